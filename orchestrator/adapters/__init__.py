@@ -1,0 +1,1 @@
+"""The outside world: Ansible, SSH, S3, admin APIs and downloads."""

@@ -1,0 +1,1 @@
+"""Arguments and presentation; no decisions."""

@@ -1,0 +1,19 @@
+"""One exact server executable."""
+
+from dataclasses import dataclass
+
+ANY_CPU = "any"  # a script
+
+
+@dataclass(frozen=True)
+class Build:
+    sha256: str  # of the executable
+    cpu: str  # as `uname -m` prints it on Linux, or ANY_CPU
+    product: str | None = None  # such as "minio" or "silo"; None when it does not say
+    release: str | None = None  # such as "2025-01-20T14-49-07Z"; later releases sort later
+    package: str | None = None  # "VERSION=BUILD", for a build from conda-forge
+
+    @property
+    def label(self) -> str:
+        known = " ".join(filter(None, (self.product, self.release)))
+        return f"{known or 'unknown release'} ({self.sha256[:12]})"

@@ -1,0 +1,23 @@
+"""What a running tenant says about itself."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# What one node can do for clients. "offline" means that it answered and can do neither.
+Service = Literal["read-write", "read-only", "offline"]
+
+
+@dataclass(frozen=True)
+class DriveReport:
+    address: str | None  # of its node, without port or brackets; None on a standalone server
+    path: str
+    state: Literal["ok", "healing", "offline"]
+    used_bytes: int = 0
+    total_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class ServerReport:
+    drives: tuple[DriveReport, ...]  # every drive that the asked node knows of, its peers' too
+    stored_bytes: int = 0
+    objects: int = 0

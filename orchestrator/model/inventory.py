@@ -1,0 +1,39 @@
+"""The hosts that an inventory gives, as far as planning needs to know them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from orchestrator.model.spec import HostPattern
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    address: str  # for nodes and clients: s3fleet_address, else where SSH reaches it
+    ssh_port: int | None = None  # None for the local host
+    user: str | None = None
+
+
+@dataclass(frozen=True)
+class Inventory:
+    hosts: Mapping[str, Host]  # those that a pattern matched or that were asked for by name
+    matches: Mapping[HostPattern, tuple[str, ...]]
+    names: tuple[str, ...] = ()  # every host in the inventory
+    local: bool = False
+
+
+def url_host(address: str) -> str:
+    return f"[{address}]" if ":" in address else address
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """One HTTPS listener of a tenant."""
+
+    host: str  # the inventory name
+    address: str
+    port: int
+
+    @property
+    def url(self) -> str:
+        return f"https://{url_host(self.address)}:{self.port}"

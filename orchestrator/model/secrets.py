@@ -1,0 +1,55 @@
+"""A tenant's secrets, as its vault file holds them."""
+
+import hashlib
+import hmac
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Keys:
+    access_key: str = field(repr=False)
+    secret_key: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Authority:
+    certificate: str
+    key: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class TenantSecrets:
+    id: str  # public; ties these secrets to the tenant's manifests and drives
+    serial: int  # rises with every edit, so that hosts can tell a stale checkout
+    salt: str = field(repr=False)
+    root: Keys
+    metrics: Keys
+    authority: Authority
+    server_key: str = field(repr=False)  # renewals reuse it, so they need no write here
+    users: Mapping[str, Keys] = field(default_factory=dict)
+    retired_authorities: str = ""  # PEM; clients keep trusting these until a CA rotation ends
+    rotating: tuple[str, ...] = ()  # rotations begun and not yet verified
+
+    def mask(self, secret: str) -> str:
+        """Stands in for a secret: differs when it differs, and cannot be used to guess it."""
+        digest = hmac.new(self.salt.encode(), secret.encode(), hashlib.sha256).hexdigest()
+        return f"<secret {digest[:12]}>"
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a client needs besides an endpoint."""
+
+    keys: Keys
+    region: str
+    trust: str | None  # PEM of the CAs to verify against; None means the system's
+
+
+@dataclass(frozen=True)
+class ServerTls:
+    """What a tenant's servers present, and the CAs that vouch for it."""
+
+    certificate: str  # the leaf, then any intermediates
+    key: str = field(repr=False)
+    trust: str

@@ -1,0 +1,123 @@
+"""fleet.yml after reading: defaults merged, ellipses expanded, referenced files loaded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+Topology = Literal["standalone", "distributed"]
+# Ansible patterns, read together as one comma-separated pattern.
+HostPattern = tuple[str, ...]
+
+PROBE_BUCKET = "s3fleet-probe"
+
+
+@dataclass(frozen=True)
+class BinarySource:
+    kind: Literal["path", "url", "conda"] = "conda"
+    location: str = "latest"  # the path as written, the URL, or the conda version
+    sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class PoolSpec:
+    name: str
+    hosts: HostPattern
+    directories: tuple[str, ...]  # absolute and normalised, the tenant's name already appended
+
+
+@dataclass(frozen=True)
+class EnvValue:
+    text: str = field(repr=False)
+    secret: bool = False
+
+
+@dataclass(frozen=True)
+class RootSpec:
+    """Root keys that the operator chose. None means generated."""
+
+    access_key: str | None = field(default=None, repr=False)
+    secret_key: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class SuppliedTls:
+    """The operator's own PEM text, as read."""
+
+    cert: str
+    key: str = field(repr=False)
+    ca: str | None = None
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory: int | None = None  # bytes
+    cpu: float | None = None  # cores
+
+
+@dataclass(frozen=True)
+class GatewaySpec:
+    hosts: HostPattern
+    port: int | None = None
+
+
+@dataclass(frozen=True)
+class BucketSpec:
+    versioning: bool = False  # always true with object_lock
+    object_lock: bool = False
+    public_read: bool = False
+    quota: int | None = None  # bytes
+    expire_days: int | None = None
+
+
+@dataclass(frozen=True)
+class UserSpec:
+    read: tuple[str, ...] = ()
+    read_write: tuple[str, ...] = ()
+    policy: Mapping[str, Any] | None = None  # the operator's own document, instead of grants
+
+
+@dataclass(frozen=True)
+class Tenant:
+    name: str
+    topology: Topology
+    pools: tuple[PoolSpec, ...]
+    engine: str = "minio"
+    binary: BinarySource = BinarySource()
+    port: int | None = None
+    parity: int | None = None
+    region: str = "us-east-1"
+    shared_drives: bool = False
+    console: bool = False
+    env: Mapping[str, EnvValue] = field(default_factory=dict)
+    limits: Limits = Limits()
+    root: RootSpec = RootSpec()
+    tls_names: tuple[str, ...] = ()
+    tls: SuppliedTls | None = None
+    gateway: GatewaySpec | None = None
+    buckets: Mapping[str, BucketSpec] = field(default_factory=dict)
+    users: Mapping[str, UserSpec] = field(default_factory=dict)
+    # Key path within the tenant -> "fleet.yml:12: tenants.acme.port". () is the tenant itself.
+    # With the shorthand, ("pools", "main", "hosts") and (..., "drives") point at the keys as written.
+    places: Mapping[tuple[str, ...], str] = field(default_factory=dict, compare=False, repr=False)
+
+    def where(self, *keys: str) -> str:
+        """The file, line and key of a setting, or of its nearest parent that was written down."""
+        for length in range(len(keys), -1, -1):
+            if keys[:length] in self.places:
+                return self.places[keys[:length]]
+        return ".".join(("tenants", self.name, *keys))
+
+
+@dataclass(frozen=True)
+class Spec:
+    path: Path  # absolute
+    name: str
+    tenants: Mapping[str, Tenant]  # sorted by name
+    inventory: Path | Literal["local"] | None = None
+    known_hosts: Path | None = None
+    ports: range = range(9001, 10000)
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent

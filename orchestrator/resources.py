@@ -1,0 +1,11 @@
+"""Finds the playbooks, templates and example inventories, installed or in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+# Looked up from this file: an editable install leaves a stale copy in site-packages.
+_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+
+PLAYBOOKS = _ROOT / "playbooks"
+TEMPLATES = _ROOT / "templates"
+EXAMPLES = _ROOT / "inventories"

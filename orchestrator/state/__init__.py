@@ -1,0 +1,1 @@
+"""What the controller keeps beside the spec: lock file, secrets and certificates."""

@@ -1,0 +1,1 @@
+"""Where tenants run: observing them, and applying plans."""

@@ -1,0 +1,1 @@
+"""A file per command, each reading as one list of steps."""
