@@ -1,0 +1,5 @@
+"""Server executables from a path, a URL or conda-forge, known by their digest."""
+
+from orchestrator.adapters.binaries.supply import Binaries
+
+__all__ = ["Binaries"]

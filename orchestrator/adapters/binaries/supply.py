@@ -1,0 +1,147 @@
+"""From a source in the spec to an exact build, and from that build to a file."""
+
+import os
+import re
+import shutil
+import stat
+import threading
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import TypeVar, cast
+
+from orchestrator.adapters.binaries.cache import Cache, stamp
+from orchestrator.adapters.binaries.conda import CondaForge
+from orchestrator.adapters.binaries.errors import Unusable
+from orchestrator.adapters.binaries.identify import identify
+from orchestrator.model.build import ANY_CPU, Build
+from orchestrator.model.errors import FleetError, Problem, Refusal
+from orchestrator.model.spec import BinarySource
+
+_T = TypeVar("_T")
+
+
+class Binaries:
+    """Safe to share between threads. Each question, even one that fails, is looked into once."""
+
+    def __init__(self, folder: Path, package: str, executable: str) -> None:
+        self._folder = folder
+        self._cache = Cache(executable)
+        self._conda = CondaForge(self._cache, package, executable)
+        self._lock = threading.RLock()
+        self._answers: dict[Hashable, object] = {}
+
+    def resolve(self, source: BinarySource, cpu: str, pinned: Build | None) -> Build:
+        """`pinned` is what the lock file has for this same source and CPU."""
+        if pinned and source.sha256 and source.sha256.lower() != pinned.sha256:
+            pinned = None
+        version = self._stamp(source)
+        if pinned and version is None:
+            return pinned
+        build = self._once(source, ("resolve", cpu, version), lambda: self._look_up(source, cpu))
+        if build.cpu not in (cpu, ANY_CPU):
+            raise _refusal(
+                source, f"is built for {build.cpu}, but the host is {cpu}", f"use a build for {cpu}"
+            )
+        return build
+
+    def fetch(self, source: BinarySource, build: Build) -> Path:
+        """An executable file with exactly the build's digest."""
+        return self._once(source, ("fetch", build, self._stamp(source)), lambda: self._obtain(source, build))
+
+    def _once(self, source: BinarySource, question: Hashable, work: Callable[[], _T]) -> _T:
+        key = (source, question)
+        with self._lock:
+            if key not in self._answers:
+                try:
+                    self._answers[key] = work()
+                except Unusable as error:
+                    self._answers[key] = _refusal(source, error.problem, error.fix)
+                except FleetError as error:
+                    self._answers[key] = error
+            answer = self._answers[key]
+        if isinstance(answer, FleetError):
+            raise type(answer)(*answer.problems)
+        return cast(_T, answer)
+
+    def _look_up(self, source: BinarySource, cpu: str) -> Build:
+        expected = source.sha256.lower() if source.sha256 else None
+        if source.kind == "url":
+            return self._once(source, "download", lambda: self._download(source, expected))
+        build = self._inspect(source) if source.kind == "path" else self._conda.resolve(source.location, cpu)
+        _check_digest(build.sha256, expected)
+        return build
+
+    def _obtain(self, source: BinarySource, build: Build) -> Path:
+        if not self._cache.find(build.sha256):
+            if source.kind == "url":
+                self._download(source, build.sha256)
+            elif source.kind == "conda":
+                _check_digest(self._conda.fetch(build).sha256, build.sha256)
+            else:
+                _check_digest(self._inspect(source).sha256, build.sha256)
+                if os.access(self._path(source), os.X_OK):
+                    return self._path(source)
+                with self._cache.scratch() as scratch:  # rather than change the mode of the user's file
+                    copy = shutil.copyfile(self._path(source), scratch / "copy")
+                    _check_digest(self._cache.keep(copy).sha256, build.sha256)
+        return self._cache.path(build.sha256)
+
+    def _download(self, source: BinarySource, expected: str | None) -> Build:
+        if expected and (cached := self._cache.find(expected)):
+            return cached
+        from orchestrator.adapters.binaries.download import download
+
+        with self._cache.scratch() as scratch:
+            file = scratch / "download"
+            digest = download(source.location, file)
+            if expected and digest != expected:
+                identify(file)  # "this is a web page" says more than two digests do
+                _check_digest(digest, expected)
+            return self._cache.keep(file)
+
+    def _inspect(self, source: BinarySource) -> Build:
+        path = self._path(source)
+        try:
+            if not stat.S_ISREG(path.stat().st_mode):
+                raise Unusable(f"{path} is not a file", "give the path of the executable itself")
+            return self._cache.identify(path)
+        except FileNotFoundError:
+            raise Unusable(
+                f"{path} does not exist", "put the executable there, or correct the path"
+            ) from None
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise Unusable(f"{path} cannot be read: {reason}", "check the path and its permissions") from None
+
+    def _path(self, source: BinarySource) -> Path:
+        return self._folder / os.path.expanduser(source.location)
+
+    def _stamp(self, source: BinarySource) -> tuple[int, ...] | None:
+        """None unless the source is a path with something at it."""
+        try:
+            return stamp(self._path(source)) if source.kind == "path" else None
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError):
+            return ()  # inspecting it will say what is wrong
+
+
+def _check_digest(actual: str, expected: str | None) -> None:
+    if expected and actual != expected:
+        raise Unusable(
+            f"has sha256 {actual}, but {expected} is expected",
+            "get the right file, or change the spec if this one is meant",
+        )
+
+
+def _refusal(source: BinarySource, problem: str, fix: str) -> Refusal:
+    location = source.location
+    if source.kind == "url":
+        location = _without_secrets(location)
+    return Refusal(Problem(f"binary {location}", problem, fix))
+
+
+def _without_secrets(url: str) -> str:
+    """Also for URLs that do not parse, as when a password holds an unescaped `/`, `?` or `#`."""
+    url = re.sub(r"//(?:[^/?#@]*:(?!\d+/).*|[^/?#]*)@", "//", url, count=1, flags=re.DOTALL)
+    return re.split(r"[?#]", url)[0]
