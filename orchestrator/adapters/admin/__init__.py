@@ -1,0 +1,33 @@
+"""What each engine's server can be asked beyond S3."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from orchestrator.adapters.s3.client import Client
+from orchestrator.model.health import ServerReport, Service
+
+
+class Admin(Protocol):
+    """Each call is one bounded attempt, and fails only with ProbeError."""
+
+    def service(self, client: Client) -> Service:
+        """What this node can do for clients. Needs no valid keys."""
+
+    def safe_to_stop(self, client: Client) -> bool:
+        """Whether the tenant keeps write quorum without this node."""
+
+    def unseen_drives(self, client: Client, drive_count: int) -> list[str]:
+        """The drives, of the tenant's `drive_count`, that this node cannot use right now."""
+
+    def heal(self, client: Client, progress: Callable[[int], None]) -> None:
+        """Restores every missing shard on the online drives. `progress` gets the objects scanned."""
+
+    def report(self, client: Client) -> ServerReport:
+        """Drives and usage. Writes nothing."""
+
+
+def admin_for(engine: str) -> Admin:
+    from orchestrator.adapters.admin.minio import MinioAdmin
+
+    admins: dict[str, Admin] = {"minio": MinioAdmin()}
+    return admins[engine]

@@ -1,0 +1,68 @@
+"""MinIO's health endpoints and admin API."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from orchestrator.adapters.admin import minio_heal
+from orchestrator.adapters.admin.minio_api import drives_in, server_info
+from orchestrator.adapters.s3.client import Client
+from orchestrator.model.health import DriveReport, ServerReport, Service
+
+# The server gives its peers ten seconds before it answers without them.
+_HEALTH_TIMEOUT = 12.0
+
+
+class MinioAdmin:
+    def service(self, client: Client) -> Service:
+        # `live` and `ready` answer 200 on a node that can serve nothing, so they are never asked.
+        if _healthy(client, "cluster"):
+            return "read-write"
+        return "read-only" if _healthy(client, "cluster/read") else "offline"
+
+    def safe_to_stop(self, client: Client) -> bool:
+        return _healthy(client, "cluster", maintenance="true")
+
+    def unseen_drives(self, client: Client, drive_count: int) -> list[str]:
+        with client.attempt("drive check"):
+            return minio_heal.unseen_drives(client, drive_count)
+
+    def heal(self, client: Client, progress: Callable[[int], None]) -> None:
+        with client.attempt("heal"):
+            minio_heal.heal(client, progress)
+
+    def report(self, client: Client) -> ServerReport:
+        with client.attempt():
+            return parse_report(server_info(client))
+
+
+def _healthy(client: Client, check: str, **query: str) -> bool:
+    with client.attempt(timeout=_HEALTH_TIMEOUT):
+        reply = client.request("GET", f"/minio/health/{check}", query, signed=False)
+    if reply.status not in (200, 412, 503):
+        raise reply.error().during("health check")
+    return reply.status == 200
+
+
+def parse_report(info: Any) -> ServerReport:
+    drives = sorted(map(_drive_report, drives_in(info)), key=lambda drive: (drive.address or "", drive.path))
+    return ServerReport(
+        tuple(drives),
+        stored_bytes=info.get("usage", {}).get("size", 0),
+        objects=info.get("objects", {}).get("count", 0),
+    )
+
+
+def _drive_report(drive: Any) -> DriveReport:
+    # An offline drive has no `path`, so the endpoint is the only name that is always there.
+    address, path = None, drive["endpoint"]
+    if not path.startswith("/"):
+        url = urlsplit(path)
+        address, path = url.hostname, unquote(url.path)
+    return DriveReport(
+        address,
+        path,
+        "offline" if drive.get("state") != "ok" else "healing" if drive.get("healing") else "ok",
+        used_bytes=drive.get("usedspace", 0),
+        total_bytes=drive.get("totalspace", 0),
+    )

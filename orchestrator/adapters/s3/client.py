@@ -1,0 +1,152 @@
+"""One endpoint of a tenant, seen with one pair of keys."""
+
+import json
+import ssl
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlencode, urlsplit
+from xml.etree import ElementTree
+
+from urllib3 import BaseHTTPResponse
+from urllib3.exceptions import HTTPError
+
+from orchestrator.adapters.s3.errors import ProbeError, printable, reply_error
+from orchestrator.adapters.s3.routes import TIMEOUT
+from orchestrator.adapters.s3.transport import Transport, http_error
+from orchestrator.model.inventory import Endpoint
+from orchestrator.model.secrets import Access, Keys
+
+if TYPE_CHECKING:
+    from botocore.awsrequest import AWSPreparedRequest, AWSResponse
+    from mypy_boto3_s3 import S3Client
+
+# Neither boto3 nor the admin SDK takes a time-out for a single call.
+_timeout: ContextVar[float] = ContextVar("timeout", default=TIMEOUT)
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes = field(repr=False)
+
+    def error(self, hidden: Iterable[str] = ()) -> ProbeError:
+        """The error that the body describes, in S3's XML or the admin API's JSON."""
+        try:
+            if self.body.lstrip().startswith(b"{"):
+                fields = json.loads(self.body)
+            else:
+                fields = {child.tag: child.text for child in ElementTree.fromstring(self.body)}
+        except (ValueError, ElementTree.ParseError):
+            fields = {}
+        code, message = (str(fields.get(name) or "") for name in ("Code", "Message"))
+        return reply_error(self.status, code, message, hidden)
+
+
+class Client:
+    def __init__(self, transport: Transport, endpoint: Endpoint, access: Access) -> None:
+        self.endpoint = endpoint
+        self.access = access
+        self.hidden = (access.keys.access_key, access.keys.secret_key)
+        self._transport = transport
+        self._s3: S3Client | None = None
+
+    @property
+    def tunnelled(self) -> bool:
+        """Whether the latest connection went through SSH. False before the first."""
+        return self._transport.router.tunnelled.get(self.endpoint, False)
+
+    @property
+    def s3(self) -> "S3Client":
+        """Use it inside `attempt`, which turns boto3's errors into ProbeError."""
+        if self._s3 is None:
+            from orchestrator.adapters.s3.boto import new_s3_client
+
+            try:
+                self._s3 = new_s3_client(self.endpoint.url, self.access, self._send_for_boto)
+            except ValueError as error:  # an address or region that boto3 does not accept
+                raise ProbeError(printable(str(error), self.hidden), "connection") from None
+        return self._s3
+
+    def with_keys(self, keys: Keys) -> "Client":
+        return Client(self._transport, self.endpoint, Access(keys, self.access.region, self.access.trust))
+
+    def served_certificate(self) -> str:
+        """The leaf that a new, verified connection is given, as PEM."""
+        with self._transport.router.connect(self.endpoint, self.access.trust) as connection:
+            return ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True) or b"")
+
+    @contextmanager
+    def attempt(self, doing: str = "", timeout: float | None = None) -> Iterator[None]:
+        """Sets the time-out of the requests inside, and lets them fail only as ProbeError."""
+        from botocore.exceptions import BotoCoreError, ClientError
+        from botocore.parsers import ResponseParserError
+
+        token = _timeout.set(timeout or _timeout.get())
+        try:
+            yield
+        except ProbeError as error:
+            failure = error
+        except ClientError as error:
+            details = error.response.get("Error", {})
+            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+            failure = reply_error(
+                status, details.get("Code") or "", details.get("Message") or "", self.hidden
+            )
+        except HTTPError as error:
+            failure = http_error(error)
+        except BotoCoreError as error:
+            failure = ProbeError(printable(str(error), self.hidden), "connection")
+        except (ResponseParserError, json.JSONDecodeError, UnicodeDecodeError, KeyError):
+            failure = ProbeError("the server's reply was not understood")
+        else:
+            return
+        finally:
+            _timeout.reset(token)
+        raise (failure.during(doing) if doing else failure) from None
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        *,
+        body: bytes = b"",
+        headers: Mapping[str, str] | None = None,
+        signed: bool = True,
+    ) -> Reply:
+        """A request without boto3's cost, whose status the caller judges."""
+        url = self.endpoint.url + quote(path) + (f"?{urlencode(query, quote_via=quote)}" if query else "")
+        sent = dict(headers or {})
+        if signed:
+            from botocore.auth import S3SigV4Auth
+            from botocore.awsrequest import AWSRequest
+            from botocore.credentials import Credentials
+
+            request = AWSRequest(method, url, sent, body)
+            credentials = Credentials(self.access.keys.access_key, self.access.keys.secret_key)
+            S3SigV4Auth(credentials, "s3", self.access.region).add_auth(request)
+            sent = dict(request.headers.items())
+        response = self.send(method, url, sent, body or None)
+        return Reply(response.status, response.data)
+
+    def send(
+        self, method: str, url: str, headers: Mapping[str, str], body: Any = None, *, stream: bool = False
+    ) -> BaseHTTPResponse:
+        """Sends a finished request. It goes to this endpoint, whichever host the URL names."""
+        parts = urlsplit(url)
+        target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+        trust, timeout = self.access.trust, _timeout.get()
+        return self._transport.send(
+            self.endpoint, trust, method, target, headers, body, timeout=timeout, stream=stream
+        )
+
+    def _send_for_boto(self, request: "AWSPreparedRequest") -> "AWSResponse":
+        from botocore.awsrequest import AWSResponse
+
+        # The body follows at once, so there is no "100 Continue" to ask for.
+        headers = {name: value for name, value in request.headers.items() if name.lower() != "expect"}
+        raw = self.send(request.method, request.url, headers, request.body, stream=True)
+        return AWSResponse(request.url, raw.status, raw.headers, raw)  # type: ignore[arg-type]

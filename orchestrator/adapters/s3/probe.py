@@ -1,0 +1,71 @@
+"""The proof that an endpoint stores and returns an object."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from orchestrator.adapters.s3.client import Client
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.model.spec import PROBE_BUCKET
+
+
+def create_bucket(client: Client, name: str, *, object_lock: bool = False) -> None:
+    """Succeeds too when another node or run got there first."""
+    region = client.access.region
+    options: dict[str, object] = {"ObjectLockEnabledForBucket": True} if object_lock else {}
+    if region != "us-east-1":
+        options["CreateBucketConfiguration"] = {"LocationConstraint": region}
+    try:
+        with client.attempt():
+            client.s3.create_bucket(Bucket=name, **options)  # type: ignore[arg-type]
+    except ProbeError as error:
+        if error.code != "BucketAlreadyOwnedByYou":
+            raise
+
+
+def put_probe(client: Client, key: str, body: bytes) -> None:
+    """Writes to the probe bucket, making it if need be."""
+    try:
+        with client.attempt():
+            client.s3.put_object(Bucket=PROBE_BUCKET, Key=key, Body=body)
+    except ProbeError as error:
+        if error.code != "NoSuchBucket":
+            raise
+        create_bucket(client, PROBE_BUCKET)
+        with client.attempt():
+            client.s3.put_object(Bucket=PROBE_BUCKET, Key=key, Body=body)
+
+
+@contextmanager
+def probe_objects(client: Client) -> Iterator[list[str]]:
+    """Deletes the keys that are added to the list, after a failure too."""
+    keys: list[str] = []
+    try:
+        yield keys
+    except BaseException:
+        with suppress(ProbeError):  # the first failure is the one to report
+            _delete(client, keys)
+        raise
+    _delete(client, keys)
+
+
+def _delete(client: Client, keys: list[str]) -> None:
+    with client.attempt("delete"):
+        for key in keys:
+            client.s3.delete_object(Bucket=PROBE_BUCKET, Key=key)
+
+
+def round_trip(client: Client) -> float:
+    """One signed write, read, compare and delete. Returns the seconds that they took."""
+    key, body = f"probe/{secrets.token_hex(16)}", secrets.token_bytes(1024)
+    s3 = client.s3  # made before the clock starts
+    started = time.monotonic()
+    with probe_objects(client) as written:
+        with client.attempt("write"):
+            put_probe(client, key, body)
+        written.append(key)
+        with client.attempt("read"):
+            if s3.get_object(Bucket=PROBE_BUCKET, Key=key)["Body"].read() != body:
+                raise ProbeError("the object differs from what was written")
+    return time.monotonic() - started
