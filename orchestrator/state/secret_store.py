@@ -1,0 +1,229 @@
+"""The folder beside the spec that holds each tenant's secrets, encrypted."""
+
+import contextlib
+import dataclasses
+import fcntl
+import functools
+import json
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from orchestrator.model.errors import Failure, Problem, Refusal
+from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.spec import Spec
+from orchestrator.state import vault
+from orchestrator.state.files import write_atomically, writing
+from orchestrator.state.passphrase import (
+    VARIABLE,
+    Passphrase,
+    find_passphrases,
+    generate_passphrase,
+    generated_path,
+)
+
+VERSION = 1
+_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,39}")
+_RESTORE = "restore it from version control or a backup"
+
+
+@dataclasses.dataclass(frozen=True)
+class _Opened:
+    content: bytes  # as on disk
+    passphrase: Passphrase
+    secrets: TenantSecrets
+
+
+class SecretStore:
+    """Safe to share between threads. Looks for the passphrase only when a file needs it."""
+
+    def __init__(self, spec: Spec, notify: Callable[[str], None]) -> None:
+        self.folder = spec.folder / f"{spec.path.stem}.secrets"
+        self._spec = spec
+        self._notify = notify
+        self._lock = threading.RLock()
+        self._opened: dict[str, _Opened | None] = {}
+        self._found: list[Passphrase] | Refusal | None = None
+        self._for_saving: Passphrase | None = None
+
+    def path(self, tenant: str) -> Path:
+        if not _NAME.fullmatch(tenant):
+            raise Refusal(
+                Problem(tenant, "is not a tenant name", "use lower-case letters, digits and hyphens")
+            )
+        return self.folder / f"{tenant}.vault"
+
+    def has(self, tenant: str) -> bool:
+        if not _NAME.fullmatch(tenant):
+            return False
+        try:
+            self.path(tenant).lstat()
+        except FileNotFoundError:
+            return False
+        except OSError as error:  # unreadable must not pass for absent
+            raise _unreadable(self.path(tenant), error) from None
+        return True
+
+    def tenants(self) -> list[str]:
+        try:
+            files = [Path(name) for name in os.listdir(self.folder)]
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise _unreadable(self.folder, error) from None
+        return sorted(file.stem for file in files if file.suffix == ".vault" and _NAME.fullmatch(file.stem))
+
+    def load(self, tenant: str) -> TenantSecrets | None:
+        """None only when the tenant has no file."""
+        opened = self._open(tenant)
+        return opened.secrets if opened else None
+
+    def check_can_save(self) -> None:
+        """Refuses unless one passphrase opens every file, so that a folder never mixes them."""
+        with self._lock:
+            if self._for_saving:
+                return
+            files = {name: opened for name in self.tenants() if (opened := self._open(name))}
+            chosen = next(iter([file.passphrase for file in files.values()] or self._passphrases()), None)
+            for name, file in files.items():
+                if chosen and file.passphrase.secret != chosen.secret:
+                    raise Refusal(
+                        Problem(
+                            str(self.path(name)),
+                            f"opens with {file.passphrase.origin}, but others with {chosen.origin}",
+                            "give them one passphrase with `ansible-vault rekey`",
+                        )
+                    )
+            self._for_saving = chosen
+
+    def save(self, tenant: str, secrets: TenantSecrets) -> None:
+        path = self.path(tenant)
+        with self._lock, self._excluding_other_runs():
+            self.check_can_save()
+            before = self._open(tenant)
+            if self._read(tenant) != (before.content if before else None):
+                # Hosts may already use what the other run wrote, and this is the only copy.
+                raise Failure(Problem(str(path), "was changed during this run", "run the command again"))
+            passphrase = self._for_saving or self._generate()
+            document = {"version": VERSION, "fleet": self._spec.name, "tenant": tenant}
+            document |= _shape().dump_python(dataclasses.replace(secrets, users=dict(secrets.users)))
+            text = json.dumps(document, indent=2) + "\n"
+            content = vault.encrypt(text.encode(), passphrase.secret, passphrase.label)
+            write_atomically(path, content, 0o600)
+            self._opened[tenant] = _Opened(content, passphrase, secrets)
+
+    def delete(self, tenant: str) -> None:
+        path = self.path(tenant)
+        with self._lock, writing(path):
+            path.unlink(missing_ok=True)
+            self._opened[tenant] = None
+
+    @contextlib.contextmanager
+    def _excluding_other_runs(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError):  # some network filesystems cannot lock a folder
+                descriptor = os.open(self._spec.folder, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+
+    def _passphrases(self) -> list[Passphrase]:
+        if not self._found:  # a script runs once, even if it fails
+            try:
+                self._found = find_passphrases(self._spec.name, self._spec.folder)
+            except Refusal as refusal:
+                self._found = refusal
+        if isinstance(self._found, Refusal):
+            raise Refusal(*self._found.problems)
+        return self._found
+
+    def _generate(self) -> Passphrase:
+        passphrase, created = generate_passphrase(self._spec.name)
+        self._found, self._for_saving = [passphrase], passphrase
+        if created:
+            self._notify(
+                f"Generated a passphrase in {passphrase.origin}. Back it up: {self.folder.name} cannot be "
+                f"opened without it. On other machines, set {VARIABLE} to its content."
+            )
+        return passphrase
+
+    def _read(self, tenant: str) -> bytes | None:
+        try:
+            return self.path(tenant).read_bytes() if self.has(tenant) else None
+        except OSError as error:
+            raise _unreadable(self.path(tenant), error) from None
+
+    def _open(self, tenant: str) -> _Opened | None:
+        with self._lock:
+            if tenant not in self._opened:
+                content = self._read(tenant)
+                self._opened[tenant] = None if content is None else self._decrypt(tenant, content)
+            return self._opened[tenant]
+
+    def _decrypt(self, tenant: str, content: bytes) -> _Opened:
+        where, generated = str(self.path(tenant)), generated_path(self._spec.name)
+        passphrases = self._passphrases()
+        if not passphrases:
+            fix = f"set {VARIABLE} or ANSIBLE_VAULT_PASSWORD_FILE, or restore {generated}"
+            raise Refusal(Problem(str(self.folder), "is encrypted, and no passphrase was found", fix))
+        for passphrase in passphrases:
+            try:
+                plaintext = vault.decrypt(content, passphrase.secret)
+            except vault.WrongPassphrase:
+                continue
+            except vault.Conflicted as error:
+                fix = "keep the whole file from the side that was deployed last"
+                raise Refusal(Problem(where, str(error), fix)) from None
+            except vault.Damaged as error:
+                raise Refusal(Problem(where, str(error), _RESTORE)) from None
+            return _Opened(content, passphrase, _parse(plaintext, self._spec.name, tenant, where))
+        origins = [passphrase.origin for passphrase in passphrases]
+        fix = f"set {VARIABLE} to the passphrase it was saved with"
+        if str(generated) not in origins and os.path.exists(generated):
+            fix += f", perhaps the one in {generated}"
+        problem = f"does not open with the passphrase from {' or '.join(origins)}"
+        raise Refusal(Problem(where, problem, f"{fix}; if the passphrase is right, {_RESTORE}"))
+
+
+@functools.cache
+def _shape() -> TypeAdapter[TenantSecrets]:
+    return TypeAdapter(TenantSecrets)
+
+
+def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecrets:
+    def refusal(problem: str, fix: str = f"correct it with `ansible-vault edit`, or {_RESTORE}") -> Refusal:
+        return Refusal(Problem(where, problem, fix))
+
+    try:
+        document = json.loads(plaintext)
+    except json.JSONDecodeError as error:
+        raise refusal(f"holds invalid JSON at line {error.lineno}") from None
+    except (ValueError, RecursionError):
+        raise refusal("does not hold JSON") from None
+    version = document.get("version") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise refusal("does not hold s3fleet's secrets: it has no valid `version`")
+    if version > VERSION:
+        raise refusal(f"is in format {version}, and this s3fleet reads format {VERSION}", "upgrade s3fleet")
+    owner = document.get("tenant"), document.get("fleet")
+    if owner != (tenant, fleet):
+        raise refusal(
+            f"belongs to tenant {owner[0]} of fleet {owner[1]}, not to {tenant} of {fleet}",
+            "undo the rename or copy; tenants and fleets keep their names",
+        )
+    try:
+        return _shape().validate_python(document)
+    except ValidationError as error:
+        # Only the keys: pydantic's own message quotes the values.
+        keys = ", ".join(".".join(map(str, fault["loc"])) for fault in error.errors())
+        raise refusal(f"has a missing or invalid value at {keys}") from None
+
+
+def _unreadable(path: Path, error: OSError) -> Refusal:
+    return Refusal(
+        Problem(str(path), f"cannot be read: {error.strerror}", f"check its permissions, or {_RESTORE}")
+    )

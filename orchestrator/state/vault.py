@@ -1,0 +1,72 @@
+"""Ansible Vault's file format, versions 1.1 and 1.2."""
+
+import hashlib
+import hmac
+import os
+import re
+
+from cryptography.hazmat.primitives import padding
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+_HEADER = re.compile(rb"\$ANSIBLE_VAULT;1\.[12];AES256(;.*)?")
+_CONFLICT = re.compile(rb"^(<{7}|={7}|>{7})", re.MULTILINE)
+_LINE_LENGTH = 80
+
+
+class Damaged(Exception):
+    """The text is not a whole vault. The message completes "the file ..."."""
+
+
+class Conflicted(Damaged):
+    """git left both sides of a merge in the text."""
+
+
+class WrongPassphrase(Exception):
+    """Or altered content: the format cannot tell the two apart."""
+
+
+def encrypt(plaintext: bytes, passphrase: bytes, label: str | None = None) -> bytes:
+    """`label` is Ansible's vault id."""
+    salt = os.urandom(32)
+    cipher, signing_key = _derive(passphrase, salt)
+    padder, encryptor = padding.PKCS7(128).padder(), cipher.encryptor()
+    ciphertext = encryptor.update(padder.update(plaintext) + padder.finalize()) + encryptor.finalize()
+    signature = hmac.digest(signing_key, ciphertext, "sha256")
+    body = "\n".join(part.hex() for part in (salt, signature, ciphertext)).encode().hex()
+    header = f"$ANSIBLE_VAULT;1.2;AES256;{label}" if label else "$ANSIBLE_VAULT;1.1;AES256"
+    lines = [body[start : start + _LINE_LENGTH] for start in range(0, len(body), _LINE_LENGTH)]
+    return "\n".join([header, *lines, ""]).encode()
+
+
+def decrypt(vault: bytes, passphrase: bytes) -> bytes:
+    salt, signature, ciphertext = _parse(vault)
+    cipher, signing_key = _derive(passphrase, salt)
+    if not hmac.compare_digest(signature, hmac.digest(signing_key, ciphertext, "sha256")):
+        raise WrongPassphrase
+    unpadder, decryptor = padding.PKCS7(128).unpadder(), cipher.decryptor()
+    try:
+        return unpadder.update(decryptor.update(ciphertext) + decryptor.finalize()) + unpadder.finalize()
+    except ValueError:
+        raise Damaged("is damaged") from None
+
+
+def _parse(vault: bytes) -> tuple[bytes, bytes, bytes]:
+    text = vault.removeprefix(b"\xef\xbb\xbf").strip()
+    if _CONFLICT.search(text):
+        raise Conflicted("has merge-conflict markers")
+    header, _, body = text.partition(b"\n")
+    if not _HEADER.fullmatch(header.strip()):
+        raise Damaged("is not an Ansible Vault file" if text else "is empty")
+    try:
+        fields = bytes.fromhex(b"".join(body.split()).decode()).decode().split("\n")
+        salt, signature, ciphertext = map(bytes.fromhex, fields)
+    except ValueError:
+        raise Damaged("is damaged") from None
+    if len(signature) != 32 or not ciphertext or len(ciphertext) % 16:
+        raise Damaged("is damaged")
+    return salt, signature, ciphertext
+
+
+def _derive(passphrase: bytes, salt: bytes) -> tuple[Cipher[modes.CTR], bytes]:
+    material = hashlib.pbkdf2_hmac("sha256", passphrase, salt, iterations=10_000, dklen=80)
+    return Cipher(algorithms.AES(material[:32]), modes.CTR(material[64:])), material[32:64]
