@@ -1,5 +1,6 @@
 """The hosts that an inventory gives, as far as planning needs to know them."""
 
+import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -20,6 +21,14 @@ class Inventory:
     matches: Mapping[HostPattern, tuple[str, ...]]
     names: tuple[str, ...] = ()  # every host in the inventory
     local: bool = False
+
+
+def is_ip(address: str) -> bool:
+    try:
+        ipaddress.ip_address(address)
+    except ValueError:
+        return False
+    return True
 
 
 def url_host(address: str) -> str:

@@ -1,0 +1,46 @@
+"""MinIO's erasure-coding arithmetic, for pools given as a list of drives."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import accumulate
+
+from orchestrator.model.layout import Layout, Pool, Tolerance
+
+_SET_SIZES = range(16, 1, -1)
+
+
+def set_size(drive_count: int) -> int | None:
+    if drive_count == 1:
+        return 1
+    return next((size for size in _SET_SIZES if drive_count % size == 0), None)
+
+
+def default_parity(size: int) -> int:
+    return min(size // 2, 4)
+
+
+def sets(pool: Pool) -> Iterator[list[tuple[str, str]]]:
+    """Each set's (host, directory) pairs: the server deals drives out across hosts in order."""
+    drives = [(host, directory) for directory in pool.directories for host in pool.hosts]
+    for start in range(0, len(drives), pool.set_size):
+        yield drives[start : start + pool.set_size]
+
+
+def _spare_hosts(drives: list[tuple[str, str]], quorum: int) -> int:
+    spare = len(drives) - quorum
+    if spare < 0:
+        return -1
+    heaviest_first = sorted(Counter(host for host, _ in drives).values(), reverse=True)
+    return sum(total <= spare for total in accumulate(heaviest_first))
+
+
+def tolerance(layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Tolerance:
+    writes, reads = [], []
+    for pool in layout.pools:
+        read_quorum = pool.set_size - layout.parity
+        write_quorum = read_quorum + (read_quorum == layout.parity)
+        for drives in sets(pool):
+            left = [drive for drive in drives if drive not in lost]
+            writes.append(_spare_hosts(left, write_quorum))
+            reads.append(_spare_hosts(left, read_quorum))
+    return Tolerance(min(writes), min(reads))

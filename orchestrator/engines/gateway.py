@@ -1,0 +1,56 @@
+"""HAProxy in front of a tenant: one HTTPS endpoint that outlives any node's restart."""
+
+from orchestrator.engines.templating import render
+from orchestrator.model.generation import FOLDER, Instance, Process
+from orchestrator.model.inventory import is_ip, url_host
+from orchestrator.model.layout import Layout
+from orchestrator.model.paths import GATEWAY
+
+PROGRAM = "/usr/sbin/haproxy"
+# Under the 60 s after which boto3 and the AWS CLI give up on a request.
+LONGEST_WAIT = 50
+
+
+def server_name(layout: Layout, node: str) -> str:
+    """HAProxy's name for a node. Inventory names may hold characters that it refuses."""
+    return f"node{layout.nodes.index(node) + 1}"
+
+
+def process(instance: Instance, trust: str, health_path: str) -> Process:
+    layout = instance.layout
+    # HAProxy checks DNS names only, so for a node known by its IP it checks one of the tenant's names.
+    named = next((name for name in instance.tenant.tls_names if not is_ip(name) and "*" not in name), None)
+    nodes = [
+        {
+            "name": server_name(layout, node),
+            "address": url_host(instance.addresses[node]),
+            "verify_name": named if is_ip(instance.addresses[node]) else instance.addresses[node],
+        }
+        for node in layout.nodes
+    ]
+    config = render(
+        "haproxy/haproxy.cfg.j2",
+        runtime=instance.paths.runtime(GATEWAY),
+        ports=layout.ports,
+        ipv6=any(":" in instance.addresses[host] for host in layout.gateways),
+        nodes=nodes,
+        health_path=health_path,
+    )
+    return Process(
+        role=GATEWAY,
+        command=(PROGRAM, "-W", "-db", "-f", f"{FOLDER}/haproxy.cfg"),
+        check=(PROGRAM, "-c", "-q", "-f", "haproxy.cfg"),
+        certificate_file="server.pem",
+        key_file="server.pem.key",
+        reload_signal="USR2",
+        stop_seconds=10,
+        ports=(layout.ports["gateway"],),
+        files={
+            "haproxy.cfg": config,
+            "hold.lua": render("haproxy/hold.lua.j2", longest_wait=LONGEST_WAIT),
+            "ca.crt": trust,
+        },
+        trust=trust,
+        reloads_files=True,
+        anchors={"node port": str(layout.ports["s3"])},
+    )

@@ -1,0 +1,137 @@
+"""MinIO, and forks that keep its flags, variables and disk format, such as Silo."""
+
+import hashlib
+import math
+from collections.abc import Collection
+from urllib.parse import quote
+
+from orchestrator.engines import erasure, minio_rules
+from orchestrator.engines.templating import render
+from orchestrator.model.build import Build
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import FOLDER, Instance, Process
+from orchestrator.model.layout import Layout, Pool, Tolerance
+from orchestrator.model.paths import SERVER
+from orchestrator.model.spec import EnvValue, Tenant
+
+_FIRST_WITH_POOL_FILE = "2023-12-09"
+_FIRST_WITH_POOL_FILE_V2 = "2024-05-07"
+_FIRST_SOUND_SILO = "2026-11-12"
+
+
+class Minio:
+    conda_package = "minio-server"
+    executable = "minio"
+    format_file = ".minio.sys/format.json"
+    health_path = "/minio/health/cluster/read"
+    idle_memory = 128 * 1024**2
+
+    def check(self, tenant: Tenant) -> list[Problem]:
+        return minio_rules.check(tenant)
+
+    def set_size(self, drive_count: int) -> int | None:
+        return erasure.set_size(drive_count)
+
+    def default_parity(self, set_size: int) -> int:
+        return erasure.default_parity(set_size)
+
+    def tolerance(self, layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Tolerance:
+        return erasure.tolerance(layout, lost)
+
+    def build_fault(self, build: Build) -> str | None:
+        if build.release and build.release < _FIRST_WITH_POOL_FILE:
+            return (
+                f"releases before {_FIRST_WITH_POOL_FILE} cannot read pools from a file, so they cannot grow"
+            )
+        return None
+
+    def advisory(self, build: Build) -> str | None:
+        if not build.release or build.release >= _FIRST_SOUND_SILO:
+            return None
+        if build.product == "silo":
+            return f"Silo {build.release} has known security holes. Move to {_FIRST_SOUND_SILO} or later."
+        return (
+            f"MinIO {build.release} has known security holes that upstream will not fix, such as writes "
+            "without the secret key (CVE-2026-40344). Keep it off untrusted networks, or point `binary` at "
+            f"the maintained fork Silo, {_FIRST_SOUND_SILO} or later."
+        )
+
+    def processes(self, instance: Instance, host: str, trust: str) -> list[Process]:
+        layout, build = instance.layout, instance.builds[host]
+        program = instance.paths.program(build.sha256, self.executable)
+        listen = "127.0.0.1" if instance.local else ""
+        command = [program, "server", "--quiet", "--certs-dir", f"{FOLDER}/certs"]
+        command += ["--address", f"{listen}:{layout.ports['s3']}"]
+        if "console" in layout.ports:
+            command += ["--console-address", f"{listen}:{layout.ports['console']}"]
+        directories = tuple(instance.paths.root + directory for directory in layout.slots(host))
+        pools = [(pool, _drives(instance, pool)) for pool in layout.pools]
+        files = {}
+        if layout.topology == "standalone" and any(quote(path) != path for path in directories):
+            command += directories  # read from a file, a bare path would come out percent-encoded
+        else:
+            command += ["--config", f"{FOLDER}/config.yaml"]
+            version = 1 if build.release and build.release < _FIRST_WITH_POOL_FILE_V2 else 2
+            files["config.yaml"] = render("minio/config.yaml.j2", version=version, pools=pools)
+        # A lone server calls only itself, and only for its console: otherwise a new CA needs no restart.
+        if layout.topology == "distributed" or "console" in layout.ports:
+            files["certs/CAs/ca.crt"] = trust
+        env = _environment(instance)
+        root = instance.secrets.root
+        anchors = {
+            "binary": build.sha256,
+            "pools or addresses": hashlib.sha256(repr([drives for _, drives in pools]).encode()).hexdigest(),
+            "root keys": instance.secrets.mask(f"{root.access_key}\0{root.secret_key}"),
+            "port": str(layout.ports["s3"]),
+        }
+        compared = {n: instance.secrets.mask(v.text) for n, v in env.items() if minio_rules.is_compared(n)}
+        return [
+            Process(
+                role=SERVER,
+                command=tuple(command),
+                check=(program, "--version"),
+                certificate_file="certs/public.crt",
+                key_file="certs/private.key",
+                reload_signal="HUP",
+                stop_seconds=70,  # saving its repair queue can take a minute
+                ports=tuple(port for name, port in layout.ports.items() if name != "gateway"),
+                env=env,
+                required_env=("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"),
+                files=files,
+                directories=directories,
+                build=build,
+                trust=files.get("certs/CAs/ca.crt", ""),
+                limited=True,
+                lockstep={**anchors, **compared},
+                anchors=anchors,
+            )
+        ]
+
+
+def _drives(instance: Instance, pool: Pool) -> list[str]:
+    if instance.layout.topology == "standalone":
+        return [instance.paths.root + directory for directory in pool.directories]
+    return [instance.endpoint(host).url + quote(path) for host in pool.hosts for path in pool.directories]
+
+
+def _environment(instance: Instance) -> dict[str, EnvValue]:
+    tenant, layout = instance.tenant, instance.layout
+    plain = {
+        "MINIO_BROWSER": "on" if "console" in layout.ports else "off",
+        "MINIO_SITE_REGION": tenant.region,
+        "MINIO_UPDATE": "off",
+    }
+    if layout.drive_count > 1:
+        # Pinned: the default follows the first pool, and would move when that pool is retired.
+        plain["MINIO_STORAGE_CLASS_STANDARD"] = f"EC:{layout.parity}"
+        if tenant.shared_drives:
+            plain["MINIO_ROOTDRIVE_THRESHOLD_SIZE"] = "1B"
+    if tenant.limits.memory:
+        # Below the hard limit, so that Go collects garbage before the kernel kills.
+        plain["GOMEMLIMIT"] = str(tenant.limits.memory * 9 // 10)
+    if tenant.limits.cpu:
+        plain["GOMAXPROCS"] = str(math.ceil(tenant.limits.cpu))
+    env = {name: EnvValue(text) for name, text in plain.items()} | dict(tenant.env)
+    env["MINIO_ROOT_USER"] = EnvValue(instance.secrets.root.access_key, secret=True)
+    env["MINIO_ROOT_PASSWORD"] = EnvValue(instance.secrets.root.secret_key, secret=True)
+    return dict(sorted(env.items()))

@@ -1,0 +1,51 @@
+"""Renders templates. The operator's text is only ever a value in them, quoted for its format."""
+
+import functools
+import json
+from typing import TYPE_CHECKING
+
+from orchestrator.resources import TEMPLATES
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def _double_quoted(text: str, specials: str) -> str:
+    return '"' + "".join("\\" + letter if letter in specials else letter for letter in text) + '"'
+
+
+def env_value(text: str) -> str:
+    """For systemd's EnvironmentFile=, where single quotes take everything literally."""
+    return _double_quoted(text, '\\"`$') if "'" in text or "\n" in text else f"'{text}'"
+
+
+def unit_word(text: str) -> str:
+    plain = text and not any(letter.isspace() or letter in "\\\"';" for letter in text)
+    return (text if plain else _double_quoted(text, '\\"')).replace("%", "%%")
+
+
+def unit_command(argv: tuple[str, ...]) -> str:
+    return " ".join(unit_word(word).replace("$", "$$") for word in argv)
+
+
+@functools.cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        undefined=StrictUndefined,
+        autoescape=select_autoescape(["html.j2"], default_for_string=False),
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        env_value=env_value, unit_word=unit_word, unit_command=unit_command, quoted=json.dumps
+    )
+    return environment
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)

@@ -1,0 +1,76 @@
+"""A service's whole configuration on one host."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from orchestrator.model.build import Build
+from orchestrator.model.inventory import Endpoint
+from orchestrator.model.layout import Layout
+from orchestrator.model.paths import TenantPaths
+from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.spec import EnvValue, Tenant
+
+# Stands for the generation's folder in a command. No text of the operator's can hold a NUL.
+FOLDER = "\0folder"
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A tenant with every decision made: all that rendering needs."""
+
+    tenant: Tenant
+    layout: Layout
+    paths: TenantPaths
+    secrets: TenantSecrets
+    addresses: Mapping[str, str]  # by host
+    builds: Mapping[str, Build]  # by node
+
+    @property
+    def local(self) -> bool:
+        return bool(self.paths.root)
+
+    def endpoint(self, node: str) -> Endpoint:
+        return Endpoint(node, self.addresses[node], self.layout.ports["s3"])
+
+
+@dataclass(frozen=True)
+class Process:
+    """What an engine wants run."""
+
+    role: str
+    command: tuple[str, ...]
+    check: tuple[str, ...]  # must succeed, in the generation's folder, before it replaces another
+    certificate_file: str
+    key_file: str
+    reload_signal: str
+    stop_seconds: int
+    ports: tuple[int, ...]
+    env: Mapping[str, EnvValue] = field(default_factory=dict)
+    required_env: tuple[str, ...] = ()
+    files: Mapping[str, str] = field(default_factory=dict)  # none holds a secret
+    directories: tuple[str, ...] = ()
+    build: Build | None = None
+    trust: str = ""
+    reloads_files: bool = False  # new files take effect on the signal, with no restart
+    limited: bool = False  # by the tenant's memory and CPU limits
+    lockstep: Mapping[str, str] = field(default_factory=dict)
+    anchors: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Generation:
+    id: str
+    shown: Mapping[str, str]  # file name -> text, secrets masked
+    settings: Mapping[str, str] = field(default_factory=dict)  # for saying what changed
+    lockstep: Mapping[str, str] = field(default_factory=dict)  # nodes that differ here cannot cluster
+    anchors: Mapping[str, str] = field(default_factory=dict)  # a change here cannot be undone
+    links: Mapping[str, str] = field(default_factory=dict)
+    command: tuple[str, ...] = ()
+    check: tuple[str, ...] = ()
+    ports: tuple[int, ...] = ()
+    build: Build | None = None
+    trust: str = ""  # the CAs that it accepts from nodes
+    reload_signal: str = "HUP"
+    reloads_files: bool = False
+    # The real text. Hosts never send it back, so it is None for an observed generation.
+    contents: Mapping[str, str] | None = field(default=None, repr=False, compare=False)

@@ -1,0 +1,69 @@
+"""The decisions about a tenant that never change implicitly. Lock file and manifests both hold them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from orchestrator.model.build import Build
+from orchestrator.model.spec import BinarySource, Topology
+
+
+@dataclass(frozen=True)
+class Pool:
+    name: str
+    hosts: tuple[str, ...]  # the order is part of the data's layout
+    directories: tuple[str, ...]
+    set_size: int
+
+    @property
+    def drive_count(self) -> int:
+        return len(self.hosts) * len(self.directories)
+
+
+@dataclass(frozen=True)
+class Layout:
+    id: str  # that of the tenant's secrets
+    engine: str
+    topology: Topology
+    pools: tuple[Pool, ...]
+    parity: int
+    ports: Mapping[str, int] = field(default_factory=dict)  # s3, and console and gateway if wanted
+    gateways: tuple[str, ...] = ()
+    binary: BinarySource = field(default_factory=BinarySource)
+    builds: Mapping[str, Build] = field(default_factory=dict)  # by CPU
+    deployment_id: str | None = None  # set once the tenant has served, so its data must exist
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(host for pool in self.pools for host in pool.hosts))
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.nodes, *self.gateways)))
+
+    @property
+    def drive_count(self) -> int:
+        return sum(pool.drive_count for pool in self.pools)
+
+    def slots(self, host: str) -> dict[str, str]:
+        """The host's directories, each with its place in the tenant."""
+        return {
+            directory: f"{pool.name}/{pool.hosts.index(host) + 1}/{number}"
+            for pool in self.pools
+            if host in pool.hosts
+            for number, directory in enumerate(pool.directories, 1)
+        }
+
+    def ports_on(self, host: str) -> dict[str, int]:
+        return {
+            name: port
+            for name, port in self.ports.items()
+            if host in (self.gateways if name == "gateway" else self.nodes)
+        }
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How many hosts may fail, whichever they are. Negative when quorum is lost already."""
+
+    writes: int
+    reads: int

@@ -1,0 +1,39 @@
+"""Names and places on a host. The host code's site.py names the same ones."""
+
+import hashlib
+from dataclasses import dataclass
+
+SERVER = "server"
+GATEWAY = "gateway"
+
+
+@dataclass(frozen=True)
+class TenantPaths:
+    fleet: str
+    tenant: str
+    root: str = ""  # set for local runs only
+
+    @property
+    def user(self) -> str:
+        """Within useradd's 32 characters; the digest keeps long names and other fleets apart."""
+        digest = hashlib.sha256(f"{self.fleet}.{self.tenant}".encode()).hexdigest()
+        return f"s3f-{self.tenant[:17]}-{digest[:10]}"
+
+    @property
+    def guard(self) -> str:
+        return f"{self.root}/opt/s3fleet/bin/start-guard-1"
+
+    def program(self, sha256: str, name: str) -> str:
+        return f"{self.root}/opt/s3fleet/bin/{sha256}/{name}"
+
+    def service(self, role: str) -> str:
+        return f"{self.fleet}.{self.tenant}" + ("" if role == SERVER else f".{role}")
+
+    def unit(self, role: str) -> str:
+        return f"s3fleet-{self.service(role)}.service"
+
+    def generation(self, role: str, generation: str) -> str:
+        return f"{self.root}/etc/s3fleet/{self.fleet}/{self.tenant}/{role}/{generation}"
+
+    def runtime(self, role: str) -> str:
+        return f"{self.root}/run/s3fleet/{self.service(role)}"

@@ -1,0 +1,82 @@
+"""The one entry point, shared by the Ansible module, SSH sessions and local runs."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import BinaryIO
+
+from . import apply, binaries, gateway, lease, observe, peers, records
+from .site import HostProblem, Json, Site, describe
+
+_held: set[tuple[Site, str]] = set()
+
+
+def _acquire(site: Site, request: Json) -> Json:
+    holder = lease.acquire(site, request["lease"], request["dead_tokens"])
+    if holder is None:
+        _held.add((site, request["lease"]["token"]))
+    return {"holder": holder}
+
+
+def _renew(site: Site, request: Json) -> Json:
+    lease.check(site, request)
+    _held.add((site, request["token"]))
+    return {}
+
+
+def _release(site: Site, request: Json) -> Json:
+    try:
+        with lease.guarded(site, request):
+            # Another fleet's run may have sent a binary that no generation names yet.
+            if request["prune"] and not lease.held_by_another_fleet(site):
+                binaries.prune(site)
+    finally:
+        lease.release(site, request["token"])
+    return {}
+
+
+_OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
+    "observe": observe.observe,
+    "processes": observe.processes,
+    "logs": observe.logs,
+    "history": records.history,
+    "listen": peers.listen,
+    "reach": peers.reach,
+    "acquire": _acquire,
+    "renew": _renew,
+    "release": _release,
+    "apply": apply.apply,
+    "record": records.record,
+    "steer": gateway.steer,
+}
+
+
+def _perform(request: Json, payload: BinaryIO | None) -> Json:
+    if request["op"] == "ping":
+        digest = payload and hashlib.sha256(payload.read()).hexdigest()
+        return {"echo": request.get("echo"), "uid": os.geteuid(), "payload_sha256": digest}
+    site = Site(request["fleet"], request["root"])
+    if request["op"] == "install" and payload is not None:
+        lease.check(site, request)
+        binaries.install(site, request["sha256"], request["name"], payload)
+        return {}
+    if request["op"] not in _OPERATIONS:
+        raise HostProblem(f"unknown operation {request['op']}", "report this as a bug in s3fleet")
+    return _OPERATIONS[request["op"]](site, request)
+
+
+def handle(request: Json, payload: BinaryIO | None = None) -> Json:
+    try:
+        return _perform(request, payload)
+    except Exception as error:  # the controller reports it, with the host's name
+        return {"error": describe(error)}
+
+
+def end_session() -> None:
+    """The controller has gone, perhaps killed: free its leases, so that the next run need not wait."""
+    for site, token in _held:
+        with suppress(OSError):
+            lease.release(site, token)

@@ -1,0 +1,124 @@
+"""Data directories: inspecting, claiming and purging them. A mark says whose each one is."""
+
+from __future__ import annotations
+
+import os
+import stat
+from pathlib import Path
+
+from . import files
+from .accounts import Account
+from .mounts import Mounts
+from .site import HostProblem, Json, Site
+
+MARK = ".s3fleet"
+_NOT_DATA = {"lost+found", MARK, files.draft_of(Path(MARK)).name}
+
+
+def _mark_in(path: Path) -> Json | None:
+    mark = files.read_json(path / MARK) or {}
+    keys = ("fleet", "tenant", "id", "slot")
+    return {key: mark[key] for key in keys} if all(isinstance(mark.get(key), str) for key in keys) else None
+
+
+def _is_empty(path: Path) -> bool:
+    return not path.exists() or (path.is_dir() and set(os.listdir(path)) <= _NOT_DATA)
+
+
+def deployment_id(path: Path, format_file: str | None) -> str | None:
+    found = (files.read_json(path / format_file) or {}).get("id") if format_file else None
+    return found if isinstance(found, str) else None
+
+
+def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: Account | None) -> Json:
+    path = Path(os.path.realpath(site.path(directory)))
+    point = mounts.holding(str(path))
+    facts: Json = {
+        "real_path": str(path),
+        "device": mounts.devices[point],
+        "on_root": mounts.devices[point] == mounts.devices["/"],
+        "missing_mount": mounts.missing(str(path), manifest.get("mounts", {}).get(directory)),
+    }
+    try:
+        nearest = next(folder for folder in (path, *path.parents) if folder.exists())
+        space = os.statvfs(nearest)
+        parents = [folder for folder in path.parents if folder.exists()]
+        closed = [] if site.local else [f for f in parents if not f.stat().st_mode & stat.S_IXOTH]
+        found = path.stat() if path == nearest else None
+        facts.update(
+            exists=found is not None,
+            empty=nearest.is_dir() and _is_empty(path),
+            mark=_mark_in(path),
+            deployment_id=deployment_id(path, manifest.get("format_file")),
+            owned=bool(found and (found.st_uid, found.st_gid) == owner and not found.st_mode & 0o077),
+            read_only=bool(space.f_flag & os.ST_RDONLY),
+            free_bytes=space.f_bavail * space.f_frsize,
+            total_bytes=space.f_blocks * space.f_frsize,
+            closed_parent=str(closed[0]) if closed else None,
+            inside=next(
+                (str(f) for f in parents if (f / MARK).is_file() or (f / ".minio.sys").is_dir()), None
+            ),
+        )
+    except OSError as error:
+        facts["fault"] = error.strerror
+    return facts
+
+
+def _mounted(site: Site, directory: str, mounts: Mounts, manifest: Json) -> Path:
+    path = Path(os.path.realpath(site.path(directory)))
+    missing = mounts.missing(str(path), manifest["mounts"].get(directory))
+    if missing:
+        raise HostProblem(f"{missing} is not mounted", "mount it, then run the command again")
+    return path
+
+
+def _is_ours(path: Path, manifest: Json) -> bool:
+    mark = _mark_in(path)
+    return mark is not None and mark["id"] == manifest["layout"]["id"]
+
+
+def _hand_over(path: Path, owner: Account) -> None:
+    found = path.stat()
+    if (found.st_uid, found.st_gid) != owner:
+        # The top comes last, so that an interrupted repair still shows as drift.
+        for _, folders, names, descriptor in os.fwalk(path):
+            for name in (*folders, *names):
+                os.chown(name, *owner, dir_fd=descriptor, follow_symlinks=False)
+        os.chown(path, *owner)
+    path.chmod(0o700)
+
+
+def claim(site: Site, manifest: Json, slots: dict[str, str], owner: Account) -> None:
+    """Makes the directories, or restores the owner of those that are the tenant's already."""
+    mounts = Mounts()
+    paths = {directory: _mounted(site, directory, mounts, manifest) for directory in slots}
+    for path in paths.values():
+        if not _is_ours(path, manifest) and (_mark_in(path) or not _is_empty(path)):
+            raise HostProblem(f"{path} holds data that is not this tenant's", "choose another directory")
+    for directory, path in paths.items():
+        files.make_folder(path, 0o700)
+        _hand_over(path, owner)
+        if not _is_ours(path, manifest):
+            mark = {"version": 1, "fleet": site.fleet, "tenant": manifest["tenant"], "slot": slots[directory]}
+            files.write_json(path / MARK, {**mark, "id": manifest["layout"]["id"]}, 0o644)
+        if not site.local:
+            manifest["mounts"][directory] = mounts.holding(str(path))
+
+
+def purge(site: Site, manifest: Json, directories: list[str]) -> None:
+    """Deletes those of the directories that carry the tenant's mark, and the mark last."""
+    mounts = Mounts()
+    paths = [_mounted(site, directory, mounts, manifest) for directory in directories]
+    ours = [path for path in paths if _is_ours(path, manifest)]
+    for path in ours:
+        for point in mounts.beneath(str(path)):
+            raise HostProblem(f"{point} is mounted inside {path}", "unmount it, then run the command again")
+    for path in ours:
+        for child in files.children(path):
+            if child.name not in _NOT_DATA:
+                files.remove(child)
+        files.remove(path / MARK)
+        if str(path) in mounts.devices:
+            os.chown(path, os.geteuid(), os.getegid())  # a mount point stays, and its user is about to go
+        else:
+            files.remove(path)

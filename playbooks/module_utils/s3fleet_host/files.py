@@ -1,0 +1,141 @@
+"""File operations that survive a power cut, whatever the umask."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from .site import Json
+
+READ_LIMIT = 8 * 1024 * 1024
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def sync_folder(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(path: Path, mode: int = 0o755, group: int = -1) -> None:
+    """Creates the folder and its parents. One that exists is left as it is."""
+    if path.is_dir():
+        return
+    make_folder(path.parent)
+    path.mkdir(exist_ok=True)
+    os.chown(path, -1, group)
+    path.chmod(mode)
+    sync_folder(path.parent)
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name.lstrip('.')}.new")
+
+
+def _publish(draft: Path, path: Path) -> None:
+    draft.replace(path)
+    sync_folder(path.parent)
+
+
+@contextmanager
+def replacing(path: Path, mode: int, group: int = -1) -> Iterator[BinaryIO]:
+    make_folder(path.parent)
+    draft = draft_of(path)
+    draft.unlink(missing_ok=True)
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+            yield stream
+            stream.flush()
+            os.fchown(stream.fileno(), -1, group)
+            os.fchmod(stream.fileno(), mode)
+            os.fsync(stream.fileno())
+        _publish(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def has_rights(path: Path, mode: int, group: int = -1) -> bool:
+    try:
+        found = path.lstat()
+    except FileNotFoundError:
+        return False
+    return (
+        stat.S_IMODE(found.st_mode) == mode and found.st_uid == os.geteuid() and group in (-1, found.st_gid)
+    )
+
+
+def set_rights(path: Path, mode: int, group: int = -1) -> None:
+    if not has_rights(path, mode, group):
+        os.chown(path, os.geteuid(), group)
+        path.chmod(mode)
+
+
+def write(path: Path, text: str, mode: int, group: int = -1) -> None:
+    if has_rights(path, mode, group) and read(path) == text:
+        return
+    with replacing(path, mode, group) as stream:
+        stream.write(text.encode())
+
+
+def write_json(path: Path, value: Json, mode: int = 0o600) -> None:
+    write(path, json.dumps(value, indent=1, sort_keys=True) + "\n", mode)
+
+
+def links_to(path: Path, target: str) -> bool:
+    return path.is_symlink() and os.readlink(path) == target
+
+
+def link(path: Path, target: str) -> None:
+    if links_to(path, target):
+        return
+    make_folder(path.parent)
+    draft = draft_of(path)
+    draft.unlink(missing_ok=True)
+    draft.symlink_to(target)
+    _publish(draft, path)
+
+
+def read(path: Path) -> str | None:
+    """The text of a regular file. Tenants own some folders read here, so links are not followed."""
+    try:
+        if not stat.S_ISREG(path.lstat().st_mode):
+            return None
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    with open(descriptor, "rb") as stream:
+        return stream.read(READ_LIMIT).decode(errors="replace")
+
+
+def read_json(path: Path) -> Json | None:
+    try:
+        value = json.loads(read(path) or "")
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()
+    else:
+        return
+    sync_folder(path.parent)
+
+
+def children(path: Path) -> list[Path]:
+    return sorted(path.iterdir()) if path.is_dir() else []

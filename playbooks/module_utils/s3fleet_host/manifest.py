@@ -1,0 +1,60 @@
+"""The host's own record of a tenant: the truth that lock files are rebuilt from."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from . import files
+from .site import HostProblem, Json, Service, Site
+
+VERSION = 1
+
+
+def load(site: Site, tenant: str) -> Json | None:
+    path = site.tenant(tenant) / "manifest.json"
+    if not os.path.lexists(path):
+        return None
+    manifest = files.read_json(path)
+    if manifest is None or not isinstance(manifest.get("version"), int):
+        raise HostProblem(f"{path} is damaged", "restore it from a backup; the tenant's data is untouched")
+    if manifest["version"] > VERSION:
+        raise HostProblem(f"{path} was written by a newer s3fleet", "upgrade s3fleet on this controller")
+    return manifest
+
+
+def load_planned(site: Site, tenant: str, revision: int) -> Json:
+    """The manifest to edit, provided that it is still the one that the plan was made from."""
+    manifest = load(site, tenant) or {
+        "version": VERSION,
+        "fleet": site.fleet,
+        "tenant": tenant,
+        "revision": 0,
+        "state": "active",
+        "services": {},
+        "mounts": {},
+    }
+    if manifest["revision"] != revision:
+        raise HostProblem("another run changed this tenant after the plan was made", "run the command again")
+    return manifest
+
+
+def save(site: Site, manifest: Json) -> None:
+    manifest["revision"] += 1
+    files.write_json(site.tenant(manifest["tenant"]) / "manifest.json", manifest)
+
+
+def of_fleet(site: Site) -> Iterator[Json]:
+    for folder in files.children(site.fleets / site.fleet):
+        manifest = load(site, folder.name) if folder.is_dir() else None
+        if manifest:
+            yield manifest
+
+
+def of_every_fleet(site: Site) -> Iterator[Json]:
+    for folder in files.children(site.fleets):
+        yield from of_fleet(Site(folder.name, site.root))
+
+
+def services(site: Site, manifest: Json) -> list[Service]:
+    return [Service(site, manifest["tenant"], role) for role in sorted(manifest["services"])]

@@ -1,0 +1,111 @@
+"""Everything that planning needs to know of a host, in one reply. Writes nothing."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+
+from . import accounts, binaries, drives, files, generations, lease, machine, manifest, tls
+from .mounts import Mounts
+from .site import Json, Service, Site
+from .supervisor import supervisor_for
+
+_NO_GROUP = -2
+
+
+def _service(service: Service, saved: Json, state: Json, group: int) -> Json:
+    seen = generations.started(service) if state["pid"] else {}
+    ids = {**saved, "running": seen.get("generation")}
+    records = {name: record for name in set(ids.values()) if (record := generations.load(service, name))}
+    active, running = records.get(ids["active"]), records.get(ids["running"])
+    unit_file = supervisor_for(service.site).unit_file(service)
+    return {
+        **ids,
+        **state,
+        "generations": {name: generations.public(record) for name, record in records.items()},
+        "edits": generations.edits(service, active, unit_file, group)
+        if active
+        else [f"{service.folder / saved['active']} is missing"],
+        "started_edited": bool(running and generations.was_edited_at_start(running, seen)),
+        "started_without": [str(path) for path in seen.get("missing_drives", [])],
+    }
+
+
+def _tenant(site: Site, saved: Json, states: dict[Service, Json]) -> Json:
+    account = accounts.find(site, saved["user"])
+    group = account.gid if account else _NO_GROUP
+    return {
+        **saved,
+        **tls.inspect(site, saved["tenant"], group),
+        "has_account": account is not None,
+        "services": {
+            service.role: _service(service, saved["services"][service.role], states[service], group)
+            for service in manifest.services(site, saved)
+        },
+    }
+
+
+def _claim(site: Site, saved: Json) -> Json:
+    return {
+        "fleet": saved["fleet"],
+        "tenant": saved["tenant"],
+        "ports": saved["ports"],
+        "real_paths": [os.path.realpath(site.path(directory)) for directory in saved["directories"]],
+    }
+
+
+def _free_bytes(path: Path) -> int:
+    space = os.statvfs(next(folder for folder in (path, *path.parents) if folder.exists()))
+    return space.f_bavail * space.f_frsize
+
+
+def observe(site: Site, request: Json) -> Json:
+    clock = time.time()
+    with lease.reading(site):
+        everyone = list(manifest.of_every_fleet(site))
+        ours = [saved for saved in everyone if saved["fleet"] == site.fleet]
+        states = supervisor_for(site).states([s for saved in ours for s in manifest.services(site, saved)])
+        owners = {directory: saved for saved in ours for directory in saved["directories"]}
+        mounts = Mounts()
+        directories = {}
+        for directory in {*request["directories"], *owners}:
+            saved = owners.get(directory, {})
+            account = accounts.find(site, saved["user"]) if saved else None
+            directories[directory] = drives.inspect(site, directory, mounts, saved, account)
+        return {
+            **machine.facts(),
+            "clock": clock,
+            "lease": lease.current(site),
+            "binaries": binaries.present(site),
+            "has_guard": files.read(site.guard) is not None,
+            "system_free_bytes": _free_bytes(site.programs),
+            "directories": directories,
+            "tenants": {saved["tenant"]: _tenant(site, saved, states) for saved in ours},
+            "claims": [_claim(site, saved) for saved in everyone],
+        }
+
+
+def processes(site: Site, request: Json) -> Json:
+    """Whether some tenants' processes are alive: polled while they start."""
+    loaded = [saved for name in request["tenants"] if (saved := manifest.load(site, name))]
+    states = supervisor_for(site).states([s for saved in loaded for s in manifest.services(site, saved)])
+    reply: Json = {}
+    for saved in loaded:
+        found = (drives.deployment_id(site.path(path), saved["format_file"]) for path in saved["directories"])
+        reply[saved["tenant"]] = {"deployment_ids": sorted(set(filter(None, found))), "roles": {}}
+    for service, state in states.items():
+        started = machine.started_at(state["pid"])
+        age = 0.0 if started is None else machine.since_boot() - started
+        reply[service.tenant]["roles"][service.role] = {**state, "age": age}
+    return {"tenants": reply}
+
+
+def logs(site: Site, request: Json) -> Json:
+    service = Service(site, request["tenant"], request["role"])
+    lines, cursor = supervisor_for(site).logs(service, request["lines"], request.get("cursor"))
+    # A server may quote a setting that it rejects, so its secrets are hidden before they leave the host.
+    for folder in files.children(service.folder):
+        for secret in generations.secrets_of(generations.load(service, folder.name)):
+            lines = [line.replace(secret, "<secret>") for line in lines]
+    return {"lines": lines, "cursor": cursor}

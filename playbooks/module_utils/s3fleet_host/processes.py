@@ -1,0 +1,100 @@
+"""Services as detached processes of the operator, for local runs. Nothing restarts them."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from . import envfile, files, generations, machine
+from .site import Json, Service
+
+_STOP_SECONDS = 70
+_TAIL_BYTES = 256 * 1024
+
+
+def _log(service: Service) -> Path:
+    return service.site.path(f"/var/log/s3fleet/{service.name}.log")
+
+
+def _pid(service: Service) -> int:
+    """The start time and boot guard against a process id that has been reused."""
+    saved = files.read_json(service.runtime / "process.json")
+    if saved and (saved["machine"], saved["started"]) == (
+        machine.identity(),
+        machine.started_at(saved["pid"]),
+    ):
+        return int(saved["pid"])
+    return 0
+
+
+def _signal(service: Service, number: int) -> None:
+    pid = _pid(service)
+    if pid:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+class Processes:
+    def unit_file(self, service: Service) -> Path:
+        return service.folder.parent / service.unit
+
+    def states(self, services: list[Service]) -> dict[Service, Json]:
+        pids = {service: _pid(service) for service in services}
+        return {
+            service: {"pid": pid, "enabled": True, "crashed": not pid, "overrides": []}
+            for service, pid in pids.items()
+        }
+
+    def set_enabled(self, service: Service, enabled: bool) -> None:
+        """Local tenants do not start at boot."""
+
+    def refresh(self) -> None:
+        """Each start reads the files anew."""
+
+    def restart(self, services: list[Service]) -> None:
+        self.stop(services)
+        for service in services:
+            self._start(service)
+
+    def _start(self, service: Service) -> None:
+        record = generations.require(service, "current")
+        folder = service.folder / record["id"]
+        files.make_folder(service.runtime, 0o700)
+        files.make_folder(_log(service).parent, 0o700)
+        env = {"PATH": os.defpath, "HOME": str(service.runtime), "RUNTIME_DIRECTORY": str(service.runtime)}
+        env.update(envfile.parse(files.read(folder / generations.ENV) or ""))
+        guard = [sys.executable, "-IS", str(service.site.guard), str(folder), str(self.unit_file(service))]
+        with _log(service).open("ab") as log:
+            common: Json = {"env": env, "cwd": "/", "stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            if subprocess.run(guard, check=False, **common).returncode:
+                return
+            pid = subprocess.Popen(record["command"], start_new_session=True, **common).pid
+        started = machine.started_at(pid) or 0
+        saved = {"pid": pid, "started": started, "machine": machine.identity()}
+        files.write_json(service.runtime / "process.json", saved)
+
+    def reload(self, service: Service) -> None:
+        _signal(service, signal.Signals["SIG" + generations.require(service, "current")["reload_signal"]])
+
+    def stop(self, services: list[Service]) -> None:
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            for service in services:
+                _signal(service, number)
+            deadline = time.monotonic() + _STOP_SECONDS
+            while any(map(_pid, services)) and time.monotonic() < deadline:
+                time.sleep(0.02)
+        for service in services:
+            files.remove(service.runtime)
+
+    def logs(self, service: Service, lines: int, cursor: str | None) -> tuple[list[str], str | None]:
+        if not _log(service).exists():
+            return [], cursor
+        with _log(service).open("rb") as stream:
+            stream.seek(int(cursor) if cursor else max(0, _log(service).stat().st_size - _TAIL_BYTES))
+            found = [line for line in stream.read().decode(errors="replace").splitlines() if line.strip()]
+            return (found if cursor else found[max(0, len(found) - lines) :]), str(stream.tell())

@@ -1,0 +1,62 @@
+"""Bookkeeping around a change: what was verified, and who did what."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from . import files, generations, lease, manifest
+from .site import Json, Site
+
+_HISTORY_BYTES = 4 * 1024 * 1024
+
+
+def _history_lines(site: Site) -> list[str]:
+    return (files.read(site.history) or "").splitlines()
+
+
+def _append(site: Site, entries: list[Json]) -> None:
+    files.make_folder(site.history.parent, 0o700)
+    with site.history.open("a") as stream:
+        # The leading newline ends a line that a power cut left unfinished.
+        stream.write("".join(f"\n{json.dumps(entry)}" for entry in entries))
+        stream.flush()
+        os.fsync(stream.fileno())
+    files.sync_folder(site.history.parent)
+    if site.history.stat().st_size > _HISTORY_BYTES:
+        lines = _history_lines(site)
+        files.write(site.history, "\n".join(lines[len(lines) // 2 :]), 0o600)
+
+
+def _mark_verified(site: Site, tenant: str, verdict: Json) -> int:
+    saved = manifest.load_planned(site, tenant, verdict["revision"])
+    for ids in saved["services"].values():
+        if ids["verified"] != ids["active"]:
+            ids["previous"], ids["verified"] = ids["verified"], ids["active"]
+    saved.update(verdict["record"], pending=False)
+    if saved["layout"]["deployment_id"]:
+        files.write(site.tenant(tenant) / "deployment-id", saved["layout"]["deployment_id"], 0o644)
+    files.remove(site.tenant(tenant) / "may-start-empty")
+    manifest.save(site, saved)
+    for service in manifest.services(site, saved):
+        generations.prune(service, set(saved["services"][service.role].values()))
+    return int(saved["revision"])
+
+
+def record(site: Site, request: Json) -> Json:
+    with lease.guarded(site, request):
+        revisions = {
+            name: _mark_verified(site, name, verdict) for name, verdict in request["verified"].items()
+        }
+        _append(site, request["history"])
+    return {"revisions": revisions, "errors": {}}
+
+
+def history(site: Site, request: Json) -> Json:
+    entries = []
+    for line in _history_lines(site):
+        try:
+            entries.append(json.loads(line))
+        except ValueError:
+            continue
+    return {"entries": entries}
