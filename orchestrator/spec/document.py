@@ -1,0 +1,212 @@
+"""YAML as mappings, lists and text that remember their lines.
+
+Built from the parser's events, so that no scalar is ever converted (`no` and `010` stay as written)
+and the limits apply before the work is done.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.spec.directories import RANGE
+from orchestrator.spec.mistakes import Report, printable
+
+MAX_DEPTH = 20
+MAX_VALUES = 500_000
+_YAML = "tag:yaml.org,2002:"
+_HARMLESS_TAGS = {None, *(_YAML + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
+
+
+class Null(str):
+    """An empty value, `null` or `~`. It keeps its spelling for the keys that take any text."""
+
+
+class Block(dict[str, Any]):
+    def __init__(self) -> None:
+        self.lines: dict[str, int] = {}
+        self.size = 1  # in values, with aliases expanded
+
+
+class Items(list[Any]):
+    def __init__(self) -> None:
+        self.lines: list[int] = []
+        self.size = 1
+
+
+@dataclass(frozen=True)
+class Place:
+    """A value and where it stands."""
+
+    value: Any
+    line: int
+    keys: tuple[str, ...]
+    report: Report
+
+    @property
+    def where(self) -> str:
+        return self.report.where(self.line, self.keys)
+
+    def at(self, *steps: str | int) -> "Place":
+        """A value further in. One that is not written down takes its parent's line."""
+        value, line, keys = self.value, self.line, self.keys
+        for step in steps:
+            if isinstance(step, str):
+                keys = (*keys, step)
+                found = isinstance(value, Block) and step in value
+                value, line = (value[step], value.lines[step]) if found else (None, line)
+            elif isinstance(value, Items):
+                value, line = value[step], value.lines[step]
+        return Place(value, line, keys, self.report)
+
+    def entries(self) -> dict[str, "Place"]:
+        return {key: self.at(key) for key in self.value} if isinstance(self.value, Block) else {}
+
+    def elements(self) -> list["Place"]:
+        """The items of a list; a lone value counts as a list of one."""
+        return [self.at(i) for i in range(len(self.value))] if isinstance(self.value, Items) else [self]
+
+    def complain(self, problem: str, fix: str) -> None:
+        self.report.add(Problem(self.where, problem, fix))
+
+
+def size_of(value: Any) -> int:
+    return value.size if isinstance(value, Block | Items) else 1 + len(value or "") // 100
+
+
+def parse(text: str, report: Report) -> Place:
+    """The file's one document. Mistakes that leave the rest readable go to `report`."""
+    builder = _Builder(YAML(typ="safe", pure=True).parse(text), report)
+    try:
+        return builder.document()
+    except MarkedYAMLError as error:
+        raise Refusal(_syntax_problem(error, text.split("\n"), report)) from None
+    except ReaderError as error:
+        where = report.where(text.count("\n", 0, error.position) + 1)
+        raise Refusal(Problem(where, "this line holds a control character", "remove it")) from None
+    except (ValueError, OverflowError, AssertionError):  # how the parser meets "\UFFFFFFFF" and `%YAML 1.9`
+        problem = "not valid YAML: a bad escape or directive at or after this line"
+        raise Refusal(Problem(report.where(builder.line), problem, "correct or remove it")) from None
+
+
+def _syntax_problem(error: MarkedYAMLError, lines: list[str], report: Report) -> Problem:
+    mark = error.problem_mark or error.context_mark
+    where = report.where(mark.line + 1)
+    line = lines[mark.line]
+    if RANGE.match(line, mark.column):
+        fix = 'put the whole value in quotes: "/disk{1...4}/data"'
+        return Problem(where, "a range such as {1...4} needs quotes inside [...] or {...}", fix)
+    if "\t" in line[: mark.column + 1]:
+        return Problem(where, "YAML does not allow a tab here", "replace the tabs with spaces")
+    if re.match(r" *[^\S \t]", line):
+        return Problem(where, "this line is indented with non-breaking spaces", "retype them as plain spaces")
+    # The parser's own rendering quotes the line, which may hold a secret.
+    problem = f"not valid YAML: {printable(error.problem or 'cannot be parsed')}"
+    if error.context and error.context_mark:
+        problem += f", {error.context} from line {error.context_mark.line + 1}"
+    return Problem(where, problem, "check the indentation, quotes and brackets on this line and just above")
+
+
+class _Builder:
+    def __init__(self, stream: Iterator[Any], report: Report) -> None:
+        self.line = 1
+        self._stream = stream
+        self._report = report
+        self._anchors: dict[str, Any] = {}
+        self._values = 0
+
+    def document(self) -> Place:
+        root = Place(Null(), 1, (), self._report)
+        for event in self._stream:
+            if isinstance(event, events.NodeEvent):
+                line = event.start_mark.line + 1
+                value = self._value(event, (), 0)
+                if isinstance(root.value, Null):
+                    root = Place(value, line, (), self._report)
+                elif not isinstance(value, Null):
+                    self.line = line
+                    self._stop((), "a second YAML document starts here", "remove the `---` above it")
+        return root
+
+    def _value(self, event: Any, keys: tuple[str, ...], depth: int) -> Any:
+        self.line = event.start_mark.line + 1
+        value: Any
+        if isinstance(event, events.AliasEvent):
+            if event.anchor not in self._anchors:
+                fix = "define the anchor above, or quote a value that starts with `*`"
+                self._stop(keys, "this alias names no finished anchor", fix)
+            value = self._anchors[event.anchor]
+            self._count(size_of(value), keys)
+            return value
+        if event.tag not in _HARMLESS_TAGS:
+            fix = "quote a value that starts with `!`; keep a secret in a file of its own"
+            self._stop(keys, "YAML tags such as !vault are not supported", fix)
+        if depth > MAX_DEPTH:
+            self._stop(keys[:3], f"nested more than {MAX_DEPTH} levels deep", "flatten it")
+        if isinstance(event, events.ScalarEvent):
+            empty = not event.style and event.value in ("", "~", "null", "Null", "NULL")
+            value = Null(event.value) if empty and event.tag != _YAML + "str" else event.value
+            self._count(size_of(value), keys)
+        else:
+            before = self._values
+            self._count(1, keys)
+            build = self._block if isinstance(event, events.MappingStartEvent) else self._items
+            value = build(keys, depth + 1)
+            value.size = self._values - before
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _items(self, keys: tuple[str, ...], depth: int) -> Items:
+        items = Items()
+        while not isinstance(event := next(self._stream), events.SequenceEndEvent):
+            items.lines.append(event.start_mark.line + 1)
+            items.append(self._value(event, keys, depth))
+        return items
+
+    def _block(self, keys: tuple[str, ...], depth: int) -> Block:
+        block = Block()
+        merged: list[Any] = []
+        while not isinstance(event := next(self._stream), events.MappingEndEvent):
+            line = event.start_mark.line + 1
+            key = self._value(event, keys, depth)
+            if not isinstance(key, str):
+                fix = "quote a value that starts with `{` or `[`; the spec is not a template"
+                self._stop(keys, "a key must be plain text", fix)
+            value = self._value(next(self._stream), (*keys, key), depth)
+            if key == "<<":
+                sources = value if isinstance(value, Items) else [value]
+                if not all(isinstance(source, Block) for source in sources):
+                    self.line = line
+                    self._stop(keys, "`<<` merges mappings only", "write `<<: *anchor` or `<<: [*one, *two]`")
+                merged += sources
+            elif key in block:
+                problem = f"duplicate key, first given on line {block.lines[key]}"
+                self._report.add(Problem(self._report.where(line, (*keys, key)), problem, "keep one of them"))
+            else:
+                block[str(key)], block.lines[key] = value, line
+        return _merge(block, merged) if merged else block
+
+    def _count(self, values: int, keys: tuple[str, ...]) -> None:
+        self._values += values
+        if self._values > MAX_VALUES:
+            problem = f"the spec has more than {MAX_VALUES:,} values once aliases are expanded"
+            self._stop(keys, problem, "use fewer aliases, or split the fleet into several specs")
+
+    def _stop(self, keys: tuple[str, ...], problem: str, fix: str) -> NoReturn:
+        raise Refusal(Problem(self._report.where(self.line, keys), problem, fix))
+
+
+def _merge(own: Block, sources: list[Block]) -> Block:
+    """Merged keys come first, so that pools added to inherited ones follow them."""
+    block = Block()
+    for source in (*sources, own):
+        for key, value in source.items():
+            if source is own or key not in block:
+                block[key], block.lines[key] = value, source.lines[key]
+    return block

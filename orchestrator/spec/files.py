@@ -1,0 +1,113 @@
+"""The spec and the files it refers to, as text."""
+
+import json
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from orchestrator.model.units import format_size
+from orchestrator.spec.mistakes import Invalid, printable, quoted
+
+MAX_FILE_BYTES = 2 * 1024 * 1024
+# Control characters but tab and newline, and halves of surrogate pairs, which no file can store.
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def locate(written: str, folder: Path) -> Path:
+    return folder / os.path.expanduser(written)
+
+
+def read_text(path: Path, name: str) -> str:
+    """A file's text with Unix line ends. `name` is what messages call it."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        raise Invalid(
+            f"{name} does not exist", "create it, or correct the path: it starts at the spec's folder"
+        ) from None
+    except OSError as error:
+        raise Invalid(f"{name} cannot be read: {error.strerror}", "name a file that you may read") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise Invalid(
+            f"{name} is larger than {format_size(MAX_FILE_BYTES)}", "check that it is the right file"
+        )
+    try:
+        return re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"line {line} of {name} is not UTF-8 text", "save the file as UTF-8") from None
+
+
+class Files:
+    """Reads the files that a spec names, each once however many tenants share it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._texts: dict[str, str] = {}
+        self._policies: dict[str, dict[str, Any]] = {}
+
+    def secret(self, written: str) -> str:
+        if written not in self._texts:
+            self._texts[written] = self._read(written)
+        return self._texts[written]
+
+    def key(self, written: str) -> str:
+        key = self.secret(written).strip()
+        if "\n" in key:
+            raise Invalid(f"{quoted(written)} has several lines", "leave only the key in the file")
+        return key
+
+    def pem(self, written: str) -> str:
+        return self.secret(written).strip() + "\n"
+
+    def policy(self, written: str) -> dict[str, Any]:
+        if written not in self._policies:
+            self._policies[written] = _parse_policy(self.secret(written), printable(written))
+        return self._policies[written]
+
+    def _read(self, written: str) -> str:
+        name = quoted(written)
+        text = read_text(locate(written, self._folder), name)
+        if not text.strip():
+            raise Invalid(f"{name} is empty", "fill it in, or remove this key")
+        if text.startswith("$ANSIBLE_VAULT;"):
+            raise Invalid(f"{name} is encrypted with Ansible Vault", "name a decrypted copy")
+        if found := CONTROL.search(text):
+            line = text.count("\n", 0, found.start()) + 1
+            raise Invalid(f"line {line} of {name} holds a control character", "save the file as plain text")
+        return text.rstrip("\n")
+
+
+def _parse_policy(text: str, name: str) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise Invalid(f"{name} has {quoted(key)} twice in one object", "keep one of them")
+        return dict(pairs)
+
+    try:
+        policy = json.loads(text, object_pairs_hook=without_repeats)
+        json.dumps(policy, allow_nan=False)  # Python reads NaN and Infinity; the server does not
+    except Invalid:
+        raise
+    except json.JSONDecodeError as error:
+        raise Invalid(
+            f"{name}:{error.lineno} is not valid JSON: {error.msg}",
+            "correct that line; JSON takes straight double quotes, and no comments or trailing commas",
+        ) from None
+    except (ValueError, RecursionError):
+        raise Invalid(
+            f"{name} is nested too deeply or holds a number out of range", "check that it is an IAM policy"
+        ) from None
+    statements = policy.get("Statement") if isinstance(policy, dict) else None
+    if isinstance(statements, dict):
+        statements = [statements]  # AWS allows a lone statement; MinIO wants a list
+    if not (statements and isinstance(statements, list) and all(isinstance(s, dict) for s in statements)):
+        raise Invalid(
+            f"{name} has no `Statement` list",
+            'write an IAM policy: {"Version": "2012-10-17", "Statement": [{...}]}',
+        )
+    return {**policy, "Statement": statements}

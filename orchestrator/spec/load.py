@@ -1,0 +1,110 @@
+"""From a fleet.yml on disk to a Spec, or to every problem in it."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.spec import Spec, Tenant
+from orchestrator.spec import schema, values
+from orchestrator.spec.document import MAX_VALUES, Block, Null, Place, parse, size_of
+from orchestrator.spec.files import Files, locate, read_text
+from orchestrator.spec.mistakes import Invalid, Report
+from orchestrator.spec.settings import read_settings
+from orchestrator.spec.tenants import build_tenant, read_tenant_keys
+
+MAX_TENANTS = 2000
+MAX_DIRECTORIES = 200_000
+_SPLIT = "split the fleet into several specs"
+
+
+def load_spec(path: Path, inventory: str | None = None) -> Spec:
+    """`inventory` overrides the spec's: `local`, or a path that starts at the working directory."""
+    report = Report(str(path))
+    root = _read_document(path, report)
+    path = path.absolute()
+    files = Files(path.parent)
+
+    own_keys = {key for key in root.value if key not in ("defaults", "tenants") and not key.startswith("x-")}
+    settings = read_settings(schema.Fleet, root, files, only=own_keys)
+    given = {key: setting.value for key, setting in settings.items() if setting.given}
+    for key, fix in schema.REQUIRED.items():
+        if key not in given and not (key == "tenants" and key in root.value):
+            root.at(key).complain("this key is missing", fix)
+
+    source = _inventory(inventory, Path()) if inventory else _inventory(given.get("inventory"), path.parent)
+    if not source and "inventory" not in given and root.at("tenants").entries():
+        fix = "add `inventory: hosts.ini` or `inventory: local`, or pass -i"
+        root.at("inventory").complain("tenants need an inventory", fix)
+
+    # With `defaults` misspelt, every tenant would seem to lack the keys that it inherits.
+    lost_defaults = "defaults" in settings and "defaults" not in root.value
+    tenants = _read_tenants(root, files, local=source == "local", lost_defaults=lost_defaults)
+    report.refuse_if_any()
+    return Spec(
+        path=path,
+        name=given["name"],
+        tenants=dict(sorted(tenants.items())),
+        inventory=source,
+        known_hosts=locate(given["known_hosts"], path.parent) if "known_hosts" in given else None,
+        ports=given.get("ports", Spec.ports),
+    )
+
+
+def _read_document(path: Path, report: Report) -> Place:
+    if not os.path.exists(path):
+        fix = "run `s3fleet init` to write one, or name yours with -f"
+        raise Refusal(Problem(report.file, "there is no such spec", fix))
+    try:
+        root = parse(read_text(path, "the spec"), report)
+    except Invalid as error:
+        raise Refusal(Problem(report.file, error.problem, error.fix)) from None
+    if not isinstance(root.value, Block):
+        problem = "the spec is empty" if isinstance(root.value, Null) else "the spec is not a YAML mapping"
+        fix = "give it `version`, `name`, `inventory` and `tenants`; `s3fleet init` writes an example"
+        raise Refusal(Problem(root.where, problem, fix))
+    return root
+
+
+def _inventory(written: str | None, folder: Path) -> Path | Literal["local"] | None:
+    if written is None:
+        return None
+    return "local" if written.lower() == "local" else locate(written, folder).absolute()
+
+
+def _read_tenants(root: Place, files: Files, local: bool, lost_defaults: bool) -> dict[str, Tenant]:
+    defaults = read_tenant_keys(root.at("defaults"), files)
+    tenants: dict[str, Tenant] = {}
+    directories = 0
+    for name, place in _tenant_entries(root).items():
+        try:
+            values.name(name)
+        except Invalid as error:
+            place.complain(error.problem, error.fix)
+        own = read_tenant_keys(place, files)
+        if own is None or defaults is None or lost_defaults:
+            continue
+        if tenant := build_tenant(name, place, own, defaults, local):
+            tenants[name] = tenant
+            for problem in engine_named(tenant.engine).check(tenant):
+                root.report.add(problem)
+            directories += sum(len(pool.directories) for pool in tenant.pools)
+        if directories > MAX_DIRECTORIES:
+            place.complain(f"the tenants up to here list more than {MAX_DIRECTORIES:,} directories", _SPLIT)
+            break
+    return tenants
+
+
+def _tenant_entries(root: Place) -> dict[str, Place]:
+    place = root.at("tenants")
+    entries = place.entries()
+    if not isinstance(place.value, Block | Null | None):
+        place.complain("expected a mapping", "write each tenant as `name:` with its keys below, without `-`")
+    elif len(entries) > MAX_TENANTS:
+        place.complain(f"there are more than {MAX_TENANTS:,} tenants", _SPLIT)
+    elif size_of(root.value) + len(entries) * size_of(root.at("defaults").value) > MAX_VALUES:
+        place.complain(f"the spec has more than {MAX_VALUES:,} values once defaults are applied", _SPLIT)
+    else:
+        return entries
+    return {}

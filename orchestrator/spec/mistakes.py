@@ -1,0 +1,59 @@
+"""How a mistake in the spec is worded, placed and collected."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from orchestrator.model.errors import Problem, refuse_if
+
+
+class Invalid(ValueError):
+    """A bad value. Whoever catches it knows where the value was written."""
+
+    def __init__(self, problem: str, fix: str, *, key: str | None = None, meant: str | None = None) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.fix = fix
+        self.key = key  # the key at fault, when a whole mapping was being checked
+        self.meant = meant  # what a misspelt word probably stands for
+
+
+def unknown(problem: str, word: str, choices: Iterable[str], otherwise: str | None = None) -> Invalid:
+    choices = list(choices)
+    if close := get_close_matches(word[:100].strip().lower(), choices, n=1):
+        return Invalid(problem, f"did you mean `{close[0]}`?", meant=close[0])
+    return Invalid(problem, otherwise or f"use one of: {', '.join(choices)}")
+
+
+def printable(text: str) -> str:
+    """Text cut to fit a message, with invisible characters spelt out."""
+    cut = text if len(text) <= 200 else text[:200] + "..."
+    return cut if cut.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in cut)
+
+
+def quoted(text: str) -> str:
+    return f"`{printable(text)}`"
+
+
+class Report:
+    """The problems of one spec file."""
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self._problems: dict[tuple[str, str], Problem] = {}
+
+    def where(self, line: int, keys: Iterable[str] = ()) -> str:
+        # YAML reads `NAME=secret` and `name:secret` as keys, so what follows the sign is withheld.
+        dotted = ".".join(printable(re.sub(r"(?s)([=:]).+", r"\1...", key)) for key in keys)
+        return f"{self.file}:{line}: {dotted}" if dotted else f"{self.file}:{line}"
+
+    def add(self, problem: Problem) -> None:
+        # Every tenant that inherits a bad default meets it again; the first one speaks for all.
+        self._problems.setdefault((problem.where, problem.problem), problem)
+
+    def refuse_if_any(self) -> None:
+        refuse_if(sorted(self._problems.values(), key=self._line))
+
+    def _line(self, problem: Problem) -> int:
+        found = re.match(r":(\d+)", problem.where.removeprefix(self.file))
+        return int(found[1]) if found else 0

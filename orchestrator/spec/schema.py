@@ -1,0 +1,250 @@
+"""Every key of fleet.yml. These definitions both validate it and describe it to editors."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+
+from pydantic import AfterValidator, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
+
+from orchestrator.model.spec import EnvValue, Topology
+from orchestrator.spec import values
+from orchestrator.spec.fields import (
+    Directories,
+    Hosts,
+    KeyFile,
+    Name,
+    Names,
+    PemFile,
+    Port,
+    Section,
+    Size,
+    Text,
+    from_file,
+    one_or_more,
+    text,
+)
+from orchestrator.spec.files import Files
+from orchestrator.spec.mistakes import Invalid
+
+Engine = Literal["minio"]
+# Kept apart from the fields, which are validated one at a time; each with its remedy.
+REQUIRED = {
+    "version": "add `version: 1`",
+    "name": "name the fleet, as in `name: prod`",
+    "tenants": "add `tenants:` with an entry for each tenant, or `tenants: {}`",
+}
+_NAMED: dict[str, Any] = {"propertyNames": {"pattern": f"^{values.NAME}$"}}
+
+
+def _key(description: str, default: Any = None, **extra: Any) -> Any:
+    return Field(default, description=description, **extra)
+
+
+def _choice(choices: Any, unreleased: dict[str, str]) -> PlainValidator:
+    return text(lambda word: values.choice(word, get_args(choices), unreleased), choices)
+
+
+class Binary(Section):
+    """Where the server executable comes from: one of path, url and conda."""
+
+    path: Text | None = _key("A file on this machine.")
+    url: Annotated[str, text(values.url)] | None = _key("An http or https URL. Needs sha256.")
+    sha256: Annotated[str, text(values.sha256)] | None = _key("The digest that the file must have.")
+    conda: Annotated[str, text(values.conda_version, str | float)] | None = _key(
+        "A version of conda-forge's minio-server, or latest."
+    )
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(source is not None for source in (self.path, self.url, self.conda)) != 1:
+            raise Invalid("a binary needs exactly one source", "give one of `path`, `url` and `conda`")
+        if self.url and not self.sha256:
+            raise Invalid("a URL needs a sha256", "add `sha256`, as `sha256sum` prints it", key="url")
+        if self.conda and self.sha256:
+            raise Invalid(
+                "`sha256` does not go with `conda`", "remove it; the lock file pins it", key="sha256"
+            )
+        return self
+
+
+class Pool(Section):
+    """Hosts that all have the same data directories."""
+
+    hosts: Hosts | None = _key("An Ansible pattern, or a list of them.")
+    drives: Directories | None = _key(
+        "Directories such as /disk{1...4}/data. The tenant's name is appended to each."
+    )
+    paths: Directories | None = _key("Exact data directories, instead of drives.")
+
+
+class EnvFile(Section):
+    """A secret value, kept out of the spec."""
+
+    file: Annotated[str, from_file(Files.secret)] = Field(description="The file that holds the value.")
+
+
+def _env_value(value: object, info: ValidationInfo) -> EnvValue:
+    if not isinstance(value, dict):
+        return EnvValue(values.env_text(value))
+    if list(value) != ["file"]:
+        # The keys stay unnamed: unquoted JSON lands here, and may be a secret.
+        raise Invalid(
+            "expected text or {file: PATH}", "give only `file`, or quote a value that starts with `{`"
+        )
+    return EnvValue(EnvFile.model_validate(value, context=info.context).file, secret=True)
+
+
+class Limits(Section):
+    """What each of the tenant's servers may use."""
+
+    memory: Annotated[int, text(values.memory, str | int)] | None = _key("Such as 2GiB; at least 256MiB.")
+    cpu: Annotated[float, Field(ge=0.01, le=4096, allow_inf_nan=False)] | None = _key("Cores, such as 1.5.")
+
+
+class Root(Section):
+    """The tenant's root keys. One that is not given is generated."""
+
+    refused: ClassVar = {
+        "secret_key": (
+            "a secret key may not be written in the spec",
+            "put it in a file and name that with `secret_key_file`, or leave it out to have one generated",
+        )
+    }
+
+    access_key: Text | None = _key("The access key.")
+    access_key_file: KeyFile | None = _key("A file that holds the access key.")
+    secret_key_file: KeyFile | None = _key("A file that holds the secret key.")
+
+    @model_validator(mode="after")
+    def _one_access_key(self) -> Self:
+        if self.access_key and self.access_key_file:
+            raise Invalid("both `access_key` and `access_key_file` are given", "keep one of them")
+        return self
+
+
+class Tls(Section):
+    """Further names for the generated certificate, or your own certificate."""
+
+    names: Annotated[list[Annotated[str, text(values.tls_name)]], one_or_more(str)] | None = _key(
+        "DNS names or IP addresses that clients use, besides the hosts' own."
+    )
+    cert: PemFile | None = _key("A PEM file: your certificate, then any intermediates.")
+    key: PemFile | None = _key("A PEM file: the certificate's private key.")
+    ca: PemFile | None = _key("A PEM file: the CA that signed the certificate.")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.cert or self.key or self.ca) and not (self.cert and self.key):
+            missing = " and ".join(f"`{key}`" for key in ("cert", "key") if not getattr(self, key))
+            raise Invalid("your own certificate needs both `cert` and `key`", f"add {missing}")
+        return self
+
+
+class Gateway(Section):
+    """One HTTPS endpoint in front of the tenant's servers."""
+
+    hosts: Hosts = Field(description="The hosts that run HAProxy: an Ansible pattern, or a list of them.")
+    port: Port | None = _key("The port that clients use. Automatic unless given.")
+
+
+class Bucket(Section):
+    """A bucket to create and keep as described."""
+
+    versioning: bool | None = _key("Keep earlier versions of objects.")
+    object_lock: bool = _key("Allow retention and legal holds. Implies versioning.", False)
+    public_read: bool = _key("Let anyone read objects without keys.", False)
+    quota: Size | None = _key("The most that the bucket may hold, such as 10GiB.")
+    expire_days: Annotated[int, Field(ge=1, le=36500)] | None = _key("Delete objects after this many days.")
+
+    @model_validator(mode="after")
+    def _lock_needs_versions(self) -> Self:
+        if self.object_lock and self.versioning is False:
+            raise Invalid("`object_lock` needs versioning", "remove `versioning: false`", key="versioning")
+        return self
+
+
+class User(Section):
+    """A user with generated keys, and either grants or a policy."""
+
+    read: Names | None = _key("Buckets of this tenant that the user may read.")
+    read_write: Names | None = _key("Buckets of this tenant that the user may read and write.")
+    policy: Annotated[dict[str, Any], from_file(Files.policy)] | None = _key(
+        "A JSON file with an IAM policy."
+    )
+
+    @model_validator(mode="after")
+    def _grants_or_policy(self) -> Self:
+        granted = self.read or self.read_write
+        if granted and self.policy:
+            raise Invalid("a user has grants or a policy, not both", "remove `policy` or the grants")
+        if not granted and not self.policy:
+            raise Invalid("the user has no access to anything", "add `read`, `read_write` or `policy`")
+        return self
+
+
+class Tenant(Pool):
+    """One S3 service, with its own servers, port, keys and data."""
+
+    refused: ClassVar = {
+        "kubernetes": ("Kubernetes is not supported in this release", "remove this key and use `hosts`")
+    }
+
+    topology: Annotated[Topology, _choice(Topology, {"cloud-scale": "the cloud-scale topology"})] | None = (
+        _key("standalone runs on one host; distributed spreads the data over several.")
+    )
+    engine: Annotated[str, _choice(Engine, {"garage": "the garage engine"})] = _key("The server.", "minio")
+    binary: Binary | None = _key("The server executable. The default is {conda: latest}.")
+    pools: dict[Name, Pool] | None = _key(
+        "Pools by name, instead of hosts and drives.", min_length=1, json_schema_extra=_NAMED
+    )
+    shared_drives: bool = _key("Allow drives that share a filesystem with each other or with /.", False)
+    parity: Annotated[int, Field(ge=0)] | None = _key("Parity drives in each erasure set.")
+    port: Port | None = _key("The S3 port. Automatic unless given.")
+    console: bool = _key("Serve the web console, on a port of its own.", False)
+    region: Annotated[str, text(values.region)] = _key("The region that clients sign for.", "us-east-1")
+    env: (
+        dict[
+            Annotated[str, AfterValidator(values.env_name)],
+            Annotated[
+                EnvValue,
+                PlainValidator(_env_value, json_schema_input_type=str | float | bool | EnvFile | None),
+            ],
+        ]
+        | None
+    ) = _key("Variables for the server: text as written, or {file: PATH} for a secret.")
+    limits: Limits | None = _key("Memory and CPU limits for each server.")
+    root: Root | None = _key("Your own root keys, instead of generated ones.")
+    tls: Tls | None = _key("Further certificate names, or your own certificate.")
+    gateway: Gateway | None = _key("HAProxy in front of the tenant.")
+    buckets: dict[Annotated[str, AfterValidator(values.bucket_name)], Bucket | None] | None = _key(
+        "Buckets by name."
+    )
+    users: dict[Name, User] | None = _key("Users by label.", json_schema_extra=_NAMED)
+
+
+class Fleet(Section):
+    """The tenants that s3fleet deploys, and where."""
+
+    model_config = ConfigDict(
+        title="fleet.yml",
+        json_schema_extra={
+            "patternProperties": {"^x-": {"description": "Ignored: a place for anchors."}},
+            "required": [*REQUIRED],
+        },
+    )
+
+    version: Annotated[str, text(values.version, Literal[1])] | None = _key("The format's version: 1.")
+    name: Annotated[str, text(values.name, str | int)] | None = _key(
+        "The fleet's name, which tells it from others on the same hosts."
+    )
+    inventory: Text | None = _key("An Ansible inventory, or local for this machine.")
+    known_hosts: Text | None = _key("A file of SSH host keys, in addition to OpenSSH's.")
+    ports: Annotated[range, text(values.port_range)] | None = _key(
+        "Where automatic ports come from. The default is 9001-9999."
+    )
+    defaults: Tenant | None = _key("Tenant keys for every tenant that does not give its own.")
+    tenants: dict[Name, Tenant | None] | None = _key(
+        "Tenants by name; {} for none.", json_schema_extra=_NAMED
+    )
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Fleet.model_json_schema()}

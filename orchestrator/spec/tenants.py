@@ -1,0 +1,170 @@
+"""One tenant: its own keys over the defaults, the rules between keys, and the result."""
+
+from collections.abc import Iterator, Mapping
+
+from orchestrator.model.spec import (
+    BinarySource,
+    BucketSpec,
+    GatewaySpec,
+    Limits,
+    PoolSpec,
+    RootSpec,
+    SuppliedTls,
+    Tenant,
+    UserSpec,
+)
+from orchestrator.spec import schema
+from orchestrator.spec.document import Block, Null, Place
+from orchestrator.spec.files import Files
+from orchestrator.spec.mistakes import quoted, unknown
+from orchestrator.spec.pools import SHORTHAND, SHORTHAND_POOL, check_storage_keys, read_pools
+from orchestrator.spec.settings import Setting, read_settings
+
+Settings = Mapping[str, Setting]
+
+
+def read_tenant_keys(place: Place, files: Files) -> Settings | None:
+    """The keys of a tenant or of `defaults`. None when they cannot be made sense of at all."""
+    if not isinstance(place.value, Block | Null | None):
+        place.complain("expected a mapping", "write keys such as `topology`, `hosts` and `drives` under it")
+        return None
+    topology = place.at("topology").value
+    if isinstance(topology, str) and topology.lower() == "cloud-scale":
+        # Its pools have keys of their own, and calling each one unknown would bury the reason.
+        read_settings(schema.Tenant, place, files, only=("topology", "kubernetes"))
+        return None
+    settings = read_settings(schema.Tenant, place, files)
+    if not check_storage_keys(settings):
+        settings |= {key: Setting(place, broken=True) for key in ("pools", *SHORTHAND)}
+        del settings["paths"]
+    return settings
+
+
+def build_tenant(name: str, place: Place, own: Settings, defaults: Settings, local: bool) -> Tenant | None:
+    """None when something is wrong, which has then been reported."""
+    settings = {**_applicable(defaults, own), **own}
+    keys = schema.Tenant.model_construct(
+        **{key: setting.value for key, setting in settings.items() if setting.value is not None}
+    )
+    pools = read_pools(name, place, settings, local)
+    conflicts = [*_layout_conflicts(keys, settings, place, local), *_undeclared_grants(name, settings)]
+    for at, problem, fix in conflicts:
+        at.complain(problem, fix)
+    if conflicts or not pools or not keys.topology or any(setting.broken for setting in settings.values()):
+        return None
+    if "parity" not in own and keys.topology == "standalone" and len(pools[0].directories) == 1:
+        settings.pop("parity", None)
+        keys = keys.model_copy(update={"parity": None})
+    return _assemble(name, keys, pools, _places(place, settings))
+
+
+def _applicable(defaults: Settings, own: Settings) -> Settings:
+    given = {key for key, setting in own.items() if setting.given}
+    ignored: set[str] = set()
+    if "pools" in given:
+        ignored.update(SHORTHAND)
+    if given.intersection(SHORTHAND):
+        ignored.add("pools")
+    if given & {"drives", "paths"}:
+        ignored.update(("drives", "paths"))
+    return {key: setting for key, setting in defaults.items() if key not in ignored}
+
+
+def _layout_conflicts(
+    keys: schema.Tenant, settings: Settings, place: Place, local: bool
+) -> Iterator[tuple[Place, str, str]]:
+    if "topology" not in settings or not settings["topology"].given:
+        yield place, "`topology` is missing", "add `topology: standalone` or `topology: distributed`"
+    if keys.topology == "standalone" and keys.pools and len(keys.pools) > 1:
+        fix = "give it `hosts` and `drives`, or use `topology: distributed`"
+        yield settings["pools"].place, "a standalone tenant has exactly one pool", fix
+    if local and keys.topology == "distributed":
+        problem = "a distributed tenant needs several hosts, and `inventory: local` has one"
+        yield settings["topology"].place, problem, "use `topology: standalone`, or an Ansible inventory"
+    if local and keys.gateway:
+        problem = "a gateway cannot run with `inventory: local`"
+        yield settings["gateway"].place, problem, "remove `gateway`, or use an Ansible inventory"
+
+
+def _undeclared_grants(tenant: str, settings: Settings) -> Iterator[tuple[Place, str, str]]:
+    """Works on the text as written, so that a mistake in one user or bucket does not hide these."""
+    buckets = settings.get("buckets")
+    declared = buckets.place.entries() if buckets else {}
+    if "users" not in settings or (buckets and buckets.broken and not declared):
+        return
+    for user in settings["users"].place.entries().values():
+        for grant in (*user.at("read").elements(), *user.at("read_write").elements()):
+            bucket = grant.value.strip() if type(grant.value) is str else None
+            if bucket and bucket not in declared:
+                fix = f"add it to the `buckets` of tenant {quoted(tenant)}"
+                why = unknown(f"the bucket {quoted(bucket)} is not declared", bucket, declared, fix)
+                yield grant, why.problem, why.fix
+
+
+def _places(tenant: Place, settings: Settings) -> dict[tuple[str, ...], str]:
+    places: dict[tuple[str, ...], str] = {(): tenant.where}
+
+    def record(keys: tuple[str, ...], place: Place) -> None:
+        places[keys] = place.where
+        for key, entry in place.entries().items():
+            record((*keys, key), entry)
+
+    for key, setting in settings.items():
+        if setting.given:
+            record((key,), setting.place)
+            if key in SHORTHAND:
+                record(("pools", SHORTHAND_POOL, key), setting.place)
+    # Later layers speak of a pool's drives, whichever key listed them.
+    for keys in [keys for keys in places if len(keys) == 3 and keys[::2] == ("pools", "paths")]:
+        places[(*keys[:2], "drives")] = places[keys]
+    return places
+
+
+def _assemble(
+    name: str, keys: schema.Tenant, pools: tuple[PoolSpec, ...], places: dict[tuple[str, ...], str]
+) -> Tenant:
+    assert keys.topology
+    root, tls, limits, gateway = keys.root, keys.tls, keys.limits, keys.gateway
+    return Tenant(
+        name=name,
+        topology=keys.topology,
+        pools=pools,
+        engine=keys.engine,
+        binary=_binary(keys.binary),
+        port=keys.port,
+        parity=keys.parity,
+        region=keys.region,
+        shared_drives=keys.shared_drives,
+        console=keys.console,
+        env=keys.env or {},
+        limits=Limits(limits.memory, limits.cpu) if limits else Limits(),
+        root=RootSpec(root.access_key or root.access_key_file, root.secret_key_file) if root else RootSpec(),
+        tls_names=_distinct(tls.names if tls else None),
+        tls=SuppliedTls(tls.cert, tls.key, tls.ca) if tls and tls.cert and tls.key else None,
+        gateway=GatewaySpec(tuple(gateway.hosts), gateway.port) if gateway else None,
+        buckets={bucket: _bucket(written) for bucket, written in (keys.buckets or {}).items()},
+        users={
+            label: UserSpec(_distinct(user.read), _distinct(user.read_write), user.policy)
+            for label, user in (keys.users or {}).items()
+        },
+        places=places,
+    )
+
+
+def _binary(binary: schema.Binary | None) -> BinarySource:
+    if binary and binary.path:
+        return BinarySource("path", binary.path, binary.sha256)
+    if binary and binary.url:
+        return BinarySource("url", binary.url, binary.sha256)
+    return BinarySource("conda", binary.conda) if binary and binary.conda else BinarySource()
+
+
+def _bucket(bucket: schema.Bucket | None) -> BucketSpec:
+    if not bucket:
+        return BucketSpec()
+    versioning = bucket.versioning or bucket.object_lock
+    return BucketSpec(versioning, bucket.object_lock, bucket.public_read, bucket.quota, bucket.expire_days)
+
+
+def _distinct(names: list[str] | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names or ()))

@@ -1,0 +1,178 @@
+"""Single values of the spec: text as written goes in, a checked value comes out."""
+
+import ipaddress
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from urllib.parse import urlsplit
+
+from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.model.units import format_size
+from orchestrator.spec.directories import RANGE
+from orchestrator.spec.document import Null
+from orchestrator.spec.files import CONTROL
+from orchestrator.spec.mistakes import Invalid, quoted, unknown
+
+NAME = r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?"
+MIN_MEMORY = 256 * 1024**2
+_DNS_LABEL = r"[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?"
+_KEPT_BY_S3 = re.compile(r"^(xn--|sthree-|amzn-s3-demo-)|(-s3alias|--ol-s3|\.mrap|--x-s3|--table-s3)$")
+
+
+def line(value: object) -> str:
+    """One line of text, without the spaces around it. Never quoted back: it may be a secret."""
+    if not isinstance(value, str):
+        found = "a list" if isinstance(value, list) else "a mapping"
+        raise Invalid(f"expected one value, found {found}", "write one value, in quotes if it has [ or {")
+    text = value.strip()
+    if not text or isinstance(value, Null):
+        raise Invalid("the value is empty", "fill it in or remove it")
+    if CONTROL.search(text) or "\t" in text or len(text.splitlines()) > 1:
+        raise Invalid("the value holds a line break, tab or other control character", "write it on one line")
+    return text
+
+
+def choice(text: str, choices: Sequence[str], unreleased: Mapping[str, str]) -> str:
+    word = text.lower()
+    if word in unreleased:
+        raise Invalid(f"{unreleased[word]} is not supported in this release", f"use {' or '.join(choices)}")
+    if word not in choices:
+        raise unknown(f"unknown value {quoted(text)}", text, choices)
+    return word
+
+
+def version(text: str) -> str:
+    if text not in ("1", "1.0"):
+        raise Invalid(f"version {quoted(text)} is not known", "write `version: 1`, or upgrade s3fleet")
+    return text
+
+
+def name(text: str) -> str:
+    if not re.fullmatch(NAME, text):
+        fix = "use up to 40 lower-case letters, digits and inner hyphens"
+        tidied = re.sub(r"[\s_.]+", "-", text.lower()).strip("-")
+        raise Invalid("not a valid name", f"{fix}, such as `{tidied}`" if re.fullmatch(NAME, tidied) else fix)
+    return text
+
+
+def bucket_name(text: str) -> str:
+    if text in (PROBE_BUCKET, "minio"):
+        raise Invalid(f"the bucket name `{text}` is reserved", "choose another name")
+    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", text) or re.search(r"\.[.-]|-\.", text):
+        fix = "use 3 to 63 lower-case letters, digits, hyphens and dots, with a letter or digit at each end"
+        raise Invalid("not a valid bucket name", f"{fix} and on both sides of a dot")
+    if re.fullmatch(r"\d+(\.\d+){3}", text):
+        raise Invalid("a bucket name may not look like an IP address", "choose another name")
+    if kept := _KEPT_BY_S3.search(text):
+        raise Invalid(f"S3 reserves bucket names with `{kept[0]}`", "choose another name")
+    return text
+
+
+def env_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text):
+        fix = "write `NAME: value`; a name has letters, digits and underscores, and no digit first"
+        raise Invalid("not a valid variable name", fix)
+    return text
+
+
+def env_text(value: object) -> str:
+    if not isinstance(value, str):
+        raise Invalid("expected text or {file: PATH}, found a list", "quote a value that starts with `[`")
+    if CONTROL.search(value):
+        raise Invalid("the value holds a control character", "remove it; only tab and newline are allowed")
+    return str(value)
+
+
+def host_pattern(text: str) -> str:
+    if RANGE.search(text):
+        raise Invalid(
+            "an Ansible pattern cannot hold a range such as {1...4}", "name a group, or list the hosts"
+        )
+    return text
+
+
+def size(text: str) -> int:
+    found = re.fullmatch(r"(?ai)(\d{1,19}(?:\.\d{1,9})?)(?u:\s)*(?:([kmgtp])(i)?)?b?", text)
+    if not found:
+        raise Invalid(f"{quoted(text)} is not a size", "write a number and a unit, such as 10GiB or 1.5TB")
+    number, prefix, binary = found.groups()
+    power = "kmgtp".index(prefix.lower()) + 1 if prefix else 0
+    count = int(Decimal(number) * (1024 if binary else 1000) ** power)
+    if not 0 < count < 2**63:
+        raise Invalid(
+            f"{quoted(text)} is out of range", "give a size above zero, or remove the key for no limit"
+        )
+    return count
+
+
+def memory(text: str) -> int:
+    count = size(text)
+    if count < MIN_MEMORY:
+        raise Invalid(
+            f"{format_size(count)} is too little memory for a server",
+            f"give at least {format_size(MIN_MEMORY)}, with a unit, such as 2GiB",
+        )
+    return count
+
+
+def port_range(text: str) -> range:
+    found = re.fullmatch(r"([0-9]{1,5})\s*[-\u2013]\s*([0-9]{1,5})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]) <= 65535:
+        fix = "write LOW-HIGH within 1-65535, such as 9001-9999"
+        raise Invalid(f"{quoted(text)} is not a range of ports", fix)
+    return range(int(found[1]), int(found[2]) + 1)
+
+
+def region(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{1,62}", text):
+        fix = "use 2 to 63 letters, digits, hyphens and underscores, a letter first, such as eu-west-1"
+        raise Invalid(f"{quoted(text)} is not a region name", fix)
+    return text
+
+
+def tls_name(text: str) -> str:
+    if "%" not in text:  # a certificate cannot name an IPv6 zone
+        try:
+            return str(ipaddress.ip_address(text.strip("[]")))
+        except ValueError:
+            pass
+    host = text.lower().removesuffix(".")
+    if (
+        len(host) > 253
+        or not re.fullmatch(rf"(\*\.)?({_DNS_LABEL}\.)*{_DNS_LABEL}", host)
+        or host.rpartition(".")[2].isdigit()
+    ):
+        raise Invalid(
+            f"{quoted(text)} is not a DNS name or an IP address",
+            "write one ASCII name per item, without scheme or port: s3.example.com, *.example.com, 10.0.0.5",
+        )
+    return host
+
+
+def url(text: str) -> str:
+    """Never quoted back: it may carry a token."""
+    try:
+        parts = urlsplit(text)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in text
+    except ValueError:
+        valid = False
+    if not valid:
+        raise Invalid("not an http or https URL", "write https://HOST/PATH, or use `path` for a local file")
+    if parts.password is not None:
+        raise Invalid("the URL holds a password", "download the file yourself and use `path`")
+    return text
+
+
+def sha256(text: str) -> str:
+    digest = text.lower().removeprefix("sha256:")
+    if not re.fullmatch(r"[0-9a-f]{64}", digest):
+        raise Invalid("not a SHA-256 digest", "give the 64 hexadecimal digits that `sha256sum` prints")
+    return digest
+
+
+def conda_version(text: str) -> str:
+    if not re.fullmatch(r"latest|[0-9][a-z0-9._]*", text.lower()):
+        raise Invalid(
+            f"{quoted(text)} is not a conda version", "write `latest` or a version such as 2025.01.20"
+        )
+    return text.lower()
