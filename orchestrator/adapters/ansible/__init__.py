@@ -1,0 +1,1 @@
+"""Runs Ansible, always in a child process."""

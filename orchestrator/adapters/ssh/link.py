@@ -1,0 +1,190 @@
+"""Everything that runs on one host without Ansible: its persistent session, uploads and tunnels."""
+
+import socket
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from orchestrator.adapters.inventory import Access
+from orchestrator.adapters.ssh import errors
+from orchestrator.adapters.ssh.errors import NoReply
+from orchestrator.adapters.ssh.network import Network
+from orchestrator.adapters.ssh.pipe import Pipe, ProcessPipe
+from orchestrator.adapters.ssh.route import Route, dash_o
+from orchestrator.adapters.ssh.session import LOCAL_COMMAND, Session, remote_command
+from orchestrator.adapters.ssh.trust import Doubt
+
+if TYPE_CHECKING:
+    from orchestrator.adapters.ssh.native import Connection
+
+_START_SECONDS = 20  # for the login shell, sudo and Python, after connecting
+
+
+class Link:
+    """Sessions in child processes of this machine. `SshLink` opens them on another."""
+
+    def __init__(self, host: str, folder: Path) -> None:
+        self.host = host
+        self.python: str | None = None  # the one that its sessions use
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._session: Session | None = None
+        self._open_sessions: set[Session] = set()
+        self._closed = False
+
+    def call(self, request: Mapping[str, Any]) -> dict[str, Any]:
+        with self._lock:
+            return self._persistent().ask({"request": request})
+
+    def call_apart(self, request: Mapping[str, Any], file: BinaryIO | None = None) -> dict[str, Any]:
+        """In a session of its own, so that it holds up no other call."""
+        session = self._open(persistent=False)
+        try:
+            return session.upload(request, file) if file else session.ask({"request": request})
+        finally:
+            session.close()
+            self._open_sessions.discard(session)
+
+    def dial(self, address: str, port: int) -> socket.socket:
+        direct = socket.create_connection((address, port), 5)
+        direct.settimeout(None)
+        return direct
+
+    def close(self) -> None:
+        self._closed = True
+        if self._lock.acquire(blocking=False):
+            if self._session:
+                self._session.close()
+            self._lock.release()
+        for session in list(self._open_sessions):
+            session.interrupt()
+
+    def _persistent(self) -> Session:
+        if self._session and not self._session.closed:
+            # Checked first, because a request that fails halfway cannot safely be sent again.
+            try:
+                self._session.ask({})
+                return self._session
+            except NoReply:
+                if self._session.timed_out:
+                    raise
+        self._session = self._open(persistent=True)
+        self.python = self._session.python
+        return self._session
+
+    def _open(self, persistent: bool) -> Session:
+        return self._start(self._spawn(list(LOCAL_COMMAND)), _START_SECONDS, None, persistent)
+
+    def _spawn(self, argv: list[str]) -> ProcessPipe:
+        try:
+            return ProcessPipe(argv, self._folder)
+        except OSError as error:
+            raise NoReply(errors.failed(self.host, f"cannot start {argv[0]}: {error.strerror}")) from None
+
+    def _start(self, pipe: Pipe, seconds: float, python: str | None, persistent: bool) -> Session:
+        session = Session(self.host, pipe)
+        self._open_sessions.add(session)
+        try:
+            if self._closed:
+                raise NoReply(errors.failed(self.host, "the run was cancelled"))
+            session.start(seconds, python, persistent)
+        except BaseException:
+            session.close()
+            self._open_sessions.discard(session)
+            raise
+        return session
+
+
+class SshLink(Link):
+    def __init__(self, host: str, access: Access, route: Route, network: Network) -> None:
+        super().__init__(host, route.folder)
+        self._access = access
+        self._route = route
+        self._network = network
+        self._connection: Connection | None = None
+        self._tunnels: list[ProcessPipe] = []
+        self._tunnel_lock = threading.Lock()
+
+    def dial(self, address: str, port: int) -> socket.socket:
+        if not self._access.needs_ansible and (self._session is None or self._session.closed):
+            with self._lock:
+                self._persistent()
+        if self._connection:
+            from orchestrator.adapters.ssh.native import Unreachable
+
+            try:
+                return self._connection.dial(address, port)
+            except Unreachable as error:
+                raise ConnectionError(f"{self.host}: {error}") from None
+            except Doubt:
+                pass
+        return self._relay(address, port)
+
+    def close(self) -> None:
+        super().close()
+        with self._tunnel_lock:
+            for tunnel in self._tunnels:
+                tunnel.close()
+
+    def _relay(self, address: str, port: int) -> socket.socket:
+        """Through the host's Python, since `ssh -W` never says that it has connected."""
+        master = self._network.path(self.host, "ctl" if self._access.needs_ansible else "session")
+        with self._network.gate(self._route):
+            pipe = self._ssh(f"ControlPath={master}", "ControlMaster=no", as_root=False)
+            session = self._start(pipe, self._patience, self._access.python, persistent=False)
+        self._open_sessions.discard(session)
+        if refusal := session.ask({"dial": [address, port]}).get("error"):
+            session.close()
+            raise ConnectionError(f"{self.host}: cannot connect to {address} port {port}: {refusal}")
+        with self._tunnel_lock:
+            for ended in [tunnel for tunnel in self._tunnels if tunnel.ended]:
+                ended.close()
+                self._tunnels.remove(ended)
+            self._tunnels.append(pipe)
+        tunnel = socket.socket(fileno=session.socket.detach())
+        tunnel.settimeout(None)
+        return tunnel
+
+    @property
+    def _patience(self) -> int:
+        return self._route.timeout + _START_SECONDS
+
+    def _open(self, persistent: bool) -> Session:
+        if persistent:
+            self._connection = None
+            try:
+                return self._open_with_paramiko()
+            except Doubt as doubt:
+                self._network.log(f"{self.host}: using the ssh program, as {doubt}")
+        # Tunnels share the persistent session's login. An upload gets its own, and cannot crowd it.
+        sharing = ["ControlPath=none"]
+        if persistent:
+            master = self._network.path(self.host, "session")
+            master.unlink(missing_ok=True)
+            sharing = [f"ControlPath={master}", "ControlMaster=yes", "ControlPersist=no"]
+        with self._network.gate(self._route):
+            return self._start(self._ssh(*sharing), self._patience, self._access.python, persistent)
+
+    def _open_with_paramiko(self) -> Session:
+        connector = self._network.connector
+        from orchestrator.adapters.ssh.native import ChannelPipe, Unreachable
+
+        try:
+            connection = connector.connect(self._route)
+            command = remote_command(self._access.python, self._access.sudo)
+            pipe = ChannelPipe(connection, command, _START_SECONDS)
+        except Unreachable as error:
+            raise NoReply(errors.unreachable(self.host, str(error))) from None
+        except OSError as error:
+            raise Doubt(f"its keys cannot be looked up ({error.strerror})") from None
+        session = self._start(pipe, _START_SECONDS, self._access.python, persistent=True)
+        self._network.log(f"{self.host}: connected with paramiko")
+        self._connection = connection
+        return session
+
+    def _ssh(self, *settings: str, as_root: bool = True) -> ProcessPipe:
+        route, batch = self._route, dash_o("BatchMode=yes")
+        options = [*batch, *dash_o(*settings), *route.arguments(self._network.known_hosts, batch)]
+        command = remote_command(self._access.python, self._access.sudo if as_root else ())
+        return self._spawn([route.program, *options, "--", route.destination, command])

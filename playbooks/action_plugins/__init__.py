@@ -1,0 +1,1 @@
+"""The half of the Ansible module that runs on the controller."""

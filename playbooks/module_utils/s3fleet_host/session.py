@@ -1,0 +1,159 @@
+"""The host's end of a session: imports the host code from memory, then answers requests until input ends.
+
+This file is run on its own, before the package exists, so it imports nothing from it.
+A frame is a four-byte length and that much JSON. An empty frame means "still working".
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.machinery
+import io
+import json
+import os
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any, BinaryIO
+
+PACKAGE = "s3fleet_host"
+TICK_SECONDS = 2
+DIAL_SECONDS = 5
+
+
+class MemoryImporter:
+    def __init__(self, sources: dict[str, str]) -> None:
+        self.sources = sources  # by path within the package
+
+    def _path(self, name: str) -> str | None:
+        top, *rest = name.split(".")
+        paths = ("/".join([*rest, "__init__.py"]), "/".join(rest) + ".py")
+        return next((path for path in paths if top == PACKAGE and path in self.sources), None)
+
+    def find_spec(self, name: str, *_: Any) -> importlib.machinery.ModuleSpec | None:
+        path = self._path(name)
+        if path is None:
+            return None
+        loader: Any = self
+        return importlib.machinery.ModuleSpec(name, loader, is_package=path.endswith("__init__.py"))
+
+    def get_source(self, name: str) -> str:
+        return self.sources[self._path(name) or ""]
+
+    def create_module(self, spec: Any) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        exec(compile(self.get_source(name), f"{PACKAGE}/{self._path(name)}", "exec"), vars(module))
+
+
+class Payload(io.RawIOBase):
+    """The next `size` bytes of the input, as a file."""
+
+    def __init__(self, source: io.BufferedReader, size: int) -> None:
+        self.source = source
+        self.left = size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self.left:
+            return 0
+        count = self.source.readinto(memoryview(buffer)[: self.left])
+        if not count:
+            raise OSError("the upload was cut short")
+        self.left -= count
+        return count
+
+
+def send(output: BinaryIO, body: bytes) -> None:
+    output.write(len(body).to_bytes(4, "big") + body)
+    output.flush()
+
+
+@contextlib.contextmanager
+def ticking(output: BinaryIO) -> Iterator[None]:
+    """Lets the controller tell a slow request from a frozen host."""
+    done = threading.Event()
+
+    def tick() -> None:
+        with contextlib.suppress(OSError):
+            while not done.wait(TICK_SECONDS):
+                send(output, b"")
+
+    ticker = threading.Thread(target=tick, daemon=True)
+    ticker.start()
+    try:
+        yield
+    finally:
+        done.set()
+        ticker.join()
+
+
+def relay(source: io.BufferedReader, output: BinaryIO, address: str, port: int) -> None:
+    """Turns the session into a connection to address:port."""
+    try:
+        peer = socket.create_connection((address, port), DIAL_SECONDS)
+    except OSError as error:
+        send(output, json.dumps({"error": error.strerror or str(error)}).encode())
+        return
+    peer.settimeout(None)
+    send(output, b"{}")
+
+    def forward() -> None:
+        with contextlib.suppress(OSError):
+            while data := os.read(source.fileno(), 65536):
+                peer.sendall(data)
+            peer.shutdown(socket.SHUT_WR)
+
+    threading.Thread(target=forward, daemon=True).start()
+    while data := peer.recv(65536):
+        output.write(data)
+        output.flush()
+
+
+def private_streams() -> tuple[io.BufferedReader, BinaryIO]:
+    """Moves the session off descriptors 0 and 1, where any child process could read or garble it."""
+    source, output = io.BufferedReader(io.FileIO(os.dup(0))), os.fdopen(os.dup(1), "wb")
+    null = os.open(os.devnull, os.O_RDWR)
+    os.dup2(null, 0)
+    os.dup2(null, 1)
+    os.close(null)
+    return source, output
+
+
+def serve(sources: dict[str, str], persistent: bool) -> None:
+    source, output = private_streams()
+    sys.meta_path.insert(0, MemoryImporter({"__init__.py": "", **sources}))  # type: ignore[arg-type]
+    dispatch = None
+    try:
+        send(output, json.dumps({"python": sys.executable}).encode())
+        while len(header := source.read(4)) == 4:
+            with ticking(output):
+                size = int.from_bytes(header, "big")
+                body = source.read(size)
+                if len(body) < size:
+                    return
+                message, reply = json.loads(body), {}
+                if "request" in message:
+                    dispatch = importlib.import_module(f"{PACKAGE}.dispatch")
+                    upload = (
+                        io.BufferedReader(Payload(source, message["size"])) if "size" in message else None
+                    )
+                    reply = dispatch.handle(message["request"], upload)
+            if "dial" in message:
+                relay(source, output, *message["dial"])
+                return
+            send(output, json.dumps(reply).encode())
+            if "size" in message:
+                return  # what the handler left unread is not a frame
+    except ConnectionError:
+        pass  # the controller is gone, which is one way for input to end
+    finally:
+        if persistent and dispatch:
+            dispatch.end_session()

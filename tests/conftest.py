@@ -1,0 +1,72 @@
+"""What every test shares: a clean environment, the `lab` and `full` markers, and the lab itself."""
+
+import os
+
+import pytest
+
+from tests.lab.harness import Lab, why_unavailable
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the long scenarios")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+def _require_lab():
+    if reason := why_unavailable():
+        if os.environ.get("CI", "").lower() in ("true", "1"):
+            pytest.fail(f"CI must run the lab tests, but {reason}", pytrace=False)
+        pytest.skip(reason)
+
+
+def pytest_runtest_setup(item):
+    # Before any fixture, so that a skipped test downloads nothing.
+    if item.get_closest_marker("lab"):
+        _require_lab()
+
+
+def _isolate(patch, config_home):
+    for name in list(os.environ):
+        if name.startswith(("S3FLEET_", "AWS_", "ANSIBLE_")):
+            patch.delenv(name)
+    patch.setenv("XDG_CONFIG_HOME", str(config_home))
+    patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    patch.setenv("MINIO_UPDATE", "off")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _clean_session_environment(tmp_path_factory):
+    """Covers fixtures of a wider scope, which are set up before the one below."""
+    with pytest.MonkeyPatch.context() as patch:
+        _isolate(patch, tmp_path_factory.mktemp("config"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _clean_environment(monkeypatch, tmp_path_factory):
+    _isolate(monkeypatch, tmp_path_factory.mktemp("config"))
+
+
+@pytest.fixture(scope="session")
+def lab():
+    _require_lab()
+    with Lab().running() as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def _controller_network(request):
+    """A lab test and its function-scoped fixtures reach the hosts and nothing else.
+
+    Fixtures of a wider scope are set up earlier, and so can still download.
+    """
+    if request.node.get_closest_marker("lab"):
+        with request.getfixturevalue("lab").inside():
+            yield
+    else:
+        yield

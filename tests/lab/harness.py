@@ -1,0 +1,121 @@
+"""Drives the `lab` script from tests: real systemd hosts, reachable only from the controller's namespace."""
+
+import contextlib
+import ctypes
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPT = Path(__file__).with_name("lab")
+_PACKAGES = {
+    "systemd-nspawn": "systemd-container",
+    "debootstrap": "debootstrap",
+    "ip": "iproute2",
+    "mkfs.ext4": "e2fsprogs",
+    "mkfs.xfs": "xfsprogs",
+    "ssh": "openssh-client",
+    "python3": "python3",
+}
+_CLONE_NEWNET = 0x40000000
+
+
+def why_unavailable():
+    if sys.platform != "linux" or not Path("/etc/debian_version").exists():
+        return "the lab needs Debian"
+    if os.geteuid() != 0:
+        return "the lab needs root"
+    if missing := [package for program, package in _PACKAGES.items() if not shutil.which(program)]:
+        return f"the lab needs: apt-get install {' '.join(missing)}"
+    if subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True, check=False).returncode:
+        return "the lab needs to create namespaces, which this container forbids"
+    return None
+
+
+def _join_network(descriptor):
+    # os.setns arrives in Python 3.12.
+    if ctypes.CDLL(None, use_errno=True).setns(descriptor, _CLONE_NEWNET):
+        raise OSError(ctypes.get_errno(), "setns")
+
+
+@contextlib.contextmanager
+def network_of(namespace):
+    """Moves this thread, and so the threads and children it starts, into a network namespace."""
+    with open("/proc/thread-self/ns/net") as before, open(namespace) as wanted:
+        _join_network(wanted.fileno())
+        try:
+            yield
+        finally:
+            _join_network(before.fileno())
+
+
+class Lab:
+    def __init__(self, count=5, drives=4):
+        prefix = os.environ.get("TEST_LAB_PREFIX", "pt")
+        self._subnet = os.environ.get("TEST_LAB_SUBNET", "10.77.9")
+        self.state = Path("/var/tmp/s3fleet-lab") / f"state-{prefix}"
+        self.hosts = [f"{prefix}{number}" for number in range(1, count + 1)]
+        self.inventory = self.state / "inventory.ini"
+        self.known_hosts = self.state / "known_hosts"
+        self.key = self.state / "id_ed25519"
+        self._namespace = f"/run/netns/{prefix}ctl"
+        self._settings = {
+            "LAB_PREFIX": prefix,
+            "LAB_SUBNET": self._subnet,
+            "LAB_STATE": str(self.state),
+            "LAB_DISKS": str(drives),
+        }
+
+    @contextlib.contextmanager
+    def running(self):
+        """A second test run waits for the first, so whatever lab it finds is a stale one."""
+        self.state.parent.mkdir(parents=True, exist_ok=True)
+        with open(f"{self.state}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self._lab("down")
+            shutil.rmtree(self.state, ignore_errors=True)  # left by a run killed early in `up`
+            try:
+                self._lab("up", str(len(self.hosts)))
+                yield self
+            finally:
+                self._lab("down")
+
+    def inside(self):
+        """For fixtures of a wider scope than one test, which start outside the controller's network."""
+        return network_of(self._namespace)
+
+    def address(self, host):
+        return f"{self._subnet}.{11 + self.hosts.index(host)}"
+
+    def command(self, argv):
+        """`argv` as the controller runs it. Each wrapper execs the next, so the pid stays the same."""
+        settings = [f"{name}={value}" for name, value in self._settings.items()]
+        return ["env", *settings, str(SCRIPT), "exec", *map(str, argv)]
+
+    def ssh(self, host, script, check=True):
+        """Runs a bash script as root. It travels on standard input, so it stays out of the host's journal."""
+        argv = [*self._ssh(host), "sudo bash -c 'script=$(cat); eval \"$script\"'"]
+        done = subprocess.run(self.command(argv), input=script, capture_output=True, text=True, check=False)
+        assert not (check and done.returncode), f"{host}: exit {done.returncode}\n{script}\n{done.stderr}"
+        return done
+
+    def kill(self, host):
+        """A power cut: writes that were not synced are lost."""
+        subprocess.run([*self._ssh(host), "-O", "exit"], capture_output=True, check=False)
+        self._lab("kill", host)
+
+    def boot(self, host):
+        self._lab("boot", host)
+
+    def _ssh(self, host):
+        sharing = ["ControlMaster=auto", "ControlPersist=600", f"ControlPath={self.state}/{host}.ctl"]
+        options = [f"-o{option}" for option in [*sharing, "ServerAliveInterval=5", "LogLevel=ERROR"]]
+        return ["ssh", "-F", str(self.state / "ssh_config"), *options, self.address(host)]
+
+    def _lab(self, *arguments):
+        done = subprocess.run(
+            [SCRIPT, *arguments], env=os.environ | self._settings, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, f"lab {' '.join(arguments)}: {done.stderr}"
