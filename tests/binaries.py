@@ -9,6 +9,7 @@ from orchestrator.model.spec import BinarySource
 
 NEW_MINIO = "2025.01.20"
 OLD_MINIO = "2024.12.18"
+MC = "2025.08.13"
 
 
 @functools.cache
@@ -23,4 +24,4 @@ def minio(version=NEW_MINIO):
 
 
 def mc():
-    return conda_program("minio-client", "mc")
+    return conda_program("minio-client", "mc", MC)

@@ -158,15 +158,16 @@ class SecretStore:
             raise _unreadable(self.path(tenant), error) from None
 
     def _open(self, tenant: str) -> _Opened | None:
-        with self._lock:
-            if tenant not in self._opened:
-                content = self._read(tenant)
-                self._opened[tenant] = None if content is None else self._decrypt(tenant, content)
-            return self._opened[tenant]
+        # Deriving a file's key is slow by design, so threads do it side by side, without the lock.
+        if tenant not in self._opened:
+            content = self._read(tenant)
+            self._opened.setdefault(tenant, None if content is None else self._decrypt(tenant, content))
+        return self._opened[tenant]
 
     def _decrypt(self, tenant: str, content: bytes) -> _Opened:
         where, generated = str(self.path(tenant)), generated_path(self._spec.name)
-        passphrases = self._passphrases()
+        with self._lock:
+            passphrases = self._passphrases()
         if not passphrases:
             fix = f"set {VARIABLE} or ANSIBLE_VAULT_PASSWORD_FILE, or restore {generated}"
             raise Refusal(Problem(str(self.folder), "is encrypted, and no passphrase was found", fix))

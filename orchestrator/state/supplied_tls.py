@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -85,11 +85,12 @@ def check_supplied(tenant: Tenant, names: Sequence[str], now: datetime) -> Serve
         )
 
     chain = _chain(leaf, given, cas, now)
+    issuer = f"the certificate's issuer ({leaf.issuer.rfc4514_string()})"
     if not chain and cas is None:
-        problem = f"the certificate's issuer ({leaf.issuer.rfc4514_string()}) leads to no CA that this system trusts"
+        problem = f"{issuer} leads to no CA that this system trusts"
         report("ca", problem, "set `ca` to the root's certificate, and put any intermediates in `cert`")
     elif not chain and cas:
-        problem = f"the certificate's issuer ({leaf.issuer.rfc4514_string()}) leads to no root CA in `ca`"
+        problem = f"{issuer} leads to no root CA in `ca`"
         report("ca", problem, "put the root's certificate in `ca`, and any intermediates in `cert`")
     for certificate, fault in _faults(chain or [leaf], now, rooted=bool(chain)):
         who = "the certificate" if certificate == leaf else f"the CA {certificate.subject.rfc4514_string()}"
@@ -246,7 +247,7 @@ def _issuer_faults(issuer: Certificate, below: list[Certificate], *, is_root: bo
 
 def _allowed(name: Name, limits: x509.NameConstraints) -> bool:
     def within(subtrees: list[x509.GeneralName] | None) -> list[bool]:
-        values = [tree.value for tree in subtrees or () if type(tree) is type(name)]
+        values: list[Any] = [tree.value for tree in subtrees or () if type(tree) is type(name)]
         if isinstance(name, x509.IPAddress):
             return [name.value in network for network in values]
         suffixes = [value.lower() for value in values]

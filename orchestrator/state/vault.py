@@ -1,12 +1,12 @@
 """Ansible Vault's file format, versions 1.1 and 1.2."""
 
-import hashlib
 import hmac
 import os
 import re
 
-from cryptography.hazmat.primitives import padding
+from cryptography.hazmat.primitives import hashes, padding
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
 
 _HEADER = re.compile(rb"\$ANSIBLE_VAULT;1\.[12];AES256(;.*)?")
 _CONFLICT = re.compile(rb"^(<{7}|={7}|>{7})", re.MULTILINE)
@@ -68,5 +68,5 @@ def _parse(vault: bytes) -> tuple[bytes, bytes, bytes]:
 
 
 def _derive(passphrase: bytes, salt: bytes) -> tuple[Cipher[modes.CTR], bytes]:
-    material = hashlib.pbkdf2_hmac("sha256", passphrase, salt, iterations=10_000, dklen=80)
+    material = PBKDF2HMAC(hashes.SHA256(), length=80, salt=salt, iterations=10_000).derive(passphrase)
     return Cipher(algorithms.AES(material[:32]), modes.CTR(material[64:])), material[32:64]

@@ -52,7 +52,7 @@ class _ProxyUnlessLoopback(urllib.request.ProxyHandler):
 
 def _request(url: str) -> urllib.request.Request:
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError
     path, query = (quote(part, safe="%/:=&?~+!$,;'@()*[]") for part in (parts.path, parts.query))
     address = urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], path, query, ""))

@@ -143,5 +143,5 @@ def _refusal(source: BinarySource, problem: str, fix: str) -> Refusal:
 
 def _without_secrets(url: str) -> str:
     """Also for URLs that do not parse, as when a password holds an unescaped `/`, `?` or `#`."""
-    url = re.sub(r"//(?:[^/?#@]*:(?!\d+/).*|[^/?#]*)@", "//", url, count=1, flags=re.DOTALL)
+    url = re.sub(r"//(?:[^/?#]*|[^/?#:\[]*:(?!\d+[/?#])[^@]*)@", "//", url, count=1)
     return re.split(r"[?#]", url)[0]
