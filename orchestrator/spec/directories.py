@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise, product
+from math import prod
 
 from orchestrator.spec.mistakes import Invalid, quoted
 
@@ -35,17 +36,22 @@ def normalise(written: str) -> str:
     if re.search(r"[{}]", RANGE.sub("", written)):
         raise Invalid(f"{quoted(written)} has braces that are not a range", "write a range as {1...4}")
     pattern = "/" + "/".join(parts)
-    _choices(pattern)
+    _check_count([pattern])
     return pattern
+
+
+def count(patterns: Sequence[str]) -> int:
+    return sum(prod(numbers.stop - numbers.start for numbers, _ in _ranges(pattern)) for pattern in patterns)
 
 
 def expand(patterns: Sequence[str]) -> list[str]:
     """One pool's directories in order. With several ranges in a path, the last turns fastest."""
+    _check_count(patterns)
     directories: list[str] = []
     for pattern in patterns:
-        directories += map("".join, product(*_choices(pattern)))
-        if len(directories) > MAX_PER_POOL:
-            raise _too_many()
+        runs = [[format(number, spelling) for number in numbers] for numbers, spelling in _ranges(pattern)]
+        template = RANGE.sub("{}", pattern)  # normalise() has refused any other brace
+        directories += (template.format(*picked) for picked in product(*runs))
     # Sorted by component, a directory is followed at once by whatever it contains.
     for outer, inner in pairwise(sorted(directories, key=lambda directory: directory.split("/"))):
         if outer == inner:
@@ -64,36 +70,26 @@ def check_allowed(directory: str) -> None:
         raise Invalid(f"{directory} is a system directory", "give the tenant a directory of its own")
 
 
-def _choices(pattern: str) -> list[list[str]]:
-    """The pattern's pieces, each as the texts it can stand for."""
-    pieces = RANGE.split(pattern)
-    choices = [[pieces[0]]]
-    count = 1
-    for first, last, following in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-        choices += [_run(first, last), [following]]
-        count *= len(choices[-2])
-        if count > MAX_PER_POOL:
-            raise _too_many()
-    return choices
+def _check_count(patterns: Sequence[str]) -> None:
+    if count(patterns) > MAX_PER_POOL:
+        problem = f"this gives more than {MAX_PER_POOL:,} directories on a host"
+        raise Invalid(problem, "check the ends of the ranges")
 
 
-def _run(first: str, last: str) -> list[str]:
+def _ranges(pattern: str) -> list[tuple[range, str]]:
+    """Each range as its numbers and the format that spells them, so that counting costs nothing."""
+    return [_range(*found.groups()) for found in RANGE.finditer(pattern)]
+
+
+def _range(first: str, last: str) -> tuple[range, str]:
     written = quoted(f"{{{first}...{last}}}")
     if re.fullmatch(r"[0-9]+ [0-9]+", f"{first} {last}"):
-        if int(last) - int(first) >= MAX_PER_POOL:
-            raise _too_many()
-        width = max((len(end) for end in (first, last) if end.startswith("0")), default=0)
-        run = [str(number).zfill(width) for number in range(int(first), int(last) + 1)]
+        width = max((len(end) for end in (first, last) if end.startswith("0")), default=1)
+        numbers, spelling = range(int(first), int(last) + 1), f"0{width}d"
     elif re.fullmatch(r"[a-z] [a-z]|[A-Z] [A-Z]", f"{first} {last}"):
-        run = [chr(code) for code in range(ord(first), ord(last) + 1)]
+        numbers, spelling = range(ord(first), ord(last) + 1), "c"
     else:
         raise Invalid(f"{written} is not a range", "use numbers or single letters: {1...4}, {a...d}")
-    if not run:
+    if not numbers:
         raise Invalid(f"the range {written} runs backwards", "put the lower end first")
-    return run
-
-
-def _too_many() -> Invalid:
-    return Invalid(
-        f"this gives more than {MAX_PER_POOL} directories on a host", "check the ends of the ranges"
-    )
+    return numbers, spelling

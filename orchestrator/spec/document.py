@@ -18,7 +18,7 @@ from orchestrator.spec.directories import RANGE
 from orchestrator.spec.mistakes import Report, printable
 
 MAX_DEPTH = 20
-MAX_VALUES = 500_000
+MAX_VALUES = 250_000
 _YAML = "tag:yaml.org,2002:"
 _HARMLESS_TAGS = {None, *(_YAML + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 
@@ -103,10 +103,14 @@ def _syntax_problem(error: MarkedYAMLError, lines: list[str], report: Report) ->
         return Problem(where, "a range such as {1...4} needs quotes inside [...] or {...}", fix)
     if "\t" in line[: mark.column + 1]:
         return Problem(where, "YAML does not allow a tab here", "replace the tabs with spaces")
-    if re.match(r" *[^\S \t]", line):
-        return Problem(where, "this line is indented with non-breaking spaces", "retype them as plain spaces")
-    # The parser's own rendering quotes the line, which may hold a secret.
-    problem = f"not valid YAML: {printable(error.problem or 'cannot be parsed')}"
+    # YAML takes a non-breaking space for a letter, and may stumble only on the next line.
+    for number in range(max(mark.line - 1, 0), mark.line + 1):
+        if re.search(r"(^ *|[:-])[^\S \t]", lines[number]):
+            problem = "this line has a non-breaking or other special space"
+            return Problem(report.where(number + 1), problem, "retype it as a plain space")
+    # The parser's own rendering quotes the line, which may hold a secret; single characters are safe.
+    reason = re.sub(r" '!.+'", "", error.problem or "cannot be parsed")
+    problem = f"not valid YAML: {printable(reason)}"
     if error.context and error.context_mark:
         problem += f", {error.context} from line {error.context_mark.line + 1}"
     return Problem(where, problem, "check the indentation, quotes and brackets on this line and just above")

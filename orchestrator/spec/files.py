@@ -110,4 +110,15 @@ def _parse_policy(text: str, name: str) -> dict[str, Any]:
             f"{name} has no `Statement` list",
             'write an IAM policy: {"Version": "2012-10-17", "Statement": [{...}]}',
         )
+    _check_policy_keywords(policy.get("Version"), statements, name)
     return {**policy, "Statement": statements}
+
+
+def _check_policy_keywords(version: object, statements: list[dict[str, Any]], name: str) -> None:
+    """The commonest slips, which the server would otherwise report only once it is deployed."""
+    if version not in (None, "2012-10-17"):
+        raise Invalid(f"{name} has an unknown `Version`", 'write "Version": "2012-10-17"')
+    for number, statement in enumerate(statements, 1):
+        if statement.get("Effect") not in ("Allow", "Deny"):
+            fix = 'write "Effect": "Allow" or "Effect": "Deny"'
+            raise Invalid(f"statement {number} of {name} has no valid `Effect`", fix)

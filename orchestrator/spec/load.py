@@ -11,8 +11,9 @@ from orchestrator.spec import schema, values
 from orchestrator.spec.document import MAX_VALUES, Block, Null, Place, parse, size_of
 from orchestrator.spec.files import Files, locate, read_text
 from orchestrator.spec.mistakes import Invalid, Report
+from orchestrator.spec.pools import count_directories
 from orchestrator.spec.settings import read_settings
-from orchestrator.spec.tenants import build_tenant, read_tenant_keys
+from orchestrator.spec.tenants import build_tenant, read_tenant_keys, with_defaults
 
 MAX_TENANTS = 2000
 MAX_DIRECTORIES = 200_000
@@ -31,7 +32,7 @@ def load_spec(path: Path, inventory: str | None = None) -> Spec:
     given = {key: setting.value for key, setting in settings.items() if setting.given}
     for key, fix in schema.REQUIRED.items():
         if key not in given and not (key == "tenants" and key in root.value):
-            root.at(key).complain("this key is missing", fix)
+            root.at(key).complain("this key is missing or empty", fix)
 
     source = _inventory(inventory, Path()) if inventory else _inventory(given.get("inventory"), path.parent)
     if not source and "inventory" not in given and root.at("tenants").entries():
@@ -85,14 +86,15 @@ def _read_tenants(root: Place, files: Files, local: bool, lost_defaults: bool) -
         own = read_tenant_keys(place, files)
         if own is None or defaults is None or lost_defaults:
             continue
-        if tenant := build_tenant(name, place, own, defaults, local):
-            tenants[name] = tenant
-            for problem in engine_named(tenant.engine).check(tenant):
-                root.report.add(problem)
-            directories += sum(len(pool.directories) for pool in tenant.pools)
+        settings = with_defaults(own, defaults)
+        directories += count_directories(settings)
         if directories > MAX_DIRECTORIES:
             place.complain(f"the tenants up to here list more than {MAX_DIRECTORIES:,} directories", _SPLIT)
             break
+        if tenant := build_tenant(name, place, settings, local):
+            tenants[name] = tenant
+            for problem in engine_named(tenant.engine).check(tenant):
+                root.report.add(problem)
     return tenants
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import islice
 
 from orchestrator.model.errors import Problem, refuse_if
 
@@ -19,8 +20,11 @@ class Invalid(ValueError):
 
 
 def unknown(problem: str, word: str, choices: Iterable[str], otherwise: str | None = None) -> Invalid:
-    choices = list(choices)
-    if close := get_close_matches(word[:100].strip().lower(), choices, n=1):
+    choices = list(islice(choices, 200))  # comparing is slow, and a spec can supply many
+    word = word[:100].strip().lower()
+    # difflib undervalues swapped letters: it would take `prot` for `root`.
+    swapped = [choice for choice in choices if sorted(choice) == sorted(word)]
+    if close := swapped or get_close_matches(word, choices, n=1):
         return Invalid(problem, f"did you mean `{close[0]}`?", meant=close[0])
     return Invalid(problem, otherwise or f"use one of: {', '.join(choices)}")
 

@@ -26,6 +26,14 @@ def check_storage_keys(settings: Mapping[str, Setting]) -> bool:
     return True
 
 
+def count_directories(settings: Mapping[str, Setting]) -> int:
+    """How many directories a tenant's settings stand for, without expanding them."""
+    value = {key: setting.value for key, setting in settings.items()}
+    lists = [value.get("drives"), value.get("paths")]
+    lists += (pool.drives or pool.paths for pool in (value.get("pools") or {}).values())
+    return sum(directories.count(patterns) for patterns in lists if patterns)
+
+
 def read_pools(
     tenant: str, place: Place, settings: Mapping[str, Setting], local: bool
 ) -> tuple[PoolSpec, ...] | None:

@@ -205,7 +205,7 @@ class Tenant(Pool):
             Annotated[str, AfterValidator(values.env_name)],
             Annotated[
                 EnvValue,
-                PlainValidator(_env_value, json_schema_input_type=str | float | bool | EnvFile | None),
+                PlainValidator(_env_value, json_schema_input_type=str | float | bool | EnvFile),
             ],
         ]
         | None

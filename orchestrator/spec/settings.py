@@ -28,7 +28,7 @@ _WORDING = {
     "dict_type": ("expected a mapping", "write `name: value` entries, without `-` before them"),
     "list_type": ("expected a value or a list, found a mapping", "write [one, two]; quote what has braces"),
     "too_short": ("this is empty", "give at least one entry"),
-    "missing": ("this key is missing", "add it"),
+    "missing": ("this key is missing or empty", "give it a value"),
 }
 
 

@@ -40,9 +40,8 @@ def read_tenant_keys(place: Place, files: Files) -> Settings | None:
     return settings
 
 
-def build_tenant(name: str, place: Place, own: Settings, defaults: Settings, local: bool) -> Tenant | None:
+def build_tenant(name: str, place: Place, settings: Settings, local: bool) -> Tenant | None:
     """None when something is wrong, which has then been reported."""
-    settings = {**_applicable(defaults, own), **own}
     keys = schema.Tenant.model_construct(
         **{key: setting.value for key, setting in settings.items() if setting.value is not None}
     )
@@ -52,13 +51,13 @@ def build_tenant(name: str, place: Place, own: Settings, defaults: Settings, loc
         at.complain(problem, fix)
     if conflicts or not pools or not keys.topology or any(setting.broken for setting in settings.values()):
         return None
-    if "parity" not in own and keys.topology == "standalone" and len(pools[0].directories) == 1:
-        settings.pop("parity", None)
+    one_drive = keys.topology == "standalone" and len(pools[0].directories) == 1
+    if one_drive and "parity" not in place.entries():
         keys = keys.model_copy(update={"parity": None})
     return _assemble(name, keys, pools, _places(place, settings))
 
 
-def _applicable(defaults: Settings, own: Settings) -> Settings:
+def with_defaults(own: Settings, defaults: Settings) -> Settings:
     given = {key for key, setting in own.items() if setting.given}
     ignored: set[str] = set()
     if "pools" in given:
@@ -67,7 +66,7 @@ def _applicable(defaults: Settings, own: Settings) -> Settings:
         ignored.add("pools")
     if given & {"drives", "paths"}:
         ignored.update(("drives", "paths"))
-    return {key: setting for key, setting in defaults.items() if key not in ignored}
+    return {key: setting for key, setting in defaults.items() if key not in ignored} | dict(own)
 
 
 def _layout_conflicts(

@@ -78,6 +78,9 @@ def env_name(text: str) -> str:
 def env_text(value: object) -> str:
     if not isinstance(value, str):
         raise Invalid("expected text or {file: PATH}, found a list", "quote a value that starts with `[`")
+    if isinstance(value, Null) and not value:
+        # Usually the tail of `{NAME: a,b}`, which YAML splits at the comma.
+        raise Invalid("the variable has no value", 'write "" for an empty one; quote a value that has commas')
     if CONTROL.search(value):
         raise Invalid("the value holds a control character", "remove it; only tab and newline are allowed")
     return str(value)
