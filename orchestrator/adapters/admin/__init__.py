@@ -5,6 +5,9 @@ from typing import Protocol
 
 from orchestrator.adapters.s3.client import Client
 from orchestrator.model.health import ServerReport, Service
+from orchestrator.model.provisioning import Provisioned, ProvisioningPlan
+from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.spec import Tenant
 
 
 class Admin(Protocol):
@@ -24,6 +27,12 @@ class Admin(Protocol):
 
     def report(self, client: Client) -> ServerReport:
         """Drives and usage. Writes nothing."""
+
+    def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
+        """The declared buckets and the managed users, as the server has them. Writes nothing."""
+
+    def provision(self, client: Client, plan: ProvisioningPlan, secrets: TenantSecrets) -> None:
+        """Carries out the plan's steps. After an interruption, the same plan or a new one finishes."""
 
 
 def admin_for(engine: str) -> Admin:

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.adapters.admin import minio_heal
-from orchestrator.adapters.admin.minio_api import drives_in, server_info
+from orchestrator.adapters.admin import minio_buckets, minio_heal, minio_users
+from orchestrator.adapters.admin.minio_api import ADMIN_TIMEOUT, drives_in, server_info
 from orchestrator.adapters.s3.client import Client
 from orchestrator.model.health import DriveReport, ServerReport, Service
+from orchestrator.model.provisioning import BucketStep, Provisioned, ProvisioningPlan, user_title
+from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.spec import Tenant
 
 # The server gives its peers ten seconds before it answers without them.
 _HEALTH_TIMEOUT = 12.0
@@ -34,6 +37,25 @@ class MinioAdmin:
     def report(self, client: Client) -> ServerReport:
         with client.attempt():
             return parse_report(server_info(client))
+
+    def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
+        buckets = {}
+        for name in tenant.buckets:
+            with client.attempt(f"bucket {name}", ADMIN_TIMEOUT):
+                if bucket := minio_buckets.read(client, name):
+                    buckets[name] = bucket
+        with client.attempt("users", ADMIN_TIMEOUT):
+            users, retired = minio_users.read(client, tenant, secrets)
+        return Provisioned(buckets, users, retired)
+
+    def provision(self, client: Client, plan: ProvisioningPlan, secrets: TenantSecrets) -> None:
+        for step in plan.steps:
+            if isinstance(step, BucketStep):
+                with client.attempt(f"bucket {step.bucket}", ADMIN_TIMEOUT):
+                    minio_buckets.apply(client, step)
+            else:
+                with client.attempt(user_title(step.label), ADMIN_TIMEOUT):
+                    minio_users.apply(client, step, secrets)
 
 
 def _healthy(client: Client, check: str, **query: str) -> bool:

@@ -1,5 +1,6 @@
 """One endpoint of a tenant, seen with one pair of keys."""
 
+import functools
 import json
 import ssl
 from collections.abc import Iterable, Iterator, Mapping
@@ -51,7 +52,6 @@ class Client:
         self.access = access
         self.hidden = (access.keys.access_key, access.keys.secret_key)
         self._transport = transport
-        self._s3: S3Client | None = None
 
     @property
     def tunnelled(self) -> bool:
@@ -61,14 +61,7 @@ class Client:
     @property
     def s3(self) -> "S3Client":
         """Use it inside `attempt`, which turns boto3's errors into ProbeError."""
-        if self._s3 is None:
-            from orchestrator.adapters.s3.boto import new_s3_client
-
-            try:
-                self._s3 = new_s3_client(self.endpoint.url, self.access, self._send_for_boto)
-            except ValueError as error:  # an address or region that boto3 does not accept
-                raise ProbeError(printable(str(error), self.hidden), "connection") from None
-        return self._s3
+        return _boto_client(self)
 
     def with_keys(self, keys: Keys) -> "Client":
         return Client(self._transport, self.endpoint, Access(keys, self.access.region, self.access.trust))
@@ -99,7 +92,7 @@ class Client:
             failure = http_error(error)
         except BotoCoreError as error:
             failure = ProbeError(printable(str(error), self.hidden), "connection")
-        except (ResponseParserError, json.JSONDecodeError, UnicodeDecodeError, KeyError):
+        except (ResponseParserError, ElementTree.ParseError, ValueError, KeyError):
             failure = ProbeError("the server's reply was not understood")
         else:
             return
@@ -150,3 +143,13 @@ class Client:
         headers = {name: value for name, value in request.headers.items() if name.lower() != "expect"}
         raw = self.send(request.method, request.url, headers, request.body, stream=True)
         return AWSResponse(request.url, raw.status, raw.headers, raw)  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=64)  # each holds half a megabyte, and takes a few milliseconds to make again
+def _boto_client(client: Client) -> "S3Client":
+    from orchestrator.adapters.s3.boto import new_s3_client
+
+    try:
+        return new_s3_client(client.endpoint.url, client.access, client._send_for_boto)
+    except ValueError as error:  # an address or region that boto3 does not accept
+        raise ProbeError(printable(str(error), client.hidden), "connection") from None

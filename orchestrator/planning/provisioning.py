@@ -1,0 +1,242 @@
+"""Compares declared buckets and users with a server's, by meaning."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from orchestrator.model.errors import Problem
+from orchestrator.model.plan import Change
+from orchestrator.model.provisioning import (
+    METRICS,
+    POLICY_VERSION,
+    PUBLIC_READ_SID,
+    ConfineUser,
+    CreateBucket,
+    Document,
+    LiveBucket,
+    LiveUser,
+    Provisioned,
+    ProvisioningPlan,
+    PutPolicy,
+    PutUser,
+    RemovePolicy,
+    RemoveUser,
+    RetiredPolicy,
+    SetExpiry,
+    SetPublicRead,
+    SetQuota,
+    SetVersioning,
+    Step,
+    as_list,
+    keys_by_label,
+    opens_bucket,
+    policy_name,
+    user_title,
+    with_public_read,
+)
+from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.spec import BucketSpec, Tenant, UserSpec
+from orchestrator.model.units import format_size, plural
+
+_READ_BUCKET = ("s3:GetBucketLocation", "s3:ListBucket", "s3:ListBucketVersions")
+_READ_OBJECTS = ("s3:GetObject", "s3:GetObjectTagging", "s3:GetObjectVersion")
+_WRITE_BUCKET = ("s3:ListBucketMultipartUploads",)
+_WRITE_OBJECTS = (
+    "s3:AbortMultipartUpload",
+    "s3:DeleteObject",
+    "s3:DeleteObjectTagging",
+    "s3:ListMultipartUploadParts",
+    "s3:PutObject",
+    "s3:PutObjectTagging",
+)
+_METRICS_USER = UserSpec(policy={"Statement": [{"Effect": "Allow", "Action": ["admin:Prometheus"]}]})
+
+_Edit = tuple[Change, list[Step]]
+
+
+def plan_provisioning(tenant: Tenant, secrets: TenantSecrets, live: Provisioned | None) -> ProvisioningPlan:
+    """`live` is None for a tenant that is not running yet."""
+    live = live or Provisioned()
+    users = {METRICS: _METRICS_USER, **dict(sorted(tenant.users.items()))}
+    keys = keys_by_label(secrets)
+
+    # Revoking comes first, so that a later step that the server refuses cannot hold it up.
+    departed = [old for old in live.retired if old.label not in users and old.access_key]
+    edits = [_edit(f"remove {user_title(old.label)}", *_retire(old), reversible=False) for old in departed]
+    for name, bucket in sorted(tenant.buckets.items()):
+        found = live.buckets.get(name)
+        edits += _bucket_edits(name, bucket, found) if found else [_new_bucket(name, bucket)]
+    for label, user in users.items():
+        own_policy = policy_name(label, keys[label].access_key) if label in keys else ""
+        replaced = [old for old in live.retired if old.label == label and old.access_key]
+        edits += _user_edits(label, user, own_policy, live.users.get(label, LiveUser()), replaced)
+    edits += [
+        _edit(f"remove the unused policy {old.name}", *_retire(old))
+        for old in live.retired
+        if not old.access_key and not old.borrowed
+    ]
+
+    # Policies go last: one that is in use cannot be removed, and its name is the only trace of its key.
+    unordered = (step for _, own_steps in edits for step in own_steps)
+    steps = tuple(sorted(unordered, key=lambda step: isinstance(step, RemovePolicy)))
+    return ProvisioningPlan(
+        changes=tuple(change for change, _ in edits),
+        steps=steps,
+        problems=tuple(_lock_problems(tenant, live)),
+        warnings=tuple(_warnings(steps, live)),
+    )
+
+
+def _edit(what: str, *steps: Step, reversible: bool = True) -> _Edit:
+    return Change(None, what, reversible=reversible), list(steps)
+
+
+def _new_bucket(name: str, bucket: BucketSpec) -> _Edit:
+    settings = {
+        "object lock": bucket.object_lock,
+        "versioning": bucket.versioning,
+        f"quota {format_size(bucket.quota or 0)}": bucket.quota,
+        f"expiry after {plural(bucket.expire_days or 0, 'day')}": bucket.expire_days,
+        "public read": bucket.public_read,
+    }
+    listed = ", ".join(text for text, wanted in settings.items() if wanted)
+    fresh = LiveBucket("enabled", object_lock=True) if bucket.object_lock else LiveBucket()
+    return _edit(
+        f"create bucket {name}" + (f" ({listed})" if listed else ""),
+        CreateBucket(name, bucket.object_lock),
+        *(step for _, steps in _bucket_edits(name, bucket, fresh) for step in steps),
+        reversible=not (bucket.object_lock or bucket.versioning),
+    )
+
+
+def _bucket_edits(name: str, bucket: BucketSpec, live: LiveBucket) -> Iterator[_Edit]:
+    if not live.object_lock and bucket.versioning != (live.versioning == "enabled"):
+        yield _edit(
+            f"{'enable' if bucket.versioning else 'suspend'} versioning of bucket {name}",
+            SetVersioning(name, bucket.versioning),
+            reversible=live.versioning != "never",  # it can be suspended, but not taken away
+        )
+    if bucket.quota != live.quota:
+        old, new = (format_size(size) if size else "none" for size in (live.quota, bucket.quota))
+        yield _edit(f"change the quota of bucket {name} from {old} to {new}", SetQuota(name, bucket.quota))
+    if bucket.expire_days != live.expire_days:
+        yield _expiry_edit(name, bucket.expire_days, live)
+    wanted = with_public_read(live.statements, name, bucket.public_read)
+    if meaning({"Statement": wanted}) != meaning({"Statement": live.statements}):
+        by_hand = any(opens_bucket(each) and each.get("Sid") != PUBLIC_READ_SID for each in live.statements)
+        if not bucket.public_read:
+            what = f"close bucket {name} to anonymous access"
+        elif any(map(opens_bucket, live.statements)):
+            what = f"limit anonymous access to bucket {name} to reading objects"
+        else:
+            what = f"let anyone read the objects in bucket {name}"
+        yield _edit(what, SetPublicRead(name, bucket.public_read), reversible=not by_hand)
+
+
+def _expiry_edit(name: str, days: int | None, live: LiveBucket) -> _Edit:
+    if days is None:
+        return _edit(f"stop expiring objects in bucket {name}", SetExpiry(name, None))
+    return _edit(
+        f"expire objects in bucket {name} after {plural(days, 'day')}",
+        SetExpiry(name, days),
+        reversible=isinstance(live.expire_days, int) and days > live.expire_days,  # else objects go
+    )
+
+
+def _user_edits(
+    label: str, user: UserSpec, own_policy: str, live: LiveUser, replaced: list[RetiredPolicy]
+) -> list[_Edit]:
+    title, document = user_title(label), user_policy(user)
+    steps: list[Step] = []
+    repairs = []
+    if live.policy is None or meaning(live.policy) != meaning(document):
+        steps.append(PutPolicy(label, document))
+        repairs.append("update its policy")
+    if live.login != "works":
+        steps.append(PutUser(label))
+        repairs.append("enable it" if live.login == "disabled" else "restore its secret key")
+    if live.attached != {own_policy} or live.groups:
+        steps.append(ConfineUser(label, live.groups))
+        extra = live.groups or live.attached - {own_policy}
+        repairs.append("remove policies and groups added by hand" if extra else "attach its policy")
+
+    if replaced:
+        steps += [step for old in replaced for step in _retire(old)]
+        return [_edit(f"replace the keys of {title}; the old ones stop working", *steps, reversible=False)]
+    if live.login == "absent":
+        return [_edit(f"create {title}", *steps)]
+    if steps:
+        return [_edit(f"{title}: {', '.join(repairs)}", *steps, reversible=live.login != "other-secret")]
+    return []
+
+
+def _retire(old: RetiredPolicy) -> Iterator[Step]:
+    if old.access_key:
+        yield RemoveUser(old.label, old.access_key)
+    if not old.borrowed:
+        yield RemovePolicy(old.label, old.name)
+
+
+def _lock_problems(tenant: Tenant, live: Provisioned) -> Iterator[Problem]:
+    for name, bucket in sorted(tenant.buckets.items()):
+        found = live.buckets.get(name)
+        if found is None or found.object_lock == bucket.object_lock:
+            continue
+        where = tenant.where("buckets", name, "object_lock")
+        if found.object_lock:
+            problem = f"bucket {name} has object lock, which cannot be turned off"
+            yield Problem(where, problem, "set `object_lock: true`, or declare a new bucket")
+        else:
+            problem = f"bucket {name} exists without object lock, which can only be set on a new bucket"
+            yield Problem(
+                where, problem, "declare a new bucket with `object_lock: true` and copy the objects"
+            )
+
+
+def _warnings(steps: tuple[Step, ...], live: Provisioned) -> Iterator[str]:
+    for step in steps:
+        if isinstance(step, SetQuota) and step.size:
+            yield f"the quota of bucket {step.bucket} lags: writes pass it until the server's next usage scan"
+    for old in live.retired:
+        if old.borrowed:
+            yield f"policy {old.name} is kept, because it was attached by hand to another user or group"
+
+
+def user_policy(user: UserSpec) -> Document:
+    if user.policy is not None:
+        statements = as_list(user.policy.get("Statement", ()))
+        return {"Version": POLICY_VERSION, **user.policy, "Statement": statements}
+    readable, writable = sorted({*user.read, *user.read_write}), sorted(set(user.read_write))
+    grants = (
+        (_READ_BUCKET, readable, ""),
+        (_READ_OBJECTS, readable, "/*"),
+        (_WRITE_BUCKET, writable, ""),
+        (_WRITE_OBJECTS, writable, "/*"),
+    )
+    return {
+        "Version": POLICY_VERSION,
+        "Statement": [
+            {
+                "Effect": "Allow",
+                "Action": list(actions),
+                "Resource": [f"arn:aws:s3:::{bucket}{suffix}" for bucket in buckets],
+            }
+            for actions, buckets, suffix in grants
+            if buckets
+        ],
+    }
+
+
+def meaning(policy: Document) -> frozenset[object]:
+    """Equal for policies that differ only in order, repeats, labels or the server's way of writing them."""
+    return frozenset(
+        _unordered({key.lower(): value for key, value in statement.items() if key.lower() != "sid" and value})
+        if isinstance(statement, Mapping)
+        else _unordered(statement)
+        for statement in as_list(policy.get("Statement") or ())
+    )
+
+
+def _unordered(value: Any) -> frozenset[object]:
+    if isinstance(value, Mapping):
+        return frozenset((key, _unordered(item)) for key, item in value.items())
+    return frozenset(str(item).lower() if isinstance(item, bool) else str(item) for item in as_list(value))
