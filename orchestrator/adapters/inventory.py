@@ -159,8 +159,9 @@ def _read_host(name: str, where: str, settings: Mapping[str, Any], resolver: Res
     if error := settings.get("error"):
         raise Refusal(Problem(where, error, _fix(error, "correct the variable, or remove it")))
     connection = _short(settings["connection"])
+    python = None if str(settings["python"] or "auto").startswith("auto") else settings["python"]
     if connection == "local":
-        return Host(name, _address(where, settings["address"], settings["host"])), Access(None)
+        return Host(name, _address(where, settings["address"], settings["host"])), Access(None, python)
     if connection not in _SSH_PLUGINS:
         problem = f"ansible_connection is {connection!r}, and s3fleet reaches hosts over SSH"
         raise Refusal(Problem(where, problem, "use ssh, or leave this host out of the tenant's pattern"))
@@ -174,10 +175,9 @@ def _read_host(name: str, where: str, settings: Mapping[str, Any], resolver: Res
         raise Refusal(Problem(where, f"ssh cannot reach it as described: {error}", fix)) from None
     plain_sudo = _short(settings["become_method"]) == "sudo" and os.path.basename(sudo[0]) == "sudo"
     can_become = route.user == "root" or (plain_sudo and not settings["become_secret"])
-    python = settings["python"]
     access = Access(
         route,
-        python=None if not python or python.startswith("auto") else python,
+        python=python,
         sudo=sudo,
         login_secret=settings["login_secret"],
         needs_ansible=settings["login_secret"] or not can_become,

@@ -1,6 +1,7 @@
 """Carries requests to the host code: reads over persistent sessions, changes through Ansible."""
 
 import socket
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -69,7 +70,7 @@ class Transport:
 
     def change(self, requests: Requests) -> dict[str, Reply]:
         if self._playbook:
-            return self._playbook.run(requests, {host: self._links[host].python for host in requests})
+            return self._playbook.run(requests, self._pythons())
         return {host: _reply(self._links[host].call_apart, request) for host, request in requests.items()}
 
     def upload(self, host: str, request: Mapping[str, Any], file: Path) -> Reply:
@@ -79,7 +80,7 @@ class Transport:
             return errors.failed(host, f"cannot read {file}: {error.strerror}")
         with payload:
             if self._playbook and not self.has_session(host):
-                return self._playbook.run({host: request}, {}, file)[host]
+                return self._playbook.run({host: request}, self._pythons(), file)[host]
             return _reply(self._links[host].call_apart, request, payload)
 
     def dial(self, host: str, address: str, port: int) -> socket.socket:
@@ -94,6 +95,12 @@ class Transport:
             return self._links[host].dial(address, port)
         except NoReply as error:
             raise ConnectionError(f"{host}: {error.error.problem.problem}") from None
+
+    def _pythons(self) -> dict[str, str | None]:
+        return {
+            host: self._links[host].python if access.route else access.python or sys.executable
+            for host, access in self._access.items()
+        }
 
 
 def _reply(send: Callable[..., dict[str, Any]], *arguments: object) -> Reply:

@@ -10,6 +10,7 @@ import json
 import os
 import re
 import sys
+import traceback
 from typing import Any
 
 import startup
@@ -36,12 +37,26 @@ def explain(error: BaseException) -> dict[str, Any]:
     while cause:
         if isinstance(cause, AnsibleError):
             found["message"] = cause.message
-            if getattr(cause.obj, "path", None):
-                found.update(file=cause.obj.path, line=getattr(cause.obj, "line_num", None))
-        cause = cause.__cause__
+            if hasattr(cause.obj, "line_num") and cause.obj.path:
+                found.update(file=cause.obj.path, line=cause.obj.line_num or found.get("line"))
+        elif cause is error.__cause__ and found["message"].startswith("Failed to parse inventory"):
+            found["message"] = str(cause)
+        if line := ini_line(cause):
+            found["line"] = line
+        cause = cause.__cause__ or cause.__context__
     text = re.sub(r"(host definition) '.*'", r"\1", found["message"].strip().partition("\n")[0])
+    text = re.sub(r".* values to unpack.*", "a bracket is not closed, or a range is malformed", text)
     found["message"] = re.sub(r",? got:.*|(?<=')[^' ]*=.*(?=')", "", text).rstrip(".")
     return found
+
+
+def ini_line(error: BaseException) -> int | None:
+    """The INI reader forgets its line number before it reports, but the traceback still has the line."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        seen = frame.f_locals
+        if frame.f_code.co_name == "_parse" and {"line", "lines"} <= seen.keys() and "decl" not in seen:
+            return next((n for n, line in enumerate(seen["lines"], 1) if line.strip() == seen["line"]), None)
+    return None
 
 
 def likeliest(failures: list[tuple[str, BaseException]], source: str) -> BaseException:

@@ -32,9 +32,10 @@ class Exchange:
             self._closed = True
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as waker:
             waker.connect(str(self._path))  # the portable way to end a blocked accept
-        for client, thread in self._clients:
+        for client, _ in self._clients:
             with contextlib.suppress(OSError):
                 client.shutdown(socket.SHUT_WR)
+        for _, thread in self._clients:
             thread.join(5)
 
     def _accept(self) -> None:

@@ -27,8 +27,8 @@ _SETTINGS = {
     "ANSIBLE_CALLBACKS_ENABLED": "default",
     "ANSIBLE_STRATEGY": "linear",
     "ANSIBLE_RUN_TAGS": "all",
-    "ANSIBLE_TASK_TIMEOUT": "0",
-    "ANSIBLE_INTERNAL_POLL_INTERVAL": "0.005",  # a fifth of the idle CPU
+    "ANSIBLE_TASK_TIMEOUT": "3600",  # long enough to copy a binary over a poor line
+    "ANSIBLE_INTERNAL_POLL_INTERVAL": "0.005",  # Ansible's own 1 ms spends CPU on waiting
 }
 
 
@@ -172,6 +172,7 @@ def module_failure(host: str, result: Mapping[str, Any], python: str | None) -> 
     become = (
         r"^.*(\b(sudo|su|doas)\b(:| password)|sudoers|not allowed to|become success|privilege escalation).*$"
     )
+    said = re.sub(r"sudo: unable to resolve host.*", "", said)  # common, and harmless
     if complaint := re.search(become, said, re.MULTILINE):
         return errors.no_privilege(host, complaint[0])
     if result.get("rc") == 127 or re.search(r"requires Python|interpreter .* not found|SyntaxError", said):

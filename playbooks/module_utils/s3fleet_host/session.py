@@ -119,7 +119,7 @@ def relay(source: io.BufferedReader, output: BinaryIO, address: str, port: int) 
 
 def private_streams() -> tuple[io.BufferedReader, BinaryIO]:
     """Moves the session off descriptors 0 and 1, where any child process could read or garble it."""
-    source, output = io.BufferedReader(io.FileIO(os.dup(0))), os.fdopen(os.dup(1), "wb")
+    source, output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     null = os.open(os.devnull, os.O_RDWR)
     os.dup2(null, 0)
     os.dup2(null, 1)
@@ -129,7 +129,7 @@ def private_streams() -> tuple[io.BufferedReader, BinaryIO]:
 
 def serve(sources: dict[str, str], persistent: bool) -> None:
     source, output = private_streams()
-    sys.meta_path.insert(0, MemoryImporter({"__init__.py": "", **sources}))  # type: ignore[arg-type]
+    sys.meta_path.insert(0, MemoryImporter({"__init__.py": "", **sources}))
     dispatch = None
     try:
         send(output, json.dumps({"python": sys.executable}).encode())
