@@ -1,6 +1,9 @@
 """Compares declared buckets and users with a server's, by meaning."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from ipaddress import ip_network
 from typing import Any
 
 from orchestrator.model.errors import Problem
@@ -81,7 +84,7 @@ def plan_provisioning(tenant: Tenant, secrets: TenantSecrets, live: Provisioned 
     return ProvisioningPlan(
         changes=tuple(change for change, _ in edits),
         steps=steps,
-        problems=tuple(_lock_problems(tenant, live)),
+        problems=(*_lock_problems(tenant, live), *_policy_problems(tenant)),
         warnings=tuple(_warnings(steps, live)),
     )
 
@@ -192,6 +195,16 @@ def _lock_problems(tenant: Tenant, live: Provisioned) -> Iterator[Problem]:
             )
 
 
+def _policy_problems(tenant: Tenant) -> Iterator[Problem]:
+    for label, user in sorted(tenant.users.items()):
+        if any(key.lower() == "notaction" for each in user_policy(user)["Statement"] for key in each):
+            yield Problem(
+                tenant.where("users", label, "policy"),
+                "MinIO stores a policy that has `NotAction`, and then cannot list any policy",
+                "name the actions under `Action`",
+            )
+
+
 def _warnings(steps: tuple[Step, ...], live: Provisioned) -> Iterator[str]:
     for step in steps:
         if isinstance(step, SetQuota) and step.size:
@@ -236,7 +249,23 @@ def meaning(policy: Document) -> frozenset[object]:
     )
 
 
-def _unordered(value: Any) -> frozenset[object]:
+def _unordered(value: Any, operator: str = "") -> frozenset[object]:
     if isinstance(value, Mapping):
-        return frozenset((key, _unordered(item)) for key, item in value.items())
-    return frozenset(str(item).lower() if isinstance(item, bool) else str(item) for item in as_list(value))
+        return frozenset(
+            (key, _unordered(item, key if isinstance(item, Mapping) else operator))
+            for key, item in value.items()
+        )
+    return frozenset(_operand(item, operator) for item in as_list(value))
+
+
+def _operand(value: Any, operator: str) -> object:
+    """A condition's value as MinIO understands it, since that is what it gives back."""
+    text = str(value)
+    with suppress(ValueError):
+        if "IpAddress" in operator:
+            return ip_network(text if "/" in text else f"{text}/32", strict=False)
+        if "Date" in operator:
+            return datetime.fromisoformat(text).replace(microsecond=0)
+        if "Numeric" in operator:
+            return int(text)
+    return text.lower() if isinstance(value, bool) or operator == "Null" else text

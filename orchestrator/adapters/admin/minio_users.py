@@ -36,13 +36,35 @@ def read(
     current = {
         label: keys for label, keys in keys_by_label(secrets).items() if label in (METRICS, *tenant.users)
     }
-    policies = json.loads(sdk(client).policy_list())
+    policies = _policies(client, {policy_name(label, keys.access_key) for label, keys in current.items()})
     users = {}
     for label, keys in current.items():
         users[label] = _read_user(client, keys, policies.pop(policy_name(label, keys.access_key), None))
     others = {name: owner for name in sorted(policies) if (owner := policy_label(name)) is not None}
     in_use = {keys.access_key for keys in current.values()}
     return users, _read_retired(client, others, in_use) if others else ()
+
+
+def _policies(client: Client, wanted: set[str]) -> dict[str, Document]:
+    try:
+        return dict(json.loads(sdk(client).policy_list()))
+    except ProbeError as error:
+        if error.code != "InternalError":
+            raise
+    # One policy with NotAction, whoever made it, breaks the listing. Ours are then read one by one.
+    with _encrypted_call:
+        users = json.loads(sdk(client).user_list())
+    attached = {name for user in users.values() for name in user.get("policyName", "").split(",")}
+    policies: dict[str, Document] = {}
+    for name in wanted | {name for name in attached if policy_label(name) is not None}:
+        try:
+            policies[name] = json.loads(sdk(client).policy_info(name))
+        except ProbeError as error:
+            if error.code == "InternalError":
+                policies[name] = {}  # it is the unreadable one
+            elif error.code != "XMinioAdminNoSuchPolicy":
+                raise
+    return policies
 
 
 def _read_user(client: Client, keys: Keys, policy: Document | None) -> LiveUser:

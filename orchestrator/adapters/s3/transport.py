@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
-from ssl import SSLSocket
+from ssl import SSLEOFError, SSLSocket
 from typing import Any
 
 from urllib3 import BaseHTTPResponse, HTTPSConnectionPool, Timeout, exceptions
@@ -43,6 +43,7 @@ class Transport:
         self.router = router
         self._pools: OrderedDict[tuple[Endpoint, str | None], _RoutedPool] = OrderedDict()
         self._lock = threading.Lock()
+        self._this_thread = threading.local()
 
     def send(
         self,
@@ -56,26 +57,39 @@ class Transport:
         timeout: float,
         stream: bool = False,
     ) -> BaseHTTPResponse:
-        """One request, with no retry or redirect. Any HTTP status is a reply, not an error."""
-        try:
-            return self._pool(endpoint, trust).urlopen(
-                method,
-                target,
-                body=body,
-                headers=headers,
-                retries=False,
-                redirect=False,
-                timeout=Timeout(connect=max(TIMEOUT, timeout), read=timeout),
-                preload_content=not stream,
-                decode_content=False,
-            )
-        except exceptions.HTTPError as error:
-            raise http_error(error) from None
+        """One request, with no redirect. Any HTTP status is a reply, not an error."""
+        position = body.tell() if hasattr(body, "seek") else None
+        self._this_thread.connected = False
+        while True:
+            try:
+                return self._pool(endpoint, trust).urlopen(
+                    method,
+                    target,
+                    body=body,
+                    body_pos=position,
+                    headers=headers,
+                    retries=False,
+                    redirect=False,
+                    timeout=Timeout(connect=max(TIMEOUT, timeout), read=timeout),
+                    preload_content=not stream,
+                    decode_content=False,
+                )
+            except exceptions.HTTPError as error:
+                # MinIO hangs up unannounced after some replies, such as refusing an anonymous GET.
+                # A request that meets such a kept connection is sent again; on a new one it has failed.
+                hung_up = any(isinstance(cause, ConnectionError | SSLEOFError) for cause in error.args)
+                repeatable = position is not None or isinstance(body, bytes | None)
+                if self._this_thread.connected or not (hung_up and repeatable):
+                    raise http_error(error) from None
 
     def close(self) -> None:
         with self._lock:
             while self._pools:
                 self._pools.popitem()[1].close()
+
+    def _connect(self, endpoint: Endpoint, trust: str | None) -> SSLSocket:
+        self._this_thread.connected = True
+        return self.router.connect(endpoint, trust)
 
     def _pool(self, endpoint: Endpoint, trust: str | None) -> _RoutedPool:
         with self._lock:
@@ -83,7 +97,7 @@ class Transport:
                 endpoint.address,
                 endpoint.port,
                 maxsize=_IDLE_PER_POOL,
-                open_socket=lambda: self.router.connect(endpoint, trust),
+                open_socket=lambda: self._connect(endpoint, trust),
             )
             self._pools[endpoint, trust] = pool
             if len(self._pools) > _POOLS_KEPT:
