@@ -1,9 +1,10 @@
 """HAProxy in front of a tenant: one HTTPS endpoint that outlives any node's restart."""
 
+import re
+
 from orchestrator.engines.templating import render
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.inventory import is_ip, url_host
-from orchestrator.model.layout import Layout
 from orchestrator.model.paths import GATEWAY
 
 PROGRAM = "/usr/sbin/haproxy"
@@ -11,9 +12,9 @@ PROGRAM = "/usr/sbin/haproxy"
 LONGEST_WAIT = 50
 
 
-def server_name(layout: Layout, node: str) -> str:
+def server_name(node: str) -> str:
     """HAProxy's name for a node. Inventory names may hold characters that it refuses."""
-    return f"node{layout.nodes.index(node) + 1}"
+    return re.sub(r"[^A-Za-z0-9.-]", lambda match: f"_{ord(match[0]):x}_", node)
 
 
 def process(instance: Instance, trust: str, health_path: str) -> Process:
@@ -22,7 +23,7 @@ def process(instance: Instance, trust: str, health_path: str) -> Process:
     named = next((name for name in instance.tenant.tls_names if not is_ip(name) and "*" not in name), None)
     nodes = [
         {
-            "name": server_name(layout, node),
+            "name": server_name(node),
             "address": url_host(instance.addresses[node]),
             "verify_name": named if is_ip(instance.addresses[node]) else instance.addresses[node],
         }

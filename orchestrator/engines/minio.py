@@ -83,6 +83,7 @@ class Minio:
             "pools or addresses": hashlib.sha256(repr([drives for _, drives in pools]).encode()).hexdigest(),
             "root keys": instance.secrets.mask(f"{root.access_key}\0{root.secret_key}"),
             "port": str(layout.ports["s3"]),
+            "parity": str(layout.parity),
         }
         compared = {n: instance.secrets.mask(v.text) for n, v in env.items() if minio_rules.is_compared(n)}
         return [

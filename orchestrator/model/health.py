@@ -21,3 +21,12 @@ class ServerReport:
     drives: tuple[DriveReport, ...]  # every drive that the asked node knows of, its peers' too
     stored_bytes: int = 0
     objects: int = 0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one endpoint answered."""
+
+    service: Service | None = None  # None when it did not answer at all
+    report: ServerReport | None = None
+    fault: str | None = None

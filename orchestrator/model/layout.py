@@ -31,6 +31,7 @@ class Layout:
     binary: BinarySource = field(default_factory=BinarySource)
     builds: Mapping[str, Build] = field(default_factory=dict)  # by CPU
     deployment_id: str | None = None  # set once the tenant has served, so its data must exist
+    former_hosts: tuple[str, ...] = ()  # have left, and may still hold its services or data
 
     @property
     def nodes(self) -> tuple[str, ...]:

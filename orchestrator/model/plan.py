@@ -1,9 +1,17 @@
-"""What a command would do."""
+"""What a command would do: changes for people to read, and steps for the rollout to take."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
+from orchestrator.model.build import Build
+from orchestrator.model.generation import Generation
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import TenantState
+from orchestrator.model.secrets import ServerTls
+
 Disruption = Literal["none", "rolling", "downtime"]
+_MILDEST_FIRST: tuple[Disruption, ...] = ("none", "rolling", "downtime")
 
 
 @dataclass(frozen=True)
@@ -12,3 +20,93 @@ class Change:
     what: str
     disruption: Disruption = "none"
     reversible: bool = True
+
+
+def worst_disruption(changes: Iterable[Change]) -> Disruption:
+    return max((change.disruption for change in changes), key=_MILDEST_FIRST.index, default="none")
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a tenant's manifests say once a change takes effect."""
+
+    layout: Layout
+    epoch: int
+    secrets_serial: int
+    newest_release: str | None = None
+
+
+@dataclass(frozen=True)
+class Order:
+    """What one host does for one tenant in one go. The tuples name roles."""
+
+    claim: Mapping[str, str] = field(default_factory=dict)  # directory -> slot
+    accept_empty: bool = False  # the node may start with no data, to be refilled by its peers
+    stage: Mapping[str, Generation] = field(default_factory=dict)
+    tls: ServerTls | None = None
+    activate: Mapping[str, str] = field(default_factory=dict)
+    restart: tuple[str, ...] = ()
+    reload: tuple[str, ...] = ()
+    stop: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+    state: TenantState | None = None
+    purge: tuple[str, ...] = ()  # directories
+    forget: bool = False  # remove the user and the manifest too
+
+
+@dataclass(frozen=True)
+class Write:
+    title: str
+    orders: Mapping[str, Order]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Wait until every node sees every drive, and the engine says that this one may stop."""
+
+    node: str
+
+
+@dataclass(frozen=True)
+class Steer:
+    """Have the gateways drain these nodes, or hold all new requests. With neither: back to normal."""
+
+    drain: tuple[str, ...] = ()
+    hold: bool = False
+    held: bool = False  # when going back to normal: a hold is what ends
+
+
+@dataclass(frozen=True)
+class Verify:
+    """Store and read back an object through every node; at the end, through the gateways too."""
+
+    final: bool = False
+
+
+@dataclass(frozen=True)
+class Mend:
+    """Wait until every node sees every drive, then heal the writes that any of them missed."""
+
+
+Step = Write | Gate | Steer | Verify | Mend
+
+
+@dataclass(frozen=True)
+class TenantPlan:
+    name: str
+    record: Record
+    changes: tuple[Change, ...] = ()
+    steps: tuple[Step, ...] = ()
+    uploads: Mapping[str, Build] = field(default_factory=dict)  # by host
+    diff: str = ""
+    drift: tuple[str, ...] = ()  # what differs from the spec and that a deploy leaves alone
+    live: bool = False  # clients may be using it
+
+    @property
+    def disruption(self) -> Disruption:
+        return worst_disruption(self.changes)
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        written = (host for step in self.steps if isinstance(step, Write) for host in step.orders)
+        return tuple(dict.fromkeys((*self.record.layout.hosts, *written)))

@@ -1,5 +1,6 @@
 """fleet.yml after reading: defaults merged, ellipses expanded, referenced files loaded."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -121,3 +122,6 @@ class Spec:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    def resolve(self, written: str) -> Path:
+        return self.folder / os.path.expanduser(written)

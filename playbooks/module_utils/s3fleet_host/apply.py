@@ -54,7 +54,7 @@ class _Run:
     def write_files(self, tenant: str, order: Json) -> None:
         saved = self.manifests[tenant] = manifest.load_planned(self.site, tenant, order["revision"])
         if not saved["revision"]:
-            saved.update(order["record"], pending=True)
+            saved.update(order["record"], newest_release=None)
             manifest.save(self.site, saved)  # first, so that nothing exists that no manifest accounts for
         if order["stage"] or order["activate"] or order["claim"] or order["tls"]:
             self._prepare(saved, order, accounts.ensure(self.site, saved["user"]))

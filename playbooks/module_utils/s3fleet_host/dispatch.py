@@ -45,6 +45,7 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "history": records.history,
     "listen": peers.listen,
     "reach": peers.reach,
+    "lease": lambda site, _: {"holder": lease.current(site)},
     "acquire": _acquire,
     "renew": _renew,
     "release": _release,

@@ -67,11 +67,12 @@ def try_out(service: Service, record: Json, owner: Account) -> None:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            errors="replace",
             timeout=20,
             check=False,
             **become,
         )
-        fault = done.returncode and f"exit {done.returncode}: {done.stdout.decode(errors='replace')[-600:]}"
+        fault = done.returncode and f"exit {done.returncode}: {done.stdout[-600:]}"
     except (OSError, subprocess.TimeoutExpired) as error:
         fault = str(error)
     if fault:

@@ -1,0 +1,105 @@
+"""The options that commands share, and the decorator that gives them to each."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from orchestrator.workflows.options import DEFAULT_FORKS, DEFAULT_TIMEOUT, Options
+
+
+def _tenant_names(context: typer.Context, incomplete: str) -> list[str]:
+    from orchestrator.model.errors import FleetError
+    from orchestrator.spec.load import load_spec
+
+    try:
+        spec = load_spec(Path(context.params.get("file") or "fleet.yml"))
+    except FleetError:
+        return []
+    return [name for name in spec.tenants if name.startswith(incomplete)]
+
+
+Tenant = Annotated[str, typer.Argument(metavar="TENANT", show_default=False, autocompletion=_tenant_names)]
+
+
+def flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
+
+
+def _shared(
+    file: Annotated[Path, typer.Option("-f", "--file", metavar="FILE", help="The spec.")] = Path("fleet.yml"),
+    inventory: Annotated[
+        str | None, typer.Option("-i", "--inventory", metavar="INVENTORY", help="Instead of the spec's.")
+    ] = None,
+    tenants: Annotated[
+        list[str] | None,
+        typer.Option(
+            "-t",
+            "--tenant",
+            metavar="GLOB",
+            help="Only these tenants; repeatable.",
+            autocompletion=_tenant_names,
+        ),
+    ] = None,
+    forks: Annotated[int, typer.Option(min=1, metavar="N", help="Hosts to work on at once.")] = DEFAULT_FORKS,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Change things without asking.")] = False,
+    as_json: Annotated[bool, flag("--json", "Print one JSON object.")] = False,
+    verbose: Annotated[bool, typer.Option("-v", "--verbose", help="Show more detail.")] = False,
+) -> None: ...
+
+
+def _for_changes(
+    allow_downtime: Annotated[
+        bool, flag("--allow-downtime", "Consent to changes that need an outage.")
+    ] = False,
+    timeout: Annotated[
+        float, typer.Option(min=1, metavar="SECONDS", help="How long a server gets to pass each probe.")
+    ] = DEFAULT_TIMEOUT,
+) -> None: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Call:
+    """A command's shared options."""
+
+    options: Options
+    as_json: bool
+    verbose: bool
+
+    def with_options(self, **changes: Any) -> "Call":
+        return dataclasses.replace(self, options=dataclasses.replace(self.options, **changes))
+
+
+Command = Callable[..., int]
+
+
+def command(app: typer.Typer, *examples: str, changes: bool = False) -> Callable[[Command], Command]:
+    """Registers a function whose first parameter takes the shared options as a Call."""
+
+    def register(function: Command) -> Command:
+        own = list(inspect.signature(function).parameters.values())[1:]
+        groups = (_for_changes, _shared) if changes else (_shared,)
+        shared = [parameter for group in groups for parameter in inspect.signature(group).parameters.values()]
+        name = function.__name__.replace("_", "-")
+
+        @functools.wraps(function)
+        def wrapper(**given: Any) -> int:
+            values = {parameter.name: given.pop(parameter.name) for parameter in shared}
+            as_json, verbose = values.pop("as_json"), values.pop("verbose")
+            values["tenants"] = tuple(values["tenants"] or ())
+            flags = [f"--{key.replace('_', '-')}" for key, value in given.items() if value is True]
+            options = Options(" ".join([name, *flags]), **values)
+            return function(Call(options, as_json, verbose), **given)
+
+        parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared)]
+        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        epilog = "\b\nExamples:\n" + "\n".join(f"  {example}" for example in examples)
+        app.command(name, epilog=epilog)(wrapper)
+        return function
+
+    return register

@@ -1,0 +1,84 @@
+"""A tenant's keys in the form that each client reads."""
+
+import json
+import shlex
+from collections.abc import Callable, Mapping
+
+from orchestrator.cli.runner import View
+from orchestrator.cli.screen import Screen
+from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.events import Json, Outcome
+
+
+def _exports(variables: Mapping[str, str]) -> str:
+    return "\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items())
+
+
+def _env(alias: str, found: Json) -> str:
+    return _exports(
+        {
+            "AWS_ACCESS_KEY_ID": found["access_key"],
+            "AWS_SECRET_ACCESS_KEY": found["secret_key"],
+            "AWS_REGION": found["region"],
+            "AWS_DEFAULT_REGION": found["region"],
+            "AWS_ENDPOINT_URL": found["endpoint"],
+            "AWS_CA_BUNDLE": found["ca_bundle"],
+        }
+    )
+
+
+def _aws(alias: str, found: Json) -> str:
+    return (
+        f"[profile {alias}]\n"
+        f"aws_access_key_id = {found['access_key']}\n"
+        f"aws_secret_access_key = {found['secret_key']}\n"
+        f"region = {found['region']}\n"
+        f"endpoint_url = {found['endpoint']}\n"
+        f"ca_bundle = {found['ca_bundle']}\n"
+        "s3 =\n    addressing_style = path"
+    )
+
+
+def _rclone(alias: str, found: Json) -> str:
+    if found["secret_key"].startswith(("`", '"""')):
+        raise _cannot_hold("rclone's config file", "begins with a quote")
+    return (
+        f"[{alias}]\ntype = s3\nprovider = Minio\n"
+        f"access_key_id = {found['access_key']}\n"
+        f"secret_access_key = {found['secret_key']}\n"
+        f"region = {found['region']}\n"
+        f"endpoint = {found['endpoint']}\n"
+        "# A user without the right to create buckets fails rclone's check for one.\n"
+        "no_check_bucket = true\n"
+        "# Before rclone 1.71, pass this file with --ca-cert.\n"
+        f"override.ca_cert = {found['ca_bundle']}"
+    )
+
+
+def _mc(alias: str, found: Json) -> str:
+    if ":" in found["secret_key"]:
+        raise _cannot_hold("mc's MC_HOST variable", "has a colon")
+    url = found["endpoint"].replace("://", f"://{found['access_key']}:{found['secret_key']}@", 1)
+    return _exports({f"MC_HOST_{alias.replace('-', '_')}": url, "SSL_CERT_FILE": found["ca_bundle"]})
+
+
+def _cannot_hold(place: str, flaw: str) -> Failure:
+    problem = f"{place} cannot hold a secret key that {flaw}"
+    return Failure(Problem("--format", problem, "use --format env, or choose another secret key"))
+
+
+_FORMATS: dict[str, Callable[[str, Json], str]] = {
+    "env": _env,
+    "json": lambda _, found: json.dumps(found, indent=2),
+    "aws": _aws,
+    "rclone": _rclone,
+    "mc": _mc,
+}
+
+
+def printer(form: str, user: str | None) -> View:
+    def show(screen: Screen, outcome: Outcome) -> None:
+        for name, found in outcome.tenants.items():
+            print(_FORMATS[form](f"{name}-{user}" if user else name, found))
+
+    return show

@@ -1,0 +1,40 @@
+"""The `s3fleet` command."""
+
+import os
+import sys
+
+import typer
+
+from orchestrator.cli.commands import app
+from orchestrator.cli.envelope import print_json
+from orchestrator.model.errors import Problem
+from orchestrator.model.events import Outcome
+
+
+def _run() -> int:
+    try:
+        return int(app(prog_name="s3fleet", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        if len(sys.argv) == 1:
+            print(error.format_message(), file=sys.stderr)
+            return 2
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "s3fleet"
+        problem = Problem(command, error.format_message(), f"see `{command} --help`")
+        if "--json" in sys.argv:
+            print_json(Outcome(errors=[problem], exit_code=2))
+        print(f"error: {problem.where}: {problem.problem}\n  fix: {problem.fix}", file=sys.stderr)
+        return 2
+
+
+def main() -> None:
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        code = _run()
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`
+        code = 1
+    sys.stderr.flush()
+    os._exit(code)  # after Ctrl-C, probe threads may still be waiting on a dead server

@@ -1,0 +1,30 @@
+"""Phrases that several views share."""
+
+from collections.abc import Sequence
+
+from orchestrator.model.events import Json
+from orchestrator.model.units import plural
+
+_LONGEST_LIST = 8
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) <= _LONGEST_LIST:
+        return ", ".join(names)
+    return f"{', '.join(names[: _LONGEST_LIST - 1])} and {len(names) - _LONGEST_LIST + 1} more"
+
+
+def resilience(entry: Json) -> str:
+    pools = list(entry["pools"].values())
+    standalone = entry["topology"] == "standalone"
+    counts = [len(pool["drives"]) * (1 if standalone else len(pool["hosts"])) for pool in pools]
+    if sum(counts) == 1:
+        return "1 drive, no redundancy"
+    sets = " + ".join(
+        f"{plural(n // p['set_size'], 'set')} of {p['set_size']}" for n, p in zip(counts, pools, strict=True)
+    )
+    text = f"{sum(counts)} drives in {sets}, parity {pools[0]['parity']}"
+    if standalone:
+        return text
+    spare = entry["tolerated_host_failures"]
+    return f"{text}; writes survive {plural(spare['writes'], 'failed host')}, reads {spare['reads']}"

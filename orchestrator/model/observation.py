@@ -1,0 +1,173 @@
+"""What the hosts said about themselves. playbooks/module_utils/s3fleet_host/observe.py gathers it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import Generation
+from orchestrator.model.layout import Layout
+from orchestrator.model.paths import SERVER
+
+TenantState = Literal["active", "stopped", "destroyed", "purging"]
+
+
+@dataclass(frozen=True)
+class Lease:
+    token: str
+    holder: str  # user@controller
+    command: str
+    since: str
+    controller: str  # with pid and started, lets the same controller see that the holder has died
+    pid: int
+    started: str
+    ttl: float
+    silent_for: float = 0.0
+
+
+@dataclass(frozen=True)
+class Mark:
+    fleet: str
+    tenant: str
+    id: str
+    slot: str
+
+
+@dataclass(frozen=True)
+class Directory:
+    real_path: str
+    device: str
+    on_root: bool = False
+    missing_mount: str | None = None
+    fault: str | None = None  # why it could not be read
+    exists: bool = False
+    empty: bool = True
+    mark: Mark | None = None
+    deployment_id: str | None = None
+    owned: bool = False  # by the tenant's user, and closed to others
+    read_only: bool = False
+    free_bytes: int = 0
+    total_bytes: int = 0
+    closed_parent: str | None = None  # a folder above it that the tenant's user cannot enter
+    inside: str | None = None  # another server's directory above it
+
+
+@dataclass(frozen=True)
+class Service:
+    active: str  # the generation that the next start uses
+    verified: str | None = None  # the last that passed its probes
+    previous: str | None = None  # the one that passed before that
+    running: str | None = None
+    generations: Mapping[str, Generation] = field(default_factory=dict)
+    pid: int = 0
+    enabled: bool = True
+    overrides: tuple[str, ...] = ()
+    edits: tuple[str, ...] = ()
+    started_edited: bool = False
+    started_without: tuple[str, ...] = ()  # drives
+
+    def generation(self, name: str | None) -> Generation | None:
+        return self.generations.get(name or "")
+
+
+@dataclass(frozen=True)
+class Installed:
+    """A tenant's manifest on one host, and how the host compares with it."""
+
+    host: str
+    revision: int
+    layout: Layout
+    epoch: int = 1  # rises with each new layout, so that the newest can be told
+    state: TenantState = "active"
+    pending: bool = False  # changed since it was last verified
+    secrets_serial: int = 1
+    newest_release: str | None = None  # that may have written to the data
+    directories: tuple[str, ...] = ()
+    trust: str = ""  # the CAs of its certificate
+    services: Mapping[str, Service] = field(default_factory=dict)
+    certificate: str | None = None
+    key_digest: str | None = None
+    tls_protected: bool = True
+    has_account: bool = True
+
+    @property
+    def server(self) -> Service | None:
+        return self.services.get(SERVER)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a tenant of any fleet holds on a host."""
+
+    fleet: str
+    tenant: str
+    ports: tuple[int, ...]
+    real_paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class HostFacts:
+    machine: str
+    cpu: str
+    cores: int
+    memory_total: int
+    memory_available: int
+    system_free_bytes: int
+    clock_skew: float = 0.0
+    has_systemd: bool = True
+    has_haproxy: bool = True
+    has_guard: bool = True
+    listening: frozenset[int] = frozenset()
+    binaries: frozenset[str] = frozenset()
+    lease: Lease | None = None
+    directories: Mapping[str, Directory] = field(default_factory=dict)
+    tenants: Mapping[str, Installed] = field(default_factory=dict)
+    claims: tuple[Claim, ...] = ()
+
+
+@dataclass(frozen=True)
+class Observation:
+    hosts: Mapping[str, HostFacts] = field(default_factory=dict)
+    unreachable: Mapping[str, Problem] = field(default_factory=dict)
+
+    @cached_property
+    def _by_tenant(self) -> dict[str, dict[str, Installed]]:
+        found: dict[str, dict[str, Installed]] = {}
+        for host, facts in sorted(self.hosts.items()):
+            for tenant, installed in facts.tenants.items():
+                # One machine may have two names in the inventory; the manifest says which is meant.
+                named = self.hosts.get(installed.host)
+                if installed.host == host or named is None or named.machine != facts.machine:
+                    found.setdefault(tenant, {})[host] = installed
+        return found
+
+    @property
+    def tenants(self) -> list[str]:
+        return sorted(self._by_tenant)
+
+    def installed(self, tenant: str) -> Mapping[str, Installed]:
+        return self._by_tenant.get(tenant, {})
+
+    def newest(self, tenant: str) -> Installed | None:
+        """The manifest that speaks for the tenant. One that was only ever staged yields to the rest."""
+        return max(
+            self.installed(tenant).values(),
+            key=lambda found: (bool(found.services), found.epoch, bool(found.layout.deployment_id)),
+            default=None,
+        )
+
+    def members(self, tenant: str) -> dict[str, Installed]:
+        """The manifests on the hosts that the tenant has now, without those of hosts that left."""
+        newest = self.newest(tenant)
+        hosts = newest.layout.hosts if newest else ()
+        return {host: found for host, found in self.installed(tenant).items() if host in hosts}
+
+    def state(self, tenant: str) -> TenantState | None:
+        """Where a command was cut short and hosts disagree, the state that runs least wins."""
+        states = {found.state for found in self.members(tenant).values()}
+        order: tuple[TenantState, ...] = ("purging", "destroyed", "stopped", "active")
+        return next((state for state in order if state in states), None)
+
+    def missing(self, hosts: Iterable[str]) -> list[str]:
+        return [host for host in hosts if host not in self.hosts]

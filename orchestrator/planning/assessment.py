@@ -1,0 +1,114 @@
+"""A tenant's state, from what its hosts and its endpoints say."""
+
+from collections.abc import Collection, Mapping
+
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Problem
+from orchestrator.model.events import Json
+from orchestrator.model.health import DriveReport, Reading
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.paths import GATEWAY, SERVER
+
+Readings = Mapping[tuple[str, str], Reading]  # by host and role
+
+
+def unprobed_state(
+    name: str, layout: Layout, observation: Observation, missing: Collection[str]
+) -> str | None:
+    """The state of a tenant that should not be running, so has nothing to be asked."""
+    state = observation.state(name)
+    if state == "stopped":
+        return "stopped"
+    if state in ("destroyed", "purging") or (state is None and not missing and not layout.deployment_id):
+        return "not-deployed"
+    return None
+
+
+def usable_bytes(layout: Layout, sizes: Mapping[tuple[str, str], int]) -> int:
+    """What fits after parity, by (host, directory). A pool fills at the pace of its smallest drive."""
+    total = 0
+    for pool in layout.pools:
+        known = [
+            sizes[host, path] for host in pool.hosts for path in pool.directories if (host, path) in sizes
+        ]
+        total += min(known, default=0) * pool.drive_count * (pool.set_size - layout.parity) // pool.set_size
+    return total
+
+
+def assess(
+    name: str, layout: Layout, observation: Observation, addresses: Mapping[str, str], readings: Readings
+) -> tuple[Json, list[Problem]]:
+    missing = observation.missing(layout.hosts)
+    resting = unprobed_state(name, layout, observation, missing)
+    faults: list[Problem] = []
+
+    def fault(host: str, problem: str) -> None:
+        if not resting:
+            faults.append(
+                Problem(f"{name} on {host}", problem, f"see `s3fleet logs {name}` and `s3fleet plan`")
+            )
+
+    def listener(host: str, role: str) -> Json:
+        reading, installed = readings.get((host, role), Reading()), observation.installed(name).get(host)
+        service = installed.services.get(role) if installed else None
+        state = {"read-write": "up", "read-only": "read-only", "offline": "down"}.get(reading.service or "")
+        state = resting or state or ("unknown" if host in missing else "down")
+        if host not in missing and not (service and service.pid):
+            fault(host, f"the {role} is not {'running' if service else 'installed'}")
+        elif reading.fault and state != "unknown":
+            fault(host, f"the {role} does not answer as it should: {reading.fault}")
+        elif reading.service in ("read-only", "offline"):
+            fault(host, f"the {role} lacks the quorum to {'write' if state == 'read-only' else 'serve'}")
+        running = service and service.generation(service.running or service.active)
+        release = running.build.release if running and running.build else None
+        return {"state": state, **({"release": release} if role == SERVER else {})}
+
+    nodes = {host: listener(host, SERVER) for host in layout.nodes}
+    gateways = {host: listener(host, GATEWAY) for host in layout.gateways}
+    reports = [reading.report for reading in readings.values() if reading.report]
+    for host, node in nodes.items():
+        address = addresses.get(host) if layout.topology == "distributed" else None
+        reported = [drive for report in reports for drive in report.drives if drive.address == address]
+        node["drives"] = {path: _drive(host, path, observation, reported) for path in layout.slots(host)}
+        for path, drive in node["drives"].items():
+            if drive["state"] == "unmounted" or (
+                drive["state"] in ("offline", "healing") and node["state"] != "down"
+            ):
+                fault(host, f"drive {path} is {drive['state']}")
+
+    drives = {(host, path): drive for host, node in nodes.items() for path, drive in node["drives"].items()}
+    lost = {
+        key for key, drive in drives.items() if drive["state"] != "ok" or nodes[key[0]]["state"] == "down"
+    }
+    spare = engine_named(layout.engine).tolerance(layout, lost)
+    states = {node["state"] for node in nodes.values()}
+    if "up" in states:
+        state = "degraded" if faults or lost or missing else "healthy"
+    else:
+        state = resting or next((s for s in ("read-only", "down") if s in states), "unknown")
+    if state not in ("healthy", resting) and not (faults or missing):
+        fault(layout.nodes[0], "the state of some drives is unknown")
+    sizes = {key: drive for key, drive in drives.items() if drive["total_bytes"]}
+    return {
+        "state": state,
+        "nodes": nodes,
+        "gateways": gateways,
+        "release": ", ".join(sorted({node["release"] for node in nodes.values() if node["release"]})) or None,
+        "spare_hosts": {"writes": max(spare.writes, 0), "reads": max(spare.reads, 0)},
+        "usable_bytes": usable_bytes(layout, {key: drive["total_bytes"] for key, drive in sizes.items()}),
+        "free_bytes": usable_bytes(layout, {key: drive["free_bytes"] for key, drive in sizes.items()}),
+    }, faults
+
+
+def _drive(host: str, path: str, observation: Observation, reported: list[DriveReport]) -> Json:
+    found = observation.hosts[host].directories.get(path) if host in observation.hosts else None
+    # A local tenant's paths begin at its root folder.
+    views = [drive for drive in reported if drive.path == path or (found and drive.path == found.real_path)]
+    views = views or [drive for drive in reported if drive.address is None and drive.path.endswith(path)]
+    states = {drive.state for drive in views}
+    state = next((worst for worst in ("offline", "healing", "ok") if worst in states), "unknown")
+    if found and found.missing_mount:
+        return {"state": "unmounted", "total_bytes": 0, "free_bytes": 0}
+    total, free = (found.total_bytes, found.free_bytes) if found else (0, 0)
+    return {"state": state, "total_bytes": total, "free_bytes": free}

@@ -1,0 +1,30 @@
+"""The order in which tenants change: new ones at once, then a canary, then batches."""
+
+from collections.abc import Sequence
+
+from orchestrator.model.plan import TenantPlan
+
+DEFAULT_BATCH = 5
+
+
+def batches(plans: Sequence[TenantPlan], size: int | None) -> list[list[TenantPlan]]:
+    """Outages go one tenant at a time. Only a given `size` lets standalone tenants share one."""
+
+    def goes_alone(plan: TenantPlan) -> bool:
+        return plan.disruption == "downtime" and (size is None or len(plan.record.layout.nodes) > 1)
+
+    new = [plan for plan in plans if not plan.live]
+    result = [new] if new else []
+    # Each class of change gets its own canary: a renewed certificate says nothing about an upgrade.
+    for disruption in ("none", "rolling", "downtime"):
+        alike = [plan for plan in plans if plan.live and plan.disruption == disruption]
+        batch: list[TenantPlan] | None = None
+        for plan in alike:
+            if plan is alike[0] or goes_alone(plan):
+                result.append([plan])
+                batch = None
+            elif batch is not None and len(batch) < (size or DEFAULT_BATCH):
+                batch.append(plan)
+            else:
+                result.append(batch := [plan])
+    return result

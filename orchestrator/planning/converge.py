@@ -1,0 +1,317 @@
+"""The changes and steps that take a tenant from what the hosts have to a goal."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from orchestrator.engines import engine_named
+from orchestrator.model.observation import Observation
+from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.model.plan import (
+    Change,
+    Disruption,
+    Gate,
+    Mend,
+    Order,
+    Record,
+    Steer,
+    Step,
+    TenantPlan,
+    Verify,
+    Write,
+)
+from orchestrator.model.secrets import ServerTls
+from orchestrator.planning import differences
+from orchestrator.planning.render import Generations
+from orchestrator.planning.units import Key, Need, Unit, observed_units
+
+
+@dataclass(frozen=True)
+class Goal:
+    name: str
+    record: Record
+    generations: Generations
+    tls: ServerTls | None = None  # None leaves the certificates as they are
+    renewal: str | None = None  # why the certificate is a new one
+    # For a change of CA: the same generations, trusting both the old and the new.
+    bridge: Generations | None = None
+    restart: Mapping[str, str] = field(default_factory=dict)  # node -> why, though nothing differs
+    refill: Collection[tuple[str, str]] = ()  # blank drives, to be healed onto
+
+
+def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -> TenantPlan:
+    draft = _Draft(goal, observation, idle)
+    if goal.bridge and draft.can_bridge(goal.bridge):
+        # Servers read their CAs only at start: trust both, swap the certificates, then drop the old CA.
+        draft.stage(goal.bridge, None)
+        draft.stage(goal.bridge, goal.tls)
+        draft.stage(goal.generations, None)
+    else:
+        draft.stage(goal.generations, goal.tls)
+    return draft.finish()
+
+
+class _Orders(dict[str, Order]):
+    def add(self, host: str, order: Order) -> None:
+        old = self.get(host, Order())
+        self[host] = Order(
+            claim={**old.claim, **order.claim},
+            accept_empty=old.accept_empty or order.accept_empty,
+            stage={**old.stage, **order.stage},
+            tls=old.tls or order.tls,
+            activate={**old.activate, **order.activate},
+            restart=old.restart + order.restart,
+            reload=tuple(dict.fromkeys(old.reload + order.reload)),
+            remove=old.remove + order.remove,
+            forget=old.forget or order.forget,
+        )
+
+
+class _Draft:
+    """Builds a plan stage by stage, keeping track of what the hosts will have after each."""
+
+    def __init__(self, goal: Goal, observation: Observation, idle: Collection[str]) -> None:
+        self.goal, self.layout, self.observation = goal, goal.record.layout, observation
+        self.installed = observation.installed(goal.name)
+        self.units = {key: Unit() for key in goal.generations} | observed_units(goal.name, observation, idle)
+        for node, why in goal.restart.items():
+            self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why)
+        self.live = any(unit.serving for (_, role), unit in self.units.items() if role == SERVER)
+        self.pending = any(found.pending for found in observation.members(goal.name).values())
+        # Nodes that were away while others served have missed writes.
+        self.replicated = len(self.layout.nodes) > 1 and self.layout.deployment_id is not None
+        self.unhealed = (self.pending and self.replicated) or bool(goal.refill)
+        self.changes: list[Change] = []
+        self.steps: list[Step] = []
+        self.diffs: dict[str, None] = {}
+        self.uploads = {
+            host: generation.build
+            for (host, _), generation in goal.generations.items()
+            if generation.build and generation.build.sha256 not in observation.hosts[host].binaries
+        }
+        self.opening = self._groundwork()
+
+    def _groundwork(self) -> _Orders:
+        """Directories, users and programs: what no generation holds."""
+        orders = _Orders()
+        for host in self.layout.hosts:
+            facts, installed = self.observation.hosts[host], self.installed.get(host)
+            notes = []
+            for directory, slot in self.layout.slots(host).items():
+                found, refill = facts.directories[directory], (host, directory) in self.goal.refill
+                if refill or found.mark is None or not found.owned or installed is None:
+                    orders.add(host, Order(claim={directory: slot}, accept_empty=refill))
+                    verb = "refill" if refill else "restore the owner and mode of" if found.mark else "create"
+                    notes.append(f"{verb} {directory}")
+            if installed and installed.services:
+                if not installed.has_account:
+                    notes.append("restore its Unix user")
+                if not facts.has_guard:
+                    notes.append("restore the start guard")
+                for (_, role), generation in self._on(host, self.goal.generations).items():
+                    if (
+                        host in self.uploads
+                        and role == SERVER
+                        and self.units[host, role].active == generation.id
+                    ):
+                        notes.append("restore its binary, which is missing or was altered")
+                if notes:
+                    orders.add(host, Order())
+                self.changes += [Change(host, note) for note in notes]
+        return orders
+
+    @staticmethod
+    def _on(host: str, wanted: Generations) -> Generations:
+        return {(host, role): wanted[host, role] for role in (SERVER, GATEWAY) if (host, role) in wanted}
+
+    def _needing(self, wanted: Generations, role: str, need: Need) -> list[Key]:
+        return [key for key in wanted if key[1] == role and self.units[key].need(wanted[key]) is need]
+
+    def _can_roll(self, wanted: Generations, keys: list[Key]) -> bool:
+        """Whether each restarted node would be accepted by the others, which keep write quorum meanwhile."""
+        units = [(self.units[key], wanted[key]) for key in keys]
+        return (
+            engine_named(self.layout.engine).tolerance(self.layout).writes >= 1
+            # One node with unknown settings can go first. A second would have to be trusted to accept it.
+            and sum(unit.foreign for unit, _ in units) <= 1
+            and all(unit.configured and unit.configured.lockstep == to.lockstep for unit, to in units)
+        )
+
+    def can_bridge(self, bridge: Generations) -> bool:
+        restarts = self._needing(bridge, SERVER, Need.RESTART)
+        certified = all(
+            host in self.installed and self.installed[host].certificate for host in self.layout.hosts
+        )
+        return self.live and certified and (not restarts or self._can_roll(bridge, restarts))
+
+    def stage(self, wanted: Generations, tls: ServerTls | None) -> None:
+        restarts = self._needing(wanted, SERVER, Need.RESTART)
+        starts = self._needing(wanted, SERVER, Need.START)
+        swapped = self._certificates(tls) if tls else {}
+        distrusted = bool(swapped) and tls is not None and not self._is_trusted(tls)
+        together = bool(restarts) and (distrusted or not self._can_roll(wanted, restarts))
+        self._describe(wanted, "downtime" if together else "rolling")
+
+        first, self.opening = self.opening, _Orders()
+        for (host, role), generation in wanted.items():
+            need = self.units[host, role].need(generation)
+            if need is not Need.NOTHING and generation.contents is not None:
+                first.add(host, Order(stage={role: generation}))
+            if need is Need.REPAIR:
+                first.add(host, Order(activate={role: generation.id}))
+        # A certificate that the running nodes would reject goes in only as they stop.
+        with_restart = _Orders() if distrusted and together else first
+        for host, order in swapped.items():
+            with_restart.add(host, order)
+        if not together:
+            self._switch(first, wanted, starts)
+        self._switch(first, wanted, self._needing(wanted, GATEWAY, Need.START))
+        self.unhealed |= self.replicated and bool(starts or restarts) and (together or bool(starts))
+
+        if together:
+            last = with_restart if with_restart is not first else _Orders()
+            self._restart_together(first, self._switch(last, wanted, starts + restarts))
+        else:
+            self._write("installing" if starts else "staging" if restarts else "updating", first)
+            if starts and restarts:
+                self.steps.append(Verify())
+            self._roll(wanted, restarts)
+        gateways = self._switch(_Orders(), wanted, self._needing(wanted, GATEWAY, Need.RESTART))
+        for host, role in self._needing(wanted, GATEWAY, Need.RELOAD):
+            gateways.add(host, Order(activate={role: wanted[host, role].id}, reload=(role,)))
+        self._write("updating the gateway", gateways)
+        for key, generation in wanted.items():
+            verified = self.units[key].verified
+            self.units[key] = Unit(generation.id, generation, verified, alive=True, serving=True)
+
+    def _is_trusted(self, tls: ServerTls) -> bool:
+        needed = differences.pem_blocks(tls.trust)
+        running = (
+            unit.configured for (_, role), unit in self.units.items() if unit.serving and role == SERVER
+        )
+        return all(
+            needed <= differences.pem_blocks(found.trust) for found in running if found and found.trust
+        )
+
+    def _switch(self, orders: _Orders, wanted: Generations, keys: Iterable[Key]) -> _Orders:
+        for host, role in keys:
+            orders.add(host, Order(activate={role: wanted[host, role].id}, restart=(role,)))
+        return orders
+
+    def _write(self, title: str, orders: _Orders) -> None:
+        if orders:
+            self.steps.append(Write(title, dict(orders)))
+
+    def _steer(self, step: Steer) -> None:
+        if any(unit.alive for (_, role), unit in self.units.items() if role == GATEWAY):
+            self.steps.append(step)
+
+    def _restart_together(self, first: _Orders, switch: _Orders) -> None:
+        if len(self.layout.hosts) == 1 and not self.layout.gateways:
+            for host, order in first.items():  # a failed staging stops the order, so one trip is as safe
+                switch.add(host, order)
+        else:
+            self._write("staging", first)
+        self._steer(Steer(hold=True))
+        self._write("restarting" if len(self.layout.nodes) == 1 else "restarting all nodes together", switch)
+        self.steps.append(Verify())
+        self._steer(Steer(held=True))
+
+    def _roll(self, wanted: Generations, keys: list[Key]) -> None:
+        for key in sorted(keys, key=lambda key: not self.units[key].foreign):
+            self._mend()
+            self.steps.append(Gate(key[0]))
+            self._steer(Steer(drain=(key[0],)))
+            self._write(f"restarting {key[0]}", self._switch(_Orders(), wanted, [key]))
+            self.steps.append(Verify())
+            self.unhealed = True
+            self._mend()
+            self._steer(Steer())
+
+    def _mend(self) -> None:
+        if self.unhealed:
+            self.steps.append(Mend())
+            self.unhealed = False
+
+    def _certificates(self, tls: ServerTls) -> dict[str, Order]:
+        key_digest = hashlib.sha256(tls.key.encode()).hexdigest()
+        orders = {}
+        for host in self.layout.hosts:
+            found = self.installed.get(host)
+            if found and (found.certificate, found.key_digest) == (tls.certificate, key_digest):
+                if not found.tls_protected:
+                    orders[host] = Order(tls=tls)
+                    self.changes.append(Change(host, "restore the owner and mode of its certificate and key"))
+                continue
+            running = tuple(
+                role for _, role in self._on(host, self.goal.generations) if self.units[host, role].alive
+            )
+            orders[host] = Order(tls=tls, reload=running)
+            if found and found.services:
+                why = self.goal.renewal or "it is not the one that the tenant should serve"
+                self.changes.append(Change(host, f"reload a new certificate: {why}", reversible=False))
+        return orders
+
+    def _describe(self, wanted: Generations, restart: Disruption) -> None:
+        for (host, role), generation in wanted.items():
+            unit = self.units[host, role]
+            need = unit.need(generation)
+            if unit.active is None:
+                self.changes.append(Change(host, f"install and start {self._summary(host, role, wanted)}"))
+                continue
+            self.changes += [Change(host, f"restore: {edit}") for edit in unit.edits]
+            if need is Need.REPAIR and not unit.edits:
+                self.changes.append(Change(host, f"withdraw a change that the {role} has not started with"))
+            if need in (Need.NOTHING, Need.REPAIR):
+                continue
+            disruption: Disruption = "none"
+            if need is Need.RESTART:
+                disruption = restart if role == SERVER else "downtime"
+            reversible = unit.verified is None or unit.verified.anchors == generation.anchors
+            what = f"{need.value} the {role}: {unit.why(generation)}"
+            self.changes.append(Change(host, what, disruption, reversible))
+            if unit.configured:
+                self.diffs[differences.diff(role, unit.configured, generation)] = None
+
+    def _summary(self, host: str, role: str, wanted: Generations) -> str:
+        generation = wanted[host, role]
+        program = generation.build.label if generation.build else f"the {role}"
+        drives = f", with data in {', '.join(self.layout.slots(host))}" if role == SERVER else ""
+        return f"{program} on port {' and '.join(map(str, generation.ports))}{drives}"
+
+    def _retire(self) -> None:
+        """Removes services that the goal no longer has. Data stays."""
+        orders = _Orders()
+        for host, role in (key for key in self.units if key not in self.goal.generations):
+            leaves = host not in self.layout.hosts and not self.installed[host].directories
+            orders.add(host, Order(remove=(role,), forget=leaves))
+            in_use = role == GATEWAY and self.units[host, role].alive
+            what = f"remove the {role}, which has left the spec"
+            self.changes.append(Change(host, what, "downtime" if in_use else "none", reversible=False))
+        self._write("removing what has left the spec", orders)
+
+    def finish(self) -> TenantPlan:
+        self._retire()
+        if self.pending and not self.changes:
+            self.changes.append(Change(None, "finish a change that was cut short or failed: verify it"))
+        if self.changes:
+            self.steps.append(Verify(final=True))
+            self._mend()
+        if self.pending:
+            self._steer(Steer())
+        drift = [
+            f"{path} on {host} overrides its unit; s3fleet leaves that file alone"
+            for host, installed in self.installed.items()
+            for service in installed.services.values()
+            for path in service.overrides
+        ]
+        return TenantPlan(
+            name=self.goal.name,
+            record=self.goal.record,
+            changes=tuple(self.changes),
+            steps=tuple(self.steps),
+            uploads=self.uploads,
+            diff="\n".join(filter(None, self.diffs)),
+            drift=tuple(drift),
+            live=self.live or self.layout.deployment_id is not None,
+        )

@@ -1,0 +1,119 @@
+"""The goal that each command hands to `converge`."""
+
+from dataclasses import replace
+from typing import Literal
+
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.paths import SERVER
+from orchestrator.model.plan import Record
+from orchestrator.model.secrets import ServerTls
+from orchestrator.planning.converge import Goal
+from orchestrator.planning.differences import joined_trust
+from orchestrator.planning.preflight import newest_release
+from orchestrator.planning.render import Generations, render_tenant
+
+
+def record_for(name: str, layout: Layout, secrets_serial: int, observation: Observation) -> Record:
+    newest = observation.newest(name)
+    epoch = max((found.epoch for found in observation.installed(name).values()), default=0)
+    releases = [newest_release(name, observation), *(build.release for build in layout.builds.values())]
+    return Record(
+        layout=layout,
+        epoch=epoch if newest and (newest.layout, newest.epoch) == (layout, epoch) else epoch + 1,
+        secrets_serial=secrets_serial,
+        newest_release=max(filter(None, releases), default=None),
+    )
+
+
+def from_spec(
+    instance: Instance, observation: Observation, tls: ServerTls, renewal: str | None, can_wait: bool = True
+) -> Goal:
+    """`can_wait` is false when the certificates in place have expired, so nothing could roll on them."""
+    name, trust = instance.tenant.name, joined_trust(tls.trust)
+    installed = observation.members(name).values()
+    trusted = {
+        generation.trust
+        for found in installed
+        for service in found.services.values()
+        for generation in (service.generation(service.running), service.generation(service.active))
+        if generation and generation.trust
+    }
+    swaps = any(found.certificate != tls.certificate for found in installed)
+    bridged = can_wait and swaps and bool(trusted - {trust})
+    return Goal(
+        name=name,
+        record=record_for(name, instance.layout, instance.secrets.serial, observation),
+        generations=render_tenant(instance, trust),
+        tls=tls,
+        renewal=renewal,
+        bridge=render_tenant(instance, joined_trust(trust, *trusted)) if bridged else None,
+    )
+
+
+def standing_record(name: str, observation: Observation) -> Record:
+    """For a command that leaves the layout as the hosts have it."""
+    newest = observation.newest(name)
+    if newest is None:
+        raise Refusal(Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`"))
+    serial = max(found.secrets_serial for found in observation.installed(name).values())
+    return record_for(name, newest.layout, serial, observation)
+
+
+def as_deployed(name: str, observation: Observation) -> Goal:
+    """What the hosts have now, whatever the spec says."""
+    record = standing_record(name, observation)
+    generations = _stored(name, observation, "active")
+    lacking = [host for host in record.layout.nodes if (host, SERVER) not in generations]
+    if (
+        lacking
+        or len({tuple(sorted(generations[h, SERVER].lockstep.items())) for h in record.layout.nodes}) > 1
+    ):
+        problem = (
+            f"it is not installed on {', '.join(lacking)}" if lacking else "a change to it was cut short"
+        )
+        raise Refusal(Problem(name, problem, f"run `s3fleet deploy -t {name}` first"))
+    return Goal(name, record, generations)
+
+
+def _stored(
+    name: str, observation: Observation, which: Literal["active", "verified", "previous"]
+) -> Generations:
+    return {
+        (host, role): generation
+        for host, found in observation.members(name).items()
+        for role, service in found.services.items()
+        if (generation := service.generation(getattr(service, which)))
+    }
+
+
+def going_back(name: str, observation: Observation, unverified_only: bool = False) -> Goal:
+    """Undoes a change that never passed its probes; failing that, the last one that did."""
+    record = standing_record(name, observation)
+    active, verified = _stored(name, observation, "active"), _stored(name, observation, "verified")
+    unverified = any(key in verified and verified[key].id != active[key].id for key in active)
+    earlier = verified
+    if not (unverified or unverified_only):
+        earlier = {
+            key: old for key, old in _stored(name, observation, "previous").items() if key[1] == SERVER
+        }
+    if any((node, SERVER) not in earlier for node in record.layout.nodes):
+        raise Refusal(
+            Problem(name, "it has no earlier generation to go back to", "correct the spec, and deploy")
+        )
+    for key, old in earlier.items():
+        now = active.get(key, old)
+        crossed = [anchor for anchor, value in now.anchors.items() if old.anchors.get(anchor) != value]
+        if "binary" in crossed and old.build and now.build:
+            problem = (
+                f"going back would put {old.build.label} on data that {now.build.label} may have rewritten"
+            )
+            raise Refusal(Problem(name, problem, "roll forward: correct the spec, or deploy a later release"))
+        if old.trust and now.trust and old.trust != now.trust and not unverified:
+            crossed.append("CA")
+        if crossed:
+            problem = f"the last change replaced its {' and '.join(crossed)}, which cannot be undone"
+            raise Refusal(Problem(name, problem, "roll forward: correct the spec, and deploy"))
+    return replace(Goal(name, record, active), generations={**active, **earlier})

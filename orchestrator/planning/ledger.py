@@ -1,0 +1,66 @@
+"""Who holds each port and directory on each machine. MinIO itself locks neither."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from orchestrator.model.inventory import Inventory
+from orchestrator.model.observation import Observation
+
+
+def parents(path: str) -> Iterator[str]:
+    while (parent := posixpath.dirname(path)) != path:
+        yield (path := parent)
+
+
+class Ledger:
+    def __init__(self, inventory: Inventory, observation: Observation) -> None:
+        self._observation = observation
+        # Two inventory names can be one machine: seen from the hosts, or else from their addresses.
+        routes = {name: f"{host.address} {host.ssh_port}" for name, host in inventory.hosts.items()}
+        seen = {routes[name]: facts.machine for name, facts in observation.hosts.items() if name in routes}
+        self._machines = {name: seen.get(route, route) for name, route in routes.items()}
+        self._machines.update((name, facts.machine) for name, facts in observation.hosts.items())
+        self._ports: dict[tuple[str, int], str] = {}
+        self._directories: dict[tuple[str, str], str] = {}
+        self._above: dict[tuple[str, str], tuple[str, str]] = {}
+        self.tenant_count: Counter[str] = Counter()  # by host
+        self.memory: Counter[str] = Counter()
+
+    def machine(self, host: str) -> str:
+        return self._machines.get(host, host)
+
+    def port_owner(self, host: str, port: int) -> str | None:
+        return self._ports.get((self.machine(host), port))
+
+    def take_port(self, host: str, port: int, owner: str) -> str | None:
+        """Returns the other owner, if there is one."""
+        holder = self._ports.setdefault((self.machine(host), port), owner)
+        return None if holder == owner else holder
+
+    def is_free(self, hosts: Iterable[str], port: int) -> bool:
+        for host in hosts:
+            facts = self._observation.hosts.get(host)
+            if self.port_owner(host, port) or (facts and port in facts.listening):
+                return False
+        return True
+
+    def real_path(self, host: str, directory: str) -> str:
+        facts = self._observation.hosts.get(host)
+        return (
+            facts.directories[directory].real_path if facts and directory in facts.directories else directory
+        )
+
+    def overlap(self, host: str, real_path: str) -> tuple[str, str] | None:
+        """The path and owner of a directory that equals, contains or lies inside this one."""
+        machine = self.machine(host)
+        for path in (real_path, *parents(real_path)):
+            if owner := self._directories.get((machine, path)):
+                return path, owner
+        return self._above.get((machine, real_path))
+
+    def take_directory(self, host: str, real_path: str, owner: str) -> None:
+        machine = self.machine(host)
+        self._directories.setdefault((machine, real_path), owner)
+        for parent in parents(real_path):
+            self._above.setdefault((machine, parent), (real_path, owner))

@@ -1,0 +1,52 @@
+"""Plans for stopping and destroying a tenant."""
+
+from orchestrator.model.errors import Problem, refuse_if
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.plan import Change, Order, Record, TenantPlan, Write
+from orchestrator.planning.drive_checks import unusable
+from orchestrator.planning.goals import standing_record
+
+
+def plan_stop(name: str, observation: Observation) -> TenantPlan:
+    orders, changes = {}, []
+    for host, found in observation.members(name).items():
+        running = any(service.pid for service in found.services.values())
+        if found.state == "active" or running:
+            orders[host] = Order(stop=tuple(found.services), state="stopped")
+            changes.append(Change(host, "stop it, until `s3fleet start`", "downtime" if running else "none"))
+    steps = (Write("stopping", orders),) if orders else ()
+    return TenantPlan(name, standing_record(name, observation), tuple(changes), steps, live=True)
+
+
+def plan_destroy(name: str, layout: Layout, observation: Observation, purge: bool) -> TenantPlan:
+    installed = observation.installed(name)
+    removals, purges, changes = {}, {}, []
+    problems: list[Problem | None] = []
+    for host in dict.fromkeys((*installed, *layout.nodes)):
+        found = installed.get(host)
+        roles = tuple(found.services) if found else ()
+        directories = dict.fromkeys((*(found.directories if found else ()), *layout.slots(host)))
+        if found and (purge or roles or found.state not in ("destroyed", "purging")):
+            removals[host] = Order(remove=roles, state="purging" if purge else "destroyed")
+            running = any(service.pid for service in found.services.values())
+            kept = f"; its data stays in {', '.join(directories)}" if directories and not purge else ""
+            changes.append(Change(host, f"remove its services{kept}", "downtime" if running else "none"))
+        if purge:
+            seen = {path: observation.hosts[host].directories[path] for path in directories}
+            problems += [unusable(f"{name} on {host}: {path}", drive) for path, drive in seen.items()]
+            marked = tuple(path for path, drive in seen.items() if drive.mark and drive.mark.id == layout.id)
+            changes += [
+                Change(host, f"delete {path} and every object in it", reversible=False) for path in marked
+            ]
+            if found or marked:
+                purges[host] = Order(purge=marked, forget=True, state="purging")
+    if purge:
+        changes.append(Change(None, "delete its secrets and its lock entry", reversible=False))
+    refuse_if(list(filter(None, problems)))
+    # Every node stops before any data goes, so that none is left healing onto emptied drives.
+    steps = [
+        Write(title, orders) for title, orders in (("removing", removals), ("purging", purges)) if orders
+    ]
+    record = standing_record(name, observation) if installed else Record(layout, 1, 1)
+    return TenantPlan(name, record, tuple(changes), tuple(steps), live=True)

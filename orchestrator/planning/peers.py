@@ -1,0 +1,60 @@
+"""Whether a tenant's hosts agree on each other's addresses, and can reach them."""
+
+import ipaddress
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import Instance
+
+
+@dataclass(frozen=True)
+class Attempt:
+    address: str
+    port: int
+    ips: tuple[str, ...]
+    own: bool  # one of the IPs is on the host that tried
+    fault: str | None
+
+
+def peer_faults(
+    instance: Instance, attempts: Mapping[tuple[str, str, int], Attempt], listening: Collection[str]
+) -> list[Problem]:
+    """`attempts` are by (host, address, port). Only a `listening` node's refusal means a firewall."""
+    problems = []
+    for node in instance.layout.nodes:
+        endpoint = instance.endpoint(node)
+        seen = {host: attempts[host, endpoint.address, endpoint.port] for host in instance.layout.hosts}
+        where = f"{instance.tenant.name} on {node}"
+        if fault := _address_fault(instance, node, seen):
+            fix = f"set s3fleet_address for {node} in the inventory to an address that all its peers share"
+            problems.append(Problem(where, f"its address {endpoint.address} {fault}", fix))
+            continue
+        cut_off = [
+            f"{host} ({attempt.fault})"
+            for host, attempt in seen.items()
+            if attempt.fault and (attempt.fault != "refused" or node in listening)
+        ]
+        if cut_off:
+            problem = f"{endpoint.address} port {endpoint.port} cannot be reached from {', '.join(cut_off)}"
+            problems.append(Problem(where, problem, f"open TCP port {endpoint.port} between these hosts"))
+    return problems
+
+
+def _routable(attempt: Attempt) -> set[str]:
+    return {ip for ip in attempt.ips if not ipaddress.ip_address(ip).is_loopback}
+
+
+def _address_fault(instance: Instance, node: str, seen: Mapping[str, Attempt]) -> str | None:
+    if unresolved := [host for host, attempt in seen.items() if not attempt.ips]:
+        return f"does not resolve on {', '.join(unresolved)}"
+    if instance.layout.topology == "standalone":
+        return None  # only its gateways call it, and they may go through NAT
+    if looped := [host for host, attempt in seen.items() if not _routable(attempt)]:
+        return f"resolves only to loopback on {', '.join(looped)}"
+    if not seen[node].own:
+        return f"is not one of {node}'s own, so the server could not tell which drives are its own"
+    for host, attempt in seen.items():
+        if not _routable(attempt) & _routable(seen[node]):
+            return f"is {', '.join(seen[node].ips)} on {node}, but {', '.join(attempt.ips)} on {host}"
+    return None

@@ -1,0 +1,135 @@
+"""A tenant's pools and parity: what the spec asks for, held against what already holds data."""
+
+import re
+from collections.abc import Sequence
+
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.inventory import Inventory
+from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.spec import PoolSpec, Tenant
+from orchestrator.model.units import plural
+
+_MOVE = "deploy a new tenant and copy the objects to it"
+
+
+def natural(name: str) -> list[tuple[int, str]]:
+    """Sorts node2 before node10."""
+    return [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", name)]
+
+
+def candidates(pool: PoolSpec, inventory: Inventory) -> tuple[str, ...]:
+    """In name order, so that reordering the inventory changes nothing."""
+    return tuple(sorted(inventory.matches[pool.hosts], key=natural))
+
+
+def new_pool(tenant: Tenant, spec: PoolSpec, hosts: tuple[str, ...]) -> Pool:
+    count = len(hosts) * len(spec.directories)
+    size = engine_named(tenant.engine).set_size(count)
+    if size is None or (size == 1 and tenant.topology == "distributed"):
+        raise Refusal(
+            Problem(
+                tenant.where("pools", spec.name, "drives"),
+                f"{plural(count, 'drive')} cannot be divided into erasure sets of 2 to 16",
+                f"use {_layouts_that_work(tenant, len(hosts), len(spec.directories), 1)}",
+            )
+        )
+    return Pool(spec.name, hosts, spec.directories, size)
+
+
+def _layouts_that_work(tenant: Tenant, hosts: int, drives: int, parity: int) -> str:
+    engine = engine_named(tenant.engine)
+
+    def fits(host_count: int, drive_count: int) -> bool:
+        return (engine.set_size(host_count * drive_count) or 0) >= 2 * parity
+
+    more_drives = next(count for count in range(drives + 1, drives + 17) if fits(hosts, count))
+    options = [f"{plural(hosts, 'host')} with {more_drives} drives"]
+    if tenant.topology == "distributed":
+        more_hosts = next(count for count in range(hosts + 1, hosts + 17) if fits(count, drives))
+        options.append(f"{more_hosts} hosts with {plural(drives, 'drive')}")
+    return ", or ".join(options)
+
+
+def choose_parity(tenant: Tenant, pools: Sequence[Pool], pinned: int | None) -> int:
+    parity = tenant.parity if tenant.parity is not None else pinned
+    if parity is None:
+        parity = engine_named(tenant.engine).default_parity(pools[0].set_size)
+    problems = []
+    for pool in pools:
+        if parity > pool.set_size // 2:
+            fix = f"set `parity` to {pool.set_size // 2} or less"
+            if parity <= 8:
+                larger = _layouts_that_work(tenant, len(pool.hosts), len(pool.directories), parity)
+                fix = f"use {larger}; or {fix}"
+            where = tenant.where("parity") if len(pools) == 1 else tenant.where("pools", pool.name)
+            problem = (
+                f"pool {pool.name} has sets of {plural(pool.set_size, 'drive')}, too few for parity {parity}"
+            )
+            problems.append(Problem(where, problem, fix))
+    refuse_if(problems)
+    return parity
+
+
+def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]:
+    """The pools that hold data, in their old order. Refuses any edit to them."""
+    for key, was, wanted in (
+        ("engine", held.engine, tenant.engine),
+        ("topology", held.topology, tenant.topology),
+    ):
+        if was != wanted:
+            problem = f"{tenant.name} was deployed as {was}, and its {key} cannot change"
+            raise Refusal(Problem(tenant.where(key), problem, f"restore `{key}: {was}`; to switch, {_MOVE}"))
+    specs = {spec.name: spec for spec in tenant.pools}
+    problems = []
+    for pool in held.pools:
+        if pool.name in specs:
+            problems += _edits(tenant, pool, specs[pool.name], candidates(specs[pool.name], inventory))
+        else:
+            problems.append(
+                Problem(
+                    tenant.where("pools"),
+                    f"pool {pool.name} holds data and is not in the spec; without it, objects would vanish",
+                    f"put it back under that name, with hosts {', '.join(pool.hosts)}",
+                )
+            )
+    refuse_if(problems)
+    return list(held.pools)
+
+
+def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...]) -> list[Problem]:
+    problems = []
+    standalone = tenant.topology == "standalone"
+    added = [host for host in hosts if host not in pool.hosts and not standalone]
+    gone = [host for host in pool.hosts if host not in hosts]
+    if gone and standalone:
+        problem = f"{tenant.name}'s data is on {gone[0]}, which `hosts` no longer matches"
+        fix = f"put {gone[0]} back; to move the tenant, {_MOVE}"
+        problems.append(Problem(tenant.where("pools", pool.name, "hosts"), problem, fix))
+    elif added or gone:
+        edits = [f"{verb} {', '.join(names)}" for verb, names in (("adds", added), ("drops", gone)) if names]
+        problem = f"pool {pool.name} has {plural(len(pool.hosts), 'host')} and cannot be resized, but this "
+        fix = "restore its hosts"
+        if added and not gone:
+            fix += _growing(pool, added, spec.directories)
+        problems.append(
+            Problem(tenant.where("pools", pool.name, "hosts"), problem + " and ".join(edits), fix)
+        )
+    if set(spec.directories) != set(pool.directories):
+        extra = [directory for directory in spec.directories if directory not in pool.directories]
+        grows = len(spec.directories) - len(extra) == len(pool.directories) and not standalone
+        fix = f"restore {', '.join(pool.directories)}"
+        fix += _growing(pool, pool.hosts, extra) if grows else f"; to use other drives, {_MOVE}"
+        problem = f"the drives of pool {pool.name} cannot change once it holds data"
+        problems.append(Problem(tenant.where("pools", pool.name, "drives"), problem, fix))
+    return problems
+
+
+def _growing(pool: Pool, hosts: Sequence[str], directories: Sequence[str]) -> str:
+    def line(name: str, names: Sequence[str], paths: Sequence[str]) -> str:
+        return f"\n  {name}: {{hosts: [{', '.join(names)}], paths: [{', '.join(paths)}]}}"
+
+    added = line(f"{pool.name}-2", hosts, directories)
+    return (
+        f", and grow by adding a pool instead:\npools:{line(pool.name, pool.hosts, pool.directories)}{added}"
+    )

@@ -1,0 +1,158 @@
+"""Checks of hosts and deployed tenants, made before any change."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import HostFacts, Observation
+from orchestrator.model.spec import Spec, Tenant
+from orchestrator.model.units import format_size
+
+# S3 signatures are refused beyond 15 minutes, between nodes too.
+MAX_CLOCK_SKEW = 300
+_NOTABLE_CLOCK_SKEW = 10
+_ROOM_FOR_A_BINARY = 256 * 1024**2
+
+
+@dataclass
+class Findings:
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Observation) -> Findings:
+    found = Findings()
+    by_host: dict[str, list[Instance]] = {}
+    for instance in instances.values():
+        for host in instance.layout.hosts:
+            by_host.setdefault(host, []).append(instance)
+    for host, residents in sorted(by_host.items()):
+        facts = observation.hosts[host]
+        _check_machine(found, host, facts, residents)
+        _check_memory(found, spec, host, facts, residents)
+        for instance in residents:
+            found.problems += _port_faults(instance, host, facts)
+    return found
+
+
+def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list[Instance]) -> None:
+    if not facts.has_systemd and not residents[0].local:
+        found.problems.append(Problem(host, "systemd is not running", "use a host that boots with systemd"))
+    clock = f"clock is {abs(facts.clock_skew):.0f} s {'ahead of' if facts.clock_skew > 0 else 'behind'} ours"
+    if abs(facts.clock_skew) > MAX_CLOCK_SKEW:
+        found.problems.append(Problem(host, f"its {clock}", "set the time on both, for example with NTP"))
+    elif abs(facts.clock_skew) > _NOTABLE_CLOCK_SKEW:
+        found.warnings.append(f"{host}'s {clock}; check NTP.")
+    if not facts.has_haproxy and any(host in instance.layout.gateways for instance in residents):
+        fix = "install it there with `apt-get install haproxy` or `dnf install haproxy` (2.4 or later)"
+        found.problems.append(Problem(host, "a gateway needs HAProxy, and it is not installed", fix))
+    wanted = {instance.builds[host].sha256 for instance in residents if host in instance.builds}
+    if facts.system_free_bytes < _ROOM_FOR_A_BINARY * len(wanted - facts.binaries):
+        problem = f"only {format_size(facts.system_free_bytes)} is free for binaries under /opt/s3fleet"
+        found.problems.append(Problem(host, problem, f"free {format_size(_ROOM_FOR_A_BINARY)} for each"))
+
+
+def _check_memory(
+    found: Findings, spec: Spec, host: str, facts: HostFacts, residents: list[Instance]
+) -> None:
+    nodes = [instance.tenant for instance in residents if host in instance.layout.nodes]
+    new = [tenant for tenant in nodes if tenant.name not in facts.tenants]
+    needed = sum(engine_named(tenant.engine).idle_memory for tenant in new)
+    if needed > facts.memory_available:
+        problem = f"the new servers need {format_size(needed)} of memory when idle, and only "
+        problem += f"{format_size(facts.memory_available)} is available"
+        found.problems.append(Problem(host, problem, "add memory, or put some tenants on other hosts"))
+    serving = {name for name, installed in facts.tenants.items() if installed.server}
+    names = serving.union(tenant.name for tenant in nodes) & spec.tenants.keys()
+    memory = sum(spec.tenants[name].limits.memory or 0 for name in names)
+    cpu = sum(spec.tenants[name].limits.cpu or 0 for name in names)
+    if memory > facts.memory_total:
+        found.warnings.append(
+            f"{host} is overcommitted: its tenants' memory limits add up to {format_size(memory)}, "
+            f"and it has {format_size(facts.memory_total)}."
+        )
+    if cpu > facts.cores:
+        found.warnings.append(
+            f"{host} is overcommitted: its tenants' CPU limits add up to {cpu:g} cores, "
+            f"and it has {facts.cores}."
+        )
+
+
+def _port_faults(instance: Instance, host: str, facts: HostFacts) -> Iterator[Problem]:
+    installed = facts.tenants.get(instance.tenant.name)
+    own: set[int] = set()
+    for service in installed.services.values() if installed else ():
+        if installed and service.pid:
+            running = service.generation(service.running)
+            own.update(running.ports if running else installed.layout.ports.values())
+    for name, port in instance.layout.ports_on(host).items():
+        if port in facts.listening and port not in own:
+            yield Problem(
+                f"{instance.tenant.name} on {host}",
+                f"its {name} port {port} is in use by something else",
+                f"find it with `ss -ltnp sport = :{port}` and stop it, or give the tenant another `port`",
+            )
+
+
+def cpu_faults(tenant: Tenant, layout: Layout, observation: Observation) -> list[Problem]:
+    cpus = {host: observation.hosts[host].cpu for host in layout.nodes}
+    if len(Counter(cpus.values())) == 1:
+        return []
+    listed = ", ".join(f"{host} is {cpu}" for host, cpu in cpus.items())
+    problem = f"all nodes must run the very same binary, so they cannot mix CPUs: {listed}"
+    return [Problem(tenant.where("pools", layout.pools[0].name, "hosts"), problem, "use hosts of one kind")]
+
+
+def identity_faults(name: str, observation: Observation) -> list[Problem]:
+    """Signs that the inventory no longer points where it did, or that a purge is unfinished."""
+    problems = [
+        Problem(
+            f"{name} on {host}",
+            f"this machine was deployed as {installed.host}",
+            f"correct the inventory, so that {installed.host} is the name for it again",
+        )
+        for host, installed in observation.installed(name).items()
+        if installed.host != host
+    ]
+    if observation.state(name) == "purging":
+        fix = f"finish it with `s3fleet destroy {name} --purge-data`"
+        problems.append(Problem(name, "a purge of its data was cut short", fix))
+    return problems
+
+
+def release_faults(instance: Instance, observation: Observation) -> list[Problem]:
+    tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
+    ran = newest_release(tenant.name, observation)
+    problems = []
+    for build in instance.layout.builds.values():
+        if fault := engine.build_fault(build):
+            problems.append(Problem(tenant.where("binary"), f"{build.label}: {fault}", "use a newer release"))
+        elif ran and build.release and build.release < ran:
+            problems.append(
+                Problem(
+                    tenant.where("binary"),
+                    f"{build.release} is older than {ran}, which may have rewritten {tenant.name}'s data "
+                    "in a format that the older release cannot read",
+                    f"roll forward: stay on {ran} or use a later release. To leave it, copy the objects "
+                    "to a new tenant",
+                )
+            )
+    return problems
+
+
+def newest_release(name: str, observation: Observation) -> str | None:
+    releases = (installed.newest_release for installed in observation.installed(name).values())
+    return max(filter(None, releases), default=None)
+
+
+def tenant_warnings(instance: Instance) -> Iterator[str]:
+    tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
+    yield from filter(None, map(engine.advisory, instance.layout.builds.values()))
+    if tenant.topology == "distributed" and engine.tolerance(instance.layout).writes == 0:
+        yield f"{tenant.name} stops taking writes when any one host is down, so its restarts cannot roll."
+    if instance.local and (tenant.limits.memory or tenant.limits.cpu):
+        yield "Local tenants run without systemd, so `limits` guide the Go runtime and are not enforced."

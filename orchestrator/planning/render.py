@@ -1,0 +1,138 @@
+"""Turns an instance into each host's files."""
+
+import hashlib
+import json
+import re
+import shlex
+
+from orchestrator.engines import engine_named, gateway
+from orchestrator.engines.templating import render
+from orchestrator.model.generation import FOLDER, Generation, Instance, Process
+from orchestrator.model.units import format_size
+from orchestrator.planning.ledger import parents
+
+# (host, role) -> generation
+Generations = dict[tuple[str, str], Generation]
+
+UNIT = "unit"
+ENV = "env"
+GUARD_INPUT = "start.json"
+_SECRET_NAME = re.compile(r"SECRET|PASSW|TOKEN|_KEY$|CONNECTION_STRING|_DSN", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
+
+
+def render_tenant(instance: Instance, trust: str) -> Generations:
+    engine = engine_named(instance.tenant.engine)
+    processes = [(host, p) for host in instance.layout.nodes for p in engine.processes(instance, host, trust)]
+    processes += [
+        (host, gateway.process(instance, trust, engine.health_path)) for host in instance.layout.gateways
+    ]
+    rendered: list[tuple[Process, Generation]] = []
+    generations = {}
+    for host, process in processes:
+        # A tenant's nodes mostly get the very same files.
+        generation = next((done for known, done in rendered if known == process), None)
+        if generation is None:
+            rendered.append((process, generation := _generation(instance, process)))
+        generations[host, process.role] = generation
+    return generations
+
+
+def _generation(instance: Instance, process: Process) -> Generation:
+    env = {name: value.text for name, value in process.env.items()}
+    masked = {
+        name: instance.secrets.mask(value.text)
+        if value.secret or _SECRET_NAME.search(name) or _URL_PASSWORD.search(value.text)
+        else value.text
+        for name, value in process.env.items()
+    }
+    files = {**process.files, GUARD_INPUT: _guard_input(instance, process)}
+    shown = {**files, UNIT: _unit(instance, process, "GENERATION")}
+    if env:
+        shown[ENV] = render("systemd/env.j2", env=masked)
+        files[ENV] = render("systemd/env.j2", env=env)
+    # Hashing the masked text keeps the name from being a way to test guesses at a secret.
+    name = hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()[:12]
+    folder = _folder(instance, process, name)
+    return Generation(
+        id=name,
+        shown=shown,
+        contents={**files, UNIT: _unit(instance, process, name)},
+        settings=_settings(instance, process, masked),
+        lockstep=process.lockstep,
+        anchors=process.anchors,
+        links={
+            process.certificate_file: _to_tls(process.certificate_file, "public.crt"),
+            process.key_file: _to_tls(process.key_file, "private.key"),
+        },
+        command=_command(process, folder),
+        check=process.check,
+        ports=tuple(sorted(process.ports)),
+        build=process.build,
+        trust=process.trust,
+        reload_signal=process.reload_signal,
+        reloads_files=process.reloads_files,
+    )
+
+
+def _to_tls(link: str, name: str) -> str:
+    return "../" * (2 + link.count("/")) + f"tls/current/{name}"
+
+
+def _folder(instance: Instance, process: Process, name: str) -> str:
+    # A reload keeps the command line, so a process that reloads its files finds them through a link.
+    return instance.paths.generation(process.role, "current" if process.reloads_files else name)
+
+
+def _command(process: Process, folder: str) -> tuple[str, ...]:
+    return tuple(word.replace(FOLDER, folder) for word in process.command)
+
+
+def _settings(instance: Instance, process: Process, masked_env: dict[str, str]) -> dict[str, str]:
+    settings = {name: shlex.quote(text) for name, text in masked_env.items()}
+    settings["ports"] = ", ".join(map(str, sorted(process.ports)))
+    if process.build:
+        settings["binary"] = process.build.label
+    limits = instance.tenant.limits
+    if process.limited and limits.memory:
+        settings["memory limit"] = format_size(limits.memory)
+    if process.limited and limits.cpu:
+        settings["CPU limit"] = f"{limits.cpu:g}"
+    return settings
+
+
+def _guard_input(instance: Instance, process: Process) -> str:
+    needs = {
+        "id": instance.layout.id,
+        "drives": process.directories,
+        "format_file": engine_named(instance.tenant.engine).format_file,
+        "sandboxed": not instance.local,
+        "variables": process.required_env,
+        "tls": [process.certificate_file, process.key_file],
+        "files": sorted([*process.files, GUARD_INPUT, UNIT, *([ENV] if process.env else [])]),
+    }
+    return json.dumps(needs, indent=1) + "\n"
+
+
+def _mount_unit(path: str) -> str:
+    escaped = re.sub(rb"[^A-Za-z0-9:_./]|^\.", lambda match: b"\\x%02x" % match[0][0], path[1:].encode())
+    return escaped.decode().replace("/", "-") + ".mount"
+
+
+def _unit(instance: Instance, process: Process, name: str) -> str:
+    folder = _folder(instance, process, name)
+    above = {path for directory in process.directories for path in (directory, *parents(directory))} - {"/"}
+    return render(
+        "systemd/service.j2",
+        process=process,
+        paths=instance.paths,
+        limits=instance.tenant.limits,
+        folder=folder,
+        command=_command(process, folder),
+        guard=(instance.paths.guard, folder, f"/etc/systemd/system/{instance.paths.unit(process.role)}"),
+        mount_units=sorted(unit for unit in map(_mount_unit, above) if len(unit) < 256),
+        data_in_home=bool(above & {"/home", "/root"}),
+        data_in_tmp=bool(above & {"/tmp", "/var/tmp"}),
+        # Always for a process that reloads, since a reload cannot grant it.
+        low_port=process.reloads_files or min(process.ports) < 1024,
+    )

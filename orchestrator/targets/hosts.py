@@ -1,0 +1,83 @@
+"""Asks the host code for things, over SSH or locally, and turns what goes wrong into problems."""
+
+import functools
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from orchestrator.adapters.transport import HostError, Reply, Transport
+from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.events import Json
+from orchestrator.model.observation import HostFacts
+
+
+@dataclass
+class Answers:
+    replies: dict[str, Json] = field(default_factory=dict)
+    problems: dict[str, Problem] = field(default_factory=dict)
+    kinds: dict[str, str] = field(default_factory=dict)  # of each problem, as HostError names them
+
+    def complete(self) -> dict[str, Json]:
+        if self.problems:
+            raise Failure(*self.problems.values())
+        return self.replies
+
+
+@functools.cache
+def _facts_shape() -> TypeAdapter[HostFacts]:
+    return TypeAdapter(HostFacts)
+
+
+class Hosts:
+    def __init__(self, transport: Transport, fleet: str, root: str) -> None:
+        self.transport = transport
+        self._site = {"fleet": fleet, "root": root}
+
+    def ask(self, op: str, requests: Mapping[str, Json]) -> Answers:
+        """Reads and bookkeeping, with no playbook where a session is possible."""
+        return _answers(self.transport.call(self._addressed(op, requests)))
+
+    def change(self, requests: Mapping[str, Json]) -> Answers:
+        return _answers(self.transport.change(self._addressed("apply", requests)))
+
+    def upload(self, host: str, request: Json, file: Path) -> Answers:
+        return _answers({host: self.transport.upload(host, {"op": "install", **self._site, **request}, file)})
+
+    def _addressed(self, op: str, requests: Mapping[str, Json]) -> dict[str, Json]:
+        return {host: {"op": op, **self._site, **request} for host, request in requests.items()}
+
+    def observe(self, directories: Mapping[str, Collection[str]]) -> tuple[dict[str, HostFacts], Answers]:
+        asked = time.time()
+        answers = self.ask("observe", {host: {"directories": sorted(d)} for host, d in directories.items()})
+        answered = time.time()
+        facts = {}
+        for host, reply in answers.replies.items():
+            # The host read its clock at some moment in between, so only what lies outside is skew.
+            skew = reply["clock"] - min(max(reply["clock"], asked), answered)
+            try:
+                facts[host] = _facts_shape().validate_python({**reply, "clock_skew": skew})
+            except ValidationError as error:
+                place = ".".join(map(str, error.errors()[0]["loc"]))
+                problem = f"a manifest under /etc/s3fleet is damaged at {place}"
+                answers.problems[host] = Problem(host, problem, "restore it from a backup")
+                answers.kinds[host] = "failed"
+        return facts, answers
+
+    def logs(self, tenant: str, role: str, cursors: Mapping[str, str | None], lines: int) -> Answers:
+        request = {"tenant": tenant, "role": role, "lines": lines}
+        return self.ask("logs", {host: {**request, "cursor": cursor} for host, cursor in cursors.items()})
+
+
+def _answers(replies: Mapping[str, Reply]) -> Answers:
+    answers = Answers()
+    for host, reply in replies.items():
+        if isinstance(reply, HostError):
+            answers.problems[host], answers.kinds[host] = reply.problem, reply.kind
+        elif "error" in reply:
+            answers.problems[host], answers.kinds[host] = Problem(host, **reply["error"]), "failed"
+        else:
+            answers.replies[host] = reply
+    return answers

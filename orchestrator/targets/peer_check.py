@@ -1,0 +1,32 @@
+"""Has a tenant's hosts try each other's addresses, before any server listens there."""
+
+from collections.abc import Sequence
+
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import Instance
+from orchestrator.planning.peers import Attempt, peer_faults
+from orchestrator.targets.hosts import Hosts
+
+
+def check_peers(hosts: Hosts, instances: Sequence[Instance]) -> list[Problem]:
+    ports: dict[str, set[int]] = {}
+    targets: dict[str, set[tuple[str, int]]] = {}
+    for instance in instances:
+        for endpoint in map(instance.endpoint, instance.layout.nodes):
+            if hosts.transport.has_session(endpoint.host):  # a listener lasts only as long as its session
+                ports.setdefault(endpoint.host, set()).add(endpoint.port)
+            for host in instance.layout.hosts:
+                targets.setdefault(host, set()).add((endpoint.address, endpoint.port))
+    try:
+        hosts.ask("listen", {host: {"ports": sorted(wanted)} for host, wanted in ports.items()}).complete()
+        replies = hosts.ask(
+            "reach", {host: {"targets": sorted(to)} for host, to in targets.items()}
+        ).complete()
+    finally:
+        hosts.ask("listen", {host: {"ports": []} for host in ports})
+    attempts = {
+        (host, found["address"], found["port"]): Attempt(**found)
+        for host, reply in replies.items()
+        for found in reply["attempts"]
+    }
+    return [problem for instance in instances for problem in peer_faults(instance, attempts, ports)]

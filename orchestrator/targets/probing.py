@@ -1,0 +1,188 @@
+"""Questions put to a running tenant, each retried until it holds or its deadline passes."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from orchestrator.adapters.admin import Admin, admin_for
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.adapters.s3.network import Client
+from orchestrator.adapters.s3.probe import round_trip
+from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.layout import Layout
+from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.state.certificates import fingerprint
+from orchestrator.targets.hosts import Hosts
+from orchestrator.targets.parallel import in_parallel
+
+Key = tuple[str, str]  # host, role
+
+# A process younger than this may yet exit on a setting that it reads late.
+_SETTLED_SECONDS = 2.0
+_LOG_LINES = 12
+_HEAL_ATTEMPTS = 3
+
+
+class Unhealthy(Failure):
+    """The tenant itself is at fault, so a change just made to it is suspect."""
+
+    def __init__(self, suspects: Iterable[str], *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.suspects = frozenset(suspects)
+
+
+@dataclass
+class Probe:
+    name: str
+    layout: Layout
+    clients: Mapping[Key, Client]
+    hosts: Hosts
+    timeout: float
+    tick: Callable[[str], None]
+
+    @cached_property
+    def admin(self) -> Admin:
+        return admin_for(self.layout.engine)
+
+    @property
+    def nodes(self) -> list[Key]:
+        return [key for key in self.clients if key[1] == SERVER]
+
+    def faults(self, keys: Iterable[Key], check: Callable[[Client], object]) -> dict[Key, str]:
+        """One attempt on each. A check fails by raising ProbeError."""
+
+        def attempt(key: Key) -> tuple[Key, str | None]:
+            try:
+                check(self.clients[key])
+            except ProbeError as error:
+                return key, str(error)
+            return key, None
+
+        return {key: fault for key, fault in in_parallel(attempt, keys) if fault}
+
+    def idle_nodes(self) -> set[str]:
+        """Nodes known to serve nothing. One that cannot be asked is assumed to have clients."""
+
+        def is_idle(key: Key) -> bool:
+            try:
+                return self.admin.service(self.clients[key]) == "offline"
+            except ProbeError:
+                return False
+
+        return {
+            key[0] for key, idle in zip(self.nodes, in_parallel(is_idle, self.nodes), strict=True) if idle
+        }
+
+    def verify(self, final: bool, certificate: str | None = None) -> str | None:
+        """Proves S3 through every node, and if `final` every gateway. Returns the deployment's id."""
+
+        def check(client: Client) -> None:
+            round_trip(client)
+            if certificate and fingerprint(client.served_certificate()) != fingerprint(certificate):
+                raise ProbeError("it still serves its old certificate")
+
+        keys = list(self.clients) if final else self.nodes
+        watch = _ProcessWatch(self, keys)
+        self._until(keys, check, "it does not serve S3", watch.check_now_and_then)
+        return watch.settle()
+
+    def await_redundancy(self) -> None:
+        """Health checks stay green while a restarted node lacks its peers' drives, so ask each node."""
+
+        def check(client: Client) -> None:
+            if unseen := self.admin.unseen_drives(client, self.layout.drive_count):
+                raise ProbeError(f"it cannot use {', '.join(unseen)}")
+
+        self._until(self.nodes, check, "it does not see every drive")
+
+    def await_safe_to_stop(self, node: str) -> None:
+        def check(client: Client) -> None:
+            if not self.admin.safe_to_stop(client):
+                raise ProbeError("the rest would lose write quorum, or a drive is still healing")
+
+        self._until([(node, SERVER)], check, "it is not safe to stop")
+
+    def heal(self) -> None:
+        for attempt in reversed(range(_HEAL_ATTEMPTS)):
+            try:
+                self.admin.heal(
+                    self.clients[self.nodes[0]], lambda count: self.tick(f"healing: {count} objects checked")
+                )
+                return
+            except ProbeError as error:
+                if not attempt:
+                    fix = f"see `s3fleet status -t {self.name}`; the next deploy heals again"
+                    raise Failure(Problem(self.name, f"healing failed: {error}", fix)) from None
+                time.sleep(1)
+
+    def _until(
+        self,
+        keys: list[Key],
+        check: Callable[[Client], None],
+        complaint: str,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> None:
+        began, pause = time.monotonic(), 0.05
+        while faults := self.faults(keys, check):
+            keys = list(faults)
+            meanwhile()
+            if time.monotonic() - began > self.timeout:
+                raise self.unhealthy(
+                    {k: f"{complaint} after {self.timeout:g} s: {f}" for k, f in faults.items()}
+                )
+            self.tick(f"waiting for {', '.join(host for host, _ in keys)}: {faults[keys[0]]}")
+            time.sleep(pause := min(pause * 1.3, 0.4))
+
+    def unhealthy(self, faults: Mapping[Key, str]) -> Unhealthy:
+        problems = []
+        for role in (SERVER, GATEWAY):
+            hosts = [host for host, its_role in faults if its_role == role]
+            replies = self.hosts.logs(self.name, role, dict.fromkeys(hosts), _LOG_LINES).replies
+            for host in hosts:
+                lines = replies.get(host, {}).get("lines", [])
+                log = "".join(f"\n  | {line}" for line in lines)
+                where = f"{self.name}{'' if role == SERVER else f' ({role})'} on {host}"
+                problem = faults[host, role] + (f". Its last log lines:{log}" if log else "")
+                problems.append(Problem(where, problem, f"`s3fleet logs {self.name}` shows more"))
+        return Unhealthy((host for host, role in faults if role == SERVER), *problems)
+
+
+class _ProcessWatch:
+    """Tells a server that is slow to start from one that has exited, so that nobody waits on the dead."""
+
+    def __init__(self, probe: Probe, keys: list[Key]) -> None:
+        self._probe, self._keys = probe, keys
+        self._pids: dict[Key, int] = {}
+        self._next_look = time.monotonic() + 0.5
+        self._deployments: set[str] = set()
+
+    def check_now_and_then(self) -> None:
+        if time.monotonic() > self._next_look:
+            began = time.monotonic()
+            self._look()
+            self._next_look = time.monotonic() + max(1, 3 * (time.monotonic() - began))
+
+    def _look(self) -> float:
+        """Returns the age of the youngest process."""
+        name = self._probe.name
+        answers = self._probe.hosts.ask("processes", {host: {"tenants": [name]} for host, _ in self._keys})
+        if answers.problems:
+            raise Failure(*(Problem(f"{name} on {h}", p.problem, p.fix) for h, p in answers.problems.items()))
+        found = {host: reply["tenants"].get(name, {}) for host, reply in answers.replies.items()}
+        states = {key: found[key[0]].get("roles", {}).get(key[1], {"pid": 0}) for key in self._keys}
+        pids = {key: state["pid"] for key, state in states.items()}
+        if gone := [key for key, pid in pids.items() if not pid or self._pids.setdefault(key, pid) != pid]:
+            raise self._probe.unhealthy({key: f"the {key[1]} exited" for key in gone})
+        self._deployments = {each for reply in found.values() for each in reply["deployment_ids"]}
+        return float(min(state["age"] for state in states.values()))
+
+    def settle(self) -> str | None:
+        if (youngest := self._look()) < _SETTLED_SECONDS:
+            time.sleep(_SETTLED_SECONDS - youngest)
+            self._look()
+        expected = self._probe.layout.deployment_id
+        if len(self._deployments | {expected} - {None}) > 1:
+            problem = "its drives hold more than one deployment, or another than it had"
+            raise Failure(Problem(self._probe.name, problem, "check that each drive is mounted where it was"))
+        return next(iter(self._deployments), None)

@@ -1,0 +1,77 @@
+"""Takes a batch of tenants through their steps. Their writes share each playbook run."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.events import Reporter
+from orchestrator.model.plan import Gate, Mend, Steer, Step, TenantPlan, Verify, Write
+from orchestrator.targets.parallel import in_parallel
+from orchestrator.targets.probing import Probe, Unhealthy
+from orchestrator.targets.steering import steer
+from orchestrator.targets.writer import Writer
+
+
+@dataclass
+class Job:
+    plan: TenantPlan
+    probe: Probe | None = None  # None for a plan that only writes
+    certificate: str | None = None  # what it must serve in the end
+    problems: list[Problem] = field(default_factory=list)
+    suspects: frozenset[str] = frozenset()  # nodes that failed their probe
+    switched: bool = False  # something was activated, so there may be something to undo
+    change_at_fault: bool = False
+    deployment_id: str | None = None
+
+
+def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
+    """A job that fails drops out with its problems; the others in the batch finish."""
+    queues = {job.plan.name: deque(job.plan.steps) for job in jobs}
+
+    def up_to_next_write(job: Job) -> Write | None:
+        queue = queues[job.plan.name]
+        while queue and not job.problems:
+            step = queue.popleft()
+            if isinstance(step, Write):
+                return step
+            try:
+                _check(writer, job, step, reporter)
+            except Failure as failure:
+                job.problems += failure.problems
+                if isinstance(failure, Unhealthy) and not isinstance(step, Gate):
+                    job.suspects, job.change_at_fault = failure.suspects, job.switched
+        return None
+
+    while due := [
+        (job, step) for job, step in zip(jobs, in_parallel(up_to_next_write, jobs), strict=True) if step
+    ]:
+        for job, step in due:
+            reporter.step(step.title, job.plan.name)
+            job.switched |= any(order.restart or order.reload for order in step.orders.values())
+        problems = writer.apply([(job.plan, step.orders) for job, step in due])
+        for job, _ in due:
+            job.problems += problems.get(job.plan.name, [])
+            job.change_at_fault = job.switched and bool(job.problems)
+
+
+def _check(writer: Writer, job: Job, step: Step, reporter: Reporter) -> None:
+    name, probe = job.plan.name, job.probe
+    assert probe is not None
+    match step:
+        case Verify(final=final):
+            if not final:
+                reporter.step("waiting for S3 through every node", name)
+            job.deployment_id = probe.verify(final, job.certificate if final else None)
+        case Gate(node=node):
+            reporter.step(f"checking that {node} is safe to stop", name)
+            probe.await_redundancy()
+            probe.await_safe_to_stop(node)
+        case Mend():
+            reporter.step("waiting until every node sees every drive, then healing", name)
+            probe.await_redundancy()
+            probe.heal()
+        case Steer():
+            if step.hold or step.drain:
+                doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"
+                reporter.step(f"{doing} at the gateway", name)
+            steer(writer, job.plan, step, probe.tick)

@@ -1,0 +1,86 @@
+"""Which certificate a tenant should serve, and which CAs its clients should trust."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+
+from orchestrator.model.inventory import Inventory
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.secrets import ServerTls, TenantSecrets
+from orchestrator.model.spec import Tenant
+from orchestrator.planning.differences import joined_trust
+from orchestrator.state import certificates
+from orchestrator.state.files import write_atomically
+from orchestrator.state.supplied_tls import check_supplied
+from orchestrator.workflows.fleet import Fleet
+
+WARN_AHEAD = timedelta(days=30)
+_CA_WARN_AHEAD = timedelta(days=400)
+_DNS_NAME = re.compile(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)*[a-z]([a-z0-9-]{0,61}[a-z0-9])?")
+
+
+def _required_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> list[str]:
+    return [*(inventory.hosts[host].address for host in layout.hosts), *tenant.tls_names]
+
+
+def supplied_tls(fleet: Fleet, tenant: Tenant, layout: Layout) -> ServerTls | None:
+    if tenant.tls is None:
+        return None
+    return check_supplied(tenant, _required_names(tenant, layout, fleet.inventory), fleet.now)
+
+
+def choose_tls(
+    fleet: Fleet, tenant: Tenant, layout: Layout, secrets: TenantSecrets, observation: Observation
+) -> tuple[ServerTls, str | None]:
+    """The certificate, and why it is a new one. The hosts keep it, so a renewal needs no local write."""
+    if supplied := supplied_tls(fleet, tenant, layout):
+        return supplied, "the spec supplies another"
+    names = _required_names(tenant, layout, fleet.inventory)
+    names += [host.lower() for host in layout.hosts if _DNS_NAME.fullmatch(host.lower())]
+    names += ["localhost", "127.0.0.1"]  # for an SSH tunnel of the operator's own
+    trust, reason = secrets.authority.certificate, None
+    for found in observation.members(tenant.name).values():
+        if found.certificate:
+            reason = certificates.renewal_reason(
+                found.certificate, secrets.authority, secrets.server_key, names, fleet.now
+            )
+            if reason is None:
+                return ServerTls(found.certificate, secrets.server_key, trust), None
+    issued = certificates.issue(secrets.authority, secrets.server_key, names, fleet.now)
+    return ServerTls(issued, secrets.server_key, trust), reason
+
+
+def has_expired_certificate(fleet: Fleet, name: str, observation: Observation) -> bool:
+    ends = (certificates.expires(found.certificate or "") for found in observation.members(name).values())
+    return any(end is None or end <= fleet.now for end in ends)
+
+
+def expiry_warnings(fleet: Fleet, name: str, certificate: str | None, secrets: TenantSecrets) -> list[str]:
+    tenant = fleet.spec.tenants.get(name)
+    supplied = bool(tenant and tenant.tls)
+    renew = "replace its files and deploy" if supplied else "`s3fleet deploy` renews it"
+    watched = [("certificate", certificate or "", WARN_AHEAD, renew)]
+    if not supplied:
+        watched.append(
+            ("CA", secrets.authority.certificate, _CA_WARN_AHEAD, f"run `s3fleet rotate {name} --ca`")
+        )
+    return [
+        f"{name}'s {what} {'expires' if end > fleet.now else 'expired'} on {end:%Y-%m-%d}; {fix}."
+        for what, pem, ahead, fix in watched
+        if (end := certificates.expires(pem)) and end - fleet.now < ahead
+    ]
+
+
+def client_trust(fleet: Fleet, name: str, secrets: TenantSecrets) -> str:
+    tenant = fleet.spec.tenants.get(name)
+    if tenant and tenant.tls:
+        return check_supplied(tenant, (), fleet.now).trust
+    return joined_trust(secrets.authority.certificate, secrets.retired_authorities)
+
+
+def write_ca_bundle(fleet: Fleet, name: str, trust: str) -> Path:
+    path = fleet.scratch() / "ca" / fleet.spec.name / f"{name}.pem"
+    if not path.is_file() or path.read_text(errors="replace") != trust:
+        write_atomically(path, trust.encode(), 0o644)
+    return path

@@ -1,0 +1,127 @@
+"""Makes every decision about the chosen tenants, in memory: layout, binary, secrets and certificate."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.secrets import ServerTls, TenantSecrets
+from orchestrator.planning import preflight
+from orchestrator.planning.layouts import held_layout, lay_out
+from orchestrator.planning.pools import kept_pools
+from orchestrator.state.lock_file import lock_path
+from orchestrator.workflows.certificates import choose_tls
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.keeping_secrets import Rotation, stored_secrets, wanted_secrets
+from orchestrator.workflows.pinning import Pins
+from orchestrator.workflows.survey import report_unreachable, unreachable_hosts
+
+
+@dataclass(frozen=True)
+class Decision:
+    instance: Instance
+    stored: TenantSecrets | None
+    tls: ServerTls
+    renewal: str | None
+
+
+@dataclass
+class Decisions:
+    observation: Observation
+    pins: Pins
+    tenants: dict[str, Decision] = field(default_factory=dict)
+    skipped: dict[str, list[str]] = field(default_factory=dict)  # tenant -> its unreachable hosts
+
+
+@contextmanager
+def collecting(problems: list[Problem]) -> Iterator[None]:
+    """So that the operator learns of every tenant's problems at once."""
+    try:
+        yield
+    except Refusal as refusal:
+        problems += refusal.problems
+
+
+def decide(
+    fleet: Fleet,
+    names: list[str],
+    observation: Observation,
+    rotation: Rotation | None = None,
+    upgrade: bool = False,
+) -> Decisions:
+    decisions = Decisions(observation, Pins(fleet, observation, upgrade))
+    problems: list[Problem] = []
+    for name in names:
+        problems += preflight.identity_faults(name, observation)
+        if missing := unreachable_hosts(fleet, name, observation, following_spec=True):
+            decisions.skipped[name] = missing
+            if held := held_layout(name, fleet.lock, observation):
+                with collecting(problems):  # an illegal edit is illegal whoever answers
+                    kept_pools(fleet.spec.tenants[name], fleet.inventory, held)
+    reachable = [name for name in names if name not in decisions.skipped]
+    layouts: dict[str, Layout] = {}
+    with collecting(problems):
+        layouts = lay_out(fleet.spec, reachable, fleet.inventory, fleet.lock, observation)
+    for name, layout in layouts.items():
+        with collecting(problems):
+            decisions.tenants[name] = _decide_one(fleet, name, layout, decisions, rotation)
+    refuse_if(problems)
+    report_unreachable(fleet, observation, decisions.skipped)
+    return decisions
+
+
+def _decide_one(
+    fleet: Fleet, name: str, layout: Layout, decisions: Decisions, rotation: Rotation | None
+) -> Decision:
+    tenant, observation = fleet.spec.tenants[name], decisions.observation
+    refuse_if(preflight.cpu_faults(tenant, layout, observation))
+    stored = stored_secrets(fleet, name, observation)
+    secrets = wanted_secrets(fleet, tenant, stored, rotation)
+    layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))
+    instance = Instance(
+        tenant,
+        layout,
+        fleet.paths(name),
+        secrets,
+        addresses={host: fleet.inventory.hosts[host].address for host in layout.hosts},
+        builds={node: layout.builds[observation.hosts[node].cpu] for node in layout.nodes},
+    )
+    refuse_if(preflight.release_faults(instance, observation))
+    return Decision(instance, stored, *choose_tls(fleet, tenant, layout, secrets, observation))
+
+
+def check_frozen(fleet: Fleet, decisions: Decisions) -> None:
+    def decided(layout: Layout) -> Layout:
+        return replace(layout, deployment_id=None, former_hosts=())
+
+    fix = "run `s3fleet lock` where you can commit, and commit what it writes"
+    problems = []
+    for name, decision in decisions.tenants.items():
+        locked = fleet.lock.get(name)
+        if locked is None or decided(locked) != decided(decision.instance.layout):
+            problem = f"--frozen, and its entry for {name} is {'out of date' if locked else 'missing'}"
+            problems.append(Problem(lock_path(fleet.spec).name, problem, fix))
+        if decision.stored != decision.instance.secrets:
+            problems.append(Problem(fleet.store.folder.name, f"--frozen, and {name} needs new secrets", fix))
+    refuse_if(problems)
+
+
+def unsaved_secrets(decisions: Decisions) -> dict[str, TenantSecrets]:
+    wanted = {name: decision.instance.secrets for name, decision in decisions.tenants.items()}
+    return {name: secrets for name, secrets in wanted.items() if secrets != decisions.tenants[name].stored}
+
+
+def save(fleet: Fleet, decisions: Decisions) -> bool:
+    """Secrets first: a lock entry without them could never be deployed. Says whether anything changed."""
+    if fleet.options.frozen:
+        return False
+    unsaved = unsaved_secrets(decisions)
+    for name, secrets in unsaved.items():
+        fleet.store.save(name, secrets)
+    observation = decisions.observation
+    rebuilt = {name: newest.layout for name in observation.tenants if (newest := observation.newest(name))}
+    decided = {name: decision.instance.layout for name, decision in decisions.tenants.items()}
+    return fleet.save_lock({**rebuilt, **fleet.lock, **decided}) or bool(unsaved)

@@ -1,0 +1,120 @@
+"""`deploy` and `rotate`: lock, converge, then prove that S3 works."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.model.errors import Failure, Problem, Refusal
+from orchestrator.model.plan import Record
+from orchestrator.planning.differences import joined_trust
+from orchestrator.targets.parallel import in_parallel
+from orchestrator.workflows.applying import apply, get_consent
+from orchestrator.workflows.certificates import client_trust, write_ca_bundle
+from orchestrator.workflows.deciding import Decisions, check_frozen, decide, save, unsaved_secrets
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.keeping_secrets import Rotation, finish_rotation
+from orchestrator.workflows.plan import report
+from orchestrator.workflows.proposing import Proposal, propose
+from orchestrator.workflows.survey import known_tenants, survey_for_change
+
+
+def deploy(fleet: Fleet) -> None:
+    fleet.claim_folder()
+    names = known_tenants(fleet)
+    observation = survey_for_change(fleet, names)
+    _converge(fleet, decide(fleet, [name for name in names if name in fleet.spec.tenants], observation))
+
+
+def rotate(fleet: Fleet, name: str, rotation: Rotation) -> None:
+    """A deploy of one tenant with new secrets, so that one mechanism gates, verifies and resumes both."""
+    fleet.claim_folder()
+    if name not in fleet.spec.tenants:
+        raise Refusal(fleet.unknown(name, fleet.spec.tenants))
+    fleet.options = replace(fleet.options, tenants=(name,))
+    observation = survey_for_change(fleet, [name])
+    decisions = decide(fleet, [name], observation, rotation)
+    if not decisions.skipped and (state := observation.state(name)) != "active":
+        fix = f"run `s3fleet {'start' if state == 'stopped' else 'deploy -t'} {name}` first"
+        raise Refusal(Problem(name, f"it is {state or 'not deployed'}", fix))
+    if rotation.ca:
+        fleet.reporter.warn(
+            f"Clients of {name} that trust only its old CA will fail once the new one is in use."
+        )
+    _converge(fleet, decisions)
+
+
+def _converge(fleet: Fleet, decisions: Decisions) -> None:
+    if fleet.options.frozen:
+        check_frozen(fleet, decisions)
+    if unsaved_secrets(decisions):
+        fleet.store.check_can_save()
+    proposals = propose(fleet, decisions)
+    report(fleet, decisions, proposals)
+    changing = {name: proposal for name, proposal in proposals.items() if proposal.plan.changes}
+
+    def save_state() -> None:
+        if save(fleet, decisions):
+            fleet.outcome.extra["wrote"] = True
+        for name, decision in decisions.tenants.items():
+            if decision.instance.secrets.retired_authorities:  # clients need the new CA before it is used
+                write_ca_bundle(fleet, name, client_trust(fleet, name, decision.instance.secrets))
+
+    done: dict[str, Record] = {}
+    if changing:
+        binaries = _fetch_binaries(decisions, changing)
+        get_consent(fleet, [proposal.plan for proposal in changing.values()])
+        done = apply(fleet, decisions.observation, changing, binaries, save_state)
+    else:
+        save_state()
+    unchanged = [proposal for name, proposal in proposals.items() if name not in changing]
+    done.update(_verify_unchanged(fleet, unchanged))
+    _note_success(fleet, decisions, done)
+    for name, proposal in proposals.items():
+        if proposal.probe and name in done:
+            fleet.outcome.tenant(name)["tunnelled"] = any(
+                c.tunnelled for c in proposal.probe.clients.values()
+            )
+
+
+def _fetch_binaries(decisions: Decisions, changing: dict[str, Proposal]) -> dict[str, Path]:
+    files = {}
+    for name, proposal in changing.items():
+        for build in proposal.plan.uploads.values():
+            if build.sha256 not in files:
+                files[build.sha256] = decisions.pins.fetch(decisions.tenants[name].instance.tenant, build)
+    return files
+
+
+def _verify_unchanged(fleet: Fleet, proposals: list[Proposal]) -> dict[str, Record]:
+    def verify(proposal: Proposal) -> list[Problem]:
+        assert proposal.probe is not None
+        try:
+            proposal.probe.verify(final=True, certificate=proposal.certificate)
+        except Failure as failure:
+            return list(failure.problems)
+        if proposal.unread:
+            problem = f"it serves now, but its buckets and users could not be read: {proposal.unread}"
+            return [Problem(proposal.plan.name, problem, "run the command again")]
+        return []
+
+    if proposals:
+        fleet.reporter.step("Proving S3 through every node")
+    done = {}
+    for proposal, problems in zip(
+        proposals, in_parallel(verify, proposals, fleet.options.forks), strict=True
+    ):
+        fleet.outcome.fail(*problems)
+        fleet.outcome.tenant(proposal.plan.name)["result"] = "failed" if problems else "unchanged"
+        if not problems:
+            done[proposal.plan.name] = proposal.plan.record
+    return done
+
+
+def _note_success(fleet: Fleet, decisions: Decisions, done: dict[str, Record]) -> None:
+    """The lock now says that these tenants have data, so that an emptied host is never taken for new."""
+    if not fleet.options.frozen:
+        fleet.save_lock({**fleet.lock, **{name: record.layout for name, record in done.items()}})
+    for name in done:
+        decision = decisions.tenants[name]
+        secrets = finish_rotation(fleet, name, decision.instance.secrets)
+        if decision.instance.secrets.rotating or decision.renewal:
+            write_ca_bundle(fleet, name, joined_trust(decision.tls.trust, secrets.retired_authorities))

@@ -1,0 +1,43 @@
+"""Where a tenant listens, and the summary of its layout that reports share."""
+
+from orchestrator.engines import engine_named
+from orchestrator.model.events import Json
+from orchestrator.model.inventory import Endpoint, Inventory
+from orchestrator.model.layout import Layout
+from orchestrator.model.paths import GATEWAY, SERVER
+
+
+def endpoints(layout: Layout, inventory: Inventory) -> dict[tuple[str, str], Endpoint]:
+    """By host and role, nodes first. A host that has left the inventory has no address, so no endpoint."""
+    listeners = [(host, SERVER, "s3") for host in layout.nodes]
+    listeners += [(host, GATEWAY, "gateway") for host in layout.gateways]
+    return {
+        (host, role): Endpoint(host, inventory.hosts[host].address, layout.ports[port])
+        for host, role, port in listeners
+        if host in inventory.hosts
+    }
+
+
+def urls(layout: Layout, inventory: Inventory) -> Json:
+    found = endpoints(layout, inventory)
+    nodes = [endpoint.url for (_, role), endpoint in found.items() if role == SERVER]
+    gateways = [endpoint.url for (_, role), endpoint in found.items() if role == GATEWAY]
+    return {"endpoint": next(iter(gateways + nodes), None), "endpoints": nodes}
+
+
+def summary(layout: Layout) -> Json:
+    tolerance = engine_named(layout.engine).tolerance(layout)
+    return {
+        "engine": layout.engine,
+        "topology": layout.topology,
+        "pools": {
+            pool.name: {
+                "hosts": list(pool.hosts),
+                "drives": list(pool.directories),
+                "set_size": pool.set_size,
+                "parity": layout.parity,
+            }
+            for pool in layout.pools
+        },
+        "tolerated_host_failures": {"writes": tolerance.writes, "reads": tolerance.reads},
+    }

@@ -1,0 +1,137 @@
+"""One run's view of a fleet: its spec, local state and connections, each opened when first needed."""
+
+import difflib
+import fnmatch
+from collections.abc import Collection, Iterable
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from orchestrator.adapters.inventory import LoadedInventory, load_inventory
+from orchestrator.adapters.transport import Transport
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.events import Outcome, Reporter
+from orchestrator.model.inventory import Inventory
+from orchestrator.model.layout import Layout
+from orchestrator.model.paths import TenantPaths
+from orchestrator.model.spec import HostPattern
+from orchestrator.spec.load import load_spec
+from orchestrator.state.files import write_atomically
+from orchestrator.state.lock_file import read_lock, write_lock
+from orchestrator.state.run_lock import sole_run
+from orchestrator.state.secret_store import SecretStore
+from orchestrator.targets.hosts import Hosts
+from orchestrator.workflows.options import Options
+
+if TYPE_CHECKING:
+    from orchestrator.adapters.s3.network import Network
+
+
+class Fleet:
+    def __init__(self, options: Options, reporter: Reporter, outcome: Outcome) -> None:
+        self.options, self.reporter, self.outcome = options, reporter, outcome
+        self.spec = load_spec(options.file, options.inventory)
+        if self.spec.known_hosts and not self.spec.known_hosts.is_file():
+            problem = f"`known_hosts` names {self.spec.known_hosts}, which does not exist"
+            raise Refusal(Problem(str(options.file), problem, "create it with the hosts' public keys"))
+        self.store = SecretStore(self.spec, reporter.notice)
+        self.now = datetime.now(UTC)
+        self._open = ExitStack()
+        self._named: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def claim_folder(self) -> None:
+        """Call before reading the lock file, in any command that may write it."""
+        self._open.enter_context(sole_run(self.spec.path))
+
+    @cached_property
+    def lock(self) -> dict[str, Layout]:
+        return read_lock(self.spec)
+
+    def save_lock(self, layouts: dict[str, Layout]) -> bool:
+        changed = layouts != self.lock
+        if changed:
+            write_lock(self.spec, layouts)
+            self.lock = layouts
+        return changed
+
+    @cached_property
+    def _loaded(self) -> LoadedInventory:
+        patterns: dict[HostPattern, str] = {}
+        for tenant in self.spec.tenants.values():
+            for pool in tenant.pools:
+                patterns.setdefault(pool.hosts, tenant.where("pools", pool.name, "hosts"))
+            if tenant.gateway:
+                patterns.setdefault(tenant.gateway.hosts, tenant.where("gateway", "hosts"))
+        locked = {host for layout in self.lock.values() for host in (*layout.hosts, *layout.former_hosts)}
+        return load_inventory(self.spec, patterns, sorted(locked | self._named))
+
+    @property
+    def inventory(self) -> Inventory:
+        return self._loaded.inventory
+
+    def include_hosts(self, names: Iterable[str]) -> None:
+        """Resolves hosts that neither the spec nor the lock file names. Call before any write."""
+        if extra := set(names).intersection(self.inventory.names) - self.inventory.hosts.keys():
+            self._named |= extra
+            for stale in ("_loaded", "hosts", "network"):
+                self.__dict__.pop(stale, None)
+
+    @cached_property
+    def hosts(self) -> Hosts:
+        transport = Transport(self.spec, self._loaded, self.options.forks, self.reporter.detail)
+        return Hosts(self._open.enter_context(transport), self.spec.name, self._root)
+
+    @cached_property
+    def network(self) -> "Network":
+        from orchestrator.adapters.s3.network import Network
+
+        transport = self.hosts.transport
+        network = Network() if self.inventory.local else Network(transport.dial, transport.behind_bastion)
+        return self._open.enter_context(network)
+
+    @property
+    def _scratch(self) -> Path:
+        return self.spec.folder / ".s3fleet"
+
+    @property
+    def _root(self) -> str:
+        return str(self._scratch / "local") if self.spec.inventory == "local" else ""
+
+    def scratch(self) -> Path:
+        """The folder for local tenants and CA bundles. It keeps itself out of version control."""
+        if not (self._scratch / ".gitignore").exists():
+            write_atomically(self._scratch / ".gitignore", b"*\n", 0o644)
+        return self._scratch
+
+    def paths(self, name: str) -> TenantPaths:
+        return TenantPaths(self.spec.name, name, self._root)
+
+    def select(self, also: Collection[str] = ()) -> list[str]:
+        """The tenants that -t picks, of those in the spec and `also`."""
+        known = sorted({*self.spec.tenants, *also})
+        refuse_if(
+            [self.unknown(glob, known) for glob in self.options.tenants if not fnmatch.filter(known, glob)]
+        )
+        return [name for name in known if self.is_selected(name)]
+
+    def is_selected(self, name: str) -> bool:
+        return any(fnmatch.fnmatchcase(name, glob) for glob in self.options.tenants or "*")
+
+    def unknown(self, name: str, known: Collection[str]) -> Problem:
+        close = difflib.get_close_matches(name, known, n=1)
+        listed = f"its tenants are {', '.join(sorted(known)[:20])}" if known else "it has no tenants"
+        fix = f"did you mean {close[0]}?" if close else listed
+        return Problem(str(self.options.file), f"there is no tenant {name}", fix)
+
+    def require(self, name: str) -> None:
+        """For commands that also work on a tenant that has left the spec."""
+        if name not in self.spec.tenants and name not in self.lock and not self.store.has(name):
+            raise Refusal(self.unknown(name, {*self.spec.tenants, *self.lock}))

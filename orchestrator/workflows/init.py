@@ -1,0 +1,19 @@
+"""`init`: a commented spec and inventory to start from."""
+
+from pathlib import Path
+
+from orchestrator.model.errors import Problem, refuse_if
+from orchestrator.model.events import Outcome
+from orchestrator.resources import EXAMPLES
+from orchestrator.state.files import write_atomically
+
+
+def init(folder: Path, example: str, outcome: Outcome) -> None:
+    sources = sorted(path for path in (EXAMPLES / example).iterdir() if path.suffix in (".yml", ".ini"))
+    targets = [folder / source.name for source in sources]
+    fix = "move it away, or choose another folder"
+    refuse_if([Problem(str(path), "it exists already", fix) for path in targets if path.exists()])
+    refuse_if([Problem(str(folder), "it is not a folder", fix)] if folder.is_file() else [])
+    for source, target in zip(sources, targets, strict=True):
+        write_atomically(target, source.read_bytes(), 0o644)
+    outcome.extra["files"] = list(map(str, targets))

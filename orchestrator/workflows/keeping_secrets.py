@@ -1,0 +1,110 @@
+"""Which secrets a tenant should have. Nothing here writes: they are saved once the operator consents."""
+
+from dataclasses import dataclass, replace
+
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.observation import Observation
+from orchestrator.model.secrets import Keys, TenantSecrets
+from orchestrator.model.spec import Tenant
+from orchestrator.planning.differences import joined_trust
+from orchestrator.state import generate
+from orchestrator.workflows.fleet import Fleet
+
+
+@dataclass(frozen=True)
+class Rotation:
+    root: bool = False
+    access_key: bool = False
+    user: str | None = None
+    certs: bool = False
+    ca: bool = False
+
+
+def stored_secrets(fleet: Fleet, name: str, observation: Observation) -> TenantSecrets | None:
+    """None only for a tenant that nothing knows of yet. Missing or stale secrets are never replaced."""
+    stored, path = fleet.store.load(name), str(fleet.store.path(name))
+    installed = observation.installed(name)
+    newest = observation.newest(name)
+    layout = newest.layout if newest else fleet.lock.get(name)
+    if layout is None:
+        return stored
+    if stored is None:
+        fix = "restore it from version control or a backup"
+        if not (newest or layout.deployment_id):
+            fix += f"; if {name} was never deployed, `s3fleet destroy {name} --purge-data` forgets it"
+        raise Refusal(Problem(path, f"it is missing, and {name}'s secrets are never made anew", fix))
+    if stored.id != layout.id:
+        problem = f"these are not the secrets that {name} was {'deployed' if newest else 'locked'} with"
+        raise Refusal(Problem(path, problem, "restore the original file from version control or a backup"))
+    if ahead := [host for host, found in installed.items() if found.secrets_serial > stored.serial]:
+        problem = f"it is older than the secrets that {ahead[0]} was last given, and would undo a rotation"
+        raise Refusal(Problem(path, problem, "get the newest copy, for example with `git pull`"))
+    return stored
+
+
+def required_secrets(fleet: Fleet, name: str, observation: Observation) -> TenantSecrets:
+    stored = stored_secrets(fleet, name, observation)
+    if stored is None:
+        raise Refusal(Problem(name, "it has no secrets yet", f"run `s3fleet deploy -t {name}`"))
+    return stored
+
+
+def wanted_secrets(
+    fleet: Fleet, tenant: Tenant, stored: TenantSecrets | None, rotation: Rotation | None
+) -> TenantSecrets:
+    base = stored or generate.new_secrets(fleet.spec.name, tenant.name, fleet.now)
+    root = Keys(
+        tenant.root.access_key or base.root.access_key, tenant.root.secret_key or base.root.secret_key
+    )
+    users = {label: base.users.get(label) or generate.new_keys() for label in tenant.users}
+    if fleet.options.frozen:
+        users = {**base.users, **users}  # the keys of a user that left can be dropped by the next `lock`
+    wanted = replace(base, root=root, users=users)
+    if rotation:
+        wanted = _rotated(fleet, tenant, wanted, rotation)
+    return replace(wanted, serial=base.serial + 1) if stored and wanted != stored else wanted
+
+
+def _rotated(fleet: Fleet, tenant: Tenant, secrets: TenantSecrets, rotation: Rotation) -> TenantSecrets:
+    _check_rotation(tenant, rotation)
+    asked = {"root": rotation.root, "certs": rotation.certs, "ca": rotation.ca}
+    asked |= {"access-key": rotation.access_key, f"user {rotation.user}": bool(rotation.user)}
+    # One that was cut short is finished, not begun again: its new secret may be in use already.
+    begun = [kind for kind, wanted in asked.items() if wanted and kind not in secrets.rotating]
+    fresh = generate.new_keys()
+    if "root" in begun:
+        secrets = replace(secrets, root=replace(secrets.root, secret_key=fresh.secret_key))
+    if "access-key" in begun:
+        secrets = replace(secrets, root=replace(secrets.root, access_key=fresh.access_key))
+    if rotation.user and f"user {rotation.user}" in begun:
+        secrets = replace(secrets, users={**secrets.users, rotation.user: generate.new_keys()})
+    if "certs" in begun or "ca" in begun:
+        secrets = replace(secrets, server_key=generate.new_server_key())
+    if "ca" in begun:
+        secrets = replace(
+            secrets,
+            authority=generate.new_authority(fleet.spec.name, tenant.name, fleet.now),
+            retired_authorities=joined_trust(secrets.retired_authorities, secrets.authority.certificate),
+        )
+    return replace(secrets, rotating=(*secrets.rotating, *begun))
+
+
+def _check_rotation(tenant: Tenant, rotation: Rotation) -> None:
+    yours = "yours, so s3fleet does not replace it"
+    if (rotation.root and tenant.root.secret_key) or (rotation.access_key and tenant.root.access_key):
+        raise Refusal(Problem(tenant.where("root"), f"that key is {yours}", "change it there, then deploy"))
+    if (rotation.certs or rotation.ca) and tenant.tls:
+        raise Refusal(
+            Problem(tenant.where("tls"), f"the certificate is {yours}", "replace its files, then deploy")
+        )
+    if rotation.user and rotation.user not in tenant.users:
+        fix = f"its users are {', '.join(tenant.users)}" if tenant.users else "it has no users"
+        raise Refusal(Problem(tenant.where("users"), f"{tenant.name} has no user {rotation.user}", fix))
+
+
+def finish_rotation(fleet: Fleet, name: str, secrets: TenantSecrets) -> TenantSecrets:
+    """Once the hosts are verified to use the new secrets."""
+    if secrets.rotating and not fleet.options.frozen:
+        secrets = replace(secrets, rotating=(), retired_authorities="")
+        fleet.store.save(name, secrets)
+    return secrets

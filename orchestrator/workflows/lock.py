@@ -1,0 +1,22 @@
+"""`lock`: records ports, placement, digests and secrets, for a commit. Changes no host."""
+
+from orchestrator.workflows.deciding import decide, save, unsaved_secrets
+from orchestrator.workflows.endpoints import summary, urls
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.survey import known_tenants, survey
+
+
+def lock(fleet: Fleet, upgrade: bool) -> None:
+    fleet.claim_folder()
+    names = known_tenants(fleet)
+    observation = survey(fleet, names, strict=True)
+    decisions = decide(
+        fleet, [name for name in names if name in fleet.spec.tenants], observation, upgrade=upgrade
+    )
+    if unsaved_secrets(decisions):
+        fleet.store.check_can_save()
+    fleet.outcome.extra["wrote"] = save(fleet, decisions)
+    for name, decision in decisions.tenants.items():
+        layout = decision.instance.layout
+        binary = ", ".join(build.label for build in layout.builds.values())
+        fleet.outcome.tenant(name).update(summary(layout), **urls(layout, fleet.inventory), binary=binary)

@@ -1,0 +1,146 @@
+"""Turns decisions into checked plans. Reads hosts and servers; writes nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.adapters.s3.network import Client
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.observation import Observation
+from orchestrator.model.plan import Gate, Step, TenantPlan, Verify, Write
+from orchestrator.model.provisioning import Provisioned
+from orchestrator.planning import goals, preflight
+from orchestrator.planning.converge import Goal, converge
+from orchestrator.planning.drive_checks import drive_faults
+from orchestrator.planning.layouts import held_layout
+from orchestrator.planning.provisioning import plan_provisioning
+from orchestrator.targets.parallel import in_parallel
+from orchestrator.targets.peer_check import check_peers
+from orchestrator.targets.probing import Probe
+from orchestrator.workflows.certificates import expiry_warnings, has_expired_certificate
+from orchestrator.workflows.deciding import Decision, Decisions, collecting
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.reaching import probe_for
+
+
+@dataclass(frozen=True)
+class Proposal:
+    plan: TenantPlan
+    probe: Probe | None = None
+    certificate: str | None = None
+    provision: Callable[[], None] | None = None  # run once the servers are verified
+    unread: str | None = None  # why its buckets and users could not be compared with the spec
+
+
+def plan_goal(goal: Goal, observation: Observation, probe: Probe) -> TenantPlan:
+    """Whether a restart disturbs anyone depends on who serves, which is asked only when it matters."""
+    plan = converge(goal, observation)
+    if plan.disruption != "none" and (idle := probe.idle_nodes()):
+        return converge(goal, observation, idle)
+    return plan
+
+
+def roll_faults(plan: TenantPlan, probe: Probe) -> list[Problem]:
+    """Refuses up front a rolling change that its first gate would stop. The gates have the last word."""
+    ahead: list[Step] = []
+    for step in plan.steps:
+        if isinstance(step, Gate):
+            break
+        ahead.append(step)
+    else:
+        return []
+    if any(not isinstance(s, Write) or any(o.restart or o.tls for o in s.orders.values()) for s in ahead):
+        return []  # the plan mends something first
+
+    def check(client: Client) -> None:
+        if probe.admin.service(client) != "read-write":
+            raise ProbeError("it does not take writes")
+        if bad := [drive for drive in probe.admin.report(client).drives if drive.state != "ok"]:
+            raise ProbeError(f"drive {bad[0].path} of {bad[0].address} is {bad[0].state}")
+
+    fix = f"bring it back first; `s3fleet status -t {plan.name}` shows what is wrong"
+    return [
+        Problem(f"{plan.name} on {host}", f"a rolling restart needs every node and drive, but {fault}", fix)
+        for (host, _), fault in probe.faults(probe.nodes, check).items()
+    ]
+
+
+def check_hosts(fleet: Fleet, decisions: dict[str, Decision], observation: Observation) -> None:
+    instances = {name: decision.instance for name, decision in decisions.items()}
+    found = preflight.check_hosts(fleet.spec, instances, observation)
+    untried = []
+    for name, instance in instances.items():
+        held, layout = held_layout(name, fleet.lock, observation), instance.layout
+        found.problems += drive_faults(name, instance.tenant.shared_drives, layout, held, observation)
+        found.warnings += preflight.tenant_warnings(instance)
+        found.warnings += expiry_warnings(fleet, name, decisions[name].tls.certificate, instance.secrets)
+        proven = held and held.deployment_id and (held.hosts, held.ports) == (layout.hosts, layout.ports)
+        if len(layout.hosts) > 1 and not proven:
+            untried.append(instance)
+    if untried:
+        found.problems += check_peers(fleet.hosts, untried)
+    refuse_if(found.problems)
+    for warning in found.warnings:
+        fleet.reporter.warn(warning)
+
+
+def propose(fleet: Fleet, decisions: Decisions) -> dict[str, Proposal]:
+    """Leaves out stopped tenants: they stay as they are until they are started."""
+    observation = decisions.observation
+    wanted = {name: d for name, d in decisions.tenants.items() if observation.state(name) != "stopped"}
+    check_hosts(fleet, wanted, observation)
+    problems: list[Problem] = []
+    proposals: dict[str, Proposal] = {}
+    fleet.network  # noqa: B018 - opened here, so that the threads below share one
+
+    def propose_one(name: str) -> None:
+        with collecting(problems):
+            proposals[name] = _propose(fleet, wanted[name], observation)
+
+    in_parallel(propose_one, wanted, fleet.options.forks)
+    refuse_if(problems)
+    return dict(sorted(proposals.items()))
+
+
+def _propose(fleet: Fleet, decision: Decision, observation: Observation) -> Proposal:
+    instance, tls = decision.instance, decision.tls
+    name, tenant, secrets = instance.tenant.name, instance.tenant, instance.secrets
+    can_wait = not has_expired_certificate(fleet, name, observation)
+    goal = goals.from_spec(instance, observation, tls, decision.renewal, can_wait)
+    probe = probe_for(fleet, name, instance.layout, secrets, observation, tls.trust)
+    # Until the change is made, the servers are where they were, with the keys that they had.
+    newest = observation.newest(name)
+    before = (
+        probe_for(fleet, name, newest.layout, decision.stored or secrets, observation) if newest else probe
+    )
+    plan = plan_goal(goal, observation, before)
+    refuse_if(roll_faults(plan, before))
+
+    def read(source: Probe) -> Provisioned:
+        *others, last = (source.clients[key] for key in source.nodes)
+        for client in others:
+            try:
+                return source.admin.read_provisioned(client, tenant, secrets)
+            except ProbeError:
+                continue
+        return source.admin.read_provisioned(last, tenant, secrets)
+
+    def provision() -> None:
+        steps = plan_provisioning(tenant, secrets, read(probe))
+        refuse_if(list(steps.problems))
+        probe.admin.provision(probe.clients[probe.nodes[0]], steps, secrets)
+
+    live = None
+    if instance.layout.deployment_id:
+        try:
+            live = read(before)
+        except ProbeError as error:
+            return Proposal(plan, probe, tls.certificate, provision, unread=str(error))
+    access = plan_provisioning(tenant, secrets, live)
+    if access.problems:
+        raise Refusal(*access.problems)
+    for warning in access.warnings:
+        fleet.reporter.warn(f"{name}: {warning}")
+    steps = plan.steps or ((Verify(final=True),) if access.changes else ())
+    plan = replace(plan, changes=plan.changes + access.changes, steps=steps)
+    return Proposal(plan, probe, tls.certificate, provision)

@@ -1,0 +1,84 @@
+"""`status`: the state of each tenant, node, drive and certificate. Writes nothing to them."""
+
+from collections.abc import Mapping
+
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.adapters.s3.network import Client
+from orchestrator.model.errors import Problem
+from orchestrator.model.events import Json
+from orchestrator.model.health import Reading
+from orchestrator.model.observation import Observation
+from orchestrator.planning.assessment import assess, unprobed_state
+from orchestrator.state.certificates import expires
+from orchestrator.targets.parallel import in_parallel
+from orchestrator.targets.probing import Key, Probe
+from orchestrator.workflows.certificates import expiry_warnings
+from orchestrator.workflows.endpoints import summary, urls
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.keeping_secrets import required_secrets
+from orchestrator.workflows.reaching import probe_for
+from orchestrator.workflows.survey import known_tenants, layout_of, survey, unreachable_hosts
+
+
+def status(fleet: Fleet) -> None:
+    names = known_tenants(fleet)
+    observation = survey(fleet, names)
+    names = sorted({*names, *filter(fleet.is_selected, observation.tenants)})
+    # One that left the spec is shown only while it may still run.
+    names = [n for n in names if n in fleet.spec.tenants or observation.state(n) in ("active", "stopped")]
+    probes = {name: _probe(fleet, name, observation) for name in names}
+    readings = in_parallel(lambda name: _read(probes[name]), names, fleet.options.forks)
+    for name, found in zip(names, readings, strict=True):
+        _report(fleet, name, observation, found)
+
+
+def _probe(fleet: Fleet, name: str, observation: Observation) -> Probe | None:
+    layout = layout_of(fleet, name, observation)
+    missing = unreachable_hosts(fleet, name, observation, following_spec=False)
+    if layout is None or unprobed_state(name, layout, observation, missing):
+        return None
+    secrets = required_secrets(fleet, name, observation)
+    served = [found.certificate for found in observation.members(name).values() if found.certificate]
+    for certificate in served or [""]:
+        for warning in expiry_warnings(fleet, name, certificate, secrets):
+            fleet.reporter.warn(warning)
+    return probe_for(fleet, name, layout, secrets, observation)
+
+
+def _read(probe: Probe | None) -> dict[Key, Reading]:
+    if probe is None:
+        return {}
+
+    def read(client: Client) -> Reading:
+        try:
+            service = probe.admin.service(client)
+        except ProbeError as error:
+            return Reading(fault=str(error))
+        try:
+            # Health checks need no keys, so the signed report is also what proves that ours work.
+            return Reading(service, probe.admin.report(client) if service != "offline" else None)
+        except ProbeError as error:
+            return Reading(service, fault=str(error))
+
+    return dict(zip(probe.clients, in_parallel(read, probe.clients.values()), strict=True))
+
+
+def _report(fleet: Fleet, name: str, observation: Observation, readings: Mapping[Key, Reading]) -> None:
+    layout = layout_of(fleet, name, observation)
+    missing = unreachable_hosts(fleet, name, observation, following_spec=False)
+    fleet.outcome.fail(*(observation.unreachable[host] for host in missing))
+    entry: Json = fleet.outcome.tenant(name)
+    entry["in_spec"] = name in fleet.spec.tenants
+    faults: list[Problem] = []
+    if layout is None:
+        entry["state"] = "unknown" if missing else "not-deployed"
+    else:
+        addresses = {host: found.address for host, found in fleet.inventory.hosts.items()}
+        assessment, faults = assess(name, layout, observation, addresses, readings)
+        ends = [expires(found.certificate or "") for found in observation.members(name).values()]
+        first_end = min(filter(None, ends), default=None)
+        entry.update(summary(layout), **urls(layout, fleet.inventory), **assessment)
+        entry["certificate_expires"] = first_end and first_end.strftime("%Y-%m-%dT%H:%M:%SZ")
+    if entry["state"] == "not-deployed":
+        faults = [Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`")]
+    fleet.outcome.fail(*faults)
