@@ -139,11 +139,14 @@ class Probe:
         for role in (SERVER, GATEWAY):
             hosts = [host for host, its_role in faults if its_role == role]
             replies = self.hosts.logs(self.name, role, dict.fromkeys(hosts), _LOG_LINES).replies
-            for host in hosts:
-                lines = replies.get(host, {}).get("lines", [])
-                log = "".join(f"\n  | {line}" for line in lines)
-                where = f"{self.name}{'' if role == SERVER else f' ({role})'} on {host}"
-                problem = faults[host, role] + (f". Its last log lines:{log}" if log else "")
+            alike: dict[tuple[str, ...], list[str]] = {}
+            for host in hosts:  # nodes that fail alike, but for the time on each line, are named together
+                untimed = (line.partition(" ")[2] for line in replies.get(host, {}).get("lines", []))
+                alike.setdefault((faults[host, role], *untimed), []).append(host)
+            for (fault, *_), names in alike.items():
+                log = "".join(f"\n  | {line}" for line in replies.get(names[0], {}).get("lines", []))
+                where = f"{self.name} on {', '.join(names)}"
+                problem = fault + (f". The {role}'s last log lines:{log}" if log else "")
                 problems.append(Problem(where, problem, f"`s3fleet logs {self.name}` shows more"))
         return Unhealthy((host for host, role in faults if role == SERVER), *problems)
 

@@ -74,7 +74,7 @@ class _Run:
         if order["claim"]:
             drives.claim(self.site, saved, order["claim"], owner)
         if order["tls"]:
-            tls.install(self.site, tenant, order["tls"], owner.gid)
+            tls.install(self.site, tenant, order["tls"], owner)
         for role, record in order["stage"].items():
             service = Service(self.site, tenant, role)
             generations.stage(service, record, owner)

@@ -16,6 +16,9 @@ from .site import Json
 
 READ_LIMIT = 8 * 1024 * 1024
 
+Owner = tuple[int, int]  # user and group; a group of -1 means any
+OURS = (os.geteuid(), -1)
+
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
@@ -29,13 +32,12 @@ def sync_folder(path: Path) -> None:
         os.close(descriptor)
 
 
-def make_folder(path: Path, mode: int = 0o755, group: int = -1) -> None:
+def make_folder(path: Path, mode: int = 0o755) -> None:
     """Creates the folder and its parents. One that exists is left as it is."""
     if path.is_dir():
         return
     make_folder(path.parent)
     path.mkdir(exist_ok=True)
-    os.chown(path, -1, group)
     path.chmod(mode)
     sync_folder(path.parent)
 
@@ -50,7 +52,7 @@ def _publish(draft: Path, path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path, mode: int, group: int = -1) -> Iterator[BinaryIO]:
+def replacing(path: Path, mode: int, owner: Owner = OURS) -> Iterator[BinaryIO]:
     make_folder(path.parent)
     draft = draft_of(path)
     draft.unlink(missing_ok=True)
@@ -58,7 +60,7 @@ def replacing(path: Path, mode: int, group: int = -1) -> Iterator[BinaryIO]:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
             yield stream
             stream.flush()
-            os.fchown(stream.fileno(), -1, group)
+            os.fchown(stream.fileno(), *owner)
             os.fchmod(stream.fileno(), mode)
             os.fsync(stream.fileno())
         _publish(draft, path)
@@ -66,26 +68,18 @@ def replacing(path: Path, mode: int, group: int = -1) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def has_rights(path: Path, mode: int, group: int = -1) -> bool:
+def has_rights(path: Path, mode: int, owner: Owner = OURS) -> bool:
     try:
         found = path.lstat()
     except FileNotFoundError:
         return False
-    return (
-        stat.S_IMODE(found.st_mode) == mode and found.st_uid == os.geteuid() and group in (-1, found.st_gid)
-    )
+    return stat.S_IMODE(found.st_mode) == mode and found.st_uid == owner[0] and owner[1] in (-1, found.st_gid)
 
 
-def set_rights(path: Path, mode: int, group: int = -1) -> None:
-    if not has_rights(path, mode, group):
-        os.chown(path, os.geteuid(), group)
-        path.chmod(mode)
-
-
-def write(path: Path, text: str, mode: int, group: int = -1) -> None:
-    if has_rights(path, mode, group) and read(path) == text:
+def write(path: Path, text: str, mode: int, owner: Owner = OURS) -> None:
+    if has_rights(path, mode, owner) and read(path) == text:
         return
-    with replacing(path, mode, group) as stream:
+    with replacing(path, mode, owner) as stream:
         stream.write(text.encode())
 
 
@@ -139,3 +133,26 @@ def remove(path: Path) -> None:
 
 def children(path: Path) -> list[Path]:
     return sorted(path.iterdir()) if path.is_dir() else []
+
+
+# A tenant's configuration: folders that it may enter but not change, and files that it owns,
+# since MinIO opens them with O_NOATIME. Its sandbox keeps them read-only.
+
+
+def write_for(tenant: Owner, path: Path, text: str) -> None:
+    write(path, text, 0o400, tenant)
+
+
+def is_file_for(tenant: Owner, path: Path) -> bool:
+    return has_rights(path, 0o400, tenant)
+
+
+def make_folder_for(tenant: Owner, path: Path) -> None:
+    make_folder(path, 0o750)
+    if not is_folder_for(tenant, path):
+        os.chown(path, OURS[0], tenant[1])
+        path.chmod(0o750)
+
+
+def is_folder_for(tenant: Owner, path: Path) -> bool:
+    return has_rights(path, 0o750, (OURS[0], tenant[1]))

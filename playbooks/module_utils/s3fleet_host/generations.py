@@ -46,11 +46,10 @@ def stage(service: Service, record: Json, owner: Account) -> None:
     """Writes the generation, or puts back whatever was edited in it."""
     top = service.folder / record["id"]
     for folder in _folders(service, record):
-        files.make_folder(folder, 0o750, owner.gid)
-        files.set_rights(folder, 0o750, owner.gid)
+        files.make_folder_for(owner, folder)
     for name, text in record["contents"].items():
         if name != UNIT:
-            files.write(top / name, text, 0o640, owner.gid)
+            files.write_for(owner, top / name, text)
     for name, target in record["links"].items():
         files.link(top / name, target)
     files.write_json(top / _RECORD, record)
@@ -82,23 +81,23 @@ def try_out(service: Service, record: Json, owner: Account) -> None:
         )
 
 
-def edits(service: Service, record: Json, unit_file: Path, group: int) -> list[str]:
+def edits(service: Service, record: Json, unit_file: Path, owner: Account) -> list[str]:
     """How the files differ from what was written. Names keys, never values."""
     top = service.folder / record["id"]
     found = [
         f"{folder} has the wrong owner or mode"
         for folder in _folders(service, record)
-        if folder.exists() and not files.has_rights(folder, 0o750, group)
+        if folder.exists() and not files.is_folder_for(owner, folder)
     ]
     for name, expected in record["contents"].items():
-        path, rights = (unit_file, (0o644, -1)) if name == UNIT else (top / name, (0o640, group))
+        path = unit_file if name == UNIT else top / name
         text = files.read(path)
         if text is None:
             found.append(f"{path} is missing")
         elif text != expected:
             keys = envfile.edited_names(expected, text) if name == ENV else []
             found.append(f"{path} was edited" + (f" ({', '.join(keys)})" if keys else ""))
-        elif not files.has_rights(path, *rights):
+        elif not (files.has_rights(path, 0o644) if name == UNIT else files.is_file_for(owner, path)):
             found.append(f"{path} has the wrong owner or mode")
     links = {top / name: target for name, target in record["links"].items()}
     links[service.folder / "current"] = record["id"]

@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from .files import digest, read
+from .files import digest
 from .site import HostProblem, Json
 
 SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -33,16 +33,20 @@ def run(*argv: str, check: bool = True) -> str:
     return done.stdout
 
 
+def _text(path: str) -> str:
+    return Path(path).read_text() if os.path.exists(path) else ""
+
+
 def identity() -> str:
     """Differs between machines, cloned ones too, and after a reboot."""
-    parts = (read(Path(path)) or "" for path in ("/etc/machine-id", "/proc/sys/kernel/random/boot_id"))
+    parts = map(_text, ("/etc/machine-id", "/proc/sys/kernel/random/boot_id"))
     return digest("".join(parts))[:16]
 
 
 def listening_ports() -> list[int]:
     ports = set()
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
-        for line in (read(Path(table)) or "").splitlines()[1:]:
+        for line in _text(table).splitlines()[1:]:
             columns = line.split()
             if len(columns) > 3 and columns[3] == _TCP_LISTEN:
                 ports.add(int(columns[1].rpartition(":")[2], 16))

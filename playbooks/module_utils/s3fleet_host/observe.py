@@ -11,10 +11,10 @@ from .mounts import Mounts
 from .site import Json, Service, Site
 from .supervisor import supervisor_for
 
-_NO_GROUP = -2
+_NOBODY = accounts.Account(-2, -2)
 
 
-def _service(service: Service, saved: Json, state: Json, group: int) -> Json:
+def _service(service: Service, saved: Json, state: Json, owner: accounts.Account) -> Json:
     seen = generations.started(service) if state["pid"] else {}
     ids = {**saved, "running": seen.get("generation")}
     records = {name: record for name in set(ids.values()) if (record := generations.load(service, name))}
@@ -24,7 +24,7 @@ def _service(service: Service, saved: Json, state: Json, group: int) -> Json:
         **ids,
         **state,
         "generations": {name: generations.public(record) for name, record in records.items()},
-        "edits": generations.edits(service, active, unit_file, group)
+        "edits": generations.edits(service, active, unit_file, owner)
         if active
         else [f"{service.folder / saved['active']} is missing"],
         "started_edited": bool(running and generations.was_edited_at_start(running, seen)),
@@ -34,13 +34,13 @@ def _service(service: Service, saved: Json, state: Json, group: int) -> Json:
 
 def _tenant(site: Site, saved: Json, states: dict[Service, Json]) -> Json:
     account = accounts.find(site, saved["user"])
-    group = account.gid if account else _NO_GROUP
+    owner = account or _NOBODY
     return {
         **saved,
-        **tls.inspect(site, saved["tenant"], group),
+        **tls.inspect(site, saved["tenant"], owner),
         "has_account": account is not None,
         "services": {
-            service.role: _service(service, saved["services"][service.role], states[service], group)
+            service.role: _service(service, saved["services"][service.role], states[service], owner)
             for service in manifest.services(site, saved)
         },
     }
