@@ -1,0 +1,94 @@
+"""Drives the `s3fleet` command as an operator would, and talks to tenants as a client would."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import boto3
+from botocore.config import Config
+
+PROGRAM = Path(sys.executable).with_name("s3fleet")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    def changes(self, tenant):
+        return self.json["tenants"][tenant]["changes"]
+
+
+class Project:
+    """A folder with a fleet.yml."""
+
+    def __init__(self, folder, name="test", inventory="local", program=PROGRAM, **top):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.program = program
+        self.env = {"S3FLEET_PASSPHRASE": "correct horse"}
+        self.spec = {"version": 1, "name": name, "inventory": str(inventory), "tenants": {}, **top}
+        self.save()
+
+    @property
+    def tenants(self):
+        return self.spec["tenants"]
+
+    def save(self):
+        (self.folder / "fleet.yml").write_text(json.dumps(self.spec, indent=2, default=str))
+
+    def start(self, *arguments):
+        env = {name: value for name, value in (os.environ | self.env).items() if value is not None}
+        return subprocess.Popen(
+            [self.program, *map(str, arguments)],
+            cwd=self.folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, *arguments, code=0):
+        """`code` is the exit code expected; None accepts any."""
+        process = self.start(*arguments)
+        out, err = process.communicate()
+        result = Result(process.returncode, out, err)
+        assert "Traceback" not in result.text, result.text
+        assert "this is a bug in s3fleet" not in result.text, result.text
+        assert code in (None, result.code), f"s3fleet {arguments}: exit {result.code}\n{result.text}"
+        return result
+
+    def deploy(self, *arguments, code=0):
+        """Saves the spec first."""
+        self.save()
+        return self.run("deploy", "--yes", "--json", *arguments, code=code)
+
+    def credentials(self, tenant, *arguments):
+        return self.run("credentials", tenant, "--format", "json", *arguments).json
+
+
+def s3_client(credentials, endpoint=None, **config):
+    """Without retries, unless `config` says otherwise."""
+    settings = {"retries": {"total_max_attempts": 1}, "connect_timeout": 5, "read_timeout": 30, **config}
+    return boto3.Session().client(
+        "s3",
+        endpoint_url=endpoint or credentials["endpoint"],
+        aws_access_key_id=credentials["access_key"],
+        aws_secret_access_key=credentials["secret_key"],
+        region_name=credentials["region"],
+        verify=credentials["ca_bundle"],
+        config=Config(proxies={}, **settings),
+    )
