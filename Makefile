@@ -1,0 +1,65 @@
+# make demo         three tenants on this machine; `make demo-clean` removes them
+# make test         linters and tests; `make test-full` adds the long scenarios
+# make soak         the endurance runs
+#
+# PYTEST_ARGS goes to pytest:  make test PYTEST_ARGS='tests/unit -x'
+# PYTHON chooses the interpreter for a new .venv.
+
+PYTEST_ARGS ?=
+APT_PACKAGES := chromium debootstrap e2fsprogs git iproute2 openssh-client openssl prometheus \
+	python3 python3-venv systemd-container xfsprogs
+
+BIN := .venv/bin
+DEMO := -f .demo/fleet.yml
+
+.PHONY: demo demo-clean test test-full soak lint tools packages
+.NOTPARALLEL:
+
+demo: .venv/.has-product
+	@mkdir -p .demo
+	@test -e .demo/fleet.yml || cp inventories/local/fleet.yml .demo/
+	@$(BIN)/s3fleet deploy $(DEMO) --yes --allow-downtime
+	@printf '%s\n' '' \
+		'The tenants run in the background, with their data under .demo/.' \
+		'' \
+		'  Get the command   . .venv/bin/activate' \
+		'  Check on them     s3fleet status $(DEMO)' \
+		'  Use one           eval "$$(s3fleet credentials tenant1 $(DEMO))"   # for any AWS client' \
+		'  Change them       edit .demo/fleet.yml, then: make demo' \
+		'  Remove them       make demo-clean'
+
+demo-clean: $(if $(wildcard .demo/fleet.yml),.venv/.has-product)
+	@for secrets in .demo/fleet.secrets/*.vault; do \
+		test ! -e "$$secrets" || \
+		$(BIN)/s3fleet destroy "$$(basename "$$secrets" .vault)" $(DEMO) --purge-data --yes || exit; \
+	done
+	rm -rf .demo
+
+test: lint
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+test-full: lint
+	$(BIN)/pytest --full -m 'not soak' $(PYTEST_ARGS)
+
+soak: tools
+	$(BIN)/pytest --full -m soak $(PYTEST_ARGS)
+
+lint: tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PATH="$$PWD/$(BIN):$$PATH" ansible-lint --offline </dev/null 2>&1
+	$(BIN)/lint-imports
+
+tools: packages .venv/.has-tools
+
+packages:
+	@sh scripts/install-packages $(APT_PACKAGES)
+
+.venv/.has-product: pyproject.toml
+	@sh scripts/set-up-venv .
+	@touch $@
+
+.venv/.has-tools: pyproject.toml
+	@sh scripts/set-up-venv '.[dev]'
+	@touch $@ .venv/.has-product
