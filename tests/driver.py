@@ -1,7 +1,9 @@
 """Drives the `s3fleet` command as an operator would, and talks to tenants as a client would."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -92,3 +94,48 @@ def s3_client(credentials, endpoint=None, **config):
         verify=credentials["ca_bundle"],
         config=Config(proxies={}, **settings),
     )
+
+
+class LocalProject(Project):
+    """Tenants on this machine, on the pinned MinIO. Leaving the `with` block ends their servers."""
+
+    def __init__(self, folder, ports, *tenants, **top):
+        from tests.binaries import minio
+
+        defaults = {"topology": "standalone", "drives": "/data", "binary": {"path": str(minio())}}
+        super().__init__(
+            folder, ports=ports, defaults=defaults, tenants={name: {} for name in tenants}, **top
+        )
+        self.root = self.folder / ".s3fleet/local"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        end_local_servers(self.folder)
+
+    def pid(self, tenant):
+        return local_servers(self.folder).get(f"{self.spec['name']}.{tenant}")
+
+    def files(self):
+        """Every file's time and size, but for what running servers write."""
+        busy = (self.root / "data", self.root / "var/log")
+        found = (path for path in self.folder.rglob("*") if not any(map(path.is_relative_to, busy)))
+        return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in found if path.is_file()}
+
+
+def local_servers(folder):
+    """The live servers that were deployed from `folder`: process ids by `fleet.tenant`."""
+    found = {}
+    for record in Path(folder).glob(".s3fleet/local/run/s3fleet/*/process.json"):
+        pid = json.loads(record.read_text())["pid"]
+        with contextlib.suppress(OSError):
+            if os.fsencode(folder) in Path(f"/proc/{pid}/cmdline").read_bytes():
+                found[record.parent.name] = pid
+    return found
+
+
+def end_local_servers(folder):
+    for pid in local_servers(folder).values():
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
