@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from orchestrator.cli import views
+from orchestrator.cli import reporting_commands, views
 from orchestrator.cli.arguments import Call, Tenant, command, flag
 from orchestrator.cli.runner import run, run_on_fleet
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.add_typer(reporting_commands.app)
 
 
 def _version(asked: bool) -> None:
@@ -104,15 +105,6 @@ def deploy(
     from orchestrator.workflows.deploy import deploy
 
     return run_on_fleet(call.with_options(frozen=frozen, batch=batch), deploy, views.deployed)
-
-
-@command(app, "s3fleet status", "s3fleet status -t acme --json")
-def status(call: Call) -> int:
-    """Show each tenant, node, drive and certificate."""
-    from orchestrator.cli.status_view import show_status
-    from orchestrator.workflows.status import status
-
-    return run_on_fleet(call, status, show_status)
 
 
 @command(app, 'eval "$(s3fleet credentials acme)"', "s3fleet credentials acme --user app --format aws")

@@ -1,6 +1,7 @@
 """A tenant's state, from what its hosts and its endpoints say."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
@@ -11,6 +12,23 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
 
 Readings = Mapping[tuple[str, str], Reading]  # by host and role
+Sizes = Mapping[tuple[str, str], int]  # by host and directory
+
+_MOST_NAMED = 8
+
+
+def merged(problems: Iterable[Problem]) -> list[Problem]:
+    """One problem for all the hosts that share it. Each place is a host, or "WHAT on HOST"."""
+    shared: dict[tuple[str, str, str], list[str]] = {}
+    for found in dict.fromkeys(problems):
+        what, on, host = found.where.rpartition(" on ")
+        shared.setdefault((what + on, found.problem, found.fix), []).append(host)
+
+    def named(hosts: list[str]) -> str:
+        rest = len(hosts) - _MOST_NAMED
+        return ", ".join(hosts[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+
+    return [Problem(what + named(hosts), problem, fix) for (what, problem, fix), hosts in shared.items()]
 
 
 def unprobed_state(
@@ -25,8 +43,8 @@ def unprobed_state(
     return None
 
 
-def usable_bytes(layout: Layout, sizes: Mapping[tuple[str, str], int]) -> int:
-    """What fits after parity, by (host, directory). A pool fills at the pace of its smallest drive."""
+def usable_bytes(layout: Layout, sizes: Sizes) -> int:
+    """What fits after parity. A pool fills at the pace of its smallest drive."""
     total = 0
     for pool in layout.pools:
         known = [
@@ -66,10 +84,13 @@ def assess(
 
     nodes = {host: listener(host, SERVER) for host in layout.nodes}
     gateways = {host: listener(host, GATEWAY) for host in layout.gateways}
-    reports = [reading.report for reading in readings.values() if reading.report]
+    by_address: dict[str | None, list[DriveReport]] = {}
+    for reading in readings.values():
+        for view in reading.report.drives if reading.report else ():
+            by_address.setdefault(view.address, []).append(view)
     for host, node in nodes.items():
-        address = addresses.get(host) if layout.topology == "distributed" else None
-        reported = [drive for report in reports for drive in report.drives if drive.address == address]
+        address = addresses.get(host, host).lower() if layout.topology == "distributed" else None
+        reported = by_address.get(address, [])
         node["drives"] = {path: _drive(host, path, observation, reported) for path in layout.slots(host)}
         for path, drive in node["drives"].items():
             if drive["state"] == "unmounted" or (
@@ -89,16 +110,34 @@ def assess(
         state = resting or next((s for s in ("read-only", "down") if s in states), "unknown")
     if state not in ("healthy", resting) and not (faults or missing):
         fault(layout.nodes[0], "the state of some drives is unknown")
-    sizes = {key: drive for key, drive in drives.items() if drive["total_bytes"]}
+    total, free = _shares(layout, observation)
     return {
         "state": state,
         "nodes": nodes,
         "gateways": gateways,
         "release": ", ".join(sorted({node["release"] for node in nodes.values() if node["release"]})) or None,
         "spare_hosts": {"writes": max(spare.writes, 0), "reads": max(spare.reads, 0)},
-        "usable_bytes": usable_bytes(layout, {key: drive["total_bytes"] for key, drive in sizes.items()}),
-        "free_bytes": usable_bytes(layout, {key: drive["free_bytes"] for key, drive in sizes.items()}),
-    }, faults
+        "usable_bytes": usable_bytes(layout, total),
+        "free_bytes": usable_bytes(layout, free),
+    }, merged(faults)
+
+
+def _shares(layout: Layout, observation: Observation) -> tuple[Sizes, Sizes]:
+    """Each drive's total and free bytes. Drives on one filesystem divide it between them."""
+    known = {
+        (host, path): found
+        for host in layout.nodes
+        if host in observation.hosts
+        for path in layout.slots(host)
+        if (found := observation.hosts[host].directories.get(path))
+        and found.total_bytes
+        and not found.missing_mount
+    }
+    sharing = Counter((host, found.device) for (host, _), found in known.items())
+    return (
+        {key: found.total_bytes // sharing[key[0], found.device] for key, found in known.items()},
+        {key: found.free_bytes // sharing[key[0], found.device] for key, found in known.items()},
+    )
 
 
 def _drive(host: str, path: str, observation: Observation, reported: list[DriveReport]) -> Json:

@@ -1,6 +1,7 @@
 """`status`: the state of each tenant, node, drive and certificate. Writes nothing to them."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
@@ -8,7 +9,7 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.events import Json
 from orchestrator.model.health import Reading
 from orchestrator.model.observation import Observation
-from orchestrator.planning.assessment import assess, unprobed_state
+from orchestrator.planning.assessment import assess, merged, unprobed_state
 from orchestrator.state.certificates import expires
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Key, Probe
@@ -19,8 +20,12 @@ from orchestrator.workflows.keeping_secrets import required_secrets
 from orchestrator.workflows.reaching import probe_for
 from orchestrator.workflows.survey import known_tenants, layout_of, survey, unreachable_hosts
 
+_TIME = "%Y-%m-%dT%H:%M:%SZ"
+
 
 def status(fleet: Fleet) -> None:
+    fleet.now = datetime.now(UTC)  # --watch comes here again with the same fleet
+    fleet.outcome.extra.update(fleet=fleet.spec.name, checked_at=fleet.now.strftime(_TIME))
     names = known_tenants(fleet)
     observation = survey(fleet, names)
     names = sorted({*names, *filter(fleet.is_selected, observation.tenants)})
@@ -28,6 +33,8 @@ def status(fleet: Fleet) -> None:
     names = [n for n in names if n in fleet.spec.tenants or observation.state(n) in ("active", "stopped")]
     probes = {name: _probe(fleet, name, observation) for name in names}
     readings = in_parallel(lambda name: _read(probes[name]), names, fleet.options.forks)
+    missing = [unreachable_hosts(fleet, name, observation, following_spec=False) for name in names]
+    fleet.outcome.fail(*merged(observation.unreachable[host] for hosts in missing for host in hosts))
     for name, found in zip(names, readings, strict=True):
         _report(fleet, name, observation, found)
 
@@ -66,7 +73,6 @@ def _read(probe: Probe | None) -> dict[Key, Reading]:
 def _report(fleet: Fleet, name: str, observation: Observation, readings: Mapping[Key, Reading]) -> None:
     layout = layout_of(fleet, name, observation)
     missing = unreachable_hosts(fleet, name, observation, following_spec=False)
-    fleet.outcome.fail(*(observation.unreachable[host] for host in missing))
     entry: Json = fleet.outcome.tenant(name)
     entry["in_spec"] = name in fleet.spec.tenants
     faults: list[Problem] = []
@@ -78,7 +84,7 @@ def _report(fleet: Fleet, name: str, observation: Observation, readings: Mapping
         ends = [expires(found.certificate or "") for found in observation.members(name).values()]
         first_end = min(filter(None, ends), default=None)
         entry.update(summary(layout), **urls(layout, fleet.inventory), **assessment)
-        entry["certificate_expires"] = first_end and first_end.strftime("%Y-%m-%dT%H:%M:%SZ")
+        entry["certificate_expires"] = first_end and first_end.strftime(_TIME)
     if entry["state"] == "not-deployed":
         faults = [Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`")]
     fleet.outcome.fail(*faults)

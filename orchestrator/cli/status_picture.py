@@ -1,0 +1,159 @@
+"""What the terminal and the page both show of a fleet, worked out from the outcome's JSON alone."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from orchestrator.model.events import Json, Outcome
+from orchestrator.model.units import format_size, plural
+
+Tone = Literal["good", "warn", "bad", "quiet", "plain"]
+
+HEADINGS = ("Tenant", "State", "Drives", "Free", "Size", "Spare", "Version", "Cert")
+SPARE_NOTE = "Spare: how many more hosts may fail before writes/reads stop."
+
+_TONES: dict[str, Tone] = {
+    "healthy": "good",
+    "up": "good",
+    "degraded": "warn",
+    "unknown": "warn",
+    "not-deployed": "warn",
+    "stopped": "quiet",
+}
+_RESTING = ("stopped", "not-deployed")
+MOST_SINGLE_ROWS = 12
+_CERTIFICATE_WARNING_DAYS = 30
+
+
+@dataclass(frozen=True)
+class Value:
+    text: str = "-"
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """What one tenant has on one host."""
+
+    node: Value | None = None  # its state, unless that is simply "up" and the drives show it
+    drives: tuple[str, ...] = ()  # each one's state
+    gateway: Value | None = None
+
+    @property
+    def is_well(self) -> bool:
+        tones = {value.tone for value in (self.node, self.gateway) if value}
+        return tones <= {"good", "quiet"} and set(self.drives) <= {"ok"}
+
+
+@dataclass(frozen=True)
+class HostRow:
+    hosts: tuple[str, ...]  # several, where they look alike
+    cells: tuple[Cell, ...]
+
+    @property
+    def is_well(self) -> bool:
+        return all(cell.is_well for cell in self.cells)
+
+
+def _state(state: str) -> Value:
+    return Value(state, _TONES.get(state, "bad"))
+
+
+def checked_at(outcome: Outcome) -> datetime:
+    written = outcome.extra.get("checked_at")
+    return datetime.fromisoformat(written) if written else datetime.now(UTC)
+
+
+def tally(tenants: Mapping[str, Json]) -> tuple[str, list[Value]]:
+    """The fleet's size, and how many tenants are in each state."""
+    hosts = {host for entry in tenants.values() for host in cells(entry)}
+    states = Counter(entry.get("state") or "unknown" for entry in tenants.values())
+    counts = [Value(f"{count} {state}", _state(state).tone) for state, count in states.most_common()]
+    return f"{plural(len(tenants), 'tenant')} on {plural(len(hosts), 'host')}", counts
+
+
+def facts(name: str, entry: Json, now: datetime) -> list[Value]:
+    """A value for each of HEADINGS."""
+    state = entry.get("state") or "unknown"
+    release = re.sub(r"(?:RELEASE\.)?(\d{4}-\d\d-\d\d)T[\w.-]*", r"\1", entry.get("release") or "-")
+    return [
+        Value(name + ("" if entry.get("in_spec", True) else " (not in the spec)")),
+        _state(state),
+        _drive_count(entry, state),
+        *_capacity(entry),
+        _spare(entry, state),
+        Value("mixed", "warn") if "," in release else Value(release),
+        _certificate(entry.get("certificate_expires"), now),
+    ]
+
+
+def _drives(node: Json) -> tuple[str, ...]:
+    states = (drive.get("state") or "unknown" for drive in (node.get("drives") or {}).values())
+    return tuple("offline" if state == "ok" and node.get("state") == "down" else state for state in states)
+
+
+def _drive_count(entry: Json, state: str) -> Value:
+    drives = [drive for node in (entry.get("nodes") or {}).values() for drive in _drives(node)]
+    if not drives or state in _RESTING:
+        return Value()
+    ok = drives.count("ok")
+    return Value(f"{ok}/{len(drives)}", "plain" if ok == len(drives) else "warn")
+
+
+def _capacity(entry: Json) -> tuple[Value, Value]:
+    size, free = entry.get("usable_bytes"), entry.get("free_bytes")
+    if not size or free is None:
+        return Value(), Value(format_size(size)) if size else Value()
+    tone: Tone = "bad" if free < size * 0.05 else "warn" if free < size * 0.15 else "plain"
+    return Value(format_size(free), tone), Value(format_size(size))
+
+
+def _spare(entry: Json, state: str) -> Value:
+    spare = entry.get("spare_hosts")
+    if not spare or state not in ("healthy", "degraded", "read-only"):
+        return Value()
+    writes = "-" if state == "read-only" else spare.get("writes", "?")
+    worn = spare != (entry.get("tolerated_host_failures") or spare)
+    return Value(f"{writes}/{spare.get('reads', '?')}", "warn" if worn else "plain")
+
+
+def _certificate(expires: str | None, now: datetime) -> Value:
+    if not expires:
+        return Value()
+    days = (datetime.fromisoformat(expires) - now).days
+    if days < 0:
+        return Value("expired", "bad")
+    return Value(f"{days} d", "warn" if days < _CERTIFICATE_WARNING_DAYS else "plain")
+
+
+def cells(entry: Json) -> dict[str, Cell]:
+    """By host."""
+    found = {}
+    for host, node in (entry.get("nodes") or {}).items():
+        state = node.get("state") or "unknown"
+        drives = () if state in _RESTING else _drives(node)
+        found[host] = Cell(None if state == "up" and drives else _state(state), drives)
+    for host, gateway in (entry.get("gateways") or {}).items():
+        state, beside = gateway.get("state") or "unknown", found.get(host, Cell())
+        label = Value("gateway" if state == "up" else f"gateway {state}", _state(state).tone)
+        found[host] = Cell(beside.node, beside.drives, label)
+    return found
+
+
+def _naturally(host: str) -> list[str]:
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", host)]
+
+
+def host_rows(columns: Sequence[Mapping[str, Cell]]) -> list[HostRow]:
+    """A row for each host. Of many hosts, those that look alike share one, and the troubled come first."""
+    hosts = sorted({host for column in columns for host in column}, key=_naturally)
+    looks = {host: tuple(column.get(host, Cell()) for column in columns) for host in hosts}
+    if len(hosts) <= MOST_SINGLE_ROWS:
+        return [HostRow((host,), look) for host, look in looks.items()]
+    alike: dict[tuple[Cell, ...], list[str]] = {}
+    for host, look in looks.items():
+        alike.setdefault(look, []).append(host)
+    return sorted((HostRow(tuple(names), look) for look, names in alike.items()), key=lambda row: row.is_well)
