@@ -93,14 +93,15 @@ class _Draft:
 
     def _groundwork(self) -> _Orders:
         """Directories, users and programs: what no generation holds."""
-        orders = _Orders()
+        orders, newest = _Orders(), self.observation.newest(self.goal.name)
         for host in self.layout.hosts:
             facts, installed = self.observation.hosts[host], self.installed.get(host)
+            joins = newest is not None and host not in newest.layout.nodes
             notes = []
             for directory, slot in self.layout.slots(host).items():
                 found, refill = facts.directories[directory], (host, directory) in self.goal.refill
                 if refill or found.mark is None or not found.owned or installed is None:
-                    orders.add(host, Order(claim={directory: slot}, accept_empty=refill))
+                    orders.add(host, Order(claim={directory: slot}, accept_empty=refill or joins))
                     verb = "refill" if refill else "restore the owner and mode of" if found.mark else "create"
                     notes.append(f"{verb} {directory}")
             if installed and installed.services:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.model.errors import Problem
 from orchestrator.model.layout import Layout
-from orchestrator.model.observation import Directory, HostFacts, Observation
+from orchestrator.model.observation import Directory, HostFacts, Installed, Observation
 from orchestrator.model.spec import Tenant
 from orchestrator.model.units import format_size
 
@@ -86,15 +86,22 @@ def new_drive_faults(
     return [*filter(None, faults), *shared]
 
 
+def _is_joining(installed: Installed) -> bool:
+    return installed.state == "active" and not (installed.server and installed.server.verified)
+
+
 def blank_drives(held: Layout | None, observation: Observation) -> list[tuple[str, str]]:
     """The (host, directory) pairs that should hold the tenant's data, are mounted, and hold nothing."""
     if held is None or held.deployment_id is None:
         return []
     blank = []
     for host in (host for host in held.nodes if host in observation.hosts):
+        # A node that is still joining has been given its drives, and has yet to store anything.
+        installed = observation.hosts[host].tenants.values()
+        joining = any(each.layout.id == held.id and _is_joining(each) for each in installed)
         for directory in held.slots(host):
             found = observation.hosts[host].directories[directory]
-            if found.empty and not unusable("", found):
+            if found.empty and not unusable("", found) and not (joining and found.mark):
                 blank.append((host, directory))
     return blank
 
