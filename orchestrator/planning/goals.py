@@ -11,7 +11,7 @@ from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Record
 from orchestrator.model.secrets import ServerTls
 from orchestrator.planning.converge import Goal
-from orchestrator.planning.differences import joined_trust
+from orchestrator.planning.differences import joined_trust, pem_blocks
 from orchestrator.planning.preflight import newest_release
 from orchestrator.planning.render import Generations, render_tenant
 
@@ -99,10 +99,15 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
         earlier = {
             key: old for key, old in _stored(name, observation, "previous").items() if key[1] == SERVER
         }
-    if any((node, SERVER) not in earlier for node in record.layout.nodes):
+    nodes = record.layout.nodes
+    if any((node, SERVER) not in earlier for node in nodes):
         raise Refusal(
             Problem(name, "it has no earlier generation to go back to", "correct the spec, and deploy")
         )
+    if any(earlier[n, SERVER].lockstep != earlier[nodes[0], SERVER].lockstep for n in nodes):
+        fix = f"run `s3fleet deploy -t {name}` first"
+        raise Refusal(Problem(name, "a change to it was cut short", fix))
+    served = {block for found in observation.members(name).values() for block in pem_blocks(found.trust)}
     for key, old in earlier.items():
         now = active.get(key, old)
         crossed = [anchor for anchor, value in now.anchors.items() if old.anchors.get(anchor) != value]
@@ -111,7 +116,8 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
                 f"going back would put {old.build.label} on data that {now.build.label} may have rewritten"
             )
             raise Refusal(Problem(name, problem, "roll forward: correct the spec, or deploy a later release"))
-        if old.trust and now.trust and old.trust != now.trust and not unverified:
+        finished = now.trust and old.trust != now.trust and not unverified
+        if old.trust and (finished or not served <= pem_blocks(old.trust)):
             crossed.append("CA")
         if crossed:
             problem = f"the last change replaced its {' and '.join(crossed)}, which cannot be undone"
