@@ -291,10 +291,16 @@ class _Draft:
             self.changes.append(Change(host, what, "downtime" if in_use else "none", reversible=False))
         self._write("removing what has left the spec", orders)
 
+    def _is_recorded(self, host: str) -> bool:
+        found = self.installed.get(host)
+        return found is None or (found.state == "active" and found.layout.gateways == self.layout.gateways)
+
     def finish(self) -> TenantPlan:
         self._retire()
         if self.pending and not self.changes:
             self.changes.append(Change(None, "finish a change that was cut short or failed: verify it"))
+        if not self.changes and not all(map(self._is_recorded, self.layout.hosts)):
+            self.changes.append(Change(None, "verify it, and bring its hosts' records up to date"))
         if self.changes:
             self.steps.append(Verify(final=True))
             self._mend()
