@@ -268,6 +268,8 @@ class _Draft:
             disruption: Disruption = "none"
             if need is Need.RESTART:
                 disruption = restart if role == SERVER else "downtime"
+            elif need is Need.RELOAD and unit.configured and unit.configured.ports != generation.ports:
+                disruption = "downtime"  # for the clients of the old port
             reversible = unit.verified is None or unit.verified.anchors == generation.anchors
             what = f"{need.value} the {role}: {unit.why(generation)}"
             self.changes.append(Change(host, what, disruption, reversible))
@@ -289,6 +291,8 @@ class _Draft:
             in_use = role == GATEWAY and self.units[host, role].alive
             what = f"remove the {role}, which has left the spec"
             self.changes.append(Change(host, what, "downtime" if in_use else "none", reversible=False))
+        if orders and self.layout.gateways:
+            self.steps.append(Verify(final=True))  # the gateways that take over must work first
         self._write("removing what has left the spec", orders)
 
     def _is_recorded(self, host: str) -> bool:
