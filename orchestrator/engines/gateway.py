@@ -20,7 +20,9 @@ def server_name(node: str) -> str:
 def process(instance: Instance, trust: str, health_path: str) -> Process:
     layout = instance.layout
     # HAProxy checks DNS names only, so for a node known by its IP it checks one of the tenant's names.
-    named = next((name for name in instance.tenant.tls_names if not is_ip(name) and "*" not in name), None)
+    # A generated CA signs for this tenant alone, so there a name would prove nothing more.
+    names = instance.tenant.tls_names if instance.tenant.tls else ()
+    named = min((name for name in names if not is_ip(name) and "*" not in name), default=None)
     nodes = [
         {
             "name": server_name(node),
