@@ -43,6 +43,9 @@ class Ledger:
             facts = self._observation.hosts.get(host)
             if self.port_owner(host, port) or (facts and port in facts.listening):
                 return False
+            # A tenant that the spec moves away keeps its port until the move is made.
+            if facts and any(port in claim.ports for claim in facts.claims):
+                return False
         return True
 
     def real_path(self, host: str, directory: str) -> str:

@@ -60,13 +60,13 @@ def _check_memory(
     found: Findings, spec: Spec, host: str, facts: HostFacts, residents: list[Instance]
 ) -> None:
     nodes = [instance.tenant for instance in residents if host in instance.layout.nodes]
-    new = [tenant for tenant in nodes if tenant.name not in facts.tenants]
+    serving = {name for name, installed in facts.tenants.items() if installed.server}
+    new = [tenant for tenant in nodes if tenant.name not in serving]
     needed = sum(engine_named(tenant.engine).idle_memory for tenant in new)
     if needed > facts.memory_available:
         problem = f"the new servers need {format_size(needed)} of memory when idle, and only "
         problem += f"{format_size(facts.memory_available)} is available"
         found.problems.append(Problem(host, problem, "add memory, or put some tenants on other hosts"))
-    serving = {name for name, installed in facts.tenants.items() if installed.server}
     names = serving.union(tenant.name for tenant in nodes) & spec.tenants.keys()
     memory = sum(spec.tenants[name].limits.memory or 0 for name in names)
     cpu = sum(spec.tenants[name].limits.cpu or 0 for name in names)
