@@ -84,7 +84,8 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
     problems = []
     for pool in held.pools:
         if pool.name in specs:
-            problems += _edits(tenant, pool, specs[pool.name], candidates(specs[pool.name], inventory))
+            spec = specs[pool.name]
+            problems += _edits(tenant, pool, spec, candidates(spec, inventory), held.parity)
         else:
             problems.append(
                 Problem(
@@ -97,7 +98,7 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
     return list(held.pools)
 
 
-def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...]) -> list[Problem]:
+def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], parity: int) -> list[Problem]:
     problems = []
     standalone = tenant.topology == "standalone"
     added = [host for host in hosts if host not in pool.hosts and not standalone]
@@ -111,7 +112,9 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...]) -
         problem = f"pool {pool.name} has {plural(len(pool.hosts), 'host')} and cannot be resized, but this "
         fix = "restore its hosts"
         if added and not gone:
-            fix += _growing(pool, added, spec.directories)
+            fix += _growing(pool, added, spec.directories) + _too_small(
+                tenant, added, spec.directories, parity
+            )
         problems.append(
             Problem(tenant.where("pools", pool.name, "hosts"), problem + " and ".join(edits), fix)
         )
@@ -119,10 +122,21 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...]) -
         extra = [directory for directory in spec.directories if directory not in pool.directories]
         grows = len(spec.directories) - len(extra) == len(pool.directories) and not standalone
         fix = f"restore {', '.join(pool.directories)}"
-        fix += _growing(pool, pool.hosts, extra) if grows else f"; to use other drives, {_MOVE}"
+        if grows:
+            fix += _growing(pool, pool.hosts, extra) + _too_small(tenant, pool.hosts, extra, parity)
+        else:
+            fix += f"; to use other drives, {_MOVE}"
         problem = f"the drives of pool {pool.name} cannot change once it holds data"
         problems.append(Problem(tenant.where("pools", pool.name, "drives"), problem, fix))
     return problems
+
+
+def _too_small(tenant: Tenant, hosts: Sequence[str], directories: Sequence[str], parity: int) -> str:
+    needed = max(parity, 1)
+    if (engine_named(tenant.engine).set_size(len(hosts) * len(directories)) or 0) >= 2 * needed:
+        return ""
+    larger = _layouts_that_work(tenant, len(hosts), len(directories), needed)
+    return f"\nAs it stands, that pool is too small for parity {parity}; give it {larger}"
 
 
 def _growing(pool: Pool, hosts: Sequence[str], directories: Sequence[str]) -> str:
