@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from . import files, generations, lease, manifest
+from . import files, generations, lease, machine, manifest
 from .site import Json, Site
 
 _HISTORY_BYTES = 4 * 1024 * 1024
@@ -34,6 +34,10 @@ def _mark_verified(site: Site, tenant: str, verdict: Json) -> int:
         if ids["verified"] != ids["active"]:
             ids["previous"], ids["verified"] = ids["verified"], ids["active"]
     saved.update(verdict["record"], pending=False)
+    if saved["directories"] and not site.local:
+        # MinIO does not sync its renames. A power cut must not undo the format, buckets and users
+        # that are about to be recorded as there.
+        machine.run("sync", "--file-system", *saved["directories"], check=False)
     if saved["layout"]["deployment_id"]:
         files.write(site.tenant(tenant) / "deployment-id", saved["layout"]["deployment_id"], 0o644)
     files.remove(site.tenant(tenant) / "may-start-empty")
