@@ -40,7 +40,8 @@ def init(
     call: Call,
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", show_default=False)] = Path(),
     topology: Annotated[
-        Literal["standalone", "distributed", "local"], typer.Option(help="`local` needs no hosts.")
+        Literal["standalone", "distributed", "cloud-scale", "local"],
+        typer.Option(help="`local` needs no hosts."),
     ] = "standalone",
 ) -> int:
     """Write a commented spec and inventory."""
@@ -214,6 +215,19 @@ def destroy(
 
     call = call.with_options(allow_downtime=True)
     return run_on_fleet(call, lambda fleet: destroy(fleet, tenant, purge_data), views.operated)
+
+
+@command(app, "s3fleet image --out minio.tar --tag registry.example/minio:2025-01-20")
+def image(
+    call: Call,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the archive.")],
+    tag: Annotated[str, typer.Option(metavar="REF", help="The image's name and tag.")],
+    cpu: Annotated[str | None, typer.Option(help="x86_64 or aarch64. [default: this machine's]")] = None,
+) -> int:
+    """Build an OCI image archive from the spec's binary, for Kubernetes."""
+    from orchestrator.workflows.image import image
+
+    return run_on_fleet(call, lambda fleet: image(fleet, out, tag, cpu), views.image_built)
 
 
 @command(app, "s3fleet history", "s3fleet history -t acme --json")

@@ -62,6 +62,13 @@ def rendered(screen: Screen, outcome: Outcome) -> None:
             screen.say(path)
 
 
+def image_built(screen: Screen, outcome: Outcome) -> None:
+    if built := outcome.extra.get("image"):
+        screen.say(f"Wrote {built['file']}: {built['binary']}, as {built['tag']}@{built['digest']}")
+        push = f"skopeo copy --preserve-digests oci-archive:{built['file']} docker://{built['tag']}"
+        screen.closing = ["Next, push it, for example with: ", (push, "bold")]
+
+
 def planned(screen: Screen, outcome: Outcome) -> None:
     entries = outcome.tenants.values()
     if stopped := [name for name, entry in outcome.tenants.items() if entry.get("result") == "stopped"]:

@@ -15,12 +15,13 @@ class Engine(Protocol):
     executable: str
     format_file: str  # JSON on each drive, whose `id` names the deployment
     health_path: str  # answers 200 only while the node can serve
+    liveness_path: str  # answers 200 while the process is not stuck, quorum or not
     idle_memory: int
 
     def check(self, tenant: Tenant) -> list[Problem]:
         """What is wrong with the tenant's settings, whatever its hosts."""
 
-    def set_size(self, drive_count: int) -> int | None:
+    def set_size(self, drive_count: int, pods: int | None = None) -> int | None:
         """The drives in each redundancy set of a pool; None if no layout fits."""
 
     def default_parity(self, set_size: int) -> int: ...
@@ -35,3 +36,6 @@ class Engine(Protocol):
         """A warning about known holes in the build, with the way out."""
 
     def processes(self, instance: Instance, host: str, trust: str) -> list[Process]: ...
+
+    def container(self, instance: Instance, trust: str) -> Process:
+        """For a pod. Its command is the arguments to the image's entrypoint, and its only file the trust."""

@@ -1,4 +1,4 @@
-"""MinIO's erasure-coding arithmetic, for pools given as a list of drives."""
+"""MinIO's erasure-coding arithmetic."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -9,10 +9,12 @@ from orchestrator.model.layout import Layout, Pool, Tolerance
 _SET_SIZES = range(16, 1, -1)
 
 
-def set_size(drive_count: int) -> int | None:
+def set_size(drive_count: int, pods: int | None = None) -> int | None:
+    """Pods are named by a range, and then the server also wants each set spread evenly over them."""
     if drive_count == 1:
         return 1
-    return next((size for size in _SET_SIZES if drive_count % size == 0), None)
+    sizes = (size for size in _SET_SIZES if drive_count % size == 0)
+    return next((size for size in sizes if not pods or pods % size == 0 or size % pods == 0), None)
 
 
 def default_parity(size: int) -> int:

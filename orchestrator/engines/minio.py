@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Collection
+from dataclasses import replace
 from urllib.parse import quote
 
 from orchestrator.engines import erasure, minio_rules
@@ -24,13 +25,14 @@ class Minio:
     executable = "minio"
     format_file = ".minio.sys/format.json"
     health_path = "/minio/health/cluster/read"
+    liveness_path = "/minio/health/live"
     idle_memory = 128 * 1024**2
 
     def check(self, tenant: Tenant) -> list[Problem]:
         return minio_rules.check(tenant)
 
-    def set_size(self, drive_count: int) -> int | None:
-        return erasure.set_size(drive_count)
+    def set_size(self, drive_count: int, pods: int | None = None) -> int | None:
+        return erasure.set_size(drive_count, pods)
 
     def default_parity(self, set_size: int) -> int:
         return erasure.default_parity(set_size)
@@ -59,54 +61,76 @@ class Minio:
     def processes(self, instance: Instance, host: str, trust: str) -> list[Process]:
         layout, build = instance.layout, instance.builds[host]
         program = instance.paths.program(build.sha256, self.executable)
-        listen = "127.0.0.1" if instance.local else ""
-        command = [program, "server", "--quiet", "--certs-dir", f"{FOLDER}/certs"]
-        command += ["--address", f"{listen}:{layout.ports['s3']}"]
-        if "console" in layout.ports:
-            command += ["--console-address", f"{listen}:{layout.ports['console']}"]
         directories = tuple(instance.paths.root + directory for directory in layout.slots(host))
         pools = [(pool, _drives(instance, pool)) for pool in layout.pools]
-        files = {}
+        server = _server(instance, build, trust, [drives for _, drives in pools])
+        files = dict(server.files)
         if layout.topology == "standalone" and any(quote(path) != path for path in directories):
-            command += directories  # read from a file, a bare path would come out percent-encoded
+            storage = directories  # read from a file, a bare path would come out percent-encoded
         else:
-            command += ["--config", f"{FOLDER}/config.yaml"]
+            storage = ("--config", f"{FOLDER}/config.yaml")
             version = 1 if build.release and build.release < _FIRST_WITH_POOL_FILE_V2 else 2
             files["config.yaml"] = render("minio/config.yaml.j2", version=version, pools=pools)
-        # A lone server calls only itself, and only for its console: otherwise a new CA needs no restart.
-        if layout.topology == "distributed" or "console" in layout.ports:
-            files["certs/CAs/ca.crt"] = trust
-        env = _environment(instance)
-        root = instance.secrets.root
-        anchors = {
-            "binary": build.sha256,
-            "pools or addresses": hashlib.sha256(repr([drives for _, drives in pools]).encode()).hexdigest(),
-            "root keys": instance.secrets.mask(f"{root.access_key}\0{root.secret_key}"),
-            "port": str(layout.ports["s3"]),
-            "parity": str(layout.parity),
-        }
-        compared = {n: instance.secrets.mask(v.text) for n, v in env.items() if minio_rules.is_compared(n)}
-        return [
-            Process(
-                role=SERVER,
-                command=tuple(command),
-                check=(program, "--version"),
-                certificate_file="certs/public.crt",
-                key_file="certs/private.key",
-                reload_signal="HUP",
-                stop_seconds=70,  # saving its repair queue can take a minute
-                ports=tuple(port for name, port in layout.ports.items() if name != "gateway"),
-                env=env,
-                required_env=("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"),
-                files=files,
-                directories=directories,
-                build=build,
-                trust=files.get("certs/CAs/ca.crt", ""),
-                limited=True,
-                lockstep={**anchors, **compared},
-                anchors=anchors,
-            )
-        ]
+        command, check = (program, *server.command, *storage), (program, *server.check)
+        return [replace(server, command=command, check=check, files=files, directories=directories)]
+
+    def container(self, instance: Instance, trust: str) -> Process:
+        # As arguments: the server reads a pool file only if it owns it, and a mounted file is root's.
+        pools = [_pod_range(instance, pool) for pool in instance.layout.pools]
+        server = _server(instance, instance.builds[instance.layout.nodes[0]], trust, pools)
+        return replace(server, command=(*server.command, *pools))
+
+
+def _server(instance: Instance, build: Build, trust: str, pools: object) -> Process:
+    """All but where its executable and its drives are."""
+    layout, root, env = instance.layout, instance.secrets.root, _environment(instance)
+    listen = "127.0.0.1" if instance.local else ""
+    command = [
+        "server",
+        "--quiet",
+        "--certs-dir",
+        f"{FOLDER}/certs",
+        "--address",
+        f"{listen}:{layout.ports['s3']}",
+    ]
+    if "console" in layout.ports:
+        command += ["--console-address", f"{listen}:{layout.ports['console']}"]
+    # A lone server calls only itself, and only for its console: otherwise a new CA needs no restart.
+    trust = trust if len(layout.nodes) > 1 or "console" in layout.ports else ""
+    anchors = {
+        "binary": build.image or build.sha256,
+        "pools or addresses": hashlib.sha256(repr(pools).encode()).hexdigest(),
+        "root keys": instance.secrets.mask(f"{root.access_key}\0{root.secret_key}"),
+        "port": str(layout.ports["s3"]),
+        "parity": str(layout.parity),
+    }
+    compared = {n: instance.secrets.mask(v.text) for n, v in env.items() if minio_rules.is_compared(n)}
+    return Process(
+        role=SERVER,
+        command=tuple(command),
+        check=("--version",),
+        certificate_file="certs/public.crt",
+        key_file="certs/private.key",
+        reload_signal="HUP",
+        stop_seconds=70,  # saving its repair queue can take a minute
+        ports=tuple(layout.ports[name] for name in ("s3", "console") if name in layout.ports),
+        env=env,
+        required_env=("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"),
+        files={"certs/CAs/ca.crt": trust} if trust else {},
+        build=build,
+        trust=trust,
+        limited=True,
+        lockstep={**anchors, **compared},
+        anchors=anchors,
+    )
+
+
+def _pod_range(instance: Instance, pool: Pool) -> str:
+    layout, volumes = instance.layout, len(pool.directories)
+    assert layout.cluster
+    path = pool.directories[0].replace("1", f"{{1...{volumes}}}") if volumes > 1 else pool.directories[0]
+    pods = f"{pool.name}-{{0...{len(pool.hosts) - 1}}}.{layout.cluster.nodes_domain}"
+    return f"https://{pods}:{layout.ports['s3']}{path}" if len(layout.nodes) > 1 else path
 
 
 def _drives(instance: Instance, pool: Pool) -> list[str]:

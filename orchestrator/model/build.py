@@ -12,8 +12,11 @@ class Build:
     product: str | None = None  # such as "minio" or "silo"; None when it does not say
     release: str | None = None  # such as "2025-01-20T14-49-07Z"; later releases sort later
     package: str | None = None  # "VERSION=BUILD", for a build from conda-forge
+    image: str | None = None  # on Kubernetes, instead of a digest
 
     @property
     def label(self) -> str:
+        if self.image:
+            return self.image
         known = " ".join(filter(None, (self.product, self.release)))
         return f"{known or 'unknown release'} ({self.sha256[:12]})"

@@ -21,6 +21,7 @@ class ServerReport:
     drives: tuple[DriveReport, ...]  # every drive that the asked node knows of, its peers' too
     stored_bytes: int = 0
     objects: int = 0
+    deployment_id: str | None = None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.model.build import Build
+from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.spec import BinarySource, Topology
 
 
@@ -13,6 +14,8 @@ class Pool:
     hosts: tuple[str, ...]  # the order is part of the data's layout
     directories: tuple[str, ...]
     set_size: int
+    volume_size: int | None = None  # on Kubernetes
+    storage_class: str | None = None
 
     @property
     def drive_count(self) -> int:
@@ -26,12 +29,13 @@ class Layout:
     topology: Topology
     pools: tuple[Pool, ...]
     parity: int
-    ports: Mapping[str, int] = field(default_factory=dict)  # s3, and console and gateway if wanted
+    ports: Mapping[str, int] = field(default_factory=dict)  # s3, and console, gateway or service
     gateways: tuple[str, ...] = ()
     binary: BinarySource = field(default_factory=BinarySource)
     builds: Mapping[str, Build] = field(default_factory=dict)  # by CPU
     deployment_id: str | None = None  # set once the tenant has served, so its data must exist
     former_hosts: tuple[str, ...] = ()  # have left, and may still hold its services or data
+    cluster: ClusterPlace | None = None  # on Kubernetes, where the hosts are pods
 
     @property
     def nodes(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from orchestrator.model.errors import Problem
+from orchestrator.model.events import Json
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import SERVER
@@ -90,6 +91,7 @@ class Installed:
     key_digest: str | None = None
     tls_protected: bool = True
     has_account: bool = True
+    images: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # -> product and release, if it said
 
     @property
     def server(self) -> Service | None:
@@ -110,10 +112,10 @@ class Claim:
 class HostFacts:
     machine: str
     cpu: str
-    cores: int
-    memory_total: int
-    memory_available: int
-    system_free_bytes: int
+    cores: int = 0
+    memory_total: int = 0
+    memory_available: int = 0
+    system_free_bytes: int = 0
     clock_skew: float = 0.0
     has_systemd: bool = True
     has_haproxy: bool = True
@@ -124,6 +126,8 @@ class HostFacts:
     directories: Mapping[str, Directory] = field(default_factory=dict)
     tenants: Mapping[str, Installed] = field(default_factory=dict)
     claims: tuple[Claim, ...] = ()
+    # For a pod: the objects around it, by title. None for one that is yet to be made.
+    objects: Mapping[str, Json | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

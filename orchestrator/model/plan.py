@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from orchestrator.model.build import Build
+from orchestrator.model.events import Json
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import TenantState
@@ -42,6 +43,7 @@ class Order:
 
     claim: Mapping[str, str] = field(default_factory=dict)  # directory -> slot
     accept_empty: bool = False  # the node may start with no data, to be refilled by its peers
+    objects: tuple[Json, ...] = ()  # on Kubernetes: to apply
     stage: Mapping[str, Generation] = field(default_factory=dict)
     tls: ServerTls | None = None
     activate: Mapping[str, str] = field(default_factory=dict)

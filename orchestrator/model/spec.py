@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-Topology = Literal["standalone", "distributed"]
+from orchestrator.model.cluster import ClusterPlace
+
+Topology = Literal["standalone", "distributed", "cloud-scale"]
 # Ansible patterns, read together as one comma-separated pattern.
 HostPattern = tuple[str, ...]
 
@@ -25,6 +27,9 @@ class PoolSpec:
     name: str
     hosts: HostPattern
     directories: tuple[str, ...]  # absolute and normalised, the tenant's name already appended
+    # On Kubernetes, where `hosts` names the pods:
+    volume_size: int | None = None
+    storage_class: str | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,20 @@ class UserSpec:
 
 
 @dataclass(frozen=True)
+class KubernetesSpec:
+    image: str
+    place: ClusterPlace
+    service: str = "ClusterIP"
+    node_port: int | None = None
+    spread: str = "required"
+    node_selector: Mapping[str, str] = field(default_factory=dict)
+    tolerations: tuple[Mapping[str, Any], ...] = ()
+    pull_secrets: tuple[str, ...] = ()
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    service_annotations: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Tenant:
     name: str
     topology: Topology
@@ -96,6 +115,7 @@ class Tenant:
     tls_names: tuple[str, ...] = ()
     tls: SuppliedTls | None = None
     gateway: GatewaySpec | None = None
+    kubernetes: KubernetesSpec | None = None
     buckets: Mapping[str, BucketSpec] = field(default_factory=dict)
     users: Mapping[str, UserSpec] = field(default_factory=dict)
     # Key path within the tenant -> "fleet.yml:12: tenants.acme.port". () is the tenant itself.
@@ -118,6 +138,7 @@ class Spec:
     inventory: Path | Literal["local"] | None = None
     known_hosts: Path | None = None
     ports: range = range(9001, 10000)
+    default_binary: BinarySource = BinarySource()
 
     @property
     def folder(self) -> Path:

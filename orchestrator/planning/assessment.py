@@ -80,6 +80,8 @@ def assess(
             fault(host, f"the {role} lacks the quorum to {'write' if state == 'read-only' else 'serve'}")
         running = service and service.generation(service.running or service.active)
         release = running.build.release if running and running.build else None
+        if installed and running and running.build and running.build.image:
+            release = (None, *installed.images.get(running.build.image, ()))[-1]
         return {"state": state, **({"release": release} if role == SERVER else {})}
 
     nodes = {host: listener(host, SERVER) for host in layout.nodes}
@@ -89,7 +91,7 @@ def assess(
         for view in reading.report.drives if reading.report else ():
             by_address.setdefault(view.address, []).append(view)
     for host, node in nodes.items():
-        address = addresses.get(host, host).lower() if layout.topology == "distributed" else None
+        address = addresses.get(host, host).lower() if len(layout.nodes) > 1 else None
         reported = by_address.get(address, [])
         node["drives"] = {path: _drive(host, path, observation, reported) for path in layout.slots(host)}
         for path, drive in node["drives"].items():
@@ -111,6 +113,11 @@ def assess(
     if state not in ("healthy", resting) and not (faults or missing):
         fault(layout.nodes[0], "the state of some drives is unknown")
     total, free = _shares(layout, observation)
+    if layout.cluster:  # only the servers can see into their volumes
+        total, free = (
+            {key: d[size] for key, d in drives.items() if d["total_bytes"]}
+            for size in ("total_bytes", "free_bytes")
+        )
     return {
         "state": state,
         "nodes": nodes,
@@ -150,4 +157,6 @@ def _drive(host: str, path: str, observation: Observation, reported: list[DriveR
     if found and found.missing_mount:
         return {"state": "unmounted", "total_bytes": 0, "free_bytes": 0}
     total, free = (found.total_bytes, found.free_bytes) if found else (0, 0)
+    if not total and (view := next((view for view in views if view.total_bytes), None)):
+        total, free = view.total_bytes, view.total_bytes - view.used_bytes
     return {"state": state, "total_bytes": total, "free_bytes": free}

@@ -1,10 +1,11 @@
 """The changes and steps that take a tenant from what the hosts have to a goal."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orchestrator.engines import engine_named
+from orchestrator.model.events import Json
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.plan import (
@@ -22,7 +23,8 @@ from orchestrator.model.plan import (
 )
 from orchestrator.model.secrets import ServerTls
 from orchestrator.planning import differences
-from orchestrator.planning.render import Generations
+from orchestrator.planning.generations import Generations
+from orchestrator.planning.kubernetes.drift import outdated
 from orchestrator.planning.units import Key, Need, Unit, observed_units
 
 
@@ -35,6 +37,7 @@ class Goal:
     renewal: str | None = None  # why the certificate is a new one
     # For a change of CA: the same generations, trusting both the old and the new.
     bridge: Generations | None = None
+    objects: Sequence[Json] = ()  # on Kubernetes: what surrounds the pods
     restart: Mapping[str, str] = field(default_factory=dict)  # node -> why, though nothing differs
     refill: Collection[tuple[str, str]] = ()  # blank drives, to be healed onto
 
@@ -57,6 +60,7 @@ class _Orders(dict[str, Order]):
         self[host] = Order(
             claim={**old.claim, **order.claim},
             accept_empty=old.accept_empty or order.accept_empty,
+            objects=old.objects + order.objects,
             stage={**old.stage, **order.stage},
             tls=old.tls or order.tls,
             activate={**old.activate, **order.activate},
@@ -87,9 +91,17 @@ class _Draft:
         self.uploads = {
             host: generation.build
             for (host, _), generation in goal.generations.items()
-            if generation.build and generation.build.sha256 not in observation.hosts[host].binaries
+            if generation.build
+            and not generation.build.image
+            and generation.build.sha256 not in observation.hosts[host].binaries
         }
-        self.opening = self._groundwork()
+        self.opening = self._surroundings() if self.layout.cluster else self._groundwork()
+
+    def _surroundings(self) -> _Orders:
+        first = self.layout.nodes[0]
+        due = outdated(self.goal.objects, self.observation.hosts[first].objects)
+        self.changes += [change for _, change in due]
+        return _Orders({first: Order(objects=tuple(found for found, _ in due))} if due else {})
 
     def _groundwork(self) -> _Orders:
         """Directories, users and programs: what no generation holds."""

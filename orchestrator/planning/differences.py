@@ -3,7 +3,7 @@
 import difflib
 
 from orchestrator.model.generation import Generation
-from orchestrator.planning.render import GUARD_INPUT
+from orchestrator.planning.generations import GUARD_INPUT
 
 _LONGEST_VALUE = 60
 

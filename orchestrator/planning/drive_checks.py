@@ -7,6 +7,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Directory, HostFacts, Installed, Observation
 from orchestrator.model.spec import Tenant
 from orchestrator.model.units import format_size
+from orchestrator.planning.kubernetes.checks import claim_faults
 
 MIN_FREE_BYTES = 64 * 1024**2
 _OTHER_PLACE = "give this tenant other `drives`"
@@ -126,6 +127,8 @@ def drive_faults(
     refill: bool = False,
 ) -> list[Problem]:
     """With `refill`, blank drives are accepted, for the rest to heal onto."""
+    if layout.cluster:
+        return claim_faults(name, layout, held, observation)
     blank = set(blank_drives(held, observation))
     problems: list[Problem | None] = []
     for host in layout.nodes:

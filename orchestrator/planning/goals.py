@@ -12,8 +12,10 @@ from orchestrator.model.plan import Record
 from orchestrator.model.secrets import ServerTls
 from orchestrator.planning.converge import Goal
 from orchestrator.planning.differences import joined_trust, pem_blocks
+from orchestrator.planning.generations import Generations
+from orchestrator.planning.kubernetes.objects import scale_policy, surroundings
 from orchestrator.planning.preflight import newest_release
-from orchestrator.planning.render import Generations, render_tenant
+from orchestrator.planning.render import render_tenant
 
 
 def record_for(name: str, layout: Layout, secrets_serial: int, observation: Observation) -> Record:
@@ -49,6 +51,7 @@ def from_spec(
         generations=render_tenant(instance, trust),
         tls=tls,
         renewal=renewal,
+        objects=[*surroundings(instance), *scale_policy()] if instance.layout.cluster else (),
         bridge=render_tenant(instance, joined_trust(trust, *trusted)) if bridged else None,
     )
 

@@ -12,6 +12,7 @@ from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
 from orchestrator.model.spec import Spec, Tenant
 from orchestrator.planning import pools
+from orchestrator.planning.kubernetes.layout import cloud_layout
 from orchestrator.planning.ledger import Ledger
 from orchestrator.planning.placement import choose_host
 
@@ -42,7 +43,7 @@ def lay_out(
         with draft.collecting():
             draft.place(tenant)
     for tenant in tenants:
-        if tenant.name in draft.layouts:
+        if tenant.name in draft.layouts and not tenant.kubernetes:
             with draft.collecting():
                 draft.assign_free_ports(tenant)
     refuse_if(draft.problems)
@@ -142,6 +143,12 @@ class _Draft:
 
     def place(self, tenant: Tenant) -> None:
         held, earlier = self._held(tenant.name), self._earlier(tenant.name)
+        if tenant.kubernetes:
+            others = {**self.locked, **self.layouts}
+            others.pop(tenant.name, None)
+            layout = cloud_layout(self.spec, tenant, self.inventory, held, earlier, others.values())
+            self.layouts[tenant.name] = layout
+            return
         placed = self._pools(tenant)
         pinned = earlier.parity if earlier and (held or earlier.pools[0] in placed) else None
         gateways = self.inventory.matches[tenant.gateway.hosts] if tenant.gateway else ()

@@ -31,6 +31,7 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
             removals[host] = Order(remove=roles, state="purging" if purge else "destroyed")
             running = any(service.pid for service in found.services.values())
             kept = f"; its data stays in {', '.join(directories)}" if directories and not purge else ""
+            kept = "; its claims stay" if kept and layout.cluster else kept
             changes.append(Change(host, f"remove its services{kept}", "downtime" if running else "none"))
         if purge:
             seen = {path: observation.hosts[host].directories[path] for path in directories}

@@ -8,7 +8,7 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.spec import PoolSpec, Tenant
-from orchestrator.model.units import plural
+from orchestrator.model.units import format_size, plural
 
 _MOVE = "deploy a new tenant and copy the objects to it"
 
@@ -23,9 +23,13 @@ def candidates(pool: PoolSpec, inventory: Inventory) -> tuple[str, ...]:
     return tuple(sorted(inventory.matches[pool.hosts], key=natural))
 
 
+def _set_size(tenant: Tenant, hosts: int, drives: int) -> int | None:
+    return engine_named(tenant.engine).set_size(hosts * drives, hosts if tenant.kubernetes else None)
+
+
 def new_pool(tenant: Tenant, spec: PoolSpec, hosts: tuple[str, ...]) -> Pool:
     count = len(hosts) * len(spec.directories)
-    size = engine_named(tenant.engine).set_size(count)
+    size = _set_size(tenant, len(hosts), len(spec.directories))
     if size is None or (size == 1 and tenant.topology == "distributed"):
         raise Refusal(
             Problem(
@@ -34,21 +38,20 @@ def new_pool(tenant: Tenant, spec: PoolSpec, hosts: tuple[str, ...]) -> Pool:
                 f"use {_layouts_that_work(tenant, len(hosts), len(spec.directories), 1)}",
             )
         )
-    return Pool(spec.name, hosts, spec.directories, size)
+    return Pool(spec.name, hosts, spec.directories, size, spec.volume_size, spec.storage_class)
 
 
 def _layouts_that_work(tenant: Tenant, hosts: int, drives: int, parity: int) -> str:
-    engine = engine_named(tenant.engine)
-
-    def fits(host_count: int, drive_count: int) -> bool:
-        return (engine.set_size(host_count * drive_count) or 0) >= 2 * parity
-
-    more_drives = next(count for count in range(drives + 1, drives + 17) if fits(hosts, count))
-    options = [f"{plural(hosts, 'host')} with {more_drives} drives"]
-    if tenant.topology == "distributed":
-        more_hosts = next(count for count in range(hosts + 1, hosts + 17) if fits(count, drives))
-        options.append(f"{more_hosts} hosts with {plural(drives, 'drive')}")
-    return ", or ".join(options)
+    host, drive = ("server", "volume") if tenant.kubernetes else ("host", "drive")
+    more_drives = [(hosts, count) for count in range(drives + 1, drives + 17)]
+    more_hosts = [
+        (count, drives) for count in range(hosts + 1, hosts + 17) if tenant.topology != "standalone"
+    ]
+    options = (
+        next((shape for shape in shapes if (_set_size(tenant, *shape) or 0) >= 2 * parity), None)
+        for shapes in (more_drives, more_hosts)
+    )
+    return ", or ".join(f"{plural(h, host)} with {plural(d, drive)}" for h, d in filter(None, options))
 
 
 def choose_parity(tenant: Tenant, pools: Sequence[Pool], pinned: int | None) -> int:
@@ -91,7 +94,9 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
                 Problem(
                     tenant.where("pools"),
                     f"pool {pool.name} holds data and is not in the spec; without it, objects would vanish",
-                    f"put it back under that name, with hosts {', '.join(pool.hosts)}",
+                    f"put it back under that name, as {_pod_pool(pool)}"
+                    if held.cluster
+                    else f"put it back under that name, with hosts {', '.join(pool.hosts)}",
                 )
             )
     refuse_if(problems)
@@ -99,6 +104,8 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
 
 
 def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], parity: int) -> list[Problem]:
+    if tenant.kubernetes:
+        return _pod_edits(tenant, pool, spec)
     problems = []
     standalone = tenant.topology == "standalone"
     added = [host for host in hosts if host not in pool.hosts and not standalone]
@@ -133,7 +140,7 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], p
 
 def _too_small(tenant: Tenant, hosts: Sequence[str], directories: Sequence[str], parity: int) -> str:
     needed = max(parity, 1)
-    if (engine_named(tenant.engine).set_size(len(hosts) * len(directories)) or 0) >= 2 * needed:
+    if (_set_size(tenant, len(hosts), len(directories)) or 0) >= 2 * needed:
         return ""
     larger = _layouts_that_work(tenant, len(hosts), len(directories), needed)
     return f"\nAs it stands, that pool is too small for parity {parity}; give it {larger}"
@@ -147,3 +154,29 @@ def _growing(pool: Pool, hosts: Sequence[str], directories: Sequence[str]) -> st
     return (
         f", and grow by adding a pool instead:\npools:{line(pool.name, pool.hosts, pool.directories)}{added}"
     )
+
+
+def _pod_pool(pool: Pool) -> str:
+    kind = f", storage_class: {pool.storage_class}" if pool.storage_class else ""
+    size = format_size(pool.volume_size or 0) if (pool.volume_size or 0) % 1024**3 == 0 else pool.volume_size
+    return f"{{servers: {len(pool.hosts)}, volumes: {len(pool.directories)}, size: {size}{kind}}}"
+
+
+def _pod_edits(tenant: Tenant, pool: Pool, spec: PoolSpec) -> list[Problem]:
+    compared = {
+        "servers": (pool.hosts, spec.hosts),
+        "volumes": (pool.directories, spec.directories),
+        "size": (pool.volume_size, spec.volume_size),
+        "storage_class": (pool.storage_class, spec.storage_class),
+    }
+    fix = "restore it, and grow by adding a pool instead:\npools:"
+    fix += "".join(f"\n  {name}: {_pod_pool(pool)}" for name in (pool.name, f"{pool.name}-2"))
+    return [
+        Problem(
+            tenant.where("pools", pool.name, key),
+            f"`{key}` of pool {pool.name} cannot change once it holds data",
+            fix,
+        )
+        for key, (was, wanted) in compared.items()
+        if was != wanted
+    ]

@@ -11,6 +11,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.spec import Spec, Tenant
 from orchestrator.model.units import format_size
+from orchestrator.planning.kubernetes.checks import cluster_warnings
 
 # S3 signatures are refused beyond 15 minutes, between nodes too.
 MAX_CLOCK_SKEW = 300
@@ -28,6 +29,9 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
     found = Findings()
     by_host: dict[str, list[Instance]] = {}
     for instance in instances.values():
+        if instance.layout.cluster:  # the scheduler checks its nodes
+            found.warnings += cluster_warnings(instance, observation)
+            continue
         for host in instance.layout.hosts:
             by_host.setdefault(host, []).append(instance)
     for host, residents in sorted(by_host.items()):
@@ -152,7 +156,7 @@ def newest_release(name: str, observation: Observation) -> str | None:
 def tenant_warnings(instance: Instance) -> Iterator[str]:
     tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
     yield from filter(None, map(engine.advisory, instance.layout.builds.values()))
-    if tenant.topology == "distributed" and engine.tolerance(instance.layout).writes == 0:
+    if len(instance.layout.nodes) > 1 and engine.tolerance(instance.layout).writes == 0:
         yield f"{tenant.name} stops taking writes when any one host is down, so its restarts cannot roll."
     if instance.local and (tenant.limits.memory or tenant.limits.cpu):
         yield "Local tenants run without systemd, so `limits` guide the Go runtime and are not enforced."

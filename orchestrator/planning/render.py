@@ -1,27 +1,27 @@
 """Turns an instance into each host's files."""
 
-import hashlib
 import json
 import re
-import shlex
 
 from orchestrator.engines import engine_named, gateway
 from orchestrator.engines.templating import render
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
-from orchestrator.model.units import format_size
+from orchestrator.planning.generations import (
+    ENV,
+    GUARD_INPUT,
+    UNIT,
+    Generations,
+    masked_env,
+    name_of,
+    settings,
+)
+from orchestrator.planning.kubernetes.workload import render_pods
 from orchestrator.planning.ledger import parents
-
-# (host, role) -> generation
-Generations = dict[tuple[str, str], Generation]
-
-UNIT = "unit"
-ENV = "env"
-GUARD_INPUT = "start.json"
-_SECRET_NAME = re.compile(r"SECRET|PASSW|TOKEN|_KEY$|CONNECTION_STRING|_DSN", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
 
 
 def render_tenant(instance: Instance, trust: str) -> Generations:
+    if instance.layout.cluster:
+        return render_pods(instance, trust)
     engine = engine_named(instance.tenant.engine)
     processes = [(host, p) for host in instance.layout.nodes for p in engine.processes(instance, host, trust)]
     processes += [
@@ -40,25 +40,19 @@ def render_tenant(instance: Instance, trust: str) -> Generations:
 
 def _generation(instance: Instance, process: Process) -> Generation:
     env = {name: value.text for name, value in process.env.items()}
-    masked = {
-        name: instance.secrets.mask(value.text)
-        if value.secret or _SECRET_NAME.search(name) or _URL_PASSWORD.search(value.text)
-        else value.text
-        for name, value in process.env.items()
-    }
+    masked = masked_env(instance, process)
     files = {**process.files, GUARD_INPUT: _guard_input(instance, process)}
     shown = {**files, UNIT: _unit(instance, process, "GENERATION")}
     if env:
         shown[ENV] = render("systemd/env.j2", env=masked)
         files[ENV] = render("systemd/env.j2", env=env)
-    # Hashing the masked text keeps the name from being a way to test guesses at a secret.
-    name = hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()[:12]
+    name = name_of(shown)
     folder = _folder(instance, process, name)
     return Generation(
         id=name,
         shown=shown,
         contents={**files, UNIT: _unit(instance, process, name)},
-        settings=_settings(instance, process, masked),
+        settings=settings(instance, process, masked),
         lockstep=process.lockstep,
         anchors=process.anchors,
         links={
@@ -86,19 +80,6 @@ def _folder(instance: Instance, process: Process, name: str) -> str:
 
 def _command(process: Process, folder: str) -> tuple[str, ...]:
     return tuple(word.replace(FOLDER, folder) for word in process.command)
-
-
-def _settings(instance: Instance, process: Process, masked_env: dict[str, str]) -> dict[str, str]:
-    settings = {name: shlex.quote(text) for name, text in masked_env.items()}
-    settings["ports"] = ", ".join(map(str, sorted(process.ports)))
-    if process.build:
-        settings["binary"] = process.build.label
-    limits = instance.tenant.limits
-    if process.limited and limits.memory:
-        settings["memory limit"] = format_size(limits.memory)
-    if process.limited and limits.cpu:
-        settings["CPU limit"] = f"{limits.cpu:g}"
-    return settings
 
 
 def _guard_input(instance: Instance, process: Process) -> str:

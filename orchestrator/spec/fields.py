@@ -1,7 +1,7 @@
 """The typed building blocks of the schema: how each kind of value is checked and shown to editors."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -52,6 +52,14 @@ class Section(BaseModel):
 def text(read: Callable[[str], object], shown_as: Any = str) -> PlainValidator:
     """One line of text, given to `read`. Editors see YAML's own types, which `shown_as` lists."""
     return PlainValidator(lambda value: read(values.line(value)), json_schema_input_type=shown_as)
+
+
+def described(description: str, default: Any = None, **extra: Any) -> Any:
+    return Field(default, description=description, **extra)
+
+
+def choice(choices: Any, unreleased: Mapping[str, str] | None = None) -> PlainValidator:
+    return text(lambda word: values.choice(word, get_args(choices), unreleased or {}), choices)
 
 
 def from_file(read: Callable[[Files, str], object]) -> PlainValidator:

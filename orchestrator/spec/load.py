@@ -13,7 +13,7 @@ from orchestrator.spec.files import Files, locate, read_text
 from orchestrator.spec.mistakes import Invalid, Report
 from orchestrator.spec.pools import count_directories
 from orchestrator.spec.settings import read_settings
-from orchestrator.spec.tenants import build_tenant, read_tenant_keys, with_defaults
+from orchestrator.spec.tenants import Settings, binary_source, build_tenant, read_tenant_keys, with_defaults
 
 MAX_TENANTS = 2000
 MAX_DIRECTORIES = 200_000
@@ -35,13 +35,16 @@ def load_spec(path: Path, inventory: str | None = None) -> Spec:
             root.at(key).complain("this key is missing or empty", fix)
 
     source = _inventory(inventory, Path()) if inventory else _inventory(given.get("inventory"), path.parent)
-    if not source and "inventory" not in given and root.at("tenants").entries():
+    if not source and "inventory" not in given and _uses_hosts(root):
         fix = "add `inventory: hosts.ini` or `inventory: local`, or pass -i"
         root.at("inventory").complain("tenants need an inventory", fix)
 
     # With `defaults` misspelt, every tenant would seem to lack the keys that it inherits.
     lost_defaults = "defaults" in settings and "defaults" not in root.value
-    tenants = _read_tenants(root, files, local=source == "local", lost_defaults=lost_defaults)
+    defaults = read_tenant_keys(root.at("defaults"), files)
+    usable = None if lost_defaults else defaults
+    tenants = _read_tenants(given.get("name") or "", root, files, usable, local=source == "local")
+    binary = defaults["binary"].value if defaults and "binary" in defaults else None
     report.refuse_if_any()
     return Spec(
         path=path,
@@ -50,7 +53,15 @@ def load_spec(path: Path, inventory: str | None = None) -> Spec:
         inventory=source,
         known_hosts=locate(given["known_hosts"], path.parent) if "known_hosts" in given else None,
         ports=given.get("ports", Spec.ports),
+        default_binary=binary_source(binary),
     )
+
+
+def _uses_hosts(root: Place) -> bool:
+    """From the text as written, so that it is reported along with the tenants' own mistakes."""
+    default = root.at("defaults", "topology").value
+    written = (tenant.at("topology").value or default for tenant in root.at("tenants").entries().values())
+    return any(str(topology).strip().lower() != "cloud-scale" for topology in written)
 
 
 def _read_document(path: Path, report: Report) -> Place:
@@ -74,8 +85,9 @@ def _inventory(written: str | None, folder: Path) -> Path | Literal["local"] | N
     return "local" if written.lower() == "local" else locate(written, folder).absolute()
 
 
-def _read_tenants(root: Place, files: Files, local: bool, lost_defaults: bool) -> dict[str, Tenant]:
-    defaults = read_tenant_keys(root.at("defaults"), files)
+def _read_tenants(
+    fleet: str, root: Place, files: Files, defaults: Settings | None, local: bool
+) -> dict[str, Tenant]:
     tenants: dict[str, Tenant] = {}
     directories = 0
     for name, place in _tenant_entries(root).items():
@@ -84,14 +96,14 @@ def _read_tenants(root: Place, files: Files, local: bool, lost_defaults: bool) -
         except Invalid as error:
             place.complain(error.problem, error.fix)
         own = read_tenant_keys(place, files)
-        if own is None or defaults is None or lost_defaults:
+        if own is None or defaults is None:
             continue
         settings = with_defaults(own, defaults)
         directories += count_directories(settings)
         if directories > MAX_DIRECTORIES:
             place.complain(f"the tenants up to here list more than {MAX_DIRECTORIES:,} directories", _SPLIT)
             break
-        if tenant := build_tenant(name, place, settings, local):
+        if tenant := build_tenant(fleet, name, place, settings, local):
             tenants[name] = tenant
             for problem in engine_named(tenant.engine).check(tenant):
                 root.report.add(problem)

@@ -31,7 +31,8 @@ def count_directories(settings: Mapping[str, Setting]) -> int:
     value = {key: setting.value for key, setting in settings.items()}
     lists = [value.get("drives"), value.get("paths")]
     lists += (pool.drives or pool.paths for pool in (value.get("pools") or {}).values())
-    return sum(directories.count(patterns) for patterns in lists if patterns)
+    volumes = sum((pool.servers or 0) * (pool.volumes or 1) for pool in (value.get("pools") or {}).values())
+    return volumes + sum(directories.count(patterns) for patterns in lists if patterns)
 
 
 def read_pools(

@@ -1,6 +1,6 @@
 """Every key of fleet.yml. These definitions both validate it and describe it to editors."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
 
@@ -17,11 +17,14 @@ from orchestrator.spec.fields import (
     Section,
     Size,
     Text,
+    choice,
+    described,
     from_file,
     one_or_more,
     text,
 )
 from orchestrator.spec.files import Files
+from orchestrator.spec.kubernetes_keys import Kubernetes, ObjectName
 from orchestrator.spec.mistakes import Invalid
 
 Engine = Literal["minio"]
@@ -34,21 +37,13 @@ REQUIRED = {
 _NAMED: dict[str, Any] = {"propertyNames": {"pattern": f"^{values.NAME}$"}}
 
 
-def _key(description: str, default: Any = None, **extra: Any) -> Any:
-    return Field(default, description=description, **extra)
-
-
-def _choice(choices: Any, unreleased: dict[str, str]) -> PlainValidator:
-    return text(lambda word: values.choice(word, get_args(choices), unreleased), choices)
-
-
 class Binary(Section):
     """Where the server executable comes from: one of path, url and conda."""
 
-    path: Text | None = _key("A file on this machine.")
-    url: Annotated[str, text(values.url)] | None = _key("An http or https URL. Needs sha256.")
-    sha256: Annotated[str, text(values.sha256)] | None = _key("The digest that the file must have.")
-    conda: Annotated[str, text(values.conda_version, str | float)] | None = _key(
+    path: Text | None = described("A file on this machine.")
+    url: Annotated[str, text(values.url)] | None = described("An http or https URL. Needs sha256.")
+    sha256: Annotated[str, text(values.sha256)] | None = described("The digest that the file must have.")
+    conda: Annotated[str, text(values.conda_version, str | float)] | None = described(
         "A version of conda-forge's minio-server, or latest."
     )
 
@@ -65,14 +60,25 @@ class Binary(Section):
         return self
 
 
-class Pool(Section):
+class OnHosts(Section):
     """Hosts that all have the same data directories."""
 
-    hosts: Hosts | None = _key("An Ansible pattern, or a list of them.")
-    drives: Directories | None = _key(
+    hosts: Hosts | None = described("An Ansible pattern, or a list of them.")
+    drives: Directories | None = described(
         "Directories such as /disk{1...4}/data. The tenant's name is appended to each."
     )
-    paths: Directories | None = _key("Exact data directories, instead of drives.")
+    paths: Directories | None = described("Exact data directories, instead of drives.")
+
+
+class Pool(OnHosts):
+    """Hosts that all have the same data directories, or on Kubernetes, pods with the same volumes."""
+
+    servers: Annotated[int, Field(ge=1, le=256)] | None = described("cloud-scale: the number of pods.")
+    volumes: Annotated[int, Field(ge=1, le=64)] | None = described(
+        "cloud-scale: volumes in each pod; 1 by default."
+    )
+    size: Size | None = described("cloud-scale: the size of each volume, such as 10Gi.")
+    storage_class: ObjectName | None = described("cloud-scale: the default is the cluster's.")
 
 
 class EnvFile(Section):
@@ -95,8 +101,12 @@ def _env_value(value: object, info: ValidationInfo) -> EnvValue:
 class Limits(Section):
     """What each of the tenant's servers may use."""
 
-    memory: Annotated[int, text(values.memory, str | int)] | None = _key("Such as 2GiB; at least 256MiB.")
-    cpu: Annotated[float, Field(ge=0.01, le=4096, allow_inf_nan=False)] | None = _key("Cores, such as 1.5.")
+    memory: Annotated[int, text(values.memory, str | int)] | None = described(
+        "Such as 2GiB; at least 256MiB."
+    )
+    cpu: Annotated[float, Field(ge=0.01, le=4096, allow_inf_nan=False)] | None = described(
+        "Cores, such as 1.5."
+    )
 
 
 class Root(Section):
@@ -109,9 +119,9 @@ class Root(Section):
         )
     }
 
-    access_key: Text | None = _key("The access key.")
-    access_key_file: KeyFile | None = _key("A file that holds the access key.")
-    secret_key_file: KeyFile | None = _key("A file that holds the secret key.")
+    access_key: Text | None = described("The access key.")
+    access_key_file: KeyFile | None = described("A file that holds the access key.")
+    secret_key_file: KeyFile | None = described("A file that holds the secret key.")
 
     @model_validator(mode="after")
     def _one_access_key(self) -> Self:
@@ -123,12 +133,12 @@ class Root(Section):
 class Tls(Section):
     """Further names for the generated certificate, or your own certificate."""
 
-    names: Annotated[list[Annotated[str, text(values.tls_name)]], one_or_more(str)] | None = _key(
+    names: Annotated[list[Annotated[str, text(values.tls_name)]], one_or_more(str)] | None = described(
         "DNS names or IP addresses that clients use, besides the hosts' own."
     )
-    cert: PemFile | None = _key("A PEM file: your certificate, then any intermediates.")
-    key: PemFile | None = _key("A PEM file: the certificate's private key.")
-    ca: PemFile | None = _key("A PEM file: the CA that signed the certificate.")
+    cert: PemFile | None = described("A PEM file: your certificate, then any intermediates.")
+    key: PemFile | None = described("A PEM file: the certificate's private key.")
+    ca: PemFile | None = described("A PEM file: the CA that signed the certificate.")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -142,17 +152,19 @@ class Gateway(Section):
     """One HTTPS endpoint in front of the tenant's servers."""
 
     hosts: Hosts = Field(description="The hosts that run HAProxy: an Ansible pattern, or a list of them.")
-    port: Port | None = _key("The port that clients use. Automatic unless given.")
+    port: Port | None = described("The port that clients use. Automatic unless given.")
 
 
 class Bucket(Section):
     """A bucket to create and keep as described."""
 
-    versioning: bool | None = _key("Keep earlier versions of objects.")
-    object_lock: bool = _key("Allow retention and legal holds. Implies versioning.", False)
-    public_read: bool = _key("Let anyone read objects without keys.", False)
-    quota: Size | None = _key("The most that the bucket may hold, such as 10GiB.")
-    expire_days: Annotated[int, Field(ge=1, le=36500)] | None = _key("Delete objects after this many days.")
+    versioning: bool | None = described("Keep earlier versions of objects.")
+    object_lock: bool = described("Allow retention and legal holds. Implies versioning.", False)
+    public_read: bool = described("Let anyone read objects without keys.", False)
+    quota: Size | None = described("The most that the bucket may hold, such as 10GiB.")
+    expire_days: Annotated[int, Field(ge=1, le=36500)] | None = described(
+        "Delete objects after this many days."
+    )
 
     @model_validator(mode="after")
     def _lock_needs_versions(self) -> Self:
@@ -164,9 +176,9 @@ class Bucket(Section):
 class User(Section):
     """A user with generated keys, and either grants or a policy."""
 
-    read: Names | None = _key("Buckets of this tenant that the user may read.")
-    read_write: Names | None = _key("Buckets of this tenant that the user may read and write.")
-    policy: Annotated[dict[str, Any], from_file(Files.policy)] | None = _key(
+    read: Names | None = described("Buckets of this tenant that the user may read.")
+    read_write: Names | None = described("Buckets of this tenant that the user may read and write.")
+    policy: Annotated[dict[str, Any], from_file(Files.policy)] | None = described(
         "A JSON file with an IAM policy."
     )
 
@@ -180,26 +192,24 @@ class User(Section):
         return self
 
 
-class Tenant(Pool):
+class Tenant(OnHosts):
     """One S3 service, with its own servers, port, keys and data."""
 
-    refused: ClassVar = {
-        "kubernetes": ("Kubernetes is not supported in this release", "remove this key and use `hosts`")
-    }
-
-    topology: Annotated[Topology, _choice(Topology, {"cloud-scale": "the cloud-scale topology"})] | None = (
-        _key("standalone runs on one host; distributed spreads the data over several.")
+    topology: Annotated[Topology, choice(Topology)] | None = described(
+        "standalone runs on one host; distributed spreads the data over several; cloud-scale uses Kubernetes."
     )
-    engine: Annotated[str, _choice(Engine, {"garage": "the garage engine"})] = _key("The server.", "minio")
-    binary: Binary | None = _key("The server executable. The default is {conda: latest}.")
-    pools: dict[Name, Pool] | None = _key(
+    engine: Annotated[str, choice(Engine, {"garage": "the garage engine"})] = described(
+        "The server.", "minio"
+    )
+    binary: Binary | None = described("The server executable. The default is {conda: latest}.")
+    pools: dict[Name, Pool] | None = described(
         "Pools by name, instead of hosts and drives.", min_length=1, json_schema_extra=_NAMED
     )
-    shared_drives: bool = _key("Allow drives that share a filesystem with each other or with /.", False)
-    parity: Annotated[int, Field(ge=0)] | None = _key("Parity drives in each erasure set.")
-    port: Port | None = _key("The S3 port. Automatic unless given.")
-    console: bool = _key("Serve the web console, on a port of its own.", False)
-    region: Annotated[str, text(values.region)] = _key("The region that clients sign for.", "us-east-1")
+    shared_drives: bool = described("Allow drives that share a filesystem with each other or with /.", False)
+    parity: Annotated[int, Field(ge=0)] | None = described("Parity drives in each erasure set.")
+    port: Port | None = described("The S3 port. Automatic unless given.")
+    console: bool = described("Serve the web console, on a port of its own.", False)
+    region: Annotated[str, text(values.region)] = described("The region that clients sign for.", "us-east-1")
     env: (
         dict[
             Annotated[str, AfterValidator(values.env_name)],
@@ -209,15 +219,16 @@ class Tenant(Pool):
             ],
         ]
         | None
-    ) = _key("Variables for the server: text as written, or {file: PATH} for a secret.")
-    limits: Limits | None = _key("Memory and CPU limits for each server.")
-    root: Root | None = _key("Your own root keys, instead of generated ones.")
-    tls: Tls | None = _key("Further certificate names, or your own certificate.")
-    gateway: Gateway | None = _key("HAProxy in front of the tenant.")
-    buckets: dict[Annotated[str, AfterValidator(values.bucket_name)], Bucket | None] | None = _key(
+    ) = described("Variables for the server: text as written, or {file: PATH} for a secret.")
+    limits: Limits | None = described("Memory and CPU limits for each server.")
+    root: Root | None = described("Your own root keys, instead of generated ones.")
+    tls: Tls | None = described("Further certificate names, or your own certificate.")
+    gateway: Gateway | None = described("HAProxy in front of the tenant.")
+    kubernetes: Kubernetes | None = described("For cloud-scale: the image, the cluster and the pods.")
+    buckets: dict[Annotated[str, AfterValidator(values.bucket_name)], Bucket | None] | None = described(
         "Buckets by name."
     )
-    users: dict[Name, User] | None = _key("Users by label.", json_schema_extra=_NAMED)
+    users: dict[Name, User] | None = described("Users by label.", json_schema_extra=_NAMED)
 
 
 class Fleet(Section):
@@ -231,17 +242,17 @@ class Fleet(Section):
         },
     )
 
-    version: Annotated[str, text(values.version, Literal[1])] | None = _key("The format's version: 1.")
-    name: Annotated[str, text(values.name, str | int)] | None = _key(
+    version: Annotated[str, text(values.version, Literal[1])] | None = described("The format's version: 1.")
+    name: Annotated[str, text(values.name, str | int)] | None = described(
         "The fleet's name, which tells it from others on the same hosts."
     )
-    inventory: Text | None = _key("An Ansible inventory, or local for this machine.")
-    known_hosts: Text | None = _key("A file of SSH host keys, in addition to OpenSSH's.")
-    ports: Annotated[range, text(values.port_range)] | None = _key(
+    inventory: Text | None = described("An Ansible inventory, or local for this machine.")
+    known_hosts: Text | None = described("A file of SSH host keys, in addition to OpenSSH's.")
+    ports: Annotated[range, text(values.port_range)] | None = described(
         "Where automatic ports come from. The default is 9001-9999."
     )
-    defaults: Tenant | None = _key("Tenant keys for every tenant that does not give its own.")
-    tenants: dict[Name, Tenant | None] | None = _key(
+    defaults: Tenant | None = described("Tenant keys for every tenant that does not give its own.")
+    tenants: dict[Name, Tenant | None] | None = described(
         "Tenants by name; {} for none.", json_schema_extra=_NAMED
     )
 

@@ -14,6 +14,7 @@ from orchestrator.model.spec import (
     UserSpec,
 )
 from orchestrator.spec import schema
+from orchestrator.spec.cloud import HOST_KEYS, cloud_conflicts, kubernetes_spec, read_cloud_pools
 from orchestrator.spec.document import Block, Null, Place
 from orchestrator.spec.files import Files
 from orchestrator.spec.mistakes import quoted, unknown
@@ -28,11 +29,6 @@ def read_tenant_keys(place: Place, files: Files) -> Settings | None:
     if not isinstance(place.value, Block | Null | None):
         place.complain("expected a mapping", "write keys such as `topology`, `hosts` and `drives` under it")
         return None
-    topology = place.at("topology").value
-    if isinstance(topology, str) and topology.lower() == "cloud-scale":
-        # Its pools have keys of their own, and calling each one unknown would bury the reason.
-        read_settings(schema.Tenant, place, files, only=("topology", "kubernetes"))
-        return None
     settings = read_settings(schema.Tenant, place, files)
     if not check_storage_keys(settings):
         settings |= {key: Setting(place, broken=True) for key in ("pools", *SHORTHAND)}
@@ -40,21 +36,24 @@ def read_tenant_keys(place: Place, files: Files) -> Settings | None:
     return settings
 
 
-def build_tenant(name: str, place: Place, settings: Settings, local: bool) -> Tenant | None:
+def build_tenant(fleet: str, name: str, place: Place, settings: Settings, local: bool) -> Tenant | None:
     """None when something is wrong, which has then been reported."""
     keys = schema.Tenant.model_construct(
         **{key: setting.value for key, setting in settings.items() if setting.value is not None}
     )
-    pools = read_pools(name, place, settings, local)
+    cloud = keys.topology == "cloud-scale"
+    pools = read_cloud_pools(name, place, settings) if cloud else read_pools(name, place, settings, local)
     conflicts = [*_layout_conflicts(keys, settings, place, local), *_undeclared_grants(name, settings)]
+    conflicts += cloud_conflicts(keys, settings, place, local)
     for at, problem, fix in conflicts:
         at.complain(problem, fix)
     if conflicts or not pools or not keys.topology or any(setting.broken for setting in settings.values()):
         return None
-    one_drive = keys.topology == "standalone" and len(pools[0].directories) == 1
+    one_server = keys.topology == "standalone" or (cloud and len(pools[0].hosts) == 1)
+    one_drive = one_server and len(pools[0].directories) == 1
     if one_drive and "parity" not in place.entries():
         keys = keys.model_copy(update={"parity": None})
-    return _assemble(name, keys, pools, _places(place, settings))
+    return _assemble(fleet, name, keys, pools, _places(place, settings))
 
 
 def with_defaults(own: Settings, defaults: Settings) -> Settings:
@@ -66,6 +65,12 @@ def with_defaults(own: Settings, defaults: Settings) -> Settings:
         ignored.add("pools")
     if given & {"drives", "paths"}:
         ignored.update(("drives", "paths"))
+    topology = own.get("topology") or defaults.get("topology")
+    cloud = bool(topology and topology.value == "cloud-scale")
+    ignored.update(HOST_KEYS if cloud else ["kubernetes"])
+    default_pools = defaults["pools"].value if "pools" in defaults else None
+    if default_pools and cloud != any(pool.servers for pool in default_pools.values()):
+        ignored.add("pools")
     return {key: setting for key, setting in defaults.items() if key not in ignored} | dict(own)
 
 
@@ -73,14 +78,14 @@ def _layout_conflicts(
     keys: schema.Tenant, settings: Settings, place: Place, local: bool
 ) -> Iterator[tuple[Place, str, str]]:
     if "topology" not in settings or not settings["topology"].given:
-        yield place, "`topology` is missing", "add `topology: standalone` or `topology: distributed`"
+        yield place, "`topology` is missing", "add `topology: standalone`, `distributed` or `cloud-scale`"
     if keys.topology == "standalone" and keys.pools and len(keys.pools) > 1:
         fix = "give it `hosts` and `drives`, or use `topology: distributed`"
         yield settings["pools"].place, "a standalone tenant has exactly one pool", fix
     if local and keys.topology == "distributed":
         problem = "a distributed tenant needs several hosts, and `inventory: local` has one"
         yield settings["topology"].place, problem, "use `topology: standalone`, or an Ansible inventory"
-    if local and keys.gateway:
+    if local and keys.gateway and keys.topology != "cloud-scale":
         problem = "a gateway cannot run with `inventory: local`"
         yield settings["gateway"].place, problem, "remove `gateway`, or use an Ansible inventory"
 
@@ -120,7 +125,11 @@ def _places(tenant: Place, settings: Settings) -> dict[tuple[str, ...], str]:
 
 
 def _assemble(
-    name: str, keys: schema.Tenant, pools: tuple[PoolSpec, ...], places: dict[tuple[str, ...], str]
+    fleet: str,
+    name: str,
+    keys: schema.Tenant,
+    pools: tuple[PoolSpec, ...],
+    places: dict[tuple[str, ...], str],
 ) -> Tenant:
     assert keys.topology
     root, tls, limits, gateway = keys.root, keys.tls, keys.limits, keys.gateway
@@ -129,7 +138,7 @@ def _assemble(
         topology=keys.topology,
         pools=pools,
         engine=keys.engine,
-        binary=_binary(keys.binary),
+        binary=binary_source(keys.binary),
         port=keys.port,
         parity=keys.parity,
         region=keys.region,
@@ -141,6 +150,7 @@ def _assemble(
         tls_names=_distinct(tls.names if tls else None),
         tls=SuppliedTls(tls.cert, tls.key, tls.ca) if tls and tls.cert and tls.key else None,
         gateway=GatewaySpec(tuple(gateway.hosts), gateway.port) if gateway else None,
+        kubernetes=kubernetes_spec(fleet, name, keys.kubernetes) if keys.kubernetes else None,
         buckets={bucket: _bucket(written) for bucket, written in (keys.buckets or {}).items()},
         users={
             label: UserSpec(_distinct(user.read), _distinct(user.read_write), user.policy)
@@ -150,7 +160,7 @@ def _assemble(
     )
 
 
-def _binary(binary: schema.Binary | None) -> BinarySource:
+def binary_source(binary: schema.Binary | None) -> BinarySource:
     if binary and binary.path:
         return BinarySource("path", binary.path, binary.sha256)
     if binary and binary.url:

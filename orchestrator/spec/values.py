@@ -36,9 +36,10 @@ def choice(text: str, choices: Sequence[str], unreleased: Mapping[str, str]) -> 
     word = text.lower()
     if word in unreleased:
         raise Invalid(f"{unreleased[word]} is not supported in this release", f"use {' or '.join(choices)}")
-    if word not in choices:
+    spelt = {each.lower(): each for each in choices}
+    if word not in spelt:
         raise unknown(f"unknown value {quoted(text)}", text, choices)
-    return word
+    return spelt[word]
 
 
 def version(text: str) -> str:

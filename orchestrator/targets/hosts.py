@@ -12,6 +12,7 @@ from orchestrator.adapters.transport import HostError, Reply, Transport
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.events import Json
 from orchestrator.model.observation import HostFacts
+from orchestrator.targets.kubernetes.channel import ClusterChannel
 
 
 @dataclass
@@ -32,7 +33,7 @@ def _facts_shape() -> TypeAdapter[HostFacts]:
 
 
 class Hosts:
-    def __init__(self, transport: Transport, fleet: str, root: str) -> None:
+    def __init__(self, transport: Transport | ClusterChannel, fleet: str, root: str) -> None:
         self.transport = transport
         self._site = {"fleet": fleet, "root": root}
 

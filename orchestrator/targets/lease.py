@@ -79,14 +79,17 @@ def outwait(hosts: Hosts, observation: Observation, reporter: Reporter) -> bool:
 class Leases:
     def __init__(self, hosts: Hosts, observation: Observation, names: Iterable[str], command: str) -> None:
         self._hosts, self._command = hosts, command
-        self._facts = {name: observation.hosts[name] for name in names}
+        self._machines = {name: observation.hosts[name].machine for name in names}
+        # One lease for a machine with several names, or for a namespace with its pods.
+        speakers = {machine: name for name, machine in self._machines.items()}
+        self._facts = {name: observation.hosts[name] for name in speakers.values()}
         self._ended = threading.Event()
         self.token = secrets.token_hex(8)
         self.since = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def proof(self, host: str) -> Json:
         """Goes with every write: the host checks both before it touches anything."""
-        return {"token": self.token, "machine": self._facts[host].machine}
+        return {"token": self.token, "machine": self._machines[host]}
 
     def _timing(self, host: str) -> tuple[int, int]:
         return _OVER_A_SESSION if self._hosts.transport.has_session(host) else _THROUGH_ANSIBLE

@@ -83,9 +83,16 @@ class Probe:
                 raise ProbeError("it still serves its old certificate")
 
         keys = list(self.clients) if final else self.nodes
-        watch = _ProcessWatch(self, keys)
+        watch = _ProcessWatch(self, [key for key in keys if key[0] in self.layout.hosts])
         self._until(keys, check, "it does not serve S3", watch.check_now_and_then)
         return watch.settle()
+
+    def reported_deployments(self) -> set[str]:
+        found: set[str | None] = set()
+        self._until(
+            self.nodes[:1], lambda c: found.add(self.admin.report(c).deployment_id), "it gives no report"
+        )
+        return set(filter(None, found))
 
     def await_redundancy(self) -> None:
         """Health checks stay green while a restarted node lacks its peers' drives, so ask each node."""
@@ -185,6 +192,8 @@ class _ProcessWatch:
             time.sleep(_SETTLED_SECONDS - youngest)
             self._look()
         expected = self._probe.layout.deployment_id
+        if self._probe.layout.cluster:  # only the servers can read their volumes
+            self._deployments = self._probe.reported_deployments()
         if len(self._deployments | {expected} - {None}) > 1:
             problem = "its drives hold more than one deployment, or another than it had"
             raise Failure(Problem(self._probe.name, problem, "check that each drive is mounted where it was"))

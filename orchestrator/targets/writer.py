@@ -38,14 +38,20 @@ class Writer:
         self.refresh(observation)
 
     def refresh(self, observation: Observation) -> None:
-        for host, facts in observation.hosts.items():
-            self._revisions.update({(host, name): found.revision for name, found in facts.tenants.items()})
+        for facts in observation.hosts.values():
+            self._revisions.update(
+                {(facts.machine, name): found.revision for name, found in facts.tenants.items()}
+            )
+
+    def _machine(self, host: str) -> str:
+        """A manifest belongs to a machine, or to a namespace: pods share one."""
+        return self._observation.hosts[host].machine
 
     def upload(self, plans: list[TenantPlan], files: Mapping[str, Path], forks: int) -> Problems:
         wanted: dict[tuple[str, str], tuple[str, list[TenantPlan]]] = {}
         for plan in plans:
             for host, build in plan.uploads.items():
-                key = self._observation.hosts[host].machine, build.sha256  # once, if it has two names
+                key = self._machine(host), build.sha256  # once, if it has two names
                 wanted.setdefault(key, (host, []))[1].append(plan)
 
         def send(key: tuple[str, str]) -> Answers:
@@ -91,7 +97,7 @@ class Writer:
                 request["history"].append(entry)
                 if verdict.verified and host in verdict.verified.layout.hosts:
                     request["verified"][plan.name] = {
-                        "revision": self._revisions.get((host, plan.name), 0),
+                        "revision": self._revisions.get((self._machine(host), plan.name), 0),
                         "record": {**self._manifest(plan.name, host, verdict.verified), "state": "active"},
                     }
         tenants = {
@@ -103,13 +109,14 @@ class Writer:
         problems: Problems = {}
         for host, problem in answers.problems.items():
             for name in tenants[host]:
-                problems.setdefault(name, []).append(
-                    Problem(f"{name} on {host}", problem.problem, problem.fix)
-                )
+                where = name if problem.where == name else f"{name} on {host}"
+                problems.setdefault(name, []).append(Problem(where, problem.problem, problem.fix))
         for host, reply in answers.replies.items():
-            self._revisions.update({(host, name): revision for name, revision in reply["revisions"].items()})
+            self._revisions.update(
+                {(self._machine(host), name): revision for name, revision in reply["revisions"].items()}
+            )
             for name, error in reply["errors"].items():
-                problems.setdefault(name, []).append(Problem(f"{name} on {host}", **error))
+                problems.setdefault(name, []).append(Problem(**{"where": f"{name} on {host}", **error}))
         return problems
 
     def _manifest(self, name: str, host: str, record: Record) -> Json:
@@ -125,7 +132,7 @@ class Writer:
         }
 
     def _order(self, plan: TenantPlan, host: str, order: Order) -> Json:
-        revision = self._revisions.get((host, plan.name), 0)
+        revision = self._revisions.get((self._machine(host), plan.name), 0)
         # Until a change takes effect, a manifest goes on describing what runs.
         record = self._manifest(plan.name, host, plan.record) if order.activate or not revision else {}
         if order.activate:

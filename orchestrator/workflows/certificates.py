@@ -21,7 +21,8 @@ _DNS_NAME = re.compile(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)*[a-z]([a-z0-9-]{
 
 
 def _required_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> list[str]:
-    return [*(inventory.hosts[host].address for host in layout.hosts), *tenant.tls_names]
+    service = [layout.cluster.service_address] if layout.cluster else []
+    return [*service, *(inventory.hosts[host].address for host in layout.hosts), *tenant.tls_names]
 
 
 def supplied_tls(fleet: Fleet, tenant: Tenant, layout: Layout) -> ServerTls | None:
@@ -38,6 +39,12 @@ def choose_tls(
         return supplied, "the spec supplies another"
     names = _required_names(tenant, layout, fleet.inventory)
     names += [host.lower() for host in layout.hosts if _DNS_NAME.fullmatch(host.lower())]
+    if place := layout.cluster:  # one name for all pods, so that a new pool needs no new certificate
+        short = [
+            place.service_address.removesuffix(end)
+            for end in ("", f".{place.domain}", f".svc.{place.domain}")
+        ]
+        names = [f"*.{place.nodes_domain}", *short, *tenant.tls_names]
     names += ["localhost", "127.0.0.1"]  # for an SSH tunnel of the operator's own
     trust, reason = secrets.authority.certificate, None
     for found in observation.members(tenant.name).values():

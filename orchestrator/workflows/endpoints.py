@@ -1,6 +1,7 @@
 """Where a tenant listens, and the summary of its layout that reports share."""
 
 from orchestrator.engines import engine_named
+from orchestrator.model.cluster import service_host, tenant_of
 from orchestrator.model.events import Json
 from orchestrator.model.inventory import Endpoint, Inventory
 from orchestrator.model.layout import Layout
@@ -11,6 +12,8 @@ def endpoints(layout: Layout, inventory: Inventory) -> dict[tuple[str, str], End
     """By host and role, nodes first. A host that has left the inventory has no address, so no endpoint."""
     listeners = [(host, SERVER, "s3") for host in layout.nodes]
     listeners += [(host, GATEWAY, "gateway") for host in layout.gateways]
+    if layout.cluster:  # its Service is its gateway
+        listeners.append((service_host(tenant_of(layout.nodes[0])), GATEWAY, "service"))
     return {
         (host, role): Endpoint(host, inventory.hosts[host].address, layout.ports[port])
         for host, role, port in listeners
@@ -22,7 +25,8 @@ def urls(layout: Layout, inventory: Inventory) -> Json:
     found = endpoints(layout, inventory)
     nodes = [endpoint.url for (_, role), endpoint in found.items() if role == SERVER]
     gateways = [endpoint.url for (_, role), endpoint in found.items() if role == GATEWAY]
-    return {"endpoint": next(iter(gateways + nodes), None), "endpoints": nodes}
+    public = layout.cluster and layout.cluster.public_url
+    return {"endpoint": public or next(iter(gateways + nodes), None), "endpoints": nodes}
 
 
 def summary(layout: Layout) -> Json:

@@ -3,7 +3,8 @@
 import difflib
 import fnmatch
 from collections.abc import Collection, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +12,10 @@ from typing import TYPE_CHECKING, Self
 
 from orchestrator.adapters.inventory import LoadedInventory, load_inventory
 from orchestrator.adapters.transport import Transport
+from orchestrator.model.cluster import ClusterPlace, service_host, tenant_of
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.events import Outcome, Reporter
-from orchestrator.model.inventory import Inventory
+from orchestrator.model.inventory import Host, Inventory
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.spec import HostPattern
@@ -23,6 +25,7 @@ from orchestrator.state.lock_file import read_lock, write_lock
 from orchestrator.state.run_lock import sole_run
 from orchestrator.state.secret_store import SecretStore
 from orchestrator.targets.hosts import Hosts
+from orchestrator.targets.kubernetes.channel import ClusterChannel
 from orchestrator.workflows.options import Options
 
 if TYPE_CHECKING:
@@ -66,36 +69,84 @@ class Fleet:
     def _loaded(self) -> LoadedInventory:
         patterns: dict[HostPattern, str] = {}
         for tenant in self.spec.tenants.values():
+            if tenant.kubernetes:
+                if via := tenant.kubernetes.place.via:
+                    patterns.setdefault((via,), tenant.where("kubernetes", "via"))
+                continue
             for pool in tenant.pools:
                 patterns.setdefault(pool.hosts, tenant.where("pools", pool.name, "hosts"))
             if tenant.gateway:
                 patterns.setdefault(tenant.gateway.hosts, tenant.where("gateway", "hosts"))
         locked = {host for layout in self.lock.values() for host in (*layout.hosts, *layout.former_hosts)}
-        return load_inventory(self.spec, patterns, sorted(locked | self._named))
+        bastions = {place.via for place in self._places.values() if place.via}
+        loaded = load_inventory(self.spec, patterns, sorted(locked | bastions | self._named))
+        fix = "name one host of the inventory there"
+        refuse_if(
+            [
+                Problem("kubernetes.via", f"{via} is not a host", fix)
+                for via in bastions - loaded.inventory.hosts.keys()
+            ]
+        )
+        return loaded
 
-    @property
+    @cached_property
+    def _places(self) -> dict[str, ClusterPlace]:
+        """Where cloud-scale tenants are. The spec says how to get there; the lock, where the data is."""
+        places = {name: layout.cluster for name, layout in self.lock.items() if layout.cluster}
+        for name, tenant in self.spec.tenants.items():
+            if tenant.kubernetes:
+                wanted, locked = tenant.kubernetes.place, places.get(name)
+                settled = locked if locked and self.lock[name].deployment_id else wanted
+                places[name] = replace(settled, context=wanted.context, via=wanted.via)
+        return places
+
+    @cached_property
     def inventory(self) -> Inventory:
-        return self._loaded.inventory
+        """With the pods of cloud-scale tenants, and their Services, as further hosts."""
+        found = self._loaded.inventory
+        pools = [
+            pool.hosts for tenant in self.spec.tenants.values() if tenant.kubernetes for pool in tenant.pools
+        ]
+        named = self._named.union(
+            *pools, *(layout.hosts for layout in self.lock.values()), map(service_host, self._places)
+        )
+        pods = {
+            host: Host(host, self._places[tenant_of(host)].address(host))
+            for host in named
+            if self._is_pod(host)
+        }
+        matches = {**found.matches, **{hosts: hosts for hosts in pools}}
+        return replace(found, hosts={**found.hosts, **pods}, matches=matches)
+
+    def _is_pod(self, host: str) -> bool:
+        return "/" in host and tenant_of(host) in self._places
 
     def include_hosts(self, names: Iterable[str]) -> None:
         """Resolves hosts that neither the spec nor the lock file names. Call before any write."""
-        if extra := set(names).intersection(self.inventory.names) - self.inventory.hosts.keys():
+        unresolved = set(names) - self.inventory.hosts.keys()
+        if extra := {name for name in unresolved if self._is_pod(name) or name in self.inventory.names}:
             self._named |= extra
-            for stale in ("_loaded", "hosts", "network"):
+            for stale in ("_loaded", "inventory", "hosts", "network"):
                 self.__dict__.pop(stale, None)
 
     @cached_property
     def hosts(self) -> Hosts:
-        transport = Transport(self.spec, self._loaded, self.options.forks, self.reporter.detail)
-        return Hosts(self._open.enter_context(transport), self.spec.name, self._root)
+        ssh = self._open.enter_context(
+            Transport(self.spec, self._loaded, self.options.forks, self.reporter.detail)
+        )
+        if not self._places:
+            return Hosts(ssh, self.spec.name, self._root)
+        channel = ClusterChannel(ssh, self.spec.name, self._places, self.options.timeout, self.reporter)
+        return Hosts(self._open.enter_context(closing(channel)), self.spec.name, self._root)
 
     @cached_property
     def network(self) -> "Network":
         from orchestrator.adapters.s3.network import Network
 
-        transport = self.hosts.transport
-        network = Network() if self.inventory.local else Network(transport.dial, transport.behind_bastion)
-        return self._open.enter_context(network)
+        transport, direct = self.hosts.transport, self.inventory.local and not self._places
+        return self._open.enter_context(
+            Network() if direct else Network(transport.dial, transport.behind_bastion)
+        )
 
     @property
     def _scratch(self) -> Path:
@@ -112,7 +163,7 @@ class Fleet:
         return self._scratch
 
     def paths(self, name: str) -> TenantPaths:
-        return TenantPaths(self.spec.name, name, self._root)
+        return TenantPaths(self.spec.name, name, "" if name in self._places else self._root)
 
     def select(self, also: Collection[str] = ()) -> list[str]:
         """The tenants that -t picks, of those in the spec and `also`."""

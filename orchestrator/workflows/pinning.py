@@ -15,7 +15,7 @@ from orchestrator.workflows.fleet import Fleet
 
 
 @contextmanager
-def _at(tenant: Tenant) -> Iterator[None]:
+def at_binary(tenant: Tenant) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
@@ -47,11 +47,13 @@ class Pins:
         return self._shared.get((tenant.engine, tenant.binary, cpu))
 
     def builds(self, tenant: Tenant, layout: Layout) -> Mapping[str, Build]:
+        if layout.cluster:
+            return layout.builds  # the image
         cpus = sorted({self._observation.hosts[node].cpu for node in layout.nodes})
         supply = self._supplies[tenant.engine]
-        with _at(tenant):
+        with at_binary(tenant):
             return {cpu: supply.resolve(tenant.binary, cpu, self._pinned(tenant, cpu)) for cpu in cpus}
 
     def fetch(self, tenant: Tenant, build: Build) -> Path:
-        with _at(tenant):
+        with at_binary(tenant):
             return self._supplies[tenant.engine].fetch(tenant.binary, build)

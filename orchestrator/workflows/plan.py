@@ -38,7 +38,7 @@ def report(fleet: Fleet, decisions: Decisions, proposals: dict[str, Proposal]) -
         layout = decision.instance.layout
         entry = fleet.outcome.tenant(name)
         entry.update(summary(layout), **urls(layout, fleet.inventory), changes=[], drift=[])
-        entry["ports"] = {host: layout.ports_on(host) for host in layout.hosts}
+        entry["ports"] = {host: layout.ports_on(host) for host in layout.hosts if not layout.cluster}
         if name in proposals:
             report_plan(fleet, proposals[name].plan)
         else:

@@ -75,7 +75,7 @@ def check_hosts(fleet: Fleet, decisions: dict[str, Decision], observation: Obser
         found.warnings += preflight.tenant_warnings(instance)
         found.warnings += expiry_warnings(fleet, name, decisions[name].tls.certificate, instance.secrets)
         proven = held and held.deployment_id and (held.hosts, held.ports) == (layout.hosts, layout.ports)
-        if len(layout.hosts) > 1 and not proven:
+        if len(layout.hosts) > 1 and not proven and not layout.cluster:
             untried.append(instance)
     if untried:
         found.problems += check_peers(fleet.hosts, untried)

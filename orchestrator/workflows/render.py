@@ -8,9 +8,11 @@ from urllib.parse import quote
 from orchestrator.model.build import Build
 from orchestrator.model.generation import Instance
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
-from orchestrator.planning.render import UNIT, render_tenant
+from orchestrator.planning.generations import UNIT
+from orchestrator.planning.render import render_tenant
 from orchestrator.state.files import write_atomically
 from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.manifests import cluster_manifests, tenant_manifests
 from orchestrator.workflows.validate import draft_layouts
 
 _NO_KEYS = Keys("", "")
@@ -26,6 +28,7 @@ def render(fleet: Fleet, out: Path) -> None:
                 "Ports and placement of tenants not yet locked are drafts; `s3fleet lock` fixes them."
             )
         pins = list(locked.builds.values()) if locked and locked.binary == tenant.binary else []
+        pins = [*layout.builds.values(), *pins]  # a draft has only an image
         instance = Instance(
             tenant,
             replace(layout, id=layout.id or "ID"),
@@ -34,12 +37,19 @@ def render(fleet: Fleet, out: Path) -> None:
             addresses={host: fleet.inventory.hosts[host].address for host in layout.hosts},
             builds=dict.fromkeys(layout.nodes, pins[0] if pins else Build("SHA256", "")),
         )
-        written = []
-        for (host, role), generation in render_tenant(instance, _TRUST).items():
-            for file, text in generation.shown.items():
-                path = (
-                    out / name / quote(host, safe=":") / role / (paths.unit(role) if file == UNIT else file)
-                )
-                write_atomically(path, re.sub(r"<secret \w+>", "<secret>", text).encode(), 0o644)
-                written.append(str(path))
-        fleet.outcome.tenant(name)["files"] = sorted(written)
+        files = _files(instance)
+        for path, text in files.items():
+            write_atomically(out / path, re.sub(r"<secret \w+>", "<secret>", text).encode(), 0o644)
+        fleet.outcome.tenant(name)["files"] = sorted(str(out / path) for path in files)
+
+
+def _files(instance: Instance) -> dict[str, str]:
+    name, generations = instance.tenant.name, render_tenant(instance, _TRUST)
+    if instance.layout.cluster:
+        files = {"manifests.yml": tenant_manifests(instance, generations), **cluster_manifests()}
+        return {f"{name}/{file}": text for file, text in files.items()}
+    return {
+        f"{name}/{quote(host, safe=':')}/{role}/{instance.paths.unit(role) if file == UNIT else file}": text
+        for (host, role), generation in generations.items()
+        for file, text in generation.shown.items()
+    }

@@ -20,7 +20,11 @@ def draft_layouts(fleet: Fleet) -> dict[str, Layout]:
         with collecting(problems):
             supplied_tls(fleet, tenant, layouts[name])
         source, pinned = tenant.binary, locked and locked.binary == tenant.binary
-        if source.kind == "path" and not pinned and not fleet.spec.resolve(source.location).is_file():
+        if (
+            source.kind == "path"
+            and not (pinned or tenant.kubernetes)
+            and not fleet.spec.resolve(source.location).is_file()
+        ):
             problem = f"{source.location} does not exist"
             problems.append(Problem(tenant.where("binary"), problem, "paths start at the spec's folder"))
     refuse_if(problems)
@@ -34,7 +38,10 @@ def validate(fleet: Fleet) -> None:
         entry = summary(layout)
         if tenant.topology == "standalone" and not (locked and locked.nodes == layout.nodes):
             entry["pools"][tenant.pools[0].name]["hosts"] = list(candidates(tenant.pools[0], fleet.inventory))
-        used.update(layout.gateways, *(pool["hosts"] for pool in entry["pools"].values()))
+        if layout.cluster:
+            used.add(layout.cluster.via or "")
+        else:
+            used.update(layout.gateways, *(pool["hosts"] for pool in entry["pools"].values()))
         fleet.outcome.tenants[name] = entry
     fleet.outcome.extra["hosts"] = {
         name: {"address": host.address, "ssh_port": host.ssh_port, "user": host.user}

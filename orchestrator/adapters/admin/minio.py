@@ -72,6 +72,7 @@ def parse_report(info: Any) -> ServerReport:
         tuple(drives),
         stored_bytes=info.get("usage", {}).get("size", 0),
         objects=info.get("objects", {}).get("count", 0),
+        deployment_id=info.get("deploymentID"),
     )
 
 

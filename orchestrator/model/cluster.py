@@ -1,0 +1,72 @@
+"""Names on Kubernetes. A pod stands where a host would, as TENANT/POD."""
+
+from dataclasses import dataclass
+
+NODE_PORT = 9000  # of each pod; clients use the tenant's own port, on the Service
+CONSOLE_PORT = 9090
+HEADLESS_SERVICE = "nodes"
+CLIENT_SERVICE = "s3"
+TLS_SECRET = "tls"
+CONTAINER = "server"
+
+FLEET_LABEL = "s3fleet/fleet"
+TENANT_LABEL = "s3fleet/tenant"
+POOL_LABEL = "s3fleet/pool"
+ID_LABEL = "s3fleet/id"
+GENERATION_LABEL = "s3fleet/generation"
+
+
+@dataclass(frozen=True)
+class ClusterPlace:
+    """Where a tenant is, and how its API server is reached."""
+
+    namespace: str
+    context: str | None = None
+    via: str | None = None
+    domain: str = "cluster.local"
+    public_url: str | None = None  # for clients outside the cluster
+
+    @property
+    def nodes_domain(self) -> str:
+        return f"{HEADLESS_SERVICE}.{self.namespace}.svc.{self.domain}"
+
+    @property
+    def service_address(self) -> str:
+        return f"{CLIENT_SERVICE}.{self.namespace}.svc.{self.domain}"
+
+    def address(self, host: str) -> str:
+        name = pod_of(host)
+        return self.service_address if name == CLIENT_SERVICE else f"{name}.{self.nodes_domain}"
+
+
+def pod_hosts(tenant: str, pool: str, servers: int) -> tuple[str, ...]:
+    return tuple(f"{tenant}/{pool}-{ordinal}" for ordinal in range(servers))
+
+
+def service_host(tenant: str) -> str:
+    return f"{tenant}/{CLIENT_SERVICE}"
+
+
+def tenant_of(host: str) -> str:
+    return host.partition("/")[0]
+
+
+def pod_of(host: str) -> str:
+    return host.partition("/")[2]
+
+
+def pool_of(host: str) -> str:
+    return pod_of(host).rpartition("-")[0]
+
+
+def volume_directories(count: int) -> tuple[str, ...]:
+    """A folder inside each volume, since the volume's root may hold lost+found."""
+    return tuple(f"/volume{number}/data" for number in range(1, count + 1))
+
+
+def volume_of(directory: str) -> str:
+    return directory.split("/")[1]
+
+
+def claim_name(host: str, directory: str) -> str:
+    return f"{volume_of(directory)}-{pod_of(host)}"

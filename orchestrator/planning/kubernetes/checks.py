@@ -1,0 +1,48 @@
+"""Checks of a tenant on Kubernetes, made before any change."""
+
+from collections.abc import Iterator
+
+from orchestrator.engines import engine_named
+from orchestrator.model.build import Build
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.planning.kubernetes.objects import scale_policy, title
+
+
+def claim_faults(name: str, layout: Layout, held: Layout | None, observation: Observation) -> list[Problem]:
+    """Kubernetes replaces a deleted claim with an empty one. That heals, unless too many are gone."""
+    claims = {
+        (host, directory): observation.hosts[host].directories[directory]
+        for host in layout.nodes
+        for directory in layout.slots(host)
+    }
+    foreign = [c.real_path for c in claims.values() if c.exists and not (c.mark and c.mark.id == layout.id)]
+    if foreign:
+        problem = f"the claims {', '.join(foreign)} exist, and are not this tenant's"
+        return [
+            Problem(name, problem, "restore the secrets that they were made with, or use another `namespace`")
+        ]
+    lost = {key for key, claim in claims.items() if not claim.exists}
+    if held and held.deployment_id and engine_named(held.engine).tolerance(held, lost).reads < 0:
+        fix = f"check the context, or restore them; `s3fleet destroy {name} --purge-data` starts anew"
+        return [Problem(name, "too many of the claims that should hold its data are gone", fix)]
+    return []
+
+
+def cluster_warnings(instance: Instance, observation: Observation) -> Iterator[str]:
+    facts = observation.hosts[instance.layout.nodes[0]]
+    if any(title(policy) not in facts.objects for policy in scale_policy()):
+        yield (
+            "The deployer may not install the admission policy that refuses `kubectl scale` on a pool. "
+            "Have a cluster admin apply the scale-policy.yml that `s3fleet render` writes."
+        )
+    assert instance.tenant.kubernetes
+    image = instance.tenant.kubernetes.image.rpartition("/")[2]
+    if ":" not in image or image.endswith(":latest"):
+        yield f"{instance.tenant.name}'s image has no fixed tag, and its pods must all run one binary."
+    installed = facts.tenants.get(instance.tenant.name)
+    if installed and (seen := installed.images.get(instance.tenant.kubernetes.image)):
+        build = Build("", "", *seen)
+        yield from filter(None, [engine_named(instance.tenant.engine).advisory(build)])

@@ -1,0 +1,61 @@
+"""Where a live object differs from the one that s3fleet applies. What the server fills in is no drift."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from orchestrator.model.events import Json
+from orchestrator.model.plan import Change
+from orchestrator.planning.kubernetes.objects import DIGEST, title
+
+_SCALES: dict[str, int | Decimal] = {"": 1, "m": Decimal("0.001")}
+_SCALES |= {unit: 1000**power for power, unit in enumerate("kMGTPE", 1)}
+_SCALES |= {f"{unit}i": 1024**power for power, unit in enumerate("KMGTPE", 1)}
+_QUANTITIES = ("limits", "requests", "hard")
+
+
+def quantity(text: object) -> Decimal | None:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?(?:e\d{1,2})?)([a-zA-Z]{0,2})", str(text))
+    return Decimal(found[1]) * _SCALES[found[2]] if found and found[2] in _SCALES else None
+
+
+def differing(wanted: Any, live: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """The paths of the fields that differ. Never their values."""
+    if isinstance(wanted, dict) and isinstance(live, dict | None):
+        for key, value in wanted.items():
+            yield from differing(value, (live or {}).get(key), (*path, key))
+    elif isinstance(wanted, list) and isinstance(live, list | None) and len(wanted) == len(live or ()):
+        for index, pair in enumerate(zip(wanted, live or (), strict=True)):
+            yield from differing(*pair, (*path, str(index)))
+    elif len(path) > 1 and path[-2] in _QUANTITIES:
+        if quantity(wanted) != quantity(live):  # the server respells 2000m as 2
+            yield ".".join(path)
+    elif wanted != live:
+        yield ".".join(path)
+
+
+def edited_fields(wanted: Json, live: Json) -> str:
+    fields = list(differing({"metadata": wanted["metadata"], "spec": wanted.get("spec", {})}, live))
+    plain = [field for field in fields if not field.endswith(DIGEST)]
+    return ", ".join(plain[:5]) or ("fields that it no longer has" if fields else "")
+
+
+def outdated(wanted: Sequence[Json], live: Mapping[str, Json | None]) -> list[tuple[Json, Change]]:
+    """An object that `live` does not list is one that the deployer may not manage."""
+    found = []
+    for each in (each for each in wanted if title(each) in live):
+        seen = live[title(each)]
+        if seen is None:
+            found.append((each, Change(None, f"create {title(each)}")))
+        elif fields := edited_fields(each, seen):
+            cuts_clients = each["kind"] == "Service" and re.search(
+                r"spec\.(type|ports\.0\.(port|nodePort))", fields
+            )
+            found.append(
+                (
+                    each,
+                    Change(None, f"update {title(each)}: {fields}", "downtime" if cuts_clients else "none"),
+                )
+            )
+    return found

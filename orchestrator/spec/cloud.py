@@ -1,0 +1,97 @@
+"""The keys that only a cloud-scale tenant has."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+
+from orchestrator.model.cluster import ClusterPlace, pod_hosts, volume_directories
+from orchestrator.model.spec import KubernetesSpec, PoolSpec
+from orchestrator.spec import schema
+from orchestrator.spec.document import Place
+from orchestrator.spec.kubernetes_keys import Kubernetes
+from orchestrator.spec.settings import Setting
+
+HOST_KEYS = ("hosts", "drives", "paths", "gateway", "shared_drives")
+POOL_KEYS = ("servers", "volumes", "size", "storage_class")
+_LONGEST_NAMESPACE = 63
+
+Conflict = tuple[Place, str, str]
+
+
+def read_cloud_pools(
+    tenant: str, place: Place, settings: Mapping[str, Setting]
+) -> tuple[PoolSpec, ...] | None:
+    written = settings.get("pools")
+    if not written or not written.given:
+        place.complain("`pools` is missing", "add `pools: {main: {servers: 4, size: 10Gi}}`")
+    if not written or not written.value:
+        return None
+    pools = []
+    for name, entry in written.place.entries().items():
+        keys: schema.Pool = written.value[name]
+        for key in (key for key in HOST_KEYS if getattr(keys, key, None)):
+            entry.at(key).complain(f"`{key}` does not apply on Kubernetes", "use `servers` and `volumes`")
+        if keys.servers is None or keys.size is None:
+            entry.complain("a cloud-scale pool needs `servers` and `size`", "write {servers: 4, size: 10Gi}")
+        elif keys.servers == 1 and len(written.value) > 1:
+            entry.complain(
+                "a pool of one server cannot be combined with others", "give it two servers or more"
+            )
+        else:
+            hosts, directories = pod_hosts(tenant, name, keys.servers), volume_directories(keys.volumes or 1)
+            pools.append(PoolSpec(name, hosts, directories, keys.size, keys.storage_class))
+    return tuple(pools) if len(pools) == len(written.value) else None
+
+
+def cloud_conflicts(
+    keys: schema.Tenant, settings: Mapping[str, Setting], place: Place, local: bool
+) -> Iterator[Conflict]:
+    if keys.topology != "cloud-scale":
+        if keys.topology and keys.kubernetes:
+            yield (
+                place.at("kubernetes"),
+                "`kubernetes` goes only with cloud-scale",
+                "remove it, or change `topology`",
+            )
+        for name, pool in (keys.pools or {}).items():
+            for key in (key for key in POOL_KEYS if keys.topology and getattr(pool, key)):
+                fix = "use `hosts` and `drives`, or `topology: cloud-scale`"
+                yield settings["pools"].place.at(name, key), f"`{key}` applies only on Kubernetes", fix
+        return
+    for key in (key for key in HOST_KEYS if getattr(keys, key)):
+        yield (
+            settings[key].place,
+            f"`{key}` does not apply on Kubernetes",
+            "remove it; see `pools` and `kubernetes`",
+        )
+    if "kubernetes" not in settings or not settings["kubernetes"].given:
+        yield (
+            place,
+            "`kubernetes.image` is missing",
+            "build one with `s3fleet image`, push it, and name it there",
+        )
+    if keys.kubernetes and keys.kubernetes.via and local:
+        yield settings["kubernetes"].place.at("via"), "`via` needs an SSH host", "use an Ansible inventory"
+
+
+def _namespace(fleet: str, tenant: str) -> str:
+    name = f"{fleet}-{tenant}"
+    if len(name) <= _LONGEST_NAMESPACE:
+        return name
+    return f"{name[: _LONGEST_NAMESPACE - 9]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def kubernetes_spec(fleet: str, tenant: str, keys: Kubernetes) -> KubernetesSpec:
+    return KubernetesSpec(
+        image=keys.image,
+        place=ClusterPlace(
+            keys.namespace or _namespace(fleet, tenant), keys.context, keys.via, keys.cluster_domain
+        ),
+        service=keys.service,
+        node_port=keys.node_port,
+        spread=keys.spread,
+        node_selector=keys.node_selector or {},
+        tolerations=tuple(each.as_kubernetes() for each in keys.tolerations or ()),
+        pull_secrets=tuple(keys.pull_secrets or ()),
+        annotations=keys.annotations or {},
+        service_annotations=keys.service_annotations or {},
+    )

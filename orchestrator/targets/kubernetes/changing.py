@@ -1,0 +1,215 @@
+"""Carries out the orders for a tenant's pods. Every step is safe to repeat."""
+
+import json
+import secrets
+import time
+from collections.abc import Mapping
+
+from orchestrator.adapters.kubernetes.api import ClusterError
+from orchestrator.model import cluster
+from orchestrator.model.events import Json
+from orchestrator.model.paths import SERVER
+from orchestrator.planning.generations import ENV, UNIT
+from orchestrator.planning.kubernetes import drift, pod_state, workload
+from orchestrator.planning.kubernetes.facts import RECORD
+from orchestrator.planning.kubernetes.objects import title
+from orchestrator.targets.kubernetes.image_check import check_image
+from orchestrator.targets.kubernetes.namespace import MANIFEST, SERVICE_KINDS, Namespace, layout_in
+from orchestrator.targets.kubernetes.waiting import await_pods, until
+
+# Of a record. The rest describes a host.
+_KEPT = ("layout", "epoch", "secrets_serial", "state", "pending", "trust")
+
+
+def _note(manifest: Json, record: Json) -> None:
+    manifest.update({key: record[key] for key in _KEPT if key in record})
+
+
+def _put(space: Namespace, wanted: Json) -> None:
+    if drift.edited_fields(wanted, space.api.apply(wanted)):
+        space.api.merge(wanted)
+
+
+class Change:
+    """A pool shares one template, so activating a pod's generation does it for all their next starts."""
+
+    def __init__(self, space: Namespace, orders: Mapping[str, Json]) -> None:
+        self.space, self.orders = space, orders
+        self.manifest = space.planned_manifest(next(iter(orders.values()))["revision"])
+        self.before = space.snapshot("Pod", "Secret", "ResourceQuota")
+        self.records = dict(self.before.records)
+
+    def _hosts(self, key: str) -> list[str]:
+        return [host for host, order in self.orders.items() if order[key]]
+
+    def carry_out(self) -> None:
+        if not self.manifest["revision"]:
+            self._save_records()  # first, so that nothing exists that no manifest accounts for
+        self._prepare()
+        active = {
+            cluster.pool_of(host): self.orders[host]["activate"][SERVER] for host in self._hosts("activate")
+        }
+        for pool, generation in active.items():
+            self.manifest["pools"].setdefault(pool, {"verified": None, "previous": None})["active"] = (
+                generation
+            )
+            release = self.manifest["images"].get(self._record(generation)["build"]["image"], [])[1:]
+            known = filter(None, [self.manifest.get("newest_release"), *release])
+            self.manifest["newest_release"] = max(known, default=None)
+        self._save_records()
+        self._activate(active)
+        self._restart()
+        self._reload()
+        if self._hosts("stop"):
+            self._activate(
+                {pool: ids["active"] for pool, ids in self.manifest["pools"].items()}, stopped=True
+            )
+            self._await_gone("Pod", "stop")
+        if self._hosts("remove"):
+            self._remove()
+        if self._hosts("forget"):
+            self._purge()
+
+    def _save_records(self) -> None:
+        for order in self.orders.values():
+            _note(self.manifest, order["record"])
+        self.space.save_manifest(self.manifest)
+
+    def _record(self, generation: str) -> Json:
+        if generation not in self.records:
+            raise ClusterError(
+                f"Secret {workload.secret_name(generation)} is missing", "run `s3fleet deploy`"
+            )
+        return self.records[generation]
+
+    def _prepare(self) -> None:
+        space, layout = self.space, layout_in(self.manifest)
+        for host in self._hosts("objects"):
+            for wanted in self.orders[host]["objects"]:
+                _put(space, wanted)
+        staged = {g["id"]: g for host in self._hosts("stage") for g in self.orders[host]["stage"].values()}
+        for name, generation in staged.items():
+            contents = generation["contents"]
+            public = {key: value for key, value in generation.items() if key != "contents"}
+            self.records[name] = record = {**public, "template": json.loads(contents[UNIT])}
+            self._check_image(record)
+            env = json.loads(contents[ENV])
+            hidden = [variable for variable in env if "<secret " in generation["settings"][variable]]
+            values = {
+                RECORD: json.dumps(record),
+                "secret.names": " ".join(hidden),
+                workload.TRUST: contents[workload.TRUST],
+            }
+            if name not in self.before.records:
+                space.api.apply(workload.generation_secret(space.paths, layout, name, env | values))
+        for host in self._hosts("tls")[:1]:
+            pair = self.orders[host]["tls"]
+            space.api.apply(workload.tls_secret(space.paths, layout, pair["certificate"], pair["key"]))
+
+    def _check_image(self, record: Json) -> None:
+        image = record["build"]["image"]
+        if image not in self.manifest["images"]:
+            pods = (self.before.pod(host) for host in self.orders)
+            nodes = {pod["spec"]["nodeName"] for pod in pods if pod and "nodeName" in pod["spec"]}
+            self.manifest["images"][image] = check_image(
+                self.space, record["template"], record["check"], nodes
+            )
+        newest, release = self.manifest.get("newest_release"), self.manifest["images"][image][1:]
+        if newest and release and release[0] < newest:
+            problem = (
+                f"{image} is release {release[0]}, older than {newest}, which may have rewritten the data"
+            )
+            raise ClusterError(f"{problem}; no server was changed", f"roll forward: use {newest} or later")
+
+    def _activate(self, active: Mapping[str, str], stopped: bool = False) -> None:
+        space, layout = self.space, layout_in(self.manifest)
+        for pool in (pool for pool in layout.pools if pool.name in active):
+            template = self._record(active[pool.name])["template"]
+            quota = workload.resource_quota(space.paths, layout, template)
+            live = self.before.objects.get("ResourceQuota limits")
+            if live and (quota is None or drift.edited_fields(quota, live)):
+                space.delete(live)  # old and new pods may not both fit it; it returns once they are verified
+            _put(space, workload.stateful_set(space.paths, layout, pool, template, stopped))
+
+        def unseen() -> list[str]:
+            sets = space.ours("StatefulSet")
+            return [
+                title(s) for s in sets if s["status"].get("observedGeneration") != s["metadata"]["generation"]
+            ]
+
+        if active:  # or a deleted pod could come back from the old template
+            until(space, "be picked up", unseen)
+
+    def _restart(self) -> None:
+        old = {cluster.pod_of(host): self.before.pod(host) for host in self._hosts("restart")}
+        for pod in filter(None, old.values()):
+            self.space.delete(pod)
+        await_pods(
+            self.space,
+            {name: (pod and pod["metadata"]["uid"]) or None for name, pod in old.items()},
+            pod_state.has_started,
+        )
+
+    def _reload(self) -> None:
+        """Touching a pod has its kubelet refresh the Secret's files now, not in a minute or two."""
+        hosts = [host for host in self._hosts("reload") if not self.orders[host]["restart"]]
+        for _ in range(2 if hosts else 0):  # twice, in case the kubelet heard of the pod before the Secret
+            time.sleep(0.5)
+            for host in hosts:
+                touch = {"s3fleet/reloaded": secrets.token_hex(4)}
+                metadata = {"name": cluster.pod_of(host), "namespace": self.space.name, "annotations": touch}
+                self.space.api.merge({"kind": "Pod", "metadata": metadata})
+
+    def _await_gone(self, kind: str, verb: str) -> None:
+        until(self.space, verb, lambda: [title(found) for found in self.space.ours(kind)])
+
+    def _remove(self) -> None:
+        for kind in SERVICE_KINDS:
+            for found in self.space.ours(kind):
+                self.space.delete(found)
+        self._await_gone("Pod", "stop")
+        self.manifest["pools"] = {}
+        self.space.save_manifest(self.manifest)
+
+    def _purge(self) -> None:
+        marked = f"{cluster.ID_LABEL}={self.manifest['layout']['id']}"
+        for claim in self.space.every("PersistentVolumeClaim", labelSelector=marked):
+            self.space.delete(claim)
+        until(
+            self.space,
+            "go",
+            lambda: list(map(title, self.space.every("PersistentVolumeClaim", labelSelector=marked))),
+        )
+        self.space.api.delete("ConfigMap", self.space.name, MANIFEST)
+
+
+def mark_verified(space: Namespace, verdict: Json) -> None:
+    manifest = space.planned_manifest(verdict["revision"])
+    for ids in manifest["pools"].values():
+        if ids["verified"] != ids["active"]:
+            ids["previous"], ids["verified"] = ids["verified"], ids["active"]
+    _note(manifest, {**verdict["record"], "pending": False})
+    snapshot = space.snapshot("Secret")
+    template = snapshot.records[next(iter(manifest["pools"].values()))["active"]]["template"]
+    if quota := workload.resource_quota(space.paths, layout_in(manifest), template):
+        _put(space, quota)
+    kept = {name for ids in manifest["pools"].values() for name in ids.values()}
+    # An image that is no longer in use is checked again: its tag may have moved.
+    in_use = template["spec"]["containers"][0]["image"]
+    manifest["images"] = {image: seen for image, seen in manifest["images"].items() if image == in_use}
+    space.save_manifest(manifest)
+    for name in snapshot.records.keys() - kept:
+        space.api.delete("Secret", space.name, workload.secret_name(name))
+
+
+def remove_if_unused(space: Namespace) -> None:
+    """After a purge. A namespace that someone else made, or that holds others' claims or pods, stays."""
+    if (
+        space.revision()
+        or not space.was_made_by_us()
+        or space.every("PersistentVolumeClaim")
+        or space.every("Pod")
+    ):
+        return
+    space.api.delete("Namespace", "", space.name)
+    until(space, "go", lambda: [f"namespace {space.name}"] if space.itself() else [])

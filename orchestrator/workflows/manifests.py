@@ -1,0 +1,49 @@
+"""A cloud-scale tenant's objects as YAML, for review."""
+
+import io
+import json
+from collections.abc import Iterable
+
+from ruamel.yaml import YAML
+
+from orchestrator.model.events import Json
+from orchestrator.model.generation import Instance
+from orchestrator.model.paths import SERVER
+from orchestrator.planning.generations import ENV, UNIT, Generations
+from orchestrator.planning.kubernetes import objects, workload
+from orchestrator.resources import TEMPLATES
+
+
+def _as_yaml(documents: Iterable[Json]) -> str:
+    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.default_flow_style, writer.version = False, (1, 1)  # as Kubernetes reads it: `off` gets quotes
+    writer.dump_all(json.loads(json.dumps(list(documents))), text)
+    return text.getvalue().replace("%YAML 1.1\n", "").replace("\n...\n", "\n")
+
+
+def _masked(secret: Json, shown: dict[str, str]) -> Json:
+    return {key: value for key, value in secret.items() if key != "data"} | {"stringData": shown}
+
+
+def tenant_manifests(instance: Instance, generations: Generations) -> str:
+    paths, layout = instance.paths, instance.layout
+    pair = dict.fromkeys(("tls.crt", "tls.key"), "<secret>")
+    found = [*objects.surroundings(instance), _masked(workload.tls_secret(paths, layout, "", ""), pair)]
+    for pool in layout.pools:
+        generation = generations[pool.hosts[0], SERVER]
+        assert generation.contents
+        template, env = json.loads(generation.contents[UNIT]), json.loads(generation.contents[ENV])
+        shown = {
+            name: "<secret>" if "<secret " in generation.settings[name] else text
+            for name, text in env.items()
+        }
+        secret = workload.generation_secret(paths, layout, generation.id, {})
+        found.append(_masked(secret, {**shown, workload.TRUST: generation.trust}))
+        found.append(workload.stateful_set(paths, layout, pool, template))
+    return _as_yaml(filter(None, [*found, workload.resource_quota(paths, layout, template)]))
+
+
+def cluster_manifests() -> dict[str, str]:
+    """What a cluster admin applies, once for all tenants."""
+    rbac = (TEMPLATES / "kubernetes" / "rbac.yml").read_text()
+    return {"rbac.yml": rbac, "scale-policy.yml": _as_yaml(objects.scale_policy())}
