@@ -1,0 +1,147 @@
+"""Runs the YAML cases in this folder. Each is a name, with:
+
+tenants   the spec's tenants; `one` or `four` under `like` stands for the usual keys
+given     what has happened since, in order; see `happen`
+run       `deploy` (the default), or a verb and a tenant, such as `stop a`
+
+and what must follow:
+
+changes   all of them, as "tenant hosts disruption[ irreversible]: how the text begins"
+steps     all of them, for tenant `a`
+layouts   values in each tenant's layout
+warnings  words among the warnings
+refused   words in the refusal
+
+A deploy that is not refused is then carried out, and must leave nothing to do.
+"""
+
+from pathlib import Path
+
+import pytest
+from pydantic import TypeAdapter
+from ruamel.yaml import YAML
+
+from orchestrator.model.errors import Refusal
+from orchestrator.model.observation import Directory, HostFacts, Installed, Service
+from orchestrator.model.plan import Gate, Mend, Steer, Verify
+from tests.cases.world import FOUR, ONE, World
+
+EXPECTATIONS = {"changes", "steps", "layouts", "warnings", "refused"}
+CASES = {
+    f"{path.stem}: {name}": case
+    for path in sorted(Path(__file__).parent.glob("*.yml"))
+    for name, case in YAML(typ="safe").load(path).items()
+}
+
+
+def expanded(tenants):
+    usual = {"one": ONE, "four": FOUR, None: {}}
+    return {
+        name: keys and {**usual[keys.get("like")], **keys, "like": None} for name, keys in tenants.items()
+    }
+
+
+def typed(shape, values):
+    return {key: TypeAdapter(shape.__annotations__[key]).validate_python(v) for key, v in values.items()}
+
+
+def plans_for(world, command):
+    verb, *names = command.split()
+    return world.plan(names) if verb == "deploy" else {names[0]: world.command(verb, names[0])}
+
+
+def happen(world, event):
+    """A command that ran, or `{"kind arguments": values}`."""
+    if event == "lock":
+        world.lock.update(world.lay_out())
+        return
+    if event == "lose the lock":
+        world.lock.clear()
+        return
+    if isinstance(event, str):
+        for plan in plans_for(world, event).values():
+            world.carry_out(plan)
+        return
+    ((key, values),) = event.items()
+    match key.split():
+        case ["edit"]:
+            world.edit(expanded(values))
+        case ["settings" | "versions" | "addresses" | "unreachable" as kind]:
+            getattr(world, kind).update(values)
+            world.edit({})
+        case ["killed", *command]:
+            world.carry_out(plans_for(world, " ".join(command) or "deploy")["a"], **values)
+        case ["host", host]:
+            world.set_host(host, **typed(HostFacts, values))
+        case ["drive", host, path]:
+            world.set_drive(host, path, **typed(Directory, values))
+        case ["manifest", host]:
+            world.set_installed(host, "a", **typed(Installed, values))
+        case ["server" | "gateway" as role, hosts]:
+            for host in hosts.split(","):
+                world.set_service(host, "a", role, **typed(Service, values))
+        case _:
+            raise ValueError(f"unknown event: {key}")
+
+
+def change_lines(plans):
+    hosts = {}
+    for name, plan in plans.items():
+        for change in plan.changes:
+            cost = change.disruption + ("" if change.reversible else " irreversible")
+            hosts.setdefault((name, f"{cost}: {change.what}"), []).append(change.host or "-")
+    return [f"{name} {','.join(where)} {text}" for (name, text), where in hosts.items()]
+
+
+def step_line(step):
+    match step:
+        case Gate():
+            return f"gate {step.node}"
+        case Mend():
+            return "mend"
+        case Verify():
+            return "prove" if step.final else "verify"
+        case Steer():
+            return "hold" if step.hold else f"drain {step.drain[0]}" if step.drain else "release"
+    doing = {
+        verb: [host for host, order in step.orders.items() if getattr(order, verb)]
+        for verb in ("claim", "stage", "tls", "restart", "reload", "stop", "remove", "purge", "forget")
+    }
+    doing["activate"] = [h for h, o in step.orders.items() if set(o.activate) - {*o.restart, *o.reload}]
+    return "; ".join(f"{verb} {'+'.join(hosts)}" for verb, hosts in doing.items() if hosts) or "touch"
+
+
+def layout_values(layout):
+    pools = {pool.name: list(pool.hosts) for pool in layout.pools}
+    return {**layout.ports, "nodes": list(layout.nodes), "pools": list(pools), "parity": layout.parity}
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_case(case, tmp_path):
+    assert case.keys() & EXPECTATIONS and case.keys() <= EXPECTATIONS | {"tenants", "given", "run"}
+    world, command = World(tmp_path, expanded(case["tenants"])), case.get("run", "deploy")
+    for event in case.get("given", ()):
+        happen(world, event)
+    if "refused" in case:
+        with pytest.raises(Refusal) as refusal:
+            plans_for(world, command)
+        for words in case["refused"]:
+            assert words in str(refusal.value)
+        return
+
+    plans = plans_for(world, command)
+    if "changes" in case:
+        found, wanted = change_lines(plans), case["changes"]
+        begun = [next((start for start in wanted if line.startswith(start)), line) for line in found]
+        assert begun == wanted
+    if "steps" in case:
+        assert ", ".join(map(step_line, plans["a"].steps)) == case["steps"]
+    for name, wanted in case.get("layouts", {}).items():
+        found = layout_values(plans[name].record.layout)
+        assert {key: found.get(key) for key in wanted} == wanted
+    for words in case.get("warnings", ()):
+        assert words in "\n".join(world.warnings)
+    for plan in plans.values():
+        world.carry_out(plan)
+    if command.startswith("deploy"):
+        assert change_lines(plans_for(world, command)) == []

@@ -1,0 +1,274 @@
+"""A fleet on paper: real spec reading and planning, over hosts that are only Observations.
+
+Orders change those as the host code would, so a deployed fleet is made by deploying it.
+"""
+
+import hashlib
+import json
+from dataclasses import replace
+
+from orchestrator.model.build import Build
+from orchestrator.model.errors import refuse_if
+from orchestrator.model.generation import Instance
+from orchestrator.model.inventory import Host, Inventory
+from orchestrator.model.observation import Claim, Directory, HostFacts, Installed, Mark, Observation, Service
+from orchestrator.model.paths import SERVER, TenantPaths
+from orchestrator.model.plan import Verify, Write
+from orchestrator.model.secrets import Authority, Keys, ServerTls, TenantSecrets
+from orchestrator.planning import goals, preflight
+from orchestrator.planning.converge import converge
+from orchestrator.planning.differences import pem_blocks
+from orchestrator.planning.drive_checks import drive_faults
+from orchestrator.planning.layouts import held_layout, lay_out
+from orchestrator.planning.lifecycle import plan_destroy, plan_stop
+from orchestrator.spec.load import load_spec
+
+GIB = 1024**3
+FLEET = "prod"
+HOSTS = (*(f"n{number}" for number in range(1, 13)), "edge", "edge2", "alpha", "bravo", "db7", "x")
+RELEASES = {"ancient": "2023-01-02", "old": "2024-12-18", "new": "2025-01-20"}
+
+ONE = {"topology": "standalone", "hosts": "n1", "drives": "/data"}
+FOUR = {"topology": "distributed", "hosts": ["n1", "n2", "n3", "n4"], "drives": "/d1"}
+
+
+def digest(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def pem(name):
+    return f"-----BEGIN CERTIFICATE-----\n{name}\n-----END CERTIFICATE-----\n"
+
+
+class World:
+    def __init__(self, folder, tenants=None):
+        self.folder, self.tenants, self.settings, self.lock = folder, {}, {}, {}
+        self.addresses = {name: f"10.0.0.{number}" for number, name in enumerate(HOSTS, 1)}
+        self.hosts = {name: HostFacts(name, "x86_64", 4, 8 * GIB, 4 * GIB, 10 * GIB) for name in HOSTS}
+        self.unreachable, self.may_start_empty, self.warnings = set(), set(), []
+        self.versions = {"release": "old", "ca": 1, "leaf": 1, "root": 1}
+        self.edit(tenants or {})
+
+    def edit(self, tenants):
+        """Merges keys into tenants. None removes a key, or a tenant."""
+        for name, keys in tenants.items():
+            merged = {**self.tenants.pop(name, {}), **(keys or {})}
+            if keys is not None:
+                self.tenants[name] = {key: value for key, value in merged.items() if value is not None}
+        document = {"version": 1, "name": FLEET, "inventory": "hosts", **self.settings}
+        path = self.folder / "fleet.yml"
+        path.write_text(json.dumps({**document, "tenants": self.tenants}, ensure_ascii=False))
+        self.spec = load_spec(path)
+
+    @property
+    def inventory(self):
+        parts = [part for t in self.spec.tenants.values() for part in (*t.pools, t.gateway) if part]
+        hosts = {name: Host(name, address, 22) for name, address in self.addresses.items()}
+        return Inventory(hosts, {part.hosts: part.hosts for part in parts}, HOSTS)
+
+    def set_host(self, host, **facts):
+        self.hosts[host] = replace(self.hosts[host], **facts)
+
+    def set_drive(self, host, path, **facts):
+        """Each top folder is a drive of its own, until told otherwise."""
+        known = self.hosts[host].directories
+        found = known.get(path) or Directory(path, path.split("/")[1], free_bytes=GIB, total_bytes=GIB)
+        self.set_host(host, directories={**known, path: replace(found, **facts)})
+
+    def set_installed(self, host, name, /, **facts):
+        known = self.hosts[host].tenants
+        self.set_host(host, tenants={**known, name: replace(known[name], **facts)})
+
+    def set_service(self, host, name, role=SERVER, **facts):
+        known = self.hosts[host].tenants[name].services
+        service = known.get(role) or Service("")
+        self.set_installed(host, name, services={**known, role: replace(service, **facts)})
+
+    def observe(self):
+        for pool in (pool for tenant in self.spec.tenants.values() for pool in tenant.pools):
+            for host in pool.hosts:
+                for path in set(pool.directories) - self.hosts[host].directories.keys():
+                    self.set_drive(host, path)
+        return Observation({h: _as_seen(f) for h, f in self.hosts.items() if h not in self.unreachable})
+
+    def instance(self, name, layout):
+        root = Keys(f"HIDDEN-{name}", f"HIDDEN-secret-{self.versions['root']}")
+        authority = Authority(pem(f"{name} CA {self.versions['ca']}"), "HIDDEN-ca")
+        secrets = TenantSecrets(f"id-{name}", 1, "HIDDEN-salt", root, root, authority, "HIDDEN-key")
+        release = RELEASES[self.versions["release"]]
+        build = Build(digest(release), "x86_64", "minio", release)
+        layout = replace(layout, id=secrets.id, builds={build.cpu: build})
+        addresses = {host: self.addresses[host] for host in layout.hosts}
+        builds = dict.fromkeys(layout.nodes, build)
+        return Instance(self.spec.tenants[name], layout, TenantPaths(FLEET, name), secrets, addresses, builds)
+
+    def lay_out(self, names=None):
+        return lay_out(self.spec, names or self.spec.tenants, self.inventory, self.lock, self.observe())
+
+    def plan(self, names=None):
+        """The checks and plans of a deploy, by tenant."""
+        seen = self.observe()
+        refuse_if([fault for name in self.spec.tenants for fault in preflight.identity_faults(name, seen)])
+        instances = {name: self.instance(name, layout) for name, layout in self.lay_out(names).items()}
+        instances = {name: found for name, found in instances.items() if seen.state(name) != "stopped"}
+        found = preflight.check_hosts(self.spec, instances, seen)
+        for name, each in instances.items():
+            held = held_layout(name, self.lock, seen)
+            found.problems += preflight.cpu_faults(each.tenant, each.layout, seen)
+            found.problems += preflight.release_faults(each, seen)
+            found.problems += drive_faults(name, each.tenant.shared_drives, each.layout, held, seen)
+            found.warnings += preflight.tenant_warnings(each)
+        refuse_if(found.problems)
+        self.warnings = found.warnings
+        return {name: self._plan(each, seen) for name, each in instances.items()}
+
+    def _plan(self, instance, seen):
+        trust = instance.secrets.authority.certificate
+        tls = ServerTls(pem(f"leaf {self.versions['leaf']} {digest(trust)}"), "HIDDEN-key", trust)
+        goal = goals.from_spec(instance, seen, tls, "it is due")
+        return converge(goal, seen, self.stranded(goal.name))
+
+    def command(self, verb, name):
+        seen = self.observe()
+        if verb == "stop":
+            return plan_stop(name, seen)
+        if verb in ("destroy", "purge"):
+            return plan_destroy(name, seen.newest(name).layout, seen, purge=verb == "purge")
+        goal = goals.going_back(name, seen) if verb == "rollback" else goals.as_deployed(name, seen)
+        if verb == "restart":
+            goal = replace(goal, restart=dict.fromkeys(goal.record.layout.nodes, "as asked"))
+        return converge(goal, seen, self.stranded(name))
+
+    def running(self, name):
+        """The generation of each live process, by host and role."""
+        return {
+            (host, role): service.generations[service.running]
+            for host, facts in self.hosts.items()
+            for role, service in (facts.tenants[name].services.items() if name in facts.tenants else ())
+            if service.pid and service.running in service.generations
+        }
+
+    def stranded(self, name):
+        """Nodes that wait, since fewer than half agree with their settings."""
+        nodes = {host: found.lockstep for (host, role), found in self.running(name).items() if role == SERVER}
+        return {host for host, own in nodes.items() if 2 * list(nodes.values()).count(own) < len(nodes)}
+
+    def deploy(self):
+        plans = self.plan()
+        for plan in plans.values():
+            self.carry_out(plan)
+        return plans
+
+    def carry_out(self, plan, writes=None, only=None):
+        """The run is killed after that many `writes`, the last of which reaches `only` those hosts."""
+        self.lock[plan.name] = plan.record.layout
+        for host, build in plan.uploads.items():
+            self.set_host(host, binaries=self.hosts[host].binaries | {build.sha256})
+        for step in plan.steps:
+            if isinstance(step, Verify):
+                self._verify(plan)
+            elif isinstance(step, Write):
+                writes = None if writes is None else writes - 1
+                before = self._rejecting(plan.name)
+                for host, order in step.orders.items():
+                    if writes != 0 or only is None or host in only:
+                        self._obey(plan, host, order)
+                assert plan.disruption == "downtime" or self._rejecting(plan.name) <= before
+                if writes == 0:
+                    return
+        if Verify(final=True) in plan.steps:
+            self._record(plan)
+
+    def _obey(self, plan, host, order):
+        name, layout = plan.name, plan.record.layout
+        if name not in self.hosts[host].tenants:
+            blank = Installed(host, 1, layout, plan.record.epoch, directories=tuple(layout.slots(host)))
+            self.set_host(host, tenants={**self.hosts[host].tenants, name: blank})
+        for path, slot in order.claim.items():
+            self.set_drive(host, path, exists=True, owned=True, mark=Mark(FLEET, name, layout.id, slot))
+        if order.accept_empty:
+            self.may_start_empty.add((host, name))
+        if tls := order.tls:
+            pair = {"certificate": tls.certificate, "key_digest": digest(tls.key), "trust": tls.trust}
+            self.set_installed(host, name, **pair, tls_protected=True, pending=True)
+        self._switch(plan, host, order)
+        for role in order.stop:
+            self.set_service(host, name, role, pid=0, running=None, enabled=False)
+        if order.remove:
+            kept = {r: s for r, s in self.hosts[host].tenants[name].services.items() if r not in order.remove}
+            self.set_installed(host, name, services=kept, **({} if kept else {"certificate": None}))
+        if order.state:
+            self.set_installed(host, name, state=order.state)
+        for path in order.purge:
+            self.set_drive(host, path, exists=False, empty=True, mark=None, deployment_id=None)
+        if order.forget:
+            self.set_host(host, tenants={n: t for n, t in self.hosts[host].tenants.items() if n != name})
+
+    def _switch(self, plan, host, order):
+        name = plan.name
+        self.set_host(host, has_guard=True)
+        self.set_installed(host, name, has_account=True)
+        for role, wanted in order.activate.items():
+            known = self.hosts[host].tenants[name].services.get(role, Service("")).generations
+            staged = {g.id: g for s in plan.steps if isinstance(s, Write) for g in _staged(s, host, role)}
+            known = {**known, wanted: replace({**known, **staged}[wanted], contents=None)}
+            self.set_service(host, name, role, active=wanted, generations=known, edits=(), enabled=True)
+            self._note(host, name, plan.record, pending=True)
+        for role in (*order.reload, *order.restart):
+            service = self.hosts[host].tenants[name].services[role]
+            if role in order.restart or service.generations[service.active].reloads_files:
+                fresh = {"started_edited": False, "started_without": ()}
+                self.set_service(host, name, role, pid=1, running=service.active, **fresh)
+        if SERVER in order.restart and plan.record.layout.deployment_id:
+            empty = all(self.hosts[host].directories[path].empty for path in plan.record.layout.slots(host))
+            assert not empty or (host, name) in self.may_start_empty, f"the start guard refuses on {host}"
+
+    def _note(self, host, name, record, pending):
+        kept = self.hosts[host].tenants[name].directories
+        directories = tuple(dict.fromkeys((*kept, *record.layout.slots(host))))
+        self.set_installed(
+            host, name, **vars(record), directories=directories, state="active", pending=pending
+        )
+
+    def _rejecting(self, name):
+        """The processes that do not trust some node's certificate."""
+        running = self.running(name)
+        served = {self.hosts[host].tenants[name].trust for host, role in running if role == SERVER}
+        return {key for key, found in running.items() if found.trust and served - pem_blocks(found.trust)}
+
+    def _verify(self, plan):
+        running, layout = self.running(plan.name), plan.record.layout
+        locksteps = [running[node, SERVER].lockstep for node in layout.nodes]
+        assert all(lockstep == locksteps[0] for lockstep in locksteps), "the nodes cannot cluster"
+        for node in layout.nodes:
+            for path in layout.slots(node):
+                self.set_drive(node, path, empty=False, deployment_id="data")
+
+    def _record(self, plan):
+        assert not self._rejecting(plan.name)
+        layout = self.lock[plan.name] = replace(plan.record.layout, deployment_id="data")
+        for host in layout.hosts:
+            self._note(host, plan.name, replace(plan.record, layout=layout), pending=False)
+            self.may_start_empty.discard((host, plan.name))
+            for role, service in self.hosts[host].tenants[plan.name].services.items():
+                if service.verified != service.active:
+                    self.set_service(
+                        host, plan.name, role, previous=service.verified, verified=service.active
+                    )
+
+
+def _staged(write, host, role):
+    order = write.orders.get(host)
+    return [order.stage[role]] if order and role in order.stage else []
+
+
+def _as_seen(facts):
+    """Adds what follows from the manifests: their claims, and the ports of live processes."""
+    claims, listening = list(facts.claims), set(facts.listening)
+    for name, found in facts.tenants.items():
+        paths = tuple(facts.directories[path].real_path for path in found.directories)
+        claims.append(Claim(FLEET, name, tuple(found.layout.ports_on(found.host).values()), paths))
+        for service in found.services.values():
+            if service.pid and service.running in service.generations:
+                listening.update(service.generations[service.running].ports)
+    return replace(facts, claims=tuple(claims), listening=frozenset(listening))

@@ -1,0 +1,56 @@
+import codecs
+from dataclasses import replace
+
+import pytest
+
+from orchestrator.model.errors import Refusal
+from orchestrator.state.lock_file import lock_path, read_lock, write_lock
+from tests.cases.world import FOUR, ONE, World
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(tmp_path, {"a": {**FOUR, "gateway": {"hosts": "edge"}}, "b": ONE})
+    world.deploy()
+    write_lock(world.spec, world.lock)
+    return world
+
+
+@pytest.mark.parametrize(("start", "newline"), [(b"", b"\n"), (codecs.BOM_UTF8, b"\n"), (b"", b"\r\n")])
+def test_round_trip_however_it_was_saved(world, start, newline):
+    path = lock_path(world.spec)
+    path.write_bytes(start + path.read_bytes().replace(b"\n", newline))
+    assert read_lock(world.spec) == world.lock
+
+
+def test_the_order_of_tenants_makes_no_diff(world):
+    before = lock_path(world.spec).read_bytes()
+    write_lock(world.spec, dict(reversed(world.lock.items())))
+    assert lock_path(world.spec).read_bytes() == before
+
+
+def test_no_file_is_no_tenants(tmp_path):
+    assert read_lock(World(tmp_path).spec) == {}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (' "tenants"', '<<<<<<< HEAD\n "tenants"', "perhaps by a merge"),
+        ('"version": 1', '"version": 2', "from a newer s3fleet"),
+        ('"version": 1', '"other": 1', "not an s3fleet lock file"),
+        ('"s3": 9001', '"s3": "x"', "damaged at tenants.a.ports.s3"),
+        ('"s3"', '"s4"', "damaged at tenants.a"),
+        ('"engine": "minio"', '"engine": "other"', "damaged at tenants.a"),
+    ],
+)
+def test_damage_is_refused(world, old, new, words):
+    path = lock_path(world.spec)
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(Refusal, match=words):
+        read_lock(world.spec)
+
+
+def test_the_lock_of_another_fleet_is_refused(world):
+    with pytest.raises(Refusal, match="belongs to fleet prod, and the spec says test"):
+        read_lock(replace(world.spec, name="test"))

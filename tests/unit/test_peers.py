@@ -1,0 +1,48 @@
+import pytest
+
+from orchestrator.planning.peers import Attempt, peer_faults
+from tests.cases.world import FOUR, ONE, World
+
+
+def faults(tmp_path, tenant, odd, listening=("n1",)):
+    """`odd` is how some hosts' attempts at n1 differ from a clean one."""
+    world = World(tmp_path, {"a": tenant})
+    instance, attempts = world.instance("a", world.lay_out()["a"]), {}
+    for node in instance.layout.nodes:
+        address = instance.addresses[node]
+        for host in instance.layout.hosts:
+            seen = {"ips": (address,), "own": host == node, "fault": None}
+            seen.update(odd.get(host, {}) if node == "n1" else {})
+            attempts[host, address, 9001] = Attempt(address, 9001, **seen)
+    return [str(problem) for problem in peer_faults(instance, attempts, listening)]
+
+
+@pytest.mark.parametrize(
+    ("odd", "words"),
+    [
+        ({"n2": {"ips": ()}, "n3": {"ips": ()}}, "does not resolve on n2, n3"),
+        ({"n1": {"ips": ("127.0.1.1", "::1")}}, "resolves only to loopback on n1"),
+        ({"n1": {"own": False}}, "is not one of n1's own"),
+        ({"n4": {"ips": ("10.9.9.9",)}}, "is 10.0.0.1 on n1, but 10.9.9.9 on n4"),
+        ({"n2": {"fault": "timed out"}}, "port 9001 cannot be reached from n2 (timed out)"),
+        ({"n2": {"fault": "refused"}}, "cannot be reached from n2 (refused)"),
+    ],
+)
+def test_each_fault_is_reported_once(tmp_path, odd, words):
+    (found,) = faults(tmp_path, FOUR, odd)
+    assert found.startswith("a on n1: ")
+    assert words in found
+
+
+def test_further_addresses_are_no_fault(tmp_path):
+    assert faults(tmp_path, FOUR, {"n1": {"ips": ("10.0.0.1", "127.0.1.1", "fe80::1%eth0")}}) == []
+
+
+def test_a_refusal_means_nothing_while_nothing_listens(tmp_path):
+    assert faults(tmp_path, FOUR, {"n2": {"fault": "refused"}}, listening=()) == []
+
+
+def test_a_gateway_may_reach_a_standalone_server_through_nat(tmp_path):
+    tenant = {**ONE, "gateway": {"hosts": "edge"}}
+    assert faults(tmp_path, tenant, {"n1": {"own": False}}) == []
+    assert "from edge" in faults(tmp_path, tenant, {"edge": {"fault": "timed out"}})[0]

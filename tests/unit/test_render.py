@@ -1,0 +1,79 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from ruamel.yaml import YAML
+
+from orchestrator.engines.templating import unit_command
+from orchestrator.model.spec import EnvValue, SuppliedTls
+from orchestrator.planning.render import render_tenant
+from playbooks.module_utils.s3fleet_host import envfile
+from tests.cases.world import FOUR, ONE, World, pem
+
+
+def instance_of(folder, tenant, **addresses):
+    world = World(folder, {"a": tenant})
+    world.addresses.update(addresses)
+    return world.instance("a", world.lay_out()["a"])
+
+
+def server(instance, **keys):
+    return render_tenant(replace(instance, tenant=replace(instance.tenant, **keys)), pem("CA"))[
+        "n1", "server"
+    ]
+
+
+@pytest.fixture(scope="module")
+def lone(tmp_path_factory):
+    return instance_of(tmp_path_factory.mktemp("spec"), ONE)
+
+
+TEXT = st.text(st.sampled_from("'\"\\`$#=%{} \t\r\nA") | st.characters(codec="utf-8", min_codepoint=1))
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(TEXT, TEXT)
+@example("x'\nMINIO_ROOT_USER='y", "{{ 7 * 7 }}\\")
+def test_any_text_reaches_the_server_as_written(lone, plain, secret):
+    generation = server(lone, env={"A": EnvValue(plain), "B": EnvValue(f"HIDDEN{secret}", secret=True)})
+    usual = envfile.parse(server(lone).contents["env"])
+    assert envfile.parse(generation.contents["env"]) == {**usual, "A": plain, "B": f"HIDDEN{secret}"}
+    assert "HIDDEN" not in repr(generation)
+
+
+@pytest.mark.parametrize(
+    "name", ["MINIO_KMS_SECRET_KEY", "MINIO_AUDIT_WEBHOOK_AUTH_TOKEN_X", "MINIO_NOTIFY_MYSQL_DSN_STRING"]
+)
+def test_a_secret_written_inline_is_masked_and_still_counts_as_a_change(lone, name):
+    first, second = (server(lone, env={name: EnvValue(f"HIDDEN{n}")}) for n in (1, 2))
+    assert "HIDDEN" not in repr(first)
+    assert first.id != second.id
+
+
+def test_words_of_a_command_are_not_specifiers_or_variables():
+    assert unit_command(("/a b", "%h", "$HOME", ";", "")) == '"/a b" %%h $$HOME ";" ""'
+
+
+def test_pools_are_listed_in_order_with_their_set_size_and_parity_pinned(tmp_path):
+    tenant = {**FOUR, "hosts": ["n10", "n1"], "drives": ["/d2", "/d1"]}
+    generation = server(instance_of(tmp_path, tenant, n10="fd00::1"))
+    hosts = ("10.0.0.1", "[fd00::1]")
+    drives = [f"https://{host}:9001/{drive}/a" for host in hosts for drive in ("d2", "d1")]
+    config = YAML(typ="safe").load(generation.contents["config.yaml"])
+    assert config == {"version": "v2", "pools": [{"args": drives, "set-drive-count": 4}]}
+    assert envfile.parse(generation.contents["env"])["MINIO_STORAGE_CLASS_STANDARD"] == "EC:2"
+
+
+def test_an_early_release_gets_the_pool_file_that_it_reads(lone):
+    early = replace(lone, builds={"n1": replace(lone.builds["n1"], release="2024-02-06")})
+    config = YAML(typ="safe").load(server(early).contents["config.yaml"])
+    assert config == {"version": "v1", "pools": [["/data/a"]]}
+
+
+def test_a_gateway_checks_a_name_in_a_supplied_certificate(tmp_path):
+    instance = instance_of(tmp_path, {**ONE, "gateway": {"hosts": "edge"}})
+    names = ("z.example.com", "*.example.com", "10.0.0.1", "s3.example.com")
+    tenant = replace(instance.tenant, tls=SuppliedTls("", ""), tls_names=names)
+    gateway = render_tenant(replace(instance, tenant=tenant), pem("CA"))["edge", "gateway"]
+    assert "server n1 10.0.0.1:9001 verifyhost s3.example.com\n" in gateway.contents["haproxy.cfg"]
