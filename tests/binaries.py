@@ -1,8 +1,12 @@
 """Real programs from conda-forge for the tests, fetched once into the user's cache."""
 
 import functools
+import os
 import platform
+import shutil
 from pathlib import Path
+
+import pytest
 
 from orchestrator.adapters.binaries import Binaries
 from orchestrator.model.spec import BinarySource
@@ -10,6 +14,8 @@ from orchestrator.model.spec import BinarySource
 NEW_MINIO = "2025.01.20"
 OLD_MINIO = "2024.12.18"
 MC = "2025.08.13"
+RCLONE = "1.73.3"
+ACTIONLINT = "1.7.12"
 
 
 @functools.cache
@@ -25,3 +31,21 @@ def minio(version=NEW_MINIO):
 
 def mc():
     return conda_program("minio-client", "mc", MC)
+
+
+def rclone():
+    return conda_program("rclone", "rclone", RCLONE)
+
+
+def actionlint():
+    return conda_program("actionlint", "actionlint", ACTIONLINT)
+
+
+def installed(program, package):
+    """A program from the system's packages. Without it a test is skipped, but in CI it fails."""
+    if path := shutil.which(program):
+        return path
+    reason = f"{program} is not installed (Debian's package is {package})"
+    if os.environ.get("CI", "").lower() in ("true", "1"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
