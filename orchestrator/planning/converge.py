@@ -78,8 +78,8 @@ class _Draft:
             self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why)
         self.live = any(unit.serving for (_, role), unit in self.units.items() if role == SERVER)
         self.pending = any(found.pending for found in observation.members(goal.name).values())
-        # Nodes that were away while others served have missed writes.
-        self.replicated = len(self.layout.nodes) > 1 and self.layout.deployment_id is not None
+        # Nodes or drives that were away while others served have missed writes.
+        self.replicated = self.layout.drive_count > 1 and self.layout.deployment_id is not None
         self.unhealed = (self.pending and self.replicated) or bool(goal.refill)
         self.changes: list[Change] = []
         self.steps: list[Step] = []
@@ -173,7 +173,8 @@ class _Draft:
             last = with_restart if with_restart is not first else _Orders()
             self._restart_together(first, self._switch(last, wanted, starts + restarts))
         else:
-            self._write("installing" if starts else "staging" if restarts else "updating", first)
+            starting = "starting" if all(self.units[key].active for key in starts) else "installing"
+            self._write(starting if starts else "staging" if restarts else "updating", first)
             if starts and restarts:
                 self.steps.append(Verify())
             self._roll(wanted, restarts)
@@ -300,6 +301,9 @@ class _Draft:
         return found is None or (found.state == "active" and found.layout.gateways == self.layout.gateways)
 
     def finish(self) -> TenantPlan:
+        if self.pending and self.layout.gateways:
+            # The run that was cut short may have left them holding, which would stall the last probe.
+            self.steps += [Verify(), Steer(held=True)]
         self._retire()
         if self.pending and not self.changes:
             self.changes.append(Change(None, "finish a change that was cut short or failed: verify it"))
@@ -308,8 +312,6 @@ class _Draft:
         if self.changes:
             self.steps.append(Verify(final=True))
             self._mend()
-        if self.pending:
-            self._steer(Steer())
         drift = [
             f"{path} on {host} overrides its unit; s3fleet leaves that file alone"
             for host, installed in self.installed.items()

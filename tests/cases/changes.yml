@@ -162,6 +162,11 @@ a node that started without a drive restarts once it is back:
   given: [deploy, server n2: {started_without: [/d2/a]}]
   changes: ["a n2 rolling: restart the server: it started without /d2/a"]
 
+a standalone server heals the drive that it started without:
+  tenants: {a: {like: one, drives: "/d{1...4}"}}
+  given: [deploy, server n1: {started_without: [/d2/a]}]
+  steps: stage n1; restart n1, verify, prove, mend
+
 owners, user, guard and binary are restored with no restart:
   tenants: {a: {like: one}}
   given:

@@ -58,4 +58,4 @@ holds requests through an outage:
 is released after a run that was killed:
   tenants: *fronted
   given: [deploy, versions: {release: new}, killed: {writes: 2}]
-  steps: prove, mend, release
+  steps: verify, release, prove, mend
