@@ -14,13 +14,13 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.state.certificates import fingerprint
 from orchestrator.targets.hosts import Hosts
+from orchestrator.targets.log_excerpt import LINES_TO_READ, excerpt
 from orchestrator.targets.parallel import in_parallel
 
 Key = tuple[str, str]  # host, role
 
 # A process younger than this may yet exit on a setting that it reads late.
 _SETTLED_SECONDS = 2.0
-_LOG_LINES = 12
 _HEAL_ATTEMPTS = 3
 
 
@@ -138,13 +138,14 @@ class Probe:
         problems = []
         for role in (SERVER, GATEWAY):
             hosts = [host for host, its_role in faults if its_role == role]
-            replies = self.hosts.logs(self.name, role, dict.fromkeys(hosts), _LOG_LINES).replies
+            replies = self.hosts.logs(self.name, role, dict.fromkeys(hosts), LINES_TO_READ).replies
+            logs = {host: excerpt(replies.get(host, {}).get("lines", [])) for host in hosts}
             alike: dict[tuple[str, ...], list[str]] = {}
             for host in hosts:  # nodes that fail alike, but for the time on each line, are named together
-                untimed = (line.partition(" ")[2] for line in replies.get(host, {}).get("lines", []))
+                untimed = (line.partition(" ")[2] for line in logs[host])
                 alike.setdefault((faults[host, role], *untimed), []).append(host)
             for (fault, *_), names in alike.items():
-                log = "".join(f"\n  | {line}" for line in replies.get(names[0], {}).get("lines", []))
+                log = "".join(f"\n  | {line}" for line in logs[names[0]])
                 where = f"{self.name} on {', '.join(names)}"
                 problem = fault + (f". The {role}'s last log lines:{log}" if log else "")
                 problems.append(Problem(where, problem, f"`s3fleet logs {self.name}` shows more"))
