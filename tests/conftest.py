@@ -1,4 +1,4 @@
-"""What every test shares: a clean environment, the `lab` and `full` markers, and the lab itself."""
+"""What every test shares: a clean environment, the `lab`, `full` and `soak` markers, and the lab itself."""
 
 import os
 
@@ -12,9 +12,10 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--full"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+    asked = {"full": config.getoption("--full"), "soak": "soak" in config.getoption("markexpr")}
+    for marker in (marker for marker, wanted in asked.items() if not wanted):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(marker)])
+        items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
 def _require_lab():
@@ -57,6 +58,23 @@ def lab():
     _require_lab()
     with Lab().running() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def lab_programs():
+    """Fetched before a test enters the lab's network, which has no way out."""
+    from tests import binaries
+
+    return binaries.minio(), binaries.minio(binaries.OLD_MINIO), binaries.mc()
+
+
+@pytest.fixture
+def lab_project(lab, lab_programs, tmp_path):
+    """An empty fleet, whose tenants are wiped from the hosts afterwards."""
+    from tests.lab.project import LabProject
+
+    with LabProject(lab, tmp_path / "project", "scratch", ports="9500-9599") as project:
+        yield project
 
 
 @pytest.fixture(autouse=True)

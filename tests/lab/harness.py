@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 SCRIPT = Path(__file__).with_name("lab")
@@ -108,6 +109,46 @@ class Lab:
 
     def boot(self, host):
         self._lab("boot", host)
+
+    def power_cycle(self, *hosts):
+        for host in hosts:
+            self.kill(host)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(self.boot, hosts))
+
+    @contextlib.contextmanager
+    def altered(self, host, script, undo):
+        try:
+            self.ssh(host, f"set -e\n{script}")
+            yield
+        finally:
+            self.ssh(host, undo)
+
+    def firewall(self, host, rule):
+        chain = f"chain input {{ type filter hook input priority 0; {rule}; }}"
+        return self.altered(host, f"nft 'table inet test {{ {chain}; }}'", "nft delete table inet test")
+
+    def unmounted(self, host, *drives):
+        """Leaves an empty directory at each mount point."""
+        away = (
+            "mkdir -p /run/away$d; mount --bind $d /run/away$d; mount --make-private /run/away$d; umount $d"
+        )
+        back = "mount --bind /run/away$d $d; umount /run/away$d"
+        each = f"for d in {' '.join(drives)}; do %s; done"
+        return self.altered(host, each % away, each % back)
+
+    @contextlib.contextmanager
+    def booted_without(self, host, drive):
+        place, aside = self.state / host / drive.strip("/"), self.state / host / "aside"
+        self.kill(host)
+        place.rename(aside)
+        try:
+            self.boot(host)
+            yield
+        finally:
+            self.kill(host)
+            aside.rename(place)
+            self.boot(host)
 
     def _ssh(self, host):
         sharing = ["ControlMaster=auto", "ControlPersist=600", f"ControlPath={self.state}/{host}.ctl"]

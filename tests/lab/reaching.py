@@ -1,6 +1,5 @@
 """Shared by the transport's lab tests: inventories for the lab's hosts, and changes that are undone."""
 
-import contextlib
 import hashlib
 import shlex
 
@@ -59,13 +58,8 @@ class Reach:
     def through_paramiko(self):
         return {line.partition(":")[0] for line in self.log if "connected with paramiko" in line}
 
-    @contextlib.contextmanager
     def altered(self, index, script, undo):
-        try:
-            self.lab.ssh(self.lab.hosts[index], f"set -e\n{script}")
-            yield
-        finally:
-            self.lab.ssh(self.lab.hosts[index], undo)
+        return self.lab.altered(self.lab.hosts[index], script, undo)
 
     def user(self, index, name, sudoers=None, script=""):
         """Its password is hunter2, and it accepts the lab's key."""

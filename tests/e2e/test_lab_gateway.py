@@ -1,0 +1,178 @@
+"""A four-node tenant with gateways, as its clients see it: those that fail over, and plain boto3."""
+
+import contextlib
+import io
+import random
+import shutil
+import ssl
+from signal import SIGKILL
+
+import pytest
+from botocore.exceptions import ClientError
+
+from tests import prometheus
+from tests.binaries import NEW_MINIO, OLD_MINIO
+from tests.driver import s3_client
+from tests.lab.load import BUCKET, Load
+from tests.lab.project import NODES, LabProject, distributed, eventually, fetch, release, served_certificate
+
+pytestmark = pytest.mark.lab
+
+
+@pytest.fixture(scope="module")
+def fleet(lab, lab_programs, tmp_path_factory):
+    with lab.inside(), LabProject(lab, tmp_path_factory.mktemp("front"), "front") as project:
+        project.tenants["acme"] = distributed(
+            binary=release(OLD_MINIO),
+            gateway={"hosts": ["pt1", "pt5"], "port": 443},  # pt1 is a node as well
+            buckets={BUCKET: {}, "logs": {}, "spare": {}},
+            users={"app": {"read_write": [BUCKET]}, "audit": {"read": ["logs"]}},
+        )
+        project.deploy()
+        project.keys = project.credentials("acme")
+        yield project
+
+
+@contextlib.contextmanager
+def under_load(fleet, title):
+    keys = fleet.credentials("acme", "--user", "app")
+    direct, plain = Load.failing_over(keys).fill(20), Load.through_gateway(keys)
+    with direct.running(f"{title}, failing over"), plain.running(f"{title}, through the gateway"):
+        yield direct
+    assert plain.failures == []
+    direct.check_nothing_lost()
+    plain.check_nothing_lost()
+
+
+def test_an_upgrade_keeps_every_object_and_fails_no_call_through_the_gateway(fleet):
+    before = fleet.pids("acme")
+    fleet.tenants["acme"]["binary"] = release(NEW_MINIO)
+    fleet.save()
+    assert "OUTAGE" in fleet.run("plan").out
+    assert "--allow-downtime" in fleet.deploy(code=2).err
+    assert fleet.pids("acme") == before
+    with under_load(fleet, "upgrade"):
+        progress = fleet.deploy("--allow-downtime").err
+    assert progress.index("staging") < progress.index("restarting all nodes together")
+    assert "2025-01-20" in fleet.run("status", "--json").json["tenants"]["acme"]["release"]
+    assert not set(before.items()) & set(fleet.pids("acme").items())
+
+    fleet.tenants["acme"]["binary"] = release(OLD_MINIO)
+    assert "roll forward" in fleet.deploy("--allow-downtime", code=2).err
+    fleet.tenants["acme"]["binary"] = release(NEW_MINIO)
+    fleet.save()
+    assert "roll forward" in fleet.run("rollback", "acme", "--yes", "--allow-downtime", code=2).err
+
+
+def test_a_rolling_restart_fails_no_request_and_keeps_a_rival_out(fleet, tmp_path):
+    before = fleet.pids("acme")
+    rival = LabProject(fleet.lab, tmp_path, fleet.name)
+    shutil.copytree(fleet.folder, tmp_path, dirs_exist_ok=True)
+    with (
+        under_load(fleet, "rolling restart") as direct,
+        fleet.midway("restart", "acme", "--yes", after="safe to stop") as restart,
+    ):
+        refusal = rival.run("stop", "acme", "--yes", code=2).err
+    assert restart.returncode == 0 and direct.failures == []
+    assert f"(pid {restart.pid}) holds the lease, for `restart" in refusal
+    after = fleet.pids("acme")
+    assert list(after) == NODES and not set(before.items()) & set(after.items())
+
+
+def test_a_certificate_rotation_fails_no_request_and_restarts_nothing(fleet):
+    endpoints = [*fleet.keys["endpoints"], *(f"https://{fleet.lab.address(h)}:443" for h in ("pt1", "pt5"))]
+
+    def serials():
+        return {served_certificate(url, fleet.keys["ca_bundle"])["serialNumber"] for url in endpoints}
+
+    old, pids = serials(), (fleet.pids("acme"), fleet.pids("acme.gateway"))
+    with under_load(fleet, "certificate rotation") as direct:
+        fleet.run("rotate", "acme", "--certs", "--yes")
+    assert direct.failures == []
+    assert len(serials()) == 1 and serials() != old
+    assert (fleet.pids("acme"), fleet.pids("acme.gateway")) == pids
+
+
+def test_a_multipart_upload_and_a_presigned_url_pass_through(fleet):
+    client, body = s3_client(fleet.keys, signature_version="s3v4"), random.Random(0).randbytes(100 * 1024**2)
+    key = "a folder/é+%20?/large"
+    assert fleet.keys["endpoint"] not in fleet.keys["endpoints"]
+    client.upload_fileobj(io.BytesIO(body), BUCKET, key)
+    url = client.generate_presigned_url("get_object", {"Bucket": BUCKET, "Key": key})
+    with fetch(url, fleet.keys["ca_bundle"]) as reply:
+        assert reply.headers["ETag"].endswith('-13"')
+        assert reply.read() == body
+    client.delete_object(Bucket=BUCKET, Key=key)
+
+
+def test_grants_follow_the_spec_on_every_node(fleet):
+    keys, pids = fleet.credentials("acme", "--user", "audit"), fleet.pids("acme")
+    nodes, root = [s3_client(keys, url) for url in keys["endpoints"]], s3_client(fleet.keys)
+    for bucket in ("logs", "spare"):
+        root.put_object(Bucket=bucket, Key="kept", Body=b"kept")
+    for node in nodes:
+        assert node.get_object(Bucket="logs", Key="kept")["Body"].read() == b"kept"
+        with pytest.raises(ClientError, match="AccessDenied"):
+            node.put_object(Bucket="logs", Key="new", Body=b"")
+        with pytest.raises(ClientError, match="AccessDenied"):
+            node.get_object(Bucket="spare", Key="kept")
+
+    def all_can_write():
+        with contextlib.suppress(ClientError):
+            return all(node.put_object(Bucket="logs", Key="new", Body=b"") for node in nodes)
+
+    fleet.tenants["acme"]["users"]["audit"] = {"read_write": ["logs"]}
+    del fleet.tenants["acme"]["buckets"]["spare"]
+    fleet.deploy()
+    eventually(all_can_write)
+    assert root.get_object(Bucket="spare", Key="kept")["Body"].read() == b"kept"
+
+    fleet.mc(fleet.keys, "admin", "user", "remove", "t", keys["access_key"]).check_returncode()
+    assert not all_can_write()
+    assert "audit" in str(fleet.deploy().changes("acme"))
+    eventually(all_can_write)
+    assert fleet.pids("acme") == pids
+
+
+def test_smoke_passes_through_every_node_and_gateway(fleet):
+    checks = fleet.run("smoke", "--json").json["tenants"]["acme"]["checks"]
+    passed = {(check["host"], check["role"]) for check in checks if check["result"] == "passed"}
+    assert passed == {*((host, "server") for host in NODES), ("pt1", "gateway"), ("pt5", "gateway")}
+
+
+def test_prometheus_scrapes_every_node(fleet, tmp_path):
+    fleet.run("metrics-config", "--out", tmp_path)
+    with prometheus.running(tmp_path, interval=3) as server:
+        scraped = server.wait_for('up{scope="node"} == 1', count=4)
+        assert sorted(labels["host"] for labels, _ in scraped) == NODES
+        server.wait_for('minio_cluster_drive_online_total{tenant="acme"} == 4')
+
+
+@pytest.mark.full
+def test_a_run_killed_during_a_hold_does_not_keep_clients_waiting(fleet):
+    before = fleet.pids("acme", ["pt1"])
+    fleet.tenants["acme"]["env"] = {"MINIO_API_REQUESTS_MAX": 500}
+    with under_load(fleet, "a restart together, killed and run again"):
+        fleet.interrupt(
+            *("deploy", "--yes", "--allow-downtime"),
+            by=SIGKILL,
+            after="together",
+            once=lambda: fleet.pids("acme", ["pt1"]) not in (before, {}),
+        )
+        fleet.deploy("--allow-downtime")
+    fleet.run("plan", "--check")
+
+
+@pytest.mark.full
+def test_a_new_ca_rolls_in_without_a_failed_request(fleet, tmp_path):
+    old = shutil.copy(fleet.keys["ca_bundle"], tmp_path)
+    with under_load(fleet, "CA rotation") as direct:
+        fleet.run("rotate", "acme", "--ca", "--yes")
+    assert direct.failures == []
+    for url in (fleet.keys["endpoint"], *fleet.keys["endpoints"]):
+        assert served_certificate(url, fleet.keys["ca_bundle"])
+        with pytest.raises(ssl.SSLCertVerificationError):
+            served_certificate(url, old)
+    trusted = fleet.everywhere(f"cat {fleet.home('acme')}/server/current/certs/CAs/ca.crt", NODES)
+    assert {text.count("BEGIN CERTIFICATE") for text in trusted.values()} == {1}
+    fleet.run("plan", "--check")

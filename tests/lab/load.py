@@ -1,0 +1,101 @@
+"""Continuous writes and reads, with an account of what failed and of what was acknowledged."""
+
+import contextlib
+import itertools
+import random
+import time
+import uuid
+
+import boto3
+from botocore.exceptions import BotoCoreError, ClientError
+
+from tests.driver import s3_client
+from tests.lab.project import eventually, repeating
+
+BUCKET = "load"
+
+
+def body_of(key):
+    # Some are small enough to be kept inside MinIO's metadata, and some are not.
+    chance = random.Random(key)
+    return chance.randbytes(chance.choice([100, 20_000, 600_000]))
+
+
+class Load:
+    """Each request tries every client once, starting with the next in turn."""
+
+    def __init__(self, clients):
+        self.clients = clients
+        self.acknowledged, self.failures, self.requests = [], [], 0
+        self._written_at = []
+        self._chance = random.Random(0)
+
+    @classmethod
+    def failing_over(cls, credentials):
+        return cls([s3_client(credentials, endpoint) for endpoint in credentials["endpoints"]])
+
+    @classmethod
+    def through_gateway(cls, credentials):
+        """boto3 with its defaults."""
+        client = boto3.Session().client(
+            "s3",
+            endpoint_url=credentials["endpoint"],
+            aws_access_key_id=credentials["access_key"],
+            aws_secret_access_key=credentials["secret_key"],
+            region_name=credentials["region"],
+            verify=credentials["ca_bundle"],
+        )
+        return cls([client])
+
+    def _request(self, call):
+        self.requests += 1
+        first, errors = self._chance.randrange(len(self.clients)), []
+        for client in self.clients[first:] + self.clients[:first]:
+            try:
+                return call(client)
+            except (BotoCoreError, ClientError) as error:
+                errors.append(str(error))
+        self.failures.append(errors)
+        return None
+
+    def _read(self, key):
+        found = self._request(lambda client: client.get_object(Bucket=BUCKET, Key=key)["Body"].read())
+        assert found in (None, body_of(key)), f"{key} came back changed"
+        return found is not None
+
+    def _write(self):
+        key = uuid.uuid4().hex
+        if written := self._request(
+            lambda client: client.put_object(Bucket=BUCKET, Key=key, Body=body_of(key))
+        ):
+            self.acknowledged.append(key)
+            self._written_at.append(time.monotonic())
+        return written
+
+    def _write_and_read(self):
+        self._write()
+        self._read(self._chance.choice(self.acknowledged))
+
+    def fill(self, count=10):
+        for _ in range(count):
+            assert self._write(), self.failures
+        return self
+
+    @contextlib.contextmanager
+    def running(self, title):
+        self.failures, self.requests, self._written_at = [], 0, []
+        self.fill(1)
+        began = time.monotonic()
+        with repeating(self._write_and_read, pause=0.1):
+            yield self
+            took, so_far = time.monotonic() - began, len(self.acknowledged)
+            eventually(lambda: len(self.acknowledged) > so_far)
+        pause = max(later - earlier for earlier, later in itertools.pairwise(self._written_at))
+        print(
+            f"\nmeasured: {title}: {len(self.failures)} of {self.requests} requests failed in {took:.1f} s;"
+            f" the longest time between two writes was {pause:.1f} s"
+        )
+
+    def check_nothing_lost(self):
+        assert self.acknowledged
+        assert [key for key in self.acknowledged if not self._read(key)] == [], self.failures[-1]
