@@ -159,6 +159,7 @@ def _read_host(name: str, where: str, settings: Mapping[str, Any], resolver: Res
     if error := settings.get("error"):
         raise Refusal(Problem(where, error, _fix(error, "correct the variable, or remove it")))
     connection = _short(settings["connection"])
+    zone = None if settings["zone"] in (None, "") else str(settings["zone"])
     python = None if str(settings["python"] or "auto").startswith("auto") else settings["python"]
     if connection == "local":
         return Host(name, _address(where, settings["address"], settings["host"])), Access(None, python)
@@ -182,7 +183,9 @@ def _read_host(name: str, where: str, settings: Mapping[str, Any], resolver: Res
         login_secret=settings["login_secret"],
         needs_ansible=settings["login_secret"] or not can_become,
     )
-    return Host(name, _address(where, settings["address"], route.hostname), route.port, route.user), access
+    return Host(
+        name, _address(where, settings["address"], route.hostname), route.port, route.user, zone
+    ), access
 
 
 def _short(plugin: object) -> str:

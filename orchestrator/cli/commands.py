@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from orchestrator.cli import reporting_commands, views
+from orchestrator.cli import reporting_commands, resizing_commands, views
 from orchestrator.cli.arguments import Call, Tenant, command, flag
 from orchestrator.cli.runner import run, run_on_fleet
 
@@ -19,6 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.add_typer(reporting_commands.app)
+app.add_typer(resizing_commands.app)
 
 
 def _version(asked: bool) -> None:
@@ -206,14 +207,20 @@ def rotate(
 def destroy(
     call: Call,
     tenant: Tenant,
+    pool: Annotated[
+        str | None, typer.Option(metavar="POOL", help="Only this drained pool, once it has left the spec.")
+    ] = None,
     purge_data: Annotated[
         bool, flag("--purge-data", "Delete its objects and secrets too, for good.")
     ] = False,
 ) -> int:
     """Remove a tenant's services. Its data stays unless purged."""
-    from orchestrator.workflows.destroy import destroy
+    from orchestrator.workflows.destroy import destroy, destroy_pool
 
     call = call.with_options(allow_downtime=True)
+    if pool is not None:
+        call = call.with_options(command=f"{call.options.command} --pool {pool}")
+        return run_on_fleet(call, lambda fleet: destroy_pool(fleet, tenant, pool, purge_data), views.operated)
     return run_on_fleet(call, lambda fleet: destroy(fleet, tenant, purge_data), views.operated)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from orchestrator.cli.screen import Screen, Span
 from orchestrator.cli.wording import listed, resilience
 from orchestrator.model.events import Json
+from orchestrator.model.units import format_size, plural
 
 _COSTS: dict[str, Span] = {
     "none": ("no disruption", "green"),
@@ -18,15 +19,25 @@ def show_plan(screen: Screen, tenants: Mapping[str, Json]) -> None:
     for name, entry in tenants.items():
         if entry["changes"] or entry.get("drift"):
             _show_tenant(screen, name, entry)
+    asked = screen.options.command.startswith("plan")
+    for name, entry in tenants.items():
+        if entry.get("zones") and (asked or entry["changes"]):
+            screen.say(*_zones(name, entry["zones"]))
     ports: dict[tuple[int, ...], list[str]] = {}
     for host, opened in _ports_by_host(tenants).items():
         ports.setdefault(tuple(sorted(opened)), []).append(host)
-    asked = screen.options.command.startswith("plan")
     if asked or any(
         change["what"].startswith("install") for t in tenants.values() for change in t["changes"]
     ):
         for numbers, hosts in ports.items():
             screen.say(("TCP ports to open", "bold"), f" on {listed(hosts)}: {', '.join(map(str, numbers))}")
+
+
+def _zones(name: str, losses: Mapping[str, str]) -> list[Span]:
+    harms = [f"it is {state} without zone {zone}" for zone, state in losses.items() if state != "read-write"]
+    if harms:
+        return [(f"{name} does not survive losing a zone", "yellow"), f": {', '.join(harms)}"]
+    return [f"{name} survives losing any one zone ({listed(list(losses))})"]
 
 
 def _ports_by_host(tenants: Mapping[str, Json]) -> dict[str, set[int]]:
@@ -52,6 +63,10 @@ def _show_tenant(screen: Screen, name: str, entry: Json) -> None:
     screen.say(*heading)
     if "pools" in entry:
         screen.say((f"  {entry['topology']}, {resilience(entry)}", "dim"))
+    for moment, outlook in entry.get("resize", {}).items():
+        spare = outlook["tolerated_host_failures"]
+        survives = f"writes survive {plural(spare['writes'], 'failed host')}, reads {spare['reads']}"
+        screen.say(f"  {moment + ':':7} {format_size(outlook['usable_bytes'])} usable; {survives}")
     grouped: dict[tuple[str, str, bool], list[str]] = {}
     for change in changes:
         hosts = grouped.setdefault((change["what"], change["disruption"], change["reversible"]), [])

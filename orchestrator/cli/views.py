@@ -150,6 +150,16 @@ def operated(screen: Screen, outcome: Outcome) -> None:
         screen.closing = ["Nothing to do."]
 
 
+def maintenance_checked(screen: Screen, outcome: Outcome) -> None:
+    rows = [
+        (name, ("yes", "green") if entry["safe"] else ("NO", "bold red"), entry["reason"] or "")
+        for name, entry in outcome.tenants.items()
+    ]
+    screen.table(("TENANT", "KEEPS SERVING", "WHY NOT"), rows)
+    if not outcome.errors:
+        screen.closing = [("The host can go down now.", "green")]
+
+
 def history(screen: Screen, outcome: Outcome) -> None:
     entries = [(entry, name) for name, tenant in outcome.tenants.items() for entry in tenant["history"]]
     for entry, name in sorted(entries, key=lambda pair: pair[0]["time"]):

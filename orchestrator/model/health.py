@@ -31,3 +31,11 @@ class Reading:
     service: Service | None = None  # None when it did not answer at all
     report: ServerReport | None = None
     fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Move:
+    """How a drain or a rebalance stands."""
+
+    state: Literal["idle", "running", "complete", "failed"]
+    moved_bytes: int = 0

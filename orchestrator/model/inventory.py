@@ -13,6 +13,7 @@ class Host:
     address: str  # for nodes and clients: s3fleet_address, else where SSH reaches it
     ssh_port: int | None = None  # None for the local host
     user: str | None = None
+    zone: str | None = None  # s3fleet_zone
 
 
 @dataclass(frozen=True)

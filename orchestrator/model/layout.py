@@ -35,6 +35,7 @@ class Layout:
     builds: Mapping[str, Build] = field(default_factory=dict)  # by CPU
     deployment_id: str | None = None  # set once the tenant has served, so its data must exist
     former_hosts: tuple[str, ...] = ()  # have left, and may still hold its services or data
+    retired_pools: tuple[Pool, ...] = ()  # drained and removed; their directories stay until purged
     cluster: ClusterPlace | None = None  # on Kubernetes, where the hosts are pods
 
     @property
@@ -57,6 +58,16 @@ class Layout:
             if host in pool.hosts
             for number, directory in enumerate(pool.directories, 1)
         }
+
+    def directories_on(self, host: str) -> tuple[str, ...]:
+        """Those of retired pools too."""
+        retired = (path for pool in self.retired_pools if host in pool.hosts for path in pool.directories)
+        return (*self.slots(host), *retired)
+
+    @property
+    def past_hosts(self) -> tuple[str, ...]:
+        retired = (host for pool in self.retired_pools for host in pool.hosts)
+        return tuple(host for host in dict.fromkeys((*self.former_hosts, *retired)) if host not in self.hosts)
 
     def ports_on(self, host: str) -> dict[str, int]:
         return {

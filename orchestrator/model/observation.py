@@ -82,6 +82,7 @@ class Installed:
     epoch: int = 1  # rises with each new layout, so that the newest can be told
     state: TenantState = "active"
     pending: bool = False  # changed since it was last verified
+    maintenance: bool = False
     secrets_serial: int = 1
     newest_release: str | None = None  # that may have written to the data
     directories: tuple[str, ...] = ()
@@ -172,6 +173,10 @@ class Observation:
         states = {found.state for found in self.members(tenant).values()}
         order: tuple[TenantState, ...] = ("purging", "destroyed", "stopped", "active")
         return next((state for state in order if state in states), None)
+
+    def resting(self, tenant: str) -> frozenset[str]:
+        """Its hosts that are in maintenance."""
+        return frozenset(host for host, found in self.members(tenant).items() if found.maintenance)
 
     def missing(self, hosts: Iterable[str]) -> list[str]:
         return [host for host in hosts if host not in self.hosts]

@@ -52,6 +52,8 @@ class Order:
     stop: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
     state: TenantState | None = None
+    maintenance: bool | None = None
+    note: bool = False  # write the plan's record, though nothing is activated
     purge: tuple[str, ...] = ()  # directories
     forget: bool = False  # remove the user and the manifest too
 
@@ -67,6 +69,7 @@ class Gate:
     """Wait until every node sees every drive, and the engine says that this one may stop."""
 
     node: str
+    whole: bool = True  # False for a node whose own drives are what is missing
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ class Steer:
 
     drain: tuple[str, ...] = ()
     hold: bool = False
+    away: tuple[str, ...] = ()  # when going back to normal: nodes not to wait for
     held: bool = False  # when going back to normal: a hold is what ends
 
 
@@ -83,14 +87,26 @@ class Verify:
     """Store and read back an object through every node; at the end, through the gateways too."""
 
     final: bool = False
+    without: str | None = None  # a host that has just been taken out
 
 
 @dataclass(frozen=True)
 class Mend:
-    """Wait until every node sees every drive, then heal the writes that any of them missed."""
+    """Wait until empty drives are refilled and every node sees every drive, then heal missed writes."""
 
 
-Step = Write | Gate | Steer | Verify | Mend
+@dataclass(frozen=True)
+class Drain:
+    pool: str
+    expected_bytes: int
+
+
+@dataclass(frozen=True)
+class Rebalance:
+    expected_bytes: int
+
+
+Step = Write | Gate | Steer | Verify | Mend | Drain | Rebalance
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """A tenant's state, from what its hosts and its endpoints say."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from orchestrator.engines import engine_named
@@ -10,9 +9,9 @@ from orchestrator.model.health import DriveReport, Reading
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.planning.capacity import shares, usable_bytes
 
 Readings = Mapping[tuple[str, str], Reading]  # by host and role
-Sizes = Mapping[tuple[str, str], int]  # by host and directory
 
 _MOST_NAMED = 8
 
@@ -36,22 +35,11 @@ def unprobed_state(
 ) -> str | None:
     """The state of a tenant that should not be running, so has nothing to be asked."""
     state = observation.state(name)
-    if state == "stopped":
+    if state == "stopped" or (state == "active" and set(layout.nodes) <= observation.resting(name)):
         return "stopped"
     if state in ("destroyed", "purging") or (state is None and not missing and not layout.deployment_id):
         return "not-deployed"
     return None
-
-
-def usable_bytes(layout: Layout, sizes: Sizes) -> int:
-    """What fits after parity. A pool fills at the pace of its smallest drive."""
-    total = 0
-    for pool in layout.pools:
-        known = [
-            sizes[host, path] for host in pool.hosts for path in pool.directories if (host, path) in sizes
-        ]
-        total += min(known, default=0) * pool.drive_count * (pool.set_size - layout.parity) // pool.set_size
-    return total
 
 
 def assess(
@@ -72,7 +60,9 @@ def assess(
         service = installed.services.get(role) if installed else None
         state = {"read-write": "up", "read-only": "read-only", "offline": "down"}.get(reading.service or "")
         state = resting or state or ("unknown" if host in missing else "down")
-        if host not in missing and not (service and service.pid):
+        if installed and installed.maintenance:
+            fault(host, "the host is in maintenance")
+        elif host not in missing and not (service and service.pid):
             fault(host, f"the {role} is not {'running' if service else 'installed'}")
         elif reading.fault and state != "unknown":
             fault(host, f"the {role} does not answer as it should: {reading.fault}")
@@ -112,7 +102,7 @@ def assess(
         state = resting or next((s for s in ("read-only", "down") if s in states), "unknown")
     if state not in ("healthy", resting) and not (faults or missing):
         fault(layout.nodes[0], "the state of some drives is unknown")
-    total, free = _shares(layout, observation)
+    total, free = shares(layout, observation)
     if layout.cluster:  # only the servers can see into their volumes
         total, free = (
             {key: d[size] for key, d in drives.items() if d["total_bytes"]}
@@ -127,24 +117,6 @@ def assess(
         "usable_bytes": usable_bytes(layout, total),
         "free_bytes": usable_bytes(layout, free),
     }, merged(faults)
-
-
-def _shares(layout: Layout, observation: Observation) -> tuple[Sizes, Sizes]:
-    """Each drive's total and free bytes. Drives on one filesystem divide it between them."""
-    known = {
-        (host, path): found
-        for host in layout.nodes
-        if host in observation.hosts
-        for path in layout.slots(host)
-        if (found := observation.hosts[host].directories.get(path))
-        and found.total_bytes
-        and not found.missing_mount
-    }
-    sharing = Counter((host, found.device) for (host, _), found in known.items())
-    return (
-        {key: found.total_bytes // sharing[key[0], found.device] for key, found in known.items()},
-        {key: found.free_bytes // sharing[key[0], found.device] for key, found in known.items()},
-    )
 
 
 def _drive(host: str, path: str, observation: Observation, reported: list[DriveReport]) -> Json:

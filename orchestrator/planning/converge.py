@@ -40,9 +40,13 @@ class Goal:
     objects: Sequence[Json] = ()  # on Kubernetes: what surrounds the pods
     restart: Mapping[str, str] = field(default_factory=dict)  # node -> why, though nothing differs
     refill: Collection[tuple[str, str]] = ()  # blank drives, to be healed onto
+    heal: bool = False  # every object, though nothing says that any needs it
+    absent: frozenset[str] = frozenset()  # hosts in maintenance, which are left as they are
 
 
 def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -> TenantPlan:
+    present = {key: wanted for key, wanted in goal.generations.items() if key[0] not in goal.absent}
+    goal = replace(goal, generations=present, bridge=None if goal.absent else goal.bridge)
     draft = _Draft(goal, observation, idle)
     if goal.bridge and draft.can_bridge(goal.bridge):
         # Servers read their CAs only at start: trust both, swap the certificates, then drop the old CA.
@@ -78,13 +82,20 @@ class _Draft:
         self.goal, self.layout, self.observation = goal, goal.record.layout, observation
         self.installed = observation.installed(goal.name)
         self.units = {key: Unit() for key in goal.generations} | observed_units(goal.name, observation, idle)
+        self.units = {key: unit for key, unit in self.units.items() if key[0] not in goal.absent}
+        self.hosts = [host for host in self.layout.hosts if host not in goal.absent]
+        for node, path in goal.refill:
+            # A server's sandbox has only the directories that were there when it started.
+            if not observation.hosts[node].directories[path].exists:
+                why = "to take up its new drives"
+                self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why, short=True)
         for node, why in goal.restart.items():
             self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why)
         self.live = any(unit.serving for (_, role), unit in self.units.items() if role == SERVER)
         self.pending = any(found.pending for found in observation.members(goal.name).values())
         # Nodes or drives that were away while others served have missed writes.
         self.replicated = self.layout.drive_count > 1 and self.layout.deployment_id is not None
-        self.unhealed = (self.pending and self.replicated) or bool(goal.refill)
+        self.unhealed = (self.pending and self.replicated) or bool(goal.refill) or goal.heal
         self.changes: list[Change] = []
         self.steps: list[Step] = []
         self.diffs: dict[str, None] = {}
@@ -106,7 +117,7 @@ class _Draft:
     def _groundwork(self) -> _Orders:
         """Directories, users and programs: what no generation holds."""
         orders, newest = _Orders(), self.observation.newest(self.goal.name)
-        for host in self.layout.hosts:
+        for host in self.hosts:
             facts, installed = self.observation.hosts[host], self.installed.get(host)
             joins = newest is not None and host not in newest.layout.nodes
             notes = []
@@ -114,7 +125,8 @@ class _Draft:
                 found, refill = facts.directories[directory], (host, directory) in self.goal.refill
                 if refill or found.mark is None or not found.owned or installed is None:
                     orders.add(host, Order(claim={directory: slot}, accept_empty=refill or joins))
-                    verb = "refill" if refill else "restore the owner and mode of" if found.mark else "create"
+                    repair = "restore the owner and mode of" if found.mark else "restore the mark in"
+                    verb = "refill" if refill else repair if found.exists else "create"
                     notes.append(f"{verb} {directory}")
             if installed and installed.services:
                 if not installed.has_account:
@@ -145,8 +157,8 @@ class _Draft:
         units = [(self.units[key], wanted[key]) for key in keys]
         return (
             engine_named(self.layout.engine).tolerance(self.layout).writes >= 1
-            # One node with unknown settings can go first. A second would have to be trusted to accept it.
-            and sum(unit.foreign for unit, _ in units) <= 1
+            # One node with unknown settings or missing drives can go first, while the rest are sound.
+            and sum(unit.foreign or unit.short for unit, _ in units) <= 1
             and all(unit.configured and unit.configured.lockstep == to.lockstep for unit, to in units)
         )
 
@@ -181,8 +193,10 @@ class _Draft:
         self._switch(first, wanted, self._needing(wanted, GATEWAY, Need.START))
         self.unhealed |= self.replicated and bool(starts or restarts) and (together or bool(starts))
 
+        last = with_restart if with_restart is not first else _Orders()
+        # A drained pool's servers stop as the rest restart: sooner, and requests would hang on them.
+        self._retire(last if together else first, SERVER)
         if together:
-            last = with_restart if with_restart is not first else _Orders()
             self._restart_together(first, self._switch(last, wanted, starts + restarts))
         else:
             starting = "starting" if all(self.units[key].active for key in starts) else "installing"
@@ -232,9 +246,10 @@ class _Draft:
         self._steer(Steer(held=True))
 
     def _roll(self, wanted: Generations, keys: list[Key]) -> None:
-        for key in sorted(keys, key=lambda key: not self.units[key].foreign):
-            self._mend()
-            self.steps.append(Gate(key[0]))
+        for key in sorted(keys, key=lambda key: not (self.units[key].foreign or self.units[key].short)):
+            if not self.units[key].short:
+                self._mend()
+            self.steps.append(Gate(key[0], whole=not self.units[key].short))
             self._steer(Steer(drain=(key[0],)))
             self._write(f"restarting {key[0]}", self._switch(_Orders(), wanted, [key]))
             self.steps.append(Verify())
@@ -243,14 +258,14 @@ class _Draft:
             self._steer(Steer())
 
     def _mend(self) -> None:
-        if self.unhealed:
+        if self.unhealed and not self.goal.absent:  # else it waits for the maintenance to end
             self.steps.append(Mend())
             self.unhealed = False
 
     def _certificates(self, tls: ServerTls) -> dict[str, Order]:
         key_digest = hashlib.sha256(tls.key.encode()).hexdigest()
         orders = {}
-        for host in self.layout.hosts:
+        for host in self.hosts:
             found = self.installed.get(host)
             if found and (found.certificate, found.key_digest) == (tls.certificate, key_digest):
                 if not found.tls_protected:
@@ -295,18 +310,15 @@ class _Draft:
         drives = f", with data in {', '.join(self.layout.slots(host))}" if role == SERVER else ""
         return f"{program} on port {' and '.join(map(str, generation.ports))}{drives}"
 
-    def _retire(self) -> None:
+    def _retire(self, orders: _Orders, role: str) -> _Orders:
         """Removes services that the goal no longer has. Data stays."""
-        orders = _Orders()
-        for host, role in (key for key in self.units if key not in self.goal.generations):
+        for host, _ in [key for key in self.units if key[1] == role and key not in self.goal.generations]:
             leaves = host not in self.layout.hosts and not self.installed[host].directories
             orders.add(host, Order(remove=(role,), forget=leaves))
-            in_use = role == GATEWAY and self.units[host, role].alive
+            in_use = self.units.pop((host, role)).alive and role == GATEWAY
             what = f"remove the {role}, which has left the spec"
             self.changes.append(Change(host, what, "downtime" if in_use else "none", reversible=False))
-        if orders and self.layout.gateways:
-            self.steps.append(Verify(final=True))  # the gateways that take over must work first
-        self._write("removing what has left the spec", orders)
+        return orders
 
     def _is_recorded(self, host: str) -> bool:
         found = self.installed.get(host)
@@ -316,10 +328,15 @@ class _Draft:
         if self.pending and self.layout.gateways:
             # The run that was cut short may have left them holding, which would stall the last probe.
             self.steps += [Verify(), Steer(held=True)]
-        self._retire()
+        gateways = self._retire(_Orders(), GATEWAY)
+        if gateways and self.layout.gateways:
+            self.steps.append(Verify(final=True))  # the gateways that take over must work first
+        self._write("removing what has left the spec", gateways)
+        if self.goal.heal:
+            self.changes.append(Change(None, "check every object, and restore its missing shards"))
         if self.pending and not self.changes:
             self.changes.append(Change(None, "finish a change that was cut short or failed: verify it"))
-        if not self.changes and not all(map(self._is_recorded, self.layout.hosts)):
+        if not self.changes and not all(map(self._is_recorded, self.hosts)):
             self.changes.append(Change(None, "verify it, and bring its hosts' records up to date"))
         if self.changes:
             self.steps.append(Verify(final=True))

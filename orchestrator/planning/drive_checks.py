@@ -1,6 +1,6 @@
 """Whether each data directory is fit for its tenant: mounted, its own, and not lost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from orchestrator.model.errors import Problem
 from orchestrator.model.layout import Layout
@@ -8,6 +8,7 @@ from orchestrator.model.observation import Directory, HostFacts, Installed, Obse
 from orchestrator.model.spec import Tenant
 from orchestrator.model.units import format_size
 from orchestrator.planning.kubernetes.checks import claim_faults
+from orchestrator.planning.reshaping import refill_faults
 
 MIN_FREE_BYTES = 64 * 1024**2
 _OTHER_PLACE = "give this tenant other `drives`"
@@ -93,7 +94,7 @@ def _is_joining(installed: Installed) -> bool:
 
 def blank_drives(held: Layout | None, observation: Observation) -> list[tuple[str, str]]:
     """The (host, directory) pairs that should hold the tenant's data, are mounted, and hold nothing."""
-    if held is None or held.deployment_id is None:
+    if held is None or held.deployment_id is None or held.cluster:
         return []
     blank = []
     for host in (host for host in held.nodes if host in observation.hosts):
@@ -125,18 +126,22 @@ def drive_faults(
     held: Layout | None,
     observation: Observation,
     refill: bool = False,
+    absent: Collection[str] = (),
 ) -> list[Problem]:
     """With `refill`, blank drives are accepted, for the rest to heal onto."""
     if layout.cluster:
         return claim_faults(name, layout, held, observation)
     blank = set(blank_drives(held, observation))
     problems: list[Problem | None] = []
-    for host in layout.nodes:
+    if refill:
+        problems += refill_faults(name, layout, blank)
+    for host in (host for host in layout.nodes if host not in absent):
         facts, slots = observation.hosts[host], layout.slots(host)
         all_blank = all((host, directory) in blank for directory in slots)
         for directory, slot in slots.items():
             where, found = _where(name, host, directory), facts.directories[directory]
-            ours = found.mark is not None and found.mark.id == layout.id
+            refilled = found.deployment_id is not None and found.deployment_id == layout.deployment_id
+            ours = found.mark.id == layout.id if found.mark else refilled
             # A marked drive beside others with data is one that the server is refilling by itself.
             if (host, directory) in blank and not refill and (all_blank or not ours):
                 problems.append(_lost(where, name, layout))

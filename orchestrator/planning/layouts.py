@@ -33,9 +33,14 @@ def lay_out(
     inventory: Inventory,
     locked: Mapping[str, Layout],
     observation: Observation | None,
+    reshaped: Mapping[str, Layout] | None = None,
 ) -> dict[str, Layout]:
-    """Without an observation this is a draft: the lock is a hint, and nothing is held against it."""
+    """Without an observation this is a draft: the lock is a hint, and nothing is held against it.
+
+    `reshaped` stands in for what the hosts hold, after a drained pool or a replaced host.
+    """
     draft = _Draft(spec, inventory, locked, observation)
+    draft.reshaped.update(reshaped or {})
     draft.reserve_for_others(set(names))
     tenants = [spec.tenants[name] for name in sorted(names)]
     # Tenants with no choice go first, so that those with one can keep out of their way.
@@ -72,6 +77,7 @@ class _Draft:
         self.observation = observation or Observation()
         self.ledger = Ledger(inventory, self.observation)
         self.layouts: dict[str, Layout] = {}
+        self.reshaped: dict[str, Layout] = {}
         self.problems: list[Problem] = []
 
     @contextmanager
@@ -82,7 +88,9 @@ class _Draft:
             self.problems += refusal.problems
 
     def _held(self, name: str) -> Layout | None:
-        return held_layout(name, self.locked, self.observation) if self.online else None
+        if not self.online:
+            return None
+        return self.reshaped.get(name) or held_layout(name, self.locked, self.observation)
 
     def _earlier(self, name: str) -> Layout | None:
         return self._held(name) or self.locked.get(name)
@@ -164,6 +172,7 @@ class _Draft:
             gateways=tuple(sorted(gateways, key=pools.natural)),
             binary=tenant.binary,
             deployment_id=held.deployment_id if held else None,
+            retired_pools=held.retired_pools if held else (),
         )
         self.layouts[tenant.name] = layout = replace(layout, former_hosts=self._former(tenant, layout))
         self._count(tenant.name, layout)

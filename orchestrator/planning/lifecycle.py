@@ -1,11 +1,13 @@
-"""Plans for stopping and destroying a tenant."""
+"""Plans for stopping and destroying a tenant, or a pool that it has retired."""
 
-from orchestrator.model.errors import Problem, refuse_if
-from orchestrator.model.layout import Layout
+from dataclasses import replace
+
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Change, Order, Record, TenantPlan, Write
 from orchestrator.planning.drive_checks import unusable
-from orchestrator.planning.goals import standing_record
+from orchestrator.planning.goals import record_for, standing_record
 
 
 def plan_stop(name: str, observation: Observation) -> TenantPlan:
@@ -26,7 +28,7 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
     for host in dict.fromkeys((*installed, *layout.nodes)):
         found = installed.get(host)
         roles = tuple(found.services) if found else ()
-        directories = dict.fromkeys((*(found.directories if found else ()), *layout.slots(host)))
+        directories = dict.fromkeys((*(found.directories if found else ()), *layout.directories_on(host)))
         if found and (purge or roles or found.state not in ("destroyed", "purging")):
             removals[host] = Order(remove=roles, state="purging" if purge else "destroyed")
             running = any(service.pid for service in found.services.values())
@@ -51,3 +53,44 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
     ]
     record = standing_record(name, observation) if installed else Record(layout, 1, 1)
     return TenantPlan(name, record, tuple(changes), tuple(steps), live=True)
+
+
+def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> TenantPlan:
+    standing = standing_record(name, observation)
+    pool = retired_pool(name, pool_name, standing.layout)
+    layout = replace(
+        standing.layout, retired_pools=tuple(p for p in standing.layout.retired_pools if p != pool)
+    )
+    purges, changes = {}, []
+    problems: list[Problem | None] = []
+    for host in (host for host in pool.hosts if host in observation.hosts):
+        seen = {path: observation.hosts[host].directories[path] for path in pool.directories}
+        problems += [unusable(f"{name} on {host}: {path}", drive) for path, drive in seen.items()]
+        marked = tuple(path for path, drive in seen.items() if drive.mark and drive.mark.id == layout.id)
+        changes += [Change(host, f"delete {path}, which is drained", reversible=False) for path in marked]
+        found = observation.installed(name).get(host)
+        if found and found.server and host not in layout.nodes:
+            problems.append(
+                Problem(f"{name} on {host}", "its old server is still there", "run `s3fleet deploy` first")
+            )
+        if found or marked:
+            purges[host] = Order(
+                purge=marked, forget=host not in layout.hosts and not layout.directories_on(host)
+            )
+    refuse_if(list(filter(None, problems)))
+    changes.append(Change(None, f"forget pool {pool.name}", reversible=False))
+    notes = Write("updating the manifests", dict.fromkeys(layout.hosts, Order(note=True)))
+    steps = (Write("purging", purges), notes) if purges else (notes,)
+    record = record_for(name, layout, standing.secrets_serial, observation)
+    return TenantPlan(name, record, tuple(changes), steps, live=True)
+
+
+def retired_pool(name: str, pool_name: str, layout: Layout) -> Pool:
+    for pool in layout.retired_pools:
+        if pool.name == pool_name:
+            return pool
+    if any(pool.name == pool_name for pool in layout.pools):
+        fix = f"run `s3fleet drain {name} {pool_name}`, remove the pool from the spec, and deploy first"
+        raise Refusal(Problem(name, f"pool {pool_name} is still part of it", fix))
+    retired = ", ".join(pool.name for pool in layout.retired_pools)
+    raise Refusal(Problem(name, f"it has no retired pool {pool_name}", f"it has {retired or 'none'}"))

@@ -15,6 +15,7 @@ def choose_host(tenant: Tenant, hosts: tuple[str, ...], ledger: Ledger, observat
         return (
             (tenant.port is None or ledger.is_free([host], tenant.port))
             and not any(ledger.overlap(host, ledger.real_path(host, path)) for path in directories)
+            and not (facts and any(found.maintenance for found in facts.tenants.values()))
             and not (facts and new_drive_faults(tenant, host, directories, facts))
         )
 

@@ -94,9 +94,8 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
                 Problem(
                     tenant.where("pools"),
                     f"pool {pool.name} holds data and is not in the spec; without it, objects would vanish",
-                    f"put it back under that name, as {_pod_pool(pool)}"
-                    if held.cluster
-                    else f"put it back under that name, with hosts {', '.join(pool.hosts)}",
+                    f"first run `s3fleet drain {tenant.name} {pool.name}`; or put it back under that name, "
+                    + (f"as {_pod_pool(pool)}" if held.cluster else f"with hosts {', '.join(pool.hosts)}"),
                 )
             )
     refuse_if(problems)
@@ -118,7 +117,9 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], p
         edits = [f"{verb} {', '.join(names)}" for verb, names in (("adds", added), ("drops", gone)) if names]
         problem = f"pool {pool.name} has {plural(len(pool.hosts), 'host')} and cannot be resized, but this "
         fix = "restore its hosts"
-        if added and not gone:
+        if len(added) == len(gone):
+            fix = f"to swap them, run `s3fleet replace-host {gone[0]} {added[0]}`; or {fix}"
+        elif not gone:
             fix += _growing(pool, added, spec.directories) + _too_small(
                 tenant, added, spec.directories, parity
             )

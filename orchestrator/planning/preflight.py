@@ -38,7 +38,13 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
         facts = observation.hosts[host]
         _check_machine(found, host, facts, residents)
         _check_memory(found, spec, host, facts, residents)
+        resting = any(installed.maintenance for installed in facts.tenants.values())
         for instance in residents:
+            if resting and instance.tenant.name not in facts.tenants:
+                fix = f"end that first, with `s3fleet maintenance {host} --end`"
+                found.problems.append(
+                    Problem(f"{instance.tenant.name} on {host}", "the host is in maintenance", fix)
+                )
             found.problems += _port_faults(instance, host, facts)
     return found
 

@@ -30,6 +30,7 @@ class Unit:
     serving: bool = False
     foreign: bool = False  # it runs with settings that s3fleet did not write, or cannot name
     stale: str | None = None  # why it must restart although its generation is right
+    short: bool = False  # it runs without some of its drives, so the tenant is not whole until it restarts
     edits: tuple[str, ...] = ()
 
     def need(self, wanted: Generation) -> Need:
@@ -62,6 +63,7 @@ def _unit(service: Service, facts: HostFacts, idle: bool) -> Unit:
         serving=bool(service.pid) and not idle,
         foreign=bool(service.pid) and (service.started_edited or running is None),
         stale=f"it started without {', '.join(returned)}" if returned else None,
+        short=bool(returned),
         edits=service.edits + (() if service.enabled else ("its unit is disabled",)),
     )
 

@@ -1,8 +1,8 @@
 """Questions put to a running tenant, each retried until it holds or its deadline passes."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from orchestrator.adapters.admin import Admin, admin_for
@@ -10,8 +10,10 @@ from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
 from orchestrator.adapters.s3.probe import round_trip
 from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.health import DriveReport
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.model.units import format_size, plural
 from orchestrator.state.certificates import fingerprint
 from orchestrator.targets.hosts import Hosts
 from orchestrator.targets.log_excerpt import LINES_TO_READ, excerpt
@@ -49,6 +51,11 @@ class Probe:
     def nodes(self) -> list[Key]:
         return [key for key in self.clients if key[1] == SERVER]
 
+    def without(self, hosts: Collection[str]) -> "Probe":
+        return replace(
+            self, clients={key: client for key, client in self.clients.items() if key[0] not in hosts}
+        )
+
     def faults(self, keys: Iterable[Key], check: Callable[[Client], object]) -> dict[Key, str]:
         """One attempt on each. A check fails by raising ProbeError."""
 
@@ -84,12 +91,12 @@ class Probe:
 
         keys = list(self.clients) if final else self.nodes
         watch = _ProcessWatch(self, [key for key in keys if key[0] in self.layout.hosts])
-        self._until(keys, check, "it does not serve S3", watch.check_now_and_then)
+        self.until(keys, check, "it does not serve S3", watch.check_now_and_then)
         return watch.settle()
 
     def reported_deployments(self) -> set[str]:
         found: set[str | None] = set()
-        self._until(
+        self.until(
             self.nodes[:1], lambda c: found.add(self.admin.report(c).deployment_id), "it gives no report"
         )
         return set(filter(None, found))
@@ -101,14 +108,33 @@ class Probe:
             if unseen := self.admin.unseen_drives(client, self.layout.drive_count):
                 raise ProbeError(f"it cannot use {', '.join(unseen)}")
 
-        self._until(self.nodes, check, "it does not see every drive")
+        self.until(self.nodes, check, "it does not see every drive")
+
+    def await_refilled(self) -> None:
+        """Until the drives of the probed nodes are all in order. Refilling has no deadline."""
+        addresses = {None, *(self.clients[key].endpoint.address for key in self.nodes)}
+        healing: list[DriveReport] = []
+
+        def check(client: Client) -> None:
+            drives = [drive for drive in self.admin.report(client).drives if drive.address in addresses]
+            healing[:] = [drive for drive in drives if drive.state == "healing"]
+            if offline := [drive for drive in drives if drive.state == "offline"]:
+                raise ProbeError(f"drive {offline[0].path} of {offline[0].address or self.name} is offline")
+
+        while True:
+            self.until(self.nodes[:1], check, "it lacks a drive")
+            if not healing:
+                return
+            held = format_size(sum(drive.used_bytes for drive in healing))
+            self.tick(f"refilling {plural(len(healing), 'drive')}: {held} so far")
+            time.sleep(1)
 
     def await_safe_to_stop(self, node: str) -> None:
         def check(client: Client) -> None:
             if not self.admin.safe_to_stop(client):
                 raise ProbeError("the rest would lose write quorum, or a drive is still healing")
 
-        self._until([(node, SERVER)], check, "it is not safe to stop")
+        self.until([(node, SERVER)], check, "it is not safe to stop")
 
     def heal(self) -> None:
         for attempt in reversed(range(_HEAL_ATTEMPTS)):
@@ -123,10 +149,10 @@ class Probe:
                     raise Failure(Problem(self.name, f"healing failed: {error}", fix)) from None
                 time.sleep(1)
 
-    def _until(
+    def until(
         self,
         keys: list[Key],
-        check: Callable[[Client], None],
+        check: Callable[[Client], object],
         complaint: str,
         meanwhile: Callable[[], None] = lambda: None,
     ) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.events import Reporter
-from orchestrator.model.plan import Gate, Mend, Steer, Step, TenantPlan, Verify, Write
+from orchestrator.model.plan import Drain, Gate, Mend, Rebalance, Steer, Step, TenantPlan, Verify, Write
+from orchestrator.targets.moving import drain, rebalance
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Probe, Unhealthy
 from orchestrator.targets.steering import steer
@@ -58,16 +59,25 @@ def _check(writer: Writer, job: Job, step: Step, reporter: Reporter) -> None:
     name, probe = job.plan.name, job.probe
     assert probe is not None
     match step:
+        case Drain():
+            reporter.step(f"draining pool {step.pool}", name)
+            drain(probe, step)
+        case Rebalance():
+            reporter.step("rebalancing", name)
+            rebalance(probe, step)
         case Verify(final=final):
+            probe = probe.without([step.without or ""])
             if not final:
                 reporter.step("waiting for S3 through every node", name)
             job.deployment_id = probe.verify(final, job.certificate if final else None)
         case Gate(node=node):
             reporter.step(f"checking that {node} is safe to stop", name)
-            probe.await_redundancy()
+            if step.whole:
+                probe.await_redundancy()
             probe.await_safe_to_stop(node)
         case Mend():
             reporter.step("waiting until every node sees every drive, then healing", name)
+            probe.await_refilled()
             probe.await_redundancy()
             probe.heal()
         case Steer():

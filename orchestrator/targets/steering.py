@@ -35,7 +35,11 @@ def steer(writer: Writer, plan: TenantPlan, step: Steer, tick: Callable[[str], N
         return
     # Held requests go on only once the gateway's own checks have seen the nodes return.
     deadline = time.monotonic() + _RETURN_SECONDS
-    while not all(node["up"] for _, node in send((), step.held)) and time.monotonic() < deadline:
+    away = set(map(server_name, step.away))
+    while (
+        not all(node["up"] or name in away for name, node in send((), step.held))
+        and time.monotonic() < deadline
+    ):
         time.sleep(0.1)
     if step.held:
         send((), False)

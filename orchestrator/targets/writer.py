@@ -120,29 +120,33 @@ class Writer:
         return problems
 
     def _manifest(self, name: str, host: str, record: Record) -> Json:
-        installed = self._observation.installed(name).get(host)
-        kept = installed.directories if installed else ()
         return {
             **asdict(record),
             "host": host,
             "user": TenantPaths(self._fleet, name).user,
             "format_file": engine_named(record.layout.engine).format_file,
             "ports": sorted(record.layout.ports_on(host).values()),
-            "directories": list(dict.fromkeys((*kept, *record.layout.slots(host)))),
+            "directories": record.layout.directories_on(host),
         }
 
     def _order(self, plan: TenantPlan, host: str, order: Order) -> Json:
         revision = self._revisions.get((self._machine(host), plan.name), 0)
         # Until a change takes effect, a manifest goes on describing what runs.
-        record = self._manifest(plan.name, host, plan.record) if order.activate or not revision else {}
+        record = (
+            self._manifest(plan.name, host, plan.record)
+            if order.activate or order.note or not revision
+            else {}
+        )
         if order.activate:
-            record["state"] = "active"
+            record.update(state="active", maintenance=False)
         elif not revision:
             del record["newest_release"]  # nothing has run yet
         if order.state:
             record["state"] = order.state
         elif order.activate or order.tls:
             record["pending"] = True
+        if order.maintenance is not None:
+            record["maintenance"] = order.maintenance
         if order.tls:
             record["trust"] = order.tls.trust
         return {**asdict(order), "revision": revision, "record": record}

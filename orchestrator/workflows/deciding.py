@@ -1,9 +1,10 @@
 """Makes every decision about the chosen tenants, in memory: layout, binary, secrets and certificate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
@@ -12,11 +13,13 @@ from orchestrator.model.secrets import ServerTls, TenantSecrets
 from orchestrator.planning import preflight
 from orchestrator.planning.layouts import held_layout, lay_out
 from orchestrator.planning.pools import kept_pools
+from orchestrator.planning.reshaping import reuse_faults, without_drained
 from orchestrator.state.lock_file import lock_path
 from orchestrator.workflows.certificates import choose_tls
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.keeping_secrets import Rotation, stored_secrets, wanted_secrets
+from orchestrator.workflows.keeping_secrets import Rotation, required_secrets, stored_secrets, wanted_secrets
 from orchestrator.workflows.pinning import Pins
+from orchestrator.workflows.reaching import probe_for
 from orchestrator.workflows.survey import report_unreachable, unreachable_hosts
 
 
@@ -33,6 +36,8 @@ class Decisions:
     observation: Observation
     pins: Pins
     tenants: dict[str, Decision] = field(default_factory=dict)
+    held: dict[str, Layout | None] = field(default_factory=dict)  # what the data depends on
+    refill: bool = False  # whether empty drives may be healed onto
     skipped: dict[str, list[str]] = field(default_factory=dict)  # tenant -> its unreachable hosts
 
 
@@ -51,20 +56,26 @@ def decide(
     observation: Observation,
     rotation: Rotation | None = None,
     upgrade: bool = False,
+    reshaped: Mapping[str, Layout] | None = None,
 ) -> Decisions:
     decisions = Decisions(observation, Pins(fleet, observation, upgrade))
     problems: list[Problem] = []
     for name in names:
         problems += preflight.identity_faults(name, observation)
+        held = (reshaped or {}).get(name) or held_layout(name, fleet.lock, observation)
+        with collecting(problems):
+            held = held and _after_drains(fleet, name, held, observation)
+        decisions.held[name] = held
         if missing := unreachable_hosts(fleet, name, observation, following_spec=True):
             decisions.skipped[name] = missing
-            if held := held_layout(name, fleet.lock, observation):
+            if held:
                 with collecting(problems):  # an illegal edit is illegal whoever answers
                     kept_pools(fleet.spec.tenants[name], fleet.inventory, held)
     reachable = [name for name in names if name not in decisions.skipped]
     layouts: dict[str, Layout] = {}
     with collecting(problems):
-        layouts = lay_out(fleet.spec, reachable, fleet.inventory, fleet.lock, observation)
+        holding = {name: held for name, held in decisions.held.items() if held}
+        layouts = lay_out(fleet.spec, reachable, fleet.inventory, fleet.lock, observation, holding)
     for name, layout in layouts.items():
         with collecting(problems):
             decisions.tenants[name] = _decide_one(fleet, name, layout, decisions, rotation)
@@ -73,11 +84,27 @@ def decide(
     return decisions
 
 
+def _after_drains(fleet: Fleet, name: str, held: Layout, observation: Observation) -> Layout:
+    """Only the servers can say that a pool is drained, so they are asked when one has left the spec."""
+    tenant = fleet.spec.tenants[name]
+    kept = [pool for pool in held.pools if any(pool.name == wanted.name for wanted in tenant.pools)]
+    if len(kept) in (0, len(held.pools)):
+        return held
+    probe = probe_for(fleet, name, held, required_secrets(fleet, name, observation), observation)
+    try:
+        moves = probe.admin.drains(probe.clients[next(key for key in probe.nodes if key[0] in kept[0].hosts)])
+    except (ProbeError, StopIteration) as error:
+        problem = f"a pool has left the spec, and the servers cannot say that it is drained: {error}"
+        raise Refusal(Problem(tenant.where("pools"), problem, "put it back until the tenant runs")) from None
+    drained = [pool.name for pool, move in zip(held.pools, moves, strict=False) if move.state == "complete"]
+    return without_drained(held, tenant, drained if len(moves) == len(held.pools) else ())
+
+
 def _decide_one(
     fleet: Fleet, name: str, layout: Layout, decisions: Decisions, rotation: Rotation | None
 ) -> Decision:
     tenant, observation = fleet.spec.tenants[name], decisions.observation
-    refuse_if(preflight.cpu_faults(tenant, layout, observation))
+    refuse_if(preflight.cpu_faults(tenant, layout, observation) + reuse_faults(tenant, layout))
     stored = stored_secrets(fleet, name, observation)
     secrets = wanted_secrets(fleet, tenant, stored, rotation)
     layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))
@@ -95,7 +122,7 @@ def _decide_one(
 
 def check_frozen(fleet: Fleet, decisions: Decisions) -> None:
     def decided(layout: Layout) -> Layout:
-        return replace(layout, deployment_id=None, former_hosts=())
+        return replace(layout, deployment_id=None, former_hosts=(), retired_pools=())
 
     fix = "run `s3fleet lock` where you can commit, and commit what it writes"
     problems = []

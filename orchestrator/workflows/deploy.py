@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.model.errors import Failure, Problem, Refusal
+from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
 from orchestrator.planning.differences import joined_trust
 from orchestrator.targets.parallel import in_parallel
@@ -12,37 +13,42 @@ from orchestrator.workflows.certificates import client_trust, write_ca_bundle
 from orchestrator.workflows.deciding import Decisions, check_frozen, decide, save, unsaved_secrets
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.keeping_secrets import Rotation, finish_rotation
+from orchestrator.workflows.operate import require_state
 from orchestrator.workflows.plan import report
 from orchestrator.workflows.proposing import Proposal, propose
-from orchestrator.workflows.survey import known_tenants, survey_for_change
+from orchestrator.workflows.survey import known_tenants, survey_for_change, unreachable_hosts
 
 
 def deploy(fleet: Fleet) -> None:
     fleet.claim_folder()
     names = known_tenants(fleet)
     observation = survey_for_change(fleet, names)
-    _converge(fleet, decide(fleet, [name for name in names if name in fleet.spec.tenants], observation))
+    converge(fleet, decide(fleet, [name for name in names if name in fleet.spec.tenants], observation))
 
 
-def rotate(fleet: Fleet, name: str, rotation: Rotation) -> None:
-    """A deploy of one tenant with new secrets, so that one mechanism gates, verifies and resumes both."""
+def survey_running(fleet: Fleet, name: str) -> Observation:
+    """For a deploy of one tenant that makes sense only while it runs, on all its hosts."""
     fleet.claim_folder()
     if name not in fleet.spec.tenants:
         raise Refusal(fleet.unknown(name, fleet.spec.tenants))
     fleet.options = replace(fleet.options, tenants=(name,))
     observation = survey_for_change(fleet, [name])
-    decisions = decide(fleet, [name], observation, rotation)
-    if not decisions.skipped and (state := observation.state(name)) != "active":
-        fix = f"run `s3fleet {'start' if state == 'stopped' else 'deploy -t'} {name}` first"
-        raise Refusal(Problem(name, f"it is {state or 'not deployed'}", fix))
+    if not unreachable_hosts(fleet, name, observation, following_spec=True):
+        require_state(name, observation, "active")
+    return observation
+
+
+def rotate(fleet: Fleet, name: str, rotation: Rotation) -> None:
+    """A deploy of one tenant with new secrets, so that one mechanism gates, verifies and resumes both."""
+    decisions = decide(fleet, [name], survey_running(fleet, name), rotation)
     if rotation.ca:
         fleet.reporter.warn(
             f"Clients of {name} that trust only its old CA will fail once the new one is in use."
         )
-    _converge(fleet, decisions)
+    converge(fleet, decisions)
 
 
-def _converge(fleet: Fleet, decisions: Decisions) -> None:
+def converge(fleet: Fleet, decisions: Decisions) -> None:
     if fleet.options.frozen:
         check_frozen(fleet, decisions)
     if unsaved_secrets(decisions):

@@ -1,11 +1,12 @@
 """`destroy`: removes a tenant's services. Its data, ports and secrets stay unless purged."""
 
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.planning.lifecycle import plan_destroy
+from orchestrator.planning.goals import standing_record
+from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, retired_pool
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.operate import carry_out
 from orchestrator.workflows.proposing import Proposal
-from orchestrator.workflows.survey import layout_of, survey_one
+from orchestrator.workflows.survey import layout_of, report_unreachable, survey_one
 
 
 def destroy(fleet: Fleet, name: str, purge: bool) -> None:
@@ -26,7 +27,28 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
         # In this order, a kill in between leaves a lock entry, from which a rerun finishes.
         fleet.store.delete(name)
         fleet.save_lock({other: kept for other, kept in fleet.lock.items() if other != name})
-    if missing := observation.missing(layout.former_hosts):
+    if missing := observation.missing(layout.past_hosts):
         fleet.reporter.warn(f"{', '.join(missing)} did not answer, and may still hold files of {name}.")
     if name in fleet.spec.tenants and not fleet.outcome.errors:
         fleet.reporter.notice(f"{name} is still in the spec, so the next deploy starts it again.")
+
+
+def destroy_pool(fleet: Fleet, name: str, pool_name: str, purge: bool) -> None:
+    """A retired pool's services went with the deploy that retired it, so only its directories are left."""
+    observation = survey_one(fleet, name)
+    if observation is None:
+        return
+    pool = retired_pool(name, pool_name, standing_record(name, observation).layout)
+    if not purge:
+        fleet.outcome.tenant(name)["result"] = "unchanged"
+        fleet.reporter.notice(f"Pool {pool_name} has no services left. --purge-data deletes its directories.")
+        return
+    gone = [host for host in observation.missing(pool.hosts) if host not in fleet.inventory.hosts]
+    if silent := [host for host in observation.missing(pool.hosts) if host not in gone]:
+        report_unreachable(fleet, observation, {name: silent})
+        return
+    plan = plan_pool_purge(name, pool_name, observation)
+    if carry_out(fleet, observation, Proposal(plan), typed=pool_name):
+        fleet.save_lock({**fleet.lock, name: plan.record.layout})
+        if gone:
+            fleet.reporter.warn(f"{', '.join(gone)} left the inventory, so nothing was deleted there.")

@@ -77,7 +77,7 @@ class Fleet:
                 patterns.setdefault(pool.hosts, tenant.where("pools", pool.name, "hosts"))
             if tenant.gateway:
                 patterns.setdefault(tenant.gateway.hosts, tenant.where("gateway", "hosts"))
-        locked = {host for layout in self.lock.values() for host in (*layout.hosts, *layout.former_hosts)}
+        locked = {host for layout in self.lock.values() for host in (*layout.hosts, *layout.past_hosts)}
         bastions = {place.via for place in self._places.values() if place.via}
         loaded = load_inventory(self.spec, patterns, sorted(locked | bastions | self._named))
         fix = "name one host of the inventory there"

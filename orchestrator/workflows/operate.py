@@ -33,49 +33,56 @@ def carry_out(fleet: Fleet, observation: Observation, proposal: Proposal, typed:
     return plan.name in apply(fleet, observation, {plan.name: proposal})
 
 
-def _require_state(name: str, observation: Observation, *allowed: str) -> None:
+def require_state(name: str, observation: Observation, *allowed: str, resting_too: bool = False) -> None:
     state = observation.state(name)
     if state not in allowed:
         remedy = {"stopped": f"start {name}", "purging": f"destroy {name} --purge-data"}
         fix = f"run `s3fleet {remedy.get(state or '', f'deploy -t {name}')}`"
         raise Refusal(Problem(name, f"it is {state or 'not deployed'}", fix))
+    if not resting_too and (resting := sorted(observation.resting(name))):
+        fix = f"first run `s3fleet maintenance {resting[0]} --end`"
+        raise Refusal(Problem(name, f"{resting[0]} is in maintenance", fix))
 
 
-def _pursue(fleet: Fleet, goal: Goal, observation: Observation) -> None:
+def propose_goal(fleet: Fleet, goal: Goal, observation: Observation) -> Proposal:
     name, layout = goal.name, goal.record.layout
     secrets = required_secrets(fleet, name, observation)
     if secrets.rotating:
         raise Refusal(Problem(name, "a rotation was cut short", f"finish it with `s3fleet deploy -t {name}`"))
-    refuse_if(drive_faults(name, True, layout, layout, observation))
+    refuse_if(drive_faults(name, True, layout, layout, observation, absent=goal.absent))
     tenant = fleet.spec.tenants.get(name)
     if tenant and has_expired_certificate(fleet, name, observation):
         tls, renewal = choose_tls(fleet, tenant, layout, secrets, observation)
         goal = replace(goal, tls=tls, renewal=renewal)
-    probe = probe_for(fleet, name, layout, secrets, observation)
+    probe = probe_for(fleet, name, layout, secrets, observation).without(goal.absent)
     plan = plan_goal(goal, observation, probe)
     if plan.uploads:
         problem = f"its binary is missing or was altered on {', '.join(plan.uploads)}"
         raise Refusal(Problem(name, problem, f"restore it with `s3fleet deploy -t {name}`"))
     refuse_if(roll_faults(plan, probe))
     fleet.outcome.tenant(name).update(urls(layout, fleet.inventory))
-    carry_out(fleet, observation, Proposal(plan, probe))
+    return Proposal(plan, probe)
+
+
+def _pursue(fleet: Fleet, goal: Goal, observation: Observation) -> None:
+    carry_out(fleet, observation, propose_goal(fleet, goal, observation))
 
 
 def stop(fleet: Fleet, name: str) -> None:
     if observation := survey_one(fleet, name):
-        _require_state(name, observation, "active", "stopped")
+        require_state(name, observation, "active", "stopped", resting_too=True)
         carry_out(fleet, observation, Proposal(plan_stop(name, observation)))
 
 
 def start(fleet: Fleet, name: str) -> None:
     if observation := survey_one(fleet, name):
-        _require_state(name, observation, "active", "stopped")
+        require_state(name, observation, "active", "stopped")
         _pursue(fleet, goals.as_deployed(name, observation), observation)
 
 
 def restart(fleet: Fleet, name: str) -> None:
     if observation := survey_one(fleet, name):
-        _require_state(name, observation, "active")
+        require_state(name, observation, "active")
         goal = goals.as_deployed(name, observation)
         nodes = goal.record.layout.nodes
         secrets = required_secrets(fleet, name, observation)
@@ -90,7 +97,7 @@ def restart(fleet: Fleet, name: str) -> None:
 
 def rollback(fleet: Fleet, name: str) -> None:
     if observation := survey_one(fleet, name):
-        _require_state(name, observation, "active")
+        require_state(name, observation, "active")
         _pursue(fleet, goals.going_back(name, observation), observation)
         if not fleet.outcome.errors:
             fleet.reporter.warn(

@@ -2,6 +2,8 @@
 
 from orchestrator.model.errors import Problem
 from orchestrator.model.observation import Observation
+from orchestrator.planning.capacity import outlook, zone_losses
+from orchestrator.planning.layouts import held_layout
 from orchestrator.targets.lease import held_by, is_dead
 from orchestrator.workflows.applying import report_plan
 from orchestrator.workflows.deciding import Decisions, decide
@@ -39,6 +41,13 @@ def report(fleet: Fleet, decisions: Decisions, proposals: dict[str, Proposal]) -
         entry = fleet.outcome.tenant(name)
         entry.update(summary(layout), **urls(layout, fleet.inventory), changes=[], drift=[])
         entry["ports"] = {host: layout.ports_on(host) for host in layout.hosts if not layout.cluster}
+        entry["zones"] = zone_losses(layout, fleet.inventory)
+        before = held_layout(name, fleet.lock, decisions.observation)
+        if before and [pool.name for pool in before.pools] != [pool.name for pool in layout.pools]:
+            entry["resize"] = {
+                "before": outlook(before, decisions.observation),
+                "after": outlook(layout, decisions.observation),
+            }
         if name in proposals:
             report_plan(fleet, proposals[name].plan)
         else:

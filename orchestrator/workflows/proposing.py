@@ -11,7 +11,7 @@ from orchestrator.model.plan import Gate, Step, TenantPlan, Verify, Write
 from orchestrator.model.provisioning import Provisioned
 from orchestrator.planning import goals, preflight
 from orchestrator.planning.converge import Goal, converge
-from orchestrator.planning.drive_checks import drive_faults
+from orchestrator.planning.drive_checks import blank_drives, drive_faults
 from orchestrator.planning.layouts import held_layout
 from orchestrator.planning.provisioning import plan_provisioning
 from orchestrator.targets.parallel import in_parallel
@@ -36,7 +36,11 @@ def plan_goal(goal: Goal, observation: Observation, probe: Probe) -> TenantPlan:
     """Whether a restart disturbs anyone depends on who serves, which is asked only when it matters."""
     plan = converge(goal, observation)
     if plan.disruption != "none" and (idle := probe.idle_nodes()):
-        return converge(goal, observation, idle)
+        plan = converge(goal, observation, idle)
+    if goal.absent and plan.disruption != "none":
+        host = min(goal.absent)
+        problem = f"this change needs restarts, and {host} is in maintenance"
+        raise Refusal(Problem(goal.name, problem, f"first run `s3fleet maintenance {host} --end`"))
     return plan
 
 
@@ -44,6 +48,8 @@ def roll_faults(plan: TenantPlan, probe: Probe) -> list[Problem]:
     """Refuses up front a rolling change that its first gate would stop. The gates have the last word."""
     ahead: list[Step] = []
     for step in plan.steps:
+        if isinstance(step, Gate) and not step.whole:
+            return []
         if isinstance(step, Gate):
             break
         ahead.append(step)
@@ -51,27 +57,44 @@ def roll_faults(plan: TenantPlan, probe: Probe) -> list[Problem]:
         return []
     if any(not isinstance(s, Write) or any(o.restart or o.tls for o in s.orders.values()) for s in ahead):
         return []  # the plan mends something first
+    return wholeness_faults(probe, "a rolling restart")
 
+
+def wholeness_faults(probe: Probe, purpose: str) -> list[Problem]:
     def check(client: Client) -> None:
         if probe.admin.service(client) != "read-write":
             raise ProbeError("it does not take writes")
         if bad := [drive for drive in probe.admin.report(client).drives if drive.state != "ok"]:
             raise ProbeError(f"drive {bad[0].path} of {bad[0].address} is {bad[0].state}")
 
-    fix = f"bring it back first; `s3fleet status -t {plan.name}` shows what is wrong"
+    fix = f"bring it back first; `s3fleet status -t {probe.name}` shows what is wrong"
     return [
-        Problem(f"{plan.name} on {host}", f"a rolling restart needs every node and drive, but {fault}", fix)
+        Problem(f"{probe.name} on {host}", f"{purpose} needs every node and drive, but {fault}", fix)
         for (host, _), fault in probe.faults(probe.nodes, check).items()
     ]
 
 
-def check_hosts(fleet: Fleet, decisions: dict[str, Decision], observation: Observation) -> None:
+def check_hosts(fleet: Fleet, decisions: dict[str, Decision], everything: Decisions) -> None:
+    observation = everything.observation
     instances = {name: decision.instance for name, decision in decisions.items()}
     found = preflight.check_hosts(fleet.spec, instances, observation)
     untried = []
     for name, instance in instances.items():
         held, layout = held_layout(name, fleet.lock, observation), instance.layout
-        found.problems += drive_faults(name, instance.tenant.shared_drives, layout, held, observation)
+        found.problems += drive_faults(
+            name,
+            instance.tenant.shared_drives,
+            layout,
+            everything.held[name],
+            observation,
+            everything.refill,
+            observation.resting(name),
+        )
+        for host, installed in observation.installed(name).items():
+            if installed.server and host not in layout.hosts and not layout.directories_on(host):
+                found.warnings.append(
+                    f"{host} was replaced, and held {name}'s keys: run `s3fleet rotate {name} --root --ca`."
+                )
         found.warnings += preflight.tenant_warnings(instance)
         found.warnings += expiry_warnings(fleet, name, decisions[name].tls.certificate, instance.secrets)
         proven = held and held.deployment_id and (held.hosts, held.ports) == (layout.hosts, layout.ports)
@@ -84,35 +107,45 @@ def check_hosts(fleet: Fleet, decisions: dict[str, Decision], observation: Obser
         fleet.reporter.warn(warning)
 
 
+def _is_at_rest(name: str, decision: Decision, observation: Observation) -> bool:
+    return observation.state(name) == "stopped" or set(decision.instance.layout.nodes) <= observation.resting(
+        name
+    )
+
+
 def propose(fleet: Fleet, decisions: Decisions) -> dict[str, Proposal]:
     """Leaves out stopped tenants: they stay as they are until they are started."""
     observation = decisions.observation
-    wanted = {name: d for name, d in decisions.tenants.items() if observation.state(name) != "stopped"}
-    check_hosts(fleet, wanted, observation)
+    wanted = {name: d for name, d in decisions.tenants.items() if not _is_at_rest(name, d, observation)}
+    check_hosts(fleet, wanted, decisions)
     problems: list[Problem] = []
     proposals: dict[str, Proposal] = {}
     fleet.network  # noqa: B018 - opened here, so that the threads below share one
 
     def propose_one(name: str) -> None:
         with collecting(problems):
-            proposals[name] = _propose(fleet, wanted[name], observation)
+            proposals[name] = _propose(fleet, wanted[name], decisions)
 
     in_parallel(propose_one, wanted, fleet.options.forks)
     refuse_if(problems)
     return dict(sorted(proposals.items()))
 
 
-def _propose(fleet: Fleet, decision: Decision, observation: Observation) -> Proposal:
-    instance, tls = decision.instance, decision.tls
+def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal:
+    instance, tls, observation = decision.instance, decision.tls, decisions.observation
     name, tenant, secrets = instance.tenant.name, instance.tenant, instance.secrets
     can_wait = not has_expired_certificate(fleet, name, observation)
     goal = goals.from_spec(instance, observation, tls, decision.renewal, can_wait)
-    probe = probe_for(fleet, name, instance.layout, secrets, observation, tls.trust)
+    goal = replace(goal, absent=observation.resting(name))
+    if decisions.refill:
+        goal = replace(goal, heal=True, refill=blank_drives(decisions.held[name], observation))
+    probe = probe_for(fleet, name, instance.layout, secrets, observation, tls.trust).without(goal.absent)
     # Until the change is made, the servers are where they were, with the keys that they had.
     newest = observation.newest(name)
     before = (
         probe_for(fleet, name, newest.layout, decision.stored or secrets, observation) if newest else probe
     )
+    before = before.without([*goal.absent, *observation.unreachable])
     plan = plan_goal(goal, observation, before)
     refuse_if(roll_faults(plan, before))
 

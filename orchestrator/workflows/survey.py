@@ -15,8 +15,8 @@ Wanted = dict[str, set[str]]  # host -> directories to look at
 
 
 def _add_layout(wanted: Wanted, layout: Layout) -> None:
-    for host in (*layout.hosts, *layout.former_hosts):
-        wanted.setdefault(host, set()).update(layout.slots(host))
+    for host in (*layout.hosts, *layout.past_hosts):
+        wanted.setdefault(host, set()).update(layout.directories_on(host))
 
 
 def _from_spec(fleet: Fleet, name: str, placed: Layout | None) -> Wanted:
@@ -63,10 +63,12 @@ class _Survey:
         refuse_if([answers.problems[host] for host, kind in answers.kinds.items() if kind in fatal])
 
 
-def survey(fleet: Fleet, names: Collection[str], strict: bool = False) -> Observation:
+def survey(
+    fleet: Fleet, names: Collection[str], strict: bool = False, also: Collection[str] = ()
+) -> Observation:
     """With `strict`, a host that lacks sudo or Python is a refusal, not merely unreachable."""
     found = _Survey(fleet, strict)
-    wanted: Wanted = {}
+    wanted: Wanted = {host: set() for host in also}
     for name in names:
         for host, directories in _from_spec(fleet, name, fleet.lock.get(name)).items():
             wanted.setdefault(host, set()).update(directories)
@@ -86,10 +88,10 @@ def survey(fleet: Fleet, names: Collection[str], strict: bool = False) -> Observ
     return found.observation
 
 
-def survey_for_change(fleet: Fleet, names: Collection[str]) -> Observation:
-    observation = survey(fleet, names, strict=True)
+def survey_for_change(fleet: Fleet, names: Collection[str], also: Collection[str] = ()) -> Observation:
+    observation = survey(fleet, names, strict=True, also=also)
     while outwait(fleet.hosts, observation, fleet.reporter):
-        observation = survey(fleet, names, strict=True)
+        observation = survey(fleet, names, strict=True, also=also)
     return observation
 
 
@@ -109,6 +111,8 @@ def unreachable_hosts(fleet: Fleet, name: str, observation: Observation, followi
     if layout and not following_spec:
         return observation.missing(layout.hosts)
     held = held_layout(name, fleet.lock, observation)
+    if held and len(held.nodes) > 1:  # a node that the spec has dropped is refused, drained or replaced
+        return observation.missing(_from_spec(fleet, name, layout))
     # A host that the lock gave it may have been deployed to, by a run that could not write that down.
     placed = [host for host in layout.nodes if held or host in fleet.inventory.hosts] if layout else []
     return observation.missing(dict.fromkeys((*_from_spec(fleet, name, layout), *placed)))

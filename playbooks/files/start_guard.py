@@ -34,7 +34,7 @@ def check_drives(needs: dict[str, Any], tenant_folder: str) -> tuple[list[str], 
     faults, missing, formatted = [], [], 0
     for path in needs["drives"]:
         found = id_in(path, needs["format_file"])
-        if id_in(path, ".s3fleet") == needs["id"]:
+        if id_in(path, ".s3fleet") == needs["id"] or (expected and found == expected):
             formatted += found is not None
             if expected and found not in (None, expected):
                 faults.append(f"{path} holds another deployment's data")

@@ -100,7 +100,13 @@ def describe(loader: Any, variables: dict[str, Any]) -> dict[str, Any]:
 
     config = constants.config
     templar = Templar(loader=loader, variables=variables)
-    wanted = {"s3fleet_address", "ansible_connection", "ansible_become_method", "ansible_python_interpreter"}
+    wanted = {
+        "s3fleet_address",
+        "s3fleet_zone",
+        "ansible_connection",
+        "ansible_become_method",
+        "ansible_python_interpreter",
+    }
     wanted.update(config.get_plugin_vars("connection", "ssh"), config.get_plugin_vars("become", "sudo"))
     rendered = {}
     for name in sorted(wanted & variables.keys()):
@@ -124,6 +130,7 @@ def describe(loader: Any, variables: dict[str, Any]) -> dict[str, Any]:
 
     return {option: ssh(option) for option in SSH_OPTIONS} | {
         "address": rendered.get("s3fleet_address"),
+        "zone": rendered.get("s3fleet_zone"),
         "connection": rendered.get("ansible_connection") or constants.DEFAULT_TRANSPORT,
         "python": config.get_config_value("INTERPRETER_PYTHON", variables=rendered),
         "login_secret": bool(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from orchestrator.adapters.s3.client import Client
-from orchestrator.model.health import ServerReport, Service
+from orchestrator.model.health import Move, ServerReport, Service
 from orchestrator.model.provisioning import Provisioned, ProvisioningPlan
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
@@ -27,6 +27,17 @@ class Admin(Protocol):
 
     def report(self, client: Client) -> ServerReport:
         """Drives and usage. Writes nothing."""
+
+    def drains(self, client: Client) -> list[Move]:
+        """For each pool, in order."""
+
+    def start_drain(self, client: Client, index: int) -> None:
+        """Does nothing for a pool that is draining or drained."""
+
+    def rebalancing(self, client: Client) -> Move: ...
+
+    def start_rebalance(self, client: Client) -> None:
+        """Does nothing if one is under way."""
 
     def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
         """The declared buckets and the managed users, as the server has them. Writes nothing."""

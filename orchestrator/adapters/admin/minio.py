@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.adapters.admin import minio_buckets, minio_heal, minio_users
+from orchestrator.adapters.admin import minio_buckets, minio_heal, minio_pools, minio_users
 from orchestrator.adapters.admin.minio_api import ADMIN_TIMEOUT, drives_in, server_info
 from orchestrator.adapters.s3.client import Client
 from orchestrator.model.health import DriveReport, ServerReport, Service
@@ -37,6 +37,11 @@ class MinioAdmin:
     def report(self, client: Client) -> ServerReport:
         with client.attempt():
             return parse_report(server_info(client))
+
+    drains = staticmethod(minio_pools.drains)
+    start_drain = staticmethod(minio_pools.start_drain)
+    rebalancing = staticmethod(minio_pools.rebalancing)
+    start_rebalance = staticmethod(minio_pools.start_rebalance)
 
     def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
         buckets = {}

@@ -19,7 +19,8 @@ ADMIN_TIMEOUT = 20.0
 def call(client: Client, method: str, path: str, query: Mapping[str, str], body: object) -> Any:
     """For the calls that the SDK lacks."""
     with client.attempt(timeout=ADMIN_TIMEOUT):
-        reply = client.request(method, f"/minio/admin/v3/{path}", query, body=json.dumps(body).encode())
+        content = b"" if body is None else json.dumps(body).encode()
+        reply = client.request(method, f"/minio/admin/v3/{path}", query, body=content)
         if reply.status == 200:
             answer = json.loads(reply.body)
             if "Code" not in answer:  # a slow call sends its 200 first and its error later

@@ -66,5 +66,6 @@ def cloud_layout(
         ports=dict(sorted(ports.items())),
         builds={ANY_CPU: Build("", ANY_CPU, image=wishes.image)},
         deployment_id=held.deployment_id if held else None,
+        retired_pools=held.retired_pools if held else (),
         cluster=_place(tenant, wishes, port),
     )

@@ -3,7 +3,6 @@
 import base64
 import json
 from collections.abc import Mapping
-from decimal import Decimal
 
 from orchestrator.engines import engine_named
 from orchestrator.engines.templating import render

@@ -3,7 +3,7 @@
 import json
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from orchestrator.adapters.kubernetes.api import ClusterError
 from orchestrator.model import cluster
@@ -58,6 +58,8 @@ class Change:
             self.manifest["newest_release"] = max(known, default=None)
         self._save_records()
         self._activate(active)
+        if active:
+            self._retire_pools()
         self._restart()
         self._reload()
         if self._hosts("stop"):
@@ -65,10 +67,16 @@ class Change:
                 {pool: ids["active"] for pool, ids in self.manifest["pools"].items()}, stopped=True
             )
             self._await_gone("Pod", "stop")
-        if self._hosts("remove"):
+        # Without a state, these concern a retired pool, whose StatefulSet went as the rest were activated.
+        if self._hosts("remove") and self._hosts("state"):
             self._remove()
-        if self._hosts("forget"):
-            self._purge()
+        if self._hosts("forget") and self._hosts("state"):
+            self._purge(lambda _: True)
+            self.space.api.delete("ConfigMap", self.space.name, MANIFEST)
+        elif named := {
+            cluster.claim_name(host, path) for host, o in self.orders.items() for path in o["purge"]
+        }:
+            self._purge(named.__contains__)
 
     def _save_records(self) -> None:
         for order in self.orders.values():
@@ -140,6 +148,16 @@ class Change:
         if active:  # or a deleted pod could come back from the old template
             until(space, "be picked up", unseen)
 
+    def _retire_pools(self) -> None:
+        retired = {pool.name for pool in layout_in(self.manifest).retired_pools} & self.manifest[
+            "pools"
+        ].keys()
+        for name in retired:
+            self.space.api.delete("StatefulSet", self.space.name, name)
+            del self.manifest["pools"][name]
+        if retired:
+            self.space.save_manifest(self.manifest)
+
     def _restart(self) -> None:
         old = {cluster.pod_of(host): self.before.pod(host) for host in self._hosts("restart")}
         for pod in filter(None, old.values()):
@@ -171,16 +189,17 @@ class Change:
         self.manifest["pools"] = {}
         self.space.save_manifest(self.manifest)
 
-    def _purge(self) -> None:
-        marked = f"{cluster.ID_LABEL}={self.manifest['layout']['id']}"
-        for claim in self.space.every("PersistentVolumeClaim", labelSelector=marked):
+    def _purge(self, is_meant: Callable[[str], bool]) -> None:
+        """Only claims that carry the tenant's mark."""
+
+        def claims() -> list[Json]:
+            marked = f"{cluster.ID_LABEL}={self.manifest['layout']['id']}"
+            found = self.space.every("PersistentVolumeClaim", labelSelector=marked)
+            return [claim for claim in found if is_meant(claim["metadata"]["name"])]
+
+        for claim in claims():
             self.space.delete(claim)
-        until(
-            self.space,
-            "go",
-            lambda: list(map(title, self.space.every("PersistentVolumeClaim", labelSelector=marked))),
-        )
-        self.space.api.delete("ConfigMap", self.space.name, MANIFEST)
+        until(self.space, "go", lambda: list(map(title, claims())))
 
 
 def mark_verified(space: Namespace, verdict: Json) -> None:

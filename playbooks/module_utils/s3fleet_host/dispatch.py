@@ -42,6 +42,7 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "observe": observe.observe,
     "processes": observe.processes,
     "logs": observe.logs,
+    "usage": observe.usage,
     "history": records.history,
     "listen": peers.listen,
     "reach": peers.reach,

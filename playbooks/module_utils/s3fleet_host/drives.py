@@ -93,7 +93,10 @@ def claim(site: Site, manifest: Json, slots: dict[str, str], owner: Account) -> 
     mounts = Mounts()
     paths = {directory: _mounted(site, directory, mounts, manifest) for directory in slots}
     for path in paths.values():
-        if not _is_ours(path, manifest) and (_mark_in(path) or not _is_empty(path)):
+        # A running server refills a wiped directory by itself, and then only the mark is missing.
+        found = deployment_id(path, manifest["format_file"])
+        refilled = found is not None and found == manifest["layout"]["deployment_id"]
+        if not _is_ours(path, manifest) and (_mark_in(path) or not (refilled or _is_empty(path))):
             raise HostProblem(f"{path} holds data that is not this tenant's", "choose another directory")
     for directory, path in paths.items():
         files.make_folder(path, 0o700)

@@ -109,3 +109,9 @@ def logs(site: Site, request: Json) -> Json:
         for secret in generations.secrets_of(generations.load(service, folder.name)):
             lines = [line.replace(secret, "<secret>") for line in lines]
     return {"lines": lines, "cursor": cursor}
+
+
+def usage(site: Site, request: Json) -> Json:
+    """The bytes that one directory takes on its drive."""
+    counted = machine.run("du", "-sxk", "--", os.path.realpath(site.path(request["directory"])), check=False)
+    return {"bytes": int(counted.split()[0]) * 1024}

@@ -1,0 +1,71 @@
+"""How much a tenant can hold, and which failures it survives."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from orchestrator.engines import engine_named
+from orchestrator.model.events import Json
+from orchestrator.model.inventory import Inventory
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+
+Sizes = Mapping[tuple[str, str], int]  # by host and directory
+
+
+def usable_bytes(layout: Layout, sizes: Sizes) -> int:
+    """What fits after parity. A pool fills at the pace of its smallest drive."""
+    total = 0
+    for pool in layout.pools:
+        known = [
+            sizes[host, path] for host in pool.hosts for path in pool.directories if (host, path) in sizes
+        ]
+        total += min(known, default=0) * pool.drive_count * (pool.set_size - layout.parity) // pool.set_size
+    return total
+
+
+def shares(layout: Layout, observation: Observation) -> tuple[Sizes, Sizes]:
+    """Each drive's total and free bytes. Drives on one filesystem divide it between them."""
+    known = {
+        (host, path): found
+        for host in layout.nodes
+        if host in observation.hosts
+        for path in layout.slots(host)
+        if (found := observation.hosts[host].directories.get(path))
+        and found.total_bytes
+        and not found.missing_mount
+    }
+    sharing = Counter((host, found.device) for (host, _), found in known.items())
+    return (
+        {key: found.total_bytes // sharing[key[0], found.device] for key, found in known.items()},
+        {key: found.free_bytes // sharing[key[0], found.device] for key, found in known.items()},
+    )
+
+
+def outlook(layout: Layout, observation: Observation) -> Json:
+    sizes = {
+        (host, path): pool.volume_size
+        for pool in layout.pools
+        for host in pool.hosts
+        for path in pool.directories
+        if pool.volume_size
+    }
+    spare = engine_named(layout.engine).tolerance(layout)
+    return {
+        "usable_bytes": usable_bytes(layout, sizes or shares(layout, observation)[0]),
+        "tolerated_host_failures": {"writes": spare.writes, "reads": spare.reads},
+    }
+
+
+def zone_losses(layout: Layout, inventory: Inventory) -> dict[str, str]:
+    """What the tenant can still do without each zone. Empty unless all its nodes have one."""
+    zones: dict[str, set[tuple[str, str]]] = {}
+    for host in layout.nodes:
+        zone = inventory.hosts[host].zone if host in inventory.hosts else None
+        if zone is None:
+            return {}
+        zones.setdefault(zone, set()).update((host, path) for path in layout.slots(host))
+    left = {zone: engine_named(layout.engine).tolerance(layout, lost) for zone, lost in sorted(zones.items())}
+    return {
+        zone: "read-write" if spare.writes >= 0 else "read-only" if spare.reads >= 0 else "down"
+        for zone, spare in left.items()
+    }

@@ -1,0 +1,63 @@
+"""The two edits to pools that hold data which are legal, once they have been prepared for."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.spec import Tenant
+
+
+def without_drained(held: Layout, tenant: Tenant, drained: Collection[str]) -> Layout:
+    """Retires the pools that are drained and have left the spec."""
+    wanted = {pool.name for pool in tenant.pools}
+    leaving = tuple(pool for pool in held.pools if pool.name in drained and pool.name not in wanted)
+    kept = tuple(pool for pool in held.pools if pool not in leaving)
+    return _moved_on(held, replace(held, pools=kept, retired_pools=held.retired_pools + leaving))
+
+
+def with_host_replaced(name: str, held: Layout, old: str, new: str) -> Layout:
+    """The new host takes the old one's place in each pool, whatever their names."""
+    if old not in held.nodes:
+        return held
+    if held.topology == "standalone":
+        problem = f"{old} holds the only copy of its data, so on {new} it would start empty"
+        fix = f"bring {old} back, or give the data up with `s3fleet destroy {name} --purge-data`; "
+        raise Refusal(Problem(name, problem, fix + "meanwhile -t picks the other tenants"))
+    if new in held.nodes:
+        raise Refusal(Problem(name, f"{new} is one of its nodes already", "use a host that it does not have"))
+
+    def swapped(pool: Pool) -> Pool:
+        return replace(pool, hosts=tuple(new if host == old else host for host in pool.hosts))
+
+    return _moved_on(held, replace(held, pools=tuple(map(swapped, held.pools))))
+
+
+def _moved_on(before: Layout, after: Layout) -> Layout:
+    former = {*before.former_hosts, *before.hosts} - set(after.hosts)
+    return replace(after, former_hosts=tuple(sorted(former)))
+
+
+def refill_faults(name: str, layout: Layout, blank: Collection[tuple[str, str]]) -> list[Problem]:
+    if engine_named(layout.engine).tolerance(layout, blank).reads >= 0:
+        return []
+    drives = ", ".join(f"{host}:{directory}" for host, directory in sorted(blank)[:8])
+    problem = f"too few drives still hold its data to refill {drives}"
+    fix = f"mount or restore the missing drives; `s3fleet destroy {name} --purge-data` gives the data up"
+    return [Problem(name, problem, fix)]
+
+
+def reuse_faults(tenant: Tenant, layout: Layout) -> list[Problem]:
+    """A drained pool's drives still carry its format, so they cannot join again until they are purged."""
+    return [
+        Problem(
+            tenant.where("pools", pool.name),
+            f"it has the name or the drives of the retired pool {old.name}",
+            f"first run `s3fleet destroy {tenant.name} --pool {old.name} --purge-data`",
+        )
+        for old in layout.retired_pools
+        for pool in layout.pools
+        if pool.name == old.name
+        or (set(pool.hosts) & set(old.hosts) and set(pool.directories) & set(old.directories))
+    ]
