@@ -57,7 +57,8 @@ def _for_changes(
         bool, flag("--allow-downtime", "Consent to changes that need an outage.")
     ] = False,
     timeout: Annotated[
-        float, typer.Option(min=1, metavar="SECONDS", help="How long a server gets to pass each probe.")
+        float,
+        typer.Option(min=1, max=86_400, metavar="SECONDS", help="How long a server gets to pass each probe."),
     ] = DEFAULT_TIMEOUT,
 ) -> None: ...
 
@@ -91,6 +92,8 @@ def command(app: typer.Typer, *examples: str, changes: bool = False) -> Callable
             values = {parameter.name: given.pop(parameter.name) for parameter in shared}
             as_json, verbose = values.pop("as_json"), values.pop("verbose")
             values["tenants"] = tuple(values["tenants"] or ())
+            if values["tenants"] and given.get("tenant"):  # ignoring it would act on what it leaves out
+                raise typer.BadParameter("this command takes one TENANT, so -t does not apply")
             flags = [f"--{key.replace('_', '-')}" for key, value in given.items() if value is True]
             options = Options(" ".join([name, *flags]), **values)
             return function(Call(options, as_json, verbose), **given)

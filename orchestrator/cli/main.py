@@ -7,8 +7,19 @@ import typer
 
 from orchestrator.cli.commands import app
 from orchestrator.cli.envelope import print_json
+from orchestrator.cli.screen import printable
 from orchestrator.model.errors import Problem
 from orchestrator.model.events import Outcome
+
+
+def _usage_problem(error: typer.TyperException) -> Problem:
+    context = getattr(error, "ctx", None)
+    command = context.command_path if context else "s3fleet"
+    text = error.format_message().replace("Value error, ", "").removeprefix("Invalid value: ")
+    fix = f"see `{command} --help`"
+    if command == "s3fleet" and text.startswith("No such option"):
+        fix = f"options follow the command, as in `s3fleet plan -f FILE`; {fix}"
+    return Problem(command, printable(text), fix)
 
 
 def _run() -> int:
@@ -18,9 +29,7 @@ def _run() -> int:
         if len(sys.argv) == 1:
             print(error.format_message(), file=sys.stderr)
             return 2
-        context = getattr(error, "ctx", None)
-        command = context.command_path if context else "s3fleet"
-        problem = Problem(command, error.format_message(), f"see `{command} --help`")
+        problem = _usage_problem(error)
         if "--json" in sys.argv:
             print_json(Outcome(errors=[problem], exit_code=2))
         print(f"error: {problem.where}: {problem.problem}\n  fix: {problem.fix}", file=sys.stderr)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from orchestrator.cli.screen import Screen, Span
-from orchestrator.cli.wording import listed, resilience
+from orchestrator.cli.wording import is_local, listed, resilience
 from orchestrator.model.events import Json
 
 _COSTS: dict[str, Span] = {
@@ -33,7 +33,7 @@ def _ports_by_host(tenants: Mapping[str, Json]) -> dict[str, set[int]]:
     found: dict[str, set[int]] = {}
     for entry in tenants.values():
         for host, ports in entry.get("ports", {}).items():
-            if not entry["endpoint"].startswith("https://127."):
+            if not is_local(entry):
                 found.setdefault(host, set()).update(ports.values())
     return found
 

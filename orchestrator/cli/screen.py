@@ -84,16 +84,28 @@ class Screen:
         self.out.print(styled(*spans), soft_wrap=True)
 
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[Span]]) -> None:
-        from rich.table import Table
+        """Never cuts a cell, as people copy endpoints: on a narrow terminal each row becomes a block."""
+        from rich.text import Text
 
-        table = Table(box=None, pad_edge=False, header_style="dim")
-        for header in headers:
-            table.add_column(styled(header), overflow="fold")
-        for row in rows:
-            table.add_row(*map(styled, row))
-        if table.rows:
-            self.pause()
-            self.out.print(table)
+        cells = [list(map(styled, row)) for row in rows]
+        if not cells:
+            return
+        self.pause()
+        titles = [styled((header, "dim")) for header in headers]
+        widths = [max(cell.cell_len for cell in column) for column in zip(titles, *cells, strict=True)]
+        if sum(widths) + 2 * (len(widths) - 1) <= self.out.width:
+            lines = [
+                Text("  ").join(cell + " " * (w - cell.cell_len) for cell, w in zip(row, widths, strict=True))
+                for row in (titles, *cells)
+            ]
+        else:
+            lines = []
+            for first, *others in cells:
+                pairs = zip(headers[1:], others, strict=True)
+                lines += [first, *(styled((f"  {h.lower()}: ", "dim")) + cell for h, cell in pairs if cell)]
+        for line in lines:
+            line.rstrip()
+            self.out.print(line, soft_wrap=True)
 
     def _note(self, *spans: Span) -> None:
         with self._lock:
@@ -181,8 +193,14 @@ class Screen:
         self.pause()
         asked_at = time.monotonic()
         hint = f" Type {expected} to confirm: " if expected else " [y/N] "
-        self.err.print(styled((question, "bold"), hint), end="", soft_wrap=True)
-        answer = sys.stdin.readline().strip()
+        typed = ""
+        try:
+            self.err.print(styled((question, "bold"), hint), end="", soft_wrap=True)
+            typed = sys.stdin.readline()
+        finally:
+            if not typed.endswith("\n"):  # Ctrl-C and Ctrl-D leave the cursor on the question's line
+                self.err.print()
+        answer = typed.strip()
         self.began += time.monotonic() - asked_at
         return answer == expected if expected else answer.lower() in ("y", "yes")
 

@@ -1,10 +1,11 @@
 """How each command's outcome reads on a terminal or in a log."""
 
 import json
+import shlex
 from pathlib import Path
 
 from orchestrator.cli.screen import Screen, Span, printable
-from orchestrator.cli.wording import listed, resilience
+from orchestrator.cli.wording import is_local, listed, resilience
 from orchestrator.model.events import Json, Outcome
 from orchestrator.model.units import plural
 
@@ -38,8 +39,8 @@ def initialised(screen: Screen, outcome: Outcome) -> None:
     if files := outcome.extra.get("files"):
         screen.say(f"Wrote {' and '.join(files)}.")
         folder = Path(files[0]).parent
-        where = "" if folder == Path() else f" in {folder}"
-        screen.closing = [f"Edit to suit, then run{where}: ", ("s3fleet plan", "bold")]
+        enter = "" if folder == Path() else f"cd {shlex.quote(str(folder))} && "
+        screen.closing = ["Edit to suit, then run: ", (f"{enter}s3fleet plan", "bold")]
 
 
 def validated(screen: Screen, outcome: Outcome) -> None:
@@ -69,9 +70,11 @@ def planned(screen: Screen, outcome: Outcome) -> None:
     changing = [entry for entry in entries if entry.get("changes")]
     if changing:
         consent = " --allow-downtime" if any(entry["disruption"] == "downtime" for entry in changing) else ""
-        picked = "".join(f" -t '{glob}'" for glob in screen.options.tenants)
+        picked = "".join(f" -t {shlex.quote(glob)}" for glob in screen.options.tenants)
         counts = f"{len(changing)} of {plural(len(entries), 'tenant')} would change"
         screen.closing = [f"{counts} ({screen.elapsed}). Next: ", screen.suggest(f"deploy{picked}{consent}")]
+    elif drifted := [name for name, entry in outcome.tenants.items() if entry.get("drift")]:
+        screen.closing = [("Drift", "yellow"), f" that a deploy leaves as it is: {listed(drifted)}."]
     elif not outcome.errors:
         screen.closing = [
             ("No changes", "green"),
@@ -83,14 +86,17 @@ def locked(screen: Screen, outcome: Outcome) -> None:
     rows = [(name, entry["endpoint"], entry["binary"]) for name, entry in outcome.tenants.items()]
     screen.table(("TENANT", "ENDPOINT", "BINARY"), rows)
     if outcome.extra.get("wrote"):
-        screen.closing = [f"{_commit_advice(screen)} Next: ", screen.suggest("plan")]
+        screen.closing = [f"{_commit_advice(screen, outcome)} Next: ", screen.suggest("plan")]
     elif not outcome.errors:
         screen.closing = ["The lock file and the secrets are up to date."]
 
 
-def _commit_advice(screen: Screen) -> str:
-    stem = screen.options.file.stem
-    return f"Commit {stem}.lock and {stem}.secrets/."
+def _commit_advice(screen: Screen, outcome: Outcome) -> str:
+    file = screen.options.file
+    state = f"{file.with_suffix('.lock')} and {file.with_suffix('.secrets')}/"
+    # Another checkout could do nothing with the state of tenants that live in this one.
+    local = any(is_local(entry) for entry in outcome.tenants.values())
+    return f"Wrote {state}." if local else f"Commit {state}."
 
 
 def deployed(screen: Screen, outcome: Outcome) -> None:
@@ -109,7 +115,7 @@ def deployed(screen: Screen, outcome: Outcome) -> None:
     if tunnelled := [name for name, entry in tenants.items() if entry.get("tunnelled")]:
         screen.say(f"Probed through SSH, not directly from here: {listed(tunnelled)}")
     if outcome.extra.get("wrote"):
-        screen.say(_commit_advice(screen))
+        screen.say(_commit_advice(screen, outcome))
     healthy = [name for name, entry in tenants.items() if entry["result"] in ("done", "unchanged")]
     if outcome.errors:
         screen.closing = [

@@ -14,6 +14,10 @@ def listed(names: Sequence[str]) -> str:
     return f"{', '.join(names[: _LONGEST_LIST - 1])} and {len(names) - _LONGEST_LIST + 1} more"
 
 
+def is_local(entry: Json) -> bool:
+    return str(entry.get("endpoint")).startswith("https://127.")
+
+
 def resilience(entry: Json) -> str:
     pools = list(entry["pools"].values())
     standalone = entry["topology"] == "standalone"

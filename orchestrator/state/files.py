@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.errors import Failure, Problem, Refusal
 
 
 def write_atomically(path: Path, data: bytes, mode: int) -> None:
@@ -73,3 +73,10 @@ def _sync_folder(folder: Path) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+def require_folder(path: Path) -> None:
+    """Refuses a path that is not a folder and could not be made one."""
+    for place in (path, *path.parents):
+        if os.path.lexists(place) and not os.path.isdir(place):
+            raise Refusal(Problem(str(place), "it is not a folder", "move it away, or choose another folder"))

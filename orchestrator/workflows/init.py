@@ -5,7 +5,7 @@ from pathlib import Path
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.events import Outcome
 from orchestrator.resources import EXAMPLES
-from orchestrator.state.files import write_atomically
+from orchestrator.state.files import require_folder, write_atomically
 
 
 def init(folder: Path, example: str, outcome: Outcome) -> None:
@@ -13,7 +13,7 @@ def init(folder: Path, example: str, outcome: Outcome) -> None:
     targets = [folder / source.name for source in sources]
     fix = "move it away, or choose another folder"
     refuse_if([Problem(str(path), "it exists already", fix) for path in targets if path.exists()])
-    refuse_if([Problem(str(folder), "it is not a folder", fix)] if folder.is_file() else [])
+    require_folder(folder)
     for source, target in zip(sources, targets, strict=True):
         write_atomically(target, source.read_bytes(), 0o644)
     outcome.extra["files"] = list(map(str, targets))

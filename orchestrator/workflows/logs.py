@@ -40,6 +40,8 @@ def logs(fleet: Fleet, name: str, lines: int, follow: bool, emit: Callable[[Json
             found_lines.sort(key=lambda entry: entry["line"].partition(" ")[0])
         for entry in found_lines:
             emit(entry)
+        if cursors and not (follow or found_lines or fleet.outcome.errors):
+            fleet.reporter.notice(f"{name} has logged nothing. Servers log faults, not requests.")
         if not follow or not cursors:
             return
         time.sleep(_FOLLOW_PAUSE)

@@ -9,7 +9,7 @@ from orchestrator.model.build import Build
 from orchestrator.model.generation import Instance
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
 from orchestrator.planning.render import UNIT, render_tenant
-from orchestrator.state.files import write_atomically
+from orchestrator.state.files import require_folder, write_atomically
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.validate import draft_layouts
 
@@ -19,6 +19,7 @@ _TRUST = "The tenant's CA certificate goes here.\n"
 
 
 def render(fleet: Fleet, out: Path) -> None:
+    require_folder(out)
     for name, layout in draft_layouts(fleet).items():
         tenant, locked, paths = fleet.spec.tenants[name], fleet.lock.get(name), fleet.paths(name)
         if locked is None:
