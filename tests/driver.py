@@ -3,9 +3,11 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
+import termios
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -139,3 +141,55 @@ def end_local_servers(folder):
     for pid in local_servers(folder).values():
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
+
+
+class Terminal:
+    """A command on a terminal of its own, where Ctrl-C is a key. Output comes without escape codes."""
+
+    def __init__(self, project, *arguments, columns=100):
+        self._master, slave = os.openpty()
+        termios.tcsetwinsize(slave, (24, columns))
+        env = os.environ | project.env | {"TERM": "xterm", "COLUMNS": None}
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", "env", "--default-signal=INT", project.program, *arguments],
+            cwd=project.folder,
+            env={name: value for name, value in env.items() if value is not None},
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+        )
+        os.close(slave)
+        self._seen = b""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._master)
+
+    @property
+    def text(self):
+        return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]|\r", "", self._seen.decode(errors="replace"))
+
+    def _read(self):
+        try:
+            self._seen += os.read(self._master, 65536)
+        except OSError:  # the command has closed its end
+            return False
+        return True
+
+    def read_until(self, words):
+        while words not in self.text:
+            assert self._read(), f"it ended without saying {words!r}:\n{self.text}"
+        return self.text
+
+    def type(self, keys):
+        os.write(self._master, keys.encode())
+
+    def finish(self, code=0):
+        while self._read():
+            pass
+        assert self.process.wait() == code and "Traceback" not in self.text, self.text
+        return self.text

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-_PACKAGED = (
+PACKAGED = (
     "pyproject.toml",
     "README.md",
     ".gitignore",
@@ -31,7 +31,7 @@ def _run(*argv, cwd):
     return done.stdout
 
 
-def copy_checkout(folder, names=_PACKAGED):
+def copy_checkout(folder, names=PACKAGED):
     """The files as they are now, committed or not."""
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
