@@ -7,7 +7,7 @@ import socket
 import time
 
 from . import lease
-from .site import Json, Service, Site
+from .site import HostProblem, Json, Service, Site
 
 _BACKEND = "nodes"
 
@@ -18,6 +18,12 @@ def _ask(service: Service, command: str) -> str:
         admin.connect(str(service.runtime / "admin"))
         admin.sendall(command.encode() + b"\n")
         return admin.makefile().read()
+
+
+def _order(service: Service, command: str) -> None:
+    """HAProxy answers only when it refuses."""
+    if refusal := _ask(service, command).strip():
+        raise HostProblem(f"HAProxy refused `{command}`: {refusal}", "use HAProxy 2.4 or later")
 
 
 def _servers(service: Service) -> dict[str, dict[str, str]]:
@@ -33,10 +39,11 @@ def steer(site: Site, request: Json) -> Json:
         for name, row in _servers(service).items():
             if (name in request["drain"]) != row["status"].startswith("DRAIN"):
                 state = "drain" if name in request["drain"] else "ready"
-                _ask(service, f"set server {_BACKEND}/{name} state {state}")
+                _order(service, f"set server {_BACKEND}/{name} state {state}")
         # A time, not a flag, so that the hold ends by itself if the controller dies.
         until = int(time.time()) + request["hold"] if request["hold"] else 0
-        _ask(service, f"set var proc.hold_until int({until})")
+        # HAProxy 2.6 counts `set var` as experimental. The mode lasts for this connection only.
+        _order(service, f"experimental-mode on; set var proc.hold_until int({until})")
         servers = _servers(service)
     except (FileNotFoundError, ConnectionRefusedError):
         return {"nodes": {}}  # not running, so it has no clients to protect
