@@ -29,4 +29,5 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
     if missing := observation.missing(layout.former_hosts):
         fleet.reporter.warn(f"{', '.join(missing)} did not answer, and may still hold files of {name}.")
     if name in fleet.spec.tenants and not fleet.outcome.errors:
-        fleet.reporter.notice(f"{name} is still in the spec, so the next deploy starts it again.")
+        sequel = "creates it anew, empty" if purge else "starts it again"
+        fleet.reporter.notice(f"{name} is still in the spec, so the next deploy {sequel}.")
