@@ -71,6 +71,7 @@ def test_the_real_client_reads_an_object(project, tmp_path, form, alias, argumen
     assert ("a$b" in text) == (not arguments)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("form", CLIENTS)
 def test_the_client_verifies_tls_against_the_named_bundle(project, tmp_path, form):
     (tmp_path / "other.pem").write_text(new_authority("test", "other", datetime.now(UTC)).certificate)

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import time
 from xml.etree import ElementTree
 
@@ -62,6 +63,18 @@ def test_sound_tenants_pass_and_keep_nothing(project, tmp_path):
     for keys in project.keys.values():
         assert keys["secret_key"] not in result.text + report.read_text()
         assert keys["access_key"] not in result.text + report.read_text()
+
+
+def test_a_reachable_tenant_needs_no_ssh(project, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as sshd:
+        variables = f"ansible_connection=ssh ansible_host=127.0.0.1 ansible_port={sshd.getsockname()[1]}"
+        (tmp_path / "hosts.ini").write_text(f"localhost {variables}\n")
+        project.tenants["old"]["hosts"] = project.tenants["acme"]["hosts"] = "localhost"
+        project.save()
+        project.run("smoke", "-t", "old", "-i", tmp_path / "hosts.ini")
+        sshd.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            sshd.accept()
 
 
 def test_without_a_lock_file_the_hosts_are_asked(project):
