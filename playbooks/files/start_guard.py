@@ -34,7 +34,9 @@ def check_drives(needs: dict[str, Any], tenant_folder: str) -> tuple[list[str], 
     faults, missing, formatted = [], [], 0
     for path in needs["drives"]:
         found = id_in(path, needs["format_file"])
-        if id_in(path, ".s3fleet") == needs["id"] or (expected and found == expected):
+        # A running server refills a wiped directory by itself, and then only the mark is missing.
+        refilled = expected and found == expected and not os.path.lexists(os.path.join(path, ".s3fleet"))
+        if refilled or id_in(path, ".s3fleet") == needs["id"]:
             formatted += found is not None
             if expected and found not in (None, expected):
                 faults.append(f"{path} holds another deployment's data")
