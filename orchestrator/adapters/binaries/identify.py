@@ -41,7 +41,11 @@ _LOOKALIKES = (
 # Go's build information survives -trimpath and stripping.
 _GO_MODULES = re.compile(rb"\nmod\t(?P<main>[\w./-]+)\t.*(?P<others>(?:\n(?:dep|=>)\t.*|\n)*)")
 # The linker ends a string set with -X with a NUL. Releases that the source mentions have none.
-_RELEASE = re.compile(rb"RELEASE\.(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ)(?:\.[\w.-]{1,64})?\0")
+# `make` in the source, all that upstream still ships, stamps DEVELOPMENT and the commit's time.
+_RELEASES = [
+    re.compile(prefix + rb"\.(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ)(?:\.[\w.-]{1,64})?\0")
+    for prefix in (b"RELEASE", b"DEVELOPMENT")  # apart, since a literal prefix is far quicker to find
+]
 
 
 def identify(path: Path) -> Build:
@@ -109,5 +113,7 @@ def _product(content: mmap.mmap) -> str | None:
 
 
 def _release(content: mmap.mmap) -> str | None:
-    releases = {match[1].decode() for match in _RELEASE.finditer(content)}
-    return releases.pop() if len(releases) == 1 else None
+    for pattern in _RELEASES:
+        if releases := {match[1].decode() for match in pattern.finditer(content)}:
+            return releases.pop() if len(releases) == 1 else None
+    return None
