@@ -26,7 +26,7 @@ rules:
     verbs: [get, create, update, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, list, delete]
+    verbs: [get, list, create, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [list]

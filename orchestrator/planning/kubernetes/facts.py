@@ -104,4 +104,4 @@ def _was_edited(pod: Json, template: Json) -> bool:
     env = [
         each for each in found.get("env", ()) if each["name"] in names or each["name"].startswith(prefixes)
     ]
-    return found.get("args") != wanted["args"] or any(drift.differing(wanted["env"], env))
+    return found.get("args") != wanted["args"] or any(drift.differing(wanted["env"], env, ("env",)))

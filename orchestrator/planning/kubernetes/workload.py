@@ -169,11 +169,25 @@ def _named(paths: TenantPaths, layout: Layout, name: str, **labels: str) -> Json
     return {"name": name, "namespace": layout.cluster.namespace, "labels": {**tenant_labels(paths), **labels}}
 
 
+def _claim_spec(pool: Pool) -> Json:
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": str(pool.volume_size)}}}
+    return spec | ({"storageClassName": pool.storage_class} if pool.storage_class else {})
+
+
+def claims(paths: TenantPaths, layout: Layout, pool: Pool) -> list[Json]:
+    """Named as the StatefulSet would name them, so that it takes them up."""
+    labels = {cluster.ID_LABEL: layout.id, cluster.POOL_LABEL: pool.name}
+    names = (cluster.claim_name(host, directory) for host in pool.hosts for directory in pool.directories)
+    return [
+        make("v1", "PersistentVolumeClaim", _named(paths, layout, name, **labels), spec=_claim_spec(pool))
+        for name in names
+    ]
+
+
 def stateful_set(
     paths: TenantPaths, layout: Layout, pool: Pool, template: Json, stopped: bool = False
 ) -> Json:
-    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": str(pool.volume_size)}}}
-    claim |= {"storageClassName": pool.storage_class} if pool.storage_class else {}
+    claim = _claim_spec(pool)
     marked = {cluster.ID_LABEL: layout.id}
     notes = {SERVERS: str(len(pool.hosts)), **({STOPPED: "true"} if stopped else {})}
     spec = {
@@ -196,7 +210,7 @@ def stateful_set(
 
 
 def resource_quota(paths: TenantPaths, layout: Layout, template: Json) -> Json | None:
-    """Room for exactly the servers. Pods with a deadline, such as the image check, do not count."""
+    """Room for exactly the servers. Pods with a deadline, such as the trials, do not count."""
     limits = template["spec"]["containers"][0]["resources"]["limits"]
     hard = {}
     for name, amount in limits.items():
@@ -220,27 +234,3 @@ def tls_secret(paths: TenantPaths, layout: Layout, certificate: str, key: str) -
 def generation_secret(paths: TenantPaths, layout: Layout, generation: str, values: Mapping[str, str]) -> Json:
     metadata = _named(paths, layout, secret_name(generation), **{cluster.GENERATION_LABEL: generation})
     return make("v1", "Secret", metadata, immutable=True, data=_encoded(values))
-
-
-def image_check(name: str, namespace: str, template: Json, arguments: list[str], node: str | None) -> Json:
-    """A pod that pulls the image where the servers will need it, and prints its release."""
-    spec, server = template["spec"], template["spec"]["containers"][0]
-    container = {key: server[key] for key in ("name", "image", "imagePullPolicy", "securityContext")}
-    kept = (
-        "automountServiceAccountToken",
-        "enableServiceLinks",
-        "securityContext",
-        "imagePullSecrets",
-        "tolerations",
-    )
-    check = {key: spec[key] for key in kept} | (
-        {"nodeName": node} if node else {"nodeSelector": spec["nodeSelector"]}
-    )
-    check |= {
-        "restartPolicy": "Never",
-        "activeDeadlineSeconds": 1800,
-        "containers": [container | {"args": arguments}],
-    }
-    return make(
-        "v1", "Pod", {"name": name, "namespace": namespace, "labels": {"s3fleet/check": "image"}}, spec=check
-    )

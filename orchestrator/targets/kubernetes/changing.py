@@ -13,8 +13,8 @@ from orchestrator.planning.generations import ENV, UNIT
 from orchestrator.planning.kubernetes import drift, pod_state, workload
 from orchestrator.planning.kubernetes.facts import RECORD
 from orchestrator.planning.kubernetes.objects import title
-from orchestrator.targets.kubernetes.image_check import check_image
 from orchestrator.targets.kubernetes.namespace import MANIFEST, SERVICE_KINDS, Namespace, layout_in
+from orchestrator.targets.kubernetes.rehearsing import check_image, check_room, clear_trials
 from orchestrator.targets.kubernetes.waiting import await_pods, until
 
 # Of a record. The rest describes a host.
@@ -43,12 +43,14 @@ class Change:
         return [host for host, order in self.orders.items() if order[key]]
 
     def carry_out(self) -> None:
-        if not self.manifest["revision"]:
-            self._save_records()  # first, so that nothing exists that no manifest accounts for
-        self._prepare()
         active = {
             cluster.pool_of(host): self.orders[host]["activate"][SERVER] for host in self._hosts("activate")
         }
+        staged = {g["id"]: g for host in self._hosts("stage") for g in self.orders[host]["stage"].values()}
+        self._rehearse(staged, active)
+        if not self.manifest["revision"]:
+            self.space.save_manifest(self.manifest)  # first, so that it accounts for all that follows
+        self._prepare(staged)
         for pool, generation in active.items():
             self.manifest["pools"].setdefault(pool, {"verified": None, "previous": None})["active"] = (
                 generation
@@ -56,7 +58,7 @@ class Change:
             release = self.manifest["images"].get(self._record(generation)["build"]["image"], [])[1:]
             known = filter(None, [self.manifest.get("newest_release"), *release])
             self.manifest["newest_release"] = max(known, default=None)
-        self._save_records()
+        self.space.save_manifest(self.manifest)
         self._activate(active)
         if active:
             self._retire_pools()
@@ -78,10 +80,17 @@ class Change:
         }:
             self._purge(named.__contains__)
 
-    def _save_records(self) -> None:
+    def _rehearse(self, staged: Mapping[str, Json], active: Mapping[str, str]) -> None:
+        """Before the manifest is saved: what fails here can simply be corrected in the spec."""
+        known = {pool.name for pool in self.before.layout.pools} if self.before.layout else set()
         for order in self.orders.values():
             _note(self.manifest, order["record"])
-        self.space.save_manifest(self.manifest)
+        for name, generation in staged.items():
+            public = {key: value for key, value in generation.items() if key != "contents"}
+            self.records[name] = {**public, "template": json.loads(generation["contents"][UNIT])}
+            self._check_image(self.records[name])
+        if new := {pool: self._record(name) for pool, name in active.items() if pool not in known}:
+            check_room(self.space, layout_in(self.manifest), new)
 
     def _record(self, generation: str) -> Json:
         if generation not in self.records:
@@ -90,21 +99,17 @@ class Change:
             )
         return self.records[generation]
 
-    def _prepare(self) -> None:
+    def _prepare(self, staged: Mapping[str, Json]) -> None:
         space, layout = self.space, layout_in(self.manifest)
         for host in self._hosts("objects"):
             for wanted in self.orders[host]["objects"]:
                 _put(space, wanted)
-        staged = {g["id"]: g for host in self._hosts("stage") for g in self.orders[host]["stage"].values()}
         for name, generation in staged.items():
             contents = generation["contents"]
-            public = {key: value for key, value in generation.items() if key != "contents"}
-            self.records[name] = record = {**public, "template": json.loads(contents[UNIT])}
-            self._check_image(record)
             env = json.loads(contents[ENV])
             hidden = [variable for variable in env if "<secret " in generation["settings"][variable]]
             values = {
-                RECORD: json.dumps(record),
+                RECORD: json.dumps(self.records[name]),
                 "secret.names": " ".join(hidden),
                 workload.TRUST: contents[workload.TRUST],
             }
@@ -119,9 +124,7 @@ class Change:
         if image not in self.manifest["images"]:
             pods = (self.before.pod(host) for host in self.orders)
             nodes = {pod["spec"]["nodeName"] for pod in pods if pod and "nodeName" in pod["spec"]}
-            self.manifest["images"][image] = check_image(
-                self.space, record["template"], record["check"], nodes
-            )
+            self.manifest["images"][image] = check_image(self.space, record, nodes)
         newest, release = self.manifest.get("newest_release"), self.manifest["images"][image][1:]
         if newest and release and release[0] < newest:
             problem = (
@@ -197,6 +200,7 @@ class Change:
             found = self.space.every("PersistentVolumeClaim", labelSelector=marked)
             return [claim for claim in found if is_meant(claim["metadata"]["name"])]
 
+        clear_trials(self.space)  # a killed run's would hold on to their claims
         for claim in claims():
             self.space.delete(claim)
         until(self.space, "go", lambda: list(map(title, claims())))
@@ -222,13 +226,9 @@ def mark_verified(space: Namespace, verdict: Json) -> None:
 
 
 def remove_if_unused(space: Namespace) -> None:
-    """After a purge. A namespace that someone else made, or that holds others' claims or pods, stays."""
-    if (
-        space.revision()
-        or not space.was_made_by_us()
-        or space.every("PersistentVolumeClaim")
-        or space.every("Pod")
-    ):
+    """After a purge. A namespace that someone else made, or that holds others' things, stays."""
+    kinds = ("PersistentVolumeClaim", "Pod", "Secret", "Service", "StatefulSet")
+    if space.revision() or not space.was_made_by_us() or any(map(space.every, kinds)):
         return
     space.api.delete("Namespace", "", space.name)
     until(space, "go", lambda: [f"namespace {space.name}"] if space.itself() else [])

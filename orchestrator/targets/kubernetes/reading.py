@@ -13,6 +13,7 @@ from orchestrator.model.events import Json
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.kubernetes import drift, objects, pod_state
 from orchestrator.planning.kubernetes.facts import Snapshot, decoded
+from orchestrator.planning.kubernetes.trial_pods import TRIAL_LABEL
 from orchestrator.planning.kubernetes.workload import secret_name
 from orchestrator.targets.kubernetes import leasing
 from orchestrator.targets.kubernetes.namespace import SERVICE_KINDS, Namespace
@@ -36,7 +37,12 @@ def _check_owner(space: Namespace, found: Json, snapshot: Snapshot) -> None:
     if cluster.TENANT_LABEL in labels and any(labels.get(key) != value for key, value in ours.items()):
         owner = f"tenant {labels[cluster.TENANT_LABEL]} of fleet {labels.get(cluster.FLEET_LABEL)}"
         raise ClusterError(f"namespace {space.name} belongs to {owner}", fix, "privilege")
-    taken = [name for name in snapshot.objects if name.startswith(("Pod ", "StatefulSet ", "Service "))]
+    taken = [
+        name
+        for name, each in snapshot.objects.items()
+        if each["kind"] in ("Pod", "StatefulSet", "Service")
+        and TRIAL_LABEL not in each["metadata"].get("labels", {})
+    ]
     if cluster.TENANT_LABEL not in labels and snapshot.manifest is None and taken:
         raise ClusterError(f"namespace {space.name} is in other use: it has {taken[0]}", fix, "privilege")
 

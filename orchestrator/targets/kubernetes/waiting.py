@@ -31,7 +31,7 @@ def until(space: Namespace, what: str, pending: Callable[[], Collection[str]]) -
 def await_pods(space: Namespace, replaced: Mapping[str, str | None], is_done: Callable[[Json], bool]) -> None:
     """`replaced` gives each pod's name and the uid of its predecessor, if it had one."""
     stuck_since: dict[str, float] = {}
-    began = space.api.now() - 1
+    began = space.api.now() - _GRACE_SECONDS  # claims are made a little before their pods
 
     def pending() -> list[str]:
         pods = {pod["metadata"]["name"]: pod for pod in space.every("Pod")}
