@@ -69,10 +69,13 @@ def checked_at(outcome: Outcome) -> datetime:
 
 def tally(tenants: Mapping[str, Json]) -> tuple[str, list[Value]]:
     """The fleet's size, and how many tenants are in each state."""
-    hosts = {host for entry in tenants.values() for host in cells(entry)}
+    found: dict[str, set[str]] = {"host": set(), "pod": set()}
+    for entry in tenants.values():
+        found["pod" if entry.get("topology") == "cloud-scale" else "host"].update(cells(entry))
+    places = " and ".join(plural(len(names), kind) for kind, names in found.items() if names) or "0 hosts"
     states = Counter(entry.get("state") or "unknown" for entry in tenants.values())
     counts = [Value(f"{count} {state}", _state(state).tone) for state, count in states.most_common()]
-    return f"{plural(len(tenants), 'tenant')} on {plural(len(hosts), 'host')}", counts
+    return f"{plural(len(tenants), 'tenant')} on {places}", counts
 
 
 def facts(name: str, entry: Json, now: datetime) -> list[Value]:

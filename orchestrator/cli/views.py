@@ -43,8 +43,16 @@ def initialised(screen: Screen, outcome: Outcome) -> None:
         screen.closing = ["Edit to suit, then run: ", (f"{enter}s3fleet plan", "bold")]
 
 
+def _has_pods(entry: Json) -> bool:
+    return entry.get("topology") == "cloud-scale"
+
+
 def validated(screen: Screen, outcome: Outcome) -> None:
     def hosts(entry: Json) -> str:
+        if _has_pods(entry):
+            return ", ".join(
+                f"{name}: {plural(len(p['hosts']), 'pod')}" for name, p in entry["pools"].items()
+            )
         names = list(dict.fromkeys(host for pool in entry["pools"].values() for host in pool["hosts"]))
         return ("one of " if entry["topology"] == "standalone" and len(names) > 1 else "") + listed(names)
 
@@ -53,7 +61,10 @@ def validated(screen: Screen, outcome: Outcome) -> None:
     ]
     screen.table(("TENANT", "TOPOLOGY", "HOSTS", "LAYOUT"), rows)
     if not outcome.errors:
-        counts = f"{plural(len(rows), 'tenant')} on {plural(len(outcome.extra['hosts']), 'host')}"
+        in_cluster = [_has_pods(entry) for entry in outcome.tenants.values()]
+        places = [] if rows and all(in_cluster) else [plural(len(outcome.extra["hosts"]), "host")]
+        places += ["Kubernetes"] if any(in_cluster) else []
+        counts = f"{plural(len(rows), 'tenant')} on {' and '.join(places)}"
         screen.closing = [("Valid", "green"), f": {counts}. Next: ", screen.suggest("plan")]
 
 
@@ -119,8 +130,11 @@ def deployed(screen: Screen, outcome: Outcome) -> None:
         for name, entry in tenants.items()
     ]
     screen.table(("TENANT", "TOPOLOGY", "ENDPOINT", "CHANGES", "HEALTH"), rows)
-    if tunnelled := [name for name, entry in tenants.items() if entry.get("tunnelled")]:
-        screen.say(f"Probed through SSH, not directly from here: {listed(tunnelled)}")
+    for route, pods in (("SSH", False), ("a port-forward", True)):
+        if names := [
+            n for n, entry in tenants.items() if entry.get("tunnelled") and _has_pods(entry) == pods
+        ]:
+            screen.say(f"Probed through {route}, not directly from here: {listed(names)}")
     if outcome.extra.get("wrote"):
         screen.say(_commit_advice(screen, outcome))
     healthy = [name for name, entry in tenants.items() if entry["result"] in ("done", "unchanged")]
@@ -138,6 +152,8 @@ def deployed(screen: Screen, outcome: Outcome) -> None:
 
 def _other_nodes(entry: Json) -> str:
     nodes = entry.get("endpoints", ())
+    if _has_pods(entry):
+        return f" ({plural(len(nodes), 'pod')})"
     if nodes and entry["endpoint"] not in nodes:
         return f" (gateway to {plural(len(nodes), 'node')})"
     return f" (+{len(nodes) - 1} more)" if len(nodes) > 1 else ""

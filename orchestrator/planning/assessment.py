@@ -81,7 +81,8 @@ def assess(
         for view in reading.report.drives if reading.report else ():
             by_address.setdefault(view.address, []).append(view)
     for host, node in nodes.items():
-        address = addresses.get(host, host).lower() if len(layout.nodes) > 1 else None
+        by_url = len(layout.nodes) > 1 or layout.topology == "distributed"
+        address = addresses.get(host, host).lower() if by_url else None
         reported = by_address.get(address, [])
         node["drives"] = {path: _drive(host, path, observation, reported) for path in layout.slots(host)}
         for path, drive in node["drives"].items():

@@ -50,6 +50,8 @@ def _scraping(fleet: Fleet, name: str) -> Json:
     layout = fleet.lock.get(name) or layout_of(fleet, name, survey(fleet, [name]))
     if layout is None:
         raise Refusal(Problem(name, "it has no port yet", f"run `s3fleet deploy -t {name}`"))
+    if layout.cluster:
+        fleet.reporter.warn("Pods have names only inside their cluster, so Prometheus must run there.")
     found = endpoints(layout, fleet.inventory)
     unknown = [host for host in layout.nodes if (host, SERVER) not in found]
     refuse_if([Problem(name, f"{host} is not in the inventory", "put it back there") for host in unknown])

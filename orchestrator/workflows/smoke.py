@@ -16,7 +16,7 @@ from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Key
 from orchestrator.workflows.certificates import client_trust, expiry_warnings
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.keeping_secrets import stored_secrets
+from orchestrator.workflows.keeping_secrets import as_served, stored_secrets
 from orchestrator.workflows.reaching import probe_for
 from orchestrator.workflows.smoke_results import as_json, failures
 from orchestrator.workflows.survey import layout_of, survey, unreachable_hosts
@@ -47,8 +47,10 @@ class _Subject:
 
 def smoke(fleet: Fleet) -> None:
     names = fleet.select()
-    unlocked = [name for name in names if name not in fleet.lock and fleet.store.has(name)]
-    observation = survey(fleet, unlocked) if unlocked else Observation()
+    # Where local state cannot say which ports or keys are in use, the hosts can.
+    stored = {name: secrets for name in names if (secrets := fleet.store.load(name))}
+    unsure = [name for name, secrets in stored.items() if name not in fleet.lock or secrets.previous_root]
+    observation = survey(fleet, unsure) if unsure else Observation()
     subjects = [_prepare(fleet, name, observation) for name in names]
     in_parallel(lambda subject: _check(fleet, subject), subjects, fleet.options.forks)
     _explain_silence(fleet, [subject for subject in subjects if subject.checks and not subject.connected])
@@ -57,7 +59,8 @@ def smoke(fleet: Fleet) -> None:
 
 
 def _prepare(fleet: Fleet, name: str, observation: Observation) -> _Subject:
-    subject = _Subject(name, stored_secrets(fleet, name, observation))
+    stored = stored_secrets(fleet, name, observation)
+    subject = _Subject(name, stored and as_served(stored, name, observation))
     layout = layout_of(fleet, name, observation)
     if layout is None or subject.secrets is None:
         missing = unreachable_hosts(fleet, name, observation, following_spec=False) if subject.secrets else []

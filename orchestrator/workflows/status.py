@@ -30,13 +30,19 @@ def status(fleet: Fleet) -> None:
     observation = survey(fleet, names)
     names = sorted({*names, *filter(fleet.is_selected, observation.tenants)})
     # One that left the spec is shown only while it may still run.
-    names = [n for n in names if n in fleet.spec.tenants or observation.state(n) in ("active", "stopped")]
+    names = [name for name in names if name in fleet.spec.tenants or _may_run(fleet, name, observation)]
     probes = {name: _probe(fleet, name, observation) for name in names}
     readings = in_parallel(lambda name: _read(probes[name]), names, fleet.options.forks)
     missing = [unreachable_hosts(fleet, name, observation, following_spec=False) for name in names]
     fleet.outcome.fail(*merged(observation.unreachable[host] for hosts in missing for host in hosts))
     for name, found in zip(names, readings, strict=True):
         _report(fleet, name, observation, found)
+
+
+def _may_run(fleet: Fleet, name: str, observation: Observation) -> bool:
+    if state := observation.state(name):
+        return state in ("active", "stopped")
+    return bool(unreachable_hosts(fleet, name, observation, following_spec=False))
 
 
 def _probe(fleet: Fleet, name: str, observation: Observation) -> Probe | None:
