@@ -47,11 +47,11 @@ Effect = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
 class Toleration(Section):
     """A taint that the pods tolerate, as Kubernetes spells it."""
 
-    key: Annotated[str, text(_own_key)] | None = None
-    operator: Annotated[str, choice(Operator)] | None = None
-    value: LabelValue | None = None
-    effect: Annotated[str, choice(Effect)] | None = None
-    tolerationSeconds: int | None = None
+    key: Annotated[str, text(_own_key)] | None = described("The taint's key. Without one, any taint.")
+    operator: Annotated[str, choice(Operator)] | None = described("Whether its value must equal `value`.")
+    value: LabelValue | None = described("The taint's value.")
+    effect: Annotated[str, choice(Effect)] | None = described("The taint's effect. Without one, any.")
+    tolerationSeconds: int | None = described("How long a pod stays on a node with a NoExecute taint.")
 
     def as_kubernetes(self) -> dict[str, Any]:
         return {name: value for name, value in self if value is not None}

@@ -49,7 +49,7 @@ def refusal(project, *arguments):
         ("rotate acme", "s3fleet rotate: say what to rotate"),
         ("logs acme --follow", "cannot --follow"),
         ("destroy acme -t globex --yes", "-t does not apply"),
-        ("init new --topology cloud-scale", "'--topology': 'cloud-scale' is not one of"),
+        ("init new --topology cloud", "'--topology': 'cloud' is not one of"),
         ("init --topology local", "fleet.yml: it exists already"),
         ("init fleet.yml/new", "fleet.yml: it is not a folder"),
         ("render --out fleet.yml", "fleet.yml: it is not a folder"),

@@ -226,7 +226,7 @@ def test_json_schema_accepts_the_example_and_catches_slips():
     validator.validate(parse(EXAMPLE + "x-anchors: [1]"))
     for right, wrong in [
         ("parity", "parrity"),
-        ("distributed", "cloud-scale"),
+        ("distributed", "cloud"),
         ("acme:", "Acme:"),
         ("9100", "70000"),
         ("name: prod", ""),
