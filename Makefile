@@ -7,7 +7,8 @@
 
 PYTEST_ARGS ?=
 APT_PACKAGES := chromium debootstrap e2fsprogs git iproute2 openssh-client openssl prometheus \
-	python3 python3-venv systemd-container xfsprogs
+	python3 python3-venv systemd-container xfsprogs \
+	busybox-static containerd containernetworking-plugins etcd-server iptables openssh-server procps runc
 
 BIN := .venv/bin
 DEMO := -f .demo/fleet.yml

@@ -1,9 +1,10 @@
-"""What every test shares: a clean environment, the `lab`, `full` and `soak` markers, and the lab itself."""
+"""What every test shares: a clean environment, the markers, and the labs."""
 
 import os
 
 import pytest
 
+from tests.lab import kube as kubelab
 from tests.lab.harness import Lab, why_unavailable
 
 
@@ -16,10 +17,12 @@ def pytest_collection_modifyitems(config, items):
     for marker in (marker for marker, wanted in asked.items() if not wanted):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(marker)])
         items[:] = [item for item in items if not item.get_closest_marker(marker)]
+    # The cluster and the hosts take the same lock, and the hosts keep it until the session ends.
+    items.sort(key=lambda item: not item.get_closest_marker("kube"))
 
 
-def _require_lab():
-    if reason := why_unavailable():
+def _require_lab(why_not=why_unavailable):
+    if reason := why_not():
         if os.environ.get("CI", "").lower() in ("true", "1"):
             pytest.fail(f"CI must run the lab tests, but {reason}", pytrace=False)
         pytest.skip(reason)
@@ -29,6 +32,8 @@ def pytest_runtest_setup(item):
     # Before any fixture, so that a skipped test downloads nothing.
     if item.get_closest_marker("lab"):
         _require_lab()
+    if item.get_closest_marker("kube"):
+        _require_lab(kubelab.why_unavailable)
 
 
 def _isolate(patch, config_home):
@@ -36,6 +41,7 @@ def _isolate(patch, config_home):
         if name.startswith(("S3FLEET_", "AWS_", "ANSIBLE_")):
             patch.delenv(name)
     patch.setenv("XDG_CONFIG_HOME", str(config_home))
+    patch.setenv("KUBECONFIG", str(config_home / "no-kubeconfig"))  # never the user's own cluster
     patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     patch.setenv("MINIO_UPDATE", "off")
 
@@ -57,6 +63,12 @@ def _clean_environment(monkeypatch, tmp_path_factory):
 def lab():
     _require_lab()
     with Lab().running() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def kube(tmp_path_factory):
+    with kubelab.KubeLab(tmp_path_factory.mktemp("kube")).running() as running:
         yield running
 
 
