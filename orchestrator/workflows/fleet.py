@@ -113,18 +113,18 @@ class Fleet:
         pods = {
             host: Host(host, self._places[tenant_of(host)].address(host))
             for host in named
-            if self._is_pod(host)
+            if self.is_pod(host)
         }
         matches = {**found.matches, **{hosts: hosts for hosts in pools}}
         return replace(found, hosts={**found.hosts, **pods}, matches=matches)
 
-    def _is_pod(self, host: str) -> bool:
+    def is_pod(self, host: str) -> bool:
         return "/" in host and tenant_of(host) in self._places
 
     def include_hosts(self, names: Iterable[str]) -> None:
         """Resolves hosts that neither the spec nor the lock file names. Call before any write."""
         unresolved = set(names) - self.inventory.hosts.keys()
-        if extra := {name for name in unresolved if self._is_pod(name) or name in self.inventory.names}:
+        if extra := {name for name in unresolved if self.is_pod(name) or name in self.inventory.names}:
             self._named |= extra
             for stale in ("_loaded", "inventory", "hosts", "network"):
                 self.__dict__.pop(stale, None)
