@@ -18,7 +18,7 @@ BUCKET = "load"
 def body_of(key):
     # Some are small enough to be kept inside MinIO's metadata, and some are not.
     chance = random.Random(key)
-    return chance.randbytes(chance.choice([100, 20_000, 600_000]))
+    return chance.randbytes(chance.choice([100, 2_000, 20_000, 400_000]))
 
 
 class Load:
@@ -86,7 +86,7 @@ class Load:
         self.failures, self.requests, self._written_at = [], 0, []
         self.fill(1)
         began = time.monotonic()
-        with repeating(self._write_and_read, pause=0.1):
+        with repeating(self._write_and_read, pause=0.25):
             yield self
             took, so_far = time.monotonic() - began, len(self.acknowledged)
             eventually(lambda: len(self.acknowledged) > so_far)
