@@ -98,4 +98,6 @@ class Load:
 
     def check_nothing_lost(self):
         assert self.acknowledged
-        assert [key for key in self.acknowledged if not self._read(key)] == [], self.failures[-1]
+        # A second try, since the first may use a connection from before a power cut.
+        lost = [key for key in self.acknowledged if not (self._read(key) or self._read(key))]
+        assert lost == [], self.failures[-1]
