@@ -100,9 +100,11 @@ def test_a_multipart_upload_and_a_presigned_url_pass_through(fleet):
     client.upload_fileobj(io.BytesIO(body), BUCKET, key)
     url = client.generate_presigned_url("get_object", {"Bucket": BUCKET, "Key": key})
     # boto3 signs the host without a default port. Browsers and curl leave it out too, but urllib does not.
-    with fetch(url.replace(":443/", "/"), fleet.keys["ca_bundle"]) as reply:
-        assert reply.headers["ETag"].endswith('-13"')
-        assert reply.read() == body
+    assert ":443/" in url
+    for spelling in (url, url.replace(":443/", "/")):
+        with fetch(spelling, fleet.keys["ca_bundle"]) as reply:
+            assert reply.headers["ETag"].endswith('-13"')
+            assert reply.read() == body
     client.delete_object(Bucket=BUCKET, Key=key)
 
 
