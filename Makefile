@@ -11,6 +11,7 @@ APT_PACKAGES := chromium debootstrap e2fsprogs git iproute2 openssh-client opens
 	busybox-static containerd containernetworking-plugins etcd-server iptables openssh-server procps runc
 
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
 DEMO := -f .demo/fleet.yml
 
 .PHONY: demo demo-clean test test-full soak lint tools packages
@@ -37,10 +38,10 @@ demo-clean: $(if $(wildcard .demo/fleet.yml),.venv/.has-product)
 	rm -rf .demo
 
 test: lint
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(PYTEST) $(PYTEST_ARGS)
 
 test-full: lint
-	$(BIN)/pytest --full -m 'not soak' $(PYTEST_ARGS)
+	$(PYTEST) --full -m 'not soak' $(PYTEST_ARGS)
 
 soak: tools
 	$(BIN)/pytest --full -m soak $(PYTEST_ARGS)

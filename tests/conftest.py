@@ -12,6 +12,7 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the long scenarios")
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(config, items):
     asked = {"full": config.getoption("--full"), "soak": "soak" in config.getoption("markexpr")}
     for marker in (marker for marker, wanted in asked.items() if not wanted):
@@ -19,6 +20,10 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker(marker)]
     # The cluster and the hosts take the same lock, and the hosts keep it until the session ends.
     items.sort(key=lambda item: not item.get_closest_marker("kube"))
+    # Lab tests mostly wait on servers, so the rest run beside them, each kind in its own order.
+    for item in items:
+        on_a_lab = item.get_closest_marker("lab") or item.get_closest_marker("kube")
+        item.add_marker(pytest.mark.xdist_group("labs" if on_a_lab else "here"))
 
 
 def _require_lab(why_not=why_unavailable):
