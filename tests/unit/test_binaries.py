@@ -144,6 +144,11 @@ def test_a_pipe_is_refused_rather_than_read(run, tmp_path):
         run().resolve(LOCAL, "x86_64", BUILD)
 
 
+def test_a_build_from_source_has_its_commits_time_as_its_release(run, tmp_path):
+    (tmp_path / "minio").write_bytes(elf(183, b"DEVELOPMENT.GOGET\0DEVELOPMENT.2025-10-15T17-29-55Z\0"))
+    assert run().resolve(LOCAL, "aarch64", None).release == "2025-10-15T17-29-55Z"
+
+
 def test_silo_is_told_from_minio_by_its_libraries(run, tmp_path):
     modules = (
         b"\nmod\tgithub.com/minio/minio\t(devel)\t\ndep\tgithub.com/minio/console\tv1\n=>\tx\tv1\th1:\n\n"
