@@ -40,12 +40,17 @@ def heal(call: Call, tenant: Tenant) -> int:
 
 
 @command(app, "s3fleet replace-host node3 node9 --allow-downtime", changes=True)
-def replace_host(call: Call, old: Annotated[str, _word("OLD")], new: Annotated[str, _word("NEW")]) -> int:
+def replace_host(call: Call, hosts: Annotated[list[str], _word("OLD NEW [OLD NEW]...")]) -> int:
     """Put a new host in an old one's place, and heal it. Edit the inventory first."""
-    from orchestrator.workflows.repair import replace_host
+    from orchestrator.workflows.repair import replace_hosts
 
-    call = call.with_options(command=f"replace-host {old} {new}")
-    return run_on_fleet(call, lambda fleet: replace_host(fleet, old, new), views.deployed)
+    if len(hosts) % 2 or len(set(hosts)) < len(hosts):
+        raise typer.BadParameter(
+            "give pairs of different hosts, the old one first; `heal` refills a reinstalled one"
+        )
+    swaps = dict(zip(hosts[::2], hosts[1::2], strict=True))
+    call = call.with_options(command=f"replace-host {' '.join(hosts)}")
+    return run_on_fleet(call, lambda fleet: replace_hosts(fleet, swaps), views.deployed)
 
 
 @command(app, *(f"s3fleet maintenance node3 --{step}" for step in ("check", "begin", "end")), changes=True)

@@ -100,7 +100,7 @@ def _server(instance: Instance, build: Build, trust: str, pools: object) -> Proc
     anchors = {
         "binary": build.image or build.sha256,
         "pools or addresses": hashlib.sha256(repr(pools).encode()).hexdigest(),
-        "root keys": instance.secrets.mask(f"{root.access_key}\0{root.secret_key}"),
+        "root keys": instance.secrets.mask_keys(root),
         "port": str(layout.ports["s3"]),
         "parity": str(layout.parity),
     }

@@ -158,7 +158,11 @@ class Observation:
         """The manifest that speaks for the tenant. One that was only ever staged yields to the rest."""
         return max(
             self.installed(tenant).values(),
-            key=lambda found: (bool(found.services), found.epoch, bool(found.layout.deployment_id)),
+            key=lambda found: (
+                bool(found.services) or found.state != "active",
+                found.epoch,
+                bool(found.layout.deployment_id),
+            ),
             default=None,
         )
 
@@ -177,6 +181,10 @@ class Observation:
     def resting(self, tenant: str) -> frozenset[str]:
         """Its hosts that are in maintenance."""
         return frozenset(host for host, found in self.members(tenant).items() if found.maintenance)
+
+    def pending(self, tenant: str) -> bool:
+        """Whether a change to it was cut short, or failed."""
+        return any(found.pending for found in self.members(tenant).values())
 
     def missing(self, hosts: Iterable[str]) -> list[str]:
         return [host for host in hosts if host not in self.hosts]

@@ -69,7 +69,7 @@ class Gate:
     """Wait until every node sees every drive, and the engine says that this one may stop."""
 
     node: str
-    whole: bool = True  # False for a node whose own drives are what is missing
+    whole: bool = True  # False when its own drives do not matter, only those of the rest
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,13 @@ class Mend:
 
 
 @dataclass(frozen=True)
+class AwaitRefill:
+    """Wait until these nodes' drives are in order: they are all that a new host is rebuilt from."""
+
+    nodes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Drain:
     pool: str
     expected_bytes: int
@@ -106,7 +113,7 @@ class Rebalance:
     expected_bytes: int
 
 
-Step = Write | Gate | Steer | Verify | Mend | Drain | Rebalance
+Step = Write | Gate | Steer | Verify | Mend | AwaitRefill | Drain | Rebalance
 
 
 @dataclass(frozen=True)
@@ -119,6 +126,7 @@ class TenantPlan:
     diff: str = ""
     drift: tuple[str, ...] = ()  # what differs from the spec and that a deploy leaves alone
     live: bool = False  # clients may be using it
+    unreached: frozenset[str] = frozenset()  # hosts that it goes ahead without
 
     @property
     def disruption(self) -> Disruption:
@@ -127,4 +135,5 @@ class TenantPlan:
     @property
     def hosts(self) -> tuple[str, ...]:
         written = (host for step in self.steps if isinstance(step, Write) for host in step.orders)
-        return tuple(dict.fromkeys((*self.record.layout.hosts, *written)))
+        every = dict.fromkeys((*self.record.layout.hosts, *written))
+        return tuple(host for host in every if host not in self.unreached)

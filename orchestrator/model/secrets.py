@@ -30,11 +30,15 @@ class TenantSecrets:
     users: Mapping[str, Keys] = field(default_factory=dict)
     retired_authorities: str = ""  # PEM; clients keep trusting these until a CA rotation ends
     rotating: tuple[str, ...] = ()  # rotations begun and not yet verified
+    previous_root: Keys | None = None  # what the servers go on using until new root keys are deployed
 
     def mask(self, secret: str) -> str:
         """Stands in for a secret: differs when it differs, and cannot be used to guess it."""
         digest = hmac.new(self.salt.encode(), secret.encode(), hashlib.sha256).hexdigest()
         return f"<secret {digest[:12]}>"
+
+    def mask_keys(self, keys: Keys) -> str:
+        return self.mask(f"{keys.access_key}\0{keys.secret_key}")
 
 
 @dataclass(frozen=True)

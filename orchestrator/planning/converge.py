@@ -1,20 +1,19 @@
 """The changes and steps that take a tenant from what the hosts have to a goal."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from orchestrator.engines import engine_named
-from orchestrator.model.events import Json
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.plan import (
+    AwaitRefill,
     Change,
     Disruption,
     Gate,
     Mend,
     Order,
-    Record,
     Steer,
     Step,
     TenantPlan,
@@ -24,24 +23,11 @@ from orchestrator.model.plan import (
 from orchestrator.model.secrets import ServerTls
 from orchestrator.planning import differences
 from orchestrator.planning.generations import Generations
+from orchestrator.planning.goal import Goal
+from orchestrator.planning.groundwork import groundwork
 from orchestrator.planning.kubernetes.drift import outdated
+from orchestrator.planning.orders import Orders
 from orchestrator.planning.units import Key, Need, Unit, observed_units
-
-
-@dataclass(frozen=True)
-class Goal:
-    name: str
-    record: Record
-    generations: Generations
-    tls: ServerTls | None = None  # None leaves the certificates as they are
-    renewal: str | None = None  # why the certificate is a new one
-    # For a change of CA: the same generations, trusting both the old and the new.
-    bridge: Generations | None = None
-    objects: Sequence[Json] = ()  # on Kubernetes: what surrounds the pods
-    restart: Mapping[str, str] = field(default_factory=dict)  # node -> why, though nothing differs
-    refill: Collection[tuple[str, str]] = ()  # blank drives, to be healed onto
-    heal: bool = False  # every object, though nothing says that any needs it
-    absent: frozenset[str] = frozenset()  # hosts in maintenance, which are left as they are
 
 
 def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -> TenantPlan:
@@ -58,23 +44,6 @@ def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -
     return draft.finish()
 
 
-class _Orders(dict[str, Order]):
-    def add(self, host: str, order: Order) -> None:
-        old = self.get(host, Order())
-        self[host] = Order(
-            claim={**old.claim, **order.claim},
-            accept_empty=old.accept_empty or order.accept_empty,
-            objects=old.objects + order.objects,
-            stage={**old.stage, **order.stage},
-            tls=old.tls or order.tls,
-            activate={**old.activate, **order.activate},
-            restart=old.restart + order.restart,
-            reload=tuple(dict.fromkeys(old.reload + order.reload)),
-            remove=old.remove + order.remove,
-            forget=old.forget or order.forget,
-        )
-
-
 class _Draft:
     """Builds a plan stage by stage, keeping track of what the hosts will have after each."""
 
@@ -84,18 +53,20 @@ class _Draft:
         self.units = {key: Unit() for key in goal.generations} | observed_units(goal.name, observation, idle)
         self.units = {key: unit for key, unit in self.units.items() if key[0] not in goal.absent}
         self.hosts = [host for host in self.layout.hosts if host not in goal.absent]
-        for node, path in goal.refill:
+        for node, _ in goal.refill:
             # A server's sandbox has only the directories that were there when it started.
-            if not observation.hosts[node].directories[path].exists:
-                why = "to take up its new drives"
-                self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why, short=True)
+            why = "to take up its empty drives"
+            self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why, short=True)
         for node, why in goal.restart.items():
             self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why)
         self.live = any(unit.serving for (_, role), unit in self.units.items() if role == SERVER)
-        self.pending = any(found.pending for found in observation.members(goal.name).values())
+        self.pending = observation.pending(goal.name)
+        self.returning = bool(observation.resting(goal.name).intersection(self.hosts))
         # Nodes or drives that were away while others served have missed writes.
         self.replicated = self.layout.drive_count > 1 and self.layout.deployment_id is not None
-        self.unhealed = (self.pending and self.replicated) or bool(goal.refill) or goal.heal
+        self.unhealed = (
+            ((self.pending or self.returning) and self.replicated) or bool(goal.refill) or goal.heal
+        )
         self.changes: list[Change] = []
         self.steps: list[Step] = []
         self.diffs: dict[str, None] = {}
@@ -106,44 +77,24 @@ class _Draft:
             and not generation.build.image
             and generation.build.sha256 not in observation.hosts[host].binaries
         }
-        self.opening = self._surroundings() if self.layout.cluster else self._groundwork()
+        if self.layout.cluster:
+            self.opening = self._surroundings()
+        else:
+            self.opening, self.changes = groundwork(goal, observation, self.uploads)
+        self._await_earlier_refill()
 
-    def _surroundings(self) -> _Orders:
+    def _await_earlier_refill(self) -> None:
+        newest = self.observation.newest(self.goal.name)
+        if self.goal.heal and newest and set(self.layout.nodes) != set(newest.layout.nodes):
+            units = {node: self.units.get((node, SERVER), Unit()) for node in self.layout.nodes}
+            if sources := tuple(node for node, unit in units.items() if unit.serving and not unit.short):
+                self.steps.append(AwaitRefill(sources))
+
+    def _surroundings(self) -> Orders:
         first = self.layout.nodes[0]
         due = outdated(self.goal.objects, self.observation.hosts[first].objects)
         self.changes += [change for _, change in due]
-        return _Orders({first: Order(objects=tuple(found for found, _ in due))} if due else {})
-
-    def _groundwork(self) -> _Orders:
-        """Directories, users and programs: what no generation holds."""
-        orders, newest = _Orders(), self.observation.newest(self.goal.name)
-        for host in self.hosts:
-            facts, installed = self.observation.hosts[host], self.installed.get(host)
-            joins = newest is not None and host not in newest.layout.nodes
-            notes = []
-            for directory, slot in self.layout.slots(host).items():
-                found, refill = facts.directories[directory], (host, directory) in self.goal.refill
-                if refill or found.mark is None or not found.owned or installed is None:
-                    orders.add(host, Order(claim={directory: slot}, accept_empty=refill or joins))
-                    repair = "restore the owner and mode of" if found.mark else "restore the mark in"
-                    verb = "refill" if refill else repair if found.exists else "create"
-                    notes.append(f"{verb} {directory}")
-            if installed and installed.services:
-                if not installed.has_account:
-                    notes.append("restore its Unix user")
-                if not facts.has_guard:
-                    notes.append("restore the start guard")
-                for (_, role), generation in self._on(host, self.goal.generations).items():
-                    if (
-                        host in self.uploads
-                        and role == SERVER
-                        and self.units[host, role].active == generation.id
-                    ):
-                        notes.append("restore its binary, which is missing or was altered")
-                if notes:
-                    orders.add(host, Order())
-                self.changes += [Change(host, note) for note in notes]
-        return orders
+        return Orders({first: Order(objects=tuple(found for found, _ in due))} if due else {})
 
     @staticmethod
     def _on(host: str, wanted: Generations) -> Generations:
@@ -177,7 +128,7 @@ class _Draft:
         together = bool(restarts) and (distrusted or not self._can_roll(wanted, restarts))
         self._describe(wanted, "downtime" if together else "rolling")
 
-        first, self.opening = self.opening, _Orders()
+        first, self.opening = self.opening, Orders()
         for (host, role), generation in wanted.items():
             need = self.units[host, role].need(generation)
             if need is not Need.NOTHING and generation.contents is not None:
@@ -185,7 +136,7 @@ class _Draft:
             if need is Need.REPAIR:
                 first.add(host, Order(activate={role: generation.id}))
         # A certificate that the running nodes would reject goes in only as they stop.
-        with_restart = _Orders() if distrusted and together else first
+        with_restart = Orders() if distrusted and together else first
         for host, order in swapped.items():
             with_restart.add(host, order)
         if not together:
@@ -193,7 +144,7 @@ class _Draft:
         self._switch(first, wanted, self._needing(wanted, GATEWAY, Need.START))
         self.unhealed |= self.replicated and bool(starts or restarts) and (together or bool(starts))
 
-        last = with_restart if with_restart is not first else _Orders()
+        last = with_restart if with_restart is not first else Orders()
         # A drained pool's servers stop as the rest restart: sooner, and requests would hang on them.
         self._retire(last if together else first, SERVER)
         if together:
@@ -204,7 +155,7 @@ class _Draft:
             if starts and restarts:
                 self.steps.append(Verify())
             self._roll(wanted, restarts)
-        gateways = self._switch(_Orders(), wanted, self._needing(wanted, GATEWAY, Need.RESTART))
+        gateways = self._switch(Orders(), wanted, self._needing(wanted, GATEWAY, Need.RESTART))
         for host, role in self._needing(wanted, GATEWAY, Need.RELOAD):
             gateways.add(host, Order(activate={role: wanted[host, role].id}, reload=(role,)))
         self._write("updating the gateway", gateways)
@@ -221,12 +172,12 @@ class _Draft:
             needed <= differences.pem_blocks(found.trust) for found in running if found and found.trust
         )
 
-    def _switch(self, orders: _Orders, wanted: Generations, keys: Iterable[Key]) -> _Orders:
+    def _switch(self, orders: Orders, wanted: Generations, keys: Iterable[Key]) -> Orders:
         for host, role in keys:
             orders.add(host, Order(activate={role: wanted[host, role].id}, restart=(role,)))
         return orders
 
-    def _write(self, title: str, orders: _Orders) -> None:
+    def _write(self, title: str, orders: Orders) -> None:
         if orders:
             self.steps.append(Write(title, dict(orders)))
 
@@ -234,7 +185,7 @@ class _Draft:
         if any(unit.alive for (_, role), unit in self.units.items() if role == GATEWAY):
             self.steps.append(step)
 
-    def _restart_together(self, first: _Orders, switch: _Orders) -> None:
+    def _restart_together(self, first: Orders, switch: Orders) -> None:
         if len(self.layout.hosts) == 1 and not self.layout.gateways:
             for host, order in first.items():  # a failed staging stops the order, so one trip is as safe
                 switch.add(host, order)
@@ -251,14 +202,14 @@ class _Draft:
                 self._mend()
             self.steps.append(Gate(key[0], whole=not self.units[key].short))
             self._steer(Steer(drain=(key[0],)))
-            self._write(f"restarting {key[0]}", self._switch(_Orders(), wanted, [key]))
+            self._write(f"restarting {key[0]}", self._switch(Orders(), wanted, [key]))
             self.steps.append(Verify())
             self.unhealed = True
             self._mend()
             self._steer(Steer())
 
     def _mend(self) -> None:
-        if self.unhealed and not self.goal.absent:  # else it waits for the maintenance to end
+        if self.unhealed:
             self.steps.append(Mend())
             self.unhealed = False
 
@@ -310,25 +261,33 @@ class _Draft:
         drives = f", with data in {', '.join(self.layout.slots(host))}" if role == SERVER else ""
         return f"{program} on port {' and '.join(map(str, generation.ports))}{drives}"
 
-    def _retire(self, orders: _Orders, role: str) -> _Orders:
+    def _retire(self, orders: Orders, role: str) -> Orders:
         """Removes services that the goal no longer has. Data stays."""
         for host, _ in [key for key in self.units if key[1] == role and key not in self.goal.generations]:
             leaves = host not in self.layout.hosts and not self.installed[host].directories
             orders.add(host, Order(remove=(role,), forget=leaves))
             in_use = self.units.pop((host, role)).alive and role == GATEWAY
             what = f"remove the {role}, which has left the spec"
+            if role == SERVER and not self.layout.cluster:
+                what += f"; {', '.join(self.installed[host].directories)} stays"
             self.changes.append(Change(host, what, "downtime" if in_use else "none", reversible=False))
         return orders
 
     def _is_recorded(self, host: str) -> bool:
         found = self.installed.get(host)
-        return found is None or (found.state == "active" and found.layout.gateways == self.layout.gateways)
+        if found is None:
+            return True
+        had, has = ((layout.gateways, layout.retired_pools) for layout in (found.layout, self.layout))
+        return found.state == "active" and had == has
 
     def finish(self) -> TenantPlan:
+        away = tuple(sorted(self.goal.absent))
         if self.pending and self.layout.gateways:
             # The run that was cut short may have left them holding, which would stall the last probe.
-            self.steps += [Verify(), Steer(held=True)]
-        gateways = self._retire(_Orders(), GATEWAY)
+            self.steps += [Verify(), Steer(held=True, away=away)]
+        elif self.returning and self.layout.gateways:
+            self.steps += [Verify(), Steer(away=away)]  # a --begin that was cut short leaves it drained
+        gateways = self._retire(Orders(), GATEWAY)
         if gateways and self.layout.gateways:
             self.steps.append(Verify(final=True))  # the gateways that take over must work first
         self._write("removing what has left the spec", gateways)
@@ -355,5 +314,6 @@ class _Draft:
             uploads=self.uploads,
             diff="\n".join(filter(None, self.diffs)),
             drift=tuple(drift),
+            unreached=frozenset(self.observation.missing(self.goal.absent)),
             live=self.live or self.layout.deployment_id is not None,
         )

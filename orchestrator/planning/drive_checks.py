@@ -1,5 +1,6 @@
 """Whether each data directory is fit for its tenant: mounted, its own, and not lost."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 
 from orchestrator.model.errors import Problem
@@ -7,6 +8,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Directory, HostFacts, Installed, Observation
 from orchestrator.model.spec import Tenant
 from orchestrator.model.units import format_size
+from orchestrator.planning.generations import GUARD_INPUT
 from orchestrator.planning.kubernetes.checks import claim_faults
 from orchestrator.planning.reshaping import refill_faults
 
@@ -88,8 +90,15 @@ def new_drive_faults(
     return [*filter(None, faults), *shared]
 
 
-def _is_joining(installed: Installed) -> bool:
-    return installed.state == "active" and not (installed.server and installed.server.verified)
+def _is_joining(installed: Installed, directory: str) -> bool:
+    """Whether the host has yet to be verified with this drive, which may then have stored nothing."""
+    server = installed.server
+    if installed.state != "active" or not (server and server.verified):
+        return installed.state == "active"
+    verified = server.generation(server.verified)
+    # A local tenant's paths begin at its root folder.
+    drives = json.loads(verified.shown[GUARD_INPUT])["drives"] if verified else [directory]
+    return not any(path.endswith(directory) for path in drives)
 
 
 def blank_drives(held: Layout | None, observation: Observation) -> list[tuple[str, str]]:
@@ -98,11 +107,10 @@ def blank_drives(held: Layout | None, observation: Observation) -> list[tuple[st
         return []
     blank = []
     for host in (host for host in held.nodes if host in observation.hosts):
-        # A node that is still joining has been given its drives, and has yet to store anything.
-        installed = observation.hosts[host].tenants.values()
-        joining = any(each.layout.id == held.id and _is_joining(each) for each in installed)
+        installed = [each for each in observation.hosts[host].tenants.values() if each.layout.id == held.id]
         for directory in held.slots(host):
             found = observation.hosts[host].directories[directory]
+            joining = any(_is_joining(each, directory) for each in installed)
             if found.empty and not unusable("", found) and not (joining and found.mark):
                 blank.append((host, directory))
     return blank

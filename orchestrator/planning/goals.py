@@ -10,9 +10,10 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Record
 from orchestrator.model.secrets import ServerTls
-from orchestrator.planning.converge import Goal
 from orchestrator.planning.differences import joined_trust, pem_blocks
+from orchestrator.planning.drive_checks import blank_drives
 from orchestrator.planning.generations import Generations
+from orchestrator.planning.goal import Goal
 from orchestrator.planning.kubernetes.objects import scale_policy, surroundings
 from orchestrator.planning.preflight import newest_release
 from orchestrator.planning.render import render_tenant
@@ -53,7 +54,14 @@ def from_spec(
         renewal=renewal,
         objects=[*surroundings(instance), *scale_policy()] if instance.layout.cluster else (),
         bridge=render_tenant(instance, joined_trust(trust, *trusted)) if bridged else None,
+        absent=observation.resting(name).intersection(instance.layout.hosts),
     )
+
+
+def refilling(goal: Goal, held: Layout | None, observation: Observation) -> Goal:
+    """Also heals onto its empty drives, and checks every object. Without parity, nothing could be rebuilt."""
+    blank = [drive for drive in blank_drives(held, observation) if drive[0] not in goal.absent]
+    return replace(goal, heal=goal.record.layout.parity > 0, refill=blank)
 
 
 def standing_record(name: str, observation: Observation) -> Record:
@@ -65,20 +73,25 @@ def standing_record(name: str, observation: Observation) -> Record:
     return record_for(name, newest.layout, serial, observation)
 
 
+def how_to_mend(name: str, observation: Observation) -> str:
+    """A deploy leaves alone what is stopped or in maintenance; `heal` does not."""
+    resting = observation.state(name) == "stopped" or observation.resting(name)
+    return f"run `s3fleet {'heal' if resting else 'deploy -t'} {name}` first"
+
+
 def as_deployed(name: str, observation: Observation) -> Goal:
     """What the hosts have now, whatever the spec says."""
     record = standing_record(name, observation)
     generations = _stored(name, observation, "active")
-    lacking = [host for host in record.layout.nodes if (host, SERVER) not in generations]
-    if (
-        lacking
-        or len({tuple(sorted(generations[h, SERVER].lockstep.items())) for h in record.layout.nodes}) > 1
-    ):
+    nodes = [host for host in record.layout.nodes if host in observation.hosts]
+    lacking = [host for host in nodes if (host, SERVER) not in generations]
+    if lacking or len({tuple(sorted(generations[h, SERVER].lockstep.items())) for h in nodes}) > 1:
         problem = (
             f"it is not installed on {', '.join(lacking)}" if lacking else "a change to it was cut short"
         )
-        raise Refusal(Problem(name, problem, f"run `s3fleet deploy -t {name}` first"))
-    return Goal(name, record, generations)
+        raise Refusal(Problem(name, problem, how_to_mend(name, observation)))
+    absent = observation.resting(name).union(observation.missing(record.layout.hosts))
+    return Goal(name, record, generations, absent=absent)
 
 
 def _stored(
@@ -125,4 +138,4 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
         if crossed:
             problem = f"the last change replaced its {' and '.join(crossed)}, which cannot be undone"
             raise Refusal(Problem(name, problem, "roll forward: correct the spec, and deploy"))
-    return replace(Goal(name, record, active), generations={**active, **earlier})
+    return Goal(name, record, {**active, **earlier}, absent=observation.resting(name))

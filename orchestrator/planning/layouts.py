@@ -158,7 +158,9 @@ class _Draft:
             self.layouts[tenant.name] = layout
             return
         placed = self._pools(tenant)
-        pinned = earlier.parity if earlier and (held or earlier.pools[0] in placed) else None
+        # Once it has data, the parity outlasts the pool that it came from.
+        pins = (earlier.pools if earlier.deployment_id else earlier.pools[:1]) if earlier else ()
+        pinned = earlier.parity if earlier and (held or any(pool in placed for pool in pins)) else None
         gateways = self.inventory.matches[tenant.gateway.hosts] if tenant.gateway else ()
         locked = self.locked.get(tenant.name)
         kept = {**(locked.ports if locked else {}), **(earlier.ports if earlier else {})}

@@ -10,6 +10,23 @@ from orchestrator.planning.drive_checks import unusable
 from orchestrator.planning.goals import record_for, standing_record
 
 
+def require_state(name: str, observation: Observation, *allowed: str, resting_too: bool = False) -> None:
+    state = observation.state(name)
+    if state not in allowed:
+        remedy = {"stopped": f"start {name}", "purging": f"destroy {name} --purge-data"}
+        fix = f"run `s3fleet {remedy.get(state or '', f'deploy -t {name}')}`"
+        raise Refusal(Problem(name, f"it is {state or 'not deployed'}", fix))
+    if not resting_too and (resting := sorted(observation.resting(name))):
+        fix = f"first run `s3fleet maintenance {resting[0]} --end`"
+        raise Refusal(Problem(name, f"{resting[0]} is in maintenance", fix))
+
+
+def require_settled(name: str, observation: Observation) -> None:
+    """Until a change is finished, the servers may not have the pools that the manifests name."""
+    if observation.pending(name):
+        raise Refusal(Problem(name, "a change to it was cut short", f"run `s3fleet deploy -t {name}` first"))
+
+
 def plan_stop(name: str, observation: Observation) -> TenantPlan:
     orders, changes = {}, []
     for host, found in observation.members(name).items():
@@ -58,15 +75,20 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
 def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> TenantPlan:
     standing = standing_record(name, observation)
     pool = retired_pool(name, pool_name, standing.layout)
+    require_settled(name, observation)
     layout = replace(
-        standing.layout, retired_pools=tuple(p for p in standing.layout.retired_pools if p != pool)
+        standing.layout,
+        retired_pools=tuple(other for other in standing.layout.retired_pools if other != pool),
+        former_hosts=tuple(host for host in standing.layout.former_hosts if host not in pool.hosts),
     )
     purges, changes = {}, []
     problems: list[Problem | None] = []
     for host in (host for host in pool.hosts if host in observation.hosts):
         seen = {path: observation.hosts[host].directories[path] for path in pool.directories}
         problems += [unusable(f"{name} on {host}: {path}", drive) for path, drive in seen.items()]
-        marked = tuple(path for path, drive in seen.items() if drive.mark and drive.mark.id == layout.id)
+        # By slot too: a live drive of this tenant may have been mounted in the retired one's place.
+        marks = {path: (d.mark.id, d.mark.slot.rsplit("/", 2)[0]) for path, d in seen.items() if d.mark}
+        marked = tuple(path for path, mark in marks.items() if mark == (layout.id, pool.name))
         changes += [Change(host, f"delete {path}, which is drained", reversible=False) for path in marked]
         found = observation.installed(name).get(host)
         if found and found.server and host not in layout.nodes:

@@ -1,53 +1,99 @@
 """What taking a host down would cost each of its tenants, and the steps that do it."""
 
+from dataclasses import replace
+
 from orchestrator.engines import engine_named
+from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY
 from orchestrator.model.plan import Change, Gate, Order, Steer, Step, TenantPlan, Verify, Write
-from orchestrator.planning.goals import standing_record
+from orchestrator.planning.goal import Goal
+from orchestrator.planning.goals import as_deployed, refilling, standing_record
 
 
 def why_not_now(name: str, host: str, observation: Observation) -> str | None:
     """Why the tenant would stop serving, as far as its layout and its hosts can tell."""
     layout = standing_record(name, observation).layout
     members, resting = observation.members(name), observation.resting(name)
-    if observation.state(name) != "active" or host in resting:
+    if not any(service.pid for service in observation.installed(name)[host].services.values()):
         return None
+    if host not in layout.hosts:
+        return None  # it has been replaced or retired
+    if host in layout.nodes and layout.topology == "standalone":
+        return "this is its only host"
+    if silent := observation.missing(layout.hosts):
+        return f"{', '.join(silent)} is unreachable"
     if host in layout.nodes:
-        if layout.topology == "standalone":
-            return "this is its only host"
-        away = [node for node in layout.nodes if node != host and (node in resting or node not in members)]
-        if away:
-            return f"{', '.join(away)} is {'in maintenance' if away[0] in resting else 'unreachable'}"
+        peers = {node: members.get(node) for node in layout.nodes if node != host}
+        if away := sorted(resting.intersection(peers)):
+            return f"{', '.join(away)} is in maintenance"
+        if down := [
+            node for node, found in peers.items() if not (found and found.server and found.server.pid)
+        ]:
+            return f"its server on {', '.join(down)} is not running"
         if engine_named(layout.engine).tolerance(layout).writes < 1:
             return "it needs every host to take writes"
-        if any(found.pending for found in members.values()):
-            return "a change to it was cut short, so it may have writes to heal"
+    if observation.pending(name):
+        return "a change to it was cut short, so it may have writes to heal"
     others = (found.services.get(GATEWAY) for other, found in members.items() if other != host)
     if host in layout.gateways and not any(gateway and gateway.pid for gateway in others):
         return "this is its only running gateway"
     return None
 
 
+def _plan(name: str, observation: Observation, change: Change | None = None, *steps: Step) -> TenantPlan:
+    """Goes ahead without hosts that do not answer: only the one in question is changed."""
+    record = standing_record(name, observation)
+    silent = frozenset(observation.missing(record.layout.hosts))
+    return TenantPlan(name, record, (change,) if change else (), steps, live=True, unreached=silent)
+
+
 def plan_taking_out(name: str, host: str, observation: Observation, risk: str | None) -> TenantPlan:
-    record, found = standing_record(name, observation), observation.installed(name)[host]
+    layout, found = standing_record(name, observation).layout, observation.installed(name)[host]
     running = any(service.pid for service in found.services.values())
     if found.maintenance and not running:
-        return TenantPlan(name, record, live=True)
+        return _plan(name, observation)
     stop = Write(f"taking {host} out", {host: Order(stop=tuple(found.services), maintenance=True)})
     what = "stop it here until the maintenance ends"
-    if risk or not running:
-        change = Change(host, f"{what}: {risk}", "downtime") if risk else Change(host, what)
-        return TenantPlan(name, record, (change,), (stop,), live=True)
+    if risk:
+        return _plan(name, observation, Change(host, f"{what}: {risk}", "downtime"), stop)
+    if not running or host not in layout.hosts or observation.state(name) != "active":
+        return _plan(name, observation, Change(host, what), stop)
     steps: list[Step] = [stop]
-    if host in record.layout.nodes:
-        steps = [Gate(host), Steer(drain=(host,)), stop, Steer(away=(host,))]
-    steps.append(Verify(final=True, without=host))
-    return TenantPlan(name, record, (Change(host, what, "rolling"),), tuple(steps), live=True)
+    if found.server and found.server.pid:
+        # A failed drive of its own may be the very reason for the maintenance.
+        steps = [Gate(host, whole=False), Steer(drain=(host,)), stop, Steer(away=(host,))]
+    return _plan(name, observation, Change(host, what, "rolling"), *steps, Verify(final=True, without=host))
+
+
+def returning(name: str, host: str, observation: Observation) -> Goal | None:
+    """Starts and heals the host, even with others away. None where that is for `start` or `deploy` to do."""
+    found = observation.members(name).get(host)
+    if observation.state(name) != "active" or not (found and found.services):
+        return None
+    try:
+        goal = as_deployed(name, observation)
+    except Refusal:
+        return None
+    goal = refilling(replace(goal, absent=goal.absent - {host}), goal.record.layout, observation)
+    return replace(goal, heal=goal.heal and host in goal.record.layout.nodes)
 
 
 def plan_releasing(name: str, host: str, observation: Observation) -> TenantPlan:
-    """For a tenant that is not meant to run anyway."""
     step = Write("ending the maintenance", {host: Order(maintenance=False)})
-    change = Change(host, f"end the maintenance; it stays {observation.state(name)}")
-    return TenantPlan(name, standing_record(name, observation), (change,), (step,), live=True)
+    what = "end its maintenance"
+    if host in observation.members(name):
+        command = f"start {name}" if observation.state(name) == "stopped" else f"deploy -t {name}"
+        what += f"; it stays down until `s3fleet {command}`"
+    return _plan(name, observation, Change(host, what), step)
+
+
+def refuse_restarts(goal: Goal, plan: TenantPlan) -> None:
+    """While a host is away, the others are all that keeps the tenant serving."""
+    if goal.absent and plan.disruption != "none":
+        host = min(goal.absent)
+        if host in plan.unreached:
+            problem, fix = f"{host} is unreachable", "bring it back first"
+        else:
+            problem, fix = f"{host} is in maintenance", f"first run `s3fleet maintenance {host} --end`"
+        raise Refusal(Problem(goal.name, f"this change needs restarts, and {problem}", fix))

@@ -118,7 +118,8 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], p
         problem = f"pool {pool.name} has {plural(len(pool.hosts), 'host')} and cannot be resized, but this "
         fix = "restore its hosts"
         if len(added) == len(gone):
-            fix = f"to swap them, run `s3fleet replace-host {gone[0]} {added[0]}`; or {fix}"
+            pairs = " ".join(f"{old} {new}" for old, new in zip(gone, added, strict=True))
+            fix = f"to swap them, run `s3fleet replace-host {pairs}`; or {fix}"
         elif not gone:
             fix += _growing(pool, added, spec.directories) + _too_small(
                 tenant, added, spec.directories, parity

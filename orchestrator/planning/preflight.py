@@ -154,6 +154,16 @@ def release_faults(instance: Instance, observation: Observation) -> list[Problem
     return problems
 
 
+def unordered_releases(instance: Instance, observation: Observation) -> Iterator[str]:
+    newest = observation.newest(instance.tenant.name)
+    builds = {*newest.layout.builds.values(), *instance.layout.builds.values()} if newest else set()
+    if len(builds) > 1 and any(not (build.release or build.image) for build in builds):
+        yield (
+            f"{instance.tenant.name}'s old or new binary does not name its release, so a downgrade cannot be "
+            "ruled out. An older release may be unable to read the data."
+        )
+
+
 def newest_release(name: str, observation: Observation) -> str | None:
     releases = (installed.newest_release for installed in observation.installed(name).values())
     return max(filter(None, releases), default=None)

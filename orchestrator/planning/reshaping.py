@@ -6,6 +6,7 @@ from dataclasses import replace
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.observation import Observation
 from orchestrator.model.spec import Tenant
 
 
@@ -17,21 +18,42 @@ def without_drained(held: Layout, tenant: Tenant, drained: Collection[str]) -> L
     return _moved_on(held, replace(held, pools=kept, retired_pools=held.retired_pools + leaving))
 
 
+def drain_witnesses(name: str, observation: Observation) -> list[str]:
+    """Servers list pools by position, so only those that run the newest manifest's pools may be asked."""
+    newest = observation.newest(name)
+    return [
+        host
+        for host, found in observation.members(name).items()
+        if newest and found.layout.pools == newest.layout.pools
+        if found.server and found.server.pid and found.server.running == found.server.active
+    ]
+
+
 def with_host_replaced(name: str, held: Layout, old: str, new: str) -> Layout:
     """The new host takes the old one's place in each pool, whatever their names."""
     if old not in held.nodes:
         return held
     if held.topology == "standalone":
         problem = f"{old} holds the only copy of its data, so on {new} it would start empty"
-        fix = f"bring {old} back, or give the data up with `s3fleet destroy {name} --purge-data`; "
-        raise Refusal(Problem(name, problem, fix + "meanwhile -t picks the other tenants"))
+        fix = (
+            f"pick the other tenants with -t. For {name}, bring {old} back, or give that name to a machine "
+            f"with its drives; if they are lost, do so and run `s3fleet destroy {name} --purge-data`"
+        )
+        raise Refusal(Problem(name, problem, fix))
     if new in held.nodes:
-        raise Refusal(Problem(name, f"{new} is one of its nodes already", "use a host that it does not have"))
+        fix = f"use a host that it does not have; `s3fleet heal {name}` refills one that was reinstalled"
+        raise Refusal(Problem(name, f"{new} is one of its nodes already", fix))
 
     def swapped(pool: Pool) -> Pool:
         return replace(pool, hosts=tuple(new if host == old else host for host in pool.hosts))
 
     return _moved_on(held, replace(held, pools=tuple(map(swapped, held.pools))))
+
+
+def is_replacing(name: str, held: Layout, old: str, new: str, observation: Observation) -> bool:
+    """Also once the new host is in its place, so that running the command again finishes the healing."""
+    begun = new in held.nodes and (old in held.former_hosts or observation.pending(name))
+    return old in held.nodes or begun
 
 
 def _moved_on(before: Layout, after: Layout) -> Layout:

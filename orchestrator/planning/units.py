@@ -52,7 +52,7 @@ class Unit:
         return self.stale or "it started with settings that s3fleet did not write"
 
 
-def _unit(service: Service, facts: HostFacts, idle: bool) -> Unit:
+def _unit(service: Service, facts: HostFacts, idle: bool, resting: bool) -> Unit:
     running = service.generation(service.running)
     returned = [p for p in service.started_without if p in facts.directories and facts.directories[p].exists]
     return Unit(
@@ -64,14 +64,17 @@ def _unit(service: Service, facts: HostFacts, idle: bool) -> Unit:
         foreign=bool(service.pid) and (service.started_edited or running is None),
         stale=f"it started without {', '.join(returned)}" if returned else None,
         short=bool(returned),
-        edits=service.edits + (() if service.enabled else ("its unit is disabled",)),
+        edits=service.edits
+        + (() if service.enabled or (resting and not service.pid) else ("its unit is disabled",)),
     )
 
 
 def observed_units(name: str, observation: Observation, idle: Collection[str]) -> dict[Key, Unit]:
     """`idle` are the nodes whose process runs and is known to serve nothing."""
     return {
-        (host, role): _unit(service, observation.hosts[host], host in idle and role == SERVER)
+        (host, role): _unit(
+            service, observation.hosts[host], host in idle and role == SERVER, installed.maintenance
+        )
         for host, installed in observation.installed(name).items()
         for role, service in installed.services.items()
     }

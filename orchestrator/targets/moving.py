@@ -27,7 +27,7 @@ def _follow(probe: Probe, node: Key, verb: str, expected: int, read: Callable[[C
             raise Failure(Problem(probe.name, f"{verb} stopped unfinished; no data was lost", fix))
         moved = seen[-1].moved_bytes
         probe.tick(
-            f"{verb} {progress_bar(moved, expected)} {format_size(moved)} of about {format_size(expected)}"
+            f"{verb} {progress_bar(moved, expected)} {format_size(moved)} of at most {format_size(expected)}"
         )
 
 

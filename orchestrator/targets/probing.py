@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from urllib.parse import urlsplit
 
 from orchestrator.adapters.admin import Admin, admin_for
 from orchestrator.adapters.s3.errors import ProbeError
@@ -50,6 +51,11 @@ class Probe:
     @property
     def nodes(self) -> list[Key]:
         return [key for key in self.clients if key[1] == SERVER]
+
+    @property
+    def addresses(self) -> set[str]:
+        """Of the nodes, as the servers name them."""
+        return {self.clients[key].endpoint.address.lower() for key in self.nodes}
 
     def without(self, hosts: Collection[str]) -> "Probe":
         return replace(
@@ -104,15 +110,19 @@ class Probe:
     def await_redundancy(self) -> None:
         """Health checks stay green while a restarted node lacks its peers' drives, so ask each node."""
 
+        probed = {None, *self.addresses}
+        partial = len(self.nodes) < len(self.layout.nodes)
+
         def check(client: Client) -> None:
-            if unseen := self.admin.unseen_drives(client, self.layout.drive_count):
+            unseen = self.admin.unseen_drives(client, self.layout.drive_count)
+            if unseen := [drive for drive in unseen if not partial or urlsplit(drive).hostname in probed]:
                 raise ProbeError(f"it cannot use {', '.join(unseen)}")
 
         self.until(self.nodes, check, "it does not see every drive")
 
     def await_refilled(self) -> None:
         """Until the drives of the probed nodes are all in order. Refilling has no deadline."""
-        addresses = {None, *(self.clients[key].endpoint.address for key in self.nodes)}
+        addresses = {None, *self.addresses}
         healing: list[DriveReport] = []
 
         def check(client: Client) -> None:

@@ -5,7 +5,18 @@ from dataclasses import dataclass, field
 
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.events import Reporter
-from orchestrator.model.plan import Drain, Gate, Mend, Rebalance, Steer, Step, TenantPlan, Verify, Write
+from orchestrator.model.plan import (
+    AwaitRefill,
+    Drain,
+    Gate,
+    Mend,
+    Rebalance,
+    Steer,
+    Step,
+    TenantPlan,
+    Verify,
+    Write,
+)
 from orchestrator.targets.moving import drain, rebalance
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Probe, Unhealthy
@@ -72,14 +83,17 @@ def _check(writer: Writer, job: Job, step: Step, reporter: Reporter) -> None:
             job.deployment_id = probe.verify(final, job.certificate if final else None)
         case Gate(node=node):
             reporter.step(f"checking that {node} is safe to stop", name)
-            if step.whole:
-                probe.await_redundancy()
+            (probe if step.whole else probe.without([node])).await_redundancy()
             probe.await_safe_to_stop(node)
         case Mend():
             reporter.step("waiting until every node sees every drive, then healing", name)
             probe.await_refilled()
             probe.await_redundancy()
             probe.heal()
+            probe.await_refilled()  # a server may mark a new drive as healing only some seconds later
+        case AwaitRefill():
+            reporter.step("waiting until the drives that stay are whole", name)
+            probe.without(set(probe.layout.hosts) - set(step.nodes)).await_refilled()
         case Steer():
             if step.hold or step.drain:
                 doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"

@@ -18,16 +18,19 @@ _HOLD_SECONDS = 90
 
 def steer(writer: Writer, plan: TenantPlan, step: Steer, tick: Callable[[str], None]) -> None:
     layout = plan.record.layout
+    gateways = [host for host in layout.gateways if host not in plan.unreached]
 
     def send(drain: tuple[str, ...], hold: bool) -> list[tuple[str, Json]]:
         request = {"tenant": plan.name, "drain": list(map(server_name, drain)), "hold": _HOLD_SECONDS * hold}
-        replies = writer.hosts.ask("steer", {h: writer.leases.proof(h) | request for h in layout.gateways})
+        replies = writer.hosts.ask("steer", {host: writer.leases.proof(host) | request for host in gateways})
         return [node for reply in replies.complete().values() for node in reply["nodes"].items()]
 
     if step.hold or step.drain:
-        leaving = set(map(server_name, layout.nodes if step.hold else step.drain))
+        leaving = set(map(server_name, step.drain))
         deadline = time.monotonic() + (_HOLD_DRAIN_SECONDS if step.hold else _DRAIN_SECONDS)
-        while busy := sum(node["requests"] for name, node in send(step.drain, step.hold) if name in leaving):
+        while busy := sum(
+            node["requests"] for name, node in send(step.drain, step.hold) if step.hold or name in leaving
+        ):
             if time.monotonic() > deadline:
                 break
             tick(f"letting {busy} requests finish")
@@ -35,9 +38,10 @@ def steer(writer: Writer, plan: TenantPlan, step: Steer, tick: Callable[[str], N
         return
     # Held requests go on only once the gateway's own checks have seen the nodes return.
     deadline = time.monotonic() + _RETURN_SECONDS
-    away = set(map(server_name, step.away))
+    # It may still list nodes that have just been replaced or retired.
+    awaited = {server_name(node) for node in layout.nodes if node not in step.away}
     while (
-        not all(node["up"] or name in away for name, node in send((), step.held))
+        not all(node["up"] or name not in awaited for name, node in send((), step.held))
         and time.monotonic() < deadline
     ):
         time.sleep(0.1)

@@ -13,7 +13,7 @@ from orchestrator.model.secrets import ServerTls, TenantSecrets
 from orchestrator.planning import preflight
 from orchestrator.planning.layouts import held_layout, lay_out
 from orchestrator.planning.pools import kept_pools
-from orchestrator.planning.reshaping import reuse_faults, without_drained
+from orchestrator.planning.reshaping import drain_witnesses, reuse_faults, without_drained
 from orchestrator.state.lock_file import lock_path
 from orchestrator.workflows.certificates import choose_tls
 from orchestrator.workflows.fleet import Fleet
@@ -91,13 +91,22 @@ def _after_drains(fleet: Fleet, name: str, held: Layout, observation: Observatio
     if len(kept) in (0, len(held.pools)):
         return held
     probe = probe_for(fleet, name, held, required_secrets(fleet, name, observation), observation)
-    try:
-        moves = probe.admin.drains(probe.clients[next(key for key in probe.nodes if key[0] in kept[0].hosts)])
-    except (ProbeError, StopIteration) as error:
-        problem = f"a pool has left the spec, and the servers cannot say that it is drained: {error}"
-        raise Refusal(Problem(tenant.where("pools"), problem, "put it back until the tenant runs")) from None
-    drained = [pool.name for pool, move in zip(held.pools, moves, strict=False) if move.state == "complete"]
-    return without_drained(held, tenant, drained if len(moves) == len(held.pools) else ())
+    witnesses, fault = drain_witnesses(name, observation), "none runs with its pools as they were deployed"
+    for key in (key for key in probe.nodes if key[0] in witnesses):
+        try:
+            moves = probe.admin.drains(probe.clients[key])
+        except ProbeError as error:
+            fault = str(error)
+            continue
+        if len(moves) == len(held.pools):
+            drained = [
+                pool.name for pool, move in zip(held.pools, moves, strict=True) if move.state == "complete"
+            ]
+            return without_drained(held, tenant, drained)
+    problem = f"a pool has left the spec, and the servers cannot say that it is drained: {fault}"
+    raise Refusal(
+        Problem(tenant.where("pools"), problem, "put it back until the tenant runs and is deployed")
+    )
 
 
 def _decide_one(
@@ -106,7 +115,7 @@ def _decide_one(
     tenant, observation = fleet.spec.tenants[name], decisions.observation
     refuse_if(preflight.cpu_faults(tenant, layout, observation) + reuse_faults(tenant, layout))
     stored = stored_secrets(fleet, name, observation)
-    secrets = wanted_secrets(fleet, tenant, stored, rotation)
+    secrets = wanted_secrets(fleet, tenant, stored, rotation, observation)
     layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))
     instance = Instance(
         tenant,

@@ -7,13 +7,14 @@ from orchestrator.model.errors import Failure, Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
 from orchestrator.planning.differences import joined_trust
+from orchestrator.planning.lifecycle import require_state
+from orchestrator.planning.render import render_tenant
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.workflows.applying import apply, get_consent
 from orchestrator.workflows.certificates import client_trust, write_ca_bundle
 from orchestrator.workflows.deciding import Decisions, check_frozen, decide, save, unsaved_secrets
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.keeping_secrets import Rotation, finish_rotation
-from orchestrator.workflows.operate import require_state
 from orchestrator.workflows.plan import report
 from orchestrator.workflows.proposing import Proposal, propose
 from orchestrator.workflows.survey import known_tenants, survey_for_change, unreachable_hosts
@@ -26,26 +27,46 @@ def deploy(fleet: Fleet) -> None:
     converge(fleet, decide(fleet, [name for name in names if name in fleet.spec.tenants], observation))
 
 
-def survey_running(fleet: Fleet, name: str) -> Observation:
-    """For a deploy of one tenant that makes sense only while it runs, on all its hosts."""
+def survey_deployed(fleet: Fleet, name: str, at_rest_too: bool = False) -> Observation:
+    """For a deploy of one tenant that makes sense only once it has been deployed."""
     fleet.claim_folder()
     if name not in fleet.spec.tenants:
         raise Refusal(fleet.unknown(name, fleet.spec.tenants))
     fleet.options = replace(fleet.options, tenants=(name,))
     observation = survey_for_change(fleet, [name])
     if not unreachable_hosts(fleet, name, observation, following_spec=True):
-        require_state(name, observation, "active")
+        states = ("active", "stopped", "destroyed") if at_rest_too else ("active",)
+        require_state(name, observation, *states, resting_too=at_rest_too)
     return observation
 
 
 def rotate(fleet: Fleet, name: str, rotation: Rotation) -> None:
     """A deploy of one tenant with new secrets, so that one mechanism gates, verifies and resumes both."""
-    decisions = decide(fleet, [name], survey_running(fleet, name), rotation)
+    observation = survey_deployed(fleet, name)
+    _refuse_other_changes(decide(fleet, [name], observation))
+    decisions = decide(fleet, [name], observation, rotation)
     if rotation.ca:
         fleet.reporter.warn(
             f"Clients of {name} that trust only its old CA will fail once the new one is in use."
         )
     converge(fleet, decisions)
+
+
+def _refuse_other_changes(decisions: Decisions) -> None:
+    """New secrets cannot be rolled back, so a bad setting that went out with them could not be either."""
+    for name, decision in decisions.tenants.items():
+        if decision.instance.secrets.rotating:
+            continue  # it is being finished, so the hosts are behind in any case
+        for (host, role), wanted in render_tenant(
+            decision.instance, joined_trust(decision.tls.trust)
+        ).items():
+            installed = decisions.observation.installed(name).get(host)
+            service = installed.services.get(role) if installed else None
+            if service is None or service.active != wanted.id:
+                problem = "the spec has changes to its servers that are not deployed"
+                raise Refusal(
+                    Problem(name, problem, f"deploy or revert them first; see `s3fleet plan -t {name}`")
+                )
 
 
 def converge(fleet: Fleet, decisions: Decisions) -> None:

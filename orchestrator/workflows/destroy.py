@@ -1,6 +1,8 @@
 """`destroy`: removes a tenant's services. Its data, ports and secrets stay unless purged."""
 
 from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
 from orchestrator.planning.goals import standing_record
 from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, retired_pool
 from orchestrator.workflows.fleet import Fleet
@@ -27,11 +29,22 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
         # In this order, a kill in between leaves a lock entry, from which a rerun finishes.
         fleet.store.delete(name)
         fleet.save_lock({other: kept for other, kept in fleet.lock.items() if other != name})
+        _name_leftovers(fleet, layout, observation)
     if missing := observation.missing(layout.past_hosts):
         fleet.reporter.warn(f"{', '.join(missing)} did not answer, and may still hold files of {name}.")
     if name in fleet.spec.tenants and not fleet.outcome.errors:
         sequel = "creates it anew, empty" if purge else "starts it again"
         fleet.reporter.notice(f"{name} is still in the spec, so the next deploy {sequel}.")
+
+
+def _name_leftovers(fleet: Fleet, layout: Layout, observation: Observation) -> None:
+    for host in layout.nodes:
+        for directory in layout.directories_on(host):
+            found = observation.hosts[host].directories[directory]
+            if not found.empty and not (found.mark and found.mark.id == layout.id):
+                fleet.reporter.warn(
+                    f"{found.real_path} on {host} lacks the tenant's mark, so its files were left."
+                )
 
 
 def destroy_pool(fleet: Fleet, name: str, pool_name: str, purge: bool) -> None:

@@ -46,11 +46,25 @@ def required_secrets(fleet: Fleet, name: str, observation: Observation) -> Tenan
     stored = stored_secrets(fleet, name, observation)
     if stored is None:
         raise Refusal(Problem(name, "it has no secrets yet", f"run `s3fleet deploy -t {name}`"))
-    return stored
+    return as_served(stored, name, observation)
+
+
+def as_served(secrets: TenantSecrets, name: str, observation: Observation) -> TenantSecrets:
+    """With the root keys that the servers have: `lock`, or a run cut short, may have stored newer."""
+    servers = (found.server for found in observation.members(name).values() if found.server)
+    generations = (server.generation(server.running or server.active) for server in servers)
+    anchors = {anchor for found in generations if found for anchor in found.anchors.values()}
+    if secrets.previous_root and secrets.mask_keys(secrets.previous_root) in anchors:
+        return replace(secrets, root=secrets.previous_root)
+    return secrets
 
 
 def wanted_secrets(
-    fleet: Fleet, tenant: Tenant, stored: TenantSecrets | None, rotation: Rotation | None
+    fleet: Fleet,
+    tenant: Tenant,
+    stored: TenantSecrets | None,
+    rotation: Rotation | None,
+    observation: Observation,
 ) -> TenantSecrets:
     base = stored or generate.new_secrets(fleet.spec.name, tenant.name, fleet.now)
     root = Keys(
@@ -62,6 +76,8 @@ def wanted_secrets(
     wanted = replace(base, root=root, users=users)
     if rotation:
         wanted = _rotated(fleet, tenant, wanted, rotation)
+    if stored and wanted.root != stored.root:
+        wanted = replace(wanted, previous_root=as_served(stored, tenant.name, observation).root)
     return replace(wanted, serial=base.serial + 1) if stored and wanted != stored else wanted
 
 
@@ -104,7 +120,7 @@ def _check_rotation(tenant: Tenant, rotation: Rotation) -> None:
 
 def finish_rotation(fleet: Fleet, name: str, secrets: TenantSecrets) -> TenantSecrets:
     """Once the hosts are verified to use the new secrets."""
-    if secrets.rotating and not fleet.options.frozen:
-        secrets = replace(secrets, rotating=(), retired_authorities="")
+    if (secrets.rotating or secrets.previous_root) and not fleet.options.frozen:
+        secrets = replace(secrets, rotating=(), retired_authorities="", previous_root=None)
         fleet.store.save(name, secrets)
     return secrets

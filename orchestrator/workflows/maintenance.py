@@ -1,21 +1,20 @@
 """`maintenance`: takes a host out for all its tenants, and brings it back."""
 
-from dataclasses import replace
-
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.model.errors import Failure, Problem, Refusal
+from orchestrator.model.errors import Failure, Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.planning import goals
-from orchestrator.planning.maintenance import plan_releasing, plan_taking_out, why_not_now
+from orchestrator.planning.maintenance import plan_releasing, plan_taking_out, returning, why_not_now
+from orchestrator.planning.preflight import identity_faults
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.applying import apply, get_consent, report_plan
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.keeping_secrets import required_secrets
 from orchestrator.workflows.operate import propose_goal
-from orchestrator.workflows.proposing import Proposal, wholeness_faults
+from orchestrator.workflows.proposing import Proposal, unwhole_nodes
 from orchestrator.workflows.reaching import probe_for
-from orchestrator.workflows.survey import report_unreachable, survey, survey_for_change
+from orchestrator.workflows.survey import survey, survey_for_change
 
 
 def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, list[str]]:
@@ -26,37 +25,45 @@ def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, li
     first = survey(fleet, [], strict=True, also=[host])
     if host not in first.hosts:
         raise Failure(first.unreachable[host])
-    names = [n for n, found in first.hosts[host].tenants.items() if found.services and fleet.is_selected(n)]
+    present = first.hosts[host].tenants.items()
+    names = sorted(
+        n for n, found in present if (found.services or found.maintenance) and fleet.is_selected(n)
+    )
     observation = (survey_for_change if changing else survey)(fleet, names, also=[host])
     if others := sorted({c.fleet for c in first.hosts[host].claims} - {fleet.spec.name}):
         fleet.reporter.warn(
             f"{host} also has tenants of fleet {', '.join(others)}, which this spec does not cover."
         )
-    return observation, sorted(name for name in names if host in observation.members(name))
+    if host not in observation.hosts:
+        raise Failure(observation.unreachable[host])
+    refuse_if(
+        [fault for name in names for fault in identity_faults(name, observation) if fault.where != name]
+    )
+    if not names:
+        fleet.reporter.notice(f"No tenant runs on {host}.")
+    return observation, names
 
 
-def _probe(fleet: Fleet, name: str, observation: Observation) -> Probe:
+def _probe(fleet: Fleet, name: str, host: str, observation: Observation) -> Probe:
     layout = goals.standing_record(name, observation).layout
     probe = probe_for(fleet, name, layout, required_secrets(fleet, name, observation), observation)
-    return probe.without(observation.resting(name))
+    return probe.without(observation.resting(name) - {host})
 
 
 def _risk(fleet: Fleet, name: str, host: str, observation: Observation) -> str | None:
     if why := why_not_now(name, host, observation):
         return why
-    probe = _probe(fleet, name, observation)
-    if observation.state(name) != "active" or (host, SERVER) not in probe.clients:
+    found = observation.members(name).get(host)
+    if observation.state(name) != "active" or not (found and found.server and found.server.pid):
         return None
-    if faults := wholeness_faults(probe, "that"):
-        return f"on {faults[0].where.rpartition(' on ')[2]}, {faults[0].problem.partition(', but ')[2]}"
+    probe = _probe(fleet, name, host, observation)
+    for peer, fault in unwhole_nodes(probe.without([host])).items():
+        return f"on {peer}, {fault}"
     try:
-        return (
-            None
-            if probe.admin.safe_to_stop(probe.clients[host, SERVER])
-            else "the rest would lose write quorum"
-        )
+        safe = probe.admin.safe_to_stop(probe.clients[host, SERVER])
     except ProbeError as error:
         return str(error)
+    return None if safe else "the rest would lose write quorum, or a drive is still healing"
 
 
 def check(fleet: Fleet, host: str) -> None:
@@ -86,7 +93,7 @@ def begin(fleet: Fleet, host: str) -> None:
     for name in names:
         plan = plan_taking_out(name, host, observation, _risk(fleet, name, host, observation))
         proposals[name] = Proposal(
-            plan, _probe(fleet, name, observation) if plan.disruption == "rolling" else None
+            plan, _probe(fleet, name, host, observation) if plan.disruption == "rolling" else None
         )
     _carry_out(fleet, observation, proposals)
 
@@ -99,14 +106,11 @@ def end(fleet: Fleet, host: str) -> None:
         found = observation.installed(name)[host]
         if not (found.maintenance or found.pending):  # pending: an earlier --end was cut short
             continue
-        if observation.state(name) != "active":
+        goal = returning(name, host, observation)
+        if goal and not required_secrets(fleet, name, observation).rotating:
+            proposals[name] = propose_goal(fleet, goal, observation)
+        elif found.maintenance:
             proposals[name] = Proposal(plan_releasing(name, host, observation))
-            continue
-        away = set(observation.missing(found.layout.hosts))
-        report_unreachable(fleet, observation, {name: sorted(away)})
-        if not away:
-            goal = goals.as_deployed(name, observation)
-            proposals[name] = propose_goal(
-                fleet, replace(goal, absent=observation.resting(name) - {host}), observation
-            )
+        for silent in sorted(proposals[name].plan.unreached) if name in proposals else ():
+            fleet.reporter.warn(f"{silent} is unreachable; once it is back, run `s3fleet heal {name}`.")
     _carry_out(fleet, observation, proposals)

@@ -1,5 +1,6 @@
 """`drain` and `rebalance`: moving data between a running tenant's pools."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from orchestrator.adapters.s3.errors import ProbeError
@@ -11,10 +12,11 @@ from orchestrator.model.plan import Change, Drain, Rebalance, Step, TenantPlan, 
 from orchestrator.model.units import format_size
 from orchestrator.planning.capacity import Sizes, usable_bytes
 from orchestrator.planning.goals import standing_record
+from orchestrator.planning.lifecycle import require_settled, require_state
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.keeping_secrets import required_secrets
-from orchestrator.workflows.operate import carry_out, require_state
+from orchestrator.workflows.operate import carry_out
 from orchestrator.workflows.proposing import Proposal, wholeness_faults
 from orchestrator.workflows.reaching import probe_for
 from orchestrator.workflows.survey import survey_one
@@ -40,17 +42,20 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
     refuse_if(wholeness_faults(probe, "moving data"))
     client = probe.clients[probe.nodes[0]]
     try:
-        drains, rebalancing = probe.admin.drains(client), probe.admin.rebalancing(client)
+        drains = probe.admin.drains(client)
         reported = {(drive.address, drive.path): drive for drive in probe.admin.report(client).drives}
     except ProbeError as error:
         raise Refusal(
             Problem(name, f"its pools cannot be read: {error}", f"see `s3fleet status -t {name}`")
         ) from None
+    rebalancing = Move("idle")
+    with suppress(ProbeError):  # unreadable once a pool that took part is gone; the server checks it too
+        rebalancing = probe.admin.rebalancing(client)
     drives = {
         (host, path): reported[key]
         for host in layout.nodes
         for path in layout.slots(host)
-        if (key := (fleet.inventory.hosts[host].address, path)) in reported
+        if (key := (fleet.inventory.hosts[host].address.lower(), path)) in reported
     }
     return _Pools(
         observation,
@@ -62,12 +67,17 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
     )
 
 
-def _open(fleet: Fleet, name: str) -> tuple[Observation, Layout] | None:
+def _open(fleet: Fleet, name: str, draining: str | None = None) -> tuple[Observation, Layout] | None:
     observation = survey_one(fleet, name)
     if observation is None:
         return None
     require_state(name, observation, "active")
+    require_settled(name, observation)
     layout = standing_record(name, observation).layout
+    if any(pool.name == draining for pool in layout.retired_pools):
+        fleet.outcome.tenant(name)["result"] = "unchanged"
+        fleet.reporter.notice(f"Pool {draining} has been drained and removed.")
+        return None
     if len(layout.pools) < 2:
         raise Refusal(
             Problem(name, "it has one pool, so its data has nowhere to go", "add a pool, and deploy")
@@ -94,7 +104,7 @@ def _held_bytes(fleet: Fleet, found: _Pools, pool: Pool, room: int) -> int:
 
 
 def drain(fleet: Fleet, name: str, pool_name: str) -> None:
-    if not (opened := _open(fleet, name)):
+    if not (opened := _open(fleet, name, pool_name)):
         return
     pools = {pool.name: pool for pool in opened[1].pools}
     if pool_name not in pools:
@@ -136,7 +146,11 @@ def rebalance(fleet: Fleet, name: str) -> None:
     if leaving := [pool for pool, move in found.drains.items() if move.state != "idle"]:
         problem = f"pool {leaving[0]} is being drained, or has been"
         raise Refusal(Problem(name, problem, "finish that, remove the pool from the spec and deploy first"))
-    usage = [(found.usable([pool], found.used), found.usable([pool], found.free)) for pool in opened[1].pools]
+    # The server counts what it has moved with its parity.
+    drives = [[(host, path) for host in pool.hosts for path in pool.directories] for pool in opened[1].pools]
+    usage = [
+        [sum(sizes.get(key, 0) for key in keys) for sizes in (found.used, found.free)] for keys in drives
+    ]
     even = sum(used for used, _ in usage) / max(sum(used + free for used, free in usage), 1)
     excess = int(sum(max(0, used - even * (used + free)) for used, free in usage))
     _move(

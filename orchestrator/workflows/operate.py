@@ -6,9 +6,9 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.planning import goals
-from orchestrator.planning.converge import Goal
 from orchestrator.planning.drive_checks import drive_faults
-from orchestrator.planning.lifecycle import plan_stop
+from orchestrator.planning.goal import Goal
+from orchestrator.planning.lifecycle import plan_stop, require_state
 from orchestrator.planning.units import observed_units
 from orchestrator.workflows.applying import apply, get_consent, report_plan
 from orchestrator.workflows.certificates import choose_tls, has_expired_certificate
@@ -33,23 +33,10 @@ def carry_out(fleet: Fleet, observation: Observation, proposal: Proposal, typed:
     return plan.name in apply(fleet, observation, {plan.name: proposal})
 
 
-def require_state(name: str, observation: Observation, *allowed: str, resting_too: bool = False) -> None:
-    state = observation.state(name)
-    if state not in allowed:
-        remedy = {"stopped": f"start {name}", "purging": f"destroy {name} --purge-data"}
-        fix = f"run `s3fleet {remedy.get(state or '', f'deploy -t {name}')}`"
-        raise Refusal(Problem(name, f"it is {state or 'not deployed'}", fix))
-    if not resting_too and (resting := sorted(observation.resting(name))):
-        fix = f"first run `s3fleet maintenance {resting[0]} --end`"
-        raise Refusal(Problem(name, f"{resting[0]} is in maintenance", fix))
-
-
 def propose_goal(fleet: Fleet, goal: Goal, observation: Observation) -> Proposal:
     name, layout = goal.name, goal.record.layout
     secrets = required_secrets(fleet, name, observation)
-    if secrets.rotating:
-        raise Refusal(Problem(name, "a rotation was cut short", f"finish it with `s3fleet deploy -t {name}`"))
-    refuse_if(drive_faults(name, True, layout, layout, observation, absent=goal.absent))
+    refuse_if(drive_faults(name, True, layout, layout, observation, bool(goal.refill), goal.absent))
     tenant = fleet.spec.tenants.get(name)
     if tenant and has_expired_certificate(fleet, name, observation):
         tls, renewal = choose_tls(fleet, tenant, layout, secrets, observation)
@@ -58,7 +45,7 @@ def propose_goal(fleet: Fleet, goal: Goal, observation: Observation) -> Proposal
     plan = plan_goal(goal, observation, probe)
     if plan.uploads:
         problem = f"its binary is missing or was altered on {', '.join(plan.uploads)}"
-        raise Refusal(Problem(name, problem, f"restore it with `s3fleet deploy -t {name}`"))
+        raise Refusal(Problem(name, problem, goals.how_to_mend(name, observation)))
     refuse_if(roll_faults(plan, probe))
     fleet.outcome.tenant(name).update(urls(layout, fleet.inventory))
     return Proposal(plan, probe)

@@ -7,12 +7,14 @@ from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Gate, Step, TenantPlan, Verify, Write
+from orchestrator.model.plan import Change, Gate, Step, TenantPlan, Verify, Write
 from orchestrator.model.provisioning import Provisioned
 from orchestrator.planning import goals, preflight
-from orchestrator.planning.converge import Goal, converge
-from orchestrator.planning.drive_checks import blank_drives, drive_faults
+from orchestrator.planning.converge import converge
+from orchestrator.planning.drive_checks import drive_faults
+from orchestrator.planning.goal import Goal
 from orchestrator.planning.layouts import held_layout
+from orchestrator.planning.maintenance import refuse_restarts
 from orchestrator.planning.provisioning import plan_provisioning
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.peer_check import check_peers
@@ -20,6 +22,7 @@ from orchestrator.targets.probing import Probe
 from orchestrator.workflows.certificates import expiry_warnings, has_expired_certificate
 from orchestrator.workflows.deciding import Decision, Decisions, collecting
 from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.keeping_secrets import as_served
 from orchestrator.workflows.reaching import probe_for
 
 
@@ -37,10 +40,7 @@ def plan_goal(goal: Goal, observation: Observation, probe: Probe) -> TenantPlan:
     plan = converge(goal, observation)
     if plan.disruption != "none" and (idle := probe.idle_nodes()):
         plan = converge(goal, observation, idle)
-    if goal.absent and plan.disruption != "none":
-        host = min(goal.absent)
-        problem = f"this change needs restarts, and {host} is in maintenance"
-        raise Refusal(Problem(goal.name, problem, f"first run `s3fleet maintenance {host} --end`"))
+    refuse_restarts(goal, plan)
     return plan
 
 
@@ -60,17 +60,26 @@ def roll_faults(plan: TenantPlan, probe: Probe) -> list[Problem]:
     return wholeness_faults(probe, "a rolling restart")
 
 
-def wholeness_faults(probe: Probe, purpose: str) -> list[Problem]:
+def unwhole_nodes(probe: Probe) -> dict[str, str]:
+    """What each probed node finds wrong with itself, or with the drives of the probed nodes."""
+    probed = {None, *probe.addresses}
+    partial = len(probe.nodes) < len(probe.layout.nodes)
+
     def check(client: Client) -> None:
         if probe.admin.service(client) != "read-write":
             raise ProbeError("it does not take writes")
-        if bad := [drive for drive in probe.admin.report(client).drives if drive.state != "ok"]:
-            raise ProbeError(f"drive {bad[0].path} of {bad[0].address} is {bad[0].state}")
+        for drive in probe.admin.report(client).drives:
+            if drive.state != "ok" and (not partial or drive.address in probed):
+                raise ProbeError(f"drive {drive.path} of {drive.address} is {drive.state}")
 
+    return {host: fault for (host, _), fault in probe.faults(probe.nodes, check).items()}
+
+
+def wholeness_faults(probe: Probe, purpose: str) -> list[Problem]:
     fix = f"bring it back first; `s3fleet status -t {probe.name}` shows what is wrong"
     return [
         Problem(f"{probe.name} on {host}", f"{purpose} needs every node and drive, but {fault}", fix)
-        for (host, _), fault in probe.faults(probe.nodes, check).items()
+        for host, fault in unwhole_nodes(probe).items()
     ]
 
 
@@ -88,7 +97,7 @@ def check_hosts(fleet: Fleet, decisions: dict[str, Decision], everything: Decisi
             everything.held[name],
             observation,
             everything.refill,
-            observation.resting(name),
+            () if everything.refill else observation.resting(name),
         )
         for host, installed in observation.installed(name).items():
             if installed.server and host not in layout.hosts and not layout.directories_on(host):
@@ -96,6 +105,7 @@ def check_hosts(fleet: Fleet, decisions: dict[str, Decision], everything: Decisi
                     f"{host} was replaced, and held {name}'s keys: run `s3fleet rotate {name} --root --ca`."
                 )
         found.warnings += preflight.tenant_warnings(instance)
+        found.warnings += preflight.unordered_releases(instance, observation)
         found.warnings += expiry_warnings(fleet, name, decisions[name].tls.certificate, instance.secrets)
         proven = held and held.deployment_id and (held.hosts, held.ports) == (layout.hosts, layout.ports)
         if len(layout.hosts) > 1 and not proven and not layout.cluster:
@@ -116,7 +126,11 @@ def _is_at_rest(name: str, decision: Decision, observation: Observation) -> bool
 def propose(fleet: Fleet, decisions: Decisions) -> dict[str, Proposal]:
     """Leaves out stopped tenants: they stay as they are until they are started."""
     observation = decisions.observation
-    wanted = {name: d for name, d in decisions.tenants.items() if not _is_at_rest(name, d, observation)}
+    wanted = {
+        name: d
+        for name, d in decisions.tenants.items()
+        if decisions.refill or not _is_at_rest(name, d, observation)
+    }
     check_hosts(fleet, wanted, decisions)
     problems: list[Problem] = []
     proposals: dict[str, Proposal] = {}
@@ -136,16 +150,14 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
     name, tenant, secrets = instance.tenant.name, instance.tenant, instance.secrets
     can_wait = not has_expired_certificate(fleet, name, observation)
     goal = goals.from_spec(instance, observation, tls, decision.renewal, can_wait)
-    goal = replace(goal, absent=observation.resting(name))
     if decisions.refill:
-        goal = replace(goal, heal=True, refill=blank_drives(decisions.held[name], observation))
+        goal = goals.refilling(replace(goal, absent=frozenset()), decisions.held[name], observation)
     probe = probe_for(fleet, name, instance.layout, secrets, observation, tls.trust).without(goal.absent)
     # Until the change is made, the servers are where they were, with the keys that they had.
     newest = observation.newest(name)
-    before = (
-        probe_for(fleet, name, newest.layout, decision.stored or secrets, observation) if newest else probe
-    )
-    before = before.without([*goal.absent, *observation.unreachable])
+    served = as_served(secrets, name, observation)
+    before = probe_for(fleet, name, newest.layout, served, observation) if newest else probe
+    before = before.without([*observation.resting(name), *observation.unreachable])
     plan = plan_goal(goal, observation, before)
     refuse_if(roll_faults(plan, before))
 
@@ -168,6 +180,9 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
         try:
             live = read(before)
         except ProbeError as error:
+            if plan.changes:
+                what = "then bring its buckets and users in line with the spec; they cannot be compared now"
+                plan = replace(plan, changes=(*plan.changes, Change(None, what, reversible=False)))
             return Proposal(plan, probe, tls.certificate, provision, unread=str(error))
     access = plan_provisioning(tenant, secrets, live)
     if access.problems:

@@ -59,5 +59,9 @@ def rebalancing(client: Client) -> Move:
 
 
 def start_rebalance(client: Client) -> None:
-    if rebalancing(client).state != "running":
+    # Without asking first: once a pool is gone, the status of an earlier rebalance cannot be read.
+    try:
         _start(client, "rebalance/start", {})
+    except ProbeError as error:
+        if error.code != "XMinioAdminRebalanceAlreadyStarted":
+            raise

@@ -1,0 +1,21 @@
+"""What several hosts are to do in one write, gathered piece by piece."""
+
+from orchestrator.model.plan import Order
+
+
+class Orders(dict[str, Order]):
+    def add(self, host: str, order: Order) -> None:
+        old = self.get(host, Order())
+        self[host] = Order(
+            claim={**old.claim, **order.claim},
+            accept_empty=old.accept_empty or order.accept_empty,
+            objects=old.objects + order.objects,
+            stage={**old.stage, **order.stage},
+            tls=old.tls or order.tls,
+            activate={**old.activate, **order.activate},
+            restart=old.restart + order.restart,
+            reload=tuple(dict.fromkeys(old.reload + order.reload)),
+            remove=old.remove + order.remove,
+            maintenance=old.maintenance if order.maintenance is None else order.maintenance,
+            forget=old.forget or order.forget,
+        )
