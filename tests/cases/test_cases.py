@@ -2,7 +2,7 @@
 
 tenants   the spec's tenants; `one` or `four` under `like` stands for the usual keys
 given     what has happened since, in order; see `happen`
-run       `deploy` (the default), or a verb and a tenant, such as `stop a`
+run       `deploy` (the default), or a verb, a tenant and its arguments, such as `stop a` or `begin a n2`
 
 and what must follow:
 
@@ -23,7 +23,7 @@ from ruamel.yaml import YAML
 
 from orchestrator.model.errors import Refusal
 from orchestrator.model.observation import Directory, HostFacts, Installed, Service
-from orchestrator.model.plan import Gate, Mend, Steer, Verify
+from orchestrator.model.plan import AwaitRefill, Gate, Mend, Steer, Verify
 from tests.cases.world import FOUR, ONE, World
 
 EXPECTATIONS = {"changes", "steps", "layouts", "warnings", "refused"}
@@ -47,7 +47,7 @@ def typed(shape, values):
 
 def plans_for(world, command):
     verb, *names = command.split()
-    return world.plan(names) if verb == "deploy" else {names[0]: world.command(verb, names[0])}
+    return world.plan(names) if verb == "deploy" else {names[0]: world.command(verb, *names)}
 
 
 def happen(world, event):
@@ -66,9 +66,14 @@ def happen(world, event):
     match key.split():
         case ["edit"]:
             world.edit(expanded(values))
-        case ["settings" | "versions" | "addresses" | "unreachable" as kind]:
+        case ["settings" | "versions" | "addresses" | "unreachable" | "drained" as kind]:
             getattr(world, kind).update(values)
             world.edit({})
+        case ["back"]:
+            world.unreachable -= set(values)
+        case ["blank"]:
+            for host, path in map(str.split, values):
+                world.set_drive(host, path, exists=False, empty=True, mark=None, deployment_id=None)
         case ["killed", *command]:
             world.carry_out(plans_for(world, " ".join(command) or "deploy")["a"], **values)
         case ["host", host]:
@@ -97,6 +102,8 @@ def step_line(step):
     match step:
         case Gate():
             return f"gate {step.node}"
+        case AwaitRefill():
+            return f"await {'+'.join(step.nodes)}"
         case Mend():
             return "mend"
         case Verify():
@@ -105,7 +112,18 @@ def step_line(step):
             return "hold" if step.hold else f"drain {step.drain[0]}" if step.drain else "release"
     doing = {
         verb: [host for host, order in step.orders.items() if getattr(order, verb)]
-        for verb in ("claim", "stage", "tls", "restart", "reload", "stop", "remove", "purge", "forget")
+        for verb in (
+            "claim",
+            "stage",
+            "tls",
+            "restart",
+            "reload",
+            "stop",
+            "remove",
+            "purge",
+            "forget",
+            "note",
+        )
     }
     doing["activate"] = [h for h, o in step.orders.items() if set(o.activate) - {*o.restart, *o.reload}]
     return "; ".join(f"{verb} {'+'.join(hosts)}" for verb, hosts in doing.items() if hosts) or "touch"
@@ -113,7 +131,14 @@ def step_line(step):
 
 def layout_values(layout):
     pools = {pool.name: list(pool.hosts) for pool in layout.pools}
-    return {**layout.ports, "nodes": list(layout.nodes), "pools": list(pools), "parity": layout.parity}
+    past = {"retired": [pool.name for pool in layout.retired_pools], "former": list(layout.former_hosts)}
+    return {
+        **layout.ports,
+        **past,
+        "nodes": list(layout.nodes),
+        "pools": list(pools),
+        "parity": layout.parity,
+    }
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)

@@ -15,12 +15,12 @@ from orchestrator.model.observation import Claim, Directory, HostFacts, Installe
 from orchestrator.model.paths import SERVER, TenantPaths
 from orchestrator.model.plan import Verify, Write
 from orchestrator.model.secrets import Authority, Keys, ServerTls, TenantSecrets
-from orchestrator.planning import goals, preflight
+from orchestrator.planning import goals, maintenance, preflight, reshaping
 from orchestrator.planning.converge import converge
 from orchestrator.planning.differences import pem_blocks
 from orchestrator.planning.drive_checks import drive_faults
 from orchestrator.planning.layouts import held_layout, lay_out
-from orchestrator.planning.lifecycle import plan_destroy, plan_stop
+from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, plan_stop, require_state
 from orchestrator.spec.load import load_spec
 
 GIB = 1024**3
@@ -46,6 +46,7 @@ class World:
         self.addresses = {name: f"10.0.0.{number}" for number, name in enumerate(HOSTS, 1)}
         self.hosts = {name: HostFacts(name, "x86_64", 4, 8 * GIB, 4 * GIB, 10 * GIB) for name in HOSTS}
         self.unreachable, self.may_start_empty, self.warnings = set(), set(), []
+        self.drained, self.zones = set(), {}
         self.versions = {"release": "old", "ca": 1, "leaf": 1, "root": 1}
         self.edit(tenants or {})
 
@@ -63,7 +64,10 @@ class World:
     @property
     def inventory(self):
         parts = [part for t in self.spec.tenants.values() for part in (*t.pools, t.gateway) if part]
-        hosts = {name: Host(name, address, 22) for name, address in self.addresses.items()}
+        hosts = {
+            name: Host(name, address, 22, zone=self.zones.get(name))
+            for name, address in self.addresses.items()
+        }
         return Inventory(hosts, {part.hosts: part.hosts for part in parts}, HOSTS)
 
     def set_host(self, host, **facts):
@@ -102,42 +106,78 @@ class World:
         builds = dict.fromkeys(layout.nodes, build)
         return Instance(self.spec.tenants[name], layout, TenantPaths(FLEET, name), secrets, addresses, builds)
 
-    def lay_out(self, names=None):
-        return lay_out(self.spec, names or self.spec.tenants, self.inventory, self.lock, self.observe())
+    def lay_out(self, names=None, held=None):
+        return lay_out(self.spec, names or self.spec.tenants, self.inventory, self.lock, self.observe(), held)
 
-    def plan(self, names=None):
-        """The checks and plans of a deploy, by tenant."""
+    def _held(self, name, seen, swaps):
+        held = held_layout(name, self.lock, seen)
+        for old, new in swaps:
+            if held and reshaping.is_replacing(name, held, old, new, seen):
+                held = reshaping.with_host_replaced(name, held, old, new)
+        drained = self.drained if reshaping.drain_witnesses(name, seen) else ()
+        return held and reshaping.without_drained(held, self.spec.tenants[name], drained)
+
+    def plan(self, names=None, refill=False, swaps=()):
+        """The checks and plans of a deploy, by tenant. `refill` makes it `heal`, or `replace-host`."""
         seen = self.observe()
         refuse_if([fault for name in self.spec.tenants for fault in preflight.identity_faults(name, seen)])
-        instances = {name: self.instance(name, layout) for name, layout in self.lay_out(names).items()}
-        instances = {name: found for name, found in instances.items() if seen.state(name) != "stopped"}
+        held = {name: self._held(name, seen, swaps) for name in names or self.spec.tenants}
+        instances = {
+            name: self.instance(name, layout)
+            for name, layout in self.lay_out(names, held).items()
+            if refill or not (seen.state(name) == "stopped" or set(layout.nodes) <= seen.resting(name))
+        }
         found = preflight.check_hosts(self.spec, instances, seen)
         for name, each in instances.items():
-            held = held_layout(name, self.lock, seen)
+            shared, absent = each.tenant.shared_drives, () if refill else seen.resting(name)
             found.problems += preflight.cpu_faults(each.tenant, each.layout, seen)
+            found.problems += reshaping.reuse_faults(each.tenant, each.layout)
             found.problems += preflight.release_faults(each, seen)
-            found.problems += drive_faults(name, each.tenant.shared_drives, each.layout, held, seen)
+            found.problems += drive_faults(name, shared, each.layout, held[name], seen, refill, absent)
             found.warnings += preflight.tenant_warnings(each)
         refuse_if(found.problems)
         self.warnings = found.warnings
-        return {name: self._plan(each, seen) for name, each in instances.items()}
+        return {name: self._plan(each, seen, refill and held[name]) for name, each in instances.items()}
 
-    def _plan(self, instance, seen):
+    def _plan(self, instance, seen, to_refill):
         trust = instance.secrets.authority.certificate
         tls = ServerTls(pem(f"leaf {self.versions['leaf']} {digest(trust)}"), "HIDDEN-key", trust)
         goal = goals.from_spec(instance, seen, tls, "it is due")
-        return converge(goal, seen, self.stranded(goal.name))
+        if to_refill:
+            goal = goals.refilling(replace(goal, absent=frozenset()), to_refill, seen)
+        return self._converge(goal, seen)
 
-    def command(self, verb, name):
+    def _converge(self, goal, seen):
+        plan = converge(goal, seen, self.stranded(goal.name))
+        maintenance.refuse_restarts(goal, plan)
+        return plan
+
+    def command(self, verb, name, *words):
         seen = self.observe()
-        if verb == "stop":
-            return plan_stop(name, seen)
-        if verb in ("destroy", "purge"):
-            return plan_destroy(name, seen.newest(name).layout, seen, purge=verb == "purge")
+        match verb, *words:
+            case ["stop"]:
+                return plan_stop(name, seen)
+            case ["destroy" | "purge"]:
+                return plan_destroy(name, seen.newest(name).layout, seen, purge=verb == "purge")
+            case ["purge", pool]:
+                return plan_pool_purge(name, pool, seen)
+            case ["heal" | "replace-host", *hosts]:
+                return self.plan([name], True, list(zip(hosts[::2], hosts[1::2], strict=True)))[name]
+            case ["rotate"]:
+                require_state(name, seen, "active")
+                self.versions["root"] += 1
+                return self.plan([name])[name]
+            case ["begin", host]:
+                return maintenance.plan_taking_out(
+                    name, host, seen, maintenance.why_not_now(name, host, seen)
+                )
+            case ["end", host]:
+                goal = maintenance.returning(name, host, seen)
+                return self._converge(goal, seen) if goal else maintenance.plan_releasing(name, host, seen)
         goal = goals.going_back(name, seen) if verb == "rollback" else goals.as_deployed(name, seen)
         if verb == "restart":
             goal = replace(goal, restart=dict.fromkeys(goal.record.layout.nodes, "as asked"))
-        return converge(goal, seen, self.stranded(name))
+        return self._converge(goal, seen)
 
     def running(self, name):
         """The generation of each live process, by host and role."""
@@ -145,7 +185,7 @@ class World:
             (host, role): service.generations[service.running]
             for host, facts in self.hosts.items()
             for role, service in (facts.tenants[name].services.items() if name in facts.tenants else ())
-            if service.pid and service.running in service.generations
+            if service.pid and service.running in service.generations and host not in self.unreachable
         }
 
     def stranded(self, name):
@@ -161,6 +201,7 @@ class World:
 
     def carry_out(self, plan, writes=None, only=None):
         """The run is killed after that many `writes`, the last of which reaches `only` those hosts."""
+        assert self.unreachable.isdisjoint(plan.hosts) or not plan.steps
         self.lock[plan.name] = plan.record.layout
         for host, build in plan.uploads.items():
             self.set_host(host, binaries=self.hosts[host].binaries | {build.sha256})
@@ -176,7 +217,7 @@ class World:
                 assert plan.disruption == "downtime" or self._rejecting(plan.name) <= before
                 if writes == 0:
                     return
-        if Verify(final=True) in plan.steps:
+        if any(isinstance(step, Verify) and step.final for step in plan.steps):
             self._record(plan)
 
     def _obey(self, plan, host, order):
@@ -199,6 +240,10 @@ class World:
             self.set_installed(host, name, services=kept, **({} if kept else {"certificate": None}))
         if order.state:
             self.set_installed(host, name, state=order.state)
+        if order.maintenance is not None:
+            self.set_installed(host, name, maintenance=order.maintenance)
+        if order.note:
+            self.set_installed(host, name, **vars(plan.record), directories=layout.directories_on(host))
         for path in order.purge:
             self.set_drive(host, path, exists=False, empty=True, mark=None, deployment_id=None)
         if order.forget:
@@ -214,6 +259,7 @@ class World:
             known = {**known, wanted: replace({**known, **staged}[wanted], contents=None)}
             self.set_service(host, name, role, active=wanted, generations=known, edits=(), enabled=True)
             self._note(host, name, plan.record, pending=True)
+            self.set_installed(host, name, maintenance=False)
         for role in (*order.reload, *order.restart):
             service = self.hosts[host].tenants[name].services[role]
             if role in order.restart or service.generations[service.active].reloads_files:
@@ -224,8 +270,7 @@ class World:
             assert not empty or (host, name) in self.may_start_empty, f"the start guard refuses on {host}"
 
     def _note(self, host, name, record, pending):
-        kept = self.hosts[host].tenants[name].directories
-        directories = tuple(dict.fromkeys((*kept, *record.layout.slots(host))))
+        directories = record.layout.directories_on(host)
         self.set_installed(
             host, name, **vars(record), directories=directories, state="active", pending=pending
         )
@@ -238,16 +283,18 @@ class World:
 
     def _verify(self, plan):
         running, layout = self.running(plan.name), plan.record.layout
-        locksteps = [running[node, SERVER].lockstep for node in layout.nodes]
+        away = self.observe().resting(plan.name) | plan.unreached
+        nodes = [node for node in layout.nodes if node not in away]
+        locksteps = [running[node, SERVER].lockstep for node in nodes]
         assert all(lockstep == locksteps[0] for lockstep in locksteps), "the nodes cannot cluster"
-        for node in layout.nodes:
+        for node in nodes:
             for path in layout.slots(node):
                 self.set_drive(node, path, empty=False, deployment_id="data")
 
     def _record(self, plan):
         assert not self._rejecting(plan.name)
         layout = self.lock[plan.name] = replace(plan.record.layout, deployment_id="data")
-        for host in layout.hosts:
+        for host in set(layout.hosts) - plan.unreached:
             self._note(host, plan.name, replace(plan.record, layout=layout), pending=False)
             self.may_start_empty.discard((host, plan.name))
             for role, service in self.hosts[host].tenants[plan.name].services.items():

@@ -64,12 +64,14 @@ def check_restarts(plan):
         return
     steps = [step for step in plan.steps if not isinstance(step, Steer)]
     idle = {c.host for c in plan.changes if c.what.startswith(("install and start", "start the server"))}
+    refilled = {change.host for change in plan.changes if change.what.startswith("refill")}
     for index, step in enumerate(steps):
         nodes = [h for h, o in step.orders.items() if SERVER in o.restart] if isinstance(step, Write) else []
         if set(nodes) - idle:
             assert plan.disruption == "rolling"
             assert len(nodes) == 1
-            assert [steps[index - 1], *steps[index + 1 : index + 3]] == [Gate(nodes[0]), Verify(), Mend()]
+            gate = Gate(nodes[0], whole=nodes[0] not in refilled)
+            assert [steps[index - 1], *steps[index + 1 : index + 3]] == [gate, Verify(), Mend()]
 
 
 def check_secrecy(plan):
