@@ -17,9 +17,8 @@ def show_smoke(screen: Screen, outcome: Outcome) -> None:
         verdict: Span = ("passed", "green") if entry.get("ok") else ("FAILED", "bold red")
         where = f" on {plural(len(tried), 'endpoint')}" if tried else ""
         state = f" ({entry['state']})" if entry.get("state") else ""
-        screen.say(
-            (name, "bold"), ": ", verdict, where, state, ", through SSH" if entry.get("tunnelled") else ""
-        )
+        route = ", through a port-forward" if entry.get("topology") == "cloud-scale" else ", through SSH"
+        screen.say((name, "bold"), ": ", verdict, where, state, route if entry.get("tunnelled") else "")
         headers = ("  CHECK", "RESULT", *(("MEDIAN", "SLOWEST", "ON") if len(tried) > 1 else ("TIME",)))
         screen.table(headers, (_row(title, checks)[: len(headers)] for title, checks in by_name.items()))
         screen.say()

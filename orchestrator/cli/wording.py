@@ -31,4 +31,5 @@ def resilience(entry: Json) -> str:
     if standalone:
         return text
     spare = entry["tolerated_host_failures"]
-    return f"{text}; writes survive {plural(spare['writes'], 'failed host')}, reads {spare['reads']}"
+    unit = "failed pod" if entry["topology"] == "cloud-scale" else "failed host"
+    return f"{text}; writes survive {plural(spare['writes'], unit)}, reads {spare['reads']}"

@@ -57,7 +57,7 @@ class Router:
         try:
             tunnel = self._tunnel(dial, endpoint, context)
         except ProbeError as error:
-            raise _both_failed(direct_error, error) from None
+            raise _both_failed(endpoint, direct_error, error) from None
         if endpoint.address in self._silent_since or direct_error.kind == "tls":
             return tunnel
         try:  # the server may have begun to listen between the two tries
@@ -75,11 +75,11 @@ class Router:
         # The host may only have been rebooting, and its sshd may forbid forwarding.
         since = self._silent_since.get(endpoint.address)
         if since is not None and time.monotonic() - since < _SILENCE_RECHECK:
-            raise ProbeError(f"through SSH: {tunnel_error}", tunnel_error.kind)
+            raise ProbeError(f"through {_tunnel_name(endpoint)}: {tunnel_error}", tunnel_error.kind)
         try:
             return self._direct(endpoint, context, _TIMEOUT_BEFORE_TUNNEL)
         except ProbeError as error:
-            raise _both_failed(error, tunnel_error) from None
+            raise _both_failed(endpoint, error, tunnel_error) from None
 
     def _direct(self, endpoint: Endpoint, context: ssl.SSLContext, timeout: float) -> ssl.SSLSocket:
         try:
@@ -117,8 +117,12 @@ def _handshake(plain: socket.socket, endpoint: Endpoint, context: ssl.SSLContext
             raise ProbeError("the address is not a valid host name", "connection") from None
 
 
-def _both_failed(direct: ProbeError, tunnel: ProbeError) -> ProbeError:
+def _tunnel_name(endpoint: Endpoint) -> str:
+    return "a port-forward" if "/" in endpoint.host else "SSH"  # a pod is TENANT/POD
+
+
+def _both_failed(endpoint: Endpoint, direct: ProbeError, tunnel: ProbeError) -> ProbeError:
     if str(direct) == str(tunnel):
         return direct
     kind = tunnel.kind if tunnel.kind == "tls" else direct.kind
-    return ProbeError(f"{direct}; through SSH: {tunnel}", kind)
+    return ProbeError(f"{direct}; through {_tunnel_name(endpoint)}: {tunnel}", kind)
