@@ -1,4 +1,4 @@
-"""`credentials`: what a client needs. Reads only local state."""
+"""`credentials`: what a client needs. It asks the hosts only when local state cannot say."""
 
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
@@ -12,7 +12,10 @@ from orchestrator.workflows.survey import layout_of, survey
 def credentials(fleet: Fleet, name: str, user: str | None) -> None:
     fleet.require(name)
     secrets = required_secrets(fleet, name, Observation())
-    layout = fleet.lock.get(name) or layout_of(fleet, name, survey(fleet, [name]))
+    layout = fleet.lock.get(name)
+    if layout is None or secrets.previous_root:  # then only the hosts know what is in use
+        observation = survey(fleet, [name])
+        layout, secrets = layout_of(fleet, name, observation), required_secrets(fleet, name, observation)
     if layout is None:
         raise Refusal(Problem(name, "it has no port yet", f"run `s3fleet deploy -t {name}`"))
     tenant = fleet.spec.tenants.get(name)

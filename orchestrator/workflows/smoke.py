@@ -136,9 +136,11 @@ def _report(fleet: Fleet, subject: _Subject) -> None:
     checks = {} if subject.state else subject.checks
     fix = f"see `s3fleet status -t {name}` and `s3fleet plan -t {name}`"
     for (host, role), found in checks.items():
-        problems += failures(f"{name}{' gateway' if role == GATEWAY else ''} on {host}", found, fix)
+        front = " Service" if fleet.is_pod(host) else " gateway"
+        problems += failures(f"{name}{front if role == GATEWAY else ''} on {host}", found, fix)
     fleet.outcome.tenant(name).update(
         ok=not problems,
+        topology=fleet.spec.tenants[name].topology,
         state=subject.state,
         reason="; ".join(map(str, subject.obstacles)) or None,
         tunnelled=any(client.tunnelled for client in subject.clients.values()),

@@ -1,0 +1,61 @@
+"""States from which every command once pointed to another, or that left stored keys ahead of the servers."""
+
+import shutil
+
+import pytest
+
+from tests.driver import LocalProject, s3_client
+
+
+@pytest.fixture(scope="module")
+def deployed(tmp_path_factory):
+    with LocalProject(tmp_path_factory.mktemp("dead-ends"), "9760-9769", "acme") as project:
+        (project.folder / "key").write_text("the first secret")
+        project.tenants["acme"] = {
+            "drives": "/disk{1...4}",
+            "shared_drives": True,
+            "root": {"secret_key_file": "key"},
+            "buckets": {"kept": {}},
+        }
+        project.deploy()
+        s3_client(project.credentials("acme")).put_object(Bucket="kept", Key="k", Body=b"value")
+        yield project
+
+
+def read_back(project):
+    return s3_client(project.credentials("acme")).get_object(Bucket="kept", Key="k")["Body"].read()
+
+
+def test_keys_that_are_locked_and_not_deployed_are_not_used_yet(deployed):
+    (deployed.folder / "key").write_text("the second secret")
+    deployed.run("lock")
+    assert deployed.credentials("acme")["secret_key"] == "the first secret"
+    assert deployed.run("status", "--json").json["tenants"]["acme"]["state"] == "healthy"
+
+    deployed.deploy("--frozen", "--allow-downtime")
+    assert deployed.credentials("acme")["secret_key"] == "the second secret"
+    assert read_back(deployed) == b"value"
+
+
+def test_a_rotation_does_not_carry_other_changes_out(deployed):
+    pid = deployed.pid("acme")
+    deployed.tenants["acme"]["env"] = {"MINIO_SERVER_URL": "ftp://x/y"}
+    deployed.save()
+    refused = deployed.run("rotate", "acme", "--certs", "--yes", "--allow-downtime", code=2)
+    del deployed.tenants["acme"]["env"]
+    deployed.save()
+    assert "not deployed" in refused.err
+    assert deployed.pid("acme") == pid
+
+
+@pytest.mark.full
+def test_a_drive_swapped_while_stopped_is_healed_and_a_purge_names_what_it_leaves(deployed):
+    deployed.run("stop", "acme", "--yes")
+    shutil.rmtree(deployed.root / "disk2/acme")
+    assert "s3fleet heal acme" in deployed.run("start", "acme", "--yes", code=2).err
+    deployed.run("heal", "acme", "--yes")
+    assert (deployed.root / "disk2/acme/kept/k/xl.meta").exists()
+
+    (deployed.root / "disk3/acme/.s3fleet").unlink()
+    assert "disk3/acme on localhost lacks" in deployed.run("destroy", "acme", "--purge-data", "--yes").err
+    assert [path.parent.name for path in deployed.root.glob("disk*/acme")] == ["disk3"]
