@@ -205,19 +205,16 @@ class Api:
             raise
 
     def port_forward(self, namespace: str, pod: str, port: int) -> socket.socket:
-        from kubernetes.stream import ws_client
+        from orchestrator.adapters.kubernetes.port_forward import connect
 
         url = self._url("Pod", namespace, f"{pod}/portforward", {"ports": port}).replace("https", "wss", 1)
-        headers = {**self._authorization(), "sec-websocket-protocol": "v4.channel.k8s.io"}
         try:
-            stream = ws_client.create_websocket(self._settings, url, headers)  # type: ignore[no-untyped-call]
-            forward = ws_client.PortForward(stream, [port])  # type: ignore[no-untyped-call]
+            return connect(self._settings, url, self._authorization(), port)
         except Exception as error:  # the WebSocket library has errors of its own
             status = getattr(error, "status_code", None)
             raise ConnectionError(
                 f"port-forwarding to {pod} failed: {f'HTTP {status}' if status else error}"
             ) from None
-        return socket.socket(fileno=forward.socket(port).detach())  # type: ignore[no-untyped-call]
 
 
 def _rejected(status: int, body: bytes) -> ClusterError:

@@ -1,5 +1,6 @@
 """What a pod's status says: whether it runs, and if it cannot, why."""
 
+import re
 import zlib
 from dataclasses import dataclass
 
@@ -59,7 +60,7 @@ def obstacle(pod: Json) -> Obstacle | None:
         return Obstacle(f"{waiting['reason']}: {waiting.get('message', '')}", _HOPELESS[waiting["reason"]])
     scheduled = _condition(pod, "PodScheduled")
     if scheduled.get("reason") == "Unschedulable":
-        why = scheduled.get("message", "").partition(" preemption:")[0]
+        why = re.split(r" (?:no new claims|preemption:)", scheduled.get("message", ""))[0]
         fix = "add nodes, or see `node_selector`, `tolerations`, `limits` and `spread: preferred`"
         if "volume" in why.lower():
             fix = "check `storage_class` and `size`, and that volumes are available on enough nodes"
