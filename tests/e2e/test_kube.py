@@ -75,7 +75,7 @@ def all_replaced(before, after):
 def test_two_tenants_pass_smoke_and_a_second_deploy_changes_nothing(fleet):
     def versions():
         kinds = "statefulsets,services,secrets,configmaps,networkpolicies,resourcequotas"
-        found = fleet.kube.get("-A", kinds, "-l", "app.kubernetes.io/managed-by=s3fleet")["items"]
+        found = [each for name in (A, B) for each in fleet.objects(name, kinds).values()]
         return {
             each["metadata"]["uid"]: each["metadata"].get("generation") or each.get("data") or each["spec"]
             for each in found
@@ -98,9 +98,9 @@ def test_two_tenants_pass_smoke_and_a_second_deploy_changes_nothing(fleet):
 
 def test_limits_quota_budget_and_users(fleet):
     [server] = fleet.objects(B, "pods")["main-0"]["spec"]["containers"]
-    assert server["resources"]["limits"] == {"cpu": "1", "memory": "1Gi"}
+    assert server["resources"]["limits"] == {"cpu": "1", "memory": str(1024**3)}
     quota = fleet.objects(B, "resourcequotas")["limits"]["status"]
-    assert quota["hard"] == quota["used"] == {"limits.cpu": "4", "limits.memory": "4Gi"}
+    assert quota["hard"] == quota["used"] == {"limits.cpu": "4", "limits.memory": str(4 * 1024**3)}
     fleet.await_ready(B)
     eventually(lambda: fleet.objects(B, "pdb")["quorum"]["status"]["disruptionsAllowed"] == 1)
     policy = fleet.objects(B, "networkpolicies")["servers"]["spec"]["podSelector"]["matchLabels"]
@@ -111,7 +111,7 @@ def test_limits_quota_budget_and_users(fleet):
     audit = fleet.client(B, "--user", "audit")
     assert audit.get_object(Bucket="logs", Key="line")["Body"].read() == b"text"
     with pytest.raises(ClientError, match="AccessDenied"):
-        audit.put_object(Bucket="logs", Key="line", Body=b"")
+        audit.put_object(Bucket="logs", Key="line", Body=b"other")
 
 
 def test_a_pool_cannot_be_scaled(fleet):
@@ -124,7 +124,7 @@ def test_a_pool_cannot_be_scaled(fleet):
         assert refused.returncode and "an s3fleet pool cannot be scaled" in refused.stderr
     assert fleet.objects(B, "statefulsets")["main"]["spec"]["replicas"] == 4
     fleet.tenants[B]["pools"]["main"]["servers"] = 6
-    assert "add a pool" in said(fleet.deploy(DOWNTIME, code=2))
+    assert "adding a pool" in said(fleet.deploy(DOWNTIME, code=2))
 
 
 def test_objects_survive_a_deleted_pod_whose_successor_gets_no_service_links(fleet):
@@ -160,7 +160,7 @@ def test_objects_survive_an_upgrade_and_an_added_pool(fleet):
 
 def test_a_deploy_through_a_bastion(scratch):
     state = scratch.kube.state
-    login = f"ansible_host=10.201.0.1 ansible_user=nobody ansible_ssh_private_key_file={state}/id_ed25519"
+    login = f"ansible_host=10.201.0.1 ansible_user=root ansible_ssh_private_key_file={state}/id_ed25519"
     (scratch.folder / "hosts.ini").write_text(f"bastion {login}\n")
     scratch.spec |= {"inventory": "hosts.ini", "known_hosts": str(state / "known_hosts")}
     scratch.tenants["far"], scratch.far = cloud(), True

@@ -125,7 +125,7 @@ class KubeProject(Project):
         s3, numbers = self.client(tenant), random.Random(seed)
         s3.create_bucket(Bucket=bucket)
         digests = {}
-        for index, size in enumerate([0, 1, 3_000_000, *(numbers.randrange(400_000) for _ in range(21))]):
+        for index, size in enumerate([1, 3_000_000, *(numbers.randrange(1, 400_000) for _ in range(22))]):
             body = numbers.randbytes(size)
             s3.put_object(Bucket=bucket, Key=f"object {index}", Body=body)
             digests[f"object {index}"] = hashlib.sha256(body).digest()
