@@ -34,9 +34,9 @@ def show_plan(screen: Screen, tenants: Mapping[str, Json]) -> None:
 
 
 def _zones(name: str, losses: Mapping[str, str]) -> list[Span]:
-    harms = [f"it is {state} without zone {zone}" for zone, state in losses.items() if state != "read-write"]
-    if harms:
-        return [(f"{name} does not survive losing a zone", "yellow"), f": {', '.join(harms)}"]
+    zones = {state: [zone for zone in losses if losses[zone] == state] for state in ("read-only", "down")}
+    if harms := [f"{state} without zone {' or '.join(names)}" for state, names in zones.items() if names]:
+        return [(f"{name} does not survive losing a zone", "yellow"), f": it is {', and '.join(harms)}"]
     return [f"{name} survives losing any one zone ({listed(list(losses))})"]
 
 

@@ -100,6 +100,7 @@ class AwaitRefill:
     """Wait until these nodes' drives are in order: they are all that a new host is rebuilt from."""
 
     nodes: tuple[str, ...]
+    mend: bool = False  # heal their missed writes too
 
 
 @dataclass(frozen=True)

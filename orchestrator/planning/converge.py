@@ -85,10 +85,17 @@ class _Draft:
 
     def _await_earlier_refill(self) -> None:
         newest = self.observation.newest(self.goal.name)
-        if self.goal.heal and newest and set(self.layout.nodes) != set(newest.layout.nodes):
-            units = {node: self.units.get((node, SERVER), Unit()) for node in self.layout.nodes}
-            if sources := tuple(node for node, unit in units.items() if unit.serving and not unit.short):
-                self.steps.append(AwaitRefill(sources))
+        leaving = set(newest.layout.nodes if newest else ()) - set(self.layout.nodes)
+        if not (self.goal.heal and leaving):
+            return
+        units = {host: unit for (host, role), unit in self.units.items() if role == SERVER}
+        # A live host may hold shards that the rest lack, so then even nodes that are starting are awaited.
+        at_stake = any(units[node].alive for node in leaving & units.keys())
+        staying = (node for node in self.layout.nodes if units[node].alive and not units[node].short)
+        if sources := tuple(node for node in staying if at_stake or units[node].serving):
+            self.steps.append(AwaitRefill(sources, mend=at_stake and self.pending))
+            for node in sources:  # by then it has clients
+                self.units[node, SERVER] = replace(units[node], serving=True)
 
     def _surroundings(self) -> Orders:
         first = self.layout.nodes[0]

@@ -27,6 +27,9 @@ def reasons(old: Generation, new: Generation) -> str:
         for name in sorted({*old.settings, *new.settings})
         if old.settings.get(name) != new.settings.get(name)
     ]
+    moved = old.anchors.get("pools or addresses") != new.anchors.get("pools or addresses")
+    if moved and old.ports == new.ports:  # the port is part of each address
+        found.append("its pools or addresses change")
     if old.trust != new.trust and old.trust and new.trust:
         grows = all(block in new.trust for block in pem_blocks(old.trust))
         found.append("trust the new CA too" if grows else "stop trusting the old CA")

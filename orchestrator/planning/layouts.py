@@ -242,9 +242,17 @@ class _Draft:
     def assign_free_ports(self, tenant: Tenant) -> None:
         layout = self.layouts[tenant.name]
         ports = dict(layout.ports)
+        # A distributed tenant may come to any host, by a new pool or a replacement, and keeps its ports.
+        shunned = {
+            port
+            for other in {**self.locked, **self.layouts}.values()
+            if "distributed" in (layout.topology, other.topology) and not other.cluster
+            for port in other.ports.values()
+        }
         for name in (name for name in _wanted_ports(tenant) if name not in ports):
             hosts = layout.gateways if name == "gateway" else layout.nodes
-            free = (p for p in self.spec.ports if p not in ports.values() and self.ledger.is_free(hosts, p))
+            preferred = sorted(self.spec.ports, key=shunned.__contains__)
+            free = (p for p in preferred if p not in ports.values() and self.ledger.is_free(hosts, p))
             port = next((p for p in free if not self._is_promised(hosts, p)), None)
             if port is None:
                 span = f"{self.spec.ports[0]}-{self.spec.ports[-1]}"

@@ -146,6 +146,12 @@ class Probe:
 
         self.until([(node, SERVER)], check, "it is not safe to stop")
 
+    def mend(self) -> None:
+        self.await_refilled()
+        self.await_redundancy()
+        self.heal()
+        self.await_refilled()  # a server may mark a new drive as healing only some seconds later
+
     def heal(self) -> None:
         for attempt in reversed(range(_HEAL_ATTEMPTS)):
             try:

@@ -87,13 +87,11 @@ def _check(writer: Writer, job: Job, step: Step, reporter: Reporter) -> None:
             probe.await_safe_to_stop(node)
         case Mend():
             reporter.step("waiting until every node sees every drive, then healing", name)
-            probe.await_refilled()
-            probe.await_redundancy()
-            probe.heal()
-            probe.await_refilled()  # a server may mark a new drive as healing only some seconds later
+            probe.mend()
         case AwaitRefill():
             reporter.step("waiting until the drives that stay are whole", name)
-            probe.without(set(probe.layout.hosts) - set(step.nodes)).await_refilled()
+            staying = probe.without(set(probe.layout.hosts) - set(step.nodes))
+            (staying.mend if step.mend else staying.await_refilled)()
         case Steer():
             if step.hold or step.drain:
                 doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"

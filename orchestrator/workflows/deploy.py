@@ -7,6 +7,7 @@ from orchestrator.model.errors import Failure, Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
 from orchestrator.planning.differences import joined_trust
+from orchestrator.planning.layouts import held_layout
 from orchestrator.planning.lifecycle import require_state
 from orchestrator.planning.render import render_tenant
 from orchestrator.targets.parallel import in_parallel
@@ -34,7 +35,9 @@ def survey_deployed(fleet: Fleet, name: str, at_rest_too: bool = False) -> Obser
         raise Refusal(fleet.unknown(name, fleet.spec.tenants))
     fleet.options = replace(fleet.options, tenants=(name,))
     observation = survey_for_change(fleet, [name])
-    if not unreachable_hosts(fleet, name, observation, following_spec=True):
+    # Its only host may have been reinstalled, and then the lock file alone knows that it has data.
+    forgotten = at_rest_too and not observation.newest(name) and held_layout(name, fleet.lock, observation)
+    if not (forgotten or unreachable_hosts(fleet, name, observation, following_spec=True)):
         states = ("active", "stopped", "destroyed") if at_rest_too else ("active",)
         require_state(name, observation, *states, resting_too=at_rest_too)
     return observation

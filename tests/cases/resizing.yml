@@ -9,7 +9,7 @@ a drained pool stops as the rest restart, and keeps its directories:
         extra: &extra {hosts: [n1, n2], drives: [/d1, /d2, /d3, /d4]}
   given: [deploy, drained: [main], &drop {edit: {a: {pools: {extra: *extra}}}}]
   changes:
-    - "a n1,n2 downtime irreversible: restart the server"
+    - "a n1,n2 downtime irreversible: restart the server: its pools or addresses change"
     - "a alpha,bravo,db7,x none irreversible: remove the server, which has left the spec; /d1/a stays"
   steps: stage n1+n2, restart n1+n2; remove alpha+bravo+db7+x, verify, prove, mend
   layouts: {a: {pools: [extra], retired: [main], parity: 2}}
@@ -107,7 +107,19 @@ a second replacement waits for the first:
     - killed replace-host a n2 x: {writes: 2}
     - edit: {a: {hosts: [n1, n4, n5, x]}}
   run: replace-host a n3 n5
-  steps: await n1+x+n4, claim n5; stage n5+n1+x+n4; tls n5, restart n5+n1+x+n4; remove n3, verify, prove, mend
+  steps: mend n1+x+n4, claim n5; stage n5+n1+x+n4; tls n5, restart n5+n1+x+n4; remove n3, verify, prove, mend
+
+a second replacement waits for nodes that serve nothing yet:
+  tenants: *four
+  given: [deploy, *swap, killed replace-host a n2 x: {writes: 2}, starting: [n1, x, n3, n4], edit: {a: {hosts: [n1, n4, n5, x]}}]
+  run: replace-host a n3 n5
+  steps: mend n1+x+n4, claim n5; stage n5+n1+x+n4; tls n5, restart n5+n1+x+n4; remove n3, verify, prove, mend
+
+automatic ports leave a distributed tenant free to come to other tenants' hosts:
+  tenants: {a: {like: four}, b: {like: one, hosts: x}, c: {like: one, hosts: db7}}
+  given: [deploy, *swap]
+  run: replace-host a n2 x
+  layouts: {a: {s3: 9001, nodes: [n1, x, n3, n4]}}
 
 two dead hosts are replaced at once:
   tenants: *four

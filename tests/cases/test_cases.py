@@ -66,7 +66,7 @@ def happen(world, event):
     match key.split():
         case ["edit"]:
             world.edit(expanded(values))
-        case ["settings" | "versions" | "addresses" | "unreachable" | "drained" as kind]:
+        case ["settings" | "versions" | "addresses" | "unreachable" | "drained" | "starting" as kind]:
             getattr(world, kind).update(values)
             world.edit({})
         case ["back"]:
@@ -103,7 +103,7 @@ def step_line(step):
         case Gate():
             return f"gate {step.node}"
         case AwaitRefill():
-            return f"await {'+'.join(step.nodes)}"
+            return f"{'mend' if step.mend else 'await'} {'+'.join(step.nodes)}"
         case Mend():
             return "mend"
         case Verify():

@@ -46,7 +46,7 @@ class World:
         self.addresses = {name: f"10.0.0.{number}" for number, name in enumerate(HOSTS, 1)}
         self.hosts = {name: HostFacts(name, "x86_64", 4, 8 * GIB, 4 * GIB, 10 * GIB) for name in HOSTS}
         self.unreachable, self.may_start_empty, self.warnings = set(), set(), []
-        self.drained, self.zones = set(), {}
+        self.drained, self.starting, self.zones = set(), set(), {}
         self.versions = {"release": "old", "ca": 1, "leaf": 1, "root": 1}
         self.edit(tenants or {})
 
@@ -148,7 +148,7 @@ class World:
         return self._converge(goal, seen)
 
     def _converge(self, goal, seen):
-        plan = converge(goal, seen, self.stranded(goal.name))
+        plan = converge(goal, seen, self.stranded(goal.name) | self.starting)
         maintenance.refuse_restarts(goal, plan)
         return plan
 
