@@ -53,11 +53,12 @@ def network_of(namespace):
 
 
 class Lab:
-    def __init__(self, count=5, drives=4):
+    def __init__(self, count=5, drives=4, spares=3):
         prefix = os.environ.get("TEST_LAB_PREFIX", "pt")
         self._subnet = os.environ.get("TEST_LAB_SUBNET", "10.77.9")
         self.state = Path("/var/tmp/s3fleet-lab") / f"state-{prefix}"
-        self.hosts = [f"{prefix}{number}" for number in range(1, count + 1)]
+        self.every_host = [f"{prefix}{number}" for number in range(1, count + spares + 1)]
+        self.hosts = self.every_host[:count]  # the spares are only in inventories that ask for them
         self.inventory = self.state / "inventory.ini"
         self.known_hosts = self.state / "known_hosts"
         self.key = self.state / "id_ed25519"
@@ -78,17 +79,24 @@ class Lab:
             self._lab("down")
             shutil.rmtree(self.state, ignore_errors=True)  # left by a run killed early in `up`
             try:
-                self._lab("up", str(len(self.hosts)))
+                self._lab("up", str(len(self.every_host)))
+                self._host_settings = self.inventory.read_text().partition("[lab:vars]")[2]
+                self.write_inventory(self.inventory, self.hosts)
                 yield self
             finally:
                 self._lab("down")
+
+    def write_inventory(self, path, hosts, variables=None):
+        """`variables` are further text for some hosts' lines."""
+        lines = [f"{h} ansible_host={self.address(h)} {(variables or {}).get(h, '')}".strip() for h in hosts]
+        path.write_text("\n".join(["[lab]", *lines, "", "[lab:vars]"]) + self._host_settings)
 
     def inside(self):
         """For fixtures of a wider scope than one test, which start outside the controller's network."""
         return network_of(self._namespace)
 
     def address(self, host):
-        return f"{self._subnet}.{11 + self.hosts.index(host)}"
+        return f"{self._subnet}.{11 + self.every_host.index(host)}"
 
     def command(self, argv):
         """`argv` as the controller runs it. Each wrapper execs the next, so the pid stays the same."""
@@ -136,6 +144,20 @@ class Lab:
         back = "mount --bind /run/away$d $d; umount /run/away$d"
         each = f"for d in {' '.join(drives)}; do %s; done"
         return self.altered(host, each % away, each % back)
+
+    def swapped(self, host, drive):
+        """Puts an empty drive at the mount point."""
+        return self.altered(host, f"mount -t tmpfs -o size=1G,mode=755 swapped {drive}", f"umount -l {drive}")
+
+    @contextlib.contextmanager
+    def dead(self, *hosts):
+        for host in hosts:
+            self.kill(host)
+        try:
+            yield
+        finally:
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(self.boot, hosts))
 
     @contextlib.contextmanager
     def booted_without(self, host, drive):

@@ -79,7 +79,7 @@ def fetch(url, ca_bundle):
 
 class LabProject(Project):
     def __init__(self, lab, folder, name, **options):
-        self.lab, self.name = lab, name
+        self.lab, self.name, self.hosts = lab, name, lab.hosts
         defaults = {"binary": release(binaries.NEW_MINIO)}
         super().__init__(folder, name, lab.inventory, defaults=defaults, **options)
 
@@ -87,7 +87,23 @@ class LabProject(Project):
         return self
 
     def __exit__(self, *_):
-        self.everywhere(f"fleet={self.name}\n{_WIPE}", check=False)
+        self.wipe(*self.hosts)
+
+    def wipe(self, *hosts):
+        """Leaves nothing of the fleet there, as a reinstall would."""
+        self.everywhere(f"fleet={self.name}\n{_WIPE}", hosts, check=False)
+
+    def use_spares(self, variables=None):
+        self.hosts = self.lab.every_host
+        self.lab.write_inventory(self.folder / "hosts.ini", self.hosts, variables)
+        self.spec["inventory"] = "hosts.ini"
+
+    def objects_on(self, host, directory):
+        """Those that have a shard in the directory."""
+        script = (
+            f"cd {directory} && find . -name xl.meta -not -path './.minio.sys/*' -not -path './s3fleet-*'"
+        )
+        return set(self.lab.ssh(host, script, check=False).stdout.splitlines())
 
     def run(self, *arguments, code=0):
         began = time.monotonic()
@@ -116,7 +132,7 @@ class LabProject(Project):
         return f"/etc/s3fleet/{self.name}/{tenant}"
 
     def everywhere(self, script, hosts=None, check=True):
-        hosts = hosts or self.lab.hosts
+        hosts = hosts or self.hosts
         with ThreadPoolExecutor() as pool:
             outputs = pool.map(lambda host: self.lab.ssh(host, script, check).stdout.strip(), hosts)
             return dict(zip(hosts, outputs, strict=True))
