@@ -68,5 +68,11 @@ def volume_of(directory: str) -> str:
     return directory.split("/")[1]
 
 
+def slot_of(host: str, directory: str) -> str:
+    """As `Layout.slots` has it, for a retired pool too."""
+    ordinal = int(host.rpartition("-")[2])
+    return f"{pool_of(host)}/{ordinal + 1}/{volume_of(directory).removeprefix('volume')}"
+
+
 def claim_name(host: str, directory: str) -> str:
     return f"{volume_of(directory)}-{pod_of(host)}"

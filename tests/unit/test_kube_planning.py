@@ -246,5 +246,6 @@ def test_facts_tell_an_edited_server_from_what_admission_adds(make, edit, foreig
     assert (server["running"], server["started_edited"]) == (name, foreign)
     assert server["edits"] == ["StatefulSet main is missing"]
     assert snapshot.installed("a/main-1")["services"]["server"]["pid"] == 0
-    assert snapshot.directory("a/main-0", "/volume1/data")["mark"]["id"] == "ID"
+    mark = snapshot.directory("a/main-0", "/volume1/data")["mark"]
+    assert (mark["id"], mark["slot"]) == ("ID", layout.slots("a/main-0")["/volume1/data"])
     assert not snapshot.directory("a/main-1", "/volume1/data")["exists"]

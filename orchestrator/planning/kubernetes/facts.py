@@ -41,7 +41,8 @@ class Snapshot:
         name = cluster.claim_name(host, directory)
         claim = self.objects.get(f"PersistentVolumeClaim {name}")
         owner = (claim or {}).get("metadata", {}).get("labels", {}).get(cluster.ID_LABEL)
-        mark = owner and {"fleet": self.paths.fleet, "tenant": self.paths.tenant, "id": owner, "slot": name}
+        slot = cluster.slot_of(host, directory)
+        mark = owner and {"fleet": self.paths.fleet, "tenant": self.paths.tenant, "id": owner, "slot": slot}
         return {"real_path": name, "device": name, "exists": bool(claim), "empty": not claim, "mark": mark}
 
     def installed(self, host: str) -> Json | None:
