@@ -289,7 +289,7 @@ def test_rollback_logs_and_history(scratch):
     intact = scratch.fill("t")
     tenant["env"] = {"MINIO_API_REQUESTS_MAX": 500}
     scratch.deploy(DOWNTIME)
-    tenant["env"] = {"MINIO_API_REQUESTS_MAX": 500, "MINIO_DOMAIN": "not a domain"}
+    tenant["env"] = {"MINIO_API_REQUESTS_MAX": 500, "MINIO_DOMAIN": "not..a..domain"}
     failed = scratch.deploy(DOWNTIME, code=1)
     assert failed.json["tenants"]["t"]["result"] == "rolled-back" and "MINIO_DOMAIN" in said(failed)
     assert {env["MINIO_API_REQUESTS_MAX"] for env in scratch.environments("t").values()} == {"500"}
