@@ -194,7 +194,8 @@ def test_a_servers_process_id():
     [
         (pod({"waiting": {"reason": "ImagePullBackOff"}}), "kubernetes.image", False),
         (unschedulable("4 node(s) didn't find available persistent volumes"), "storage_class", True),
-        (unschedulable("4 Insufficient memory. preemption: no volume"), "limits", True),
+        (unschedulable("4 node(s) had taints. preemption: no volume"), "tolerations", True),
+        (unschedulable("1 Insufficient memory, 3 node(s) had volume node affinity conflict"), "limits", True),
     ],
 )
 def test_an_obstacle(seen, fix, may_pass):

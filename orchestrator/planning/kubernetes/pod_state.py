@@ -62,7 +62,7 @@ def obstacle(pod: Json) -> Obstacle | None:
     if scheduled.get("reason") == "Unschedulable":
         why = re.split(r" (?:no new claims|preemption:)", scheduled.get("message", ""))[0]
         fix = "add nodes, or see `node_selector`, `tolerations`, `limits` and `spread: preferred`"
-        if "volume" in why.lower():
+        if "volume" in why.lower() and "Insufficient" not in why:  # its own node lacks only that
             fix = "check `storage_class` and `size`, and that volumes are available on enough nodes"
         return Obstacle(f"it cannot be scheduled: {why}", fix, may_pass=True)
     return None
