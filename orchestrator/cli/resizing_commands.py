@@ -40,7 +40,7 @@ def heal(call: Call, tenant: Tenant) -> int:
 
 
 @command(app, "s3fleet replace-host node3 node9 --allow-downtime", changes=True)
-def replace_host(call: Call, hosts: Annotated[list[str], _word("OLD NEW [OLD NEW]...")]) -> int:
+def replace_host(call: Call, hosts: Annotated[list[str], _word("OLD NEW")]) -> int:
     """Put a new host in an old one's place, and heal it. Edit the inventory first."""
     from orchestrator.workflows.repair import replace_hosts
 

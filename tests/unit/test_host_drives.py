@@ -122,3 +122,10 @@ def test_mounts_that_are_expected(tmp_path, tables, path, recorded, missing):
     tables[1].extend([r"/dev/sdb /my\040disk xfs", r"/dev/sdc /my\040disk/inner xfs"])
     Path(tmp_path, "by.mount").write_text("[Mount]\nWhere = /by-unit\n")
     assert mounts.Mounts().missing(path, recorded) == missing
+
+
+def test_the_bare_folders_that_a_server_puts_in_a_wiped_directory_are_no_data(site):
+    site.path("/d1/.minio.sys/tmp/.trash").mkdir(parents=True)
+    assert drives.inspect(site, "/d1", mounts.Mounts(), {}, ME)["empty"]
+    put(site, "/d1/.minio.sys/config/xl.meta")
+    assert not drives.inspect(site, "/d1", mounts.Mounts(), {}, ME)["empty"]

@@ -22,7 +22,13 @@ def _mark_in(path: Path) -> Json | None:
 
 
 def _is_empty(path: Path) -> bool:
-    return not path.exists() or (path.is_dir() and set(os.listdir(path)) <= _NOT_DATA)
+    if not path.is_dir():
+        return not path.exists()
+    names = set(os.listdir(path)) - _NOT_DATA
+    # A running server puts its bare folders back at once when a directory is wiped.
+    if names == {".minio.sys"} and (path / ".minio.sys").is_dir():
+        return not any(found for _, _, found in os.walk(path / ".minio.sys"))
+    return not names
 
 
 def deployment_id(path: Path, format_file: str | None) -> str | None:
