@@ -78,7 +78,8 @@ class Minio:
         # As arguments: the server reads a pool file only if it owns it, and a mounted file is root's.
         pools = [_pod_range(instance, pool) for pool in instance.layout.pools]
         server = _server(instance, instance.builds[instance.layout.nodes[0]], trust, pools)
-        return replace(server, command=(*server.command, *pools))
+        # A replaced pod has a new address, and its peers would go on calling the old one for 30 s.
+        return replace(server, command=(*server.command, "--dns-cache-ttl", "2s", *pools))
 
 
 def _server(instance: Instance, build: Build, trust: str, pools: object) -> Process:
