@@ -25,6 +25,7 @@ class ClusterPlace:
     via: str | None = None
     domain: str = "cluster.local"
     public_url: str | None = None  # for clients outside the cluster
+    identity: str | None = None  # of the cluster that it was locked for, whatever kubeconfig calls it
 
     @property
     def nodes_domain(self) -> str:

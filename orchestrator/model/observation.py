@@ -127,6 +127,7 @@ class HostFacts:
     directories: Mapping[str, Directory] = field(default_factory=dict)
     tenants: Mapping[str, Installed] = field(default_factory=dict)
     claims: tuple[Claim, ...] = ()
+    cluster: str | None = None  # for a pod: its cluster's identity
     # For a pod: the objects around it, by title. None for one that is yet to be made.
     objects: Mapping[str, Json | None] = field(default_factory=dict)
 

@@ -101,6 +101,10 @@ def assess(
         state = "degraded" if faults or lost or missing else "healthy"
     else:
         state = resting or next((s for s in ("read-only", "down") if s in states), "unknown")
+    deployments = {reading.report.deployment_id for reading in readings.values() if reading.report}
+    if layout.deployment_id and deployments - {layout.deployment_id, None}:
+        state = "down"
+        fault(layout.nodes[0], "it serves a new, empty deployment: the drives that held its data are gone")
     if state not in ("healthy", resting) and not (faults or missing):
         fault(layout.nodes[0], "the state of some drives is unknown")
     total, free = shares(layout, observation)

@@ -117,6 +117,9 @@ def _decide_one(
     stored = stored_secrets(fleet, name, observation)
     secrets = wanted_secrets(fleet, tenant, stored, rotation, observation)
     layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))
+    if layout.cluster:
+        identity = observation.hosts[layout.nodes[0]].cluster
+        layout = replace(layout, cluster=replace(layout.cluster, identity=identity))
     instance = Instance(
         tenant,
         layout,

@@ -95,9 +95,8 @@ class Fleet:
         places = {name: layout.cluster for name, layout in self.lock.items() if layout.cluster}
         for name, tenant in self.spec.tenants.items():
             if tenant.kubernetes:
-                wanted, locked = tenant.kubernetes.place, places.get(name)
-                settled = locked if locked and self.lock[name].deployment_id else wanted
-                places[name] = replace(settled, context=wanted.context, via=wanted.via)
+                wanted = tenant.kubernetes.place
+                places[name] = replace(places.get(name, wanted), context=wanted.context, via=wanted.via)
         return places
 
     @cached_property

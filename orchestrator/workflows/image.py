@@ -8,7 +8,7 @@ from orchestrator.adapters.binaries import Binaries
 from orchestrator.adapters.oci import ARCHITECTURES, write_image
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.spec import Tenant
+from orchestrator.model.spec import BinarySource, Tenant
 from orchestrator.state.files import writing
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.pinning import at_binary
@@ -45,8 +45,13 @@ def image(fleet: Fleet, out: Path, reference: str, cpu: str | None) -> None:
     engine = engine_named(tenant.engine)
     supply = Binaries(fleet.spec.folder, engine.conda_package, engine.executable)
     pins = (layout.builds.get(cpu) for layout in fleet.lock.values() if layout.binary == tenant.binary)
+    pinned = next(filter(None, pins), None)
+    if pinned is None and tenant.binary == BinarySource():
+        fleet.reporter.warn(
+            "`conda: latest` is pinned only for hosts. Name a version, to build this image again."
+        )
     with at_binary(tenant):
-        build = supply.resolve(tenant.binary, cpu, next(filter(None, pins), None))
+        build = supply.resolve(tenant.binary, cpu, pinned)
         program = supply.fetch(tenant.binary, build)
     if build.cpu != cpu:
         raise Refusal(

@@ -32,6 +32,7 @@ class _Pools:
     rebalancing: Move
     used: Sizes
     free: Sizes
+    stored_bytes: int  # in all pools, as the servers last counted
 
     def usable(self, pools: list[Pool], sizes: Sizes) -> int:
         return usable_bytes(replace(self.probe.layout, pools=tuple(pools)), sizes)
@@ -43,7 +44,7 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
     client = probe.clients[probe.nodes[0]]
     try:
         drains = probe.admin.drains(client)
-        reported = {(drive.address, drive.path): drive for drive in probe.admin.report(client).drives}
+        report = probe.admin.report(client)
     except ProbeError as error:
         raise Refusal(
             Problem(name, f"its pools cannot be read: {error}", f"see `s3fleet status -t {name}`")
@@ -51,6 +52,7 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
     rebalancing = Move("idle")
     with suppress(ProbeError):  # unreadable once a pool that took part is gone; the server checks it too
         rebalancing = probe.admin.rebalancing(client)
+    reported = {(drive.address, drive.path): drive for drive in report.drives}
     drives = {
         (host, path): reported[key]
         for host in layout.nodes
@@ -64,6 +66,7 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
         rebalancing,
         used={key: drive.used_bytes for key, drive in drives.items()},
         free={key: drive.total_bytes - drive.used_bytes for key, drive in drives.items()},
+        stored_bytes=report.stored_bytes,
     )
 
 
@@ -95,8 +98,12 @@ def _move(fleet: Fleet, found: _Pools, change: Change | None, step: Step) -> boo
 def _held_bytes(fleet: Fleet, found: _Pools, pool: Pool, room: int) -> int:
     """Its filesystems' usage, unless that is too much: other tenants may share them, so then it counts."""
     at_most = found.usable([pool], found.used)
-    if at_most * _HEADROOM <= room or found.probe.layout.cluster:
+    if at_most * _HEADROOM <= room:
         return at_most
+    if pool.volume_size:  # a volume far larger than its claim is a folder on a node's shared disk
+        drive = pool.hosts[0], pool.directories[0]
+        shared = found.used[drive] + found.free[drive] > 2 * pool.volume_size
+        return min(at_most, found.stored_bytes) if shared else at_most
     host, directory = pool.hosts[0], pool.directories[0]  # every drive of a pool holds about the same
     fleet.reporter.step(f"Measuring {directory} on {host}")
     reply = fleet.hosts.ask("usage", {host: {"directory": directory}}).complete()[host]

@@ -51,6 +51,10 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [s3fleet-fixed-pools]
+    verbs: [get]
 ---
 # Optional: lets s3fleet install the admission policy that refuses to scale a pool.
 apiVersion: rbac.authorization.k8s.io/v1

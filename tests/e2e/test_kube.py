@@ -114,6 +114,21 @@ def test_limits_quota_budget_and_users(fleet):
         audit.put_object(Bucket="logs", Key="line", Body=b"other")
 
 
+def test_another_cluster_or_namespace_is_refused(scratch):
+    scratch.tenants["acme"] = cloud()
+    scratch.save()
+    scratch.run("lock")
+    scratch.tenants["acme"]["kubernetes"]["namespace"] = "elsewhere"
+    assert "restore `namespace`" in said(scratch.deploy(code=2))
+
+    lock = scratch.folder / "fleet.lock"
+    locked = json.loads(lock.read_text())
+    locked["tenants"]["acme"]["cluster"]["identity"] = "of another cluster"
+    lock.write_text(json.dumps(locked))
+    assert "not the cluster" in scratch.run("destroy", "acme", "--purge-data", "--yes", code=2).err
+    assert (scratch.folder / "fleet.secrets/acme.vault").exists()
+
+
 def test_a_pool_cannot_be_scaled(fleet):
     for attempt in (
         ["scale", "--replicas=5"],

@@ -29,6 +29,7 @@ def assessed(
     gateway=None,
     state="active",
     device=None,
+    deployment="x",
 ):
     """`dead` hosts run no server; `unreachable` ones answer nothing; `no_ssh` ones answer only S3."""
     pool = Pool("main", tuple(hosts), drives, min(len(hosts) * len(drives), 16))
@@ -40,7 +41,8 @@ def assessed(
             DriveReport(f"{host}.test", path, "offline" if host in silent else dict(reported).get(host, "ok"))
             for host in hosts
             for path in drives
-        )
+        ),
+        deployment_id=deployment,
     )
     facts, readings = {}, {}
     for host in hosts:
@@ -85,6 +87,12 @@ CASES = {
         "degraded",
         (1, 2),
         ["t on a: the gateway does not answer as it should: timed out"],
+    ),
+    "formatted anew": (
+        {"deployment": "y"},
+        "down",
+        (1, 2),
+        ["t on a: it serves a new, empty deployment: the drives that held its data are gone"],
     ),
     "stopped": ({"state": "stopped", "dead": "abcd"}, "stopped", (0, 0), []),
     "destroyed": ({"state": "destroyed", "dead": "abcd"}, "not-deployed", (0, 0), []),

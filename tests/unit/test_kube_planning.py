@@ -159,10 +159,18 @@ def test_pools_keep_their_order_and_tenants_their_own_namespace(make):
         ({"a": [{"b": 1}]}, {"a": [{"b": 2}]}, ["a.0.b"]),
         ({"a": [1]}, {"a": [1, 2]}, ["a"]),
         ({"a": False}, {}, ["a"]),
+        ({"selector": {"a": "1"}}, {"selector": {"a": "1", "b": "2"}}, ["selector.b"]),
+        ({"limits": {}}, {"limits": {"cpu": "1"}}, ["limits.cpu"]),
+        ({"ingress": [{"ports": []}]}, {"ingress": [{"from": [{}]}]}, ["ingress.0.from"]),
     ],
 )
 def test_what_counts_as_drift(wanted, live, fields):
     assert list(drift.differing(wanted, live)) == fields
+
+
+def test_a_repair_takes_out_only_what_the_server_did_not_add():
+    live = {"nodeSelector": {"disk": "ssd"}, "dnsPolicy": "ClusterFirst"}
+    assert drift.with_removals({"nodeSelector": {}}, live) == {"nodeSelector": {"disk": None}}
 
 
 def test_a_dropped_annotation_is_noticed_and_an_unmanageable_object_is_left(make):
@@ -227,6 +235,8 @@ def add_variable(name):
         (add_variable("OTEL_ENDPOINT"), False),
         (add_variable("MINIO_BY_HAND"), True),
         (lambda spec: spec["containers"][0]["args"].pop(), True),
+        (lambda spec: spec["containers"][0].update(image="r.example/minio:2"), True),
+        (lambda spec: spec["containers"][0].update(image="mirror.example/r.example/minio:1"), False),
     ],
 )
 def test_facts_tell_an_edited_server_from_what_admission_adds(make, edit, foreign):

@@ -1,5 +1,6 @@
 """Requests to one cluster, as plain JSON."""
 
+import hashlib
 import json
 import socket
 import ssl
@@ -7,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlencode, urlsplit
 
@@ -85,6 +87,9 @@ class Api:
         from kubernetes.client.rest import RESTClientObject
 
         self.server: str = settings.host
+        # Its CA outlasts its address, and differs between clusters that contexts name alike.
+        authority = Path(settings.ssl_ca_cert).read_bytes() if settings.ssl_ca_cert else self.server.encode()
+        self.identity = hashlib.sha256(b"".join(authority.split())).hexdigest()[:16]
         self._forwarder = None
         if dial:
             url = urlsplit(self.server)

@@ -13,6 +13,9 @@ _SCALES: dict[str, int | Decimal] = {"": 1, "m": Decimal("0.001")}
 _SCALES |= {unit: 1000**power for power, unit in enumerate("kMGTPE", 1)}
 _SCALES |= {f"{unit}i": 1024**power for power, unit in enumerate("KMGTPE", 1)}
 _QUANTITIES = ("limits", "requests", "hard")
+# The server adds nothing to these mappings, and never adds these keys, so an addition is someone's edit.
+_CLOSED = ("selector", "matchLabels", "nodeSelector", "limits")
+_NEVER_FILLED = ("command", "from")
 
 
 def quantity(text: object) -> Decimal | None:
@@ -20,11 +23,26 @@ def quantity(text: object) -> Decimal | None:
     return Decimal(found[1]) * _SCALES[found[2]] if found and found[2] in _SCALES else None
 
 
+def _added(wanted: Json, live: Json | None, path: tuple[str, ...]) -> list[str]:
+    closed = bool(path) and path[-1] in _CLOSED
+    return [key for key in live or {} if key not in wanted and (closed or key in _NEVER_FILLED)]
+
+
+def with_removals(wanted: Json, live: Json, path: tuple[str, ...] = ()) -> Json:
+    """As a merge patch, in which null takes out what was added. Lists are replaced whole."""
+    patch: Json = dict.fromkeys(_added(wanted, live, path))
+    for key, value in wanted.items():
+        nested = isinstance(value, dict) and isinstance(live.get(key), dict)
+        patch[key] = with_removals(value, live[key], (*path, key)) if nested else value
+    return patch
+
+
 def differing(wanted: Any, live: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
     """The paths of the fields that differ. Never their values."""
     if isinstance(wanted, dict) and isinstance(live, dict | None):
         for key, value in wanted.items():
             yield from differing(value, (live or {}).get(key), (*path, key))
+        yield from (".".join((*path, key)) for key in _added(wanted, live, path))
     elif isinstance(wanted, list) and isinstance(live, list | None) and len(wanted) == len(live or ()):
         for index, pair in enumerate(zip(wanted, live or (), strict=True)):
             yield from differing(*pair, (*path, str(index)))

@@ -105,4 +105,8 @@ def _was_edited(pod: Json, template: Json) -> bool:
     env = [
         each for each in found.get("env", ()) if each["name"] in names or each["name"].startswith(prefixes)
     ]
-    return found.get("args") != wanted["args"] or any(drift.differing(wanted["env"], env, ("env",)))
+    # Admission may also point an image at a mirror.
+    images = {each.get("image", "").rpartition("/")[2] for each in (found, wanted)}
+    if len(images) > 1 or found.get("args") != wanted["args"]:
+        return True
+    return any(drift.differing(wanted["env"], env, ("env",)))

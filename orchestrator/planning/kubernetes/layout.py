@@ -35,11 +35,13 @@ def cloud_layout(
     for pool in sorted(tenant.pools, key=lambda pool: [*order, pool.name].index(pool.name)):
         if pool.name not in (kept.name for kept in placed):
             placed.append(pools.new_pool(tenant, pool, pool.hosts))
-    if held and held.cluster and held.cluster.nodes_domain != wishes.place.nodes_domain:
-        problem = f"{tenant.name}'s data is in namespace {held.cluster.namespace} ({held.cluster.domain})"
-        raise Refusal(
-            Problem(tenant.where("kubernetes"), problem, "restore `namespace` and `cluster_domain`")
-        )
+    # A lock entry is enough: a frozen run may have deployed it without being able to say so there.
+    if earlier and (place := earlier.cluster) and place.nodes_domain != wishes.place.nodes_domain:
+        problem = f"{tenant.name}'s data is in namespace {place.namespace} ({place.domain})"
+        fix = "restore `namespace` and `cluster_domain`"
+        if not held:
+            fix += f"; if it has no data yet, `s3fleet destroy {tenant.name} --purge-data` frees it"
+        raise Refusal(Problem(tenant.where("kubernetes"), problem, fix))
     home = wishes.place.context, wishes.place.namespace
     if any(other.cluster and (other.cluster.context, other.cluster.namespace) == home for other in others):
         problem = f"another tenant has the namespace {wishes.place.namespace}"

@@ -26,8 +26,9 @@ def _note(manifest: Json, record: Json) -> None:
 
 
 def _put(space: Namespace, wanted: Json) -> None:
-    if drift.edited_fields(wanted, space.api.apply(wanted)):
-        space.api.merge(wanted)
+    live = space.api.apply(wanted)
+    if drift.edited_fields(wanted, live):
+        space.api.merge(drift.with_removals(wanted, live))
 
 
 class Change:
@@ -83,6 +84,8 @@ class Change:
     def _rehearse(self, staged: Mapping[str, Json], active: Mapping[str, str]) -> None:
         """Before the manifest is saved: what fails here can simply be corrected in the spec."""
         known = {pool.name for pool in self.before.layout.pools} if self.before.layout else set()
+        if self._hosts("restart") and not self.manifest.get("pending"):  # so, once for each change
+            self._check_tags(set(active.values()))
         for order in self.orders.values():
             _note(self.manifest, order["record"])
         for name, generation in staged.items():
@@ -118,6 +121,18 @@ class Change:
         for host in self._hosts("tls")[:1]:
             pair = self.orders[host]["tls"]
             space.api.apply(workload.tls_secret(space.paths, layout, pair["certificate"], pair["key"]))
+
+    def _check_tags(self, generations: set[str]) -> None:
+        """A pod that restarts under a tag that has moved would be refused by its peers, for good."""
+        pods = (found for name, found in self.before.objects.items() if name.startswith("Pod "))
+        running = [pod for pod in pods if pod_state.process_id(pod)]
+        in_use = {each["image"] for pod in running for each in pod["spec"]["containers"]}
+        records = {r["build"]["image"]: r for name in generations if (r := self.records.get(name))}
+        for image in records.keys() & in_use & self.manifest["images"].keys():
+            seen = check_image(self.space, records[image], {pod["spec"]["nodeName"] for pod in running})
+            if seen != self.manifest["images"][image]:
+                problem = f"{image} now holds another release than its pods run, so no server was changed"
+                raise ClusterError(problem, "give that release a tag of its own, and deploy it")
 
     def _check_image(self, record: Json) -> None:
         image = record["build"]["image"]

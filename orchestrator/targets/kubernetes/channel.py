@@ -92,7 +92,12 @@ class ClusterChannel:
                 )
         tick = partial(self._reporter.tick, tenant=tenant)
         return Namespace(
-            self._apis[key], place.namespace, TenantPaths(self._fleet, tenant), self._timeout, tick
+            self._apis[key],
+            place.namespace,
+            TenantPaths(self._fleet, tenant),
+            self._timeout,
+            tick,
+            place.identity,
         )
 
     def _perform(self, tenant: str, requests: Requests) -> Mapping[str, Reply]:

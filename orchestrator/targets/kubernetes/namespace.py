@@ -44,6 +44,7 @@ class Namespace:
     paths: TenantPaths
     timeout: float
     tick: Callable[[str], None]
+    locked_cluster: str | None = None
 
     def get(self, kind: str, name: str) -> Json | None:
         return self.api.get(kind, self.name, name)
@@ -115,8 +116,11 @@ class Namespace:
         return int((self._document(MANIFEST)[0] or {"revision": 0})["revision"])
 
     def save_manifest(self, manifest: Json) -> None:
+        stored, metadata = self._document(MANIFEST)
+        if (stored["revision"] if stored else 0) != manifest["revision"]:
+            raise ClusterError("another run changed this tenant meanwhile", "run the command again")
         manifest["revision"] += 1
-        self._save(manifest, self._document(MANIFEST)[1])
+        self._save(manifest, metadata)
 
     def history(self) -> list[Json]:
         return list((self._document(_HISTORY)[0] or {}).get("entries", ()))

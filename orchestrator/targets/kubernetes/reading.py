@@ -65,12 +65,16 @@ def _policy(space: Namespace) -> dict[str, Json | None]:
 def observe(space: Namespace, requests: Mapping[str, Json]) -> dict[str, Reply]:
     itself = space.itself()
     snapshot = space.snapshot(*SERVICE_KINDS, "Pod", "PersistentVolumeClaim")
+    if snapshot.manifest is None and space.locked_cluster not in (None, space.api.identity):
+        fix = "choose the right context; if that cluster is gone, delete the tenant's lock entry and secrets"
+        raise ClusterError(f"{space.api.server} is not the cluster that it was locked for", fix, "host-key")
     if itself:
         _check_owner(space, itself, snapshot)
     around = {name: snapshot.objects.get(name) for name in _SURROUNDINGS}
     shared = {
         "machine": f"{space.api.server} {space.name}",
         "cpu": ANY_CPU,
+        "cluster": space.api.identity,
         "clock": time.time(),
         "lease": leasing.current(space),
         "objects": {f"Namespace {space.name}": itself, **around, **_policy(space)},
