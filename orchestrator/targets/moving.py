@@ -49,3 +49,4 @@ def drain(probe: Probe, step: Drain) -> None:
 def rebalance(probe: Probe, step: Rebalance) -> None:
     probe.until(probe.nodes[:1], probe.admin.start_rebalance, "it does not begin to rebalance")
     _follow(probe, probe.nodes[0], "rebalancing", step.expected_bytes, probe.admin.rebalancing)
+    probe.until(probe.nodes[:1], probe.admin.end_rebalance, "it does not end the rebalance")

@@ -39,6 +39,9 @@ class Admin(Protocol):
     def start_rebalance(self, client: Client) -> None:
         """Does nothing if one is under way."""
 
+    def end_rebalance(self, client: Client) -> None:
+        """Tells every node that it is over. Does nothing if one is under way."""
+
     def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
         """The declared buckets and the managed users, as the server has them. Writes nothing."""
 

@@ -41,6 +41,7 @@ class MinioAdmin:
     drains = staticmethod(minio_pools.drains)
     start_drain = staticmethod(minio_pools.start_drain)
     rebalancing = staticmethod(minio_pools.rebalancing)
+    end_rebalance = staticmethod(minio_pools.end_rebalance)
     start_rebalance = staticmethod(minio_pools.start_rebalance)
 
     def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:

@@ -1,5 +1,6 @@
 """Draining and rebalancing MinIO's pools, which its SDK has no calls for."""
 
+from contextlib import suppress
 from typing import Any
 
 from orchestrator.adapters.admin.minio_api import ADMIN_TIMEOUT, call
@@ -39,6 +40,7 @@ def start_drain(client: Client, index: int) -> None:
         pool = _pools(client)[index]
         # Starting again would clear `complete`, and removing the pool then stops the server from starting.
         if parse_drain(pool).state in ("idle", "failed"):
+            end_rebalance(client)  # the run that began one may not have seen it end
             _start(client, "pools/decommission", {"pool": pool["cmdline"]})
 
 
@@ -65,3 +67,12 @@ def start_rebalance(client: Client) -> None:
     except ProbeError as error:
         if error.code != "XMinioAdminRebalanceAlreadyStarted":
             raise
+
+
+def end_rebalance(client: Client) -> None:
+    """Until it is stopped, the other nodes write nothing to a pool that a finished rebalance has emptied."""
+    state = "unknown"
+    with suppress(ProbeError):
+        state = rebalancing(client).state
+    if state in ("complete", "failed"):
+        _start(client, "rebalance/stop", {})
