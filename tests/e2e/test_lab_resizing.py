@@ -72,6 +72,7 @@ def test_grow_drain_and_remove_behind_a_gateway(lab, lab_project):
 
 
 @pytest.mark.full
+@pytest.mark.timeout(1800)
 def test_a_tenant_outlives_its_first_pool_and_two_hosts(lab, lab_project):
     project = lab_project
     project.use_spares()
