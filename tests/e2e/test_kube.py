@@ -273,7 +273,9 @@ def test_a_missing_or_older_image_costs_no_outage(fleet):
     ):
         fleet.tenants[B]["kubernetes"]["image"] = image
         problem = said(fleet.deploy("-t", B, DOWNTIME, code=1))
-        assert any(each in problem for each in words.split("|")) and "no server was changed" in problem
+        assert (
+            any(each in problem for each in words.split("|")) and problem.count("no server was changed") == 1
+        )
         eventually(lambda: fleet.pods(B).keys() == before.keys())
         assert fleet.pods(B) == before
     fleet.tenants[B]["kubernetes"]["image"] = NEW_IMAGE
@@ -283,9 +285,9 @@ def test_a_missing_or_older_image_costs_no_outage(fleet):
 @full
 def test_a_pool_or_a_limit_without_room_costs_no_outage(fleet):
     before = fleet.pods(B)
-    fleet.tenants[B]["pools"]["extra"] = pool(5)
+    fleet.tenants[B]["pools"]["extra"] = pool(storage_class="absent")
     problem = said(fleet.deploy("-t", B, DOWNTIME, code=1))
-    assert "no room for pool extra" in problem and "anti-affinity" in problem
+    assert "no room for pool extra" in problem and "absent" in problem
     assert fleet.pods(B) == before and len(fleet.objects(B, "pvc")) == 4
     del fleet.tenants[B]["pools"]["extra"]
 

@@ -110,7 +110,9 @@ class ClusterChannel:
             )
         except ClusterError as error:
             return dict.fromkeys(requests, self._explained(tenant, error))
-        return dict.fromkeys(requests, reply)
+        # The pods share one reply, and what went wrong is to be said once.
+        rest = {**reply, "errors": {}} if "errors" in reply else reply
+        return {**dict.fromkeys(requests, rest), next(iter(requests)): reply}
 
     def _explained(self, tenant: str, error: ClusterError) -> HostError:
         via = self._places[tenant].via
