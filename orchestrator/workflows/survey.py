@@ -1,5 +1,6 @@
 """Finds out what the hosts have of some tenants."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 
 from orchestrator.model.errors import Problem, Refusal, refuse_if
@@ -55,7 +56,10 @@ class _Survey:
                 due[host] = directories.union(seen or ())
         if not due:
             return
-        self.fleet.reporter.step(f"Reading {plural(len(due), 'host')}")
+        kinds = Counter("pod" if self.fleet.is_pod(host) else "host" for host in due)
+        self.fleet.reporter.step(
+            f"Reading {' and '.join(plural(n, kind) for kind, n in sorted(kinds.items()))}"
+        )
         facts, answers = self.fleet.hosts.observe(due)
         self.facts.update(facts)
         self.unreachable.update(answers.problems)
