@@ -165,6 +165,18 @@ class Probe:
                     raise Failure(Problem(self.name, f"healing failed: {error}", fix)) from None
                 time.sleep(1)
 
+    def patiently(self, work: Callable[[], None]) -> None:
+        """Repeats it while the servers are unavailable, as they can be for a while after a start."""
+        deadline = time.monotonic() + self.timeout
+        while True:
+            try:
+                return work()
+            except ProbeError as error:
+                if (error.kind != "connection" and error.status not in (500, 503)) or time.monotonic() > deadline:
+                    raise
+                self.tick(f"trying again: {error}")
+                time.sleep(0.5)
+
     def until(
         self,
         keys: list[Key],

@@ -171,9 +171,12 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
         return source.admin.read_provisioned(last, tenant, secrets)
 
     def provision() -> None:
-        steps = plan_provisioning(tenant, secrets, read(probe))
-        refuse_if(list(steps.problems))
-        probe.admin.provision(probe.clients[probe.nodes[0]], steps, secrets)
+        def attempt() -> None:
+            steps = plan_provisioning(tenant, secrets, read(probe))
+            refuse_if(list(steps.problems))
+            probe.admin.provision(probe.clients[probe.nodes[0]], steps, secrets)
+
+        probe.patiently(attempt)
 
     live = None
     if instance.layout.deployment_id:
