@@ -1,11 +1,17 @@
 """What every test shares: a clean environment, the markers, and the labs."""
 
 import os
+import signal
 
 import pytest
 
 from tests.lab import kube as kubelab
 from tests.lab.harness import Lab, why_unavailable
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

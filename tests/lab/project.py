@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 import socket
 import ssl
 import subprocess
@@ -154,8 +153,6 @@ class LabProject(Project):
     def midway(self, *arguments, after, once=lambda: True):
         """Yields the running command when it has printed `after`, and then `once()` holds."""
         self.save()
-        # A shell's background job ignores Ctrl-C, and its children would inherit that.
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         with self.start(*arguments) as process:
             lines = []
             try:
