@@ -172,7 +172,8 @@ class Probe:
             try:
                 return work()
             except ProbeError as error:
-                if (error.kind != "connection" and error.status not in (500, 503)) or time.monotonic() > deadline:
+                may_pass = error.kind == "connection" or error.status in (500, 503)
+                if not may_pass or time.monotonic() > deadline:
                     raise
                 self.tick(f"trying again: {error}")
                 time.sleep(0.5)
