@@ -44,7 +44,7 @@ def fleet(deployed):
 @pytest.mark.parametrize(
     ("name", "env", "disruption"),
     [
-        ("solo", FATAL_TO_MINIO, "downtime"),
+        pytest.param("solo", FATAL_TO_MINIO, "downtime", marks=pytest.mark.full),
         ("dist", FATAL_TO_MINIO, "downtime"),
         ("dist", FATAL_TO_GO, "rolling"),
     ],

@@ -100,6 +100,7 @@ def test_a_deploy_with_a_become_password(lab, lab_project):
         assert lab_project.deploy().changes("acme") == []
 
 
+@pytest.mark.full
 def test_a_power_cut_straight_after_the_first_deploy_undoes_nothing(lab, lab_project):
     lab_project.tenants["acme"] = standalone("pt5", "/disk1/data", **WITH_BUCKET)
     lab_project.deploy()

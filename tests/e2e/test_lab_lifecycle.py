@@ -25,6 +25,7 @@ def test_stop_lasts_across_a_deploy_and_a_reboot(lab, lab_project):
     load.check_nothing_lost()
 
 
+@pytest.mark.full
 def test_destroy_keeps_the_data_and_purge_leaves_nothing(lab, lab_project):
     load = deploy_and_fill(lab_project, distributed(gateway={"hosts": "pt5"}))
     tenant = lab_project.tenants.pop("acme")
