@@ -13,6 +13,7 @@ from orchestrator.model.spec import BinarySource
 
 NEW_MINIO = "2025.01.20"
 OLD_MINIO = "2024.12.18"
+GARAGE = "2.2.0"
 MC = "2025.08.13"
 RCLONE = "1.73.3"
 ACTIONLINT = "1.7.12"
@@ -27,6 +28,10 @@ def conda_program(package, executable, version="latest"):
 
 def minio(version=NEW_MINIO):
     return conda_program("minio-server", "minio", version)
+
+
+def garage():
+    return conda_program("garage", "garage", GARAGE)
 
 
 def mc():

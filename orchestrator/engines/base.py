@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Protocol
 
 from orchestrator.model.build import Build
+from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance, Process
 from orchestrator.model.layout import Layout, Tolerance
@@ -17,6 +18,7 @@ class Engine(Protocol):
     health_path: str  # answers 200 only while the node can serve
     liveness_path: str  # answers 200 while the process is not stuck, quorum or not
     idle_memory: int
+    capabilities: Capabilities
 
     def check(self, tenant: Tenant) -> list[Problem]:
         """What is wrong with the tenant's settings, whatever its hosts."""

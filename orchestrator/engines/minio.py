@@ -9,6 +9,7 @@ from urllib.parse import quote
 from orchestrator.engines import erasure, minio_rules
 from orchestrator.engines.templating import render
 from orchestrator.model.build import Build
+from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.layout import Layout, Pool, Tolerance
@@ -27,6 +28,15 @@ class Minio:
     health_path = "/minio/health/cluster/read"
     liveness_path = "/minio/health/live"
     idle_memory = 128 * 1024**2
+    capabilities = Capabilities(
+        versioning=True,
+        object_lock=True,
+        policies=True,
+        tags=True,
+        console=True,
+        storage_classes=True,
+        multipart_checksums=True,
+    )
 
     def check(self, tenant: Tenant) -> list[Problem]:
         return minio_rules.check(tenant)

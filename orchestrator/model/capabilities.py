@@ -1,0 +1,14 @@
+"""What an engine really does. A 200 in reply is no proof: some settings are accepted and then ignored."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    versioning: bool
+    object_lock: bool
+    policies: bool  # of users, and of buckets, which `public_read` needs
+    tags: bool
+    console: bool
+    storage_classes: bool
+    multipart_checksums: bool  # whether SDKs can validate the checksum of an object uploaded in parts
