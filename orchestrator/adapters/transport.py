@@ -3,7 +3,7 @@
 import socket
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -58,6 +58,9 @@ class Transport:
     def behind_bastion(self, host: str) -> bool:
         route = self._access[host].route if host in self._access else None
         return route is not None and route.proxied
+
+    def prepare(self, hosts: Collection[str]) -> None:
+        """Says that these hosts are about to be changed. Returns at once, and writes nothing on them."""
 
     def call(self, requests: Requests) -> dict[str, Reply]:
         def job(host: str) -> Callable[[], Reply]:
