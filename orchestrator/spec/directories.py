@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise, product
 from math import prod
 
@@ -76,9 +77,10 @@ def _check_count(patterns: Sequence[str]) -> None:
         raise Invalid(problem, "check the ends of the ranges")
 
 
-def _ranges(pattern: str) -> list[tuple[range, str]]:
+@lru_cache(maxsize=256)  # tenants share their drives
+def _ranges(pattern: str) -> tuple[tuple[range, str], ...]:
     """Each range as its numbers and the format that spells them, so that counting costs nothing."""
-    return [_range(*found.groups()) for found in RANGE.finditer(pattern)]
+    return tuple(_range(*found.groups()) for found in RANGE.finditer(pattern))
 
 
 def _range(first: str, last: str) -> tuple[range, str]:

@@ -4,21 +4,17 @@ Built from the parser's events, so that no scalar is ever converted (`no` and `0
 and the limits apply before the work is done.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import ReaderError
-
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.spec.directories import RANGE
-from orchestrator.spec.mistakes import Report, printable
+from orchestrator.spec import syntax
+from orchestrator.spec.mistakes import Report
 
 MAX_DEPTH = 20
 MAX_VALUES = 250_000
+_NODES = ("AliasEvent", "ScalarEvent", "MappingStartEvent", "SequenceStartEvent")
 _YAML = "tag:yaml.org,2002:"
 _HARMLESS_TAGS = {None, *(_YAML + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 
@@ -81,44 +77,21 @@ def size_of(value: Any) -> int:
 
 def parse(text: str, report: Report) -> Place:
     """The file's one document. Mistakes that leave the rest readable go to `report`."""
-    builder = _Builder(YAML(typ="safe", pure=True).parse(text), report)
+    syntax.check_line_breaks(text, report)
     try:
-        return builder.document()
-    except MarkedYAMLError as error:
-        raise Refusal(_syntax_problem(error, text.split("\n"), report)) from None
-    except ReaderError as error:
-        where = report.where(text.count("\n", 0, error.position) + 1)
-        raise Refusal(Problem(where, "this line holds a control character", "remove it")) from None
-    except (ValueError, OverflowError, AssertionError):  # how the parser meets "\UFFFFFFFF" and `%YAML 1.9`
-        problem = "not valid YAML: a bad escape or directive at or after this line"
-        raise Refusal(Problem(report.where(builder.line), problem, "correct or remove it")) from None
+        return _Builder(syntax.quick_events(text), report).document()
+    except syntax.NotQuick:
+        return _Builder(syntax.exact_events(text, report), report).document()
 
 
-def _syntax_problem(error: MarkedYAMLError, lines: list[str], report: Report) -> Problem:
-    mark = error.problem_mark or error.context_mark
-    where = report.where(mark.line + 1)
-    line = lines[mark.line]
-    if RANGE.match(line, mark.column):
-        fix = 'put the whole value in quotes: "/disk{1...4}/data"'
-        return Problem(where, "a range such as {1...4} needs quotes inside [...] or {...}", fix)
-    if "\t" in line[: mark.column + 1]:
-        return Problem(where, "YAML does not allow a tab here", "replace the tabs with spaces")
-    # YAML takes a non-breaking space for a letter, and may stumble only on the next line.
-    for number in range(max(mark.line - 1, 0), mark.line + 1):
-        if re.search(r"(^ *|[:-])[^\S \t]", lines[number]):
-            problem = "this line has a non-breaking or other special space"
-            return Problem(report.where(number + 1), problem, "retype it as a plain space")
-    # The parser's own rendering quotes the line, which may hold a secret; single characters are safe.
-    reason = re.sub(r" '!.+'", "", error.problem or "cannot be parsed")
-    problem = f"not valid YAML: {printable(reason)}"
-    if error.context and error.context_mark:
-        problem += f", {error.context} from line {error.context_mark.line + 1}"
-    return Problem(where, problem, "check the indentation, quotes and brackets on this line and just above")
+def _kind(event: object) -> str:
+    """Each parser has its own classes of events, with the same names and attributes."""
+    return type(event).__name__
 
 
 class _Builder:
     def __init__(self, stream: Iterator[Any], report: Report) -> None:
-        self.line = 1
+        self._line = 1
         self._stream = stream
         self._report = report
         self._anchors: dict[str, Any] = {}
@@ -127,20 +100,21 @@ class _Builder:
     def document(self) -> Place:
         root = Place(Null(), 1, (), self._report)
         for event in self._stream:
-            if isinstance(event, events.NodeEvent):
+            if _kind(event) in _NODES:
                 line = event.start_mark.line + 1
                 value = self._value(event, (), 0)
                 if isinstance(root.value, Null):
                     root = Place(value, line, (), self._report)
                 elif not isinstance(value, Null):
-                    self.line = line
+                    self._line = line
                     self._stop((), "a second YAML document starts here", "remove the `---` above it")
         return root
 
     def _value(self, event: Any, keys: tuple[str, ...], depth: int) -> Any:
-        self.line = event.start_mark.line + 1
+        self._line = event.start_mark.line + 1
         value: Any
-        if isinstance(event, events.AliasEvent):
+        kind = _kind(event)
+        if kind == "AliasEvent":
             if event.anchor not in self._anchors:
                 fix = "define the anchor above, or quote a value that starts with `*`"
                 self._stop(keys, "this alias names no finished anchor", fix)
@@ -152,14 +126,14 @@ class _Builder:
             self._stop(keys, "YAML tags such as !vault are not supported", fix)
         if depth > MAX_DEPTH:
             self._stop(keys[:3], f"nested more than {MAX_DEPTH} levels deep", "flatten it")
-        if isinstance(event, events.ScalarEvent):
+        if kind == "ScalarEvent":
             empty = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             value = Null(event.value) if empty and event.tag != _YAML + "str" else event.value
             self._count(size_of(value), keys)
         else:
             before = self._values
             self._count(1, keys)
-            build = self._block if isinstance(event, events.MappingStartEvent) else self._items
+            build = self._block if kind == "MappingStartEvent" else self._items
             value = build(keys, depth + 1)
             value.size = self._values - before
         if event.anchor:
@@ -168,7 +142,7 @@ class _Builder:
 
     def _items(self, keys: tuple[str, ...], depth: int) -> Items:
         items = Items()
-        while not isinstance(event := next(self._stream), events.SequenceEndEvent):
+        while _kind(event := next(self._stream)) != "SequenceEndEvent":
             items.lines.append(event.start_mark.line + 1)
             items.append(self._value(event, keys, depth))
         return items
@@ -176,7 +150,7 @@ class _Builder:
     def _block(self, keys: tuple[str, ...], depth: int) -> Block:
         block = Block()
         merged: list[Any] = []
-        while not isinstance(event := next(self._stream), events.MappingEndEvent):
+        while _kind(event := next(self._stream)) != "MappingEndEvent":
             line = event.start_mark.line + 1
             key = self._value(event, keys, depth)
             if not isinstance(key, str):
@@ -186,7 +160,7 @@ class _Builder:
             if key == "<<":
                 sources = value if isinstance(value, Items) else [value]
                 if not all(isinstance(source, Block) for source in sources):
-                    self.line = line
+                    self._line = line
                     self._stop(keys, "`<<` merges mappings only", "write `<<: *anchor` or `<<: [*one, *two]`")
                 merged += sources
             elif key in block:
@@ -203,7 +177,7 @@ class _Builder:
             self._stop(keys, problem, "use fewer aliases, or split the fleet into several specs")
 
     def _stop(self, keys: tuple[str, ...], problem: str, fix: str) -> NoReturn:
-        raise Refusal(Problem(self._report.where(self.line, keys), problem, fix))
+        raise Refusal(Problem(self._report.where(self._line, keys), problem, fix))
 
 
 def _merge(own: Block, sources: list[Block]) -> Block:

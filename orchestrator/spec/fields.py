@@ -37,13 +37,14 @@ class Section(BaseModel):
             raise Invalid("expected a mapping", f"write `key: value` pairs from: {', '.join(known)}")
         # pydantic's error for an unknown key carries the key's value, so the explanation takes its place.
         return {
-            key: value if key in known else cls._explain(key)
+            key: value if key in known else cls.explain(key)
             for key, value in data.items()
             if key not in known or not isinstance(value, Null)
         }
 
     @classmethod
-    def _explain(cls, key: str) -> Invalid:
+    def explain(cls, key: str) -> Invalid:
+        """Why a key that is not among the fields is wrong."""
         if key in cls.refused:
             return Invalid(*cls.refused[key])
         return unknown("unknown key", key, cls.model_fields)

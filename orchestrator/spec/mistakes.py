@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import islice
 
 from orchestrator.model.errors import Problem, refuse_if
@@ -39,6 +40,12 @@ def quoted(text: str) -> str:
     return f"`{printable(text)}`"
 
 
+@lru_cache(maxsize=4096)  # every tenant has much the same keys
+def _shown_key(key: str) -> str:
+    """YAML reads `NAME=secret` and `name:secret` as keys, so what follows the sign is withheld."""
+    return printable(re.sub(r"(?s)([=:]).+", r"\1...", key))
+
+
 class Report:
     """The problems of one spec file."""
 
@@ -47,8 +54,7 @@ class Report:
         self._problems: dict[tuple[str, str], Problem] = {}
 
     def where(self, line: int, keys: Iterable[str] = ()) -> str:
-        # YAML reads `NAME=secret` and `name:secret` as keys, so what follows the sign is withheld.
-        dotted = ".".join(printable(re.sub(r"(?s)([=:]).+", r"\1...", key)) for key in keys)
+        dotted = ".".join(map(_shown_key, keys))
         return f"{self.file}:{line}: {dotted}" if dotted else f"{self.file}:{line}"
 
     def add(self, problem: Problem) -> None:

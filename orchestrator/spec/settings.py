@@ -1,12 +1,13 @@
 """Validates a mapping key by key, so that one bad key does not hide the mistakes in the others."""
 
+import functools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from orchestrator.spec.document import Place
+from orchestrator.spec.document import Null, Place
 from orchestrator.spec.fields import Section
 from orchestrator.spec.files import Files
 from orchestrator.spec.mistakes import Invalid
@@ -51,23 +52,35 @@ def read_settings(
     for key, entry in place.entries().items():
         if only is not None and key not in only:
             continue
-        try:
-            model = section.model_validate({key: entry.value}, context=files)
-            settings[key] = Setting(entry, getattr(model, key) if model.model_fields_set else None)
-        except ValidationError as error:
-            settings.setdefault(_complain(error, place) or key, Setting(entry, broken=True))
+        if key not in section.model_fields:
+            why = section.explain(key)
+            entry.complain(why.problem, why.fix)
+            settings.setdefault(why.meant or key, Setting(entry, broken=True))
+        elif isinstance(entry.value, Null):
+            settings[key] = Setting(entry)
+        else:
+            try:
+                value = _shape(section, key).validate_python(entry.value, context=files)
+                settings[key] = Setting(entry, value)
+            except ValidationError as error:
+                _complain(error, entry)
+                settings.setdefault(key, Setting(entry, broken=True))
     return settings
 
 
-def _complain(error: ValidationError, place: Place) -> str | None:
-    """Reports each of pydantic's errors. Returns what a misspelt key directly at `place` stands for."""
+@functools.cache
+def _shape(section: type[Section], key: str) -> TypeAdapter[Any]:
+    """Building validators is most of the cost of reading a small spec, so only the keys in use get one."""
+    return TypeAdapter(section.model_fields[key].rebuild_annotation())
+
+
+def _complain(error: ValidationError, place: Place) -> None:
     found = [(details["loc"], details["type"], _explain(details)) for details in error.errors()]
     meant = {(*loc[:-1], why.meant) for loc, kind, why in found if kind == "extra_forbidden" and why.meant}
     for loc, kind, why in found:
         if kind != "missing" or loc not in meant:
             steps = [step for step in (*loc, why.key) if step is not None and step != "[key]"]
             place.at(*steps).complain(why.problem, why.fix)
-    return next((str(loc[0]) for loc in meant if len(loc) == 1), None)
 
 
 def _explain(details: Mapping[str, Any]) -> Invalid:

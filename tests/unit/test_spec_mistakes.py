@@ -136,6 +136,8 @@ def test_a_mistake_in_a_tenant(keys, where, says):
         (ACME + "port:\xa01\n    region: eu", "7", "non-breaking"),
         (ACME.replace("name: ", "name:\xa0"), "2", "non-breaking"),
         (ACME + "port: \x07", "7", "control character"),
+        (ACME + "env: {A: 'a\x85b'}", "7", "line break, U+0085"),
+        (ACME + "# not yet:\u2028    port: 1", "7", "line break, U+2028"),
         (ACME + "hosts: 'open\n", "8", "from line 7"),
         (ACME + r'hosts: "\UFFFFFFFF"', "7", "bad escape"),
         (ACME + "hosts: {{ group }}", "7: tenants.acme.hosts", "not a template"),
