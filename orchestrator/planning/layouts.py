@@ -10,11 +10,12 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
-from orchestrator.model.spec import Spec, Tenant
+from orchestrator.model.spec import HostPattern, Spec, Tenant
 from orchestrator.planning import pools
 from orchestrator.planning.kubernetes.layout import cloud_layout
 from orchestrator.planning.ledger import Ledger
 from orchestrator.planning.placement import choose_host
+from orchestrator.planning.port_order import PortOrder
 
 _PORT_KEYS = {"s3": ("port",), "console": ("console",), "gateway": ("gateway", "port")}
 
@@ -79,6 +80,7 @@ class _Draft:
         self.layouts: dict[str, Layout] = {}
         self.reshaped: dict[str, Layout] = {}
         self.problems: list[Problem] = []
+        self._candidates: dict[HostPattern, tuple[str, ...]] = {}
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -139,7 +141,9 @@ class _Draft:
         for spec in sorted(tenant.pools, key=lambda spec: [*hints, spec.name].index(spec.name)):
             if spec.name in found:
                 continue
-            hosts = pools.candidates(spec, self.inventory)
+            if spec.hosts not in self._candidates:
+                self._candidates[spec.hosts] = pools.candidates(spec, self.inventory)
+            hosts = self._candidates[spec.hosts]
             if tenant.topology == "standalone":
                 hosts = (
                     self._kept_host(tenant) or choose_host(tenant, hosts, self.ledger, self.observation),
@@ -242,16 +246,9 @@ class _Draft:
     def assign_free_ports(self, tenant: Tenant) -> None:
         layout = self.layouts[tenant.name]
         ports = dict(layout.ports)
-        # A distributed tenant may come to any host, by a new pool or a replacement, and keeps its ports.
-        shunned = {
-            port
-            for other in {**self.locked, **self.layouts}.values()
-            if "distributed" in (layout.topology, other.topology) and not other.cluster
-            for port in other.ports.values()
-        }
         for name in (name for name in _wanted_ports(tenant) if name not in ports):
             hosts = layout.gateways if name == "gateway" else layout.nodes
-            preferred = sorted(self.spec.ports, key=shunned.__contains__)
+            preferred = self._port_order.for_topology(layout.topology)
             free = (p for p in preferred if p not in ports.values() and self.ledger.is_free(hosts, p))
             port = next((p for p in free if not self._is_promised(hosts, p)), None)
             if port is None:
@@ -262,6 +259,11 @@ class _Draft:
             for host in hosts:
                 self.ledger.take_port(host, port, _owner(tenant.name, name))
         self.layouts[tenant.name] = replace(layout, ports=dict(sorted(ports.items())))
+        self._port_order.note(self.layouts[tenant.name])
+
+    @cached_property
+    def _port_order(self) -> PortOrder:
+        return PortOrder(self.spec.ports, {**self.locked, **self.layouts}.values())
 
     def _is_promised(self, hosts: tuple[str, ...], port: int) -> bool:
         """Whether the spec gives this port to a tenant that is left out of this run."""

@@ -1,6 +1,5 @@
 """Who holds each port and directory on each machine. MinIO itself locks neither."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -9,8 +8,9 @@ from orchestrator.model.observation import Observation
 
 
 def parents(path: str) -> Iterator[str]:
-    while (parent := posixpath.dirname(path)) != path:
-        yield (path := parent)
+    """Of an absolute, normalised path, nearest first."""
+    while path not in ("/", ""):
+        yield (path := path.rpartition("/")[0] or "/")
 
 
 class Ledger:

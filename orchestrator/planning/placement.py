@@ -1,5 +1,8 @@
 """Which of several hosts a new standalone tenant goes to."""
 
+from collections.abc import Mapping
+from functools import cache
+
 from orchestrator.model.observation import Observation
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.drive_checks import new_drive_faults
@@ -10,6 +13,7 @@ def choose_host(tenant: Tenant, hosts: tuple[str, ...], ledger: Ledger, observat
     """The host whose scarcer resource, disk or memory, leaves the tenant the largest share."""
     directories = tenant.pools[0].directories
 
+    @cache
     def is_usable(host: str) -> bool:
         facts = observation.hosts.get(host)
         return (
@@ -19,15 +23,21 @@ def choose_host(tenant: Tenant, hosts: tuple[str, ...], ledger: Ledger, observat
             and not (facts and new_drive_faults(tenant, host, directories, facts))
         )
 
-    # With none usable, the checks that follow explain what is wrong with the one chosen.
-    usable = [host for host in hosts if is_usable(host)] or list(hosts)
-    disk = dict.fromkeys(usable, 1.0)
-    memory = dict.fromkeys(usable, 1.0)
-    for host in usable:
+    disk = {host: 1 / (ledger.tenant_count[host] + 1) for host in hosts}
+    memory = dict.fromkeys(hosts, 1.0)
+    for host in hosts:
         if facts := observation.hosts.get(host):
-            disk[host] = min(facts.directories[path].free_bytes for path in directories)
+            free_bytes = min(facts.directories[path].free_bytes for path in directories)
+            disk[host] = free_bytes / (ledger.tenant_count[host] + 1)
             memory[host] = max(facts.memory_total - ledger.memory[host], 1)
-        disk[host] /= ledger.tenant_count[host] + 1
-    most_disk, most_memory = max(disk.values()) or 1, max(memory.values())
+    # With none usable, the checks that follow explain what is wrong with the one chosen.
+    none_usable = not any(map(is_usable, hosts))
+
+    def best(scores: Mapping[str, float]) -> str:
+        """Checking a host costs far more than scoring it, so only the leaders are checked."""
+        ranked = sorted(hosts, key=scores.__getitem__, reverse=True)
+        return next(host for host in ranked if none_usable or is_usable(host))
+
+    most_disk, most_memory = disk[best(disk)] or 1, memory[best(memory)]
     # Rounded, so that a few bytes' difference between like hosts does not decide.
-    return max(usable, key=lambda host: round(min(disk[host] / most_disk, memory[host] / most_memory), 2))
+    return best({host: round(min(disk[host] / most_disk, memory[host] / most_memory), 2) for host in hosts})
