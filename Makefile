@@ -1,12 +1,14 @@
 # make demo         three tenants on this machine; `make demo-clean` removes them
 # make test         linters and tests; `make test-full` adds the long scenarios
 # make soak         the endurance runs
+# make bench        s3fleet beside its baselines; BENCH_ARGS=--help lists the rows
 #
 # PYTEST_ARGS goes to pytest:  make test PYTEST_ARGS='tests/unit -x'
 # PYTHON chooses the interpreter for a new .venv.
 
 PYTEST_ARGS ?=
-APT_PACKAGES := chromium debootstrap e2fsprogs git iproute2 openssh-client openssl prometheus \
+BENCH_ARGS ?=
+APT_PACKAGES := chromium curl debootstrap e2fsprogs git haproxy iproute2 openssh-client openssl prometheus \
 	python3 python3-venv systemd-container xfsprogs \
 	busybox-static containerd containernetworking-plugins etcd-server iptables openssh-server procps runc
 
@@ -14,7 +16,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
 DEMO := -f .demo/fleet.yml
 
-.PHONY: demo demo-clean test test-full soak lint tools packages
+.PHONY: demo demo-clean test test-full soak bench lint tools packages
 .NOTPARALLEL:
 
 demo: .venv/.has-product
@@ -45,6 +47,9 @@ test-full: lint
 
 soak: tools
 	$(BIN)/pytest --full -m soak $(PYTEST_ARGS)
+
+bench: tools
+	@$(BIN)/python -m bench $(BENCH_ARGS)
 
 lint: tools
 	$(BIN)/ruff check .

@@ -1,0 +1,113 @@
+"""The table's rows: which figures each compares, and its target."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One piece of work, on a fresh lab if it has hosts. Rows that need the same trial share it."""
+
+    kind: str
+    hosts: int = 0
+    tenants: int = 0
+    delay: int = 0  # milliseconds
+
+    def __str__(self) -> str:
+        shape = f" {self.hosts}x{self.tenants}" if self.tenants else ""
+        return f"{self.kind}{shape}" + (f" +{self.delay} ms" if self.delay else "")
+
+
+@dataclass(frozen=True)
+class Figure:
+    trial: Trial
+    name: str
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str  # selects it, with others of that name
+    work: str
+    ours: Figure
+    baseline: Figure | None
+    # The limit is on: our time over theirs, their time over ours, our rate over theirs, or our own figure.
+    target: Literal["as long", "as fast", "the rate", "under"]
+    limit: float | None
+    unit: str = "s"
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [self.ours, self.baseline] if self.baseline else [self.ours]
+
+
+_LABELS = {"floor": "floor", "peer": "peer", "mitogen": "peer with Mitogen"}
+_DELAY = 50
+START, PLAN, THROUGHPUT = Trial("start"), Trial("plan", hosts=24), Trial("throughput", hosts=1)
+MIGRATION = Trial("migration")
+WORKLOADS = {
+    "GET 4 KiB": ("get_object", 4 << 10),
+    "PUT 4 KiB": ("put_object", 4 << 10),
+    "GET 1 MiB": ("get_object", 1 << 20),
+    "PUT 1 MiB": ("put_object", 1 << 20),
+}
+
+
+def _deploy(name: str, run: str, side: str, limit: float | None, *shape: int) -> Row:
+    ours, theirs = Trial("s3fleet", *shape), Trial(side, *shape)
+    work = f"{'First deploy' if run == 'first' else 'No change'}, {ours.hosts} x {ours.tenants}"
+    work += f", {ours.delay} ms away" if ours.delay else ""
+    baseline = Figure(theirs, run, _LABELS[side])
+    return Row(name, work, Figure(ours, run), baseline, "as long" if side == "floor" else "as fast", limit)
+
+
+def _scale(command: str, work: str) -> list[Row]:
+    large, small = Trial(f"scale-{command}", 200, 1000), Trial(f"scale-{command}", 20, 100)
+    work = f"{work}, 200 x 1,000"
+    return [
+        Row("scale", work, Figure(large, "seconds"), Figure(small, "seconds", "20 x 100"), "as long", 12),
+        Row("scale", f"{work}: memory", Figure(large, "MB"), None, "under", 400, "MB"),
+    ]
+
+
+def _throughput(workload: str) -> Row:
+    ours = Figure(THROUGHPUT, f"{workload}, s3fleet")
+    theirs = Figure(THROUGHPUT, f"{workload}, by hand", "started by hand")
+    return Row("throughput", f"S3 {workload}", ours, theirs, "the rate", 0.95, "/s")
+
+
+ROWS = [
+    _deploy("first-4x1", "first", "floor", 1.6, 4, 1),
+    _deploy("first-4x1", "first", "mitogen", 1.6, 4, 1),
+    _deploy("plain-peer", "first", "peer", None, 4, 1),
+    _deploy("first-4x3", "first", "floor", 1.5, 4, 3),
+    _deploy("first-1x20", "first", "floor", 1.6, 1, 20),
+    _deploy("again-4x1", "again", "mitogen", 8, 4, 1),
+    _deploy("plain-peer", "again", "peer", None, 4, 1),
+    Row(
+        "again-1x20",
+        "No change, 1 x 20",
+        Figure(Trial("s3fleet", 1, 20), "again"),
+        Figure(Trial("s3fleet", 1, 1), "again", "1 x 1"),
+        "as long",
+        1.5,
+    ),
+    _deploy("first-delayed", "first", "floor", 1.6, 4, 1, _DELAY),
+    _deploy("first-delayed", "first", "mitogen", 1.6, 4, 1, _DELAY),
+    _deploy("again-delayed", "again", "mitogen", 8, 4, 1, _DELAY),
+    Row(
+        "plan", "`plan`, 24 hosts", Figure(PLAN, "24 hosts"), Figure(PLAN, "4 hosts", "4 hosts"), "as long", 3
+    ),
+    *_scale("validate", "`validate`"),
+    *_scale("plan", "Planning"),
+    Row(
+        "help",
+        "`--help`",
+        Figure(START, "help"),
+        Figure(START, "pass", "`python -c pass`"),
+        "as long",
+        10,
+        "ms",
+    ),
+    *map(_throughput, WORKLOADS),
+]
