@@ -1,5 +1,6 @@
 """The `s3fleet` command."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,7 @@ import typer
 
 from orchestrator.cli.commands import app
 from orchestrator.cli.envelope import print_json
+from orchestrator.cli.narrowing import narrowed
 from orchestrator.cli.screen import printable
 from orchestrator.model.errors import Problem
 from orchestrator.model.events import Outcome
@@ -24,7 +26,7 @@ def _usage_problem(error: typer.TyperException) -> Problem:
 
 def _run() -> int:
     try:
-        return int(app(prog_name="s3fleet", standalone_mode=False) or 0)
+        return int(narrowed(app, sys.argv[1:])(prog_name="s3fleet", standalone_mode=False) or 0)
     except typer.TyperException as error:
         if len(sys.argv) == 1:
             print(error.format_message(), file=sys.stderr)
@@ -38,6 +40,8 @@ def _run() -> int:
 
 def main() -> None:
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # looking for them reads every installed package's metadata
+    gc.set_threshold(100_000)  # at the default of 700, a tenth of start-up is spent collecting nothing
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -1,5 +1,6 @@
 """What the operator sees: live progress on a terminal, plain lines elsewhere. Text is never markup."""
 
+import os
 import re
 import shlex
 import sys
@@ -23,6 +24,7 @@ Span = str | tuple[str, str]  # text, or text and style
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TICK_SECONDS = 10
 _LIVE_ROWS = 12
+_LOG_WIDTH = 1000  # in a log, a line is never wrapped: people search it
 
 
 def printable(text: str) -> str:
@@ -35,11 +37,29 @@ def styled(*spans: Span) -> "Text":
     return Text.assemble(*(printable(s) if isinstance(s, str) else (printable(s[0]), s[1]) for s in spans))
 
 
+def _plain(*spans: Span) -> str:
+    return printable("".join(span if isinstance(span, str) else span[0] for span in spans))
+
+
+def _width(span: Span) -> int:
+    text = _plain(span)
+    return len(text) if text.isascii() and text.isprintable() else styled(span).cell_len
+
+
+def _trimmed(spans: Sequence[Span]) -> list[Span]:
+    """Without spaces at the end."""
+    kept = list(spans)
+    while kept and not _plain(kept[-1]).strip():
+        kept.pop()
+    if kept:
+        kept[-1] = (_plain(kept[-1]).rstrip(), "" if isinstance(kept[-1], str) else kept[-1][1])
+    return kept
+
+
 def _console(stderr: bool) -> "Console":
     from rich.console import Console
 
-    # In a log, a line is never wrapped: people search it.
-    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 1000
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else _LOG_WIDTH
     return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
@@ -79,37 +99,47 @@ class Screen:
         extra += ["-i", options.inventory] if options.inventory else []
         return f"s3fleet {words} {shlex.join(extra)}".strip(), "bold"
 
+    def _is_log(self, stderr: bool) -> bool:
+        forced = "FORCE_COLOR" in os.environ or "TTY_COMPATIBLE" in os.environ
+        return not (forced or self._live or (sys.stderr if stderr else sys.stdout).isatty())
+
+    def _print(self, spans: Sequence[Span], stderr: bool) -> None:
+        text = _plain(*spans)
+        with self._lock:
+            if self._is_log(stderr) and "\t" not in text:  # Rich would add only the time it takes to load
+                print(text, file=sys.stderr if stderr else sys.stdout, flush=True)
+            else:
+                (self.err if stderr else self.out).print(styled(*spans), soft_wrap=True)
+
     def say(self, *spans: Span) -> None:
         self.pause()
-        self.out.print(styled(*spans), soft_wrap=True)
+        self._print(spans, stderr=self._as_json)
 
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[Span]]) -> None:
         """Never cuts a cell, as people copy endpoints: on a narrow terminal each row becomes a block."""
-        from rich.text import Text
-
-        cells = [list(map(styled, row)) for row in rows]
+        cells = list(rows)
         if not cells:
             return
-        self.pause()
-        titles = [styled((header, "dim")) for header in headers]
-        widths = [max(cell.cell_len for cell in column) for column in zip(titles, *cells, strict=True)]
-        if sum(widths) + 2 * (len(widths) - 1) <= self.out.width:
-            lines = [
-                Text("  ").join(cell + " " * (w - cell.cell_len) for cell, w in zip(row, widths, strict=True))
-                for row in (titles, *cells)
-            ]
+        titles: Sequence[Span] = [(header, "dim") for header in headers]
+        widths = [max(map(_width, column)) for column in zip(titles, *cells, strict=True)]
+        room = _LOG_WIDTH if self._is_log(self._as_json) else self.out.width
+        lines: list[list[Span]] = []
+        if sum(widths) + 2 * (len(widths) - 1) <= room:
+            for row in (titles, *cells):
+                padded = ((cell, " " * (w - _width(cell) + 2)) for cell, w in zip(row, widths, strict=True))
+                lines.append([span for pair in padded for span in pair])
         else:
-            lines = []
             for first, *others in cells:
                 pairs = zip(headers[1:], others, strict=True)
-                lines += [first, *(styled((f"  {h.lower()}: ", "dim")) + cell for h, cell in pairs if cell)]
+                lines += [
+                    [first],
+                    *([(f"  {h.lower()}: ", "dim"), cell] for h, cell in pairs if _plain(cell)),
+                ]
         for line in lines:
-            line.rstrip()
-            self.out.print(line, soft_wrap=True)
+            self.say(*_trimmed(line))
 
     def _note(self, *spans: Span) -> None:
-        with self._lock:
-            self.err.print(styled(*spans), soft_wrap=True)
+        self._print(spans, stderr=True)
 
     def _line(self, text: str, tenant: str | None) -> None:
         self._said_at[tenant] = time.monotonic()

@@ -1,0 +1,84 @@
+"""Start-up stays quick because of what is not loaded or built, and nothing reads differently for it."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from orchestrator.cli.commands import app
+from orchestrator.cli.narrowing import narrowed
+from orchestrator.cli.screen import Screen
+from orchestrator.model.events import Outcome
+from orchestrator.workflows.options import Options
+from tests.driver import Project
+
+FOR_SERVERS = {"ansible_runner", "boto3", "botocore", "kubernetes", "minio", "paramiko", "rattler"}
+HEAVY = FOR_SERVERS | {"cryptography", "jinja2", "pydantic", "rich", "ruamel", "urllib3"}
+COMMANDS = [command.name for command in narrowed(app, []).registered_commands]
+
+
+def imported_by(folder, *words):
+    argv = [sys.executable, "-X", "importtime", "-m", "orchestrator", *words]
+    env = {name: value for name, value in os.environ.items() if name not in ("FORCE_COLOR", "TTY_COMPATIBLE")}
+    done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True, check=True)
+    modules = set(re.findall(r"^import time:.*\| +(\S+)$", done.stderr, re.MULTILINE))
+    assert "orchestrator.cli.commands" in modules
+    return modules
+
+
+def test_help_loads_no_heavy_library_and_no_workflow(tmp_path):
+    modules = imported_by(tmp_path, "--help")
+    assert not modules & HEAVY
+    ours = {name for name in modules if re.match(r"orchestrator\.(?!cli|model)\w+\.", name)}
+    assert ours == {"orchestrator.workflows.options"}
+
+
+def test_validate_into_a_log_loads_neither_clients_nor_rich(tmp_path):
+    Project(tmp_path, tenants={"acme": {"topology": "standalone", "drives": "/data"}})
+    assert not imported_by(tmp_path, "validate") & (FOR_SERVERS | {"rich"})
+
+
+def test_only_the_named_command_is_built():
+    assert [command.name for command in narrowed(app, ["drain", "a", "b"]).registered_commands] == ["drain"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        [],
+        ["--help"],
+        ["-h"],
+        ["--version"],
+        ["deplyo"],
+        ["--json", "plan"],
+        ["plan", "--forks", "0"],
+        ["stop"],
+    ]
+    + [[name, "--help"] for name in COMMANDS],
+    ids=" ".join,
+)
+def test_the_narrowed_app_answers_like_the_whole(words):
+    whole, narrow = (CliRunner().invoke(each, words) for each in (app, narrowed(app, words)))
+    assert whole.output
+    assert (narrow.exit_code, narrow.output) == (whole.exit_code, whole.output)
+
+
+def test_a_log_reads_like_a_terminal_without_its_colours(capsys, monkeypatch):
+    def shown():
+        screen = Screen(Options("plan"), Outcome(), as_json=False, verbose=False)
+        screen.say(("[bold]a\x1b", "red"), " b\nc")
+        screen.say("a\tb")
+        screen.table(["A", "B", "C"], [["日本語", ("x", "green"), ""], ["y", "", ("z ", "dim")]])
+        return capsys.readouterr().out
+
+    for name in ("FORCE_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+    log = shown()
+    assert log == "[bold]a\\x1b b\nc\na       b\nA       B  C\n日本語  x\ny          z\n"
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    coloured = shown()
+    assert coloured != log and re.sub(r"\x1b\[[0-9;]*m", "", coloured) == log
