@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
-from orchestrator.adapters.admin import admin_for
+from orchestrator.adapters.admin.minio import MinioAdmin
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Network
 from orchestrator.model.inventory import Endpoint
@@ -18,7 +18,7 @@ from orchestrator.state.generate import new_secrets
 from tests.binaries import NEW_MINIO, OLD_MINIO, minio
 
 RELEASES = (NEW_MINIO, OLD_MINIO)
-ADMIN = admin_for("minio")
+ADMIN = MinioAdmin()
 
 
 def free_port():

@@ -14,6 +14,11 @@ def _exports(variables: Mapping[str, str]) -> str:
     return "\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items())
 
 
+def _checksum_settings(found: Json) -> dict[str, str]:
+    names = ("request_checksum_calculation", "response_checksum_validation")
+    return {name: found["checksums"] for name in names if "checksums" in found}
+
+
 def _env(alias: str, found: Json) -> str:
     return _exports(
         {
@@ -23,6 +28,7 @@ def _env(alias: str, found: Json) -> str:
             "AWS_DEFAULT_REGION": found["region"],
             "AWS_ENDPOINT_URL": found["endpoint"],
             "AWS_CA_BUNDLE": found["ca_bundle"],
+            **{f"AWS_{name.upper()}": value for name, value in _checksum_settings(found).items()},
         }
     )
 
@@ -35,7 +41,8 @@ def _aws(alias: str, found: Json) -> str:
         f"region = {found['region']}\n"
         f"endpoint_url = {found['endpoint']}\n"
         f"ca_bundle = {found['ca_bundle']}\n"
-        "s3 =\n    addressing_style = path"
+        + "".join(f"{name} = {value}\n" for name, value in _checksum_settings(found).items())
+        + "s3 =\n    addressing_style = path"
     )
 
 

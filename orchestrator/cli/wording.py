@@ -28,6 +28,8 @@ def resilience(entry: Json) -> str:
         f"{plural(n // p['set_size'], 'set')} of {p['set_size']}" for n, p in zip(counts, pools, strict=True)
     )
     text = f"{sum(counts)} drives in {sets}, parity {pools[0]['parity']}"
+    if entry["copies"]:
+        text = f"{entry['copies']} copies on {sum(len(pool['hosts']) for pool in pools)} hosts"
     if standalone:
         return text
     spare = entry["tolerated_host_failures"]

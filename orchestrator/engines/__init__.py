@@ -1,9 +1,10 @@
 """Pure descriptions of storage servers: what to run, what is legal, and what a change costs."""
 
 from orchestrator.engines.base import Engine
+from orchestrator.engines.garage import Garage
 from orchestrator.engines.minio import Minio
 
-ENGINES: dict[str, Engine] = {"minio": Minio()}
+ENGINES: dict[str, Engine] = {"minio": Minio(), "garage": Garage()}
 
 
 def engine_named(name: str) -> Engine:

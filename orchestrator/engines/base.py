@@ -7,7 +7,8 @@ from orchestrator.model.build import Build
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance, Process
-from orchestrator.model.layout import Layout, Tolerance
+from orchestrator.model.layout import Layout, Sizes, Tolerance
+from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import Tenant
 
 
@@ -18,15 +19,28 @@ class Engine(Protocol):
     health_path: str  # answers 200 only while the node can serve
     liveness_path: str  # answers 200 while the process is not stuck, quorum or not
     idle_memory: int
+    peer_ports: tuple[str, ...]  # the names of the ports that only its nodes call
+    needs_haproxy: bool  # on each node
     capabilities: Capabilities
 
     def check(self, tenant: Tenant) -> list[Problem]:
         """What is wrong with the tenant's settings, whatever its hosts."""
 
-    def set_size(self, drive_count: int, pods: int | None = None) -> int | None:
+    def set_size(self, tenant: Tenant, hosts: int, drives: int) -> int | None:
         """The drives in each redundancy set of a pool; None if no layout fits."""
 
     def default_parity(self, set_size: int) -> int: ...
+
+    def most_parity(self, set_size: int) -> int: ...
+
+    def layout_fault(self, layout: Layout) -> tuple[str, str] | None:
+        """Why it cannot run on these pools together, and what to do about that."""
+
+    def usable_bytes(self, layout: Layout, sizes: Sizes) -> int:
+        """What fits on drives of these sizes, after redundancy."""
+
+    def metrics_token(self, keys: Keys) -> str:
+        """What Prometheus presents. templates/ENGINE/ has its scrape jobs and alerts."""
 
     def tolerance(self, layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Tolerance:
         """How many more hosts may fail, given the (host, directory) pairs that are lost already."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import accumulate
 
-from orchestrator.model.layout import Layout, Pool, Tolerance
+from orchestrator.model.layout import Layout, Pool, Sizes, Tolerance
 
 _SET_SIZES = range(16, 1, -1)
 
@@ -46,3 +46,14 @@ def tolerance(layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Toleran
             writes.append(_spare_hosts(left, write_quorum))
             reads.append(_spare_hosts(left, read_quorum))
     return Tolerance(min(writes), min(reads))
+
+
+def usable_bytes(layout: Layout, sizes: Sizes) -> int:
+    """What fits after parity. A pool fills at the pace of its smallest drive."""
+    total = 0
+    for pool in layout.pools:
+        known = [
+            sizes[host, path] for host in pool.hosts for path in pool.directories if (host, path) in sizes
+        ]
+        total += min(known, default=0) * pool.drive_count * (pool.set_size - layout.parity) // pool.set_size
+    return total

@@ -6,14 +6,15 @@ from collections.abc import Collection
 from dataclasses import replace
 from urllib.parse import quote
 
-from orchestrator.engines import erasure, minio_rules
+from orchestrator.engines import erasure, minio_metrics, minio_rules
 from orchestrator.engines.templating import render
 from orchestrator.model.build import Build
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import FOLDER, Instance, Process
-from orchestrator.model.layout import Layout, Pool, Tolerance
+from orchestrator.model.layout import Layout, Pool, Sizes, Tolerance
 from orchestrator.model.paths import SERVER
+from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import EnvValue, Tenant
 
 _FIRST_WITH_POOL_FILE = "2023-12-09"
@@ -28,12 +29,17 @@ class Minio:
     health_path = "/minio/health/cluster/read"
     liveness_path = "/minio/health/live"
     idle_memory = 128 * 1024**2
+    peer_ports: tuple[str, ...] = ()
+    needs_haproxy = False
     capabilities = Capabilities(
         versioning=True,
         object_lock=True,
         policies=True,
         tags=True,
         console=True,
+        parity=True,
+        prompt_quotas=False,
+        reusable_access_keys=True,
         storage_classes=True,
         multipart_checksums=True,
     )
@@ -41,8 +47,20 @@ class Minio:
     def check(self, tenant: Tenant) -> list[Problem]:
         return minio_rules.check(tenant)
 
-    def set_size(self, drive_count: int, pods: int | None = None) -> int | None:
-        return erasure.set_size(drive_count, pods)
+    def set_size(self, tenant: Tenant, hosts: int, drives: int) -> int | None:
+        return erasure.set_size(hosts * drives, hosts if tenant.kubernetes else None)
+
+    def most_parity(self, set_size: int) -> int:
+        return set_size // 2
+
+    def layout_fault(self, layout: Layout) -> tuple[str, str] | None:
+        return None
+
+    def usable_bytes(self, layout: Layout, sizes: Sizes) -> int:
+        return erasure.usable_bytes(layout, sizes)
+
+    def metrics_token(self, keys: Keys) -> str:
+        return minio_metrics.token(keys)
 
     def default_parity(self, set_size: int) -> int:
         return erasure.default_parity(set_size)
@@ -51,6 +69,8 @@ class Minio:
         return erasure.tolerance(layout, lost)
 
     def build_fault(self, build: Build) -> str | None:
+        if build.product == "garage":
+            return "this is Garage, which needs `engine: garage`"
         if build.release and build.release < _FIRST_WITH_POOL_FILE:
             return (
                 f"releases before {_FIRST_WITH_POOL_FILE} cannot read pools from a file, so they cannot grow"

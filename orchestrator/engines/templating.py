@@ -42,7 +42,11 @@ def _environment() -> "Environment":
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        env_value=env_value, unit_word=unit_word, unit_command=unit_command, quoted=json.dumps
+        toml=functools.partial(json.dumps, ensure_ascii=False),
+        env_value=env_value,
+        unit_word=unit_word,
+        unit_command=unit_command,
+        quoted=json.dumps,
     )
     return environment
 

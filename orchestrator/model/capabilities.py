@@ -10,5 +10,8 @@ class Capabilities:
     policies: bool  # of users, and of buckets, which `public_read` needs
     tags: bool
     console: bool
+    parity: bool  # erasure coding; without it, a distributed tenant keeps whole copies
+    prompt_quotas: bool  # checked on each write, not against a count that lags
+    reusable_access_keys: bool  # whether an access key can be given a new secret
     storage_classes: bool
     multipart_checksums: bool  # whether SDKs can validate the checksum of an object uploaded in parts

@@ -52,6 +52,7 @@ class Process:
     build: Build | None = None
     trust: str = ""
     reloads_files: bool = False  # new files take effect on the signal, with no restart
+    stops_its_children: bool = False  # in an order of its own, so they are not signalled with it
     limited: bool = False  # by the tenant's memory and CPU limits
     lockstep: Mapping[str, str] = field(default_factory=dict)
     anchors: Mapping[str, str] = field(default_factory=dict)

@@ -7,6 +7,8 @@ from orchestrator.model.build import Build
 from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.spec import BinarySource, Topology
 
+Sizes = Mapping[tuple[str, str], int]  # bytes, by host and directory
+
 
 @dataclass(frozen=True)
 class Pool:
@@ -29,7 +31,7 @@ class Layout:
     topology: Topology
     pools: tuple[Pool, ...]
     parity: int
-    ports: Mapping[str, int] = field(default_factory=dict)  # s3, and console, gateway or service
+    ports: Mapping[str, int] = field(default_factory=dict)  # s3, console, gateway, service, or the engine's
     gateways: tuple[str, ...] = ()
     binary: BinarySource = field(default_factory=BinarySource)
     builds: Mapping[str, Build] = field(default_factory=dict)  # by CPU

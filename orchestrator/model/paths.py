@@ -23,6 +23,11 @@ class TenantPaths:
     def guard(self) -> str:
         return f"{self.root}/opt/s3fleet/bin/start-guard-1"
 
+    @property
+    def python(self) -> str:
+        """A link to the host's own interpreter."""
+        return f"{self.root}/opt/s3fleet/bin/python3"
+
     def program(self, sha256: str, name: str) -> str:
         return f"{self.root}/opt/s3fleet/bin/{sha256}/{name}"
 

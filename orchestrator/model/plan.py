@@ -94,6 +94,8 @@ class Verify:
 class Mend:
     """Wait until empty drives are refilled and every node sees every drive, then heal missed writes."""
 
+    after_restart: bool = False  # a sound node was away for a moment, and nothing else is amiss
+
 
 @dataclass(frozen=True)
 class AwaitRefill:

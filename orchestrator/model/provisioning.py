@@ -12,6 +12,7 @@ from typing import Any, Literal
 from orchestrator.model.errors import Problem
 from orchestrator.model.plan import Change
 from orchestrator.model.secrets import Keys, TenantSecrets
+from orchestrator.model.spec import UserSpec
 
 Document = Mapping[str, Any]  # a policy, or one statement of it
 
@@ -141,6 +142,7 @@ class SetPublicRead:
 class PutPolicy:
     label: str
     document: Document
+    user: UserSpec = field(default=UserSpec(), compare=False)  # what the document was made from
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,16 @@
 """How much a tenant can hold, and which failures it survives."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 from orchestrator.engines import engine_named
 from orchestrator.model.events import Json
 from orchestrator.model.inventory import Inventory
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Layout, Sizes
 from orchestrator.model.observation import Observation
-
-Sizes = Mapping[tuple[str, str], int]  # by host and directory
 
 
 def usable_bytes(layout: Layout, sizes: Sizes) -> int:
-    """What fits after parity. A pool fills at the pace of its smallest drive."""
-    total = 0
-    for pool in layout.pools:
-        known = [
-            sizes[host, path] for host in pool.hosts for path in pool.directories if (host, path) in sizes
-        ]
-        total += min(known, default=0) * pool.drive_count * (pool.set_size - layout.parity) // pool.set_size
-    return total
+    return engine_named(layout.engine).usable_bytes(layout, sizes)
 
 
 def shares(layout: Layout, observation: Observation) -> tuple[Sizes, Sizes]:

@@ -211,8 +211,8 @@ class _Draft:
             self._steer(Steer(drain=(key[0],)))
             self._write(f"restarting {key[0]}", self._switch(Orders(), wanted, [key]))
             self.steps.append(Verify())
-            self.unhealed = True
-            self._mend()
+            self.steps.append(Mend(after_restart=not self.unhealed and not self.units[key].short))
+            self.unhealed = False
             self._steer(Steer())
 
     def _mend(self) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
+from orchestrator.model.build import release_order
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
@@ -27,7 +28,7 @@ def record_for(name: str, layout: Layout, secrets_serial: int, observation: Obse
         layout=layout,
         epoch=epoch if newest and (newest.layout, newest.epoch) == (layout, epoch) else epoch + 1,
         secrets_serial=secrets_serial,
-        newest_release=max(filter(None, releases), default=None),
+        newest_release=max(filter(None, releases), key=release_order, default=None),
     )
 
 

@@ -57,7 +57,7 @@ def lay_out(
 
 
 def _wanted_ports(tenant: Tenant) -> dict[str, int | None]:
-    wanted = {"s3": tenant.port}
+    wanted = {"s3": tenant.port} | dict.fromkeys(engine_named(tenant.engine).peer_ports)
     if tenant.console:
         wanted["console"] = None
     if tenant.gateway:
@@ -193,6 +193,8 @@ class _Draft:
 
     def _check_nodes(self, tenant: Tenant, layout: Layout) -> None:
         where = tenant.where("pools", layout.pools[0].name, "hosts")
+        if fault := engine_named(tenant.engine).layout_fault(layout):
+            raise Refusal(Problem(where, *fault))
         if tenant.topology == "distributed" and len(layout.nodes) < 2:
             problem = f"a distributed tenant needs two hosts or more, and this matches only {layout.nodes[0]}"
             raise Refusal(Problem(where, problem, "name more hosts, or use `topology: standalone`"))
@@ -218,7 +220,7 @@ class _Draft:
         for (name, other), hosts in clashes.items():
             self.problems.append(
                 Problem(
-                    tenant.where(*_PORT_KEYS[name]),
+                    tenant.where(*_PORT_KEYS.get(name, ())),
                     f"{_owner(tenant.name, name)} and {other} both use port {layout.ports[name]} "
                     f"on {', '.join(hosts)}",
                     "give one of them another `port`; a new tenant without one gets a free port",

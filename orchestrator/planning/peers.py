@@ -4,6 +4,7 @@ import ipaddress
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 
@@ -30,15 +31,24 @@ def peer_faults(
             fix = f"set s3fleet_address for {node} in the inventory to an address that all its peers share"
             problems.append(Problem(where, f"its address {endpoint.address} {fault}", fix))
             continue
-        cut_off = [
-            f"{host} ({attempt.fault})"
-            for host, attempt in seen.items()
-            if attempt.fault and (attempt.fault != "refused" or node in listening)
-        ]
-        if cut_off:
-            problem = f"{endpoint.address} port {endpoint.port} cannot be reached from {', '.join(cut_off)}"
-            problems.append(Problem(where, problem, f"open TCP port {endpoint.port} between these hosts"))
+        for port, callers in called_ports(instance).items():
+            cut_off = [
+                f"{host} ({fault})"
+                for host in callers
+                if (fault := attempts[host, endpoint.address, port].fault)
+                and (fault != "refused" or node in listening)
+            ]
+            if cut_off:
+                problem = f"{endpoint.address} port {port} cannot be reached from {', '.join(cut_off)}"
+                problems.append(Problem(where, problem, f"open TCP port {port} between these hosts"))
     return problems
+
+
+def called_ports(instance: Instance) -> dict[int, tuple[str, ...]]:
+    """Each port of a node, and the hosts that call it."""
+    layout = instance.layout
+    between_nodes = engine_named(layout.engine).peer_ports if len(layout.nodes) > 1 else ()
+    return {layout.ports["s3"]: layout.hosts} | {layout.ports[name]: layout.nodes for name in between_nodes}
 
 
 def _routable(attempt: Attempt) -> set[str]:

@@ -10,7 +10,7 @@ from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.spec import PoolSpec, Tenant
 from orchestrator.model.units import format_size, plural
 
-_MOVE = "deploy a new tenant and copy the objects to it"
+_MOVE = "deploy a new tenant and copy the objects to it with `s3fleet migrate`"
 
 
 def natural(name: str) -> list[tuple[int, str]]:
@@ -24,7 +24,11 @@ def candidates(pool: PoolSpec, inventory: Inventory) -> tuple[str, ...]:
 
 
 def _set_size(tenant: Tenant, hosts: int, drives: int) -> int | None:
-    return engine_named(tenant.engine).set_size(hosts * drives, hosts if tenant.kubernetes else None)
+    return engine_named(tenant.engine).set_size(tenant, hosts, drives)
+
+
+def _carries(tenant: Tenant, hosts: int, drives: int, parity: int) -> bool:
+    return engine_named(tenant.engine).most_parity(_set_size(tenant, hosts, drives) or 0) >= parity
 
 
 def new_pool(tenant: Tenant, spec: PoolSpec, hosts: tuple[str, ...]) -> Pool:
@@ -48,20 +52,21 @@ def _layouts_that_work(tenant: Tenant, hosts: int, drives: int, parity: int) -> 
         (count, drives) for count in range(hosts + 1, hosts + 17) if tenant.topology != "standalone"
     ]
     options = (
-        next((shape for shape in shapes if (_set_size(tenant, *shape) or 0) >= 2 * parity), None)
+        next((shape for shape in shapes if _carries(tenant, *shape, parity)), None)
         for shapes in (more_drives, more_hosts)
     )
     return ", or ".join(f"{plural(h, host)} with {plural(d, drive)}" for h, d in filter(None, options))
 
 
 def choose_parity(tenant: Tenant, pools: Sequence[Pool], pinned: int | None) -> int:
+    engine = engine_named(tenant.engine)
     parity = tenant.parity if tenant.parity is not None else pinned
     if parity is None:
-        parity = engine_named(tenant.engine).default_parity(pools[0].set_size)
+        parity = engine.default_parity(pools[0].set_size)
     problems = []
     for pool in pools:
-        if parity > pool.set_size // 2:
-            fix = f"set `parity` to {pool.set_size // 2} or less"
+        if parity > (most := engine.most_parity(pool.set_size)):
+            fix = f"set `parity` to {most} or less"
             if parity <= 8:
                 larger = _layouts_that_work(tenant, len(pool.hosts), len(pool.directories), parity)
                 fix = f"use {larger}; or {fix}"
@@ -142,7 +147,7 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], p
 
 def _too_small(tenant: Tenant, hosts: Sequence[str], directories: Sequence[str], parity: int) -> str:
     needed = max(parity, 1)
-    if (_set_size(tenant, len(hosts), len(directories)) or 0) >= 2 * needed:
+    if _carries(tenant, len(hosts), len(directories), needed):
         return ""
     larger = _layouts_that_work(tenant, len(hosts), len(directories), needed)
     return f"\nAs it stands, that pool is too small for parity {parity}; give it {larger}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.engines import engine_named
+from orchestrator.model.build import release_order
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
@@ -57,9 +58,13 @@ def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list
         found.problems.append(Problem(host, f"its {clock}", "set the time on both, for example with NTP"))
     elif abs(facts.clock_skew) > _NOTABLE_CLOCK_SKEW:
         found.warnings.append(f"{host}'s {clock}; check NTP.")
-    if not facts.has_haproxy and any(host in instance.layout.gateways for instance in residents):
+    proxied = (
+        i for i in residents if host in i.layout.gateways or engine_named(i.layout.engine).needs_haproxy
+    )
+    if not facts.has_haproxy and (user := next(proxied, None)):
         fix = "install it there with `apt-get install haproxy` or `dnf install haproxy` (2.4 or later)"
-        found.problems.append(Problem(host, "a gateway needs HAProxy, and it is not installed", fix))
+        what = "a gateway" if host in user.layout.gateways else f"the HTTPS of {user.layout.engine}"
+        found.problems.append(Problem(host, f"{what} needs HAProxy, and it is not installed", fix))
     wanted = {instance.builds[host].sha256 for instance in residents if host in instance.builds}
     if facts.system_free_bytes < _ROOM_FOR_A_BINARY * len(wanted - facts.binaries):
         problem = f"only {format_size(facts.system_free_bytes)} is free for binaries under /opt/s3fleet"
@@ -140,8 +145,10 @@ def release_faults(instance: Instance, observation: Observation) -> list[Problem
     problems = []
     for build in instance.layout.builds.values():
         if fault := engine.build_fault(build):
-            problems.append(Problem(tenant.where("binary"), f"{build.label}: {fault}", "use a newer release"))
-        elif ran and build.release and build.release < ran:
+            problems.append(
+                Problem(tenant.where("binary"), f"{build.label}: {fault}", "name another under `binary`")
+            )
+        elif ran and build.release and release_order(build.release) < release_order(ran):
             problems.append(
                 Problem(
                     tenant.where("binary"),
@@ -166,7 +173,7 @@ def unordered_releases(instance: Instance, observation: Observation) -> Iterator
 
 def newest_release(name: str, observation: Observation) -> str | None:
     releases = (installed.newest_release for installed in observation.installed(name).values())
-    return max(filter(None, releases), default=None)
+    return max(filter(None, releases), key=release_order, default=None)
 
 
 def tenant_warnings(instance: Instance) -> Iterator[str]:
@@ -175,4 +182,4 @@ def tenant_warnings(instance: Instance) -> Iterator[str]:
     if len(instance.layout.nodes) > 1 and engine.tolerance(instance.layout).writes == 0:
         yield f"{tenant.name} stops taking writes when any one host is down, so its restarts cannot roll."
     if instance.local and (tenant.limits.memory or tenant.limits.cpu):
-        yield "Local tenants run without systemd, so `limits` guide the Go runtime and are not enforced."
+        yield "Local tenants run without systemd, so `limits` are not enforced."

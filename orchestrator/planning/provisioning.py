@@ -6,6 +6,8 @@ from datetime import datetime
 from ipaddress import ip_network
 from typing import Any
 
+from orchestrator.engines import engine_named
+from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.plan import Change
 from orchestrator.model.provisioning import (
@@ -59,7 +61,8 @@ _Edit = tuple[Change, list[Step]]
 def plan_provisioning(tenant: Tenant, secrets: TenantSecrets, live: Provisioned | None) -> ProvisioningPlan:
     """`live` is None for a tenant that is not running yet."""
     live = live or Provisioned()
-    users = {METRICS: _METRICS_USER, **dict(sorted(tenant.users.items()))}
+    can = engine_named(tenant.engine).capabilities
+    users = ({METRICS: _METRICS_USER} if can.policies else {}) | dict(sorted(tenant.users.items()))
     keys = keys_by_label(secrets)
 
     # Revoking comes first, so that a later step that the server refuses cannot hold it up.
@@ -85,7 +88,7 @@ def plan_provisioning(tenant: Tenant, secrets: TenantSecrets, live: Provisioned 
         changes=tuple(change for change, _ in edits),
         steps=steps,
         problems=(*_lock_problems(tenant, live), *_policy_problems(tenant)),
-        warnings=tuple(_warnings(steps, live)),
+        warnings=tuple(_warnings(steps, live, can)),
     )
 
 
@@ -152,7 +155,7 @@ def _user_edits(
     steps: list[Step] = []
     repairs = []
     if live.policy is None or meaning(live.policy) != meaning(document):
-        steps.append(PutPolicy(label, document))
+        steps.append(PutPolicy(label, document, user))
         repairs.append("update its policy")
     if live.login != "works":
         steps.append(PutUser(label))
@@ -205,9 +208,9 @@ def _policy_problems(tenant: Tenant) -> Iterator[Problem]:
             )
 
 
-def _warnings(steps: tuple[Step, ...], live: Provisioned) -> Iterator[str]:
+def _warnings(steps: tuple[Step, ...], live: Provisioned, can: Capabilities) -> Iterator[str]:
     for step in steps:
-        if isinstance(step, SetQuota) and step.size:
+        if isinstance(step, SetQuota) and step.size and not can.prompt_quotas:
             yield f"the quota of bucket {step.bucket} lags: writes pass it until the server's next usage scan"
     for old in live.retired:
         if old.borrowed:

@@ -1,6 +1,6 @@
 """The typed building blocks of the schema: how each kind of value is checked and shown to editors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import (
@@ -59,8 +59,8 @@ def described(description: str, default: Any = None, **extra: Any) -> Any:
     return Field(default, description=description, **extra)
 
 
-def choice(choices: Any, unreleased: Mapping[str, str] | None = None) -> PlainValidator:
-    return text(lambda word: values.choice(word, get_args(choices), unreleased or {}), choices)
+def choice(choices: Any) -> PlainValidator:
+    return text(lambda word: values.choice(word, get_args(choices)), choices)
 
 
 def from_file(read: Callable[[Files, str], object]) -> PlainValidator:

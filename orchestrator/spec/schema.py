@@ -27,7 +27,7 @@ from orchestrator.spec.files import Files
 from orchestrator.spec.kubernetes_keys import Kubernetes, ObjectName
 from orchestrator.spec.mistakes import Invalid
 
-Engine = Literal["minio"]
+Engine = Literal["minio", "garage"]
 # Kept apart from the fields, which are validated one at a time; each with its remedy.
 REQUIRED = {
     "version": "add `version: 1`",
@@ -44,7 +44,7 @@ class Binary(Section):
     url: Annotated[str, text(values.url)] | None = described("An http or https URL. Needs sha256.")
     sha256: Annotated[str, text(values.sha256)] | None = described("The digest that the file must have.")
     conda: Annotated[str, text(values.conda_version, str | float)] | None = described(
-        "A version of conda-forge's minio-server, or latest."
+        "A version of the engine's conda-forge package, or latest."
     )
 
     @model_validator(mode="after")
@@ -198,9 +198,7 @@ class Tenant(OnHosts):
     topology: Annotated[Topology, choice(Topology)] | None = described(
         "standalone runs on one host; distributed spreads the data over several; cloud-scale uses Kubernetes."
     )
-    engine: Annotated[str, choice(Engine, {"garage": "the garage engine"})] = described(
-        "The server.", "minio"
-    )
+    engine: Annotated[str, choice(Engine)] = described("The server.", "minio")
     binary: Binary | None = described("The server executable. The default is {conda: latest}.")
     pools: dict[Name, Pool] | None = described(
         "Pools by name, instead of hosts and drives.", min_length=1, json_schema_extra=_NAMED

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from orchestrator.engines import ENGINES
 from orchestrator.model.spec import (
     BinarySource,
     BucketSpec,
@@ -68,10 +69,18 @@ def with_defaults(own: Settings, defaults: Settings) -> Settings:
     topology = own.get("topology") or defaults.get("topology")
     cloud = bool(topology and topology.value == "cloud-scale")
     ignored.update(HOST_KEYS if cloud else ["kubernetes"])
+    if _engine_of(own if "engine" in own else defaults) != _engine_of(defaults):
+        ignored.update(("binary", "env"))
+    if engine := ENGINES.get(_engine_of(own if "engine" in own else defaults)):
+        ignored.update(key for key in ("parity", "console") if not getattr(engine.capabilities, key))
     default_pools = defaults["pools"].value if "pools" in defaults else None
     if default_pools and cloud != any(pool.servers for pool in default_pools.values()):
         ignored.add("pools")
     return {key: setting for key, setting in defaults.items() if key not in ignored} | dict(own)
+
+
+def _engine_of(settings: Settings) -> str:
+    return str((settings["engine"].value if "engine" in settings else None) or Tenant.engine)
 
 
 def _layout_conflicts(

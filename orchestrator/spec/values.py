@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from urllib.parse import urlsplit
 
@@ -32,10 +32,8 @@ def line(value: object) -> str:
     return text
 
 
-def choice(text: str, choices: Sequence[str], unreleased: Mapping[str, str]) -> str:
+def choice(text: str, choices: Sequence[str]) -> str:
     word = text.lower()
-    if word in unreleased:
-        raise Invalid(f"{unreleased[word]} is not supported in this release", f"use {' or '.join(choices)}")
     spelt = {each.lower(): each for each in choices}
     if word not in spelt:
         raise unknown(f"unknown value {quoted(text)}", text, choices)

@@ -41,7 +41,11 @@ def drain(probe: Probe, step: Drain) -> None:
 
     probe.until([worker], lambda client: probe.admin.start_drain(client, index), "it does not begin to drain")
     _follow(
-        probe, worker, f"draining {pool.name}", step.expected_bytes, lambda c: probe.admin.drains(c)[index]
+        probe,
+        worker,
+        f"draining {pool.name}",
+        step.expected_bytes,
+        lambda c: probe.admin.follow_drain(c, index),
     )
     probe.until(probe.nodes, check_complete, "it disagrees with its peers")
 

@@ -1,10 +1,11 @@
 """Has a tenant's hosts try each other's addresses, before any server listens there."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
-from orchestrator.planning.peers import Attempt, peer_faults
+from orchestrator.planning.peers import Attempt, called_ports, peer_faults
 from orchestrator.targets.hosts import Hosts
 
 
@@ -12,11 +13,11 @@ def check_peers(hosts: Hosts, instances: Sequence[Instance]) -> list[Problem]:
     ports: dict[str, set[int]] = {}
     targets: dict[str, set[tuple[str, int]]] = {}
     for instance in instances:
-        for endpoint in map(instance.endpoint, instance.layout.nodes):
-            if hosts.transport.has_session(endpoint.host):  # a listener lasts only as long as its session
-                ports.setdefault(endpoint.host, set()).add(endpoint.port)
-            for host in instance.layout.hosts:
-                targets.setdefault(host, set()).add((endpoint.address, endpoint.port))
+        for node, (port, callers) in product(instance.layout.nodes, called_ports(instance).items()):
+            if hosts.transport.has_session(node):  # a listener lasts only as long as its session
+                ports.setdefault(node, set()).add(port)
+            for host in callers:
+                targets.setdefault(host, set()).add((instance.addresses[node], port))
     try:
         hosts.ask("listen", {host: {"ports": sorted(wanted)} for host, wanted in ports.items()}).complete()
         replies = hosts.ask(

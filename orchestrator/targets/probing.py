@@ -46,7 +46,7 @@ class Probe:
 
     @cached_property
     def admin(self) -> Admin:
-        return admin_for(self.layout.engine)
+        return admin_for(self.layout, {host: self.clients[host, role] for host, role in self.nodes})
 
     @property
     def nodes(self) -> list[Key]:
@@ -87,7 +87,7 @@ class Probe:
             key[0] for key, idle in zip(self.nodes, in_parallel(is_idle, self.nodes), strict=True) if idle
         }
 
-    def verify(self, final: bool, certificate: str | None = None) -> str | None:
+    def verify(self, final: bool, certificate: str | None = None, changed: bool = False) -> str | None:
         """Proves S3 through every node, and if `final` every gateway. Returns the deployment's id."""
 
         def check(client: Client) -> None:
@@ -97,6 +97,8 @@ class Probe:
 
         keys = list(self.clients) if final else self.nodes
         watch = _ProcessWatch(self, [key for key in keys if key[0] in self.layout.hosts])
+        if changed:
+            self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", watch.check_now_and_then)
         self.until(keys, check, "it does not serve S3", watch.check_now_and_then)
         return watch.settle()
 
@@ -146,18 +148,17 @@ class Probe:
 
         self.until([(node, SERVER)], check, "it is not safe to stop")
 
-    def mend(self) -> None:
+    def mend(self, after_restart: bool = False) -> None:
         self.await_refilled()
         self.await_redundancy()
-        self.heal()
+        self.heal(after_restart)
         self.await_refilled()  # a server may mark a new drive as healing only some seconds later
 
-    def heal(self) -> None:
+    def heal(self, after_restart: bool = False) -> None:
+        heal = self.admin.catch_up if after_restart else self.admin.heal
         for attempt in reversed(range(_HEAL_ATTEMPTS)):
             try:
-                self.admin.heal(
-                    self.clients[self.nodes[0]], lambda count: self.tick(f"healing: {count} objects checked")
-                )
+                heal(self.clients[self.nodes[0]], lambda text: self.tick(f"healing: {text}"))
                 return
             except ProbeError as error:
                 if not attempt:

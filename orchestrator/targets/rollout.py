@@ -80,14 +80,14 @@ def _check(writer: Writer, job: Job, step: Step, reporter: Reporter) -> None:
             probe = probe.without([step.without or ""])
             if not final:
                 reporter.step("waiting for S3 through every node", name)
-            job.deployment_id = probe.verify(final, job.certificate if final else None)
+            job.deployment_id = probe.verify(final, job.certificate if final else None, changed=True)
         case Gate(node=node):
             reporter.step(f"checking that {node} is safe to stop", name)
             (probe if step.whole else probe.without([node])).await_redundancy()
             probe.await_safe_to_stop(node)
         case Mend():
             reporter.step("waiting until every node sees every drive, then healing", name)
-            probe.mend()
+            probe.mend(step.after_restart)
         case AwaitRefill():
             reporter.step("waiting until the drives that stay are whole", name)
             staying = probe.without(set(probe.layout.hosts) - set(step.nodes))

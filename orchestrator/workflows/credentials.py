@@ -1,5 +1,6 @@
 """`credentials`: what a client needs. It asks the hosts only when local state cannot say."""
 
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.workflows.certificates import client_trust, write_ca_bundle
@@ -40,3 +41,5 @@ def credentials(fleet: Fleet, name: str, user: str | None) -> None:
         "region": tenant.region if tenant else "us-east-1",
         "ca_bundle": str(write_ca_bundle(fleet, name, client_trust(fleet, name, secrets))),
     }
+    if not engine_named(layout.engine).capabilities.multipart_checksums:
+        fleet.outcome.tenants[name]["checksums"] = "when_required"

@@ -30,7 +30,8 @@ def urls(layout: Layout, inventory: Inventory) -> Json:
 
 
 def summary(layout: Layout) -> Json:
-    tolerance = engine_named(layout.engine).tolerance(layout)
+    engine = engine_named(layout.engine)
+    tolerance = engine.tolerance(layout)
     return {
         "engine": layout.engine,
         "topology": layout.topology,
@@ -43,5 +44,6 @@ def summary(layout: Layout) -> Json:
             }
             for pool in layout.pools
         },
+        "copies": None if engine.capabilities.parity else layout.parity + 1,
         "tolerated_host_failures": {"writes": tolerance.writes, "reads": tolerance.reads},
     }

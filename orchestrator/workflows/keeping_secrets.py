@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Keys, TenantSecrets
@@ -77,11 +78,17 @@ def wanted_secrets(
     if rotation:
         wanted = _rotated(fleet, tenant, wanted, rotation)
     if stored and wanted.root != stored.root:
+        reused = wanted.root.access_key == stored.root.access_key and observation.newest(tenant.name)
+        if reused and not engine_named(tenant.engine).capabilities.reusable_access_keys:
+            problem = f"{tenant.engine} cannot give an access key a new secret key"
+            raise Refusal(Problem(tenant.where("root"), problem, "change both"))
         wanted = replace(wanted, previous_root=as_served(stored, tenant.name, observation).root)
     return replace(wanted, serial=base.serial + 1) if stored and wanted != stored else wanted
 
 
 def _rotated(fleet: Fleet, tenant: Tenant, secrets: TenantSecrets, rotation: Rotation) -> TenantSecrets:
+    if rotation.root and not engine_named(tenant.engine).capabilities.reusable_access_keys:
+        rotation = replace(rotation, access_key=True)
     _check_rotation(tenant, rotation)
     asked = {"root": rotation.root, "certs": rotation.certs, "ca": rotation.ca}
     asked |= {"access-key": rotation.access_key, f"user {rotation.user}": bool(rotation.user)}

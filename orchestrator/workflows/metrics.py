@@ -1,17 +1,14 @@
 """`metrics-config`: a folder that Prometheus can run from, wherever it is copied."""
 
-import base64
-import hmac
-import json
 import re
 from pathlib import Path
 
+from orchestrator.engines import engine_named
 from orchestrator.engines.templating import render
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.events import Json
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
-from orchestrator.model.secrets import Keys
 from orchestrator.state.files import write_atomically, writing
 from orchestrator.workflows.certificates import client_trust
 from orchestrator.workflows.endpoints import endpoints
@@ -22,8 +19,6 @@ from orchestrator.workflows.survey import layout_of, survey
 _CONFIG, _RULES = "prometheus.yml", "rules.yml"
 _MARK = "# Written by `s3fleet metrics-config`, which replaces it."
 _TENANT_FILE = re.compile(r'_file: "((?:tokens|ca)/[a-z0-9-]+\.(?:token|pem))"')
-# The year 2200. Monitoring must not lapse unnoticed, and a fixed date gives the same token on each run.
-_TOKEN_EXPIRY = 7_258_118_400
 
 
 def metrics_config(fleet: Fleet, out: Path | None) -> None:
@@ -40,7 +35,7 @@ def metrics_config(fleet: Fleet, out: Path | None) -> None:
     }
     for name, tenant in tenants.items():
         files[tenant["ca_file"]] = client_trust(fleet, name, secrets[name])
-        files[tenant["token_file"]] = _token(secrets[name].metrics)
+        files[tenant["token_file"]] = engine_named(tenant["engine"]).metrics_token(secrets[name].metrics)
     _write(folder, files)
     fleet.outcome.tenants.update(tenants)
     fleet.outcome.extra.update(config=str(folder / _CONFIG), rules=str(folder / _RULES))
@@ -56,24 +51,11 @@ def _scraping(fleet: Fleet, name: str) -> Json:
     unknown = [host for host in layout.nodes if (host, SERVER) not in found]
     refuse_if([Problem(name, f"{host} is not in the inventory", "put it back there") for host in unknown])
     return {
+        "engine": layout.engine,
         "targets": {host: found[host, SERVER].url.removeprefix("https://") for host in layout.nodes},
         "token_file": f"tokens/{name}.token",
         "ca_file": f"ca/{name}.pem",
     }
-
-
-def _token(keys: Keys) -> str:
-    """The JWT that MinIO takes from Prometheus: it names the user, and is signed with their secret key."""
-
-    def encoded(data: bytes) -> bytes:
-        return base64.urlsafe_b64encode(data).rstrip(b"=")
-
-    parts = (
-        {"alg": "HS512", "typ": "JWT"},
-        {"sub": keys.access_key, "iss": "prometheus", "exp": _TOKEN_EXPIRY},
-    )
-    signed = b".".join(encoded(json.dumps(part).encode()) for part in parts)
-    return (signed + b"." + encoded(hmac.digest(keys.secret_key.encode(), signed, "sha512"))).decode()
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:

@@ -4,13 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.health import Move
-from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.layout import Layout, Pool, Sizes
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Change, Drain, Rebalance, Step, TenantPlan, Verify
 from orchestrator.model.units import format_size
-from orchestrator.planning.capacity import Sizes, usable_bytes
+from orchestrator.planning.capacity import usable_bytes
 from orchestrator.planning.goals import standing_record
 from orchestrator.planning.lifecycle import require_settled, require_state
 from orchestrator.targets.probing import Probe
@@ -131,6 +132,10 @@ def drain(fleet: Fleet, name: str, pool_name: str) -> None:
     takers = [
         pool for other, pool in pools.items() if other != pool_name and found.drains[other].state == "idle"
     ]
+    if takers and (
+        fault := engine_named(opened[1].engine).layout_fault(replace(opened[1], pools=tuple(takers)))
+    ):
+        raise Refusal(Problem(name, f"without pool {pool_name}, {fault[0]}", "add a pool first, and deploy"))
     room = found.usable(takers, found.free)
     needed = _held_bytes(fleet, found, pools[pool_name], room) if state != "complete" else 0
     if state in ("idle", "failed") and (not takers or needed * _HEADROOM > room):

@@ -1,5 +1,6 @@
 """`plan`: what a deploy would do."""
 
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
 from orchestrator.model.observation import Observation
 from orchestrator.planning.capacity import outlook, zone_losses
@@ -40,7 +41,12 @@ def report(fleet: Fleet, decisions: Decisions, proposals: dict[str, Proposal]) -
         layout = decision.instance.layout
         entry = fleet.outcome.tenant(name)
         entry.update(summary(layout), **urls(layout, fleet.inventory), changes=[], drift=[])
-        entry["ports"] = {host: layout.ports_on(host) for host in layout.hosts if not layout.cluster}
+        closed = engine_named(layout.engine).peer_ports if len(layout.nodes) == 1 else ()  # on loopback
+        entry["ports"] = {
+            host: {kind: port for kind, port in layout.ports_on(host).items() if kind not in closed}
+            for host in layout.hosts
+            if not layout.cluster
+        }
         entry["zones"] = zone_losses(layout, fleet.inventory)
         before = held_layout(name, fleet.lock, decisions.observation)
         if before and [pool.name for pool in before.pools] != [pool.name for pool in layout.pools]:

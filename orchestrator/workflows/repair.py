@@ -18,7 +18,7 @@ def heal(fleet: Fleet, name: str) -> None:
     decisions = decide(fleet, [name], survey_deployed(fleet, name, at_rest_too=True))
     converge(fleet, replace(decisions, refill=True))
     if any(decision.instance.layout.parity == 0 for decision in decisions.tenants.values()):
-        fleet.reporter.notice(f"{name} has no parity, so there is nothing to heal its objects from.")
+        fleet.reporter.notice(f"{name} has no redundancy, so there is nothing to heal its objects from.")
 
 
 def replace_hosts(fleet: Fleet, swaps: Mapping[str, str]) -> None:

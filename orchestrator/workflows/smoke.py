@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
 from orchestrator.adapters.s3.smoke import check_access, check_endpoint
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import FleetError, Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY
@@ -101,7 +102,10 @@ def _check(fleet: Fleet, subject: _Subject) -> None:
         return
     name, clients = subject.name, subject.clients
     fleet.reporter.step("Checking S3", name)
-    results = in_parallel(lambda c: check_endpoint(c, subject.stranger), clients.values(), _ENDPOINTS_AT_ONCE)
+    can = engine_named(fleet.spec.tenants[name].engine).capabilities
+    results = in_parallel(
+        lambda c: check_endpoint(c, subject.stranger, can), clients.values(), _ENDPOINTS_AT_ONCE
+    )
     subject.checks = dict(zip(clients, results, strict=True))
     # Every node applies the same grants, so they are checked once, where clients come in.
     if entrance := min(subject.connected, key=lambda key: key[1] != GATEWAY, default=None):

@@ -71,7 +71,11 @@ def check_restarts(plan):
             assert plan.disruption == "rolling"
             assert len(nodes) == 1
             gate = Gate(nodes[0], whole=nodes[0] not in refilled)
-            assert [steps[index - 1], *steps[index + 1 : index + 3]] == [gate, Verify(), Mend()]
+            assert [steps[index - 1], *steps[index + 1 : index + 3]] == [
+                gate,
+                Verify(),
+                Mend(after_restart=True),
+            ]
 
 
 def check_secrecy(plan):

@@ -35,7 +35,7 @@ def problems(text, inventory=None):
         ("topology: standalon", "topology", "did you mean `standalone`"),
         ("gateway: {host: edge}", "gateway.host", "did you mean `hosts`"),
         ("gateway: {port: 443}", "gateway.hosts", "missing"),
-        ("engine: garage", "engine", "garage engine is not supported in this release"),
+        ("engine: garag", "engine", "did you mean `garage`"),
         ("kubernetes: {image: x}", "kubernetes", "only with cloud-scale"),
         ("{port: 1, port: 2}", "port", "duplicate key, first given on line 7"),
         ("port: 65536", "port", "65535 or less"),

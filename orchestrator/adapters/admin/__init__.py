@@ -1,10 +1,11 @@
 """What each engine's server can be asked beyond S3."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from orchestrator.adapters.s3.client import Client
 from orchestrator.model.health import Move, ServerReport, Service
+from orchestrator.model.layout import Layout
 from orchestrator.model.provisioning import Provisioned, ProvisioningPlan
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
@@ -12,6 +13,9 @@ from orchestrator.model.spec import Tenant
 
 class Admin(Protocol):
     """Each call is one bounded attempt, and fails only with ProbeError."""
+
+    def assemble(self, client: Client) -> None:
+        """What nodes that have just started need before they serve. Changes nothing that is right."""
 
     def service(self, client: Client) -> Service:
         """What this node can do for clients. Needs no valid keys."""
@@ -22,8 +26,11 @@ class Admin(Protocol):
     def unseen_drives(self, client: Client, drive_count: int) -> list[str]:
         """The drives, of the tenant's `drive_count`, that this node cannot use right now."""
 
-    def heal(self, client: Client, progress: Callable[[int], None]) -> None:
-        """Restores every missing shard on the online drives. `progress` gets the objects scanned."""
+    def heal(self, client: Client, progress: Callable[[str], None]) -> None:
+        """Restores every missing shard or copy on the online drives."""
+
+    def catch_up(self, client: Client, progress: Callable[[str], None]) -> None:
+        """As much of that as it takes for another node to stop, after one has restarted."""
 
     def report(self, client: Client) -> ServerReport:
         """Drives and usage. Writes nothing."""
@@ -33,6 +40,9 @@ class Admin(Protocol):
 
     def start_drain(self, client: Client, index: int) -> None:
         """Does nothing for a pool that is draining or drained."""
+
+    def follow_drain(self, client: Client, index: int) -> Move:
+        """Called again and again, until it is complete."""
 
     def rebalancing(self, client: Client) -> Move: ...
 
@@ -49,8 +59,10 @@ class Admin(Protocol):
         """Carries out the plan's steps. After an interruption, the same plan or a new one finishes."""
 
 
-def admin_for(engine: str) -> Admin:
+def admin_for(layout: Layout, nodes: Mapping[str, Client]) -> Admin:
+    """`nodes` are those that may be asked, by host."""
+    from orchestrator.adapters.admin.garage import GarageAdmin
     from orchestrator.adapters.admin.minio import MinioAdmin
 
-    admins: dict[str, Admin] = {"minio": MinioAdmin()}
-    return admins[engine]
+    admins: dict[str, Admin] = {"minio": MinioAdmin(), "garage": GarageAdmin(layout, nodes)}
+    return admins[layout.engine]

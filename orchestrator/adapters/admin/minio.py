@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from orchestrator.adapters.admin import minio_buckets, minio_heal, minio_pools, minio_users
 from orchestrator.adapters.admin.minio_api import ADMIN_TIMEOUT, drives_in, server_info
 from orchestrator.adapters.s3.client import Client
-from orchestrator.model.health import DriveReport, ServerReport, Service
+from orchestrator.model.health import DriveReport, Move, ServerReport, Service
 from orchestrator.model.provisioning import BucketStep, Provisioned, ProvisioningPlan, user_title
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
@@ -17,6 +17,9 @@ _HEALTH_TIMEOUT = 12.0
 
 
 class MinioAdmin:
+    def assemble(self, client: Client) -> None:
+        """Nodes find each other, and take the root keys from their environment."""
+
     def service(self, client: Client) -> Service:
         # `live` and `ready` answer 200 on a node that can serve nothing, so they are never asked.
         if _healthy(client, "cluster"):
@@ -30,13 +33,18 @@ class MinioAdmin:
         with client.attempt("drive check"):
             return minio_heal.unseen_drives(client, drive_count)
 
-    def heal(self, client: Client, progress: Callable[[int], None]) -> None:
+    def heal(self, client: Client, progress: Callable[[str], None]) -> None:
         with client.attempt("heal"):
-            minio_heal.heal(client, progress)
+            minio_heal.heal(client, lambda count: progress(f"{count} objects checked"))
+
+    catch_up = heal
 
     def report(self, client: Client) -> ServerReport:
         with client.attempt():
             return parse_report(server_info(client))
+
+    def follow_drain(self, client: Client, index: int) -> Move:
+        return self.drains(client)[index]
 
     drains = staticmethod(minio_pools.drains)
     start_drain = staticmethod(minio_pools.start_drain)

@@ -102,7 +102,7 @@ class CondaForge:
             file = scratch / "package" / "bin" / self._executable
             if file.is_symlink() or not file.is_file():
                 raise Unusable(f"{self._package} {package.name} has no bin/{self._executable}", _OTHER_SOURCE)
-            build = dataclasses.replace(self._cache.keep(file), package=package.name)
+            build = _of_package(self._cache.keep(file), package.name)
         self._remember(package.name, cpu, build)
         return build
 
@@ -112,7 +112,7 @@ class CondaForge:
     def _recall(self, key: str, cpu: str) -> Build | None:
         note = self._cache.read_note(self._note(key, cpu))
         build = self._cache.find(str(note["sha256"])) if {"sha256", "package"} <= note.keys() else None
-        return build and dataclasses.replace(build, package=note["package"])
+        return build and _of_package(build, note["package"])
 
     def _note(self, key: str, cpu: str) -> str:
         return f"conda/{self._package}/{self._executable}-{cpu}-{key}"
@@ -141,3 +141,8 @@ def _ask(**request: str) -> dict[str, Any]:
             f"check the network and any proxy, or {_OTHER_SOURCE}",
         )
     return reply
+
+
+def _of_package(build: Build, package: str) -> Build:
+    """The version stands in for the release of a program that does not name its own."""
+    return dataclasses.replace(build, package=package, release=build.release or package.partition("=")[0])

@@ -106,7 +106,7 @@ def _declared_size(content: mmap.mmap, bits: int, order: str) -> int:
 def _product(content: mmap.mmap) -> str | None:
     modules = _GO_MODULES.search(content)
     if modules is None:
-        return None
+        return "garage" if content.find(b"GARAGE_RPC_SECRET_FILE") >= 0 else None
     name = re.sub(r"/v\d+$", "", modules["main"].decode()).rpartition("/")[2]
     # Silo keeps MinIO's module path, and gives itself away by linking its own libraries.
     return "silo" if name == "minio" and b"\tgithub.com/pgsty/" in modules[0] else name

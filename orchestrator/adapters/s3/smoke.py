@@ -8,6 +8,7 @@ from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.probe import put_probe
 from orchestrator.adapters.s3.smoke_access import check_access
 from orchestrator.adapters.s3.smoke_run import Run, is_allowed
+from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.secrets import Keys
 from orchestrator.model.smoke import Check
 from orchestrator.model.spec import PROBE_BUCKET
@@ -20,8 +21,8 @@ __all__ = ["check_access", "check_endpoint"]
 _SMALLEST_PART = 5 * 1024 * 1024
 
 
-def check_endpoint(client: Client, stranger: Keys | None) -> list[Check]:
-    """`stranger` is another tenant's keys; None means random ones."""
+def check_endpoint(client: Client, stranger: Keys | None, can: Capabilities | None = None) -> list[Check]:
+    """`stranger` is another tenant's keys; None means random ones. Without `can`, only the common checks."""
     run, objects = Run(client), _Objects(client)
     outsider = client.with_keys(stranger or Keys(secrets.token_hex(10).upper(), secrets.token_hex(20)))
 
@@ -31,6 +32,8 @@ def check_endpoint(client: Client, stranger: Keys | None) -> list[Check]:
     run.check("range", objects.get_range, no_object)
     run.check("list", objects.listing, no_object)
     run.check("copy", objects.copy, no_object)
+    if can:
+        run.check("tags", objects.tags, no_object if can.tags else "its engine has no tags")
     run.check("multipart", objects.multipart, no_object)
     run.check("presigned URL", objects.presigned, no_object)
     run.check("anonymous refused", lambda: objects.refused(client, signed=False), no_object)
@@ -81,6 +84,15 @@ class _Objects:
             Bucket=PROBE_BUCKET, Key=key, CopySource={"Bucket": PROBE_BUCKET, "Key": self._key}
         )
         self._compare(key, self._body)
+
+    def tags(self) -> None:
+        s3, key = self._client.s3, self._prefix + "tagged"
+        self.written.append(key)
+        s3.put_object(Bucket=PROBE_BUCKET, Key=key, Body=b"", Tagging="smoke=yes")
+        if s3.get_object_tagging(Bucket=PROBE_BUCKET, Key=key)["TagSet"] != [
+            {"Key": "smoke", "Value": "yes"}
+        ]:
+            raise ProbeError("the tags differ from those that were written")
 
     def multipart(self) -> None:
         s3, key = self._client.s3, self._upload_key

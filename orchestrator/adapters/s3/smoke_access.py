@@ -8,6 +8,7 @@ from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Network
 from orchestrator.adapters.s3.smoke_run import Run, is_allowed
+from orchestrator.engines import engine_named
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.provisioning import as_list, opens_bucket
 from orchestrator.model.secrets import Access, TenantSecrets
@@ -15,7 +16,7 @@ from orchestrator.model.smoke import Check
 from orchestrator.model.spec import Tenant, UserSpec
 
 _WRONG_MD5 = "A" * 22 + "=="  # well formed, and no body's digest
-_PUT_WAS_AUTHORISED = ("BadDigest", "XMinioAdminBucketQuotaExceeded", "XMinioStorageFull")
+_PUT_WAS_AUTHORISED = ("BadDigest", "InvalidDigest", "XMinioAdminBucketQuotaExceeded", "XMinioStorageFull")
 _READ = frozenset({"get", "list"})
 
 
@@ -24,23 +25,24 @@ def check_access(
 ) -> list[Check]:
     root = network.client(endpoint, access)
     run = Run(root)
+    policies = engine_named(tenant.engine).capabilities.policies
     for name, bucket in sorted(tenant.buckets.items()):
-        run.check(f"bucket {name}", partial(_check_bucket, root, name, bucket.public_read))
+        run.check(f"bucket {name}", partial(_check_bucket, root, name, bucket.public_read, policies))
     for label, user in sorted(tenant.users.items()):
         caller = root.with_keys(secrets.users[label]) if label in secrets.users else None
         run.check(f"user {label}", partial(_check_user, caller, user, tenant))
     return run.checks
 
 
-def _check_bucket(root: Client, bucket: str, public: bool) -> None:
-    reply = root.request("GET", f"/{bucket}", {"policy": ""})
+def _check_bucket(root: Client, bucket: str, public: bool, policies: bool) -> None:
+    reply = root.request("GET", f"/{bucket}", {"policy" if policies else "location": ""})
     if reply.status != 200 and (error := reply.error(root.hidden)).code != "NoSuchBucketPolicy":
         raise ProbeError(f"bucket {bucket} does not exist") if error.code == "NoSuchBucket" else error
     expected = frozenset({"get"} if public else ())
     if faults := _faults(_allowed(root, bucket, signed=False), expected, bucket):
         raise ProbeError(f"anonymous callers {' and '.join(faults)}")
     # A random key cannot find an opening that is limited to a prefix, an address or another action.
-    statements = json.loads(reply.body).get("Statement") or () if reply.status == 200 else ()
+    statements = json.loads(reply.body).get("Statement") or () if policies and reply.status == 200 else ()
     for statement in filter(opens_bucket, statements):
         if not public or as_list(statement.get("Action")) != ["s3:GetObject"]:
             raise ProbeError(f"the policy of bucket {bucket} gives anonymous access that is not declared")

@@ -17,6 +17,7 @@ def apply(site: Site, request: Json) -> Json:
     with lease.guarded(site, request):
         interpreter = os.path.realpath(sys.executable)
         files.write(site.guard, f"#!{interpreter} -IS\n{request['guard']}", 0o755)
+        files.link(site.python, interpreter)
         run = _Run(site, request["orders"])
         run.each(run.write_files)
         run.supervise()

@@ -78,7 +78,7 @@ def observe(site: Site, request: Json) -> Json:
             "clock": clock,
             "lease": lease.current(site),
             "binaries": binaries.present(site),
-            "has_guard": files.read(site.guard) is not None,
+            "has_guard": files.read(site.guard) is not None and site.python.exists(),
             "system_free_bytes": _free_bytes(site.programs),
             "directories": directories,
             "tenants": {saved["tenant"]: _tenant(site, saved, states) for saved in ours},

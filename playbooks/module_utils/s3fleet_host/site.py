@@ -50,6 +50,10 @@ class Site:
         return self.programs / "start-guard-1"
 
     @property
+    def python(self) -> Path:
+        return self.programs / "python3"
+
+    @property
     def leases(self) -> Path:
         return self.path("/run/s3fleet/leases")
 

@@ -1,0 +1,47 @@
+"""s3fleet's own lifecycle rule in a bucket. Other rules stay as they are.
+
+`versions` says whether the server keeps old versions, which the rule must then expire too.
+"""
+
+from typing import Literal
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from orchestrator.adapters.admin.bucket_settings import parse_xml, read_setting, write_setting
+from orchestrator.adapters.s3.client import Client
+from orchestrator.model.provisioning import EXPIRY_RULE
+
+
+def read(client: Client, bucket: str, *, versions: bool) -> int | Literal["edited"] | None:
+    rule = next((rule for rule in _rules(client, bucket) if rule.findtext("ID") == EXPIRY_RULE), None)
+    if rule is None:
+        return None
+    days = int(rule.findtext("Expiration/Days") or 0)
+    return days if _values(rule) == _values(_rule(days, versions)) else "edited"
+
+
+def write(client: Client, bucket: str, days: int | None, *, versions: bool) -> None:
+    rules = Element("LifecycleConfiguration")
+    rules.extend([rule for rule in _rules(client, bucket) if rule.findtext("ID") != EXPIRY_RULE])
+    rules.extend([_rule(days, versions)] if days else [])
+    write_setting(client, bucket, "lifecycle", ElementTree.tostring(rules) if len(rules) else None)
+
+
+def _rule(days: int, versions: bool) -> Element:
+    # In a versioned bucket, Expiration only hides an object; the second action frees its space.
+    old = (
+        f"<NoncurrentVersionExpiration><NoncurrentDays>{days}</NoncurrentDays></NoncurrentVersionExpiration>"
+    )
+    return ElementTree.fromstring(
+        f"<Rule><ID>{EXPIRY_RULE}</ID><Status>Enabled</Status><Filter><Prefix/></Filter>"
+        f"<Expiration><Days>{days}</Days></Expiration>{old if versions else ''}</Rule>"
+    )
+
+
+def _values(rule: Element) -> set[tuple[str, str]]:
+    return {(node.tag, node.text) for node in rule.iter() if node.text and node.text.strip()}
+
+
+def _rules(client: Client, bucket: str) -> list[Element]:
+    body = read_setting(client, bucket, "lifecycle")
+    return parse_xml(body).findall("Rule") if body else []
