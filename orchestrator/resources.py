@@ -1,5 +1,6 @@
 """Finds the playbooks, templates and example inventories, installed or in a checkout."""
 
+import functools
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -9,3 +10,9 @@ _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.pa
 PLAYBOOKS = _ROOT / "playbooks"
 TEMPLATES = _ROOT / "templates"
 EXAMPLES = _ROOT / "inventories"
+
+
+@functools.cache
+def host_program(name: str) -> str:
+    """The text of a script that hosts run."""
+    return (PLAYBOOKS / "files" / name).read_text()

@@ -1,6 +1,5 @@
 """Garage: whole copies on three hosts, with HAProxy on each node for HTTPS."""
 
-import functools
 import hashlib
 import json
 from collections.abc import Collection
@@ -17,7 +16,7 @@ from orchestrator.model.layout import Layout, Sizes, Tolerance
 from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import EnvValue, Tenant
-from orchestrator.resources import PLAYBOOKS
+from orchestrator.resources import host_program
 
 ADMIN_PATH = "/_garage"  # where HAProxy offers the admin API, on the S3 port
 RPC = "rpc"
@@ -112,7 +111,7 @@ class Garage:
             files={
                 "garage.toml": _server_config(instance, host, drives),
                 "haproxy.cfg": _proxy_config(instance, host, env),
-                "launcher.py": _launcher(),
+                "launcher.py": host_program("garage_launcher.py"),
                 "node.json": json.dumps(node, indent=1) + "\n",
             },
             directories=drives,
@@ -129,11 +128,6 @@ class Garage:
 
     def container(self, instance: Instance, trust: str) -> Process:
         raise AssertionError("`check` refuses the cloud-scale topology")
-
-
-@functools.cache
-def _launcher() -> str:
-    return (PLAYBOOKS / "files" / "garage_launcher.py").read_text()
 
 
 def _environment(instance: Instance, host: str) -> dict[str, EnvValue]:

@@ -153,13 +153,16 @@ class _Draft:
 
         last = with_restart if with_restart is not first else Orders()
         # A drained pool's servers stop as the rest restart: sooner, and requests would hang on them.
-        self._retire(last if together else first, SERVER)
+        leaving = self._leaving() if restarts and not together else ()
+        retirement = self._retire(last if together else Orders() if leaving else first, SERVER)
         if together:
             self._restart_together(first, self._switch(last, wanted, starts + restarts))
         else:
             starting = "starting" if all(self.units[key].active for key in starts) else "installing"
             self._write(starting if starts else "staging" if restarts else "updating", first)
-            if starts and restarts:
+            if leaving:
+                self._hand_over(leaving, retirement)
+            elif starts and restarts:
                 self.steps.append(Verify())
             self._roll(wanted, restarts)
         gateways = self._switch(Orders(), wanted, self._needing(wanted, GATEWAY, Need.RESTART))
@@ -169,6 +172,19 @@ class _Draft:
         for key, generation in wanted.items():
             verified = self.units[key].verified
             self.units[key] = Unit(generation.id, generation, verified, alive=True, serving=True)
+
+    def _leaving(self) -> tuple[str, ...]:
+        """Nodes that serve now, and are not in the goal."""
+        newest = self.observation.newest(self.goal.name)
+        gone = (node for node in (newest.layout.nodes if newest else ()) if node not in self.layout.nodes)
+        return tuple(node for node in gone if self.units.get((node, SERVER), Unit()).serving)
+
+    def _hand_over(self, leaving: tuple[str, ...], retirement: Orders) -> None:
+        """The rest may need them for a quorum, or for a copy, until they have settled without them."""
+        self._steer(Steer(drain=leaving))
+        self.steps += [Verify(), Mend()]
+        self.unhealed = False
+        self._write(f"stopping {', '.join(leaving)}", retirement)
 
     def _is_trusted(self, tls: ServerTls) -> bool:
         needed = differences.pem_blocks(tls.trust)

@@ -11,7 +11,7 @@ from orchestrator.model.events import Json
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.plan import Order, Record, TenantPlan
-from orchestrator.resources import PLAYBOOKS
+from orchestrator.resources import host_program
 from orchestrator.targets.hosts import Answers, Hosts
 from orchestrator.targets.lease import Leases, operator
 from orchestrator.targets.parallel import in_parallel
@@ -68,7 +68,7 @@ class Writer:
 
     def apply(self, work: list[tuple[TenantPlan, Mapping[str, Order]]]) -> Problems:
         """One playbook run, in which each host gets the orders of all its tenants at once."""
-        guard = (PLAYBOOKS / "files" / "start_guard.py").read_text()
+        guard = host_program("start_guard.py")
         requests: dict[str, Json] = {}
         for plan, orders in work:
             for host, order in orders.items():

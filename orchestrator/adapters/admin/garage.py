@@ -83,13 +83,14 @@ class GarageAdmin:
     def drains(self, client: Client) -> list[Move]:
         with client.attempt():
             members = garage_layout.members(client)
-            pools = [[members[host] for host in pool.hosts] for pool in self._layout.pools]
+            pools = [[members[h] for h in pool.hosts if h in members] for pool in self._layout.pools]
+        # A node without a role has never stored anything, or lost its role after it was drained.
         return [
             Move(
-                "idle"
-                if all(m.stores for m in pool)
-                else "complete"
+                "complete"
                 if all(m.drained for m in pool)
+                else "idle"
+                if all(m.stores for m in pool)
                 else "running"
             )
             for pool in pools
