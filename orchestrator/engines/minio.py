@@ -42,6 +42,10 @@ class Minio:
         reusable_access_keys=True,
         storage_classes=True,
         multipart_checksums=True,
+        keys_are_paths=True,
+        binary_headers=True,
+        parses_expires=True,
+        metadata_limit=2048,
     )
 
     def check(self, tenant: Tenant) -> list[Problem]:

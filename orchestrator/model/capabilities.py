@@ -15,3 +15,7 @@ class Capabilities:
     reusable_access_keys: bool  # whether an access key can be given a new secret
     storage_classes: bool
     multipart_checksums: bool  # whether SDKs can validate the checksum of an object uploaded in parts
+    keys_are_paths: bool = False  # then a filesystem's rules apply to them, and `a` hides `a/b`
+    binary_headers: bool = False  # else metadata must be UTF-8, and Content-Type and its like ASCII
+    parses_expires: bool = False  # then an Expires header that is not a date is dropped
+    metadata_limit: int | None = None  # bytes of an object's x-amz-meta-* names and values

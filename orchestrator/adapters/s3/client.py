@@ -66,9 +66,13 @@ class Client:
     def with_keys(self, keys: Keys) -> "Client":
         return Client(self._transport, self.endpoint, Access(keys, self.access.region, self.access.trust))
 
+    def connect(self) -> ssl.SSLSocket:
+        """A new, verified connection, which the caller closes."""
+        return self._transport.router.connect(self.endpoint, self.access.trust)
+
     def served_certificate(self) -> str:
         """The leaf that a new, verified connection is given, as PEM."""
-        with self._transport.router.connect(self.endpoint, self.access.trust) as connection:
+        with self.connect() as connection:
             return ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True) or b"")
 
     @contextmanager

@@ -1,0 +1,83 @@
+"""One run's listings and decisions, on disk so that memory does not grow with the number of keys.
+
+It is no journal: SQLite unlinks the file at once, and the next run asks the servers again.
+"""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from orchestrator.model.migration import Described, Listed
+
+Side = Literal["source", "destination", "again"]
+
+_LISTING = "(bucket, key, size, etag, modified, PRIMARY KEY (bucket, key)) WITHOUT ROWID"
+
+
+class Job(NamedTuple):
+    bucket: str
+    key: str
+    wanted: Described
+
+
+class Worklist:
+    """For one thread."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("")
+        self._db.execute("PRAGMA journal_mode = OFF")
+        for side in ("source", "destination", "again"):
+            self._db.execute(f"CREATE TABLE {side} {_LISTING}")
+        self._db.execute("CREATE TABLE jobs (state, bucket, key, size, wanted)")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def record(self, side: Side, bucket: str, listing: Iterable[Listed]) -> None:
+        self._db.execute(f"DELETE FROM {side} WHERE bucket = ?", (bucket,))
+        rows = ((bucket, *listed) for listed in listing)
+        self._db.executemany(f"INSERT OR REPLACE INTO {side} VALUES (?, ?, ?, ?, ?)", rows)
+
+    def pairs(self, bucket: str) -> Iterator[tuple[Listed, Listed | None]]:
+        """Each object of the source, with the destination's of that key."""
+        query = """SELECT key, s.size, s.etag, s.modified, d.size, d.etag, d.modified
+            FROM source s LEFT JOIN destination d USING (bucket, key) WHERE bucket = ?"""
+        for row in self._db.execute(query, (bucket,)):
+            yield Listed(*row[:4]), None if row[4] is None else Listed(row[0], *row[4:])
+
+    def only_at_destination(self, bucket: str) -> Iterator[tuple[str, int]]:
+        query = """SELECT key, d.size FROM destination d LEFT JOIN source s USING (bucket, key)
+            WHERE bucket = ? AND s.size IS NULL"""
+        return self._db.execute(query, (bucket,))
+
+    def lists_any(self, side: Side, bucket: str, keys: Sequence[str]) -> bool:
+        query = f"SELECT 1 FROM {side} WHERE bucket = ? AND key = ?"
+        return any(self._db.execute(query, (bucket, key)).fetchone() for key in keys)
+
+    def lists_below(self, side: Side, bucket: str, key: str) -> bool:
+        query = f"SELECT 1 FROM {side} WHERE bucket = ? AND key > ? AND key < ? LIMIT 1"
+        return bool(self._db.execute(query, (bucket, f"{key}/", f"{key}0")).fetchone())  # 0 follows /
+
+    def changed(self, bucket: str) -> Iterator[str]:
+        """The keys that were written or deleted between the two listings of the source."""
+        query = """SELECT key FROM again a LEFT JOIN source s USING (bucket, key) WHERE bucket = ?1
+                AND (a.size, a.etag, a.modified) IS NOT (s.size, s.etag, s.modified)
+            UNION ALL SELECT key FROM source s LEFT JOIN again a USING (bucket, key)
+                WHERE bucket = ?1 AND a.size IS NULL"""
+        return (key for (key,) in self._db.execute(query, (bucket,)))
+
+    def add(self, state: str, job: Job) -> None:
+        row = (state, job.bucket, job.key, job.wanted.size, json.dumps(job.wanted))
+        self._db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?)", row)
+
+    def total(self, states: Collection[str]) -> tuple[int, int]:
+        """Objects and bytes."""
+        query = f"SELECT count(*), total(size) FROM jobs WHERE state IN ({','.join('?' * len(states))})"
+        count, size = self._db.execute(query, tuple(states)).fetchone()
+        return count, int(size)
+
+    def jobs(self, states: Collection[str]) -> Iterator[Job]:
+        query = f"SELECT bucket, key, wanted FROM jobs WHERE state IN ({','.join('?' * len(states))})"
+        for bucket, key, wanted in self._db.execute(query, tuple(states)):
+            yield Job(bucket, key, Described(*json.loads(wanted)))

@@ -1,0 +1,165 @@
+"""The decisions of `migrate`: what a destination can hold, and what to do with each object."""
+
+import re
+from collections.abc import Collection, Sequence
+from email.utils import parsedate_tz
+from typing import Literal
+
+from orchestrator.model.capabilities import Capabilities
+from orchestrator.model.migration import Described, Headers, Listed
+from orchestrator.model.spec import BucketSpec
+
+# `compare` means that only the bytes can tell; `newer`, that copying would destroy a later write.
+Verdict = Literal["new", "same", "differs", "newer", "compare"]
+
+LOSSES = {
+    "history": "old versions and delete markers",
+    "locks": "retention, legal holds and bucket locks",
+    "tags": "tags",
+    "encryption": "encryption at rest",
+    "storage_classes": "storage classes",
+    "headers": "headers that the destination would refuse or drop",
+    "unfit_objects": "whole objects, whose key, size or metadata the destination cannot hold",
+    "unreadable_objects": "whole objects, encrypted with a client's own key",
+}
+
+_MIB = 1 << 20
+_LARGEST_OBJECT = 5 << 40
+_SMALLEST_PART, _USUAL_PART, _MOST_PARTS = 5 * _MIB, 64 * _MIB, 10_000
+_LONGEST_KEY, _LONGEST_FILE_NAME = 1024, 255
+
+_METADATA, _CLASS = "x-amz-meta-", "x-amz-storage-class"
+_CONTENT = frozenset(
+    (
+        "cache-control",
+        "content-disposition",
+        "content-encoding",
+        "content-language",
+        "content-type",
+        "expires",
+    )
+)
+_NEVER_KEPT = ("x-amz-website-redirect-location", "x-amz-missing-meta", "x-minio-meta-")
+_HTTP_DATE = re.compile(r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d GMT")
+_DEFAULT_TYPES = ("binary/octet-stream", "application/octet-stream")
+
+
+def parents(key: str) -> list[str]:
+    """The keys that would stand where a filesystem needs this one's folders."""
+    return [key[:at] for at, char in enumerate(key[:-1]) if char == "/"]
+
+
+def key_fits(key: str, can: Capabilities) -> bool:
+    if key.startswith("/") or len(key.encode()) > _LONGEST_KEY:
+        return False
+    if not can.keys_are_paths:
+        return True
+    names = key.removesuffix("/").split("/")
+    if "\0" in key or key.endswith("__XLDIR__"):  # the name under which a folder's marker is stored
+        return False
+    return all(
+        name and name.strip() not in (".", "..") and len(name.encode()) <= _LONGEST_FILE_NAME
+        for name in names
+    )
+
+
+def stored(headers: Headers) -> dict[str, str]:
+    """The headers of a reply that a client once set on the object."""
+    if "aws-chunked" in (codings := headers.get("content-encoding", "")):  # how it was uploaded, not stored
+        real = (coding for coding in codings.split(",") if coding.strip() != "aws-chunked")
+        headers = {**headers, "content-encoding": ",".join(real).strip()}
+    return {
+        name: value
+        for name, value in headers.items()
+        if name.startswith(_METADATA)
+        or (name in _CONTENT and value)
+        or (name == _CLASS and value != "STANDARD")
+    }
+
+
+def _header_fits(name: str, value: str, can: Capabilities) -> bool:
+    if name == "expires" and can.parses_expires:
+        return bool(_HTTP_DATE.fullmatch(value))
+    if can.binary_headers or value.isascii():
+        return True
+    raw = value.encode("latin-1")
+    return name.startswith(_METADATA) and raw.decode(errors="ignore").encode() == raw
+
+
+def carry(source: Described, can: Capabilities) -> tuple[Described | None, list[str]]:
+    """The object as the destination can hold it, if at all, and the LOSSES on the way."""
+    headers, kept, lost = source.headers, stored(source.headers), []
+    metadata = sum(len(name) + len(value) for name, value in kept.items() if name.startswith(_METADATA))
+    if source.size > _LARGEST_OBJECT or metadata > (can.metadata_limit or metadata):
+        return None, ["unfit_objects"]
+    if headers.get("x-amz-object-lock-mode") or headers.get("x-amz-object-lock-legal-hold") == "ON":
+        lost.append("locks")
+    if source.tags and not can.tags:
+        lost.append("tags")
+    if "x-amz-server-side-encryption" in headers:
+        lost.append("encryption")
+    if _CLASS in kept and not (can.storage_classes and kept[_CLASS] == "REDUCED_REDUNDANCY"):
+        del kept[_CLASS]
+        lost.append("storage_classes")
+    refused = [name for name, value in kept.items() if not _header_fits(name, value, can)]
+    if refused or any(name.startswith(_NEVER_KEPT) for name in headers):
+        lost.append("headers")
+    kept = {name: value for name, value in kept.items() if name not in refused}
+    return Described(source.size, source.etag, kept, source.tags if can.tags else {}), lost
+
+
+def mismatches(wanted: Described, found: Described) -> list[str]:
+    """What differs, of the size, each header and the tags."""
+    ours, theirs = wanted.headers, stored(found.headers)
+    if "content-type" not in ours and theirs.get("content-type") in _DEFAULT_TYPES:
+        del theirs["content-type"]
+    # A server may write the same date in its own way.
+    if (date := parsedate_tz(ours.get("expires", ""))) and date == parsedate_tz(theirs.get("expires", "")):
+        theirs["expires"] = ours["expires"]
+    names = sorted(name for name in ours.keys() | theirs.keys() if ours.get(name) != theirs.get(name))
+    return ["size"] * (wanted.size != found.size) + names + ["tags"] * (wanted.tags != found.tags)
+
+
+def part_count(etag: str) -> int:
+    """0 for an object that was written in one piece."""
+    match = re.fullmatch(r"[0-9a-f]{32}-(\d{1,5})", etag)
+    return int(match[1]) if match else 0
+
+
+def judge(
+    source: Listed, wanted: Described, there: Listed, found: Described, same_bytes: bool | None = None
+) -> Verdict:
+    """For a key that both sides have. Equal bytes may have unequal ETags, as under encryption."""
+    if wanted.size != found.size:
+        same_bytes = False
+    elif wanted.etag == found.etag:
+        same_bytes = True
+    if same_bytes is None:
+        return "compare"
+    if same_bytes:
+        return "differs" if mismatches(wanted, found) else "same"
+    return "newer" if there.modified >= source.modified else "differs"
+
+
+def parts_to_write(size: int, reported: Sequence[int]) -> list[int]:
+    """The source's own part sizes, which give the same ETag, unless S3's rules forbid them."""
+    reported = [part for part in reported if part]  # not every server accepts an empty one
+    legal = all(part >= _SMALLEST_PART for part in reported[:-1]) and 0 < len(reported) <= _MOST_PARTS
+    if legal and sum(reported) == size:
+        return list(reported)
+    step = max(_USUAL_PART, -(-size // _MOST_PARTS))
+    return [min(step, size - start) for start in range(0, size, step)] or [0]
+
+
+def bucket_notes(settings: Collection[str], declared: BucketSpec | None) -> list[str]:
+    """What an operator should know about one bucket, given the settings that it has at the source."""
+    spec = declared or BucketSpec()
+    covered = {"versioning": spec.versioning, "policy": spec.public_read, "lifecycle": spec.expire_days}
+    notes = []
+    if missing := [name for name in settings if not covered.get(name)]:
+        notes.append(f"these settings are not copied: {', '.join(missing)}")
+    if spec.public_read:
+        notes.append("it has `public_read` at the destination, so anyone can read the copies")
+    if spec.expire_days:
+        notes.append("it has `expire_days` at the destination, which count from the day of the copy")
+    return notes
