@@ -157,6 +157,8 @@ class _Builder:
                 fix = "quote a value that starts with `{` or `[`; the spec is not a template"
                 self._stop(keys, "a key must be plain text", fix)
             value = self._value(next(self._stream), (*keys, key), depth)
+            if isinstance(value, Null) and not value and not getattr(event, "style", None):
+                key = key.removesuffix(":")  # ruamel.yaml leaves it on the keys of `{logs:, site:}`
             if key == "<<":
                 sources = value if isinstance(value, Items) else [value]
                 if not all(isinstance(source, Block) for source in sources):

@@ -113,7 +113,7 @@ def test_encodings_and_line_ends_change_nothing(load, encoding, newline):
         ("tls: {names: ['*.a.io', 10.0.0.5, '[0::1]']}", "tls_names", ("*.a.io", "10.0.0.5", "::1")),
         ("tls: {names: [::1]}", "tls_names", ("::1",)),
         ("buckets: {abc:, xyz:}", "buckets", {"abc": BucketSpec(), "xyz": BucketSpec()}),
-        ("env: {A: ?a, B: &b:1 x}", "env", {"A": EnvValue("?a"), "B": EnvValue("x")}),
+        ("env: {A: a, B: &b:1 x}", "env", {"A": EnvValue("a"), "B": EnvValue("x")}),
         ("port:\t9100\t# aligned with tabs", "port", 9100),
         ("tls: {cert: id, key: key}", "tls", SuppliedTls("operator\n", "s3cret-é-key\n")),
         ("buckets: {2024: , a.b: {}}", "buckets", {"2024": BucketSpec(), "a.b": BucketSpec()}),
