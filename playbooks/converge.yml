@@ -1,5 +1,5 @@
 ---
-# One task, whatever the number of tenants: each host gets one request that covers them all.
+# One task, whatever the number of tenants: each request covers them all, and the task stays for the next.
 - name: Change the hosts
   hosts: all
   gather_facts: false
@@ -7,5 +7,5 @@
   any_errors_fatal: false
   become: true
   tasks:
-    - name: Carry out this host's request
+    - name: Carry out this host's requests
       s3fleet_host:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.adapters.ansible.environment import environment, launcher, working_folder
+from orchestrator.adapters.ansible.inventory_cache import InventoryCache
 from orchestrator.adapters.ssh.route import BadRoute, Resolver, Route, dash_o, quoted
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Host, Inventory
@@ -108,6 +109,9 @@ def _ask_ansible(
         raise Refusal(
             Problem(str(source), f"the inventory {problem}", "check `inventory` in the spec, or -i")
         )
+    cache = InventoryCache(source, folder, environment())
+    if remembered := cache.find(patterns, names):
+        return remembered
     question = {"source": str(source.absolute()), "patterns": list(patterns), "names": list(names)}
     try:
         done = subprocess.run(
@@ -131,6 +135,7 @@ def _ask_ansible(
         raise Refusal(
             Problem(where, problem, _fix(problem, "correct it; `ansible-inventory --list` shows more"))
         )
+    cache.keep(patterns, answer)
     return answer
 
 

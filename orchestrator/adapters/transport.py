@@ -2,24 +2,25 @@
 
 import socket
 import sys
-import threading
 from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from orchestrator.adapters.ansible.playbook import Playbook
+from orchestrator.adapters.ansible.tasks import Tasks
 from orchestrator.adapters.inventory import LoadedInventory
 from orchestrator.adapters.ssh import errors
 from orchestrator.adapters.ssh.errors import HostError, NoReply, Reply
 from orchestrator.adapters.ssh.link import Link, SshLink
 from orchestrator.adapters.ssh.network import Network
+from orchestrator.adapters.ssh.outages import Outages
+from orchestrator.adapters.threads import results, start_each
 from orchestrator.model.spec import Spec
 
 __all__ = ["HostError", "Reply", "Transport"]
 
 Requests = Mapping[str, Mapping[str, Any]]
-T = TypeVar("T")
+_PING = {"op": "ping", "echo": None}
 
 
 class Transport:
@@ -28,32 +29,34 @@ class Transport:
     def __init__(self, spec: Spec, loaded: LoadedInventory, forks: int, log: Callable[[str], None]) -> None:
         self._access = loaded.access
         self._forks = max(1, forks)
-        self._network = Network(spec.known_hosts, log)
+        self._network = Network(spec.known_hosts, self._forks, Outages(self._ping), log)
         self._links: dict[str, Link] = {}
         for host in loaded.inventory.hosts:
             access = loaded.access.get(host)
             if access and access.route:
                 self._links[host] = SshLink(host, access, access.route, self._network)
             else:
-                self._links[host] = Link(host, spec.folder)
-        self._playbook = None
+                self._links[host] = Link(host, spec.folder, self._network)
+                self._links[host].needs_ansible = access is not None
+        self._tasks = None
         if isinstance(spec.inventory, Path):
-            self._playbook = Playbook(spec.inventory, loaded, self._forks, self._network)
+            self._tasks = Tasks(spec.inventory, loaded, self._forks, self._network, self._python)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         try:
-            if self._playbook:
-                self._playbook.cancel()
-            closing = _start_each({host: link.close for host, link in self._links.items()}, len(self._links))
-            _results(closing)
+            if self._tasks:
+                self._tasks.cancel()
+            results(start_each({host: link.close for host, link in self._links.items()}, len(self._links)))
+            if self._tasks:
+                self._tasks.wait()
         finally:
             self._network.close()
 
     def has_session(self, host: str) -> bool:
-        return host not in self._access or not self._access[host].needs_ansible
+        return host not in self._links or not self._links[host].needs_ansible
 
     def behind_bastion(self, host: str) -> bool:
         route = self._access[host].route if host in self._access else None
@@ -61,19 +64,22 @@ class Transport:
 
     def prepare(self, hosts: Collection[str]) -> None:
         """Says that these hosts are about to be changed. Returns at once, and writes nothing on them."""
+        if self._tasks:
+            self._tasks.prepare([host for host in hosts if host in self._access])
 
     def call(self, requests: Requests) -> dict[str, Reply]:
-        def job(host: str) -> Callable[[], Reply]:
-            return lambda: _reply(self._links[host].call, requests[host])
-
-        direct = _start_each({host: job(host) for host in requests if self.has_session(host)}, self._forks)
+        jobs = {
+            host: partial(self._call, host, requests[host]) for host in requests if self.has_session(host)
+        }
+        direct = start_each(jobs, self._forks)
         replies = self.change({host: request for host, request in requests.items() if host not in direct})
-        replies |= _results(direct)
+        replies |= results(direct)
+        replies |= self.change({host: requests[host] for host in direct if not self.has_session(host)})
         return {host: replies[host] for host in requests}
 
     def change(self, requests: Requests) -> dict[str, Reply]:
-        if self._playbook:
-            return self._playbook.run(requests, self._pythons())
+        if self._tasks:
+            return self._tasks.run(requests)
         return {host: _reply(self._links[host].call_apart, request) for host, request in requests.items()}
 
     def upload(self, host: str, request: Mapping[str, Any], file: Path) -> Reply:
@@ -82,8 +88,8 @@ class Transport:
         except OSError as error:
             return errors.failed(host, f"cannot read {file}: {error.strerror}")
         with payload:
-            if self._playbook and not self.has_session(host):
-                return self._playbook.run({host: request}, self._pythons(), file)[host]
+            if self._tasks and not self.has_session(host):
+                return self._tasks.run({host: request}, payload)[host]
             return _reply(self._links[host].call_apart, request, payload)
 
     def dial(self, host: str, address: str, port: int) -> socket.socket:
@@ -92,18 +98,32 @@ class Transport:
         try:
             if access and access.login_secret and not self._network.path(host, "ctl").exists():
                 # Only Ansible can log in. The tunnel then shares the connection that it leaves open.
-                reply = self.change({host: {"op": "ping", "echo": None}})[host]
+                reply = self.change({host: _PING})[host]
                 if isinstance(reply, HostError):
                     raise NoReply(reply)
             return self._links[host].dial(address, port)
         except NoReply as error:
             raise ConnectionError(f"{host}: {error.error.problem.problem}") from None
 
-    def _pythons(self) -> dict[str, str | None]:
-        return {
-            host: self._links[host].python if access.route else access.python or sys.executable
-            for host, access in self._access.items()
-        }
+    def _call(self, host: str, request: Mapping[str, Any]) -> Reply:
+        reply = _reply(self._links[host].call, request)
+        if isinstance(reply, HostError) and reply.kind == "privilege":
+            # Nothing was sent. Ansible may yet succeed, as where sudo wants a terminal or allows only sh.
+            self._network.log(f"{host}: using Ansible, as sudo refused a session")
+            self._links[host].needs_ansible = True
+        return reply
+
+    def _ping(self, host: str) -> Reply:
+        """Tries a host that has timed out."""
+        if self._tasks and not self.has_session(host):
+            return self._tasks.run({host: _PING}, despite_outage=True)[host]
+        return _reply(partial(self._links[host].call, despite_outage=True), _PING)
+
+    def _python(self, host: str) -> str | None:
+        access = self._access[host]
+        return (
+            (self._links[host].python or access.python) if access.route else access.python or sys.executable
+        )
 
 
 def _reply(send: Callable[..., dict[str, Any]], *arguments: object) -> Reply:
@@ -111,24 +131,3 @@ def _reply(send: Callable[..., dict[str, Any]], *arguments: object) -> Reply:
         return send(*arguments)
     except NoReply as error:
         return error.error
-
-
-def _start_each(jobs: Mapping[str, Callable[[], T]], at_once: int) -> dict[str, Future[T]]:
-    """On daemon threads, unlike an executor's, so that Ctrl-C need not wait for a host to time out."""
-    slots = threading.Semaphore(at_once)
-    futures: dict[str, Future[T]] = {host: Future() for host in jobs}
-
-    def work(host: str) -> None:
-        with slots:
-            try:
-                futures[host].set_result(jobs[host]())
-            except BaseException as error:
-                futures[host].set_exception(error)
-
-    for host in jobs:
-        threading.Thread(target=work, args=(host,), daemon=True).start()
-    return futures
-
-
-def _results(futures: Mapping[str, Future[T]]) -> dict[str, T]:
-    return {host: future.result() for host, future in futures.items()}

@@ -6,6 +6,7 @@ reported as present, and stay in this process.
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import re
@@ -26,6 +27,18 @@ SSH_OPTIONS = (
     "ssh_common_args",
     "ssh_extra_args",
 )
+
+
+# Settings by which an inventory comes to depend on more than its own files.
+OPEN_ENDED = (
+    "ANSIBLE_HOME",
+    "CACHE_PLUGIN",
+    "DEFAULT_INVENTORY_PLUGIN_PATH",
+    "DEFAULT_VARS_PLUGIN_PATH",
+    "PLAYBOOK_DIR",
+    "VARIABLE_PLUGINS_ENABLED",
+)
+STATIC_PLUGINS = {"host_list", "script", "auto", "yaml", "ini", "toml"}  # s3fleet itself spots those that run
 
 
 def explain(error: BaseException) -> dict[str, Any]:
@@ -93,6 +106,24 @@ def match(inventory: Any, pattern: list[str]) -> dict[str, Any]:
         return {"hosts": [], "unknown": unknown, "error": explain(error)["message"]}
 
 
+def has_static_settings() -> bool:
+    from ansible import constants
+
+    origins = {constants.config.get_config_value_and_origin(name)[1] for name in OPEN_ENDED}
+    plugins = {name.removeprefix("ansible.builtin.") for name in constants.INVENTORY_ENABLED}
+    return origins == {"default"} and plugins <= STATIC_PLUGINS
+
+
+def may_be_kept(host: dict[str, Any]) -> bool:
+    """Whether its description will be the same next time, and can hold no secret."""
+    if "error" in host or host["templated"] or host["login_secret"] or host["become_secret"]:
+        return False
+    words = " ".join(str(host[key]) for key in host if key.endswith(("_args", "_flags", "_exe", "python")))
+    return not re.search(
+        r"(?i)pass(?!wordauth)|secret|token|setenv|(?<!proxy)command|command\W+(?!ssh )\w", words
+    )
+
+
 def describe(loader: Any, variables: dict[str, Any]) -> dict[str, Any]:
     from ansible import constants
     from ansible.errors import AnsibleValueOmittedError
@@ -129,6 +160,7 @@ def describe(loader: Any, variables: dict[str, Any]) -> dict[str, Any]:
         return config.get_config_value(option, plugin_type="become", plugin_name="sudo", variables=rendered)
 
     return {option: ssh(option) for option in SSH_OPTIONS} | {
+        "templated": any(re.search(r"\{[{%#]", str(variables[name])) for name in wanted & variables.keys()),
         "address": rendered.get("s3fleet_address"),
         "zone": rendered.get("s3fleet_zone"),
         "connection": rendered.get("ansible_connection") or constants.DEFAULT_TRANSPORT,
@@ -172,6 +204,9 @@ def read(question: dict[str, Any]) -> dict[str, Any]:
     connection_loader.get("ssh", class_only=True)
     become_loader.get("sudo", class_only=True)
 
+    gc.freeze()
+    gc.enable()
+
     matches = [match(inventory, pattern) for pattern in question["patterns"]]
     used = {name for found in matches for name in found["hosts"]}.union(question["names"])
     hosts = {}
@@ -183,6 +218,7 @@ def read(question: dict[str, Any]) -> dict[str, Any]:
             except Exception as error:
                 hosts[name] = {"error": explain(error)["message"]}
     return {
+        "static": has_static_settings() and all(map(may_be_kept, hosts.values())),
         "matches": matches,
         "hosts": hosts,
         "names": list(inventory.hosts),
@@ -199,6 +235,7 @@ def main() -> None:
         except Exception as error:
             answer = {"error": explain(error)}
         json.dump(answer, output, default=str)
+    gc.freeze()  # spares the interpreter a last collection
 
 
 if __name__ == "__main__":

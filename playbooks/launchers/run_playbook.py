@@ -7,6 +7,7 @@ When that socket closes, s3fleet has been cancelled or killed, and the playbook 
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import os
 import shutil
@@ -15,6 +16,7 @@ import socket
 import sys
 import sysconfig
 import threading
+from typing import Any
 
 import startup
 
@@ -26,11 +28,30 @@ def die_with(controller: socket.socket) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def load_only_needed_plugins() -> None:
+    """Ansible would load every connection plugin before it forks, and with them WinRM's libraries."""
+    from ansible.plugins.loader import connection_loader as plugins
+
+    every = plugins.all
+
+    def needed(*arguments: Any, **options: Any) -> Any:
+        if options.get("class_only"):
+            return [plugins.get(name, class_only=True) for name in ("ssh", "local")]
+        return every(*arguments, **options)
+
+    plugins.all = needed
+
+
+def collect_garbage_again() -> None:
+    gc.freeze()  # or a collection in a worker would copy every page
+    gc.enable()
+
+
 def main() -> None:
     os.setsid()
     controller = socket.socket(socket.AF_UNIX)
     controller.connect(os.environ["S3FLEET_SOCKET"])
-    controller.sendall(b"null\n")
+    controller.sendall(b"{}\n")
     with controller.makefile("rb") as lines:
         os.environ.update(json.loads(lines.readline()))
     threading.Thread(target=die_with, args=(controller,), daemon=True).start()
@@ -38,6 +59,8 @@ def main() -> None:
     options = startup.prepare()
     from ansible.cli import playbook
 
+    load_only_needed_plugins()
+    os.register_at_fork(before=collect_garbage_again)
     # Ansible looks for its password helper beside argv[0].
     sys.argv = [os.path.join(sysconfig.get_path("scripts"), "ansible-playbook"), *options, *sys.argv[1:]]
     playbook.main()

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
+import gc
+import importlib
 import locale
 import os
+import sys
 from typing import Any
 
 
 def prepare() -> list[str]:
     """Returns the options that every Ansible command needs."""
+    gc.disable()  # starting makes many objects and little garbage
     _ensure_utf8_locale()
     import ansible.cli  # noqa: F401 - sets up state that the rest of Ansible assumes
 
+    _spare_paramiko()
     _ignore_byte_order_marks()
     return _vault_options()
 
@@ -28,6 +34,15 @@ def _ensure_utf8_locale() -> None:
             if name:
                 os.environ["LC_ALL"] = name
             return
+
+
+def _spare_paramiko() -> None:
+    """Ansible imports it, if it can, for a connection plugin that s3fleet never uses."""
+    if "paramiko" not in sys.modules:
+        sys.modules["paramiko"] = None  # type: ignore[assignment]
+        with contextlib.suppress(ImportError):
+            importlib.import_module("ansible.module_utils.compat.paramiko")
+        del sys.modules["paramiko"]
 
 
 def _ignore_byte_order_marks() -> None:

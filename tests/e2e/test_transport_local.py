@@ -37,6 +37,7 @@ def connect(folder):
 def spy(monkeypatch):
     sources = {"session.py": session._host_code()["session.py"], "dispatch.py": SPY}
     monkeypatch.setattr(session, "_host_code", lambda: sources)
+    monkeypatch.setattr(session, "_opening", session._opening.__wrapped__)
 
 
 def test_requests_arrive_byte_for_byte(tmp_path):
@@ -80,6 +81,7 @@ def test_a_dead_session_is_replaced_and_a_frozen_one_times_out(tmp_path, spy, mo
     with connect(tmp_path) as transport:
         first = transport.call({"localhost": {}})["localhost"]["pid"]
         os.kill(first, signal.SIGKILL)
+        os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
         second = transport.call({"localhost": {}})["localhost"]["pid"]
         assert second != first
         os.kill(second, signal.SIGSTOP)

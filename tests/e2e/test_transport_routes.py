@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.lab.project import eventually
 from tests.lab.reaching import ECHO, Reach, kinds, ping, pong
 
 pytestmark = pytest.mark.lab
@@ -32,8 +33,12 @@ def test_plain_hosts_with_noisy_logins(reach, monkeypatch):
     with reach.user(0, "noisy", "NOPASSWD: ALL", noise), reach.connect(hosts) as transport:
         assert transport.call(ping(hosts, large)) == pong(hosts, large)
         assert reach.through_paramiko() == {"a", "c"}
-        assert not any("playbook" in line for line in reach.log)
-        assert transport.change(ping(hosts, large)) == pong(hosts, large)
+        assert reach.playbooks() == 0
+        transport.prepare(hosts)
+        transport.prepare(hosts)
+        for some in (["a"], hosts, ["c", "b"]):
+            assert transport.change(ping(some, large)) == pong(some, large)
+        assert reach.playbooks() == 1
         for host in "ab":
             assert transport.has_session(host) and not transport.behind_bastion(host)
             reach.check_upload_and_dial(transport, host)
@@ -67,6 +72,20 @@ def test_more_hosts_than_a_bastion_admits_at_once(reach):
     with sshd, reach.connect(hosts, config) as transport:
         assert transport.call(ping(hosts)) == pong(hosts)
         assert transport.change(ping(hosts)) == pong(hosts)
+
+
+@pytest.mark.full
+def test_forks_bound_the_logins_to_a_strict_bastion(reach):
+    bastion, inner = map(reach.lab.address, reach.lab.hosts[:2])
+    config = f"Host inner*\n HostName {inner}\n ProxyJump gate\nHost gate\n HostName {bastion}\n Port 2222\n"
+    hosts = {f"inner{number}": WITHOUT_PARAMIKO if number % 2 else "" for number in range(8)}
+    with (
+        reach.second_sshd(0, "MaxStartups=4:100:4", "MaxSessions=0"),
+        reach.connect(hosts, config, forks=2) as transport,
+    ):
+        transport.prepare(hosts)
+        assert transport.call(ping(hosts)) == transport.change(ping(hosts)) == pong(hosts)
+        reach.check_upload_and_dial(transport, "inner1")
 
 
 def test_host_keys_are_checked_whatever_the_settings(reach, monkeypatch):
@@ -134,6 +153,8 @@ def test_passwords_go_through_ansible(reach, monkeypatch):
         transport.dial("a", "127.0.0.1", 22).close()
         assert transport.call(ping(hosts)) == pong(hosts)
         reach.check_upload_and_dial(transport, "a")
+        assert transport.change(ping(hosts)) == pong(hosts)
+        assert reach.playbooks() == 1
         assert reach.lab.ssh(reach.lab.hosts[0], "find /home/typist -name payload").stdout == ""
 
 
@@ -196,7 +217,8 @@ def test_a_power_cut_is_unreachable_until_the_host_is_back(reach):
                 transport.dial("a", "127.0.0.1", 22)
         finally:
             reach.lab.boot(reach.lab.hosts[4])
-        assert transport.call(ping(hosts)) == transport.change(ping(hosts)) == pong(hosts)
+        eventually(lambda: transport.call(ping(hosts)) == pong(hosts))
+        assert transport.change(ping(hosts)) == pong(hosts)
         reach.lab.kill(reach.lab.hosts[4])
         reach.lab.boot(reach.lab.hosts[4])
         assert transport.call(ping(hosts)) == transport.change(ping(hosts)) == pong(hosts)

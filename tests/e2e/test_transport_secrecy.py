@@ -32,6 +32,9 @@ spec = Spec(folder / "fleet.yml", "test", {}, folder / "hosts.ini", folder / "kn
 request = {"op": "ping", "echo": os.environ["S3FLEET_PASSPHRASE"]}
 with Transport(spec, load_inventory(spec, {("all",): "test"}), 5, print) as transport:
     assert transport.call({"quick": request})["quick"]["echo"] == request["echo"]
+    transport.prepare(["quick", "slow"])
+    assert transport.change({"quick": request})["quick"]["echo"] == request["echo"]
+    (folder / "replied").touch()
     transport.change({"quick": request, "slow": request})
 """
 SLOW_PYTHON = r"""
@@ -87,8 +90,7 @@ def test_a_stopped_controller_leaves_no_secret_and_no_playbook(lab, tmp_path, st
         ) as run:
             try:
                 eventually(lambda: lab.ssh(host, "test -e /run/slow-started", check=False).returncode == 0)
-                # The quick host's reply has passed through Ansible once its event is there.
-                eventually(lambda: '"event": "runner_on_ok"' in stored_under(temp))
+                eventually((tmp_path / "replied").exists)
                 assert any("run_playbook.py" in line and temp in line for line in command_lines())
                 assert not leaks("".join(command_lines()) + stored_under(temp, tmp_path))
             finally:

@@ -45,9 +45,9 @@ class Reach:
         lines += ["ansible_ssh_common_args='-F ssh_config -o StrictHostKeyChecking=accept-new'"]
         self.spec.inventory.write_text("\n".join(lines))
 
-    def connect(self, *arguments, **options):
+    def connect(self, *arguments, forks=20, **options):
         self.write(*arguments, **options)
-        return Transport(self.spec, load_inventory(self.spec, {("all",): "test"}), 20, self.log.append)
+        return Transport(self.spec, load_inventory(self.spec, {("all",): "test"}), forks, self.log.append)
 
     def at(self, index, more=""):
         return f"ansible_host={self.lab.address(self.lab.hosts[index])} {more}"
@@ -57,6 +57,9 @@ class Reach:
 
     def through_paramiko(self):
         return {line.partition(":")[0] for line in self.log if "connected with paramiko" in line}
+
+    def playbooks(self):
+        return sum("starting a playbook" in line for line in self.log)
 
     def altered(self, index, script, undo):
         return self.lab.altered(self.lab.hosts[index], script, undo)

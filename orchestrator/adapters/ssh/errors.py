@@ -13,6 +13,7 @@ Kind = Literal["unreachable", "host-key", "privilege", "python", "failed"]
 class HostError:
     kind: Kind
     problem: Problem
+    silent: bool = False  # nothing answered, as opposed to something that said no
 
 
 Reply = dict[str, Any] | HostError
@@ -31,7 +32,8 @@ def last_line(text: str) -> str:
 
 def unreachable(host: str, reason: str) -> HostError:
     fix = "check that it is up, and that `ansible -m ping` reaches it"
-    return HostError("unreachable", Problem(host, f"unreachable: {reason}", fix))
+    answered = re.search("refused|reset|closed|lost", reason)
+    return HostError("unreachable", Problem(host, f"unreachable: {reason}", fix), silent=not answered)
 
 
 def no_python(host: str, interpreter: str | None) -> HostError:
@@ -43,8 +45,6 @@ def no_python(host: str, interpreter: str | None) -> HostError:
 
 def no_privilege(host: str, said: str) -> HostError:
     fix = "allow the SSH user to run sudo, or set ansible_become_password"
-    if "tty" in said:
-        fix = "turn off requiretty for the SSH user in sudoers"
     return HostError("privilege", Problem(host, f"cannot become root: {last_line(said)}", fix))
 
 
@@ -58,6 +58,9 @@ def ssh_failure(host: str, said: str) -> HostError:
         state = "has changed" if bad[2] == "has changed" else "is revoked"
         fix = "find out why; if the host was reinstalled, replace its line in known_hosts"
         return HostError("host-key", Problem(host, f"the SSH host key of {bad[1]} {state}", fix))
+    if "Host Key checking is enabled" in said:  # all that Ansible passes on for a password login
+        fix = "run `ssh` to it to see which, and check its fingerprint before you add it to known_hosts"
+        return HostError("host-key", Problem(host, "its SSH host key is unknown or has changed", fix))
     if "Host key verification failed" in said:
         unknown = re.search(r"host key is known for (\S+)", said)
         problem = (
@@ -68,7 +71,7 @@ def ssh_failure(host: str, said: str) -> HostError:
     if denied := re.search(
         r"(\S+: )?Permission denied (\(.*\)|.*again)|Too many authentication failures", said
     ):
-        fix = "check ansible_user, and its key or password"
+        fix = "check ansible_user, and its key or password; an encrypted key must be in an agent"
         return HostError("unreachable", Problem(host, f"SSH login refused: {last_line(denied[0])}", fix))
     # A bastion's own complaint comes first, and says more than the closed pipe that follows it.
     cause = re.search(r"ssh: (connect to|Could not resolve).*", said)

@@ -1,8 +1,9 @@
 """Everything that runs on one host without Ansible: its persistent session, uploads and tunnels."""
 
+import contextlib
 import socket
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -12,39 +13,41 @@ from orchestrator.adapters.ssh.errors import NoReply
 from orchestrator.adapters.ssh.network import Network
 from orchestrator.adapters.ssh.pipe import Pipe, ProcessPipe
 from orchestrator.adapters.ssh.route import Route, dash_o
-from orchestrator.adapters.ssh.session import LOCAL_COMMAND, Session, remote_command
+from orchestrator.adapters.ssh.session import LOCAL_COMMAND, START_SECONDS, Session, remote_command
 from orchestrator.adapters.ssh.trust import Doubt
 
 if TYPE_CHECKING:
     from orchestrator.adapters.ssh.native import Connection
 
-_START_SECONDS = 20  # for the login shell, sudo and Python, after connecting
-
 
 class Link:
     """Sessions in child processes of this machine. `SshLink` opens them on another."""
 
-    def __init__(self, host: str, folder: Path) -> None:
+    def __init__(self, host: str, folder: Path, network: Network) -> None:
         self.host = host
+        self._network = network
         self.python: str | None = None  # the one that its sessions use
+        self.needs_ansible = False
         self._folder = folder
         self._lock = threading.Lock()
         self._session: Session | None = None
         self._open_sessions: set[Session] = set()
         self._closed = False
 
-    def call(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        with self._lock:
+    def call(self, request: Mapping[str, Any], despite_outage: bool = False) -> dict[str, Any]:
+        with self._turn(despite_outage):
             return self._persistent().ask({"request": request})
 
     def call_apart(self, request: Mapping[str, Any], file: BinaryIO | None = None) -> dict[str, Any]:
         """In a session of its own, so that it holds up no other call."""
-        session = self._open(persistent=False)
-        try:
-            return session.upload(request, file) if file else session.ask({"request": request})
-        finally:
-            session.close()
-            self._open_sessions.discard(session)
+        self._network.outages.check(self.host)
+        with self._network.outages.watching(self.host):
+            session = self._open(persistent=False)
+            try:
+                return session.upload(request, file) if file else session.ask({"request": request})
+            finally:
+                session.close()
+                self._open_sessions.discard(session)
 
     def dial(self, address: str, port: int) -> socket.socket:
         direct = socket.create_connection((address, port), 5)
@@ -57,24 +60,32 @@ class Link:
             if self._session:
                 self._session.close()
             self._lock.release()
-        for session in list(self._open_sessions):
+        busy = list(self._open_sessions)
+        for session in busy:
             session.interrupt()
+        for session in busy:
+            session.ended.wait(1)  # its thread ends its process, and would not outlive this one
+
+    @contextlib.contextmanager
+    def _turn(self, despite_outage: bool = False) -> Iterator[None]:
+        """Checks twice: a retry may hold the lock, and the call ahead in the queue may time out."""
+        if not despite_outage:
+            self._network.outages.check(self.host)
+        with self._lock:
+            if not despite_outage:
+                self._network.outages.check(self.host)
+            with self._network.outages.watching(self.host):
+                yield
 
     def _persistent(self) -> Session:
-        if self._session and not self._session.closed:
-            # Checked first, because a request that fails halfway cannot safely be sent again.
-            try:
-                self._session.ask({})
-                return self._session
-            except NoReply:
-                if self._session.timed_out:
-                    raise
+        if self._session and self._session.is_alive():
+            return self._session
         self._session = self._open(persistent=True)
         self.python = self._session.python
         return self._session
 
     def _open(self, persistent: bool) -> Session:
-        return self._start(self._spawn(list(LOCAL_COMMAND)), _START_SECONDS, None, persistent)
+        return self._start(self._spawn(list(LOCAL_COMMAND)), START_SECONDS, None, persistent)
 
     def _spawn(self, argv: list[str]) -> ProcessPipe:
         try:
@@ -98,17 +109,18 @@ class Link:
 
 class SshLink(Link):
     def __init__(self, host: str, access: Access, route: Route, network: Network) -> None:
-        super().__init__(host, route.folder)
+        super().__init__(host, route.folder, network)
+        self.needs_ansible = access.needs_ansible
         self._access = access
         self._route = route
-        self._network = network
         self._connection: Connection | None = None
         self._tunnels: list[ProcessPipe] = []
         self._tunnel_lock = threading.Lock()
 
     def dial(self, address: str, port: int) -> socket.socket:
-        if not self._access.needs_ansible and (self._session is None or self._session.closed):
-            with self._lock:
+        self._network.outages.check(self.host)
+        if not self.needs_ansible and (self._session is None or self._session.closed):
+            with self._turn():
                 self._persistent()
         if self._connection:
             from orchestrator.adapters.ssh.native import Unreachable
@@ -129,8 +141,8 @@ class SshLink(Link):
 
     def _relay(self, address: str, port: int) -> socket.socket:
         """Through the host's Python, since `ssh -W` never says that it has connected."""
-        master = self._network.path(self.host, "ctl" if self._access.needs_ansible else "session")
-        with self._network.gate(self._route):
+        master = self._network.path(self.host, "ctl" if self.needs_ansible else "session")
+        with self._network.gate(self._route), self._network.outages.watching(self.host):
             pipe = self._ssh(f"ControlPath={master}", "ControlMaster=no", as_root=False)
             session = self._start(pipe, self._patience, self._access.python, persistent=False)
         self._open_sessions.discard(session)
@@ -148,7 +160,7 @@ class SshLink(Link):
 
     @property
     def _patience(self) -> int:
-        return self._route.timeout + _START_SECONDS
+        return self._route.timeout + START_SECONDS
 
     def _open(self, persistent: bool) -> Session:
         if persistent:
@@ -157,8 +169,8 @@ class SshLink(Link):
                 return self._open_with_paramiko()
             except Doubt as doubt:
                 self._network.log(f"{self.host}: using the ssh program, as {doubt}")
-        # Tunnels share the persistent session's login. An upload gets its own, and cannot crowd it.
-        sharing = ["ControlPath=none"]
+        # Tunnels share the persistent session's login. An upload shares Ansible's, and cannot crowd it.
+        sharing = self._network.sharing(self.host)
         if persistent:
             master = self._network.path(self.host, "session")
             master.unlink(missing_ok=True)
@@ -171,14 +183,15 @@ class SshLink(Link):
         from orchestrator.adapters.ssh.native import ChannelPipe, Unreachable
 
         try:
-            connection = connector.connect(self._route)
+            with self._network.gate_at(self._route):
+                connection = connector.connect(self._route)
             command = remote_command(self._access.python, self._access.sudo)
-            pipe = ChannelPipe(connection, command, _START_SECONDS)
+            pipe = ChannelPipe(connection, command, START_SECONDS)
         except Unreachable as error:
             raise NoReply(errors.unreachable(self.host, str(error))) from None
         except OSError as error:
             raise Doubt(f"its keys cannot be looked up ({error.strerror})") from None
-        session = self._start(pipe, _START_SECONDS, self._access.python, persistent=True)
+        session = self._start(pipe, START_SECONDS, self._access.python, persistent=True)
         self._network.log(f"{self.host}: connected with paramiko")
         self._connection = connection
         return session

@@ -6,13 +6,17 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from orchestrator.adapters.ssh.outages import Outages
 from orchestrator.adapters.ssh.route import Route
+from orchestrator.adapters.threads import results, start_each
 
 if TYPE_CHECKING:
     from orchestrator.adapters.ssh.native import Connector
@@ -22,8 +26,12 @@ _LONGEST_TEMP = 50  # a socket's whole path must fit in about 100 bytes
 
 
 class Network:
-    def __init__(self, known_hosts: Path | None, log: Callable[[str], None]) -> None:
+    def __init__(
+        self, known_hosts: Path | None, forks: int, outages: Outages, log: Callable[[str], None]
+    ) -> None:
         self.log = log
+        self.outages = outages
+        self._logins = min(forks, LOGINS_AT_ONCE)
         self._lock = threading.RLock()
         self._folder: Path | None = None
         self._connector: Connector | None = None
@@ -44,7 +52,9 @@ class Network:
     def connector(self) -> "Connector":
         with self._lock:
             if self._connector is None:
-                from orchestrator.adapters.ssh.native import Connector
+                # Half of paramiko's import time is a library for reading ssh_config, which ssh does here.
+                with _hidden("invoke"):
+                    from orchestrator.adapters.ssh.native import Connector
 
                 self._connector = Connector(self.known_hosts)
             return self._connector
@@ -52,21 +62,24 @@ class Network:
     def path(self, host: str, suffix: str) -> Path:
         return self.folder / f"{hashlib.sha256(host.encode()).hexdigest()[:12]}.{suffix}"
 
+    def sharing(self, host: str) -> list[str]:
+        """The ssh settings by which uploads and Ansible make do with one login between them."""
+        return ["ControlMaster=auto", "ControlPersist=60s", f"ControlPath={self.path(host, 'ctl')}"]
+
     def gate(self, route: Route) -> threading.Semaphore:
         """Held while the ssh program logs in."""
-        first = route.first_hop
-        return self._gates.setdefault((first.hostname, first.port), threading.Semaphore(LOGINS_AT_ONCE))
+        return self.gate_at(route.first_hop)
+
+    def gate_at(self, route: Route) -> threading.Semaphore:
+        """Held during a login to the route's last sshd, which several names may share."""
+        return self._gates.setdefault((route.hostname, route.port), threading.Semaphore(self._logins))
 
     def close(self) -> None:
         if self._connector:
             self._connector.close()
         if self._folder:
-            for master in self._folder.glob("*.ctl"):
-                with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                    stop = ["ssh", "-F", os.devnull, "-S", str(master), "-O", "exit", "unused"]
-                    subprocess.run(
-                        stop, stdin=subprocess.DEVNULL, capture_output=True, timeout=5, check=False
-                    )
+            masters = {str(path): partial(_stop_master, path) for path in self._folder.glob("*.ctl")}
+            results(start_each(masters, LOGINS_AT_ONCE))
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def _without_byte_order_mark(self, file: Path) -> Path:
@@ -76,3 +89,21 @@ class Network:
                 file = self.folder / "known_hosts"
                 file.write_bytes(content.removeprefix(codecs.BOM_UTF8))
         return file
+
+
+@contextlib.contextmanager
+def _hidden(module: str) -> Iterator[None]:
+    """Makes an optional import fail."""
+    modules: dict[str, object] = sys.modules  # type: ignore[assignment]
+    modules.setdefault(module, None)
+    try:
+        yield
+    finally:
+        if modules[module] is None:
+            del modules[module]
+
+
+def _stop_master(socket: Path) -> None:
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        stop = ["ssh", "-F", os.devnull, "-S", str(socket), "-O", "exit", "unused"]
+        subprocess.run(stop, stdin=subprocess.DEVNULL, capture_output=True, timeout=5, check=False)

@@ -80,6 +80,10 @@ class Route:
     def arguments(self, known_hosts: Path | None, hop_options: Sequence[str] = ()) -> list[str]:
         """Everything for ssh's command line but the destination."""
         settings = [*_FORCED, f"ConnectTimeout={self.timeout}"]
+        if ciphers := self.get("ciphers"):
+            # Of those allowed, the ones that processors do in hardware go first.
+            ordered = sorted(ciphers.split(","), key=lambda name: "-gcm@" not in name)
+            settings.append("Ciphers=" + ",".join(ordered))
         if known_hosts:
             # Added to the global files: `ssh -G` prints the user's own ambiguously if a name has a space.
             files = [name for name in self.get("globalknownhostsfile").split() if name != "none"]

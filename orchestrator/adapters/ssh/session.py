@@ -4,11 +4,14 @@ import contextlib
 import functools
 import json
 import os
+import re
 import selectors
 import shlex
 import socket
 import sys
+import threading
 import time
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
 
@@ -17,6 +20,8 @@ from orchestrator.adapters.ssh.errors import NoReply
 from orchestrator.adapters.ssh.pipe import Pipe
 from orchestrator.resources import PLAYBOOKS
 
+START_SECONDS = 20  # for the login shell, sudo and Python, after connecting
+FRESH_SECONDS = 1  # a session that answered this recently is taken to be alive
 SILENCE_SECONDS = 15  # a working host sends a frame every two
 REQUEST_SECONDS = 900  # for a host that is alive but stuck, as on a dead disk
 _CHUNK = 256 * 1024
@@ -24,10 +29,11 @@ _CHUNK = 256 * 1024
 # Printed as the start gets that far. They tell what went wrong, and where a noisy profile's output ends.
 _LOGGED_IN, _FOUND_PYTHON, _READY = "s3fleet-logged-in", "s3fleet-found-python", "s3fleet-ready"
 _BOOTSTRAP = (
-    f'import json,sys;print("{_READY}",flush=True);a=json.loads(sys.stdin.buffer.readline());'
-    'n={"__name__":"session"};exec(a[0]["session.py"],n);n["serve"](*a)'
+    f'import json,os,sys,zlib;print("{_READY}",json.dumps(sys.executable),flush=True);'
+    'i=open(os.dup(0),"rb");a=json.loads(zlib.decompress(i.read(int(i.readline()))));'
+    'n={"__name__":"session"};exec(a[0]["session.py"],n);n["serve"](i,*a)'
 )
-_PYTHON_ARGUMENTS = ("-I", "-B", "-c", _BOOTSTRAP)
+_PYTHON_ARGUMENTS = ("-I", "-S", "-B", "-c", _BOOTSTRAP)
 _PYTHONS = ("/usr/bin/python3", "python3", *(f"python3.{minor}" for minor in range(15, 8, -1)))
 LOCAL_COMMAND = (sys.executable, *_PYTHON_ARGUMENTS)
 
@@ -51,6 +57,13 @@ def _host_code() -> dict[str, str]:
     return {path.relative_to(package).as_posix(): path.read_text("utf-8") for path in package.rglob("*.py")}
 
 
+@functools.cache
+def _opening(persistent: bool) -> bytes:
+    """Compressed, since a new TCP connection takes a round trip for each doubling of what it has sent."""
+    packed = zlib.compress(json.dumps([_host_code(), persistent]).encode())
+    return b"%d\n%b" % (len(packed), packed)
+
+
 class Session:
     """Carries one request at a time. After a NoReply it is closed."""
 
@@ -59,7 +72,9 @@ class Session:
         self.python = ""
         self.timed_out = False
         self.closed = False
+        self.ended = threading.Event()  # its process has gone
         self._pipe = pipe
+        self._heard = 0.0
         self.socket = pipe.socket
 
     def start(self, seconds: float, python: str | None, persistent: bool) -> None:
@@ -68,7 +83,7 @@ class Session:
         try:
             self.socket.settimeout(seconds)
             deadline = time.monotonic() + seconds
-            while f"{_READY}\n".encode() not in seen:
+            while not (ready := re.search(f'{_READY} (".*")\n'.encode(), seen)):
                 if time.monotonic() > deadline:
                     raise TimeoutError
                 seen += self._receive_some(_CHUNK)
@@ -81,9 +96,27 @@ class Session:
             if _LOGGED_IN.encode() in seen:
                 raise NoReply(errors.no_python(self.host, python)) from None
             raise NoReply(errors.ssh_failure(self.host, said or seen.decode(errors="replace"))) from None
+        self.python, self._heard = json.loads(ready[1]), time.monotonic()
         with self._talking():
-            self._send(json.dumps([_host_code(), persistent]).encode() + b"\n")
-            self.python = self._reply()["python"]
+            self._send(_opening(persistent))
+
+    def is_alive(self) -> bool:
+        """Asked first, because a request that fails halfway cannot safely be sent again."""
+        if self.closed:
+            return False
+        try:
+            if time.monotonic() - self._heard > FRESH_SECONDS or self._has_input():
+                self.ask({})
+        except NoReply:
+            if self.timed_out:
+                raise
+        return not self.closed
+
+    def _has_input(self) -> bool:
+        """Between requests, that can only be its end."""
+        with self._talking(), selectors.DefaultSelector() as selector:
+            selector.register(self.socket, selectors.EVENT_READ)
+            return bool(selector.select(0))
 
     def ask(self, message: Mapping[str, Any]) -> dict[str, Any]:
         with self._talking():
@@ -91,6 +124,12 @@ class Session:
             return self._reply()
 
     def upload(self, request: Mapping[str, Any], file: BinaryIO) -> dict[str, Any]:
+        try:
+            return self._upload(request, file)
+        finally:
+            self._heard = 0.0  # the host ends the session if it left some of the file unread
+
+    def _upload(self, request: Mapping[str, Any], file: BinaryIO) -> dict[str, Any]:
         left = os.fstat(file.fileno()).st_size
         with self._talking(), selectors.DefaultSelector() as selector:
             self._send_frame({"request": request, "size": left})
@@ -126,6 +165,7 @@ class Session:
                 pass
         self.interrupt()
         self._pipe.close()
+        self.ended.set()
 
     def interrupt(self) -> None:
         """Makes the request that another thread is waiting on fail now."""
@@ -153,7 +193,10 @@ class Session:
     def _abandon(self, error: BaseException) -> str:
         self.timed_out = isinstance(error, TimeoutError)
         self.closed = True
-        return self._pipe.close()
+        try:
+            return self._pipe.close()
+        finally:
+            self.ended.set()
 
     def _send(self, data: bytes) -> None:
         # Not sendall, whose time-out covers the whole transfer.
@@ -170,6 +213,7 @@ class Session:
         while (reply := self._frame()) is None:
             if time.monotonic() > deadline:
                 raise TimeoutError
+        self._heard = time.monotonic()
         return reply
 
     def _frame(self) -> dict[str, Any] | None:

@@ -117,22 +117,22 @@ def relay(source: io.BufferedReader, output: BinaryIO, address: str, port: int) 
         output.flush()
 
 
-def private_streams() -> tuple[io.BufferedReader, BinaryIO]:
+def private_output() -> BinaryIO:
     """Moves the session off descriptors 0 and 1, where any child process could read or garble it."""
-    source, output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    output = os.fdopen(os.dup(1), "wb")
     null = os.open(os.devnull, os.O_RDWR)
     os.dup2(null, 0)
     os.dup2(null, 1)
     os.close(null)
-    return source, output
+    return output
 
 
-def serve(sources: dict[str, str], persistent: bool) -> None:
-    source, output = private_streams()
+def serve(source: io.BufferedReader, sources: dict[str, str], persistent: bool) -> None:
+    """`source` is a copy of standard input, and may already hold the first request."""
+    output = private_output()
     sys.meta_path.insert(0, MemoryImporter({"__init__.py": "", **sources}))
     dispatch = None
     try:
-        send(output, json.dumps({"python": sys.executable}).encode())
         while len(header := source.read(4)) == 4:
             with ticking(output):
                 size = int.from_bytes(header, "big")
@@ -140,17 +140,16 @@ def serve(sources: dict[str, str], persistent: bool) -> None:
                 if len(body) < size:
                     return
                 message, reply = json.loads(body), {}
+                payload = Payload(source, message.get("size", 0))
                 if "request" in message:
                     dispatch = importlib.import_module(f"{PACKAGE}.dispatch")
-                    upload = (
-                        io.BufferedReader(Payload(source, message["size"])) if "size" in message else None
-                    )
+                    upload = io.BufferedReader(payload) if "size" in message else None
                     reply = dispatch.handle(message["request"], upload)
             if "dial" in message:
                 relay(source, output, *message["dial"])
                 return
             send(output, json.dumps(reply).encode())
-            if "size" in message:
+            if payload.left:
                 return  # what the handler left unread is not a frame
     except ConnectionError:
         pass  # the controller is gone, which is one way for input to end

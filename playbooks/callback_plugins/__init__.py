@@ -1,0 +1,1 @@
+"""Callbacks that Ansible loads from beside the playbook."""
