@@ -74,7 +74,7 @@ def _prepared(programs: Programs, wanted: Collection[Trial]) -> Programs:
     if not any(map(trials.needs_lab, wanted)):
         return programs
     if os.geteuid():
-        sys.exit("bench: the lab needs root; the rows help and scale do not")
+        sys.exit("bench: the lab needs root; the rows help, scale and migration do not")
     minio = _download("minio-server", "minio", _MINIO)
     mc = _download("minio-client", "mc", _MC) if programs.peer else ""
     return Programs(programs.s3fleet, minio, mc, programs.peer, programs.mitogen)

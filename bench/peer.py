@@ -72,7 +72,7 @@ class Peer(Side):
         play = {"hosts": "lab", "become": True, "gather_subset": ["min"], "vars": variables}
         (folder / "play.yml").write_text(json.dumps([play | {"roles": [programs.peer]}]))
 
-    def _deploy(self) -> tuple[float, bool]:
+    def _deploy(self) -> tuple[float, list[str]]:
         argv = [
             Path(sys.executable).with_name("ansible-playbook"),
             "-i",
@@ -80,7 +80,7 @@ class Peer(Side):
             "play.yml",
         ]
         seconds, log = timed(argv, self.folder, self.env)
-        return seconds, bool(re.search(r" changed=[1-9]", log.partition("PLAY RECAP")[2]))
+        return seconds, re.findall(r"\S+ +: ok=\d+ +changed=[1-9]\d*", log)
 
 
 class PeerWithMitogen(Peer):

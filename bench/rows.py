@@ -70,6 +70,15 @@ def _scale(command: str, work: str) -> list[Row]:
     ]
 
 
+def _migration(objects: str) -> list[Row]:
+    ours, theirs = Figure(MIGRATION, f"{objects}, migrate"), Figure(MIGRATION, f"{objects}, rclone", "rclone")
+    work = f"`migrate`, {objects} objects"
+    return [
+        Row("migration", f"{work}: the copy", ours, theirs, "as long", 1.5),
+        Row("migration", f"{work}: memory", Figure(MIGRATION, f"{objects}, MB"), None, "under", 300, "MB"),
+    ]
+
+
 def _throughput(workload: str) -> Row:
     ours = Figure(THROUGHPUT, f"{workload}, s3fleet")
     theirs = Figure(THROUGHPUT, f"{workload}, by hand", "started by hand")
@@ -110,4 +119,6 @@ ROWS = [
         "ms",
     ),
     *map(_throughput, WORKLOADS),
+    *_migration("small"),
+    *_migration("large"),
 ]

@@ -29,22 +29,24 @@ class Side:
 
     def deploy(self, changes: bool) -> float:
         seconds, changed = self._deploy()
-        if changed != changes:
-            raise Invalid("a second deploy made changes" if changed else "the first deploy changed nothing")
+        if changes and not changed:
+            raise Invalid("the first deploy changed nothing")
+        if changed and not changes:
+            raise Invalid(f"a second deploy made changes: {'; '.join(changed)}")
         serving.check(self.nodes, self.patience)
         return seconds
 
-    def _deploy(self) -> tuple[float, bool]:
-        """The seconds, and whether anything changed."""
+    def _deploy(self) -> tuple[float, list[str]]:
+        """The seconds, and what changed."""
         raise NotImplementedError
 
 
 class Floor(Side):
-    def _deploy(self) -> tuple[float, bool]:
+    def _deploy(self) -> tuple[float, list[str]]:
         keys = self.keys[floor.FIRST_PORT]
         env = self.env | {"MINIO_ROOT_USER": keys.access, "MINIO_ROOT_PASSWORD": keys.secret}
         argv = [sys.executable, floor.__file__, self.programs.minio, len(self.hosts), len(self.keys)]
-        return timed(argv, self.folder, env)[0], True
+        return timed(argv, self.folder, env)[0], ["everything"]
 
 
 class S3fleet(Side):
@@ -82,6 +84,6 @@ class S3fleet(Side):
         seconds, answer = timed([self.programs.s3fleet, *arguments, "--json"], self.folder, self.env)
         return seconds, json.loads(answer)["tenants"]
 
-    def _deploy(self) -> tuple[float, bool]:
+    def _deploy(self) -> tuple[float, list[str]]:
         seconds, tenants = self.run("deploy", "--yes")
-        return seconds, any(entry["changes"] for entry in tenants.values())
+        return seconds, [f"{c['host']}: {c['what']}" for entry in tenants.values() for c in entry["changes"]]

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bench import lab
-from bench.rows import PLAN, START, Row, Trial
+from bench.rows import MIGRATION, PLAN, START, Row, Trial
 from bench.running import Figures, Invalid, Programs, output, plain_environment, timed
 
 _STARTS = 20  # a repeat's worth: each takes only milliseconds
@@ -63,7 +63,19 @@ def _scale(trial: Trial, programs: Programs, home: Path) -> Figures:
     return {"seconds": [answer["seconds"]], "MB": [answer["peak_rss_mb"]]}
 
 
+def _migration(programs: Programs) -> Figures:
+    answer = json.loads(output([programs.python, "-m", "bench.migration", "--repeats", 1]))
+    figures = {}
+    for objects in ("small", "large"):
+        for tool in ("migrate", "rclone"):
+            figures[f"{objects}, {tool}"] = [answer[objects][tool]["copy_seconds"]["median"]]
+        figures[f"{objects}, MB"] = [answer[objects]["migrate"]["peak_rss_mb"]["max"]]
+    return figures
+
+
 def run(trial: Trial, wanted: set[str], programs: Programs, repeats: int) -> Figures:
+    if trial == MIGRATION:
+        return _migration(programs)
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         home = Path(folder)
         (home / "bench").symlink_to(Path(__file__).resolve().parent)
