@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Failure, Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
@@ -48,6 +49,12 @@ def rotate(fleet: Fleet, name: str, rotation: Rotation) -> None:
     observation = survey_deployed(fleet, name)
     _refuse_other_changes(decide(fleet, [name], observation))
     decisions = decide(fleet, [name], observation, rotation)
+    for decision in decisions.tenants.values():
+        instance, engine = decision.instance, engine_named(decision.instance.layout.engine)
+        if rotation.root and not rotation.access_key and any(map(engine.advisory, instance.builds.values())):
+            fleet.reporter.warn(
+                f"Whoever knows {name}'s access key can still write. After a leak, add --access-key."
+            )
     if rotation.ca:
         fleet.reporter.warn(
             f"Clients of {name} that trust only its old CA will fail once the new one is in use."

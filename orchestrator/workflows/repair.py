@@ -55,7 +55,7 @@ def replace_hosts(fleet: Fleet, swaps: Mapping[str, str]) -> None:
     for old in () if fleet.outcome.errors else observation.missing(swaps):
         for name in affected[old]:
             fleet.reporter.warn(
-                f"{old} may still hold {name}'s keys: run `s3fleet rotate {name} --root --ca`."
+                f"{old} may still hold {name}'s keys: run `s3fleet rotate {name} --root --access-key --ca`."
             )
 
 

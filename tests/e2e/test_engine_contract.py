@@ -1,0 +1,157 @@
+"""What every engine must do, and that each does what it declares: no less, and no more."""
+
+import io
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from boto3.s3.transfer import TransferConfig
+from botocore.exceptions import ClientError, FlexibleChecksumError
+
+from orchestrator.engines import ENGINES
+from tests import binaries, prometheus
+from tests.driver import LocalProject, s3_client
+from tests.lab.project import eventually, served_certificate
+
+PART = 5 * 1024**2
+
+
+@pytest.fixture(scope="module", params=sorted(ENGINES))
+def project(request, tmp_path_factory):
+    # Long, so that no socket's path may depend on it, and with what configs must quote.
+    folder = tmp_path_factory.mktemp(request.param) / ('it\'s "é" $HOME #' + "x" * 60)
+    with LocalProject(folder, "24600-24619") as project:
+        project.can = ENGINES[request.param].capabilities
+        project.tenant = project.tenants["acme"] = {
+            "engine": request.param,
+            "binary": {"path": str(getattr(binaries, request.param)())},
+            "region": "eu-west-1",
+            "buckets": {"logs": {"expire_days": 3}, "site": {}, "small": {"quota": "1MiB"}},
+            "users": {"app": {"read_write": ["logs"], "read": ["site"]}},
+        }
+        project.deploy()
+        project.root = s3_client(project.credentials("acme"))
+        yield project
+
+
+def works(call, **arguments):
+    try:
+        call(**arguments)
+    except ClientError:
+        return False
+    return True
+
+
+def rights(client, bucket):
+    return (
+        works(client.list_objects_v2, Bucket=bucket),
+        works(client.put_object, Bucket=bucket, Key="try", Body=b""),
+    )
+
+
+def test_it_is_healthy_passes_smoke_and_needs_no_second_deploy(project):
+    pid = project.pid("acme")
+    assert project.deploy().changes("acme") == []
+    assert project.pid("acme") == pid
+    assert project.run("status", "--json").json["tenants"]["acme"]["state"] == "healthy"
+    checks = project.run("smoke", "--json").json["tenants"]["acme"]["checks"]
+    skipped = [check["name"] for check in checks if check["result"] == "skipped"]
+    assert skipped == ([] if project.can.tags else ["tags"])
+
+
+def test_declared_capabilities_are_the_real_ones(project):
+    s3, can = project.root, project.can
+    s3.create_bucket(Bucket="tried", CreateBucketConfiguration={"LocationConstraint": "eu-west-1"})
+    s3.put_object(Bucket="tried", Key="a", Body=b"1", Tagging="k=v")
+    assert works(s3.get_object_tagging, Bucket="tried", Key="a") == can.tags
+    enabled = {"Status": "Enabled"}
+    assert works(s3.put_bucket_versioning, Bucket="tried", VersioningConfiguration=enabled) == can.versioning
+    assert works(s3.delete_bucket_policy, Bucket="tried") == can.policies
+    s3.upload_fileobj(io.BytesIO(bytes(PART + 1)), "tried", "parts", Config=TransferConfig(PART, 1, PART))
+    try:
+        validated = len(s3.get_object(Bucket="tried", Key="parts")["Body"].read()) == PART + 1
+    except FlexibleChecksumError:
+        validated = False
+    assert validated == can.multipart_checksums
+    assert ("CHECKSUM_VALIDATION" in project.run("credentials", "acme").out) != can.multipart_checksums
+    if can.prompt_quotas:
+        assert not works(s3.put_object, Bucket="small", Key="large", Body=bytes(2 * 1024**2))
+    rules = s3.get_bucket_lifecycle_configuration(Bucket="logs")["Rules"]
+    assert [rule["Expiration"]["Days"] for rule in rules] == [3]
+
+
+def test_grants_follow_the_spec_onto_a_bucket_that_a_client_made(project):
+    app = s3_client(project.credentials("acme", "--user", "app"))
+    assert [rights(app, name) for name in ("logs", "site", "small")] == [
+        (True, True),
+        (True, False),
+        (False, False),
+    ]
+    assert not works(app.create_bucket, Bucket="mine")
+    project.root.create_bucket(Bucket="found", CreateBucketConfiguration={"LocationConstraint": "eu-west-1"})
+    project.root.put_object(Bucket="found", Key="kept", Body=b"kept")
+    project.tenant["buckets"]["found"] = {}
+    project.tenant["users"]["app"] = {"read": ["logs", "found"]}
+    project.deploy()
+    assert [rights(app, name) for name in ("logs", "site")] == [(True, False), (False, False)]
+    assert app.get_object(Bucket="found", Key="kept")["Body"].read() == b"kept"
+    project.run("plan", "--check")
+
+
+@pytest.mark.full
+def test_rotations_keep_every_bucket_and_end_the_old_keys(project):
+    old_root, old_app = project.root, s3_client(project.credentials("acme", "--user", "app"))
+    old_root.create_bucket(Bucket="undeclared", CreateBucketConfiguration={"LocationConstraint": "eu-west-1"})
+    old_root.put_object(Bucket="undeclared", Key="a", Body=b"a")
+    keys, pid = project.credentials("acme"), project.pid("acme")
+    serial = served_certificate(keys["endpoint"], keys["ca_bundle"])["serialNumber"]
+    project.run("rotate", "acme", "--certs", "--user", "app", "--yes")
+    assert served_certificate(keys["endpoint"], keys["ca_bundle"])["serialNumber"] != serial
+    assert project.pid("acme") == pid
+    both = ["--access-key"] * project.can.reusable_access_keys
+    project.run("rotate", "acme", "--root", *both, "--yes", "--allow-downtime")
+    project.root = s3_client(project.credentials("acme"))
+    assert project.root.get_object(Bucket="undeclared", Key="a")["Body"].read() == b"a"
+    assert rights(s3_client(project.credentials("acme", "--user", "app")), "logs")[0]
+    assert [rights(old_root, "logs"), rights(old_app, "logs")] == [(False, False)] * 2
+    project.run("plan", "--check")
+
+
+@pytest.mark.full
+def test_prometheus_scrapes_it(project):
+    project.run("metrics-config")
+    prometheus.promtool("check", "config", project.folder / "fleet.metrics/prometheus.yml")
+    with prometheus.running(project.folder / "fleet.metrics") as running:
+        capacity = next(rule for rule in running_rules(running) if rule["name"] == "S3CapacityLow")
+        assert 0 < running.wait_for(capacity["query"].removesuffix("< 0.15"))[0][1] < 1
+
+
+def running_rules(running):
+    running.wait_for("up == 1")
+    return running.rules()
+
+
+@pytest.mark.full
+def test_it_comes_back_from_a_kill_and_never_starts_empty(project):
+    project.root.put_object(Bucket="site", Key="kept", Body=bytes(100_000))
+    pid = project.pid("acme")
+    family = [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: not any(is_running(member) for member in family))
+    data = project.folder / ".s3fleet/local/data/acme"
+    data.rename(data.with_name("aside"))
+    assert "should hold the tenant's data" in project.deploy(code=2).err
+    data.with_name("aside").rename(data)
+    project.deploy()
+    client = s3_client(project.credentials("acme"))
+    assert client.get_object(Bucket="site", Key="kept")["Body"].read() == bytes(100_000)
+    project.run("destroy", "acme", "--purge-data", "--yes")
+    assert project.pid("acme") is None and not data.exists()
+
+
+def is_running(pid):
+    try:
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    except OSError:
+        return False
