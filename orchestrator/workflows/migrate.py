@@ -10,6 +10,7 @@ from pathlib import Path
 from orchestrator.adapters.s3.copy_objects import Copier
 from orchestrator.adapters.s3.copy_worklist import Job, Worklist
 from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Failure, Problem, Refusal
 from orchestrator.model.migration import Tally
 from orchestrator.model.spec import PROBE_BUCKET
@@ -56,7 +57,8 @@ def _steps(fleet: Fleet, request: Request, run: Run) -> None:
     with run.timed("examine"):
         choose_buckets(run, request.buckets, is_url(request.source))
         survey(run)
-    show_findings(run)
+    layout = fleet.lock.get(request.source)
+    show_findings(run, not layout or engine_named(layout.engine).capabilities.keys_are_paths)
     get_consent(run, fleet.options.yes, request.leave_behind, request.overwrite)
     with run.timed("copy"):
         for bucket in run.missing_buckets:

@@ -15,6 +15,7 @@ _FINDINGS = {
     "differs": "to replace, as they differ",
     "newer": "to replace, though the destination's are newer",
     "only_at_destination": "only at the destination, and kept",
+    "failed": "could not be examined",
 }
 
 
@@ -28,7 +29,7 @@ def some(tally: Tally) -> str:
     return f"{plural(tally.count, 'object')} ({_examples(tally)})"
 
 
-def show_findings(run: Run) -> None:
+def show_findings(run: Run, may_hide_keys: bool) -> None:
     whole = run.counts["source"]
     held = f"{plural(whole.count, 'object')}, {format_size(whole.bytes)}"
     lines = [
@@ -44,6 +45,8 @@ def show_findings(run: Run) -> None:
         lines.append("Left behind (-v names every object):")
         found = ((words, run.left_behind[name]) for name, words in LOSSES.items() if name in run.left_behind)
         lines += [f"  {words}: {tally.count} ({_examples(tally)})" for words, tally in found]
+    if may_hide_keys:
+        lines.append("Not seen: any key `a/b` that the source hides from listings behind an object `a`.")
     run.reporter.notice("\n".join(lines))
 
 

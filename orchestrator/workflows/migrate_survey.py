@@ -145,7 +145,7 @@ def _examine(
     try:
         described = copier.source.describe(bucket, listed.key)
     except ProbeError as error:
-        if error.status != 400:  # S3's answer when the client's key is missing
+        if error.status != 400 or not copier.source.needs_clients_key(bucket, listed.key):
             raise
         return _Finding(["unreadable_objects"])
     if described is None:

@@ -132,6 +132,16 @@ class Store:
                 raise
             return None
 
+    def needs_clients_key(self, bucket: str, key: str) -> bool:
+        """HEAD answers a bare 400 to this and to much else, such as an expired token. GET says which."""
+        try:
+            with self.read(bucket, key):
+                return False
+        except ProbeError as error:
+            if error.status == 400 and "encrypt" in str(error).lower():
+                return True
+            raise
+
     def described(self, bucket: str, key: str, headers: Headers) -> Described:
         tags = {}
         if headers.get("x-amz-tagging-count", "0") != "0":

@@ -12,6 +12,7 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from orchestrator.adapters.s3.client import Reply
+from orchestrator.adapters.s3.copy_response import BareConnection, BareResponse
 from orchestrator.adapters.s3.copy_signing import SPACINGS, signed, spacing_matters
 from orchestrator.adapters.s3.errors import ProbeError, socket_error
 from orchestrator.model.migration import Headers
@@ -24,9 +25,6 @@ _CHUNK = 256 * 1024
 _SILENCE = 120.0
 _PAUSES = (0, 0, 0.5, 2, 8)
 _NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
-
-# S3's 2 KB of metadata can be more than the 100 headers that Python accepts.
-vars(http.client)["_MAXHEADERS"] = 1000
 
 
 class _Resign(ProbeError):
@@ -52,13 +50,9 @@ def as_xml(body: bytes) -> bytes:
 
 
 class Response:
-    def __init__(self, raw: http.client.HTTPResponse, name: str) -> None:
+    def __init__(self, raw: BareResponse, name: str) -> None:
         self._raw, self._name = raw, name
-        self.status = raw.status
-        self.headers: dict[str, str] = {}
-        for header, value in raw.headers.raw_items():
-            known = self.headers.get(header := header.lower())
-            self.headers[header] = value if known is None else f"{known},{value}"
+        self.headers = raw.fields
 
     def chunks(self) -> Iterator[bytes]:
         try:
@@ -89,7 +83,7 @@ class Wire:
         self.hidden = (access.keys.access_key, access.keys.secret_key, token)
         self._doors, self._writable = list(doors), writable
         self._always = {"x-amz-security-token": token} if token else {}
-        self._idle: deque[tuple[str, http.client.HTTPConnection]] = deque()
+        self._idle: deque[tuple[str, BareConnection]] = deque()
         self._this_thread = threading.local()
 
     def close(self) -> None:
@@ -146,12 +140,12 @@ class Wire:
 
     def _exchange(
         self,
-        connection: http.client.HTTPConnection,
+        connection: BareConnection,
         method: str,
         target: str,
         headers: Headers,
         body: Iterable[bytes],
-    ) -> http.client.HTTPResponse:
+    ) -> BareResponse:
         try:
             try:
                 connection.request(method, target, body or None, headers)
@@ -167,7 +161,7 @@ class Wire:
         except ValueError:
             raise ProbeError(f"{self.name}: a header cannot be sent over HTTP") from None
 
-    def _connection(self) -> tuple[str, http.client.HTTPConnection]:
+    def _connection(self) -> tuple[str, BareConnection]:
         with suppress(IndexError):
             return self._idle.pop()
         doors, failures = self._doors, []
@@ -179,8 +173,8 @@ class Wire:
                 continue
             self._doors = doors[index:] + doors[:index]
             opened.settimeout(_SILENCE)
-            connection = http.client.HTTPConnection("unused")
-            connection.sock, connection.auto_open = opened, 0
+            connection = BareConnection("unused")
+            connection.sock = opened
             return host, connection
         raise failures[0].during(self.name)
 
