@@ -1,6 +1,7 @@
 """The typed building blocks of the schema: how each kind of value is checked and shown to editors."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import (
@@ -35,9 +36,9 @@ class Section(BaseModel):
         known = cls.model_fields
         if not isinstance(data, dict):
             raise Invalid("expected a mapping", f"write `key: value` pairs from: {', '.join(known)}")
-        # pydantic's error for an unknown key carries the key's value, so the explanation takes its place.
+        # pydantic's error for an unknown key carries the key's value, so a way to explain it takes its place.
         return {
-            key: value if key in known else cls.explain(key)
+            key: value if key in known else partial(cls.explain, key)
             for key, value in data.items()
             if key not in known or not isinstance(value, Null)
         }

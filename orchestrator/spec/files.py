@@ -4,15 +4,28 @@ import json
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from orchestrator.model.units import format_size
-from orchestrator.spec.mistakes import Invalid, printable, quoted
+from orchestrator.spec.mistakes import Invalid, printable, quoted, unknown
 
 MAX_FILE_BYTES = 2 * 1024 * 1024
-# Control characters but tab and newline, and halves of surrogate pairs, which no file can store.
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+MAX_NAMED_BYTES = 64 * 1024 * 1024
+# Linux starts no program with a variable of 128 KiB, name included.
+MAX_VARIABLE_BYTES = 120 * 1024
+# Control characters but tab and newline; halves of surrogate pairs, which no file can store;
+# and Unicode's noncharacters, for which systemd rejects a whole environment file.
+_PLANE_ENDS = "".join(rf"\U{plane:04x}fffe\U{plane:04x}ffff" for plane in range(17))
+CONTROL = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]"
+    rf"(?<=[\x00-\ufdef{_PLANE_ENDS}])"  # as one class, it would be searched many times more slowly
+)
+_POLICY_KEYS = ("Version", "Id", "Statement")
+_STATEMENT_KEYS = ("Sid", "Effect", "Action", "NotAction", "Resource", "NotResource", "Condition")
+
+_Read = TypeVar("_Read")
 
 
 def locate(written: str, folder: Path) -> Path:
@@ -41,36 +54,53 @@ def read_text(path: Path, name: str) -> str:
         raise Invalid(f"line {line} of {name} is not UTF-8 text", "save the file as UTF-8") from None
 
 
+def fitting_a_variable(text: str) -> str:
+    if len(text.encode()) > MAX_VARIABLE_BYTES:
+        problem = f"the value is longer than {format_size(MAX_VARIABLE_BYTES)}, too long for a variable"
+        raise Invalid(problem, "check that it is the right one")
+    return text
+
+
 class Files:
     """Reads the files that a spec names, each once however many tenants share it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._texts: dict[str, str] = {}
-        self._policies: dict[str, dict[str, Any]] = {}
+        self._known: dict[tuple[str, str], object] = {}
+        self._bytes = 0
 
     def secret(self, written: str) -> str:
-        if written not in self._texts:
-            self._texts[written] = self._read(written)
-        return self._texts[written]
+        return self._once("secret", written, fitting_a_variable)
 
     def key(self, written: str) -> str:
-        key = self.secret(written).strip()
-        if "\n" in key:
+        if "\n" in (key := self._once("key", written, lambda text: fitting_a_variable(text.strip()))):
             raise Invalid(f"{quoted(written)} has several lines", "leave only the key in the file")
         return key
 
     def pem(self, written: str) -> str:
-        return self.secret(written).strip() + "\n"
+        return self._once("pem", written, lambda text: text.strip() + "\n")
 
     def policy(self, written: str) -> dict[str, Any]:
-        if written not in self._policies:
-            self._policies[written] = _parse_policy(self.secret(written), printable(written))
-        return self._policies[written]
+        return self._once("policy", written, lambda text: _parse_policy(text, printable(written)))
+
+    def _once(self, kind: str, written: str, convert: Callable[[str], _Read]) -> _Read:
+        if (kind, written) not in self._known:
+            try:
+                self._known[kind, written] = convert(self._read(written))
+            except Invalid as error:
+                self._known[kind, written] = Invalid(error.problem, error.fix)
+        found = self._known[kind, written]
+        if isinstance(found, Invalid):
+            raise Invalid(found.problem, found.fix)
+        return cast(_Read, found)
 
     def _read(self, written: str) -> str:
+        if self._bytes > MAX_NAMED_BYTES:
+            problem = f"the files named up to here hold more than {format_size(MAX_NAMED_BYTES)}"
+            raise Invalid(problem, "let tenants share files, or split the fleet into several specs")
         name = quoted(written)
         text = read_text(locate(written, self._folder), name)
+        self._bytes += len(text)
         if not text.strip():
             raise Invalid(f"{name} is empty", "fill it in, or remove this key")
         if text.startswith("$ANSIBLE_VAULT;"):
@@ -78,7 +108,8 @@ class Files:
         if found := CONTROL.search(text):
             line = text.count("\n", 0, found.start()) + 1
             raise Invalid(f"line {line} of {name} holds a control character", "save the file as plain text")
-        return text.rstrip("\n")
+        # Blank lines at the end go; spaces on the last line may be part of a secret.
+        return text[: (text + "\n").index("\n", len(text.rstrip()))]
 
 
 def _parse_policy(text: str, name: str) -> dict[str, Any]:
@@ -110,15 +141,24 @@ def _parse_policy(text: str, name: str) -> dict[str, Any]:
             f"{name} has no `Statement` list",
             'write an IAM policy: {"Version": "2012-10-17", "Statement": [{...}]}',
         )
-    _check_policy_keywords(policy.get("Version"), statements, name)
+    _check_policy_keywords(policy, statements, name)
     return {**policy, "Statement": statements}
 
 
-def _check_policy_keywords(version: object, statements: list[dict[str, Any]], name: str) -> None:
+def _check_policy_keywords(policy: dict[str, Any], statements: list[dict[str, Any]], name: str) -> None:
     """The commonest slips, which the server would otherwise report only once it is deployed."""
-    if version not in (None, "2012-10-17"):
+    _check_keys(policy, _POLICY_KEYS, name)
+    if policy.get("Version") not in (None, "2012-10-17"):
         raise Invalid(f"{name} has an unknown `Version`", 'write "Version": "2012-10-17"')
     for number, statement in enumerate(statements, 1):
         if statement.get("Effect") not in ("Allow", "Deny"):
             fix = 'write "Effect": "Allow" or "Effect": "Deny"'
             raise Invalid(f"statement {number} of {name} has no valid `Effect`", fix)
+        _check_keys(statement, _STATEMENT_KEYS, f"statement {number} of {name}")
+
+
+def _check_keys(written: dict[str, Any], known: tuple[str, ...], name: str) -> None:
+    """A server that skips a misspelt `Condition` grants more than was meant. Case is nothing to it."""
+    for key in written:
+        if key.capitalize() not in map(str.capitalize, known):
+            raise unknown(f"{name} has the unknown key {quoted(key)}", key, known)

@@ -6,7 +6,9 @@ from difflib import get_close_matches
 from functools import lru_cache
 from itertools import islice
 
-from orchestrator.model.errors import Problem, refuse_if
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+
+MAX_PROBLEMS = 200
 
 
 class Invalid(ValueError):
@@ -21,13 +23,17 @@ class Invalid(ValueError):
 
 
 def unknown(problem: str, word: str, choices: Iterable[str], otherwise: str | None = None) -> Invalid:
-    choices = list(islice(choices, 200))  # comparing is slow, and a spec can supply many
-    word = word[:100].strip().lower()
+    choices = tuple(islice(choices, 200))  # comparing is slow, and a spec can supply many
+    if meant := _closest(word[:100].strip().lower(), choices):
+        return Invalid(problem, f"did you mean `{meant}`?", meant=meant)
+    return Invalid(problem, otherwise or f"use one of: {', '.join(choices)}")
+
+
+@lru_cache(maxsize=MAX_PROBLEMS)  # a slip in the defaults is met again in every tenant
+def _closest(word: str, choices: tuple[str, ...]) -> str | None:
     # difflib undervalues swapped letters: it would take `prot` for `root`.
     swapped = [choice for choice in choices if sorted(choice) == sorted(word)]
-    if close := swapped or get_close_matches(word, choices, n=1):
-        return Invalid(problem, f"did you mean `{close[0]}`?", meant=close[0])
-    return Invalid(problem, otherwise or f"use one of: {', '.join(choices)}")
+    return next(iter(swapped or get_close_matches(word, choices, n=1)), None)
 
 
 def printable(text: str) -> str:
@@ -60,9 +66,17 @@ class Report:
     def add(self, problem: Problem) -> None:
         # Every tenant that inherits a bad default meets it again; the first one speaks for all.
         self._problems.setdefault((problem.where, problem.problem), problem)
+        if len(self._problems) == MAX_PROBLEMS:
+            last = Problem(
+                self.file, f"stopped after {MAX_PROBLEMS} mistakes", "correct these, then try again"
+            )
+            raise Refusal(*self._in_order(), last)
 
     def refuse_if_any(self) -> None:
-        refuse_if(sorted(self._problems.values(), key=self._line))
+        refuse_if(self._in_order())
+
+    def _in_order(self) -> list[Problem]:
+        return sorted(self._problems.values(), key=self._line)
 
     def _line(self, problem: Problem) -> int:
         found = re.match(r":(\d+)", problem.where.removeprefix(self.file))

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from orchestrator.spec.document import Null, Place
 from orchestrator.spec.fields import Section
 from orchestrator.spec.files import Files
-from orchestrator.spec.mistakes import Invalid
+from orchestrator.spec.mistakes import MAX_PROBLEMS, Invalid
 
 _WHOLE = ("expected a whole number", "write digits only")
 _NUMBER = ("expected a number", "write a number such as 2 or 1.5")
@@ -75,7 +75,8 @@ def _shape(section: type[Section], key: str) -> TypeAdapter[Any]:
 
 
 def _complain(error: ValidationError, place: Place) -> None:
-    found = [(details["loc"], details["type"], _explain(details)) for details in error.errors()]
+    errors = error.errors()[: 2 * MAX_PROBLEMS]  # explaining is slow; a misspelt key can make two
+    found = [(details["loc"], details["type"], _explain(details)) for details in errors]
     meant = {(*loc[:-1], why.meant) for loc, kind, why in found if kind == "extra_forbidden" and why.meant}
     for loc, kind, why in found:
         if kind != "missing" or loc not in meant:
@@ -85,8 +86,8 @@ def _complain(error: ValidationError, place: Place) -> None:
 
 def _explain(details: Mapping[str, Any]) -> Invalid:
     context = details.get("ctx", {})
-    for candidate in (context.get("error"), details["input"]):
-        if isinstance(candidate, Invalid):
-            return candidate
+    why = details["input"]() if details["type"] == "extra_forbidden" else context.get("error")
+    if isinstance(why, Invalid):
+        return why
     problem, fix = _WORDING.get(details["type"], (details["msg"], "correct the value"))
     return Invalid(problem, fix.format(**context))

@@ -1,6 +1,7 @@
 """One tenant: its own keys over the defaults, the rules between keys, and the result."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from orchestrator.engines import ENGINES
 from orchestrator.model.spec import (
@@ -44,10 +45,14 @@ def build_tenant(fleet: str, name: str, place: Place, settings: Settings, local:
     )
     cloud = keys.topology == "cloud-scale"
     pools = read_cloud_pools(name, place, settings) if cloud else read_pools(name, place, settings, local)
-    conflicts = [*_layout_conflicts(keys, settings, place, local), *_undeclared_grants(name, settings)]
-    conflicts += cloud_conflicts(keys, settings, place, local)
-    for at, problem, fix in conflicts:
+    conflicts = 0
+    for at, problem, fix in chain(
+        _layout_conflicts(keys, settings, place, local),
+        _undeclared_grants(name, settings),
+        cloud_conflicts(keys, settings, place, local),
+    ):
         at.complain(problem, fix)
+        conflicts += 1
     if conflicts or not pools or not keys.topology or any(setting.broken for setting in settings.values()):
         return None
     one_server = keys.topology == "standalone" or (cloud and len(pools[0].hosts) == 1)

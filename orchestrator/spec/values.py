@@ -10,7 +10,7 @@ from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.units import format_size
 from orchestrator.spec.directories import RANGE
 from orchestrator.spec.document import Null
-from orchestrator.spec.files import CONTROL
+from orchestrator.spec.files import CONTROL, fitting_a_variable
 from orchestrator.spec.mistakes import Invalid, quoted, unknown
 
 NAME = r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?"
@@ -82,7 +82,7 @@ def env_text(value: object) -> str:
         raise Invalid("the variable has no value", 'write "" for an empty one; quote a value that has commas')
     if CONTROL.search(value):
         raise Invalid("the value holds a control character", "remove it; only tab and newline are allowed")
-    return str(value)
+    return fitting_a_variable(str(value))
 
 
 def host_pattern(text: str) -> str:

@@ -1,12 +1,14 @@
 """Where the passphrase of the secrets folder comes from."""
 
+import codecs
 import configparser
 import contextlib
+import json
 import os
 import secrets
 import stat
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import platformdirs
@@ -41,9 +43,18 @@ def find_passphrases(fleet: str, folder: Path) -> list[Passphrase]:
             )
         return [Passphrase(secret, VARIABLE)]
     if from_ansible := _from_ansible(folder):
-        return from_ansible
+        # Ansible takes a byte-order mark for part of the passphrase, so new files must too.
+        return list(dict.fromkeys([*from_ansible, *map(_as_typed, from_ansible)]))
     path = generated_path(fleet)
-    return [_read(path)] if os.path.lexists(path) else []
+    return list(dict.fromkeys([_as_typed(saved := _read(path)), saved])) if os.path.lexists(path) else []
+
+
+def _as_typed(saved: Passphrase) -> Passphrase:
+    """Without what Notepad or PowerShell adds to a file: a byte-order mark, and perhaps UTF-16."""
+    if not saved.secret.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return saved
+    typed = saved.secret.decode(json.detect_encoding(saved.secret), "ignore").encode().strip()
+    return replace(saved, secret=typed or saved.secret)
 
 
 def generated_path(fleet: str) -> Path:

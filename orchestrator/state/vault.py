@@ -1,6 +1,7 @@
 """Ansible Vault's file format, versions 1.1 and 1.2."""
 
 import hmac
+import json
 import os
 import re
 
@@ -51,7 +52,8 @@ def decrypt(vault: bytes, passphrase: bytes) -> bytes:
 
 
 def _parse(vault: bytes) -> tuple[bytes, bytes, bytes]:
-    text = vault.removeprefix(b"\xef\xbb\xbf").strip()
+    # Its text is ASCII, however an editor or a Windows shell has saved it since.
+    text = vault.decode(json.detect_encoding(vault), "replace").encode().replace(b"\r", b"\n").strip()
     if _CONFLICT.search(text):
         raise Conflicted("has merge-conflict markers")
     header, _, body = text.partition(b"\n")

@@ -65,6 +65,16 @@ def test_ansible_reads_the_same_passphrase(found, tmp_path, monkeypatch, name, t
     assert ansible_vault(tmp_path, "decrypt", "--output", "-", "sealed") == b"text"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_file_saved_on_windows_gives_what_was_typed(found, monkeypatch, encoding):
+    saved = "\ufeffpässe\r\n".encode(encoding)
+    generate_passphrase("prod")
+    generated_path("prod").write_bytes(saved)
+    assert found()[0] == "pässe".encode()
+    monkeypatch.setenv("ANSIBLE_VAULT_PASSWORD_FILE", str(generated_path("prod")))
+    assert found() == [saved.strip(), "pässe".encode()]
+
+
 def test_identity_list(found, tmp_path, monkeypatch):
     write(tmp_path / "home" / "dev", "one")
     write(tmp_path / "cwd" / "a-client", '#!/bin/sh\necho "$2"', 0o700)

@@ -218,6 +218,11 @@ def test_places(acme):
         assert tenant.where(*keys).endswith(f"fleet.yml{expected}")
 
 
+@pytest.mark.parametrize(("saved", "secret"), [("a\n \n\t\n", "a"), (" a \n", " a "), ("a\n\nb", "a\n\nb")])
+def test_a_secret_file_loses_only_blank_lines_at_its_end(acme, saved, secret):
+    assert acme("env: {A: {file: s}}", files={"s": saved}).env["A"].text == secret
+
+
 def test_a_lone_policy_statement_becomes_a_list(acme):
     files = {"p.json": json.dumps({**POLICY, "Statement": POLICY["Statement"][0]})}
     assert acme("users: {u: {policy: p.json}}", files=files).users["u"].policy == POLICY

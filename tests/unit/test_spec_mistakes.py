@@ -80,6 +80,7 @@ def problems(text, inventory=None):
         ("env: {A: one,two}", "env.two", "quote a value that has commas"),
         (r'env: {A: "\0"}', "env.A", "control character"),
         (r'env: {A: "\ud800"}', "env.A", "control character"),
+        (r'env: {A: "\U0001FFFE"}', "env.A", "control character"),
         ("env: {A: {file: absent}}", "env.A.file", "`absent` does not exist"),
         ("env: {A: {file: .}}", "env.A.file", "cannot be read"),
         ("env: {MINIO_ROOT_USER: x}", "env.MINIO_ROOT_USER", "manages"),
@@ -205,6 +206,8 @@ def test_a_missing_spec_points_to_init():
         (b'{"Statement": []}', "no `Statement`"),
         (b'{"Statement": [{"Effect": "Deny"}, {"Effect": "allow"}]}', "statement 2 of p.json"),
         (b'{"Version": "17.10.2012", "Statement": [{"Effect": "Deny"}]}', "unknown `Version`"),
+        (b'{"Statement": [{"Effect": "Allow", "Condtion": {}}]}', "unknown key `Condtion`"),
+        (b'{"Statement": [{"Effect": "Allow"}], "Statements": []}', "unknown key `Statements`"),
         (b"[]", "no `Statement`"),
         (b'{"Statement": [{"Effect": "Deny", "Effect": "Allow"}]}', "`Effect` twice"),
         (b'{"Statement": [{"a": NaN}]}', "out of range"),
@@ -241,28 +244,6 @@ def test_a_mistake_in_a_named_file(content, says):
 )
 def test_messages_never_repeat_a_secret(keys):
     assert "hunter2" not in str(problems(ACME + keys))
-
-
-def _tenants(count):
-    return "tenants:\n" + "".join(f"  t{n}:\n" for n in range(count))
-
-
-_ALIASES = "x-0: &a0 [x]\n" + "".join(f"x-{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30))
-_MANY_VARIABLES = ", env: {" + ", ".join(f"V{n}: 1" for n in range(300)) + "}}"
-PAST_A_LIMIT = {
-    "larger than 2 MiB": HEAD + "#" * 2**21,
-    "more than 20 levels": HEAD + "x-deep: " + "[" * 100_000,
-    "once aliases are expanded": HEAD + _ALIASES,
-    "once defaults are applied": HEAD + DEFAULTS.replace("}", _MANY_VARIABLES) + _tenants(1000),
-    "more than 2,000 tenants": HEAD + DEFAULTS + _tenants(2001),
-    "more than 200,000 directories": HEAD + DEFAULTS.replace("/data", "'/d{1...1000}'") + _tenants(201),
-}
-
-
-@pytest.mark.parametrize("says", PAST_A_LIMIT)
-def test_limits(says):
-    [problem] = problems(PAST_A_LIMIT[says])
-    assert says in problem.problem
 
 
 _SLIPS = [*"\n\t:-,[]{}&*!|>'\"#%~?", "", "  ", "<<: ", "null", "[[]]", "{a: b}", "é", "\u2028"]

@@ -63,8 +63,10 @@ def test_damage_never_gives_other_content(position, replacement, cut):
     assert opened == b"marker " * 9
 
 
-def test_bom_and_crlf_read_like_a_clean_file():
-    assert vault.decrypt(b"\xef\xbb\xbf" + SEALED.replace(b"\n", b"\r\n"), b"pass") == b"marker " * 9
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_encodings_and_line_ends_change_nothing(encoding, newline):
+    assert vault.decrypt(SEALED.decode().replace("\n", newline).encode(encoding), b"pass") == b"marker " * 9
 
 
 def test_wrong_passphrase():
