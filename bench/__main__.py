@@ -106,8 +106,6 @@ def main() -> int:
     except KeyboardInterrupt:  # what was measured so far is still worth printing
         code = 130
 
-    print(report.table(rows, results, failures), end="\n\n")
-    print(*report.notes(results), f"Repeats: {arguments.repeats}. Machine: {report.machine()}.", sep="\n")
     if arguments.json:
         raw = {
             "machine": report.machine(),
@@ -115,6 +113,8 @@ def main() -> int:
             "failures": {str(trial): text for trial, text in failures.items()},
         }
         arguments.json.write_text(json.dumps(raw, indent=2) + "\n")
+    notes = [*report.notes(results), f"Repeats: {arguments.repeats}. Machine: {report.machine()}."]
+    sys.stdout.write("\n".join([report.table(rows, results, failures), "", *notes, ""]))
     return code
 
 
