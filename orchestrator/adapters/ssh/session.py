@@ -130,11 +130,10 @@ class Session:
             self._heard = 0.0  # the host ends the session if it left some of the file unread
 
     def _upload(self, request: Mapping[str, Any], file: BinaryIO) -> dict[str, Any]:
-        left = os.fstat(file.fileno()).st_size
+        size = left = os.fstat(file.fileno()).st_size
         with self._talking(), selectors.DefaultSelector() as selector:
             self._send_frame({"request": request, "size": left})
             selector.register(self.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
-            pending = memoryview(b"")
             while left:
                 ready = selector.select(SILENCE_SECONDS)
                 if not ready:
@@ -143,14 +142,15 @@ class Session:
                     if (early := self._frame()) is not None:
                         return early
                     continue
-                pending = pending or memoryview(file.read(min(left, _CHUNK)))
-                if not pending:
-                    raise EOFError
                 try:
-                    sent = self.socket.send(pending)
+                    sent = os.sendfile(self.socket.fileno(), file.fileno(), size - left, left)
+                except BlockingIOError:
+                    continue
                 except ConnectionError:
                     break  # the handler stopped reading, and its reply is waiting
-                pending, left = pending[sent:], left - sent
+                if not sent:
+                    raise EOFError
+                left -= sent
             return self._reply()
 
     def close(self) -> None:
