@@ -28,10 +28,11 @@ _CHUNK = 256 * 1024
 
 # Printed as the start gets that far. They tell what went wrong, and where a noisy profile's output ends.
 _LOGGED_IN, _FOUND_PYTHON, _READY = "s3fleet-logged-in", "s3fleet-found-python", "s3fleet-ready"
+# Collecting garbage while it starts, and tidying up when it ends, would only cost time.
 _BOOTSTRAP = (
-    f'import json,os,sys,zlib;print("{_READY}",json.dumps(sys.executable),flush=True);'
+    f'import gc;gc.disable();import json,os,sys,zlib;print("{_READY}",json.dumps(sys.executable),flush=True);'
     'i=open(os.dup(0),"rb");a=json.loads(zlib.decompress(i.read(int(i.readline()))));'
-    'n={"__name__":"session"};exec(a[0]["session.py"],n);n["serve"](i,*a)'
+    'n={"__name__":"session"};exec(a[0]["session.py"],n);n["serve"](i,*a);os._exit(0)'
 )
 _PYTHON_ARGUMENTS = ("-I", "-S", "-B", "-c", _BOOTSTRAP)
 _PYTHONS = ("/usr/bin/python3", "python3", *(f"python3.{minor}" for minor in range(15, 8, -1)))
