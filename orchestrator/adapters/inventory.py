@@ -21,6 +21,7 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Host, Inventory
 from orchestrator.model.spec import HostPattern, Spec
 
+MOST_HOSTS = 5000
 _READ_SECONDS = 300
 _SSH_PLUGINS = {"ssh", "smart", "paramiko", "paramiko_ssh"}
 _LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
@@ -112,7 +113,12 @@ def _ask_ansible(
     cache = InventoryCache(source, folder, environment())
     if remembered := cache.find(patterns, names):
         return remembered
-    question = {"source": str(source.absolute()), "patterns": list(patterns), "names": list(names)}
+    question = {
+        "source": str(source.absolute()),
+        "patterns": list(patterns),
+        "names": list(names),
+        "most_hosts": MOST_HOSTS,
+    }
     try:
         done = subprocess.run(
             launcher("read_inventory.py"),
@@ -135,6 +141,9 @@ def _ask_ansible(
         raise Refusal(
             Problem(where, problem, _fix(problem, "correct it; `ansible-inventory --list` shows more"))
         )
+    if count := answer.get("too_many"):
+        problem = f"the tenants match {count:,} hosts, and the limit is {MOST_HOSTS:,}"
+        raise Refusal(Problem(str(source), problem, "narrow their patterns, or split the fleet"))
     cache.keep(patterns, answer)
     return answer
 

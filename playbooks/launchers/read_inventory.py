@@ -1,6 +1,6 @@
 """Asks Ansible which hosts some patterns match and how it would connect to them. Connects to nothing.
 
-Reads {source, patterns, names} on standard input and prints one JSON object. Passwords are only
+Reads {source, patterns, names, most_hosts} on standard input and prints one JSON object. Passwords are only
 reported as present, and stay in this process.
 """
 
@@ -209,6 +209,8 @@ def read(question: dict[str, Any]) -> dict[str, Any]:
 
     matches = [match(inventory, pattern) for pattern in question["patterns"]]
     used = {name for found in matches for name in found["hosts"]}.union(question["names"])
+    if (count := len(used & inventory.hosts.keys())) > question["most_hosts"]:
+        return {"too_many": count}
     hosts = {}
     for name, host in inventory.hosts.items():
         if name in used:

@@ -75,6 +75,11 @@ def test_only_used_hosts_are_read(tmp_path):
     assert "windows" in inventory.names
 
 
+def test_too_many_hosts_are_refused(tmp_path):
+    error = refusal(tmp_path, {"hosts.ini": "node[1:6000]\n"}, "all")
+    assert "match 6,000 hosts, and the limit is 5,000" in str(error)
+
+
 def test_bad_patterns_are_all_refused_at_once(tmp_path):
     error = refusal(
         tmp_path, {"hosts.ini": RACKS}, "rack2:rakc1", "site:!alpah", "spare", "localhost", "rack1[9]", "~("
