@@ -13,6 +13,7 @@ from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.events import Json
 from orchestrator.model.observation import HostFacts
 from orchestrator.targets.kubernetes.channel import ClusterChannel
+from orchestrator.targets.shared_looks import SharedLooks
 
 
 @dataclass
@@ -36,6 +37,9 @@ class Hosts:
     def __init__(self, transport: Transport | ClusterChannel, fleet: str, root: str) -> None:
         self.transport = transport
         self._site = {"fleet": fleet, "root": root}
+        self.processes: SharedLooks[Answers] = SharedLooks(
+            lambda hosts, tenants: self.ask("processes", {host: {"tenants": tenants} for host in hosts})
+        )
 
     def ask(self, op: str, requests: Mapping[str, Json]) -> Answers:
         """Reads and bookkeeping, with no playbook where a session is possible."""

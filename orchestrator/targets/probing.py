@@ -221,19 +221,21 @@ class _ProcessWatch:
     def __init__(self, probe: Probe, keys: list[Key]) -> None:
         self._probe, self._keys = probe, keys
         self._pids: dict[Key, int] = {}
-        self._next_look = time.monotonic() + 0.5
+        self._last_look = time.monotonic()
+        self._next_look = self._last_look + 0.5
         self._deployments: set[str] = set()
 
     def check_now_and_then(self) -> None:
         if time.monotonic() > self._next_look:
             began = time.monotonic()
-            self._look()
+            self._look(self._last_look)
             self._next_look = time.monotonic() + max(1, 3 * (time.monotonic() - began))
 
-    def _look(self) -> float:
+    def _look(self, since: float) -> float:
         """Returns the age of the youngest process."""
         name = self._probe.name
-        answers = self._probe.hosts.ask("processes", {host: {"tenants": [name]} for host, _ in self._keys})
+        answers = self._probe.hosts.processes.look({host for host, _ in self._keys}, name, since)
+        self._last_look = time.monotonic()
         if answers.problems:
             raise Failure(*(Problem(f"{name} on {h}", p.problem, p.fix) for h, p in answers.problems.items()))
         found = {host: reply["tenants"].get(name, {}) for host, reply in answers.replies.items()}
@@ -245,9 +247,9 @@ class _ProcessWatch:
         return float(min(state["age"] for state in states.values()))
 
     def settle(self) -> str | None:
-        if (youngest := self._look()) < _SETTLED_SECONDS:
+        if (youngest := self._look(time.monotonic())) < _SETTLED_SECONDS:
             time.sleep(_SETTLED_SECONDS - youngest)
-            self._look()
+            self._look(time.monotonic())
         expected = self._probe.layout.deployment_id
         if self._probe.layout.cluster:  # only the servers can read their volumes
             self._deployments = self._probe.reported_deployments()

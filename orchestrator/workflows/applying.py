@@ -60,6 +60,7 @@ def apply(
     plans = [proposal.plan for proposal in proposals.values()]
     hosts = sorted({host for plan in plans for host in plan.hosts})
     command, done = fleet.options.command, {}
+    fleet.hosts.transport.prepare(hosts)
     with Leases(fleet.hosts, observation, hosts, command) as leases:
         before_writing()
         if fleet.inventory.local:

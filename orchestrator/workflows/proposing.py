@@ -102,7 +102,8 @@ def check_hosts(fleet: Fleet, decisions: dict[str, Decision], everything: Decisi
         for host, installed in observation.installed(name).items():
             if installed.server and host not in layout.hosts and not layout.directories_on(host):
                 found.warnings.append(
-                    f"{host} was replaced, and held {name}'s keys: run `s3fleet rotate {name} --root --access-key --ca`."
+                    f"{host} was replaced, and held {name}'s keys: "
+                    f"run `s3fleet rotate {name} --root --access-key --ca`."
                 )
         found.warnings += preflight.tenant_warnings(instance)
         found.warnings += preflight.unordered_releases(instance, observation)

@@ -68,7 +68,7 @@ def test_heal_restores_objects_and_configuration(server):
     shutil.rmtree(server.drives[1] / "missed")
     shutil.rmtree(configuration)
     counts = []
-    ADMIN.heal(server.client, counts.append)
+    ADMIN.heal(server.client, lambda text: counts.append(int(text.split()[0])))
     assert server.stored("missed") == whole
     assert configuration.exists()
     assert counts == sorted(counts)
@@ -89,7 +89,7 @@ def test_objects_that_come_and_go_do_not_fail_a_heal(server):
     writer.start()
     try:
         for _ in range(5):
-            ADMIN.heal(server.client, counts.append)
+            ADMIN.heal(server.client, lambda text: counts.append(int(text.split()[0])))
     finally:
         done.set()
         writer.join()
@@ -136,7 +136,7 @@ def test_a_killed_runs_heal_blocks_nothing(tmp_path):
         call(server.client, "POST", "heal/", {}, {"recursive": True})
         assert ADMIN.unseen_drives(server.client, 4) == []
         call(server.client, "POST", "heal/large", {}, {"recursive": True})
-        ADMIN.heal(server.client, counts.append)
+        ADMIN.heal(server.client, lambda text: counts.append(int(text.split()[0])))
         assert counts[-1] >= 1010
 
 

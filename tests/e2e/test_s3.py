@@ -175,11 +175,13 @@ def test_a_listener_that_never_answers_times_out(server, monkeypatch):
 
 
 def test_wrong_bytes_fail_the_probe_which_still_cleans_up(server):
-    def overwrite(params, **_):
-        server.client.s3.put_object(Bucket=PROBE_BUCKET, Key=params["Key"], Body=b"other")
+    def overwrite_first(method, path, *more, **named):
+        if method == "GET":
+            server.client.request("PUT", path, body=b"other")
+        return server.client.request(method, path, *more, **named)
 
     client = server.client.with_keys(server.secrets.root)
-    client.s3.meta.events.register("provide-client-params.s3.GetObject", overwrite)
+    client.request = overwrite_first
     assert str(failure_of(client)) == "read: the object differs from what was written"
     assert server.client.s3.list_objects_v2(Bucket=PROBE_BUCKET)["KeyCount"] == 0
 

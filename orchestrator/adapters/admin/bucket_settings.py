@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from orchestrator.adapters.s3.client import Client
+from orchestrator.adapters.s3.client import Client, content_md5
 
 
 def parse_xml(body: bytes) -> Element:
@@ -25,8 +25,6 @@ def write_setting(client: Client, bucket: str, setting: str, body: bytes | None)
     if body is None:
         reply = client.request("DELETE", f"/{bucket}", {setting: ""})
     else:
-        from orchestrator.adapters.s3.boto import content_md5
-
         headers = {"Content-MD5": content_md5(body)}
         reply = client.request("PUT", f"/{bucket}", {setting: ""}, body=body, headers=headers)
     if reply.status >= 300:

@@ -1,6 +1,8 @@
 """Calls to MinIO's admin API, over a client's own route."""
 
+import hashlib
 import json
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs, urlsplit
@@ -14,23 +16,37 @@ if TYPE_CHECKING:
 
 # The server itself waits ten seconds for a silent peer.
 ADMIN_TIMEOUT = 20.0
+_PBKDF2_AES_GCM, _LAST_CHUNK = b"\2", b"\x80"
 
 
-def call(client: Client, method: str, path: str, query: Mapping[str, str], body: object) -> Any:
-    """For the calls that the SDK lacks."""
+def call(client: Client, method: str, path: str, query: Mapping[str, str], body: object = None) -> Any:
+    """The SDK takes longer to import than most runs spend on calls, so it is kept for the rare ones."""
     with client.attempt(timeout=ADMIN_TIMEOUT):
-        content = b"" if body is None else json.dumps(body).encode()
+        content = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
         reply = client.request(method, f"/minio/admin/v3/{path}", query, body=content)
-        if reply.status == 200:
-            answer = json.loads(reply.body)
-            if "Code" not in answer:  # a slow call sends its 200 first and its error later
+        if reply.status in (200, 204):
+            answer = json.loads(reply.body or b"{}")
+            if not isinstance(answer.get("Code"), str):  # a slow call sends its 200 first and its error later
                 return answer
-        raise reply.error(client.hidden)
+        raise reply.error((*client.hidden, query.get("accessKey", ""), query.get("userOrGroup", "")))
+
+
+def sealed(client: Client, document: object) -> bytes:
+    """A body of up to 16 KiB, encrypted as the server wants keys to be.
+
+    With PBKDF2, as MinIO's FIPS clients do. The SDK's Argon2 costs each side 64 MiB, and TLS covers both.
+    """
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    salt, nonce = os.urandom(32), os.urandom(8)
+    cipher = AESGCM(hashlib.pbkdf2_hmac("sha256", client.access.keys.secret_key.encode(), salt, 8192))
+    stream_tag = cipher.encrypt(nonce + bytes(4), b"", None)
+    chunk = cipher.encrypt(nonce + b"\1\0\0\0", json.dumps(document).encode(), _LAST_CHUNK + stream_tag)
+    return salt + _PBKDF2_AES_GCM + nonce + chunk
 
 
 def server_info(client: Client) -> Any:
-    with client.attempt(timeout=ADMIN_TIMEOUT):
-        return json.loads(sdk(client).info())
+    return call(client, "GET", "info", {})
 
 
 def drives_in(info: Any) -> list[Any]:

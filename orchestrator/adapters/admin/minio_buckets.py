@@ -4,7 +4,7 @@ import json
 
 from orchestrator.adapters.admin import expiry
 from orchestrator.adapters.admin.bucket_settings import parse_xml, read_setting, write_setting
-from orchestrator.adapters.admin.minio_api import sdk
+from orchestrator.adapters.admin.minio_api import call
 from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.probe import create_bucket
 from orchestrator.model.provisioning import (
@@ -29,7 +29,7 @@ def read(client: Client, bucket: str) -> LiveBucket | None:
     lock = (
         read_setting(client, bucket, "object-lock") if status == "Enabled" else None
     )  # a lock needs versioning
-    quota = json.loads(sdk(client).bucket_quota_get(bucket))
+    quota = call(client, "GET", "get-bucket-quota", {"bucket": bucket})
     return LiveBucket(
         versioning="enabled" if status == "Enabled" else "suspended" if status else "never",
         object_lock=lock is not None and parse_xml(lock).findtext("ObjectLockEnabled") == "Enabled",
@@ -45,11 +45,17 @@ def apply(client: Client, step: BucketStep) -> None:
         case CreateBucket(bucket, object_lock):
             create_bucket(client, bucket, object_lock=object_lock)
         case SetVersioning(bucket, enabled):
-            client.s3.put_bucket_versioning(
-                Bucket=bucket, VersioningConfiguration={"Status": "Enabled" if enabled else "Suspended"}
-            )
+            status = f"<Status>{'Enabled' if enabled else 'Suspended'}</Status>"
+            document = f"<VersioningConfiguration>{status}</VersioningConfiguration>"
+            write_setting(client, bucket, "versioning", document.encode())
         case SetQuota(bucket, size):
-            sdk(client).bucket_quota_set(bucket, size or 0)
+            call(
+                client,
+                "PUT",
+                "set-bucket-quota",
+                {"bucket": bucket},
+                {"quota": size or 0, "quotatype": "hard"},
+            )
         case SetExpiry(bucket, days):
             expiry.write(client, bucket, days, versions=True)
         case SetPublicRead(bucket, public):

@@ -4,7 +4,7 @@ import json
 import threading
 from typing import Any, Literal
 
-from orchestrator.adapters.admin.minio_api import sdk
+from orchestrator.adapters.admin.minio_api import call, sdk, sealed
 from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.provisioning import (
@@ -25,7 +25,7 @@ from orchestrator.model.provisioning import (
 from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.spec import Tenant
 
-# Calls that carry or list keys are encrypted under Argon2, at 64 MiB each on both sides. None is
+# Replies that list keys are encrypted under Argon2, at 64 MiB each on both sides. None is
 # made when there is nothing to change.
 _encrypted_call = threading.BoundedSemaphore(4)
 
@@ -47,7 +47,7 @@ def read(
 
 def _policies(client: Client, wanted: set[str]) -> dict[str, Document]:
     try:
-        return dict(json.loads(sdk(client).policy_list()))
+        return dict(call(client, "GET", "list-canned-policies", {}))
     except ProbeError as error:
         if error.code != "InternalError":
             raise
@@ -71,12 +71,12 @@ def _read_user(client: Client, keys: Keys, policy: Document | None) -> LiveUser:
     login: Literal["works", "disabled", "other-secret"] = "works"
     try:
         # A user may ask about itself, and the answer proves its secret too.
-        info = json.loads(sdk(client.with_keys(keys)).user_info(keys.access_key))
+        info = call(client.with_keys(keys), "GET", "user-info", {"accessKey": keys.access_key})
     except ProbeError as refusal:
         if refusal.kind != "denied":
             raise
         try:
-            info = json.loads(sdk(client).user_info(keys.access_key))
+            info = call(client, "GET", "user-info", {"accessKey": keys.access_key})
         except ProbeError as error:
             if error.code != "XMinioAdminNoSuchUser":
                 raise
@@ -104,23 +104,29 @@ def _read_retired(client: Client, labels: dict[str, str], in_use: set[str]) -> t
 
 
 def apply(client: Client, step: UserStep, secrets: TenantSecrets) -> None:
-    admin, keys = sdk(client), keys_by_label(secrets)
+    keys = keys_by_label(secrets)
     match step:
         case PutPolicy(label, document):
-            admin.policy_add(policy_name(label, keys[label].access_key), policy=dict(document))
+            name = policy_name(label, keys[label].access_key)
+            call(client, "PUT", "add-canned-policy", {"name": name}, dict(document))
         case PutUser(label):
-            with _encrypted_call:
-                admin.user_add(keys[label].access_key, keys[label].secret_key)
+            user = sealed(client, {"status": "enabled", "secretKey": keys[label].secret_key})
+            call(client, "PUT", "add-user", {"accessKey": keys[label].access_key}, user)
         case ConfineUser(label, groups):
             access_key = keys[label].access_key
-            admin.policy_set(policy_name(label, access_key), user=access_key)
+            link = {
+                "policyName": policy_name(label, access_key),
+                "userOrGroup": access_key,
+                "isGroup": "false",
+            }
+            call(client, "PUT", "set-user-or-group-policy", link)
             for group in groups:
-                admin.group_remove(group, [access_key])  # type: ignore[arg-type]  # the server wants a list
+                sdk(client).group_remove(group, [access_key])  # type: ignore[arg-type]  # it takes a list
         case RemoveUser(_, access_key):
             try:
-                admin.user_remove(access_key)
+                sdk(client).user_remove(access_key)
             except ProbeError as error:
                 if error.code != "XMinioAdminNoSuchUser":
                     raise
         case RemovePolicy(_, name):
-            admin.policy_remove(name)
+            sdk(client).policy_remove(name)

@@ -1,10 +1,8 @@
 """boto3 clients that owe nothing to the user's AWS settings."""
 
-import base64
 import functools
-import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import boto3
@@ -12,8 +10,11 @@ import botocore.session
 from botocore.awsrequest import AWSPreparedRequest, AWSRequest, AWSResponse
 from botocore.config import Config
 from botocore.configprovider import BOTOCORE_DEFAUT_SESSION_VARIABLES, ConfigValueStore, ConstantProvider
+from botocore.exceptions import BotoCoreError, ClientError
 from botocore.loaders import Loader
 
+from orchestrator.adapters.s3.client import content_md5
+from orchestrator.adapters.s3.errors import NOT_UNDERSTOOD, ProbeError, printable, reply_error
 from orchestrator.model.secrets import Access
 
 if TYPE_CHECKING:
@@ -42,10 +43,6 @@ class _SealedSession(botocore.session.Session):
 
     def get_auth_token(self, **_: Any) -> Any:
         return None
-
-
-def content_md5(body: bytes) -> str:
-    return base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
 
 
 def _add_content_md5(**event: Any) -> None:
@@ -87,3 +84,13 @@ def new_s3_client(url: str, access: Access, send: Callable[[AWSPreparedRequest],
 
     client.meta.events.register("before-send.s3", on_send)
     return client
+
+
+def probe_error(error: Exception, hidden: Iterable[str]) -> ProbeError:
+    if isinstance(error, ClientError):
+        details = error.response.get("Error", {})
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        return reply_error(status, details.get("Code") or "", details.get("Message") or "", hidden)
+    if isinstance(error, BotoCoreError):
+        return ProbeError(printable(str(error), hidden), "connection")
+    return ProbeError(NOT_UNDERSTOOD)

@@ -1,6 +1,8 @@
 """One endpoint of a tenant, seen with one pair of keys."""
 
+import base64
 import functools
+import hashlib
 import json
 import ssl
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +16,9 @@ from xml.etree import ElementTree
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 
-from orchestrator.adapters.s3.errors import ProbeError, printable, reply_error
+from orchestrator.adapters.s3.copy_signing import PAYLOAD_DIGEST
+from orchestrator.adapters.s3.copy_signing import signed as sign
+from orchestrator.adapters.s3.errors import NOT_UNDERSTOOD, ProbeError, printable, reply_error
 from orchestrator.adapters.s3.routes import TIMEOUT
 from orchestrator.adapters.s3.transport import Transport, http_error
 from orchestrator.model.inventory import Endpoint
@@ -78,26 +82,21 @@ class Client:
     @contextmanager
     def attempt(self, doing: str = "", timeout: float | None = None) -> Iterator[None]:
         """Sets the time-out of the requests inside, and lets them fail only as ProbeError."""
-        from botocore.exceptions import BotoCoreError, ClientError
-        from botocore.parsers import ResponseParserError
-
         token = _timeout.set(timeout or _timeout.get())
         try:
             yield
         except ProbeError as error:
             failure = error
-        except ClientError as error:
-            details = error.response.get("Error", {})
-            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-            failure = reply_error(
-                status, details.get("Code") or "", details.get("Message") or "", self.hidden
-            )
         except HTTPError as error:
             failure = http_error(error)
-        except BotoCoreError as error:
-            failure = ProbeError(printable(str(error), self.hidden), "connection")
-        except (ResponseParserError, ElementTree.ParseError, ValueError, KeyError):
-            failure = ProbeError("the server's reply was not understood")
+        except (ElementTree.ParseError, ValueError, KeyError):
+            failure = ProbeError(NOT_UNDERSTOOD)
+        except Exception as error:
+            if not type(error).__module__.startswith("botocore"):  # which most runs never import
+                raise
+            from orchestrator.adapters.s3.boto import probe_error
+
+            failure = probe_error(error, self.hidden)
         else:
             return
         finally:
@@ -115,19 +114,21 @@ class Client:
         signed: bool = True,
     ) -> Reply:
         """A request without boto3's cost, whose status the caller judges."""
-        url = self.endpoint.url + quote(path) + (f"?{urlencode(query, quote_via=quote)}" if query else "")
-        sent = dict(headers or {})
+        target, sent = quote(path), {name.lower(): value for name, value in (headers or {}).items()}
+        parameters = urlencode(sorted((query or {}).items()), quote_via=quote)
         if signed:
-            from botocore.auth import S3SigV4Auth
-            from botocore.awsrequest import AWSRequest
-            from botocore.credentials import Credentials
-
-            request = AWSRequest(method, url, sent, body)
-            credentials = Credentials(self.access.keys.access_key, self.access.keys.secret_key)
-            S3SigV4Auth(credentials, "s3", self.access.region).add_auth(request)
-            sent = dict(request.headers.items())
-        response = self.send(method, url, sent, body or None)
+            sent["host"] = self.endpoint.url.removeprefix("https://").removesuffix(":443")
+            sent[PAYLOAD_DIGEST] = hashlib.sha256(body).hexdigest()
+            sent = dict(sign(self.access, method, target, parameters, sent, 0))
+        response = self.send(method, f"{self.endpoint.url}{target}?{parameters}", sent, body or None)
         return Reply(response.status, response.data)
+
+    def fetch(self, method: str, path: str, query: Mapping[str, str] | None = None, **more: Any) -> bytes:
+        """The body of a request that must succeed."""
+        reply = self.request(method, path, query, **more)
+        if reply.status >= 300:
+            raise reply.error(self.hidden)
+        return reply.body
 
     def send(
         self, method: str, url: str, headers: Mapping[str, str], body: Any = None, *, stream: bool = False
@@ -157,3 +158,7 @@ def _boto_client(client: Client) -> "S3Client":
         return new_s3_client(client.endpoint.url, client.access, client._send_for_boto)
     except ValueError as error:  # an address or region that boto3 does not accept
         raise ProbeError(printable(str(error), client.hidden), "connection") from None
+
+
+def content_md5(body: bytes) -> str:
+    return base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()

@@ -9,6 +9,8 @@ import time
 from orchestrator.model.migration import Headers
 from orchestrator.model.secrets import Access
 
+PAYLOAD_DIGEST = "x-amz-content-sha256"
+
 
 def _any_blanks_as_one(value: str) -> str:
     text = value.encode("latin-1").decode(errors="surrogateescape")
@@ -48,11 +50,13 @@ def signed(access: Access, method: str, path: str, query: str, headers: Headers,
     """`path` and `query` are in canonical form, and `headers` has the host. TLS protects the body."""
     now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     payload = hashlib.sha256().hexdigest() if method in ("GET", "HEAD") else "UNSIGNED-PAYLOAD"
-    sent = {**headers, "x-amz-date": now, "x-amz-content-sha256": payload}
+    sent = {PAYLOAD_DIGEST: payload, **headers, "x-amz-date": now}
     names = sorted(name for name in sent if name == "host" or name.startswith("x-amz-"))
     lines = "".join(f"{name}:{SPACINGS[spacing](sent[name])}\n" for name in names)
     listed, scope = ";".join(names), f"{now[:8]}/{access.region}/s3/aws4_request"
-    request = hashlib.sha256("\n".join((method, path, query, lines, listed, payload)).encode("latin-1"))
+    request = hashlib.sha256(
+        "\n".join((method, path, query, lines, listed, sent[PAYLOAD_DIGEST])).encode("latin-1")
+    )
     text = f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{request.hexdigest()}"
     signature = hmac.digest(_signing_key(access.keys.secret_key, scope), text.encode(), "sha256").hex()
     credential = f"Credential={access.keys.access_key}/{scope}"

@@ -6,6 +6,7 @@ from typing import Literal
 
 Kind = Literal["connection", "tls", "denied", "server"]
 
+NOT_UNDERSTOOD = "the server's reply was not understood"
 _LONGEST_DETAIL = 200
 
 

@@ -12,13 +12,13 @@ from orchestrator.model.spec import PROBE_BUCKET
 
 def create_bucket(client: Client, name: str, *, object_lock: bool = False) -> None:
     """Succeeds too when another node or run got there first."""
-    region = client.access.region
-    options: dict[str, object] = {"ObjectLockEnabledForBucket": True} if object_lock else {}
-    if region != "us-east-1":
-        options["CreateBucketConfiguration"] = {"LocationConstraint": region}
+    place = f"<LocationConstraint>{client.access.region}</LocationConstraint>"
+    body = f"<CreateBucketConfiguration>{place}</CreateBucketConfiguration>".encode()
+    headers = {"x-amz-bucket-object-lock-enabled": "true"} if object_lock else {}
     try:
-        with client.attempt():
-            client.s3.create_bucket(Bucket=name, **options)  # type: ignore[arg-type]
+        client.fetch(
+            "PUT", f"/{name}", body=b"" if client.access.region == "us-east-1" else body, headers=headers
+        )
     except ProbeError as error:
         if error.code != "BucketAlreadyOwnedByYou":
             raise
@@ -27,14 +27,12 @@ def create_bucket(client: Client, name: str, *, object_lock: bool = False) -> No
 def put_probe(client: Client, key: str, body: bytes) -> None:
     """Writes to the probe bucket, making it if need be."""
     try:
-        with client.attempt():
-            client.s3.put_object(Bucket=PROBE_BUCKET, Key=key, Body=body)
+        client.fetch("PUT", f"/{PROBE_BUCKET}/{key}", body=body)
     except ProbeError as error:
         if error.code != "NoSuchBucket":
             raise
         create_bucket(client, PROBE_BUCKET)
-        with client.attempt():
-            client.s3.put_object(Bucket=PROBE_BUCKET, Key=key, Body=body)
+        client.fetch("PUT", f"/{PROBE_BUCKET}/{key}", body=body)
 
 
 @contextmanager
@@ -53,19 +51,18 @@ def probe_objects(client: Client) -> Iterator[list[str]]:
 def _delete(client: Client, keys: list[str]) -> None:
     with client.attempt("delete"):
         for key in keys:
-            client.s3.delete_object(Bucket=PROBE_BUCKET, Key=key)
+            client.fetch("DELETE", f"/{PROBE_BUCKET}/{key}")
 
 
 def round_trip(client: Client) -> float:
     """One signed write, read, compare and delete. Returns the seconds that they took."""
     key, body = f"probe/{secrets.token_hex(16)}", secrets.token_bytes(1024)
-    s3 = client.s3  # made before the clock starts
     started = time.monotonic()
     with probe_objects(client) as written:
         with client.attempt("write"):
             put_probe(client, key, body)
         written.append(key)
         with client.attempt("read"):
-            if s3.get_object(Bucket=PROBE_BUCKET, Key=key)["Body"].read() != body:
+            if client.fetch("GET", f"/{PROBE_BUCKET}/{key}") != body:
                 raise ProbeError("the object differs from what was written")
     return time.monotonic() - started

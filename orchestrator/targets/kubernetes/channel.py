@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -142,6 +142,9 @@ class ClusterChannel:
 
     def upload(self, host: str, request: Json, file: Path) -> Reply:
         return self._ssh.upload(host, request, file)
+
+    def prepare(self, hosts: Collection[str]) -> None:
+        self._ssh.prepare(hosts)
 
     def has_session(self, host: str) -> bool:
         return self._is_pod(host) or self._ssh.has_session(host)

@@ -28,16 +28,19 @@ def _append(site: Site, entries: list[Json]) -> None:
         files.write(site.history, "\n".join(lines[len(lines) // 2 :]), 0o600)
 
 
+def _sync_drives(site: Site, directories: list[str]) -> None:
+    """MinIO does not sync its renames, and a power cut must not undo what is recorded as there."""
+    one_each = {os.stat(path).st_dev: path for path in directories if os.path.exists(path)}
+    if one_each and not site.local:
+        machine.run("sync", "--file-system", *one_each.values(), check=False)
+
+
 def _mark_verified(site: Site, tenant: str, verdict: Json) -> int:
     saved = manifest.load_planned(site, tenant, verdict["revision"])
     for ids in saved["services"].values():
         if ids["verified"] != ids["active"]:
             ids["previous"], ids["verified"] = ids["verified"], ids["active"]
     saved.update(verdict["record"], pending=False)
-    if saved["directories"] and not site.local:
-        # MinIO does not sync its renames. A power cut must not undo the format, buckets and users
-        # that are about to be recorded as there.
-        machine.run("sync", "--file-system", *saved["directories"], check=False)
     if saved["layout"]["deployment_id"]:
         files.write(site.tenant(tenant) / "deployment-id", saved["layout"]["deployment_id"], 0o644)
     files.remove(site.tenant(tenant) / "may-start-empty")
@@ -49,6 +52,9 @@ def _mark_verified(site: Site, tenant: str, verdict: Json) -> int:
 
 def record(site: Site, request: Json) -> Json:
     with lease.guarded(site, request):
+        _sync_drives(
+            site, [path for found in request["verified"].values() for path in found["record"]["directories"]]
+        )
         revisions = {
             name: _mark_verified(site, name, verdict) for name, verdict in request["verified"].items()
         }
