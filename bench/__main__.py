@@ -82,7 +82,8 @@ def _prepared(programs: Programs, wanted: Collection[Trial]) -> Programs:
 
 def main() -> int:
     arguments = _arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the lab comes down
+    for ending in (signal.SIGINT, signal.SIGTERM):  # so that the lab comes down, in a background job too
+        signal.signal(ending, signal.default_int_handler)
     scripts = Path(arguments.checkout, ".venv/bin") if arguments.checkout else Path(sys.executable).parent
     programs = Programs(str(scripts / "s3fleet"), peer=arguments.peer or "", mitogen=arguments.mitogen or "")
     rows = [row for row in ROWS if row.name in (arguments.rows or _NAMES)]

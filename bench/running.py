@@ -1,11 +1,14 @@
 """Runs and times other programs, each in the same plain environment."""
 
+import contextlib
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 Figures = dict[str, list[float]]
@@ -44,14 +47,24 @@ def timed(
     """The whole process's wall seconds, and what it printed."""
     words = list(map(str, argv))
     began = time.perf_counter()
-    done = subprocess.run(
-        words, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
-    )
+    pipes: dict[str, Any] = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+    }
+    with subprocess.Popen(words, cwd=folder, env=env, text=True, process_group=0, **pipes) as process:
+        try:
+            out, err = process.communicate()
+        except KeyboardInterrupt:  # passed on as Ctrl-C, since a killed child would leave its servers running
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGINT)
+            process.communicate()
+            raise
     seconds = time.perf_counter() - began
-    if done.returncode:
-        said = f"{done.stdout[-1500:]}{done.stderr[-1500:]}".rstrip()
-        raise Invalid(f"{Path(words[0]).name} exited with {done.returncode}:\n{said}")
-    return seconds, done.stdout
+    if process.returncode:
+        said = f"{out[-1500:]}{err[-1500:]}".rstrip()
+        raise Invalid(f"{Path(words[0]).name} exited with {process.returncode}:\n{said}")
+    return seconds, out
 
 
 def output(argv: Sequence[object], folder: Path = ROOT, env: Mapping[str, str] | None = None) -> str:
