@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from orchestrator.cli import migrate_command, reporting_commands, resizing_commands, views
+from orchestrator.cli import adopt_command, migrate_command, reporting_commands, resizing_commands, views
 from orchestrator.cli.arguments import Call, Tenant, command, flag
 from orchestrator.cli.runner import run, run_on_fleet
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.add_typer(reporting_commands.app)
 app.add_typer(resizing_commands.app)
+app.add_typer(adopt_command.app)
 app.add_typer(migrate_command.app)
 
 

@@ -22,8 +22,8 @@ def default_parity(size: int) -> int:
 
 
 def sets(pool: Pool) -> Iterator[list[tuple[str, str]]]:
-    """Each set's (host, directory) pairs: the server deals drives out across hosts in order."""
-    drives = [(host, directory) for directory in pool.directories for host in pool.hosts]
+    """Each set's (host, directory) pairs."""
+    drives = pool.drives
     for start in range(0, len(drives), pool.set_size):
         yield drives[start : start + pool.set_size]
 

@@ -6,19 +6,19 @@ from collections.abc import Collection
 from dataclasses import replace
 from urllib.parse import quote
 
-from orchestrator.engines import erasure, minio_metrics, minio_rules
+from orchestrator.engines import erasure, minio_endpoints, minio_metrics, minio_rules
+from orchestrator.engines.minio_endpoints import FIRST_WITH_POOL_FILE, FIRST_WITH_POOL_FILE_V2
 from orchestrator.engines.templating import render
 from orchestrator.model.build import Build
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import FOLDER, Instance, Process
+from orchestrator.model.inventory import url_host
 from orchestrator.model.layout import Layout, Pool, Sizes, Tolerance
 from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import EnvValue, Tenant
 
-_FIRST_WITH_POOL_FILE = "2023-12-09"
-_FIRST_WITH_POOL_FILE_V2 = "2024-05-07"
 _FIRST_SOUND_SILO = "2026-11-12"
 
 
@@ -75,9 +75,9 @@ class Minio:
     def build_fault(self, build: Build) -> str | None:
         if build.product == "garage":
             return "this is Garage, which needs `engine: garage`"
-        if build.release and build.release < _FIRST_WITH_POOL_FILE:
+        if build.release and build.release < FIRST_WITH_POOL_FILE:
             return (
-                f"releases before {_FIRST_WITH_POOL_FILE} cannot read pools from a file, so they cannot grow"
+                f"releases before {FIRST_WITH_POOL_FILE} cannot read pools from a file, so they cannot grow"
             )
         return None
 
@@ -97,13 +97,17 @@ class Minio:
         program = instance.paths.program(build.sha256, self.executable)
         directories = tuple(instance.paths.root + directory for directory in layout.slots(host))
         pools = [(pool, _drives(instance, pool)) for pool in layout.pools]
-        server = _server(instance, build, trust, [drives for _, drives in pools])
+        server = _server(instance, build, trust, [drives for _, drives in pools], host)
         files = dict(server.files)
-        if layout.topology == "standalone" and any(quote(path) != path for path in directories):
+        if (inherited := instance.secrets.inherited) and inherited.trust:
+            files["certs/CAs/adopted.crt"] = inherited.trust
+        if layout.origin and (kept := minio_endpoints.adopted_arguments(instance, build.release)):
+            storage = kept
+        elif layout.topology == "standalone" and any(quote(path) != path for path in directories):
             storage = directories  # read from a file, a bare path would come out percent-encoded
         else:
             storage = ("--config", f"{FOLDER}/config.yaml")
-            version = 1 if build.release and build.release < _FIRST_WITH_POOL_FILE_V2 else 2
+            version = 1 if build.release and build.release < FIRST_WITH_POOL_FILE_V2 else 2
             files["config.yaml"] = render("minio/config.yaml.j2", version=version, pools=pools)
         command, check = (program, *server.command, *storage), (program, *server.check)
         return [replace(server, command=command, check=check, files=files, directories=directories)]
@@ -116,10 +120,12 @@ class Minio:
         return replace(server, command=(*server.command, "--dns-cache-ttl", "2s", *pools))
 
 
-def _server(instance: Instance, build: Build, trust: str, pools: object) -> Process:
+def _server(instance: Instance, build: Build, trust: str, pools: object, host: str = "") -> Process:
     """All but where its executable and its drives are."""
-    layout, root, env = instance.layout, instance.secrets.root, _environment(instance)
-    listen = "127.0.0.1" if instance.local else ""
+    layout, root, env = instance.layout, instance.secrets.root, _environment(instance, build)
+    listen = console_listen = "127.0.0.1" if instance.local else ""
+    if origin := layout.origin:
+        listen, console_listen = (url_host(on.get(host, "")) for on in (origin.listen, origin.console_listen))
     command = [
         "server",
         "--quiet",
@@ -129,7 +135,8 @@ def _server(instance: Instance, build: Build, trust: str, pools: object) -> Proc
         f"{listen}:{layout.ports['s3']}",
     ]
     if "console" in layout.ports:
-        command += ["--console-address", f"{listen}:{layout.ports['console']}"]
+        command += ["--console-address", f"{console_listen}:{layout.ports['console']}"]
+    command += origin.flags if origin else ()
     # A lone server calls only itself, and only for its console: otherwise a new CA needs no restart.
     trust = trust if len(layout.nodes) > 1 or "console" in layout.ports else ""
     anchors = {
@@ -174,7 +181,7 @@ def _drives(instance: Instance, pool: Pool) -> list[str]:
     return [instance.endpoint(host).url + quote(path) for host in pool.hosts for path in pool.directories]
 
 
-def _environment(instance: Instance) -> dict[str, EnvValue]:
+def _environment(instance: Instance, build: Build) -> dict[str, EnvValue]:
     tenant, layout = instance.tenant, instance.layout
     plain = {
         "MINIO_BROWSER": "on" if "console" in layout.ports else "off",
@@ -186,6 +193,10 @@ def _environment(instance: Instance) -> dict[str, EnvValue]:
         plain["MINIO_STORAGE_CLASS_STANDARD"] = f"EC:{layout.parity}"
         if tenant.shared_drives:
             plain["MINIO_ROOTDRIVE_THRESHOLD_SIZE"] = "1B"
+    if layout.origin:
+        plain |= minio_endpoints.adopted_environment(instance, build.release)
+        if minio_endpoints.takes_any_region(instance):
+            del plain["MINIO_SITE_REGION"]
     if tenant.limits.memory:
         # Below the hard limit, so that Go collects garbage before the kernel kills.
         plain["GOMEMLIMIT"] = str(tenant.limits.memory * 9 // 10)

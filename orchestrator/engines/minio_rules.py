@@ -26,6 +26,10 @@ _MANAGED = {
 _NOT_COMPARED = ("MINIO_CERT_PASSWD", "MINIO_SERVER_DEBUG", "MINIO_DSYNC_TRACE")
 
 
+def is_managed(name: str) -> bool:
+    return name in _MANAGED
+
+
 def is_compared(name: str) -> bool:
     """Whether nodes must agree on a variable. Undocumented `_MINIO_` ones are assumed to."""
     return name.lstrip("_").startswith("MINIO_") and name not in _NOT_COMPARED

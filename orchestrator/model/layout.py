@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.model.build import Build
 from orchestrator.model.cluster import ClusterPlace
+from orchestrator.model.origin import Origin
 from orchestrator.model.spec import BinarySource, Topology
 
 Sizes = Mapping[tuple[str, str], int]  # bytes, by host and directory
@@ -18,6 +19,15 @@ class Pool:
     set_size: int
     volume_size: int | None = None  # on Kubernetes
     storage_class: str | None = None
+    # Of an adopted pool:
+    arguments: tuple[str, ...] = ()  # how its server was told of it
+    order: tuple[int, ...] = ()  # each drive's place in the usual order, if it was listed in another
+
+    @property
+    def drives(self) -> list[tuple[str, str]]:
+        """The (host, directory) pairs in the server's order: usually, dealt out across the hosts."""
+        dealt = [(host, directory) for directory in self.directories for host in self.hosts]
+        return [dealt[place] for place in self.order] or dealt
 
     @property
     def drive_count(self) -> int:
@@ -39,6 +49,17 @@ class Layout:
     former_hosts: tuple[str, ...] = ()  # have left, and may still hold its services or data
     retired_pools: tuple[Pool, ...] = ()  # drained and removed; their directories stay until purged
     cluster: ClusterPlace | None = None  # on Kubernetes, where the hosts are pods
+    origin: Origin | None = None  # of an adopted tenant
+
+    @property
+    def awaits_takeover(self) -> bool:
+        return self.origin is not None and self.origin.pending
+
+    @property
+    def peer_names(self) -> dict[str, str]:
+        """What adopted nodes go on calling each other, where that is not a host's address."""
+        names = self.origin.names if self.origin else {}
+        return {host: names[host] for host in self.nodes if host in names}
 
     @property
     def nodes(self) -> tuple[str, ...]:

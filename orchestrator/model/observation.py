@@ -162,7 +162,7 @@ class Observation:
             key=lambda found: (
                 bool(found.services) or found.state != "active",
                 found.epoch,
-                bool(found.layout.deployment_id),
+                bool(found.layout.deployment_id) and not found.layout.awaits_takeover,
             ),
             default=None,
         )

@@ -56,6 +56,8 @@ class Order:
     note: bool = False  # write the plan's record, though nothing is activated
     purge: tuple[str, ...] = ()  # directories
     forget: bool = False  # remove the user and the manifest too
+    displace: str | None = None  # an adopted server's unit, to stop and disable
+    reinstate: str | None = None  # the same, to put back
 
 
 @dataclass(frozen=True)

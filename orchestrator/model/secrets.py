@@ -5,6 +5,8 @@ import hmac
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from orchestrator.model.spec import SuppliedTls
+
 
 @dataclass(frozen=True)
 class Keys:
@@ -16,6 +18,21 @@ class Keys:
 class Authority:
     certificate: str
     key: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    """What an adopted server had."""
+
+    root: Keys
+    env: dict[str, str] = field(default_factory=dict, repr=False)  # the secret variables
+    tls: SuppliedTls | None = None  # for as long as it goes on serving it
+    trust: str = ""  # the CAs by which it knows other services, such as a directory or a KMS
+    had_tls: bool = False
+    tls_fault: str = ""  # why its certificate could not be kept
+    # Masked, for telling whether it has changed before the takeover:
+    fingerprints: dict[str, str] = field(default_factory=dict)  # by host
+    report: str = ""
 
 
 @dataclass(frozen=True)
@@ -31,6 +48,7 @@ class TenantSecrets:
     retired_authorities: str = ""  # PEM; clients keep trusting these until a CA rotation ends
     rotating: tuple[str, ...] = ()  # rotations begun and not yet verified
     previous_root: Keys | None = None  # what the servers go on using until new root keys are deployed
+    inherited: Inheritance | None = None
 
     def mask(self, secret: str) -> str:
         """Stands in for a secret: differs when it differs, and cannot be used to guess it."""

@@ -37,7 +37,8 @@ def unprobed_state(
     state = observation.state(name)
     if state == "stopped" or (state == "active" and set(layout.nodes) <= observation.resting(name)):
         return "stopped"
-    if state in ("destroyed", "purging") or (state is None and not missing and not layout.deployment_id):
+    has_served = layout.deployment_id and not layout.awaits_takeover
+    if state in ("destroyed", "purging") or (state is None and not missing and not has_served):
         return "not-deployed"
     return None
 

@@ -40,6 +40,8 @@ def plan_stop(name: str, observation: Observation) -> TenantPlan:
 
 def plan_destroy(name: str, layout: Layout, observation: Observation, purge: bool) -> TenantPlan:
     installed = observation.installed(name)
+    if installed and layout.awaits_takeover:  # the old unit may be serving from these directories
+        raise Refusal(Problem(name, "its takeover was cut short", f"run `s3fleet deploy -t {name}` first"))
     removals, purges, changes = {}, {}, []
     problems: list[Problem | None] = []
     for host in dict.fromkeys((*installed, *layout.nodes)):

@@ -144,7 +144,8 @@ def release_faults(instance: Instance, observation: Observation) -> list[Problem
     ran = newest_release(tenant.name, observation)
     problems = []
     for build in instance.layout.builds.values():
-        if fault := engine.build_fault(build):
+        adopted = instance.layout.origin and instance.layout.origin.sha256 == build.sha256
+        if not adopted and (fault := engine.build_fault(build)):
             problems.append(
                 Problem(tenant.where("binary"), f"{build.label}: {fault}", "name another under `binary`")
             )

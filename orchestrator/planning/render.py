@@ -107,6 +107,7 @@ def _unit(instance: Instance, process: Process, name: str) -> str:
         "systemd/service.j2",
         process=process,
         paths=instance.paths,
+        origin=instance.layout.origin,
         limits=instance.tenant.limits,
         folder=folder,
         command=_command(process, folder),

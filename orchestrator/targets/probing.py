@@ -55,7 +55,8 @@ class Probe:
     @property
     def addresses(self) -> set[str]:
         """Of the nodes, as the servers name them."""
-        return {self.clients[key].endpoint.address.lower() for key in self.nodes}
+        names = self.layout.peer_names
+        return {names.get(key[0]) or self.clients[key].endpoint.address.lower() for key in self.nodes}
 
     def without(self, hosts: Collection[str]) -> "Probe":
         return replace(

@@ -120,10 +120,11 @@ class Writer:
         return problems
 
     def _manifest(self, name: str, host: str, record: Record) -> Json:
+        origin = record.layout.origin
         return {
             **asdict(record),
             "host": host,
-            "user": TenantPaths(self._fleet, name).user,
+            "user": origin.account if origin else TenantPaths(self._fleet, name).user,
             "format_file": engine_named(record.layout.engine).format_file,
             "ports": sorted(record.layout.ports_on(host).values()),
             "directories": record.layout.directories_on(host),

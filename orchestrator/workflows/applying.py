@@ -21,6 +21,7 @@ from orchestrator.targets.writer import Verdict, Writer
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.proposing import Proposal
 from orchestrator.workflows.survey import survey
+from orchestrator.workflows.takeover import give_back
 
 
 def report_plan(fleet: Fleet, plan: TenantPlan) -> None:
@@ -99,7 +100,10 @@ def _apply_batch(
         if job.probe is None:
             return Verdict(job.plan, "done")
         record = job.plan.record
-        record = replace(record, layout=replace(record.layout, deployment_id=job.deployment_id))
+        origin = record.layout.origin and replace(record.layout.origin, pending=False)
+        record = replace(
+            record, layout=replace(record.layout, deployment_id=job.deployment_id, origin=origin)
+        )
         job.problems += provision(proposal)
         return Verdict(job.plan, "failed" if job.problems else "done", record)
 
@@ -133,6 +137,8 @@ def provision(proposal: Proposal) -> list[Problem]:
 def _contain(fleet: Fleet, writer: Writer, job: Job) -> Verdict:
     """Undoes a failed change where that is safe, and in any case lets the gateways' clients go on."""
     verdict = Verdict(job.plan, "failed")
+    if job.plan.record.layout.awaits_takeover and job.probe:
+        return verdict if job.deployment_id else give_back(fleet, writer, job)  # if it serves, it stays
     if job.change_at_fault and job.plan.record.layout.deployment_id:
         verdict = _roll_back(fleet, writer, job) or verdict
     if any(isinstance(step, Steer) for step in job.plan.steps):

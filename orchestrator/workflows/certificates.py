@@ -4,12 +4,14 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
+from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import ServerTls, TenantSecrets
-from orchestrator.model.spec import Tenant
+from orchestrator.model.spec import SuppliedTls, Tenant
 from orchestrator.planning.differences import joined_trust
+from orchestrator.planning.takeover import inheriting
 from orchestrator.state import certificates
 from orchestrator.state.files import write_atomically
 from orchestrator.state.supplied_tls import check_supplied
@@ -22,7 +24,8 @@ _DNS_NAME = re.compile(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)*[a-z]([a-z0-9-]{
 
 def _required_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> list[str]:
     service = [layout.cluster.service_address] if layout.cluster else []
-    return [*service, *(inventory.hosts[host].address for host in layout.hosts), *tenant.tls_names]
+    addresses = (inventory.hosts[host].address for host in layout.hosts)
+    return [*service, *addresses, *layout.peer_names.values(), *tenant.tls_names]
 
 
 def supplied_tls(fleet: Fleet, tenant: Tenant, layout: Layout) -> ServerTls | None:
@@ -31,12 +34,29 @@ def supplied_tls(fleet: Fleet, tenant: Tenant, layout: Layout) -> ServerTls | No
     return check_supplied(tenant, _required_names(tenant, layout, fleet.inventory), fleet.now)
 
 
+def _is_adopted(tls: SuppliedTls | None, secrets: TenantSecrets) -> bool:
+    return bool(tls and secrets.inherited and tls == secrets.inherited.tls)
+
+
+def _replacing_adopted(name: str) -> str:
+    return f"name a new one under `tls`, or run `s3fleet rotate {name} --ca`"
+
+
 def choose_tls(
     fleet: Fleet, tenant: Tenant, layout: Layout, secrets: TenantSecrets, observation: Observation
 ) -> tuple[ServerTls, str | None]:
     """The certificate, and why it is a new one. The hosts keep it, so a renewal needs no local write."""
-    if supplied := supplied_tls(fleet, tenant, layout):
-        return supplied, "the spec supplies another"
+    try:
+        if supplied := supplied_tls(fleet, tenant, layout):
+            return supplied, "the spec supplies another"
+    except Refusal as refusal:
+        if not _is_adopted(tenant.tls, secrets):
+            raise
+        problems = (
+            f"it serves the certificate that it was adopted with, and {p.problem}" for p in refusal.problems
+        )
+        fix = f"{_replacing_adopted(tenant.name)}, before any change that needs it"
+        raise Refusal(*(Problem(tenant.where("tls"), problem, fix) for problem in problems)) from None
     names = _required_names(tenant, layout, fleet.inventory)
     names += [host.lower() for host in layout.hosts if _DNS_NAME.fullmatch(host.lower())]
     if place := layout.cluster:  # one name for all pods, so that a new pool needs no new certificate
@@ -65,8 +85,9 @@ def has_expired_certificate(fleet: Fleet, name: str, observation: Observation) -
 
 def expiry_warnings(fleet: Fleet, name: str, certificate: str | None, secrets: TenantSecrets) -> list[str]:
     tenant = fleet.spec.tenants.get(name)
-    supplied = bool(tenant and tenant.tls)
+    supplied = inheriting(tenant, secrets).tls if tenant else None
     renew = "replace its files and deploy" if supplied else "`s3fleet deploy` renews it"
+    renew = _replacing_adopted(name) if _is_adopted(supplied, secrets) else renew
     watched = [("certificate", certificate or "", WARN_AHEAD, renew)]
     if not supplied:
         watched.append(
@@ -80,8 +101,8 @@ def expiry_warnings(fleet: Fleet, name: str, certificate: str | None, secrets: T
 
 
 def client_trust(fleet: Fleet, name: str, secrets: TenantSecrets) -> str:
-    tenant = fleet.spec.tenants.get(name)
-    if tenant and tenant.tls:
+    tenant = inheriting(fleet.spec.tenants.get(name) or Tenant(name, "standalone", ()), secrets)
+    if tenant.tls:
         return check_supplied(tenant, (), fleet.now).trust
     return joined_trust(secrets.authority.certificate, secrets.retired_authorities)
 

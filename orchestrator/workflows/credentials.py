@@ -14,7 +14,9 @@ def credentials(fleet: Fleet, name: str, user: str | None) -> None:
     fleet.require(name)
     secrets = required_secrets(fleet, name, Observation())
     layout = fleet.lock.get(name)
-    if layout is None or secrets.previous_root:  # then only the hosts know what is in use
+    if (
+        layout is None or layout.awaits_takeover or secrets.previous_root
+    ):  # then only the hosts know what is in use
         observation = survey(fleet, [name])
         layout, secrets = layout_of(fleet, name, observation), required_secrets(fleet, name, observation)
     if layout is None:
@@ -31,6 +33,8 @@ def credentials(fleet: Fleet, name: str, user: str | None) -> None:
         raise Refusal(
             Problem(name, f"{', '.join(layout.hosts)} is not in the inventory", "put it back there")
         )
+    if layout.awaits_takeover:
+        fleet.reporter.warn(f"These hold only once `s3fleet deploy -t {name}` has taken {name} over.")
     if secrets.rotating:
         fleet.reporter.warn(f"A rotation of {name} is unfinished; `s3fleet deploy -t {name}` finishes it.")
     keys = secrets.root if user is None else secrets.users[user]

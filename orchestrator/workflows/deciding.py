@@ -15,6 +15,7 @@ from orchestrator.planning import preflight
 from orchestrator.planning.layouts import held_layout, lay_out
 from orchestrator.planning.pools import kept_pools
 from orchestrator.planning.reshaping import drain_witnesses, reuse_faults, without_drained
+from orchestrator.planning.takeover import inheriting
 from orchestrator.state.lock_file import lock_path
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.workflows.certificates import choose_tls
@@ -122,9 +123,12 @@ def _decide_one(
     fleet: Fleet, name: str, layout: Layout, decisions: Decisions, rotation: Rotation | None
 ) -> Decision:
     tenant, observation = fleet.spec.tenants[name], decisions.observation
+    held = decisions.held[name]
+    layout = replace(layout, origin=held.origin if held else None)
     refuse_if(preflight.cpu_faults(tenant, layout, observation) + reuse_faults(tenant, layout))
     stored = stored_secrets(fleet, name, observation)
     secrets = wanted_secrets(fleet, tenant, stored, rotation, observation)
+    tenant = inheriting(tenant, secrets)
     layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))
     if layout.cluster:
         identity = observation.hosts[layout.nodes[0]].cluster
@@ -134,7 +138,7 @@ def _decide_one(
         layout,
         fleet.paths(name),
         secrets,
-        addresses={host: fleet.inventory.hosts[host].address for host in layout.hosts},
+        addresses={host: fleet.inventory.hosts[host].address for host in layout.hosts} | layout.peer_names,
         builds={node: layout.builds[observation.hosts[node].cpu] for node in layout.nodes},
     )
     refuse_if(preflight.release_faults(instance, observation))
@@ -143,7 +147,7 @@ def _decide_one(
 
 def check_frozen(fleet: Fleet, decisions: Decisions) -> None:
     def decided(layout: Layout) -> Layout:
-        return replace(layout, deployment_id=None, former_hosts=(), retired_pools=())
+        return replace(layout, deployment_id=None, former_hosts=(), retired_pools=(), origin=None)
 
     fix = "run `s3fleet lock` where you can commit, and commit what it writes"
     problems = []

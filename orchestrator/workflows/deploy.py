@@ -20,6 +20,7 @@ from orchestrator.workflows.keeping_secrets import Rotation, finish_rotation
 from orchestrator.workflows.plan import report
 from orchestrator.workflows.proposing import Proposal, propose
 from orchestrator.workflows.survey import known_tenants, survey_for_change, unreachable_hosts
+from orchestrator.workflows.takeover import recover_binary
 
 
 def deploy(fleet: Fleet) -> None:
@@ -97,7 +98,7 @@ def converge(fleet: Fleet, decisions: Decisions) -> None:
 
     done: dict[str, Record] = {}
     if changing:
-        binaries = _fetch_binaries(decisions, changing)
+        binaries = _fetch_binaries(fleet, decisions, changing)
         get_consent(fleet, [proposal.plan for proposal in changing.values()])
         done = apply(fleet, decisions.observation, changing, binaries, save_state)
     else:
@@ -112,11 +113,12 @@ def converge(fleet: Fleet, decisions: Decisions) -> None:
             )
 
 
-def _fetch_binaries(decisions: Decisions, changing: dict[str, Proposal]) -> dict[str, Path]:
+def _fetch_binaries(fleet: Fleet, decisions: Decisions, changing: dict[str, Proposal]) -> dict[str, Path]:
     files = {}
     for name, proposal in changing.items():
         for build in proposal.plan.uploads.values():
             if build.sha256 not in files:
+                recover_binary(fleet, decisions.tenants[name].instance, build, decisions.observation)
                 files[build.sha256] = decisions.pins.fetch(decisions.tenants[name].instance.tenant, build)
     return files
 

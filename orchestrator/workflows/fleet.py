@@ -43,6 +43,7 @@ class Fleet:
         self.now = datetime.now(UTC)
         self._open = ExitStack()
         self._named: set[str] = set()
+        self.extra_patterns: dict[HostPattern, str] = {}  # -> where it was given; fill before using hosts
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +68,7 @@ class Fleet:
 
     @cached_property
     def _loaded(self) -> LoadedInventory:
-        patterns: dict[HostPattern, str] = {}
+        patterns = dict(self.extra_patterns)
         for tenant in self.spec.tenants.values():
             if tenant.kubernetes:
                 if via := tenant.kubernetes.place.via:

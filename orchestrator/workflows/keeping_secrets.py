@@ -8,7 +8,9 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.differences import joined_trust
-from orchestrator.state import generate
+from orchestrator.planning.takeover import inheriting
+from orchestrator.state import certificates, generate
+from orchestrator.state.supplied_tls import check_supplied
 from orchestrator.workflows.fleet import Fleet
 
 
@@ -75,6 +77,7 @@ def wanted_secrets(
     if fleet.options.frozen:
         users = {**base.users, **users}  # the keys of a user that left can be dropped by the next `lock`
     wanted = replace(base, root=root, users=users)
+    wanted = _outgrown_certificate(fleet, tenant, wanted, rotation or Rotation())
     if rotation:
         wanted = _rotated(fleet, tenant, wanted, rotation)
     if stored and wanted.root != stored.root:
@@ -84,6 +87,29 @@ def wanted_secrets(
             raise Refusal(Problem(tenant.where("root"), problem, "change both"))
         wanted = replace(wanted, previous_root=as_served(stored, tenant.name, observation).root)
     return replace(wanted, serial=base.serial + 1) if stored and wanted != stored else wanted
+
+
+def _outgrown_certificate(
+    fleet: Fleet, tenant: Tenant, secrets: TenantSecrets, rotation: Rotation
+) -> TenantSecrets:
+    """The certificate that a tenant was adopted with is kept until it expires, or its CA is rotated."""
+    inherited = secrets.inherited
+    if not (inherited and inherited.tls) or tenant.tls:
+        return secrets
+    end = certificates.expires(inherited.tls.cert)
+    if end and end <= fleet.now:
+        fleet.reporter.warn(f"{tenant.name}'s adopted certificate has expired; its own CA issues the next.")
+    elif rotation.ca:
+        retired = joined_trust(
+            secrets.retired_authorities, check_supplied(inheriting(tenant, secrets), (), fleet.now).trust
+        )
+        secrets = replace(secrets, retired_authorities=retired)
+    elif rotation.certs:
+        problem = "it serves the certificate that it was adopted with, whose CA s3fleet does not have"
+        raise Refusal(Problem(tenant.name, problem, "name a new one under `tls`, or use --ca"))
+    else:
+        return secrets
+    return replace(secrets, inherited=replace(inherited, tls=None))
 
 
 def _rotated(fleet: Fleet, tenant: Tenant, secrets: TenantSecrets, rotation: Rotation) -> TenantSecrets:

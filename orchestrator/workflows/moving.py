@@ -58,7 +58,8 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
         (host, path): reported[key]
         for host in layout.nodes
         for path in layout.slots(host)
-        if (key := (fleet.inventory.hosts[host].address.lower(), path)) in reported
+        if (key := (layout.peer_names.get(host) or fleet.inventory.hosts[host].address.lower(), path))
+        in reported
     }
     return _Pools(
         observation,

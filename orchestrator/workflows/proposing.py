@@ -16,6 +16,7 @@ from orchestrator.planning.goal import Goal
 from orchestrator.planning.layouts import held_layout
 from orchestrator.planning.maintenance import refuse_restarts
 from orchestrator.planning.provisioning import plan_provisioning
+from orchestrator.planning.takeover import plan_takeover
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.peer_check import check_peers
 from orchestrator.targets.probing import Probe
@@ -24,6 +25,7 @@ from orchestrator.workflows.deciding import Decision, Decisions, collecting
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.keeping_secrets import as_served
 from orchestrator.workflows.reaching import probe_for
+from orchestrator.workflows.takeover import recheck
 
 
 @dataclass(frozen=True)
@@ -132,8 +134,13 @@ def propose(fleet: Fleet, decisions: Decisions) -> dict[str, Proposal]:
         for name, d in decisions.tenants.items()
         if decisions.refill or not _is_at_rest(name, d, observation)
     }
-    check_hosts(fleet, wanted, decisions)
     problems: list[Problem] = []
+    for name, decision in wanted.items():
+        if (held := decisions.held[name]) and held.awaits_takeover:
+            with collecting(problems):
+                decisions.observation = recheck(fleet, decision.instance, held, decisions.observation)
+    refuse_if(problems)
+    check_hosts(fleet, wanted, decisions)
     proposals: dict[str, Proposal] = {}
     fleet.network  # noqa: B018 - opened here, so that the threads below share one
 
@@ -159,7 +166,8 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
     served = as_served(secrets, name, observation)
     before = probe_for(fleet, name, newest.layout, served, observation) if newest else probe
     before = before.without([*observation.resting(name), *observation.unreachable])
-    plan = plan_goal(goal, observation, before)
+    taking_over = instance.layout.awaits_takeover
+    plan = plan_takeover(goal, instance, observation) if taking_over else plan_goal(goal, observation, before)
     refuse_if(roll_faults(plan, before))
 
     def read(source: Probe) -> Provisioned:
@@ -180,6 +188,12 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
         probe.patiently(attempt)
 
     live = None
+    if taking_over:
+        what = (
+            "then add its metrics user, and set up the spec's buckets and users; all others stay as they are"
+        )
+        plan = replace(plan, changes=(*plan.changes, Change(None, what, reversible=False)))
+        return Proposal(plan, probe, tls.certificate, provision)
     if instance.layout.deployment_id:
         try:
             live = read(before)

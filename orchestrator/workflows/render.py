@@ -30,12 +30,14 @@ def render(fleet: Fleet, out: Path) -> None:
             )
         pins = list(locked.builds.values()) if locked and locked.binary == tenant.binary else []
         pins = [*layout.builds.values(), *pins]  # a draft has only an image
+        drafted = replace(layout, id=layout.id or "ID", origin=locked.origin if locked else None)
         instance = Instance(
             tenant,
-            replace(layout, id=layout.id or "ID"),
+            drafted,
             paths,
             _NO_SECRETS,
-            addresses={host: fleet.inventory.hosts[host].address for host in layout.hosts},
+            addresses={host: fleet.inventory.hosts[host].address for host in layout.hosts}
+            | drafted.peer_names,
             builds=dict.fromkeys(layout.nodes, pins[0] if pins else Build("SHA256", "")),
         )
         files = _files(instance)

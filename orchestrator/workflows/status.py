@@ -85,7 +85,7 @@ def _report(fleet: Fleet, name: str, observation: Observation, readings: Mapping
     if layout is None:
         entry["state"] = "unknown" if missing else "not-deployed"
     else:
-        addresses = {host: found.address for host, found in fleet.inventory.hosts.items()}
+        addresses = {host: found.address for host, found in fleet.inventory.hosts.items()} | layout.peer_names
         assessment, faults = assess(name, layout, observation, addresses, readings)
         ends = [expires(found.certificate or "") for found in observation.members(name).values()]
         first_end = min(filter(None, ends), default=None)

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from . import accounts, drives, files, generations, lease, machine, manifest, tls
+from . import accounts, drives, files, generations, lease, machine, manifest, takeover, tls
 from .accounts import Account
 from .site import HostProblem, Json, Service, Site, describe
 from .supervisor import supervisor_for
@@ -58,7 +58,10 @@ class _Run:
             saved.update(order["record"], newest_release=None)
             manifest.save(self.site, saved)  # first, so that nothing exists that no manifest accounts for
         if order["stage"] or order["activate"] or order["claim"] or order["tls"]:
-            self._prepare(saved, order, accounts.ensure(self.site, saved["user"]))
+            groups = (saved["layout"].get("origin") or {}).get("groups", ())
+            self._prepare(saved, order, accounts.ensure(self.site, saved["user"], groups))
+        if order["displace"]:
+            takeover.displace(order["displace"], Service(self.site, tenant, "server").unit)
         # Before the units: from here on the new generation may have run, whatever happens next.
         saved.update(order["record"])
         for role, generation in order["activate"].items():
@@ -131,6 +134,9 @@ class _Run:
             if not saved["services"]:
                 tls.remove(self.site, tenant)
             manifest.save(self.site, saved)
+        if order["reinstate"]:
+            drives.unmark(self.site, saved)
+            takeover.reinstate(order["reinstate"])
         if order["purge"]:
             drives.purge(self.site, saved, order["purge"])
         if order["forget"]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from . import apply, binaries, gateway, lease, observe, peers, records
+from . import apply, binaries, foreign, gateway, lease, observe, peers, records
 from .site import HostProblem, Json, Site, describe
 
 _held: set[tuple[Site, str]] = set()
@@ -52,6 +52,10 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "release": _release,
     "apply": apply.apply,
     "record": records.record,
+    "foreign-unit": foreign.unit,
+    "foreign-read": foreign.read,
+    "foreign-program": foreign.program,
+    "foreign-ask": foreign.ask,
     "steer": gateway.steer,
 }
 

@@ -31,6 +31,11 @@ def _is_empty(path: Path) -> bool:
     return not names
 
 
+def _holds_adopted_data(path: Path, manifest: Json) -> bool:
+    """Its owner and mode are the operator's, and stay as they are."""
+    return bool(manifest.get("layout", {}).get("origin")) and not _is_empty(path)
+
+
 def deployment_id(path: Path, format_file: str | None) -> str | None:
     found = (files.read_json(path / format_file) or {}).get("id") if format_file else None
     return found if isinstance(found, str) else None
@@ -49,14 +54,16 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
         nearest = next(folder for folder in (path, *path.parents) if folder.exists())
         space = os.statvfs(nearest)
         parents = [folder for folder in path.parents if folder.exists()]
-        closed = [] if site.local else [f for f in parents if not f.stat().st_mode & stat.S_IXOTH]
+        adopted = _holds_adopted_data(path, manifest)
+        closed = [] if site.local or adopted else [f for f in parents if not f.stat().st_mode & stat.S_IXOTH]
         found = path.stat() if path == nearest else None
         facts.update(
             exists=found is not None,
             empty=nearest.is_dir() and _is_empty(path),
             mark=_mark_in(path),
             deployment_id=deployment_id(path, manifest.get("format_file")),
-            owned=bool(found and (found.st_uid, found.st_gid) == owner and not found.st_mode & 0o077),
+            owned=adopted
+            or bool(found and (found.st_uid, found.st_gid) == owner and not found.st_mode & 0o077),
             read_only=bool(space.f_flag & os.ST_RDONLY),
             free_bytes=space.f_bavail * space.f_frsize,
             total_bytes=space.f_blocks * space.f_frsize,
@@ -106,12 +113,19 @@ def claim(site: Site, manifest: Json, slots: dict[str, str], owner: Account) -> 
             raise HostProblem(f"{path} holds data that is not this tenant's", "choose another directory")
     for directory, path in paths.items():
         files.make_folder(path, 0o700)
-        _hand_over(path, owner)
+        if not _holds_adopted_data(path, manifest):
+            _hand_over(path, owner)
         if not _is_ours(path, manifest):
             mark = {"version": 1, "fleet": site.fleet, "tenant": manifest["tenant"], "slot": slots[directory]}
             files.write_json(path / MARK, {**mark, "id": manifest["layout"]["id"]}, 0o644)
         if not site.local:
             manifest["mounts"][directory] = mounts.holding(str(path))
+
+
+def unmark(site: Site, manifest: Json) -> None:
+    for path in map(site.path, manifest["directories"]):
+        if _is_ours(path, manifest):
+            files.remove(path / MARK)
 
 
 def purge(site: Site, manifest: Json, directories: list[str]) -> None:

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import re
 
+_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|[ \t]""", re.DOTALL)
+# Quotes count only at the start of a value; what follows them runs to the first unescaped line end.
 _ASSIGNMENT = re.compile(
-    r"""^[ \t]*(\w+)[ \t]*=[ \t]*(?:'([^']*)'|"((?:[^"\\]|\\.)*)"|([^\n]*))""", re.MULTILINE | re.DOTALL
+    rf"^[ \t]*(?P<name>\w+)[ \t]*=(?P<quoted>(?:{_QUOTED.pattern})*)(?P<bare>(?:[^\\\r\n]|\\.)*)",
+    re.MULTILINE | re.DOTALL,
 )
+
+
+def _unescaped(text: str, escapable: str) -> str:
+    return re.sub(rf"\\(?:\n|({escapable}))", lambda match: match[1] or "", text)
 
 
 def parse(text: str) -> dict[str, str]:
     values = {}
     for match in _ASSIGNMENT.finditer(text):
-        name, single, double, bare = match.groups()
-        if double is not None:
-            values[name] = re.sub(r'\\(["\\`$])', r"\1", double)
-        else:
-            values[name] = single if single is not None else bare.strip()
+        parts = (
+            single or _unescaped(double, r'["\\`$]') for single, double in _QUOTED.findall(match["quoted"])
+        )
+        values[match["name"]] = "".join(parts) + _unescaped(match["bare"].rstrip(" \t"), ".")
     return values
 
 

@@ -1,0 +1,107 @@
+"""Plans for putting s3fleet's service in an adopted server's place, and for giving that place back."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import HostFacts, Observation
+from orchestrator.model.plan import Change, Mend, Order, Step, TenantPlan, Verify, Write
+from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.spec import EnvValue, Tenant
+from orchestrator.planning.goal import Goal
+from orchestrator.planning.orders import Orders
+
+
+def inheriting(tenant: Tenant, secrets: TenantSecrets) -> Tenant:
+    """With what its vault keeps of an adopted server. What the spec says comes first."""
+    if secrets.inherited is None:
+        return tenant
+    env = {name: EnvValue(text, secret=True) for name, text in secrets.inherited.env.items()}
+    return replace(tenant, env={**env, **tenant.env}, tls=tenant.tls or secrets.inherited.tls)
+
+
+def needs_shared_drives(layout: Layout, facts: Mapping[str, HostFacts]) -> bool:
+    for host in layout.nodes if layout.drive_count > 1 else ():
+        found = [facts[host].directories[path] for path in layout.slots(host)]
+        if any(drive.on_root for drive in found) or len({drive.device for drive in found}) < len(found):
+            return True
+    return False
+
+
+def consequences(layout: Layout, secrets: TenantSecrets, same_certificate: bool) -> list[str]:
+    """What its clients will notice."""
+    inherited, port, found = secrets.inherited, layout.ports["s3"], []
+    assert inherited
+    trust = "trust the CA bundle that `s3fleet credentials` names"
+    if not inherited.had_tls:
+        found.append(f"clients must switch to HTTPS, and {trust}: port {port} stops answering plain HTTP")
+    elif not same_certificate:
+        why = f" ({inherited.tls_fault})" if inherited.tls_fault else ""
+        found.append(f"its certificate will be replaced{why}: clients must {trust}")
+    if secrets.root != inherited.root:
+        which = (
+            "default root credentials" if inherited.root.secret_key == "minioadmin" else "root credentials"
+        )
+        same_name = "; the access key stays" if secrets.root.access_key == inherited.root.access_key else ""
+        found.append(f"the {which} will be replaced{same_name}: `s3fleet credentials` prints the new ones")
+    return found
+
+
+def early_edits(instance: Instance, held: Layout) -> list[Problem]:
+    """The old unit must be able to come back, so a takeover changes nothing that its data depends on."""
+    tenant, layout, inherited = instance.tenant, instance.layout, instance.secrets.inherited
+    assert held.origin and inherited
+    edited = {
+        "binary": any(build.sha256 != held.origin.sha256 for build in layout.builds.values()),
+        "pools": layout.pools != held.pools or set(layout.nodes) != inherited.fingerprints.keys(),
+    }
+    fix = f"restore it and deploy, which takes over from {held.origin.unit}; then make that change"
+    problem = "this cannot change until the adopted server has been taken over"
+    return [Problem(tenant.where(key), problem, fix) for key, changed in edited.items() if changed]
+
+
+def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> TenantPlan:
+    """The same steps from any state that an earlier attempt left, so that a rerun needs no journal."""
+    layout, origin, inherited = instance.layout, instance.layout.origin, instance.secrets.inherited
+    assert origin and inherited
+    staging, switch, uploads, changes = Orders(), Orders(), {}, []
+    for (host, role), generation in goal.generations.items():
+        staging.add(host, Order(claim=layout.slots(host), stage={role: generation}, tls=goal.tls))
+        switch.add(host, Order(activate={role: generation.id}, restart=(role,)))
+        if generation.build and generation.build.sha256 not in observation.hosts[host].binaries:
+            uploads[host] = generation.build
+    for host in layout.nodes:
+        switch[host] = replace(switch[host], displace=origin.unit)
+        what = (
+            f"take over from {origin.unit}: stop and disable it, then run {instance.builds[host].label} "
+            f"as {origin.user} on port {layout.ports['s3']}, with the data in {', '.join(layout.slots(host))}"
+        )
+        changes.append(Change(host, what, "downtime", reversible=False))
+    changes += [Change(host, "install and start the gateway") for host in layout.gateways]
+    same_certificate = inherited.tls is not None and instance.tenant.tls == inherited.tls
+    changes += [
+        Change(None, what, "downtime", reversible=False)
+        for what in consequences(layout, instance.secrets, same_certificate)
+    ]
+    steps: list[Step] = [Write("staging", staging), Write(f"taking over from {origin.unit}", switch)]
+    steps.append(Verify(final=True))
+    if len(layout.nodes) > 1:  # they stop a moment apart, so some may have missed writes
+        steps.append(Mend(after_restart=True))
+    return TenantPlan(goal.name, goal.record, tuple(changes), tuple(steps), uploads, live=True)
+
+
+def plan_giving_back(failed: TenantPlan, observation: Observation) -> TenantPlan:
+    """Leaves the hosts as `adopt` found them."""
+    layout = failed.record.layout
+    assert layout.origin
+    orders = {
+        host: Order(
+            remove=tuple(installed.services),
+            reinstate=layout.origin.unit if host in layout.nodes else None,
+            forget=True,
+        )
+        for host, installed in observation.installed(failed.name).items()
+    }
+    return replace(failed, steps=(Write(f"restoring {layout.origin.unit}", orders),) if orders else ())

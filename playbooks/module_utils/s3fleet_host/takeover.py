@@ -1,0 +1,58 @@
+"""Puts the unit of an adopted server out of action, and back. Every step is safe to repeat."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from . import files, foreign, machine
+from .site import HostProblem
+
+_UNITS = Path("/etc/systemd/system")
+_LINKS = "# Links removed: "
+
+
+def _block(unit: str) -> Path:
+    return _UNITS / f"{unit}.d" / "zz-s3fleet.conf"
+
+
+def _removed_links(unit: str) -> dict[str, str]:
+    lines = (files.read(_block(unit)) or "").splitlines()
+    return next((json.loads(line[len(_LINKS) :]) for line in lines if line.startswith(_LINKS)), {})
+
+
+def is_running(unit: str) -> bool:
+    return dict(foreign.show(unit, "MainPID")).get("MainPID", "0") != "0"
+
+
+def displace(unit: str, successor: str) -> None:
+    """Disabling is not enough: another unit, or a package upgrade, could start it on the same data."""
+    found = (link for kind in ("wants", "requires") for link in _UNITS.glob(f"*.{kind}/*"))
+    links = {str(link): os.readlink(link) for link in found if link.name == unit and link.is_symlink()}
+    lines = [
+        f"# Written by s3fleet: {successor} serves this unit's data now.",
+        _LINKS + json.dumps({**_removed_links(unit), **links}),
+        "[Unit]",
+        "ConditionPathExists=!/",
+    ]
+    files.write(_block(unit), "\n".join(lines) + "\n", 0o644)
+    for link in links:
+        files.remove(Path(link))
+    machine.run("systemctl", "daemon-reload")
+    machine.run("systemctl", "stop", "--", unit, check=False)  # fails for a unit that is gone already
+    if is_running(unit):
+        raise HostProblem(f"{unit} did not stop", f"see `systemctl status {unit}` on the host")
+    machine.run("systemctl", "reset-failed", "--", unit, check=False)
+
+
+def reinstate(unit: str) -> None:
+    for link, target in _removed_links(unit).items():
+        files.link(Path(link), target)
+    files.remove(_block(unit))
+    with suppress(OSError):  # it holds the operator's own drop-ins
+        _block(unit).parent.rmdir()
+    machine.run("systemctl", "daemon-reload")
+    # Without waiting: a node reports that it is ready only once its peers are up.
+    machine.run("systemctl", "start", "--no-block", "--", unit)
