@@ -5,11 +5,9 @@ from __future__ import annotations
 import base64
 import grp
 import hashlib
-import http.client
 import os
 import pwd
 import shlex
-import ssl
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -172,6 +170,9 @@ def program(site: Site, request: Json) -> Json:
 
 
 def _exchange(request: Json, message: Json) -> Json:
+    import http.client  # here, since every session loads this module and these two are slow to import
+    import ssl
+
     place = request["address"], request["port"]
     connection = http.client.HTTPConnection(*place, timeout=20)
     if request["certificate"]:

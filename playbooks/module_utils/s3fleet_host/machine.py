@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import platform
 import subprocess
 import time
 from pathlib import Path
@@ -73,7 +72,7 @@ def facts() -> Json:
     }
     return {
         "machine": identity(),
-        "cpu": platform.machine(),
+        "cpu": os.uname().machine,
         "cores": os.cpu_count() or 1,
         "memory_total": memory["MemTotal"],
         "memory_available": memory.get("MemAvailable", memory["MemFree"]),
