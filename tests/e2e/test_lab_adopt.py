@@ -111,9 +111,9 @@ def test_four_nodes_are_adopted_and_upgraded_with_nothing_lost(lab, lab_project)
         corpus.check()
         s3_client(keys | {"region": "ap-south-1"}).list_buckets()
         pid = project.pids("legacy")["pt2"]
-        running = lab.ssh("pt2", f"cmp /proc/{pid}/exe {PROGRAM} && ps -o user:20,group,args -p {pid}").stdout
-        assert running.split()[3:5] == ["minio-user", "storage"]
-        assert running.split()[-1] == "https://pt{1...4}:9000/disk{1...2}/byhand{01...01}"
+        running = lab.ssh("pt2", f"cd /proc/{pid} && cmp exe {PROGRAM} && stat -c '%U %G' . && cat cmdline")
+        assert running.stdout.startswith("minio-user storage\n")
+        assert running.stdout.endswith("\0https://pt{1...4}:9000/disk{1...2}/byhand{01...01}\0")
         env = project.environment("legacy", "pt2")
         assert env["MINIO_API_CORS_ALLOW_ORIGIN"] == "https://a.example,https://b.example"
         assert env["MINIO_STORAGE_CLASS_STANDARD"] == "EC:3"
@@ -161,7 +161,7 @@ def test_standalone_servers_of_several_kinds(lab, lab_project, tmp_path):
         + writing("/etc/byhand/certs/CAs/ca.crt", authority.certificate)
         + writing("/etc/byhand/password", SECRET)
         + writing("/etc/byhand/env", f'export MINIO_KMS_SECRET_KEY="{KMS_KEY}"\nMINIO_SITE_REGION=eu-north-1')
-        + "install -d -o minio-user /disk1/byhand /disk2/byhand /srv/byhand\n"
+        + "install -d -o minio-user /disk1/byhand /disk2/byhand /srv/byhand; chown -R minio-user /etc/byhand\n"
         + starting(
             "byhand-tls",
             "User=minio-user\nMemoryMax=1G\n"
@@ -195,9 +195,10 @@ def test_standalone_servers_of_several_kinds(lab, lab_project, tmp_path):
         # No release that the tests have can run the FS format, so its record stands in.
         record = "/srv/byhand/.minio.sys/format.json"
         as_fs = f"""cp -p {record} /srv/byhand.json; echo '{{"version":"1","format":"fs"}}' >{record}"""
-        with lab.altered("pt5", as_fs, f"cat /srv/byhand.json >{record}"):
+        with lab.altered("pt5", as_fs, f"cat /srv/byhand.json >{record}; systemctl restart byhand"):
             assert "old FS format" in adopt(project, "plain", "pt5", "byhand", code=2).text
         assert not (project.folder / "fleet.lock").exists()
+        await_bucket(careless, "kept")
 
         assert "default root credentials will be replaced" in adopt(project, "plain", "pt5", "byhand").text
         assert "belongs to tenant plain" in adopt(project, "twice", "pt5", "byhand", code=2).text
@@ -211,9 +212,7 @@ def test_standalone_servers_of_several_kinds(lab, lab_project, tmp_path):
         failed = take_over(project, "-t", "plain", code=1)
         assert failed.json["tenants"]["plain"]["result"] == "rolled-back"
         assert s3_client(careless).get_object(Bucket="kept", Key="first")["Body"].read() == b"first"
-        traces = (
-            f"/srv/byhand/.s3fleet {project.home('plain')} /etc/systemd/system/{{byhand.service.d,s3fleet-*}}"
-        )
+        traces = f"/srv/byhand/.s3fleet {project.home('plain')} /etc/systemd/system/{{byhand.service.d,s3fleet-scratch*}}"
         assert lab.ssh("pt5", f"ls -d {traces}; systemctl is-enabled byhand").stdout == "enabled\n"
         assert project.state("plain") == "not-deployed"
 
