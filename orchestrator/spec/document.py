@@ -79,9 +79,13 @@ def parse(text: str, report: Report) -> Place:
     """The file's one document. Mistakes that leave the rest readable go to `report`."""
     syntax.check_line_breaks(text, report)
     try:
-        return _Builder(syntax.quick_events(text), report).document()
+        return build(syntax.quick_events(text), report)
     except syntax.NotQuick:
-        return _Builder(syntax.exact_events(text, report), report).document()
+        return build(syntax.exact_events(text, report), report)
+
+
+def build(events: Iterator[Any], report: Report) -> Place:
+    return _Builder(events, report).document()
 
 
 def _kind(event: object) -> str:

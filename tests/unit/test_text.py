@@ -1,0 +1,142 @@
+"""Text from the spec arrives as written, as each format's real reader sees it, or is refused.
+
+The server's environment, the clients' configs and the status page have such tests of their own.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from orchestrator.cli.credential_formats import printer
+from orchestrator.cli.screen import Screen
+from orchestrator.cli.smoke_junit import junit
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.events import Outcome
+from orchestrator.planning.generations import ENV, UNIT
+from orchestrator.planning.kubernetes.workload import render_pods
+from orchestrator.planning.render import render_tenant
+from orchestrator.state.certificates import issue
+from orchestrator.state.generate import new_secrets
+from orchestrator.workflows.manifests import tenant_manifests
+from orchestrator.workflows.options import Options
+from tests.binaries import installed
+from tests.cases.world import FOUR, ONE, World, pem
+from tests.unit.test_kube_planning import make  # noqa: F401 - a fixture
+
+WORDS = [
+    *("it's", 'say "x"', "$HOME", "$$", "$(id)", "`id`", "%h", "100%", "%41", "a #b", "a;b", "a:b", "a=b"),
+    *("a\\b", "a\\", "\\n", "\\x41", "[bold]x", "<b>&amp;", ":smile:", "é雪😀", "*?", "off", "010", "1e3"),
+]
+LINES = [*WORDS, "${HOME}", "{{ 7 * 7 }}", "{% raw %}", " a ", "~", "null", "1:30", "2024-01-01", "<<", "="]
+TEXTS = [*LINES, "", "a\tb", "a\nb\n", "a\\\nb", "'\nB='x", "a\n...\nb", "a\n---\nb", "%YAML 1.1\nb"]
+VARIABLES = {f"V{number}": text for number, text in enumerate(TEXTS)}
+
+
+def rendered(folder, tenant):
+    world = World(folder, {"a": tenant})
+    return render_tenant(world.instance("a", world.lay_out()["a"]), pem("CA"))
+
+
+def sourced_by_sh(folder, text):
+    (folder / "given").write_text(text, encoding="utf-8")
+    show = "import json, os; print(json.dumps(dict(os.environ)))"
+    command = ["sh", "-ac", '. ./given && exec "$0" -X utf8 -c "$1"', sys.executable, show]
+    return json.loads(subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout)
+
+
+def test_an_environment_file_as_a_shell_reads_it(tmp_path):
+    """systemd documents its quoting as the shell's."""
+    server = rendered(tmp_path, {**ONE, "env": VARIABLES})["n1", "server"]
+    assert VARIABLES.items() <= sourced_by_sh(tmp_path, server.contents[ENV]).items()
+
+
+def test_shell_exports(tmp_path, capsys):
+    for text in LINES:
+        keys = dict.fromkeys(("access_key", "secret_key", "region", "endpoint", "ca_bundle"), text)
+        printer("env", None)(None, Outcome({"a": keys}))
+        command = ["sh", "-c", f'{capsys.readouterr().out}printf %s "$AWS_SECRET_ACCESS_KEY$AWS_CA_BUNDLE"']
+        assert subprocess.run(command, capture_output=True, check=True).stdout.decode() == text * 2
+
+
+def test_directories_as_systemd_reads_a_unit(tmp_path):
+    paths = [f"/d{number}/{word}" for number, word in enumerate([*WORDS, "a", "b"])]
+    server = rendered(tmp_path, {**ONE, "drives": None, "paths": paths})["n1", "server"]
+    (tmp_path / "a.service").write_text(server.contents[UNIT], encoding="utf-8")
+    done = subprocess.run(
+        [installed("systemd-analyze", "systemd"), "verify", "--man=no", tmp_path / "a.service"],
+        env={**os.environ, "SYSTEMD_LOG_LEVEL": "debug"},  # which prints the unit as it was understood
+        capture_output=True,
+        check=False,  # the programs that it names are not installed here
+    )
+    assert not re.search(rb"a\.service:\d+: (?!Failed to parse system call)", done.stderr)
+    shown = done.stdout.decode()
+    assert re.search(r"ReadWritePaths: (.*)", shown)[1] == " ".join(f"-{path}" for path in paths)
+    line = re.search(r"ExecStart:\s+Command Line: (.*)", shown)[1]
+    words = subprocess.run(["sh", "-c", rf"printf '%s\n' {line}"], capture_output=True, check=True).stdout
+    # Variables are expanded only at the start, when `$$` becomes `$`.
+    assert words.decode().splitlines()[-len(paths) :] == [path.replace("$", "$$") for path in paths]
+
+
+@pytest.mark.parametrize("text", ["{{ 7 * 7 }}", "${HOME}", "a\nb", "a\tb", "a\x1b[31m"])
+def test_what_a_directory_cannot_hold_is_refused(tmp_path, text):
+    with pytest.raises(Refusal, match=r"tenants\.a\.drives"):
+        World(tmp_path, {"a": {**ONE, "drives": f"/d/{text}"}})
+
+
+def test_host_names_as_haproxy_reads_them(tmp_path):
+    names = [word for word in WORDS if word != "a:b"][:16]
+    world = World(tmp_path, {"a": {**FOUR, "hosts": names, "gateway": {"hosts": "edge"}}})
+    for number, name in enumerate(names, 1):
+        world.addresses[name], world.hosts[name] = f"127.0.1.{number}", world.hosts["n1"]
+        world.set_host(name, machine=name)
+    now = datetime.now(UTC)
+    secrets = new_secrets("prod", "a", now)
+    instance = world.instance("a", world.lay_out()["a"])
+    gateway = render_tenant(instance, secrets.authority.certificate)["edge", "gateway"]
+    certificate = issue(secrets.authority, secrets.server_key, ["localhost"], now)
+    for name, text in {**gateway.contents, "server.pem": certificate + secrets.server_key}.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    command = [installed("haproxy", "haproxy"), "-c", "-f", "haproxy.cfg"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert len(set(re.findall(r"^ +server (\S+) 127", gateway.contents["haproxy.cfg"], re.M))) == len(names)
+
+
+def test_kubernetes_manifests_as_yaml_1_1_reads_them(make):  # noqa: F811
+    instance = make(env=VARIABLES, kubernetes={"annotations": VARIABLES, "service_annotations": VARIABLES})
+    manifests = tenant_manifests(instance, render_pods(instance, pem("CA")))
+    found = {(each["kind"], each["metadata"]["name"][:7]): each for each in yaml.safe_load_all(manifests)}
+    for written in (
+        found["Secret", "server-"]["stringData"],
+        found["Service", "s3"]["metadata"]["annotations"],
+        found["StatefulSet", "main"]["spec"]["template"]["metadata"]["annotations"],
+    ):
+        assert {name: written[name] for name in VARIABLES} == VARIABLES
+
+
+def test_the_terminal_shows_text_and_obeys_none(capsys):
+    outcome = Outcome(errors=[Problem(text, text, text) for text in (*LINES, "\x1b[2J\r\u202e")])
+    screen = Screen(Options("plan"), outcome, as_json=False, verbose=False)
+    screen.conclude()
+    screen.table(["Text", "End"], [[text, "|"] for text in LINES])
+    out, err = capsys.readouterr()
+    for text in LINES:
+        assert f"error: {text}: {text}\n  fix: {text}\n" in err
+        assert re.search(rf"^{re.escape(text)} +\|$", out, re.M)
+    assert r"\x1b[2J\r\u202e" in err
+    assert all(line.isprintable() for line in err.split("\n"))
+
+
+def test_junit_as_an_xml_parser_reads_it():
+    checks = [
+        {"name": "put", "endpoint": "e", "result": "failed", "reason": t, "seconds": 0} for t in TEXTS if t
+    ]
+    report = ElementTree.fromstring(junit(Outcome({"a": {"checks": checks}})))
+    assert [found.get("message") for found in report.iter("failure")] == [text for text in TEXTS if text]
