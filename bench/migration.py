@@ -28,8 +28,8 @@ rclone: Any = binaries.rclone
 
 Figures = dict[str, float]
 
-SMALL, SMALL_SIZE = 1500, 4096
-LARGE, LARGE_PARTS = 3, [16 << 20] * 6
+SMALL, SMALL_SIZE = 1000, 4096
+LARGE, LARGE_PARTS = 4, [16 << 20] * 8
 
 
 def fill(bucket: Any, kind: str) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from html import escape
 from urllib.parse import quote, unquote_plus, urlencode
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
-from xml.sax.saxutils import escape
 
 from orchestrator.adapters.s3.client import Reply
 from orchestrator.adapters.s3.copy_wire import Response, Wire, as_xml, persistently
@@ -203,7 +203,7 @@ class Store:
 
     def finish_upload(self, bucket: str, key: str, upload: str, etags: Sequence[str]) -> None:
         parts = "".join(
-            f"<Part><PartNumber>{number}</PartNumber><ETag>{escape(etag)}</ETag></Part>"
+            f"<Part><PartNumber>{number}</PartNumber><ETag>{escape(etag, quote=False)}</ETag></Part>"
             for number, etag in enumerate(etags, 1)
         )
         body = f"<CompleteMultipartUpload>{parts}</CompleteMultipartUpload>"

@@ -1,0 +1,97 @@
+"""The copier against replies that a sound server never gives."""
+
+import socket
+
+import pytest
+
+from orchestrator.adapters.s3 import copy_wire
+from orchestrator.adapters.s3.copy_objects import Copier, SourceChanged
+from orchestrator.adapters.s3.copy_store import Store
+from orchestrator.adapters.s3.copy_wire import Wire
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.model.migration import Described
+from orchestrator.model.secrets import Access, Keys
+
+WANTED = Described(4, "e", {}, {})
+
+
+def reply(body=b"", status=200, length=None, more=""):
+    length = len(body) if length is None else length
+    return (
+        f"HTTP/1.1 {status} X\r\nConnection: close\r\n{more}Content-Length: {length}\r\n\r\n".encode() + body
+    )
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """Makes a store that gets these replies, one for each connection. `peers` hold what it sent."""
+    monkeypatch.setattr(copy_wire, "_PAUSES", (0, 0))
+    opened = []
+
+    def store(*replies, writable=True):
+        peers = []
+
+        def connect():
+            ours, theirs = socket.socketpair()
+            theirs.sendall(replies[len(peers)])
+            theirs.shutdown(socket.SHUT_WR)
+            peers.append(theirs)
+            opened.extend((ours, theirs))
+            return ours
+
+        access = Access(Keys("the-id", "the-secret"), "us-east-1", None)
+        made = Store(Wire("server", [("host", connect)], access, writable=writable))
+        made.peers = peers
+        return made
+
+    yield store
+    for each in opened:
+        each.close()
+
+
+def test_a_read_that_breaks_off_is_never_written_whole_and_is_tried_again(scripted):
+    source = scripted(reply(status=503), reply(b"ab", length=4), reply(b"abcd"))
+    destination = scripted(reply(), reply())
+    Copier(source, destination, 1).copy("b", "k", WANTED)
+    sent = [peer.recv(9999) for peer in destination.peers]
+    assert [request.partition(b"\r\n\r\n")[2] for request in sent] == [b"ab", b"abcd"]
+    assert all(b"content-length: 4\r\n" in request for request in sent)
+
+
+def test_a_source_that_ignores_the_etag_condition_is_still_pinned(scripted):
+    with pytest.raises(SourceChanged):
+        Copier(scripted(reply(b"abcd", more='ETag: "other"\r\n')), scripted(), 1).copy("b", "k", WANTED)
+
+
+def test_the_source_cannot_be_written_to(scripted):
+    source = scripted(reply(), writable=False)
+    with pytest.raises(AssertionError):
+        source.create_bucket("b")
+    assert source.peers == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (reply(b"<html><body>Welcome</body></html>"), "not that of an S3 server"),
+        (reply(b"<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>"), "stops short"),
+        (reply(b"<Error><Code>Late</Code><Message>no \x01 the-id</Message></Error>"), r"Late: no \? \*\*\*"),
+        (reply(length="-1"), "was not HTTP"),
+        (b"SSH-2.0-x\r\n", "was not HTTP"),
+    ],
+)
+def test_a_wrong_reply_is_no_empty_listing(scripted, answer, words):
+    with pytest.raises(ProbeError, match=words):
+        list(scripted(answer, answer, answer).objects("b"))
+
+
+def test_an_expired_token_does_not_pass_for_encryption(scripted):
+    with pytest.raises(ProbeError, match="ExpiredToken"):
+        scripted(reply(b"<Error><Code>ExpiredToken</Code></Error>", 400)).needs_clients_key("b", "k")
+
+
+def test_any_number_of_headers_after_an_interim_reply(scripted):
+    many = "".join(f"X-Amz-Meta-{number}: é\r\n" for number in range(150)) + "x-amz-meta-0: again\r\n"
+    found = scripted(b"HTTP/1.1 100 Continue\r\n\r\n" + reply(length=7, more=many)).describe("b", "k")
+    assert (found.size, found.headers["x-amz-meta-149"].encode("latin-1")) == (7, "é".encode())
+    assert found.headers["x-amz-meta-0"].endswith(",again")
