@@ -1,5 +1,7 @@
 """Every error that an operator can meet: where, what, and what to do next."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -34,3 +36,12 @@ class Refusal(FleetError):
 def refuse_if(problems: list[Problem]) -> None:
     if problems:
         raise Refusal(*dict.fromkeys(problems))
+
+
+@contextmanager
+def collecting(problems: list[Problem]) -> Iterator[None]:
+    """So that the operator learns of every tenant's problems at once."""
+    try:
+        yield
+    except Refusal as refusal:
+        problems += refusal.problems

@@ -1,12 +1,11 @@
 """Lays tenants out on hosts and ports. What was decided before is kept."""
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
@@ -46,11 +45,11 @@ def lay_out(
     tenants = [spec.tenants[name] for name in sorted(names)]
     # Tenants with no choice go first, so that those with one can keep out of their way.
     for tenant in sorted(tenants, key=draft.has_choice):
-        with draft.collecting():
+        with collecting(draft.problems):
             draft.place(tenant)
     for tenant in tenants:
         if tenant.name in draft.layouts and not tenant.kubernetes:
-            with draft.collecting():
+            with collecting(draft.problems):
                 draft.assign_free_ports(tenant)
     refuse_if(draft.problems)
     return dict(sorted(draft.layouts.items()))
@@ -81,13 +80,6 @@ class _Draft:
         self.reshaped: dict[str, Layout] = {}
         self.problems: list[Problem] = []
         self._candidates: dict[HostPattern, tuple[str, ...]] = {}
-
-    @contextmanager
-    def collecting(self) -> Iterator[None]:
-        try:
-            yield
-        except Refusal as refusal:
-            self.problems += refusal.problems
 
     def _held(self, name: str) -> Layout | None:
         if not self.online:

@@ -93,7 +93,7 @@ def _check(writer: Writer, job: Job, step: Step, reporter: Reporter) -> None:
             staying = probe.without(set(probe.layout.hosts) - set(step.nodes))
             (staying.mend if step.mend else staying.await_refilled)()
         case Steer():
-            if step.hold or step.drain:
+            if job.plan.record.layout.gateways and (step.hold or step.drain):
                 doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"
                 reporter.step(f"{doing} at the gateway", name)
             steer(writer, job.plan, step, probe.tick)

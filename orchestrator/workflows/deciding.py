@@ -1,12 +1,12 @@
 """Makes every decision about the chosen tenants, in memory: layout, binary, secrets and certificate."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.model.errors import FleetError, Problem, Refusal, refuse_if
+from orchestrator.model.errors import FleetError, Problem, Refusal, collecting, refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
@@ -42,15 +42,6 @@ class Decisions:
     held: dict[str, Layout | None] = field(default_factory=dict)  # what the data depends on
     refill: bool = False  # whether empty drives may be healed onto
     skipped: dict[str, list[str]] = field(default_factory=dict)  # tenant -> its unreachable hosts
-
-
-@contextmanager
-def collecting(problems: list[Problem]) -> Iterator[None]:
-    """So that the operator learns of every tenant's problems at once."""
-    try:
-        yield
-    except Refusal as refusal:
-        problems += refusal.problems
 
 
 def decide(

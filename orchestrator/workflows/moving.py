@@ -133,8 +133,10 @@ def drain(fleet: Fleet, name: str, pool_name: str) -> None:
     takers = [
         pool for other, pool in pools.items() if other != pool_name and found.drains[other].state == "idle"
     ]
-    if takers and (
-        fault := engine_named(opened[1].engine).layout_fault(replace(opened[1], pools=tuple(takers)))
+    if (
+        state == "idle"
+        and takers
+        and (fault := engine_named(opened[1].engine).layout_fault(replace(opened[1], pools=tuple(takers))))
     ):
         raise Refusal(Problem(name, f"without pool {pool_name}, {fault[0]}", "add a pool first, and deploy"))
     room = found.usable(takers, found.free)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Change, Gate, Step, TenantPlan, Verify, Write
 from orchestrator.model.provisioning import Provisioned
@@ -21,7 +21,7 @@ from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.peer_check import check_peers
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.certificates import expiry_warnings, has_expired_certificate
-from orchestrator.workflows.deciding import Decision, Decisions, collecting
+from orchestrator.workflows.deciding import Decision, Decisions
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.keeping_secrets import as_served
 from orchestrator.workflows.reaching import probe_for

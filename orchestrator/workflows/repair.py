@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.planning.layouts import held_layout
 from orchestrator.planning.reshaping import is_replacing, with_host_replaced
-from orchestrator.workflows.deciding import collecting, decide
+from orchestrator.workflows.deciding import decide
 from orchestrator.workflows.deploy import converge, survey_deployed
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.survey import survey_for_change

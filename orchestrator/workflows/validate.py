@@ -1,11 +1,10 @@
 """`validate`: checks the spec and the inventory, connecting to nothing."""
 
-from orchestrator.model.errors import Problem, refuse_if
+from orchestrator.model.errors import Problem, collecting, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.planning.layouts import lay_out
 from orchestrator.planning.pools import candidates
 from orchestrator.workflows.certificates import supplied_tls
-from orchestrator.workflows.deciding import collecting
 from orchestrator.workflows.endpoints import summary
 from orchestrator.workflows.fleet import Fleet
 

@@ -53,13 +53,15 @@ def is_settled(client: Client) -> bool:
     return not any(version["status"] == "Draining" for version in versions)
 
 
-def pass_over_the_dead(client: Client) -> None:
+def _pass_over_the_dead(client: Client) -> None:
     """A layout settles only once each node has heard of it, and one that has left never will."""
     history = call(client, "GetClusterLayoutHistory")
     if history["minAck"] < history["currentVersion"]:
         with suppress(ProbeError):  # it refuses when the layout has just settled
             body = {"version": history["currentVersion"], "allowMissingData": False}
             call(client, "ClusterLayoutSkipDeadNodes", body)
+        # After a power cut, its peers take a minute to call a node dead.
+        raise ProbeError("a node has neither heard of the new layout nor been given up", status=503)
 
 
 def _change(client: Client, roles: list[dict[str, object]]) -> None:
@@ -101,7 +103,7 @@ def assign(layout: Layout, nodes: Mapping[str, Client], ids: Mapping[str, str]) 
     if changes:
         _change(nodes[elder], changes)
     if len(layout.nodes) > 1:
-        pass_over_the_dead(nodes[elder])
+        _pass_over_the_dead(nodes[elder])
 
 
 def _capacity(client: Client, node: str) -> int:
