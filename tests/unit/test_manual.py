@@ -48,7 +48,7 @@ def test_each_command_and_option_exists():
     scripts = "\n".join(param.values[0] for param in blocks("sh"))
     lines = re.findall(r"(?:^|\$\()s3fleet ([^#)|\n]+)", scripts, re.M)
     lines += re.findall(r"`s3fleet ([a-z][^`\n]*)`", "\n".join(PAGES.values()))
-    lines += re.findall(r"^\| `([a-z-]+ [^`]*)`", PAGES[ROOT / "docs/commands.md"], re.M)
+    lines += re.findall(r"^\| `([a-z][a-z-]* [^`]*)`", PAGES[ROOT / "docs/commands.md"], re.M)
     unknown = []
     for name, *words in map(shlex.split, lines):
         options = {"--help", *(flag for param in COMMANDS[name].params for flag in param.opts)}
