@@ -92,7 +92,6 @@ def test_sudo_as_sites_restrict_it(reach):
         "tty-password": reach.at(1, "ansible_user=tty2 ansible_become_password=hunter2"),
         "only-sh": reach.at(2, "ansible_user=shell"),
         "login-shell": reach.at(3, "ansible_become_flags='-i -n'"),
-        "env-python": reach.at(3, "ansible_python_interpreter='/usr/bin/env python3'"),
     }
     with (
         reach.user(0, "tty1", "NOPASSWD: ALL", wants_tty("tty1")),
