@@ -161,7 +161,8 @@ def test_standalone_servers_of_several_kinds(lab, lab_project, tmp_path):
         + writing("/etc/byhand/certs/CAs/ca.crt", authority.certificate)
         + writing("/etc/byhand/password", SECRET)
         + writing("/etc/byhand/env", f'export MINIO_KMS_SECRET_KEY="{KMS_KEY}"\nMINIO_SITE_REGION=eu-north-1')
-        + "install -d -o minio-user /disk1/byhand /disk2/byhand /srv/byhand; chown -R minio-user /etc/byhand\n"
+        + "install -d -o minio-user /disk1/byhand /disk2/byhand /srv/byhand\n"
+        + "chown -R minio-user /etc/byhand\n"
         + starting(
             "byhand-tls",
             "User=minio-user\nMemoryMax=1G\n"
@@ -212,7 +213,8 @@ def test_standalone_servers_of_several_kinds(lab, lab_project, tmp_path):
         failed = take_over(project, "-t", "plain", code=1)
         assert failed.json["tenants"]["plain"]["result"] == "rolled-back"
         assert s3_client(careless).get_object(Bucket="kept", Key="first")["Body"].read() == b"first"
-        traces = f"/srv/byhand/.s3fleet {project.home('plain')} /etc/systemd/system/{{byhand.service.d,s3fleet-scratch*}}"
+        traces = "/srv/byhand/.s3fleet /etc/systemd/system/{byhand.service.d,s3fleet-scratch*} "
+        traces += project.home("plain")
         assert lab.ssh("pt5", f"ls -d {traces}; systemctl is-enabled byhand").stdout == "enabled\n"
         assert project.state("plain") == "not-deployed"
 
