@@ -38,6 +38,7 @@ class Garage:
         console=False,
         storage_classes=False,
         multipart_checksums=False,
+        containers=False,
         parity=False,
         prompt_quotas=True,
         reusable_access_keys=False,

@@ -37,6 +37,7 @@ class Minio:
         policies=True,
         tags=True,
         console=True,
+        containers=True,
         parity=True,
         prompt_quotas=False,
         reusable_access_keys=True,

@@ -10,6 +10,7 @@ class Capabilities:
     policies: bool  # of users, and of buckets, which `public_read` needs
     tags: bool
     console: bool
+    containers: bool  # whether s3fleet can make its image, and run it on Kubernetes
     parity: bool  # erasure coding; without it, a distributed tenant keeps whole copies
     prompt_quotas: bool  # checked on each write, not against a count that lags
     reusable_access_keys: bool  # whether an access key can be given a new secret

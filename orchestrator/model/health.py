@@ -22,6 +22,7 @@ class ServerReport:
     stored_bytes: int = 0
     objects: int = 0
     deployment_id: str | None = None
+    fault: str | None = None  # damage that no drive's state shows
 
 
 @dataclass(frozen=True)
@@ -39,3 +40,4 @@ class Move:
 
     state: Literal["idle", "running", "complete", "failed"]
     moved_bytes: int = 0
+    reason: str | None = None  # why it failed, if the server says

@@ -47,6 +47,7 @@ class TenantSecrets:
     users: Mapping[str, Keys] = field(default_factory=dict)
     retired_authorities: str = ""  # PEM; clients keep trusting these until a CA rotation ends
     rotating: tuple[str, ...] = ()  # rotations begun and not yet verified
+    spent_access_keys: tuple[str, ...] = ()  # masks of root's earlier ones
     previous_root: Keys | None = None  # what the servers go on using until new root keys are deployed
     inherited: Inheritance | None = None
 

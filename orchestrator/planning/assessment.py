@@ -69,6 +69,8 @@ def assess(
             fault(host, f"the {role} does not answer as it should: {reading.fault}")
         elif reading.service in ("read-only", "offline"):
             fault(host, f"the {role} lacks the quorum to {'write' if state == 'read-only' else 'serve'}")
+        elif reading.report and reading.report.fault and role == SERVER:
+            fault(host, reading.report.fault)
         running = service and service.generation(service.running or service.active)
         release = running.build.release if running and running.build else None
         if installed and running and running.build and running.build.image:

@@ -315,7 +315,7 @@ class _Draft:
             self.steps.append(Verify(final=True))  # the gateways that take over must work first
         self._write("removing what has left the spec", gateways)
         if self.goal.heal:
-            self.changes.append(Change(None, "check every object, and restore its missing shards"))
+            self.changes.append(Change(None, "check every object, and restore its missing shards or copies"))
         if self.pending and not self.changes:
             self.changes.append(Change(None, "finish a change that was cut short or failed: verify it"))
         if not self.changes and not all(map(self._is_recorded, self.hosts)):

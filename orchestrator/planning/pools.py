@@ -137,6 +137,7 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], p
     if set(spec.directories) != set(pool.directories):
         extra = [directory for directory in spec.directories if directory not in pool.directories]
         grows = len(spec.directories) - len(extra) == len(pool.directories) and not standalone
+        grows &= engine_named(tenant.engine).capabilities.parity  # copies need pools on other hosts
         fix = f"restore {', '.join(pool.directories)}"
         if grows:
             fix += _growing(pool, pool.hosts, extra) + _too_small(tenant, pool.hosts, extra, parity)

@@ -23,8 +23,9 @@ def _follow(probe: Probe, node: Key, verb: str, expected: int, read: Callable[[C
         seen.clear()
         probe.until([node], lambda client: seen.append(read(client)), f"it does not say how {verb} goes")
         if seen[-1].state in ("failed", "idle"):
+            why = f": {seen[-1].reason}" if seen[-1].reason else "; no data was lost"
             fix = f"see `s3fleet logs {probe.name}` and the free space, then run the command again"
-            raise Failure(Problem(probe.name, f"{verb} stopped unfinished; no data was lost", fix))
+            raise Failure(Problem(probe.name, f"{verb} stopped unfinished{why}", fix))
         moved = seen[-1].moved_bytes
         probe.tick(
             f"{verb} {progress_bar(moved, expected)} {format_size(moved)} of at most {format_size(expected)}"

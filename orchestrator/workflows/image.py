@@ -43,6 +43,9 @@ def image(fleet: Fleet, out: Path, reference: str, cpu: str | None) -> None:
         raise Refusal(Problem("--cpu", f"{cpu} is not known", f"use one of {', '.join(ARCHITECTURES)}"))
     tenant = _tenant(fleet)
     engine = engine_named(tenant.engine)
+    if not engine.capabilities.containers:
+        problem = f"s3fleet does not run {tenant.engine} on Kubernetes, so it makes no image of it"
+        raise Refusal(Problem(tenant.where("engine"), problem, "pick another tenant with -t"))
     supply = Binaries(fleet.spec.folder, engine.conda_package, engine.executable)
     pins = (layout.builds.get(cpu) for layout in fleet.lock.values() if layout.binary == tenant.binary)
     pinned = next(filter(None, pins), None)

@@ -81,10 +81,7 @@ def wanted_secrets(
     if rotation:
         wanted = _rotated(fleet, tenant, wanted, rotation)
     if stored and wanted.root != stored.root:
-        reused = wanted.root.access_key == stored.root.access_key and observation.newest(tenant.name)
-        if reused and not engine_named(tenant.engine).capabilities.reusable_access_keys:
-            problem = f"{tenant.engine} cannot give an access key a new secret key"
-            raise Refusal(Problem(tenant.where("root"), problem, "change both"))
+        _check_new_root(tenant, wanted.root, as_served(stored, tenant.name, observation), observation)
         wanted = replace(wanted, previous_root=as_served(stored, tenant.name, observation).root)
     return replace(wanted, serial=base.serial + 1) if stored and wanted != stored else wanted
 
@@ -110,6 +107,17 @@ def _outgrown_certificate(
     else:
         return secrets
     return replace(secrets, inherited=replace(inherited, tls=None))
+
+
+def _check_new_root(tenant: Tenant, root: Keys, served: TenantSecrets, observation: Observation) -> None:
+    if root == served.root or engine_named(tenant.engine).capabilities.reusable_access_keys:
+        return
+    in_use = root.access_key == served.root.access_key and observation.newest(tenant.name)
+    if in_use or served.mask(root.access_key) in served.spent_access_keys:
+        problem = f"{tenant.engine} takes each access key only once, and has had this one"
+        raise Refusal(
+            Problem(tenant.where("root"), problem, "give a new access key with each new secret key")
+        )
 
 
 def _rotated(fleet: Fleet, tenant: Tenant, secrets: TenantSecrets, rotation: Rotation) -> TenantSecrets:
@@ -154,6 +162,9 @@ def _check_rotation(tenant: Tenant, rotation: Rotation) -> None:
 def finish_rotation(fleet: Fleet, name: str, secrets: TenantSecrets) -> TenantSecrets:
     """Once the hosts are verified to use the new secrets."""
     if (secrets.rotating or secrets.previous_root) and not fleet.options.frozen:
+        if (old := secrets.previous_root) and old.access_key != secrets.root.access_key:
+            spent = (*secrets.spent_access_keys, secrets.mask(old.access_key))
+            secrets = replace(secrets, spent_access_keys=spent)
         secrets = replace(secrets, rotating=(), retired_authorities="", previous_root=None)
         fleet.store.save(name, secrets)
     return secrets

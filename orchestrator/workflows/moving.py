@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.engines import engine_named
@@ -109,7 +110,7 @@ def _held_bytes(fleet: Fleet, found: _Pools, pool: Pool, room: int) -> int:
     host, directory = pool.hosts[0], pool.directories[0]  # every drive of a pool holds about the same
     fleet.reporter.step(f"Measuring {directory} on {host}")
     reply = fleet.hosts.ask("usage", {host: {"directory": directory}}).complete()[host]
-    return found.usable([pool], {(host, directory): reply["bytes"]})
+    return found.usable([pool], dict.fromkeys(product(pool.hosts, pool.directories), int(reply["bytes"])))
 
 
 def drain(fleet: Fleet, name: str, pool_name: str) -> None:

@@ -42,7 +42,13 @@ def prepare(node: dict[str, Any]) -> None:
         sys.exit(f"s3fleet refuses to start: Garage needs every drive, and {', '.join(missing)} is missing")
     meta = drives[0] / "meta"
     meta.mkdir(0o700, exist_ok=True)
-    if not all((drive / "data/garage-marker").exists() for drive in drives):
+    lost = [f"{drive}/data" for drive in drives if not (drive / "data/garage-marker").exists()]
+    lost = lost if (meta / "data_layout").exists() else []
+    if (meta / "cluster_layout").exists() and not (meta / "db.sqlite").exists():
+        lost.append(f"{meta}/db.sqlite")
+    if lost and not (FOLDER.parents[1] / "may-start-empty").exists():
+        sys.exit(f"s3fleet refuses to start: {', '.join(lost)} should hold this tenant's data, and does not")
+    if lost:
         (meta / "data_layout").unlink(missing_ok=True)  # or Garage takes a new drive for an unmounted one
     key = bytes.fromhex(os.environ.pop("S3FLEET_NODE_KEY"))
     keep(meta / "node_key", key)

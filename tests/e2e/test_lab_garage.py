@@ -64,12 +64,14 @@ def test_nodes_join_and_leave_only_with_their_data(lab, lab_project, garage):
     project.tenants["acme"] = {"topology": "distributed", "pools": pools, **garage}
     project.deploy()
     keys = project.credentials("acme")
+    probes = set().union(*(blocks_on(project, host) for host in THREE))
     load = Load.failing_over(keys).fill(60)
-    blocks = blocks_on(project, "pt1") | blocks_on(project, "pt2")
+    blocks = (blocks_on(project, "pt1") | blocks_on(project, "pt2")) - probes
     assert len(blocks) == sum(len(body_of(key)) > 3072 for key in load.acknowledged) > 10
 
     pools["extra"] = {"hosts": ["pt4", "pt5", "pt6"], "drives": "/disk{1...2}/data"}
-    project.deploy()
+    with load.running("three more nodes, failing over"):
+        project.deploy()
     main = pools.pop("main")
     assert "s3fleet drain acme main" in project.deploy(code=2).err
     pools["main"] = main

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from orchestrator.adapters.admin import garage_access, garage_heal, garage_layout
 from orchestrator.adapters.admin.garage_api import call
 from orchestrator.adapters.s3.client import Client
+from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.engines.garage import Garage
 from orchestrator.model.health import DriveReport, Move, ServerReport, Service
 from orchestrator.model.layout import Layout
@@ -22,6 +24,7 @@ class GarageAdmin:
         self._layout, self._nodes = layout, nodes
         self._moving: garage_heal.Progress | None = None
         self._used_before = 0
+        self._rebalancing = False
 
     def assemble(self, client: Client) -> None:
         with client.attempt():
@@ -55,7 +58,11 @@ class GarageAdmin:
     def report(self, client: Client) -> ServerReport:
         with client.attempt():
             members, drives = garage_layout.members(client), []
-            moving = len(members) > 1 and not garage_layout.is_settled(client)
+            client.fetch("GET", "/")  # the admin token proves only the secret key
+            # With a node down nothing settles, and whoever waited for that would wait for ever.
+            whole = len(members) > 1 and all(member.up for member in members.values())
+            moving = whole and not garage_layout.is_settled(client)
+            lacking = garage_heal.lacking_blocks(client, ["self"], tries=2)
         for host, node in self._nodes.items():
             address = node.endpoint.address.lower() if self._layout.topology == "distributed" else None
             member, paths = members.get(host), self._layout.slots(host)
@@ -65,7 +72,7 @@ class GarageAdmin:
                     drives.append(DriveReport(address, path, "healing" if moving else "ok", used, total))
                 else:
                     drives.append(DriveReport(address, path, "offline"))
-        return ServerReport(tuple(drives))
+        return ServerReport(tuple(drives), fault=garage_heal.cannot_fetch(lacking) if lacking else None)
 
     def heal(self, client: Client, progress: Callable[[str], None]) -> None:
         self._follow(client, garage_heal.fetch_blocks(client, set(self._nodes)), progress)
@@ -83,6 +90,8 @@ class GarageAdmin:
     def drains(self, client: Client) -> list[Move]:
         with client.attempt():
             members = garage_layout.members(client)
+            if not members:
+                raise ProbeError("it has no layout yet", status=503)
             pools = [[members[h] for h in pool.hosts if h in members] for pool in self._layout.pools]
         # A node without a role has never stored anything, or lost its role after it was drained.
         return [
@@ -106,32 +115,36 @@ class GarageAdmin:
         return sum(m.used_bytes for host, m in garage_layout.members(client).items() if host not in leaving)
 
     def follow_drain(self, client: Client, index: int) -> Move:
+        move = self._advance(client)
         with client.attempt():
-            # After a failure the proof begins again.
-            work, self._moving = self._moving or garage_heal.fetch_blocks(client, set(self._nodes)), None
-            if next(work, None) is None:
+            if move.state == "complete":
                 garage_layout.stop_storing(client, self._layout.pools[index].hosts, drained=True)
-                return Move("complete")
             gained = self._used_by_others(client, index) - self._used_before
-            self._moving = work
-        return Move("running", max(gained, 0) // (self._layout.parity + 1))
+        return replace(move, moved_bytes=max(gained, 0) // (self._layout.parity + 1))
 
-    def rebalancing(self, client: Client) -> Move:
-        """Garage spreads the data over new nodes as they join, so there is only that to wait for."""
-        with client.attempt():
-            if self._moving is None:
-                return Move("idle")
-            work, self._moving = self._moving, None  # after a failure it is idle, never complete
-            if next(work, None) is None:
-                return Move("complete")
+    def _advance(self, client: Client) -> Move:
+        # After an error the proof begins again.
+        work, self._moving = self._moving or garage_heal.fetch_blocks(client, set(self._nodes)), None
+        try:
+            with client.attempt():
+                if next(work, None) is None:
+                    return Move("complete")
+        except ProbeError as error:
+            if error.code == garage_heal.BLOCKS_MISSING:
+                return Move("failed", reason=str(error))
+            raise
         self._moving = work
         return Move("running")
 
+    def rebalancing(self, client: Client) -> Move:
+        """Garage spreads the data over new nodes as they join, so there is only that to wait for."""
+        return self._advance(client) if self._rebalancing else Move("idle")
+
     def start_rebalance(self, client: Client) -> None:
-        self._moving = garage_heal.fetch_blocks(client, set(self._nodes))
+        self._rebalancing = True
 
     def end_rebalance(self, client: Client) -> None:
-        self._moving = None
+        self._rebalancing = False
 
     def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
         with client.attempt("buckets and users"):

@@ -16,6 +16,7 @@ from orchestrator.model.units import plural
 # The caller pauses at each item, which is the work that is still queued.
 Progress = Iterator[int]
 
+BLOCKS_MISSING = "BlocksMissing"
 _QUIET_LOOKS = 2  # a worker shows as idle until it has woken up
 _BLOCK_RETRIES = 2
 
@@ -56,17 +57,25 @@ def sync_tables(client: Client, hosts: set[str]) -> Progress:
     yield from _until_quiet(client, nodes, " sync")
 
 
+def lacking_blocks(client: Client, nodes: list[str], tries: int = 1) -> int:
+    """Those that objects need, and that one of the nodes has failed to fetch this often."""
+    errors = (error for node in nodes for error in on_node(client, "ListBlockErrors", node))
+    return len({error["blockHash"] for error in errors if error["refcount"] and error["errorCount"] >= tries})
+
+
+def cannot_fetch(blocks: int) -> str:
+    return f"{plural(blocks, 'block')} of data cannot be fetched or stored"
+
+
 def fetch_blocks(client: Client, hosts: set[str]) -> Progress:
     yield from sync_tables(client, hosts)
     nodes = _storing(client, hosts)
     repair(client, nodes, "blocks")
     for retries_left in reversed(range(_BLOCK_RETRIES + 1)):
         yield from _until_quiet(client, nodes, "Block re")  # both the repair and the resync workers
-        errors = (error for node in nodes for error in on_node(client, "ListBlockErrors", node))
-        lacking = {error["blockHash"] for error in errors if error["refcount"]}
-        if not lacking:
+        if not (lacking := lacking_blocks(client, nodes)):
             return
         if not retries_left:
-            raise ProbeError(f"{plural(len(lacking), 'block')} of data cannot be fetched from any node")
+            raise ProbeError(cannot_fetch(lacking), code=BLOCKS_MISSING)
         for node in nodes:
             on_node(client, "RetryBlockResync", node, {"all": True})

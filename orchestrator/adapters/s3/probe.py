@@ -56,7 +56,8 @@ def _delete(client: Client, keys: list[str]) -> None:
 
 def round_trip(client: Client) -> float:
     """One signed write, read, compare and delete. Returns the seconds that they took."""
-    key, body = f"probe/{secrets.token_hex(16)}", secrets.token_bytes(1024)
+    # Large enough that Garage does not keep it among the metadata.
+    key, body = f"probe/{secrets.token_hex(16)}", secrets.token_bytes(4096)
     started = time.monotonic()
     with probe_objects(client) as written:
         with client.attempt("write"):
