@@ -137,8 +137,8 @@ def _check_unknown(fleet: Fleet, name: str, hosts: list[str]) -> None:
     if observation.installed(name):
         fix = "put it back in the spec and deploy, or choose another name"
         raise Refusal(Problem(name, f"it is installed on {', '.join(observation.installed(name))}", fix))
-    if missing := observation.missing([*hosts, *(locked.hosts if locked else ())]):
-        raise Failure(*(observation.unreachable[host] for host in dict.fromkeys(missing)))
+    if observation.unreachable:  # it may be installed there, and then its secrets must not be replaced
+        raise Failure(*observation.unreachable.values())
 
 
 def _check_place(fleet: Fleet, name: str, layout: Layout, facts: Mapping[str, HostFacts]) -> None:
