@@ -89,6 +89,7 @@ def with_rclone(project: Any, keys: Json, bucket: str) -> Figures:
     environment = {"RCLONE_CONFIG": str(project.folder / "no-rclone.conf")}
     command = [rclone(), "copy", "-M", f"old:{bucket}", f"new:{bucket}"]
     command += [f"--transfers={DEFAULT_FORKS}", f"--checkers={DEFAULT_FORKS}"]
+    command += ["--s3-upload-cutoff=16M", "--s3-chunk-size=16M"]  # or it would send no parts side by side
     for name, found in keys.items():
         settings = {
             "TYPE": "s3",

@@ -120,6 +120,14 @@ def mismatches(wanted: Described, found: Described) -> list[str]:
     return ["size"] * (wanted.size != found.size) + names + ["tags"] * (wanted.tags != found.tags)
 
 
+def original_of(wanted: Described, found: Described, source_can: Capabilities) -> Described | None:
+    """On the way back: `found` whole, if it only has more than the source's server could hold of it."""
+    reduced, lost = carry(found, source_can)
+    if lost and reduced and mismatches(wanted, found) and not mismatches(reduced, wanted):
+        return Described(wanted.size, wanted.etag, stored(found.headers), found.tags)
+    return None
+
+
 def part_count(etag: str) -> int:
     """0 for an object that was written in one piece."""
     match = re.fullmatch(r"[0-9a-f]{32}-(\d{1,5})", etag)

@@ -54,11 +54,12 @@ def migrate(fleet: Fleet, request: Request, environment: Mapping[str, str]) -> N
 
 
 def _steps(fleet: Fleet, request: Request, run: Run) -> None:
+    layout = fleet.lock.get(request.source)
+    source_can = engine_named(layout.engine).capabilities if layout else None
     with run.timed("examine"):
         choose_buckets(run, request.buckets, is_url(request.source))
-        survey(run)
-    layout = fleet.lock.get(request.source)
-    show_findings(run, not layout or engine_named(layout.engine).capabilities.keys_are_paths)
+        survey(run, source_can)
+    show_findings(run, not source_can or source_can.keys_are_paths)
     get_consent(run, fleet.options.yes, request.leave_behind, request.overwrite)
     with run.timed("copy"):
         for bucket in run.missing_buckets:
@@ -120,7 +121,9 @@ def _verify(run: Run, states: Collection[str]) -> None:
     progress, jobs = _begin(run, "Reading back", states), run.worklist.jobs(states)
     for bucket in run.buckets:
         run.take_listing("destination", bucket)
-    for job, (wrong, etag) in run.each(lambda job: run.copier.verify(*job), jobs, _identify, progress):
+    for job, (wrong, etag) in run.each(
+        lambda job: run.copier.verify(job.bucket, job.key, job.wanted), jobs, _identify, progress
+    ):
         if wrong:
             run.fail(*_identify(job), f"the copy differs from the source in: {', '.join(wrong)}")
         elif not run.worklist.lists_any("destination", job.bucket, [job.key]):

@@ -46,7 +46,9 @@ def show_findings(run: Run, may_hide_keys: bool) -> None:
         found = ((words, run.left_behind[name]) for name, words in LOSSES.items() if name in run.left_behind)
         lines += [f"  {words}: {tally.count} ({_examples(tally)})" for words, tally in found]
     if may_hide_keys:
-        lines.append("Not seen: any key `a/b` that the source hides from listings behind an object `a`.")
+        lines.append(
+            "Not seen: any key `a/b` that the source hides behind an object `a`, even a deleted one."
+        )
     run.reporter.notice("\n".join(lines))
 
 

@@ -15,7 +15,7 @@ from orchestrator.workflows.certificates import client_trust
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.keeping_secrets import required_secrets
 from orchestrator.workflows.reaching import probe_for
-from orchestrator.workflows.smoke_endpoint import _region, _trust
+from orchestrator.workflows.smoke_endpoint import region_in, trust_in
 from orchestrator.workflows.survey import layout_of, survey
 
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
@@ -51,7 +51,7 @@ def tenant_store(fleet: Fleet, name: str, *, writable: bool) -> Store:
 def url_store(fleet: Fleet, url: str, ca_bundle: Path | None, environment: Mapping[str, str]) -> Store:
     variables = {name: value.strip() for name, value in environment.items()}
     scheme, endpoint = _parse(url)
-    access = Access(_keys(variables), _region(variables), _trust(ca_bundle, variables))
+    access = Access(_keys(variables), region_in(variables), trust_in(ca_bundle, variables))
     host, connect = _host_header(endpoint, scheme), fleet.network.client(endpoint, access).connect
     name, token = f"{scheme}://{host}", variables.get(_TOKEN, "")
     if scheme == "https":

@@ -12,7 +12,15 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.migration import Described, Listed
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.units import format_size
-from orchestrator.planning.migration import Verdict, bucket_notes, carry, judge, key_fits, parents
+from orchestrator.planning.migration import (
+    Verdict,
+    bucket_notes,
+    carry,
+    judge,
+    key_fits,
+    original_of,
+    parents,
+)
 from orchestrator.spec.mistakes import Invalid
 from orchestrator.spec.values import bucket_name
 from orchestrator.workflows.migrate_run import Run
@@ -39,6 +47,9 @@ def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
     # Addresses and certificates can differ for one server, but not the moments its buckets were made.
     if by_url and offered and offered.items() <= present.items():
         raise Refusal(Problem("SOURCE", f"{source.name} is {name} itself", "name another server"))
+    if by_url and not (chosen or offered.keys() - {PROBE_BUCKET}):
+        fix = "check the keys, or name the buckets with --bucket"
+        raise Refusal(Problem("SOURCE", f"{source.name} lists no bucket for these keys", fix))
     run.buckets = sorted(set(chosen) or offered.keys() - {PROBE_BUCKET})
     run.missing_buckets = [bucket for bucket in run.buckets if bucket not in present]
     problems = []
@@ -58,7 +69,8 @@ def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
     refuse_if(problems)
 
 
-def survey(run: Run) -> None:
+def survey(run: Run, source_can: Capabilities | None) -> None:
+    """`source_can` is None for a server of an unknown kind."""
     problems = []
     for bucket in run.buckets:
         run.reporter.step(f"Examining {bucket}")
@@ -66,7 +78,7 @@ def survey(run: Run) -> None:
         run.take_listing("source", bucket)
         if bucket not in run.missing_buckets:
             run.take_listing("destination", bucket)
-        size = _survey_objects(run, bucket)
+        size = _survey_objects(run, bucket, source_can)
         for key, extra in run.worklist.only_at_destination(bucket):
             run.count("only_at_destination", f"{bucket}/{key}", extra)
             size += extra
@@ -90,6 +102,8 @@ def _survey_settings(run: Run, bucket: str) -> None:
     for name, loss in _BUCKET_LOSSES.items():
         if name in present and not (loss == "locks" and declared and declared.object_lock):
             run.leave(loss, bucket)
+        elif name in present:
+            run.reporter.warn(f"Bucket {bucket}: its default retention, if it has one, is not copied.")
     for note in bucket_notes([name for name in present if name not in _BUCKET_LOSSES], declared):
         run.reporter.warn(f"Bucket {bucket}: {note}.")
     if "versioning" in settings:
@@ -102,7 +116,7 @@ def _survey_settings(run: Run, bucket: str) -> None:
             run.leave("history", f"{bucket} (its versions may not be listed)")
 
 
-def _survey_objects(run: Run, bucket: str) -> int:
+def _survey_objects(run: Run, bucket: str, source_can: Capabilities | None) -> int:
     """Returns the bytes that the destination is to hold of them."""
     can, total = engine_named(run.tenant.engine).capabilities, 0
 
@@ -114,8 +128,8 @@ def _survey_objects(run: Run, bucket: str) -> int:
             else:
                 run.leave("unfit_objects", f"{bucket}/{listed.key}", listed.size)
 
-    for (listed, _), finding in run.each(
-        lambda pair: _examine(run.copier, bucket, *pair, can),
+    for (listed, there), finding in run.each(
+        lambda pair: _examine(run.copier, bucket, *pair, can, source_can),
         fitting(),
         lambda pair: (f"{bucket}/{pair[0].key}", pair[0].size),
         lambda done: f"Examining {bucket}: {done:,} objects",
@@ -125,7 +139,9 @@ def _survey_objects(run: Run, bucket: str) -> int:
             run.leave(loss, name, listed.size)
         if finding.wanted:
             run.count(finding.verdict, name, finding.wanted.size)
-            run.worklist.add(finding.verdict, Job(bucket, listed.key, finding.wanted))
+            run.worklist.add(
+                finding.verdict, Job(bucket, listed.key, finding.wanted, there.etag if there else None)
+            )
             total += finding.wanted.size
     return total
 
@@ -140,7 +156,12 @@ def _clashes(run: Run, bucket: str, key: str, can: Capabilities) -> bool:
 
 
 def _examine(
-    copier: Copier, bucket: str, listed: Listed, there: Listed | None, can: Capabilities
+    copier: Copier,
+    bucket: str,
+    listed: Listed,
+    there: Listed | None,
+    can: Capabilities,
+    source_can: Capabilities | None,
 ) -> _Finding:
     try:
         described = copier.source.describe(bucket, listed.key)
@@ -154,6 +175,9 @@ def _examine(
     found = copier.destination.describe(bucket, listed.key) if wanted and there else None
     if not (wanted and there and found):
         return _Finding(lost, wanted)
+    original = source_can and original_of(wanted, found, source_can)
+    if original and (found.etag == wanted.etag or copier.same_bytes(bucket, listed.key, wanted, found)):
+        return _Finding(lost, original, "same")
     verdict = judge(listed, wanted, there, found)
     if verdict == "compare":
         verdict = judge(listed, wanted, there, found, copier.same_bytes(bucket, listed.key, wanted, found))

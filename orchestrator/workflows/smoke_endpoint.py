@@ -26,7 +26,7 @@ def smoke_endpoint(
 ) -> None:
     variables = {name: value.strip() for name, value in environment.items()}
     endpoint = _endpoint(url)
-    access = Access(_keys(variables), _region(variables), _trust(ca_bundle, variables))
+    access = Access(_keys(variables), region_in(variables), trust_in(ca_bundle, variables))
     reporter.step(f"Checking {endpoint.url}")
     with Network() as network:
         checks = check_endpoint(network.client(endpoint, access), None)
@@ -71,7 +71,7 @@ def _keys(variables: Mapping[str, str]) -> Keys:
     return Keys(*(variables[name] for name in _KEY_VARIABLES))
 
 
-def _region(variables: Mapping[str, str]) -> str:
+def region_in(variables: Mapping[str, str]) -> str:
     for name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
         if region := variables.get(name):
             if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?", region):
@@ -80,7 +80,7 @@ def _region(variables: Mapping[str, str]) -> str:
     return "us-east-1"
 
 
-def _trust(given: Path | None, variables: Mapping[str, str]) -> str | None:
+def trust_in(given: Path | None, variables: Mapping[str, str]) -> str | None:
     where, written = ("--ca-bundle", given) if given else ("AWS_CA_BUNDLE", variables.get("AWS_CA_BUNDLE"))
     if not written:
         return None

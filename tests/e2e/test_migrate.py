@@ -136,6 +136,15 @@ def test_losses_are_listed_and_need_their_own_consent(project):
     )
     assert migrate(project, "losses", "--leave-behind").counts["same"] == 5
 
+    back = migrate(project, "losses", way=("new", "old"))
+    assert back.counts == dict.fromkeys(("source", "same", "verified"), 5) | {
+        "only_at_destination": 1,
+        "new_etag": 1,
+    }
+    assert source.s3.get_object_tagging(Bucket="losses", Key="tagged")["TagSet"] == [
+        {"Key": "a", "Value": "b"}
+    ]
+
 
 def test_a_later_write_at_the_destination_is_not_destroyed(project):
     source, copy = pair(project, "conflict")
@@ -150,19 +159,21 @@ def test_a_later_write_at_the_destination_is_not_destroyed(project):
     assert copy.get("key") == b"stale"
 
 
-def test_a_source_that_changes_after_the_question_fails_the_run(project):
+def test_a_change_on_either_side_after_the_question_fails_the_run(project):
     source, copy = pair(project, "moving")
     source.create()
-    for key in ("steady", "rewritten", "deleted"):
+    for key in ("steady", "rewritten", "deleted", "taken"):
         source.put(key)
     with Terminal(project, "migrate", "old", "new", "--bucket", "moving") as terminal:
         terminal.read_until("Go ahead?")
         source.put("rewritten", b"y")
         source.put("added")
         source.s3.delete_object(Bucket="moving", Key="deleted")
+        copy.create(CreateBucketConfiguration={"LocationConstraint": "eu-west-1"}).put("taken", b"fresh")
         terminal.type("y\n")
         assert "it changed during the run, in 3 objects" in terminal.finish(code=1)
-    assert copy.keys() == ["steady"]
+    assert "moving/taken: it was written at new" in terminal.text
+    assert (copy.keys(), copy.get("taken")) == (["steady", "taken"], b"fresh")
 
 
 @pytest.mark.full

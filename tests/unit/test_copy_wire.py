@@ -51,9 +51,9 @@ def scripted(monkeypatch):
 
 def test_a_read_that_breaks_off_is_never_written_whole_and_is_tried_again(scripted):
     source = scripted(reply(status=503), reply(b"ab", length=4), reply(b"abcd"))
-    destination = scripted(reply(), reply())
+    destination = scripted(*[reply(status=404), reply()] * 2)
     Copier(source, destination, 1).copy("b", "k", WANTED)
-    sent = [peer.recv(9999) for peer in destination.peers]
+    sent = [peer.recv(9999) for peer in destination.peers[1::2]]
     assert [request.partition(b"\r\n\r\n")[2] for request in sent] == [b"ab", b"abcd"]
     assert all(b"content-length: 4\r\n" in request for request in sent)
 
@@ -95,3 +95,14 @@ def test_any_number_of_headers_after_an_interim_reply(scripted):
     found = scripted(b"HTTP/1.1 100 Continue\r\n\r\n" + reply(length=7, more=many)).describe("b", "k")
     assert (found.size, found.headers["x-amz-meta-149"].encode("latin-1")) == (7, "é".encode())
     assert found.headers["x-amz-meta-0"].endswith(",again")
+
+
+def test_a_bucket_s_own_address_is_no_server_without_buckets(scripted):
+    with pytest.raises(ProbeError, match="not that of an S3 server"):
+        scripted(reply(b"<ListBucketResult/>")).buckets()
+
+
+def test_a_node_that_answers_only_with_errors_is_passed_over(scripted):
+    sick, sound = scripted(reply(status=503)), scripted(reply(length=7))
+    doors = [("sick", sick.wire._doors[0][1]), ("sound", sound.wire._doors[0][1])]
+    assert Store(Wire("both", doors, sick.wire.access, writable=False)).describe("b", "k").size == 7

@@ -16,10 +16,10 @@ from xml.etree import ElementTree
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 
-from orchestrator.adapters.s3.copy_signing import PAYLOAD_DIGEST
-from orchestrator.adapters.s3.copy_signing import signed as sign
 from orchestrator.adapters.s3.errors import NOT_UNDERSTOOD, ProbeError, printable, reply_error
 from orchestrator.adapters.s3.routes import TIMEOUT
+from orchestrator.adapters.s3.signing import PAYLOAD_DIGEST
+from orchestrator.adapters.s3.signing import signed as sign
 from orchestrator.adapters.s3.transport import Transport, http_error
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access, Keys

@@ -41,18 +41,27 @@ class Copier:
         self.source.wire.close()
         self.destination.wire.close()
 
-    def copy(self, bucket: str, key: str, wanted: Described) -> None:
+    def copy(self, bucket: str, key: str, wanted: Described, replaces: str | None) -> None:
         if wanted.size and (count := part_count(wanted.etag)):
-            self._copy_parts(bucket, key, wanted, count)
+            self._copy_parts(bucket, key, wanted, count, replaces)
             return
 
         def attempt() -> None:
             with self._turns, self._reading(self.source, bucket, key, wanted) as body:
+                self._require_untouched(bucket, key, wanted, replaces)
                 self.destination.put(bucket, key, wanted, body)
 
         persistently(attempt)
 
-    def _copy_parts(self, bucket: str, key: str, wanted: Described, count: int) -> None:
+    def _require_untouched(self, bucket: str, key: str, wanted: Described, replaces: str | None) -> None:
+        """Hours may have passed since it was examined, and not every server honours a condition on a PUT."""
+        found = self.destination.describe(bucket, key)
+        if found and found.etag not in (replaces, wanted.etag):
+            raise ProbeError(
+                f"it was written at {self.destination.name} during the run, so it was left alone"
+            )
+
+    def _copy_parts(self, bucket: str, key: str, wanted: Described, count: int, replaces: str | None) -> None:
         destination = self.destination
         spans = _spans(parts_to_write(wanted.size, self._part_sizes(self.source, bucket, key, count)))
         for abandoned in destination.unfinished_uploads(bucket, key):
@@ -65,6 +74,7 @@ class Copier:
 
         try:
             etags = self._each(lambda index: persistently(lambda: attempt(index)), len(spans))
+            self._require_untouched(bucket, key, wanted, replaces)
             destination.finish_upload(bucket, key, upload, etags)
         except (ProbeError, SourceChanged):
             with suppress(ProbeError):  # then the next run does it

@@ -86,7 +86,7 @@ class Store:
 
     def buckets(self) -> dict[str, str]:
         """When each was created, by name."""
-        page = self._parse(self._call("GET", "/", {})[1], "List")
+        page = self._parse(self._call("GET", "/", {})[1], "ListAllMyBuckets")
         return {node.findtext("Name", ""): node.findtext("CreationDate", "") for node in page.iter("Bucket")}
 
     def settings(self, bucket: str) -> dict[str, bool]:

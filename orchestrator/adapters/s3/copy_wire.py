@@ -13,8 +13,8 @@ from urllib.parse import quote
 
 from orchestrator.adapters.s3.client import Reply
 from orchestrator.adapters.s3.copy_response import BareConnection, BareResponse
-from orchestrator.adapters.s3.copy_signing import SPACINGS, signed, spacing_matters
 from orchestrator.adapters.s3.errors import ProbeError, socket_error
+from orchestrator.adapters.s3.signing import SPACINGS, signed, spacing_matters
 from orchestrator.model.migration import Headers
 from orchestrator.model.secrets import Access
 
@@ -123,6 +123,9 @@ class Wire:
                     reusable = not (size or raw.will_close)
                     raise error.during(self.name)
             except ProbeError as error:
+                if error.kind == "connection" or error.status >= 500:
+                    self._pass_over(host)
+                    reusable = False
                 # A refusal of a long body may arrive as a broken connection.
                 if error.kind in ("denied", "connection") and spacing_matters(sent):
                     self._this_thread.spacing = (spacing + 1) % len(SPACINGS)
@@ -137,6 +140,13 @@ class Wire:
                 self._idle.append((host, connection))
             else:
                 connection.close()
+
+    def _pass_over(self, host: str) -> None:
+        """A node may accept connections and serve nothing."""
+        doors = self._doors
+        if len(doors) > 1 and doors[0][0] == host:
+            self._doors = doors[1:] + doors[:1]
+            self.close()
 
     def _exchange(
         self,

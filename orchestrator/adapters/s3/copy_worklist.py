@@ -19,6 +19,7 @@ class Job(NamedTuple):
     bucket: str
     key: str
     wanted: Described
+    replaces: str | None = None  # the ETag that the destination had when it was examined
 
 
 class Worklist:
@@ -29,7 +30,7 @@ class Worklist:
         self._db.execute("PRAGMA journal_mode = OFF")
         for side in ("source", "destination", "again"):
             self._db.execute(f"CREATE TABLE {side} {_LISTING}")
-        self._db.execute("CREATE TABLE jobs (state, bucket, key, size, wanted)")
+        self._db.execute("CREATE TABLE jobs (state, bucket, key, size, wanted, replaces)")
 
     def close(self) -> None:
         self._db.close()
@@ -68,8 +69,8 @@ class Worklist:
         return (key for (key,) in self._db.execute(query, (bucket,)))
 
     def add(self, state: str, job: Job) -> None:
-        row = (state, job.bucket, job.key, job.wanted.size, json.dumps(job.wanted))
-        self._db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?)", row)
+        row = (state, job.bucket, job.key, job.wanted.size, json.dumps(job.wanted), job.replaces)
+        self._db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def total(self, states: Collection[str]) -> tuple[int, int]:
         """Objects and bytes."""
@@ -78,6 +79,8 @@ class Worklist:
         return count, int(size)
 
     def jobs(self, states: Collection[str]) -> Iterator[Job]:
-        query = f"SELECT bucket, key, wanted FROM jobs WHERE state IN ({','.join('?' * len(states))})"
-        for bucket, key, wanted in self._db.execute(query, tuple(states)):
-            yield Job(bucket, key, Described(*json.loads(wanted)))
+        query = (
+            f"SELECT bucket, key, wanted, replaces FROM jobs WHERE state IN ({','.join('?' * len(states))})"
+        )
+        for bucket, key, wanted, replaces in self._db.execute(query, tuple(states)):
+            yield Job(bucket, key, Described(*json.loads(wanted)), replaces)

@@ -5,9 +5,11 @@ import hashlib
 import hmac
 import re
 import time
+from collections.abc import Mapping
 
-from orchestrator.model.migration import Headers
 from orchestrator.model.secrets import Access
+
+Headers = Mapping[str, str]  # names in lower case, and values as Latin-1
 
 PAYLOAD_DIGEST = "x-amz-content-sha256"
 
