@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from orchestrator.engines import minio_endpoints
 from orchestrator.engines.minio_node import COPY_INSTEAD, Node
-from orchestrator.engines.minio_process import DEFAULT_KEYS, PATH_VARIABLE
+from orchestrator.engines.minio_process import DEFAULT_KEYS, FOLDER_VARIABLE, PATH_VARIABLE
 from orchestrator.model.build import Build
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.origin import Origin
@@ -107,7 +107,9 @@ def origin_of(nodes: Mapping[str, Node], names: Mapping[str, str], report: Repor
     node = next(iter(nodes.values()))
     process = node.process
     assert process.user and process.group
-    folders = (value for name, value in node.env.items() if re.search("_DIR(_|$)", name) and value[0] == "/")
+    folders = (
+        value for name, value in node.env.items() if FOLDER_VARIABLE.fullmatch(name) and value[0] == "/"
+    )
     consoles = {host: each.settings.console[0] for host, each in nodes.items() if each.settings.console}
     return Origin(
         unit=node.unit.name,

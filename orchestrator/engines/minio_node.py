@@ -147,16 +147,22 @@ def read_formats(paths: list[str], files: ForeignFiles) -> Mapping[str, Format]:
     return formats
 
 
-def differences(node: Node, files: ForeignFiles) -> Iterator[str]:
-    """Between the process and its files. Names only: values may be secret."""
+def restart_hazards(node: Node) -> Iterator[str]:
+    """Why the unit would not come back as it runs now. Names only: values may be secret."""
     unit, process = node.unit, node.process
-    wins = "What runs is adopted, but a failed takeover would restart it from its files."
     if unit.edited:
-        yield f"The files of {unit.name} set {', '.join(unit.edited)} otherwise than it runs with. {wins}"
+        yield f"the files of {unit.name} set {', '.join(unit.edited)} otherwise than it runs with"
     if unit.properties.get("NeedDaemonReload") == "yes":
-        yield f"{unit.name} was edited after it was loaded. {wins}"
+        yield f"{unit.name} was edited after systemd loaded it"
     if process.program_replaced:
-        yield f"{process.program} was replaced or removed after the server started. {wins}"
+        yield f"{process.program} was replaced or removed after the server started"
+
+
+def differences(node: Node, files: ForeignFiles) -> Iterator[str]:
+    """Between the process and its files."""
+    unit = node.unit
+    for hazard in restart_hazards(node):
+        yield f"{hazard}. What runs is adopted; the takeover waits until the files agree with it."
     for path in node.settings.sources:
         if (found := files[path]) and found.newer:
             yield f"{path} changed after the server started, and is adopted as it is now: check it."

@@ -28,7 +28,14 @@ _KEY_FILES = {
     "MINIO_ROOT_PASSWORD_FILE": "MINIO_ROOT_PASSWORD",
 }
 _KMS_KEY_FILE = "MINIO_KMS_SECRET_KEY_FILE"
-PATH_VARIABLE = re.compile(r"MINIO_\w*(_FILE|_DIR|_CAPATH|_XML|_CLIENT_\w*(CERT|KEY))(_\w+)?")
+# A target's name, which the operator chooses, may follow some: MINIO_NOTIFY_WEBHOOK_QUEUE_DIR_UPLOADS.
+_TARGET = r"MINIO_(NOTIFY|AUDIT|LOGGER|LAMBDA)_[A-Z]+"
+FOLDER_VARIABLE = re.compile(rf"MINIO_LOG_DIR|{_TARGET}_QUEUE_DIR(_\w+)?")
+PATH_VARIABLE = re.compile(
+    rf"{FOLDER_VARIABLE.pattern}|{_TARGET}_(CLIENT_(TLS_)?(CERT|KEY)|CERT_AUTHORITY)(_\w+)?"
+    r"|MINIO_(KMS_KES_(CERT_FILE|KEY_FILE|CAPATH)|ETCD_CLIENT_CERT(_KEY)?|CROSSDOMAIN_XML)"
+)
+_PATH_OPTIONS = ("ssh-private-key", "trusted-user-ca-key", "tls-private-key", "tls-public-cert")
 
 
 class Unadoptable(Exception):
@@ -205,7 +212,12 @@ def read_settings(process: ForeignProcess, files: ForeignFiles) -> Settings:
     console = None
     if env.get("MINIO_BROWSER", "on").lower() in ("on", "true", "1", "t", "enabled"):
         console = _address(config.get("console-address") or env.get("MINIO_CONSOLE_ADDRESS") or ":0")
-    kept = [(name, value) for name, value in (*given, *config.get("options", ())) if name in _KEPT]
+
+    def anchored(option: str) -> str:
+        name, _, value = option.partition("=")
+        return f"{name}={reader.absolute(value)}" if name in _PATH_OPTIONS else option
+
+    kept = [(name, anchored(value)) for name, value in (*given, *config.get("options", ())) if name in _KEPT]
     return Settings(
         pools=tuple(tuple(map(exact, pool)) for pool in pools),
         written=tuple(argument for pool in pools for argument in pool),

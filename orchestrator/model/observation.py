@@ -92,6 +92,7 @@ class Installed:
     key_digest: str | None = None
     tls_protected: bool = True
     has_account: bool = True
+    old_unit_back: bool = False  # the unit that it was taken over from runs, or would at boot
     images: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # -> product and release, if it said
 
     @property

@@ -58,6 +58,7 @@ class Order:
     forget: bool = False  # remove the user and the manifest too
     displace: str | None = None  # an adopted server's unit, to stop and disable
     reinstate: str | None = None  # the same, to put back
+    taken_over: bool = False  # note that the takeover is done
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,9 @@ def standing_record(name: str, observation: Observation) -> Record:
     newest = observation.newest(name)
     if newest is None:
         raise Refusal(Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`"))
+    if newest.layout.awaits_takeover:  # the old unit may be what serves
+        fix = f"finish it with `s3fleet deploy -t {name}`, or call it off with `s3fleet destroy {name}`"
+        raise Refusal(Problem(name, "its takeover was cut short", fix))
     serial = max(found.secrets_serial for found in observation.installed(name).values())
     return record_for(name, newest.layout, serial, observation)
 

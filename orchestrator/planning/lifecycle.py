@@ -8,6 +8,7 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Change, Order, Record, TenantPlan, Write
 from orchestrator.planning.drive_checks import unusable
 from orchestrator.planning.goals import record_for, standing_record
+from orchestrator.planning.preflight import old_unit_faults
 
 
 def require_state(name: str, observation: Observation, *allowed: str, resting_too: bool = False) -> None:
@@ -40,8 +41,7 @@ def plan_stop(name: str, observation: Observation) -> TenantPlan:
 
 def plan_destroy(name: str, layout: Layout, observation: Observation, purge: bool) -> TenantPlan:
     installed = observation.installed(name)
-    if installed and layout.awaits_takeover:  # the old unit may be serving from these directories
-        raise Refusal(Problem(name, "its takeover was cut short", f"run `s3fleet deploy -t {name}` first"))
+    refuse_if(old_unit_faults(name, observation) if purge else [])
     removals, purges, changes = {}, {}, []
     problems: list[Problem | None] = []
     for host in dict.fromkeys((*installed, *layout.nodes)):

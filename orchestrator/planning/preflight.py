@@ -139,6 +139,19 @@ def identity_faults(name: str, observation: Observation) -> list[Problem]:
     return problems
 
 
+def old_unit_faults(name: str, observation: Observation) -> list[Problem]:
+    """Two servers must never share the data, nor may it be purged under one."""
+    return [
+        Problem(
+            f"{name} on {host}",
+            f"{found.layout.origin.unit}, which it was taken over from, is running or enabled again",
+            "stop and disable that unit; to keep it, see the way back in docs/adopting.md",
+        )
+        for host, found in observation.installed(name).items()
+        if found.old_unit_back and found.layout.origin
+    ]
+
+
 def release_faults(instance: Instance, observation: Observation) -> list[Problem]:
     tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
     ran = newest_release(tenant.name, observation)

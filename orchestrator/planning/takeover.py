@@ -7,7 +7,7 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
-from orchestrator.model.plan import Change, Mend, Order, Step, TenantPlan, Verify, Write
+from orchestrator.model.plan import Change, Mend, Order, Record, Step, TenantPlan, Verify, Write
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.planning.goal import Goal
@@ -46,6 +46,10 @@ def consequences(layout: Layout, secrets: TenantSecrets, same_certificate: bool)
         )
         same_name = "; the access key stays" if secrets.root.access_key == inherited.root.access_key else ""
         found.append(f"the {which} will be replaced{same_name}: `s3fleet credentials` prints the new ones")
+        found.append(
+            "temporary credentials will stop working, and so will service accounts that an old release "
+            "signed with the root secret key"
+        )
     return found
 
 
@@ -86,22 +90,26 @@ def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> T
         for what in consequences(layout, instance.secrets, same_certificate)
     ]
     steps: list[Step] = [Write("staging", staging), Write(f"taking over from {origin.unit}", switch)]
-    steps.append(Verify(final=True))
+    # Recorded before the heal, which may be long: from here on, no rerun stops it or gives it back.
+    settle = dict.fromkeys(layout.hosts, Order(taken_over=True))
+    steps += [Verify(final=True), Write("recording the takeover", settle)]
     if len(layout.nodes) > 1:  # they stop a moment apart, so some may have missed writes
         steps.append(Mend(after_restart=True))
     return TenantPlan(goal.name, goal.record, tuple(changes), tuple(steps), uploads, live=True)
 
 
-def plan_giving_back(failed: TenantPlan, observation: Observation) -> TenantPlan:
-    """Leaves the hosts as `adopt` found them."""
-    layout = failed.record.layout
+def plan_giving_back(name: str, record: Record, observation: Observation) -> TenantPlan:
+    """Puts the old unit back on the hosts that answer, and removes the tenant's services and marks there."""
+    layout = record.layout
     assert layout.origin
-    orders = {
-        host: Order(
-            remove=tuple(installed.services),
-            reinstate=layout.origin.unit if host in layout.nodes else None,
-            forget=True,
+    unit, orders, changes = layout.origin.unit, {}, []
+    for host, installed in observation.installed(name).items():
+        is_node = host in layout.nodes
+        orders[host] = Order(
+            remove=tuple(installed.services), reinstate=unit if is_node else None, forget=True
         )
-        for host, installed in observation.installed(failed.name).items()
-    }
-    return replace(failed, steps=(Write(f"restoring {layout.origin.unit}", orders),) if orders else ())
+        what = f"call the takeover off, and restore {unit}" if is_node else "remove its services"
+        changes.append(Change(host, what, "downtime" if installed.services else "none"))
+    steps = (Write(f"restoring {unit}", orders),) if orders else ()
+    unreached = frozenset(observation.missing(layout.hosts))
+    return TenantPlan(name, record, tuple(changes), steps, live=True, unreached=unreached)

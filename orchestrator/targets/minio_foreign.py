@@ -90,10 +90,12 @@ class OldServer:
         except (ValueError, KeyError, TypeError):
             raise ProbeError("its reply was not understood") from None
 
-    def round_trip(self) -> None:
+    def round_trip(self, deployment_id: str) -> None:
         key, body = f"/{PROBE_BUCKET}/probe/{secrets.token_hex(16)}", secrets.token_hex(512)
         (about,) = self._send(("GET", f"{_ADMIN}/info"))  # the admin API takes any region, and S3 does not
         named = re.search(rb'"region":"([\w-]+)"', self._body(about))
+        if f'"deploymentID":"{deployment_id}"'.encode() not in about.body:
+            raise ProbeError("it runs another deployment than the adopted one; check its data paths")
         steps = ("PUT", f"/{PROBE_BUCKET}"), ("PUT", key, body), ("GET", key), ("DELETE", key)
         _, *replies = self._send(*steps, region=named[1].decode() if named else "us-east-1")
         if [self._body(reply) for reply in replies][1] != body.encode():

@@ -62,7 +62,9 @@ def decide(
     in_parallel(open_vault, names[:1])  # alone, since it may have to ask for the passphrase
     in_parallel(open_vault, names[1:], os.cpu_count() or 1)
     for name in names:
-        problems += preflight.identity_faults(name, observation)
+        problems += preflight.identity_faults(name, observation) + preflight.old_unit_faults(
+            name, observation
+        )
         held = (reshaped or {}).get(name) or held_layout(name, fleet.lock, observation)
         with collecting(problems):
             held = held and _after_drains(fleet, name, held, observation)
@@ -118,6 +120,10 @@ def _decide_one(
     layout = replace(layout, origin=held.origin if held else None)
     refuse_if(preflight.cpu_faults(tenant, layout, observation) + reuse_faults(tenant, layout))
     stored = stored_secrets(fleet, name, observation)
+    if stored and stored.inherited and not layout.origin:
+        problem = f"it was adopted, and {lock_path(fleet.spec).name} has lost what was found then"
+        fix = f"restore that file, or remove {name} from the spec and run `s3fleet adopt` again"
+        raise Refusal(Problem(name, problem, fix))
     secrets = wanted_secrets(fleet, tenant, stored, rotation, observation)
     tenant = inheriting(tenant, secrets)
     layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))

@@ -3,16 +3,19 @@
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
+from orchestrator.model.plan import Record
 from orchestrator.planning.goals import standing_record
 from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, retired_pool
+from orchestrator.planning.takeover import plan_giving_back
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.operate import carry_out
 from orchestrator.workflows.proposing import Proposal
 from orchestrator.workflows.survey import layout_of, report_unreachable, survey_one
+from orchestrator.workflows.takeover import await_old_service
 
 
 def destroy(fleet: Fleet, name: str, purge: bool) -> None:
-    observation = survey_one(fleet, name)
+    observation = survey_one(fleet, name, giving_back=True)
     if observation is None:
         return
     layout = layout_of(fleet, name, observation)
@@ -23,6 +26,9 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
             )
             raise Refusal(Problem(name, problem, f"if it is gone for good, delete {fleet.store.path(name)}"))
         fleet.outcome.tenant(name)["result"] = "unchanged"
+        return
+    if layout.awaits_takeover and observation.installed(name):
+        _call_takeover_off(fleet, name, layout, observation)
         return
     plan = plan_destroy(name, layout, observation, purge)
     if carry_out(fleet, observation, Proposal(plan), typed=name if purge else None) and purge:
@@ -35,6 +41,16 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
     if name in fleet.spec.tenants and not fleet.outcome.errors:
         sequel = "creates it anew, empty" if purge else "starts it again"
         fleet.reporter.notice(f"{name} is still in the spec, so the next deploy {sequel}.")
+
+
+def _call_takeover_off(fleet: Fleet, name: str, layout: Layout, observation: Observation) -> None:
+    """The data is still the old unit's, so nothing is purged."""
+    plan = plan_giving_back(name, Record(layout, 1, 1), observation)
+    if carry_out(fleet, observation, Proposal(plan)):
+        await_old_service(fleet, name, layout, (node for node in layout.nodes if node not in plan.unreached))
+        fleet.reporter.notice(f"The old unit serves {name} again. Its data and the adoption are kept.")
+    if plan.unreached:
+        report_unreachable(fleet, observation, {name: sorted(plan.unreached)})
 
 
 def _name_leftovers(fleet: Fleet, layout: Layout, observation: Observation) -> None:

@@ -139,13 +139,15 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(every[:10]) + (f" and {len(every) - 10} more" if len(every) > 10 else "")
 
 
-def survey_one(fleet: Fleet, name: str) -> Observation | None:
+def survey_one(fleet: Fleet, name: str, giving_back: bool = False) -> Observation | None:
     """For a command that changes one tenant. None, with the reason reported, if a host is unreachable."""
     fleet.claim_folder()
     fleet.require(name)
     fleet.outcome.tenant(name)["changes"] = []
     observation = survey_for_change(fleet, [name])
-    if missing := unreachable_hosts(fleet, name, observation, following_spec=False):
+    newest = observation.newest(name)
+    in_any_case = giving_back and newest and newest.layout.awaits_takeover  # a dead host must not trap it
+    if not in_any_case and (missing := unreachable_hosts(fleet, name, observation, following_spec=False)):
         report_unreachable(fleet, observation, {name: missing})
         return None
     if renamed := [p for p in identity_faults(name, observation) if p.where != name]:

@@ -1,11 +1,12 @@
 """The parts of a deploy that only an adopted tenant has: last checks, its binary, and the way back."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.engines import engine_named
-from orchestrator.engines.minio_node import read_formats
+from orchestrator.engines.minio_node import read_formats, restart_hazards
 from orchestrator.model.build import Build
 from orchestrator.model.errors import Failure, FleetError, Problem, Refusal, refuse_if
 from orchestrator.model.generation import Instance
@@ -34,13 +35,22 @@ def recheck(fleet: Fleet, instance: Instance, held: Layout, observation: Observa
     changed = [
         h for h, node in nodes.items() if secrets.mask(node.fingerprint) != secrets.inherited.fingerprints[h]
     ]
-    if not (begun or changed):
+    if len(nodes) == len(held.nodes) and not changed:
         report = minio_reading.read_report(fleet.hosts, nodes)
         changed = list(nodes) if secrets.mask(repr(report)) != secrets.inherited.report else []
     if changed:
         problem = f"the settings, certificate or binary of {origin.unit} have changed since it was adopted"
-        fix = "undo that" if begun else f"remove {name} from the spec, and run `s3fleet adopt` again"
+        fix = f"run `s3fleet destroy {name}`, " if begun else ""
+        fix += f"remove {name} from the spec, and run `s3fleet adopt` again"
         raise Refusal(Problem(f"{name} on {', '.join(changed)}", problem, fix))
+    fix = "a failed takeover restarts it from its files: put them back, and run `systemctl daemon-reload`"
+    refuse_if(
+        [
+            Problem(f"{name} on {host}", why, fix)
+            for host, node in nodes.items()
+            for why in restart_hazards(node)
+        ]
+    )
     formats = minio_reading.on_each(
         service, nodes, lambda host: read_formats(list(held.slots(host)), service.files[host])
     )
@@ -82,13 +92,12 @@ def give_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict:
     try:
         observation = survey(fleet, [name])
         writer.refresh(observation)
-        undo = Job(plan_giving_back(job.plan, observation))
+        undo = Job(plan_giving_back(name, job.plan.record, observation))
         roll_out(writer, [undo], fleet.reporter)
         silent = [observation.unreachable[host] for host in observation.missing(layout.hosts)]
         if undo.problems or silent:
             raise Failure(*undo.problems, *silent)
-        fleet.reporter.step(f"waiting for S3 through {unit}", name)
-        _await_service(fleet, name, layout, unit)
+        await_old_service(fleet, name, layout, layout.nodes)
     except FleetError as error:
         job.problems += [
             Problem(p.where, f"while restoring {unit}: {p.problem}", p.fix) for p in error.problems
@@ -99,13 +108,16 @@ def give_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict:
     return Verdict(job.plan, "rolled-back")
 
 
-def _await_service(fleet: Fleet, name: str, layout: Layout, unit: str) -> None:
-    deadline, waiting = time.monotonic() + fleet.options.timeout, list(layout.nodes)
+def await_old_service(fleet: Fleet, name: str, layout: Layout, hosts: Iterable[str]) -> None:
+    assert layout.origin and layout.deployment_id
+    unit = layout.origin.unit
+    fleet.reporter.step(f"waiting for S3 through {unit}", name)
+    deadline, waiting = time.monotonic() + fleet.options.timeout, list(hosts)
     while waiting:
         try:
             nodes = minio_reading.read_nodes(ForeignService(fleet.hosts, waiting, unit), waiting)
             for host, node in nodes.items():
-                OldServer(fleet.hosts, host, node).round_trip()
+                OldServer(fleet.hosts, host, node).round_trip(layout.deployment_id)
                 waiting.remove(host)
         except (ProbeError, Refusal) as error:
             fault = error.problems[0].problem if isinstance(error, Refusal) else str(error)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator.adapters.admin.minio_api import sdk
+from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.engines.minio_adoption import Report
 from orchestrator.model.errors import Refusal
 from orchestrator.model.secrets import Keys
@@ -36,12 +37,14 @@ def test_a_running_server_is_read_and_asked(tmp_path, monkeypatch):
 
         service = ForeignService(hosts, ["n1"], "minio.service")
         nodes = minio_reading.read_nodes(service, ["n1"])
-        (pool,), _ = minio_reading.read_pools(service, nodes, minio_reading.find_hosts(hosts, nodes))
+        (pool,), deployment = minio_reading.read_pools(service, nodes, minio_reading.find_hosts(hosts, nodes))
         node = nodes["n1"]
         assert (pool.directories, pool.set_size) == (tuple(map(str, server.drives)), 4)
         assert (node.settings.root, node.settings.certificate) == (server.secrets.root, server.certificate)
         assert minio_reading.read_report(hosts, nodes) == Report(1, "eu-west-1", (hook["queue_dir"],))
-        OldServer(hosts, "n1", node).round_trip()
+        OldServer(hosts, "n1", node).round_trip(deployment)
+        with pytest.raises(ProbeError, match="another deployment"):
+            OldServer(hosts, "n1", node).round_trip("other")
 
         copy_program(
             hosts, {"n0": "/missing", "n1": f"/proc/{pid}/exe"}, node.process.sha256, tmp_path / "copy"

@@ -15,7 +15,7 @@ from tests.driver import s3_client
 from tests.lab import by_hand
 from tests.lab.by_hand import PROGRAM, await_bucket, keys_for, snapshot, starting, writing
 from tests.lab.corpus import Corpus
-from tests.lab.project import NODES, release
+from tests.lab.project import NODES, eventually, release
 
 pytestmark = [pytest.mark.lab, pytest.mark.full]
 
@@ -103,6 +103,10 @@ def test_four_nodes_are_adopted_and_upgraded_with_nothing_lost(lab, lab_project)
         # Killed as the old units stop; then from a checkout without the binary.
         arguments = ("deploy", "--yes", "--allow-downtime")
         stopping = lambda: project.holds("pt1", "ls /etc/systemd/system/byhand.service.d")  # noqa: E731
+        project.interrupt(*arguments, by=signal.SIGKILL, after="taking over from", once=stopping)
+        assert "serves legacy again" in project.run("destroy", "legacy", "--purge-data", "--yes").text
+        assert s3_client(old).get_object(Bucket="other", Key="first")["Body"].read() == b"first"
+        eventually(lambda: project.run("plan", code=None).code == 0)  # once it sees all its drives
         project.interrupt(*arguments, by=signal.SIGKILL, after="taking over from", once=stopping)
         shutil.rmtree(project.folder / ".s3fleet")
         take_over(project)
@@ -209,6 +213,14 @@ def test_standalone_servers_of_several_kinds(lab, lab_project, tmp_path):
         assert "set MINIO_BROWSER otherwise" in adopted and "At the takeover" not in adopted
         assert "MINIO_KMS_SECRET_KEY" in adopted and KMS_KEY[5:] not in committed(project) + adopted
 
+        assert "set MINIO_BROWSER otherwise" in take_over(project, code=2).out
+        lab.ssh("pt5", "sed -i s/MINIO_BROWSER=no/MINIO_BROWSER=off/ /etc/systemd/system/byhand-tls.service")
+        lab.ssh("pt5", "systemctl daemon-reload")
+        lock = project.folder / "fleet.lock"
+        lock.rename(tmp_path / "lock")
+        assert "run `s3fleet adopt` again" in project.run("plan", code=2).text
+        (tmp_path / "lock").rename(lock)
+
         edit_spec(project, "  plain:\n", "  plain:\n    env: {MINIO_DOMAIN: not..a..domain}\n")
         failed = take_over(project, "-t", "plain", code=1)
         assert failed.json["tenants"]["plain"]["result"] == "rolled-back"
@@ -239,6 +251,17 @@ def test_standalone_servers_of_several_kinds(lab, lab_project, tmp_path):
             str(2**30),
         ]
         project.run("plan", "--check")
+
+        project.run("destroy", "plain", "--yes")
+        lab.ssh(
+            "pt5",
+            "rm -r /etc/systemd/system/byhand.service.d; systemctl daemon-reload; systemctl start byhand",
+        )
+        assert (
+            "running or enabled again"
+            in project.run("destroy", "plain", "--purge-data", "--yes", code=2).text
+        )
+        assert "running or enabled again" in take_over(project, code=2).out
 
         project.run("rotate", "own", "--ca", "--yes", "--allow-downtime")
         assert (

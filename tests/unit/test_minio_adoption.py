@@ -101,6 +101,7 @@ def test_ellipses_expand_as_in_the_server(argument, expanded):
         ("server /d --address :9000", {"MINIO_ADDRESS": ":9100"}, {}, {"port": 9000}),
         ("server /d --ftp address=:21 --ftp=a=b", {}, {}, {"flags": ("--ftp=address=:21", "--ftp=a=b")}),
         ("server /d", {"MINIO_ACCESS_KEY": "a", "MINIO_SECRET_KEY": "b"}, {}, {"root": Keys("a", "b")}),
+        ("server /d --sftp=ssh-private-key=k/id", {}, {}, {"flags": ("--sftp=ssh-private-key=/srv/k/id",)}),
         ("server /d", {"MINIO_ROOT_USER": "alone"}, {}, {"root": DEFAULT_KEYS}),
         (
             "server /d",
@@ -159,6 +160,10 @@ def test_variables_are_divided_between_the_spec_and_the_vault():
     secret = {
         "MINIO_IDENTITY_LDAP_LOOKUP_BIND_PASSWORD": "x",
         "MINIO_KMS_KES_API_KEY": "x",
+        "MINIO_NOTIFY_WEBHOOK_AUTH_TOKEN_FILE_UPLOADS": "x",
+        "MINIO_NOTIFY_WEBHOOK_AUTH_TOKEN_QUEUE_DIR": "/x",
+        "MINIO_IDENTITY_OPENID_CLIENT_SECRET_ACTIVE_DIR": "/x",
+        "MINIO_NOTIFY_POSTGRES_CONNECTION_STRING_FILE_INDEX": "x",
         "MINIO_NOTIFY_AMQP_URL_ONE": "amqp://u:p@host",
         "MINIO_NOTIFY_WEBHOOK_ENDPOINT_CHAT": "https://chat.example/hook/x",
         "MINIO_NOTIFY_POSTGRES_CONNECTION_STRING": "host=db",
@@ -174,6 +179,15 @@ def test_variables_are_divided_between_the_spec_and_the_vault():
     origin = minio_adoption.origin_of({"n1": node}, {}, minio_adoption.Report(0, "", ("/queue",)))
     assert origin.writable == ("/queue", "/srv/logs")
     assert "left out: DATA." in "".join(with_files(lambda f: list(minio_node.differences(node, f)), {}))
+
+
+def test_files_that_would_restart_it_differently_are_named():
+    assert list(minio_node.restart_hazards(node_of())) == []
+    node = node_of(program="/bin/minio", program_replaced=True, properties={"NeedDaemonReload": "yes"})
+    edited, unloaded, replaced = minio_node.restart_hazards(
+        replace(node, unit=replace(node.unit, edited=("A",)))
+    )
+    assert "set A otherwise" in edited and "was edited" in unloaded and "/bin/minio" in replaced
 
 
 def test_the_limits_of_the_unit_become_the_tenants():

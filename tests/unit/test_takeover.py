@@ -5,11 +5,12 @@ from dataclasses import replace
 import pytest
 
 from orchestrator.model.errors import Refusal
+from orchestrator.model.observation import Installed, Observation
 from orchestrator.model.origin import Origin
-from orchestrator.model.plan import Write
+from orchestrator.model.plan import Mend, Order, Record, Verify, Write
 from orchestrator.model.secrets import Inheritance, Keys, ServerTls
 from orchestrator.model.spec import EnvValue, SuppliedTls
-from orchestrator.planning import goals, takeover
+from orchestrator.planning import goals, lifecycle, takeover
 from orchestrator.planning.render import render_tenant
 from tests.cases.world import World, pem
 
@@ -123,7 +124,10 @@ def plan(world, instance):
         ({}, ["clients must switch to HTTPS"]),
         ({"had_tls": True, "tls": SuppliedTls("c", "k")}, []),
         ({"had_tls": True, "tls_fault": "it expired"}, ["its certificate will be replaced (it expired)"]),
-        ({"root": Keys("minioadmin", "minioadmin")}, ["HTTPS", "default root credentials will be replaced"]),
+        (
+            {"root": Keys("minioadmin", "minioadmin")},
+            ["HTTPS", "default root credentials will be replaced", "service accounts"],
+        ),
     ],
 )
 def test_the_plan_says_what_clients_will_notice(world, inherited, said):
@@ -135,10 +139,40 @@ def test_the_plan_says_what_clients_will_notice(world, inherited, said):
 
 def test_nothing_stops_until_every_node_is_staged(world):
     found = plan(world, adopted(world))
-    staging, switch = (step.orders for step in found.steps if isinstance(step, Write))
+    staging, switch, _ = (step.orders for step in found.steps if isinstance(step, Write))
     assert found.disruption == "downtime"
     assert all(staging[h].stage and not (staging[h].displace or staging[h].activate) for h in HOSTS)
     assert all(switch[host].displace == "minio.service" and switch[host].restart for host in HOSTS)
+
+
+def test_the_takeover_is_recorded_between_the_proof_and_the_heal(world):
+    *_, proof, record, heal = plan(world, adopted(world)).steps
+    assert isinstance(proof, Verify) and isinstance(heal, Mend)
+    assert record.orders == dict.fromkeys(HOSTS, Order(taken_over=True))
+
+
+def installed_on(world, hosts, layout, **facts):
+    seen = world.observe().hosts
+    return Observation({h: replace(seen[h], tenants={"a": Installed(h, 1, layout, **facts)}) for h in hosts})
+
+
+def test_a_takeover_that_was_cut_short_can_be_given_back_and_not_stopped(world):
+    layout = adopted(world).layout
+    seen = installed_on(world, HOSTS[:3], layout)
+    with pytest.raises(Refusal, match="takeover was cut short"):
+        lifecycle.plan_stop("a", seen)
+    found = takeover.plan_giving_back("a", Record(layout, 1, 1), seen)
+    assert found.steps[0].orders == dict.fromkeys(HOSTS[:3], Order(reinstate="minio.service", forget=True))
+    assert found.hosts == HOSTS[:3]
+
+
+def test_data_is_not_purged_under_the_old_unit(world):
+    layout = adopted(world, origin={"pending": False}).layout
+    assert lifecycle.plan_destroy("a", layout, installed_on(world, HOSTS, layout), purge=True).steps
+    back = installed_on(world, HOSTS, layout, old_unit_back=True)
+    assert lifecycle.plan_destroy("a", layout, back, purge=False).steps
+    with pytest.raises(Refusal, match="running or enabled again"):
+        lifecycle.plan_destroy("a", layout, back, purge=True)
 
 
 def test_binary_and_pools_wait_for_the_takeover(world):

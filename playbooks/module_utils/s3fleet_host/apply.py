@@ -54,6 +54,9 @@ class _Run:
 
     def write_files(self, tenant: str, order: Json) -> None:
         saved = self.manifests[tenant] = manifest.load_planned(self.site, tenant, order["revision"])
+        if (order["restart"] or order["purge"]) and takeover.is_back(saved):
+            unit = saved["layout"]["origin"]["unit"]
+            raise HostProblem(f"{unit} is running or enabled again, on the same data", "stop and disable it")
         if not saved["revision"]:
             saved.update(order["record"], newest_release=None)
             manifest.save(self.site, saved)  # first, so that nothing exists that no manifest accounts for
@@ -62,6 +65,9 @@ class _Run:
             self._prepare(saved, order, accounts.ensure(self.site, saved["user"], groups))
         if order["displace"]:
             takeover.displace(order["displace"], Service(self.site, tenant, "server").unit)
+            saved["displaced"] = True
+        if order["taken_over"]:
+            saved["layout"]["origin"]["pending"] = False
         # Before the units: from here on the new generation may have run, whatever happens next.
         saved.update(order["record"])
         for role, generation in order["activate"].items():

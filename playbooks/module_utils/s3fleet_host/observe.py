@@ -6,7 +6,7 @@ import os
 import time
 from pathlib import Path
 
-from . import accounts, binaries, drives, files, generations, lease, machine, manifest, tls
+from . import accounts, binaries, drives, files, generations, lease, machine, manifest, takeover, tls
 from .mounts import Mounts
 from .site import Json, Service, Site
 from .supervisor import supervisor_for
@@ -38,6 +38,7 @@ def _tenant(site: Site, saved: Json, states: dict[Service, Json]) -> Json:
     return {
         **saved,
         **tls.inspect(site, saved["tenant"], owner),
+        "old_unit_back": takeover.is_back(saved),
         "has_account": account is not None,
         "services": {
             service.role: _service(service, saved["services"][service.role], states[service], owner)

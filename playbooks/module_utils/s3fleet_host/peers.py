@@ -26,8 +26,11 @@ def listen(site: Site, request: Json) -> Json:
 
 def _is_own(ip: str) -> bool:
     try:
-        with socket.socket(socket.AF_INET6 if ":" in ip else socket.AF_INET) as probe:
+        with socket.socket(socket.AF_INET6 if ":" in ip else socket.AF_INET, socket.SOCK_DGRAM) as probe:
             probe.bind((ip, 0))
+            probe.connect(
+                (ip, 9)
+            )  # sends nothing; with ip_nonlocal_bind, only this needs the address to be ours
     except OSError:
         return False
     return True

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from . import files, foreign, machine
-from .site import HostProblem
+from .site import HostProblem, Json
 
 _UNITS = Path("/etc/systemd/system")
 _LINKS = "# Links removed: "
@@ -24,7 +24,25 @@ def _removed_links(unit: str) -> dict[str, str]:
 
 
 def is_running(unit: str) -> bool:
-    return dict(foreign.show(unit, "MainPID")).get("MainPID", "0") != "0"
+    """Any process counts: with SendSIGKILL=no, systemd calls a unit stopped though its server hangs."""
+    told = dict(foreign.show(unit, "MainPID,ControlGroup"))
+    group = told.get("ControlGroup")
+    for process in Path("/proc").glob("[0-9]*") if group else ():
+        with suppress(OSError):  # it has ended
+            paths = (line.split(":", 2)[2] + "/" for line in (process / "cgroup").read_text().splitlines())
+            if any(path.startswith(f"{group}/") for path in paths) and os.readlink(process / "exe"):
+                return True
+    return told.get("MainPID", "0") != "0"
+
+
+def is_back(manifest: Json) -> bool:
+    """Whether a unit that was displaced on this host, for good, runs again or would at the next boot."""
+    origin = manifest.get("layout", {}).get("origin")
+    if not (origin and manifest.get("displaced")) or origin["pending"]:
+        return False
+    unit = origin["unit"]
+    enabled = dict(foreign.show(unit, "UnitFileState")).get("UnitFileState", "").startswith("enabled")
+    return is_running(unit) or (enabled and not _block(unit).exists())
 
 
 def displace(unit: str, successor: str) -> None:
