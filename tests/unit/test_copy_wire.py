@@ -52,7 +52,7 @@ def scripted(monkeypatch):
 def test_a_read_that_breaks_off_is_never_written_whole_and_is_tried_again(scripted):
     source = scripted(reply(status=503), reply(b"ab", length=4), reply(b"abcd"))
     destination = scripted(*[reply(status=404), reply()] * 2)
-    Copier(source, destination, 1).copy("b", "k", WANTED)
+    Copier(source, destination, 1).copy("b", "k", WANTED, None)
     sent = [peer.recv(9999) for peer in destination.peers[1::2]]
     assert [request.partition(b"\r\n\r\n")[2] for request in sent] == [b"ab", b"abcd"]
     assert all(b"content-length: 4\r\n" in request for request in sent)
@@ -60,7 +60,7 @@ def test_a_read_that_breaks_off_is_never_written_whole_and_is_tried_again(script
 
 def test_a_source_that_ignores_the_etag_condition_is_still_pinned(scripted):
     with pytest.raises(SourceChanged):
-        Copier(scripted(reply(b"abcd", more='ETag: "other"\r\n')), scripted(), 1).copy("b", "k", WANTED)
+        Copier(scripted(reply(b"abcd", more='ETag: "other"\r\n')), scripted(), 1).copy("b", "k", WANTED, None)
 
 
 def test_the_source_cannot_be_written_to(scripted):
