@@ -121,8 +121,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         # Ansible calls this to write a module to ssh, once any password has been accepted.
         self._connection._send_initial_data = converse
         try:
-            # The command waits for a line, or Ansible would swallow its first words.
-            done = self._low_level_execute_command(f"read go && echo {STARTED} && {command}", in_data=b"\n")
+            # As input: Ansible would swallow a command's first words, and `sudo -i` expand its variables.
+            script = f"echo {STARTED}; exec {command}\n"
+            done = self._low_level_execute_command("/bin/sh", in_data=script.encode())
             result = {"msg": done["stderr"], "module_stdout": done["stdout"]}
         except AnsibleError as error:
             result = failure(error)
