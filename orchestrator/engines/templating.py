@@ -2,12 +2,16 @@
 
 import functools
 import json
+import re
+import threading
 from typing import TYPE_CHECKING
 
 from orchestrator.resources import TEMPLATES
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+_compiling = threading.Lock()
 
 
 def _double_quoted(text: str, specials: str) -> str:
@@ -20,7 +24,7 @@ def env_value(text: str) -> str:
 
 
 def unit_word(text: str) -> str:
-    plain = text and not any(letter.isspace() or letter in "\\\"';" for letter in text)
+    plain = text and not re.search(r"""[\s\\"';]""", text)
     return (text if plain else _double_quoted(text, '\\"')).replace("%", "%%")
 
 
@@ -52,4 +56,6 @@ def _environment() -> "Environment":
 
 
 def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+    with _compiling:  # or each tenant's thread would compile the same template
+        compiled = _environment().get_template(template)
+    return compiled.render(values)
