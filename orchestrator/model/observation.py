@@ -62,6 +62,7 @@ class Service:
     running: str | None = None
     generations: Mapping[str, Generation] = field(default_factory=dict)
     pid: int = 0
+    age: float = 0.0  # of that process, in seconds
     enabled: bool = True
     overrides: tuple[str, ...] = ()
     edits: tuple[str, ...] = ()
@@ -187,6 +188,11 @@ class Observation:
     def pending(self, tenant: str) -> bool:
         """Whether a change to it was cut short, or failed."""
         return any(found.pending for found in self.members(tenant).values())
+
+    def youngest(self, tenant: str) -> float:
+        """The age of its youngest process."""
+        members = self.members(tenant).values()
+        return min((service.age for found in members for service in found.services.values()), default=0.0)
 
     def missing(self, hosts: Iterable[str]) -> list[str]:
         return [host for host in hosts if host not in self.hosts]

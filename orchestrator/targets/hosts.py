@@ -37,6 +37,9 @@ class Hosts:
     def __init__(self, transport: Transport | ClusterChannel, fleet: str, root: str) -> None:
         self.transport = transport
         self._site = {"fleet": fleet, "root": root}
+        self.ports: SharedLooks[Answers] = SharedLooks(
+            lambda hosts, _: self.ask("ports", {host: {} for host in hosts})
+        )
         self.processes: SharedLooks[Answers] = SharedLooks(
             lambda hosts, tenants: self.ask("processes", {host: {"tenants": tenants} for host in hosts})
         )

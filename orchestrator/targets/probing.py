@@ -1,5 +1,6 @@
 """Questions put to a running tenant, each retried until it holds or its deadline passes."""
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -19,11 +20,10 @@ from orchestrator.state.certificates import fingerprint
 from orchestrator.targets.hosts import Hosts
 from orchestrator.targets.log_excerpt import LINES_TO_READ, excerpt
 from orchestrator.targets.parallel import in_parallel
+from orchestrator.targets.process_watch import SETTLED_SECONDS, ProcessWatch
 
 Key = tuple[str, str]  # host, role
 
-# A process younger than this may yet exit on a setting that it reads late.
-_SETTLED_SECONDS = 2.0
 _HEAL_ATTEMPTS = 3
 
 
@@ -88,20 +88,32 @@ class Probe:
             key[0] for key, idle in zip(self.nodes, in_parallel(is_idle, self.nodes), strict=True) if idle
         }
 
-    def verify(self, final: bool, certificate: str | None = None, changed: bool = False) -> str | None:
+    def verify(self, final: bool, certificate: str | None = None) -> str | None:
         """Proves S3 through every node, and if `final` every gateway. Returns the deployment's id."""
+        keys = list(self.clients) if final else self.nodes
+        watch = ProcessWatch(self, keys)
+        watch.await_listening()
+        self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", watch.check_now_and_then)
+        self._await_service(keys, certificate, watch, since=time.monotonic())
+        return watch.settle()
 
+    def verify_unchanged(self, certificate: str | None, age: float) -> None:
+        """The same, with no write but the probe's. `age` is what its youngest process was seen to have."""
+        watch = ProcessWatch(self, list(self.clients))
+        self._await_service(list(self.clients), certificate, watch, since=0)
+        if age < SETTLED_SECONDS:
+            watch.settle()
+
+    def _await_service(
+        self, keys: list[Key], certificate: str | None, watch: ProcessWatch, since: float
+    ) -> None:
         def check(client: Client) -> None:
             round_trip(client)
-            if certificate and fingerprint(client.served_certificate()) != fingerprint(certificate):
+            shown = map(client.served_certificate, (since, math.inf))  # failing that, on a new connection
+            if certificate and fingerprint(certificate) not in map(fingerprint, shown):
                 raise ProbeError("it still serves its old certificate")
 
-        keys = list(self.clients) if final else self.nodes
-        watch = _ProcessWatch(self, [key for key in keys if key[0] in self.layout.hosts])
-        if changed:
-            self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", watch.check_now_and_then)
         self.until(keys, check, "it does not serve S3", watch.check_now_and_then)
-        return watch.settle()
 
     def reported_deployments(self) -> set[str]:
         found: set[str | None] = set()
@@ -214,47 +226,3 @@ class Probe:
                 problem = fault + (f". The {role}'s last log lines:{log}" if log else "")
                 problems.append(Problem(where, problem, f"`s3fleet logs {self.name}` shows more"))
         return Unhealthy((host for host, role in faults if role == SERVER), *problems)
-
-
-class _ProcessWatch:
-    """Tells a server that is slow to start from one that has exited, so that nobody waits on the dead."""
-
-    def __init__(self, probe: Probe, keys: list[Key]) -> None:
-        self._probe, self._keys = probe, keys
-        self._pids: dict[Key, int] = {}
-        self._last_look = time.monotonic()
-        self._next_look = self._last_look + 0.5
-        self._deployments: set[str] = set()
-
-    def check_now_and_then(self) -> None:
-        if time.monotonic() > self._next_look:
-            began = time.monotonic()
-            self._look(self._last_look)
-            self._next_look = time.monotonic() + max(1, 3 * (time.monotonic() - began))
-
-    def _look(self, since: float) -> float:
-        """Returns the age of the youngest process."""
-        name = self._probe.name
-        answers = self._probe.hosts.processes.look({host for host, _ in self._keys}, name, since)
-        self._last_look = time.monotonic()
-        if answers.problems:
-            raise Failure(*(Problem(f"{name} on {h}", p.problem, p.fix) for h, p in answers.problems.items()))
-        found = {host: reply["tenants"].get(name, {}) for host, reply in answers.replies.items()}
-        states = {key: found[key[0]].get("roles", {}).get(key[1], {"pid": 0}) for key in self._keys}
-        pids = {key: state["pid"] for key, state in states.items()}
-        if gone := [key for key, pid in pids.items() if not pid or self._pids.setdefault(key, pid) != pid]:
-            raise self._probe.unhealthy({key: f"the {key[1]} exited" for key in gone})
-        self._deployments = {each for reply in found.values() for each in reply["deployment_ids"]}
-        return float(min(state["age"] for state in states.values()))
-
-    def settle(self) -> str | None:
-        if (youngest := self._look(time.monotonic())) < _SETTLED_SECONDS:
-            time.sleep(_SETTLED_SECONDS - youngest)
-            self._look(time.monotonic())
-        expected = self._probe.layout.deployment_id
-        if self._probe.layout.cluster:  # only the servers can read their volumes
-            self._deployments = self._probe.reported_deployments()
-        if len(self._deployments | {expected} - {None}) > 1:
-            problem = "its drives hold more than one deployment, or another than it had"
-            raise Failure(Problem(self._probe.name, problem, "check that each drive is mounted where it was"))
-        return next(iter(self._deployments), None)

@@ -80,7 +80,7 @@ def _check(writer: Writer, job: Job, step: Step, reporter: Reporter) -> None:
             probe = probe.without([step.without or ""])
             if not final:
                 reporter.step("waiting for S3 through every node", name)
-            job.deployment_id = probe.verify(final, job.certificate if final else None, changed=True)
+            job.deployment_id = probe.verify(final, job.certificate if final else None)
         case Gate(node=node):
             reporter.step(f"checking that {node} is safe to stop", name)
             (probe if step.whole else probe.without([node])).await_redundancy()

@@ -17,6 +17,7 @@ from orchestrator.workflows.certificates import client_trust, write_ca_bundle
 from orchestrator.workflows.deciding import Decisions, check_frozen, decide, save, unsaved_secrets
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.keeping_secrets import Rotation, finish_rotation
+from orchestrator.workflows.pinning import read_binaries_ahead
 from orchestrator.workflows.plan import report
 from orchestrator.workflows.proposing import Proposal, propose
 from orchestrator.workflows.survey import known_tenants, survey_for_change, unreachable_hosts
@@ -26,7 +27,10 @@ from orchestrator.workflows.takeover import recover_binary
 def deploy(fleet: Fleet) -> None:
     fleet.claim_folder()
     names = known_tenants(fleet)
+    read_binaries_ahead(fleet, names)
     observation = survey_for_change(fleet, names)
+    if fleet.options.yes and not observation.tenants:  # all is new, so Ansible may start meanwhile
+        fleet.hosts.transport.prepare(observation.hosts)
     converge(fleet, decide(fleet, [name for name in names if name in fleet.spec.tenants], observation))
 
 
@@ -104,7 +108,7 @@ def converge(fleet: Fleet, decisions: Decisions) -> None:
     else:
         save_state()
     unchanged = [proposal for name, proposal in proposals.items() if name not in changing]
-    done.update(_verify_unchanged(fleet, unchanged))
+    done.update(_verify_unchanged(fleet, decisions.observation, unchanged))
     _note_success(fleet, decisions, done)
     for name, proposal in proposals.items():
         if proposal.probe and name in done:
@@ -123,11 +127,11 @@ def _fetch_binaries(fleet: Fleet, decisions: Decisions, changing: dict[str, Prop
     return files
 
 
-def _verify_unchanged(fleet: Fleet, proposals: list[Proposal]) -> dict[str, Record]:
+def _verify_unchanged(fleet: Fleet, observation: Observation, proposals: list[Proposal]) -> dict[str, Record]:
     def verify(proposal: Proposal) -> list[Problem]:
         assert proposal.probe is not None
         try:
-            proposal.probe.verify(final=True, certificate=proposal.certificate)
+            proposal.probe.verify_unchanged(proposal.certificate, observation.youngest(proposal.plan.name))
         except Failure as failure:
             return list(failure.problems)
         if proposal.unread:

@@ -26,7 +26,7 @@ def carry_out(fleet: Fleet, observation: Observation, proposal: Proposal, typed:
     fleet.reporter.show_plan(fleet.outcome.tenants)
     if not plan.changes:
         if proposal.probe:
-            proposal.probe.verify(final=True)
+            proposal.probe.verify_unchanged(None, observation.youngest(plan.name))
         fleet.outcome.tenant(plan.name)["result"] = "unchanged"
         return True
     get_consent(fleet, [plan], typed)

@@ -10,7 +10,10 @@ import hashlib
 import json
 import os
 import sys
-from typing import Any
+
+TYPE_CHECKING = False  # importing it would slow every start
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def read(*parts: str) -> bytes:

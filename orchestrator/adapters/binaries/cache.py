@@ -5,6 +5,7 @@ import dataclasses
 import json
 import os
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,7 @@ from orchestrator.state.files import write_atomically, writing
 # A file edited twice within one tick of a coarse filesystem clock keeps its times, so a note is
 # taken only of a file that has been still for longer than that.
 SETTLED_SECONDS = 2.0
+_identifying = threading.Lock()
 
 
 def stamp(path: Path) -> tuple[int, ...]:
@@ -47,6 +49,10 @@ class Cache:
         return build if build.sha256 == sha256 and self.path(sha256).stat().st_mode & 0o100 else None
 
     def identify(self, path: Path) -> Build:
+        with _identifying:  # so that a second caller finds the first one's note
+            return self._identify(path)
+
+    def _identify(self, path: Path) -> Build:
         started, before = time.time_ns(), stamp(path)
         name = f"files/{before[0]}-{before[1]}"
         note = self.read_note(name)

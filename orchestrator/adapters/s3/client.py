@@ -4,6 +4,7 @@ import base64
 import functools
 import hashlib
 import json
+import math
 import ssl
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -74,10 +75,13 @@ class Client:
         """A new, verified connection, which the caller closes."""
         return self._transport.router.connect(self.endpoint, self.access.trust)
 
-    def served_certificate(self) -> str:
-        """The leaf that a new, verified connection is given, as PEM."""
-        with self.connect() as connection:
-            return ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True) or b"")
+    def served_certificate(self, since: float = math.inf) -> str:
+        """The leaf of a verified connection, as PEM: a new one, unless one was made after `since`."""
+        when, leaf = self._transport.router.presented.get(self.endpoint, (-1.0, b""))
+        if when < since:
+            with self.connect() as connection:
+                leaf = connection.getpeercert(binary_form=True) or b""
+        return ssl.DER_cert_to_PEM_cert(leaf)
 
     @contextmanager
     def attempt(self, doing: str = "", timeout: float | None = None) -> Iterator[None]:

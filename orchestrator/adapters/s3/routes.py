@@ -14,7 +14,6 @@ Dial = Callable[[str, str, int], socket.socket]
 TIMEOUT = 5.0
 _TIMEOUT_BEFORE_TUNNEL = 2.0
 _SILENCE_RECHECK = 30.0
-_TUNNEL_RECHECK = 2.0
 
 
 @functools.lru_cache(maxsize=128)
@@ -40,11 +39,15 @@ class Router:
         self._dial = dial
         self._prefer_tunnel = prefer_tunnel
         self._silent_since: dict[str, float] = {}  # addresses that dropped our packets
-        self._no_tunnel_until: dict[Endpoint, float] = {}
+        self.presented: dict[Endpoint, tuple[float, bytes]] = {}  # when it last showed which certificate
         self.tunnelled: dict[Endpoint, bool] = {}  # how each endpoint was last reached
 
     def connect(self, endpoint: Endpoint, trust: str | None) -> ssl.SSLSocket:
-        context = _tls_context(trust)
+        began, secured = time.monotonic(), self._connect(endpoint, _tls_context(trust))
+        self.presented[endpoint] = began, secured.getpeercert(binary_form=True) or b""
+        return secured
+
+    def _connect(self, endpoint: Endpoint, context: ssl.SSLContext) -> ssl.SSLSocket:
         if self._dial is None or not endpoint.host:
             return self._direct(endpoint, context, TIMEOUT)
         if endpoint.address in self._silent_since or self._prefer_tunnel(endpoint.host):
@@ -56,14 +59,9 @@ class Router:
             return self._direct(endpoint, context, _TIMEOUT_BEFORE_TUNNEL)
         except ProbeError as error:
             direct_error = error
-        # While a server starts, it is polled far more often than a tunnel is worth trying.
-        if time.monotonic() < self._no_tunnel_until.get(endpoint, 0):
-            raise direct_error
         try:
             tunnel = self._tunnel(dial, endpoint, context)
         except ProbeError as error:
-            if str(error) == str(direct_error):
-                self._no_tunnel_until[endpoint] = time.monotonic() + _TUNNEL_RECHECK
             raise _both_failed(endpoint, direct_error, error) from None
         if endpoint.address in self._silent_since or direct_error.kind == "tls":
             return tunnel

@@ -81,9 +81,7 @@ class Connection:
 
     def dial(self, address: str, port: int, seconds: float = _DIAL_SECONDS) -> socket.socket:
         try:
-            channel = self.transport.open_channel(
-                "direct-tcpip", (address, port), ("127.0.0.1", 0), timeout=seconds
-            )
+            channel = self._forward(address, port, seconds)
         except _BROKEN as error:
             if getattr(error, "code", None) == paramiko.common.OPEN_FAILED_CONNECT_FAILED:
                 raise Unreachable(f"cannot connect to {address} port {port}") from None
@@ -91,6 +89,17 @@ class Connection:
                 raise Unreachable(f"no answer from {address} port {port} in {seconds:.0f} s") from None
             raise Doubt("sshd did not forward the connection") from None
         return _bridge(channel)
+
+    def _forward(self, address: str, port: int, seconds: float, tries: int = 4) -> paramiko.Channel:
+        try:
+            return self.transport.open_channel(
+                "direct-tcpip", (address, port), ("127.0.0.1", 0), timeout=seconds
+            )
+        except paramiko.SSHException as error:
+            # paramiko keeps one refusal for all channels, so another thread may have taken ours.
+            if tries > 1 and str(error) == "Unable to open channel." and self.transport.is_active():
+                return self._forward(address, port, seconds, tries - 1)
+            raise
 
     def close(self) -> None:
         self.transport.close()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections.abc import Callable
 
 from . import accounts, drives, files, generations, lease, machine, manifest, takeover, tls
@@ -13,13 +14,13 @@ from .supervisor import supervisor_for
 
 
 def apply(site: Site, request: Json) -> Json:
-    """Files first, tenant by tenant; then the supervisor, once for all. A failure stops only its tenant."""
+    """Each tenant's files first; then the supervisor, once for all. A failure stops only its tenant."""
     with lease.guarded(site, request):
         interpreter = os.path.realpath(sys.executable)
         files.write(site.guard, f"#!{interpreter} -IS\n{request['guard']}", 0o755)
         files.link(site.python, interpreter)
         run = _Run(site, request["orders"])
-        run.each(run.write_files)
+        run.each(run.write_files, side_by_side=True)
         run.supervise()
         run.each(run.clear_away)
         saved = {name: manifest.load(site, name) for name in request["orders"]}
@@ -34,14 +35,24 @@ class _Run:
         self.supervisor = supervisor_for(site)
         self.manifests: dict[str, Json] = {}
         self.errors: Json = {}
+        self._adding_users = threading.Lock()
 
-    def each(self, step: Callable[[str, Json], None]) -> None:
-        for tenant, order in self.orders.items():
-            if tenant not in self.errors:
-                try:
-                    step(tenant, order)
-                except (HostProblem, OSError) as error:
-                    self.errors[tenant] = describe(error)
+    def each(self, step: Callable[[str, Json], None], side_by_side: bool = False) -> None:
+        def attempt(tenant: str) -> None:
+            try:
+                step(tenant, self.orders[tenant])
+            except (HostProblem, OSError) as error:
+                self.errors[tenant] = describe(error)
+
+        due = [tenant for tenant in self.orders if tenant not in self.errors]
+        if side_by_side and len(due) > 1:  # most of the time goes in waiting for syncs
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(8) as pool:
+                list(pool.map(attempt, due))
+        else:
+            for tenant in due:
+                attempt(tenant)
 
     def _named(self, *keys: str) -> list[Service]:
         return [
@@ -62,7 +73,9 @@ class _Run:
             manifest.save(self.site, saved)  # first, so that nothing exists that no manifest accounts for
         if order["stage"] or order["activate"] or order["claim"] or order["tls"]:
             groups = (saved["layout"].get("origin") or {}).get("groups", ())
-            self._prepare(saved, order, accounts.ensure(self.site, saved["user"], groups))
+            with self._adding_users:  # useradd fails while another has the password file
+                owner = accounts.ensure(self.site, saved["user"], groups)
+            self._prepare(saved, order, owner)
         if order["displace"]:
             takeover.displace(order["displace"], Service(self.site, tenant, "server").unit)
             saved["displaced"] = True

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from . import apply, binaries, foreign, gateway, lease, observe, peers, records
+from . import apply, binaries, foreign, gateway, lease, machine, observe, peers, records
 from .site import HostProblem, Json, Site, describe
 
 _held: set[tuple[Site, str]] = set()
@@ -41,6 +41,7 @@ def _release(site: Site, request: Json) -> Json:
 _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "observe": observe.observe,
     "processes": observe.processes,
+    "ports": lambda *_: {"listening": machine.listening_ports()},
     "logs": observe.logs,
     "usage": observe.usage,
     "history": records.history,

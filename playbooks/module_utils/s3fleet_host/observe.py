@@ -14,6 +14,11 @@ from .supervisor import supervisor_for
 _NOBODY = accounts.Account(-2, -2)
 
 
+def _age(pid: int) -> float:
+    started = machine.started_at(pid)
+    return 0.0 if started is None else machine.since_boot() - started
+
+
 def _service(service: Service, saved: Json, state: Json, owner: accounts.Account) -> Json:
     seen = generations.started(service) if state["pid"] else {}
     ids = {**saved, "running": seen.get("generation")}
@@ -23,6 +28,7 @@ def _service(service: Service, saved: Json, state: Json, owner: accounts.Account
     return {
         **ids,
         **state,
+        "age": _age(state["pid"]),
         "generations": {name: generations.public(record) for name, record in records.items()},
         "edits": generations.edits(service, active, unit_file, owner)
         if active
@@ -96,9 +102,7 @@ def processes(site: Site, request: Json) -> Json:
         found = (drives.deployment_id(site.path(path), saved["format_file"]) for path in saved["directories"])
         reply[saved["tenant"]] = {"deployment_ids": sorted(set(filter(None, found))), "roles": {}}
     for service, state in states.items():
-        started = machine.started_at(state["pid"])
-        age = 0.0 if started is None else machine.since_boot() - started
-        reply[service.tenant]["roles"][service.role] = {**state, "age": age}
+        reply[service.tenant]["roles"][service.role] = {**state, "age": _age(state["pid"])}
     return {"tenants": reply}
 
 
