@@ -82,6 +82,12 @@ class SecretStore:
         opened = self._open(tenant)
         return opened.secrets if opened else None
 
+    def has_passphrase_at_hand(self) -> bool:
+        """Looks for it now, so that threads which open files later never run a script or ask for it."""
+        with contextlib.suppress(Refusal), self._lock:
+            return bool(self.tenants() and self._passphrases())
+        return False
+
     def check_can_save(self) -> None:
         """Refuses unless one passphrase opens every file, so that a folder never mixes them."""
         with self._lock:

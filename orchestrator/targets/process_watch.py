@@ -17,7 +17,7 @@ class ProcessWatch:
     def __init__(self, probe: "Probe", keys: list[tuple[str, str]]) -> None:
         self._probe, self._keys = probe, [key for key in keys if key[0] in probe.layout.hosts]
         self._pids: dict[tuple[str, str], int] = {}
-        self._last_look = time.monotonic()
+        self._created = self._last_look = time.monotonic()
         self._next_look = self._last_look + 0.5
         self._deployments: set[str] = set()
 
@@ -36,13 +36,15 @@ class ProcessWatch:
                 return
             self.check_now_and_then()
             asked = time.monotonic()
-            time.sleep(0.1)
+            time.sleep(min(0.3, 0.05 + (asked - began) / 10))
 
     def check_now_and_then(self) -> None:
         if time.monotonic() > self._next_look:
             began = time.monotonic()
             self._look(self._last_look)
-            self._next_look = time.monotonic() + max(1, 3 * (time.monotonic() - began))
+            self._next_look = time.monotonic() + max(
+                1, 3 * (time.monotonic() - began), min(5, began - self._created)
+            )
 
     def _look(self, since: float) -> float:
         """Returns the age of the youngest process."""

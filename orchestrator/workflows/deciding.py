@@ -1,12 +1,10 @@
 """Makes every decision about the chosen tenants, in memory: layout, binary, secrets and certificate."""
 
-import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.model.errors import FleetError, Problem, Refusal, collecting, refuse_if
+from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
@@ -17,7 +15,6 @@ from orchestrator.planning.pools import kept_pools
 from orchestrator.planning.reshaping import drain_witnesses, reuse_faults, without_drained
 from orchestrator.planning.takeover import inheriting
 from orchestrator.state.lock_file import lock_path
-from orchestrator.targets.parallel import in_parallel
 from orchestrator.workflows.certificates import choose_tls
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.keeping_secrets import Rotation, required_secrets, stored_secrets, wanted_secrets
@@ -54,13 +51,6 @@ def decide(
 ) -> Decisions:
     decisions = Decisions(observation, Pins(fleet, observation, upgrade))
     problems: list[Problem] = []
-
-    def open_vault(name: str) -> None:
-        with suppress(FleetError):  # it is met again, and reported, below
-            fleet.store.load(name)
-
-    in_parallel(open_vault, names[:1])  # alone, since it may have to ask for the passphrase
-    in_parallel(open_vault, names[1:], os.cpu_count() or 1)
     for name in names:
         problems += preflight.identity_faults(name, observation) + preflight.old_unit_faults(
             name, observation

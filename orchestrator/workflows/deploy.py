@@ -16,8 +16,8 @@ from orchestrator.workflows.applying import apply, get_consent
 from orchestrator.workflows.certificates import client_trust, write_ca_bundle
 from orchestrator.workflows.deciding import Decisions, check_frozen, decide, save, unsaved_secrets
 from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.head_start import get_a_head_start
 from orchestrator.workflows.keeping_secrets import Rotation, finish_rotation
-from orchestrator.workflows.pinning import read_binaries_ahead
 from orchestrator.workflows.plan import report
 from orchestrator.workflows.proposing import Proposal, propose
 from orchestrator.workflows.survey import known_tenants, survey_for_change, unreachable_hosts
@@ -27,7 +27,7 @@ from orchestrator.workflows.takeover import recover_binary
 def deploy(fleet: Fleet) -> None:
     fleet.claim_folder()
     names = known_tenants(fleet)
-    read_binaries_ahead(fleet, names)
+    get_a_head_start(fleet, names)
     observation = survey_for_change(fleet, names)
     if fleet.options.yes and not observation.tenants:  # all is new, so Ansible may start meanwhile
         fleet.hosts.transport.prepare(observation.hosts)

@@ -1,14 +1,10 @@
 """Pins each tenant's binary by digest, and fetches those that hosts lack."""
 
-import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from orchestrator.adapters.binaries import Binaries
-from orchestrator.adapters.binaries.cache import Cache
-from orchestrator.adapters.threads import in_background
 from orchestrator.engines import ENGINES
 from orchestrator.model.build import Build
 from orchestrator.model.errors import Problem, Refusal
@@ -25,16 +21,6 @@ def at_binary(tenant: Tenant) -> Iterator[None]:
     except Refusal as refusal:
         where = tenant.where("binary")
         raise Refusal(*(Problem(where, f"{p.where}: {p.problem}", p.fix) for p in refusal.problems)) from None
-
-
-def read_binaries_ahead(fleet: Fleet, names: Collection[str]) -> None:
-    """While the hosts are being read. The cache keeps the answers, and faults are met again later."""
-    tenants = (fleet.spec.tenants[name] for name in names if name in fleet.spec.tenants)
-    files = {
-        fleet.spec.resolve(t.binary.location) for t in tenants if t.binary.kind == "path" and not t.kubernetes
-    }
-    for path in filter(os.path.isfile, files):
-        in_background(partial(Cache(path.name).identify, path))
 
 
 class Pins:

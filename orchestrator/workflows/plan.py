@@ -10,6 +10,7 @@ from orchestrator.workflows.applying import report_plan
 from orchestrator.workflows.deciding import Decisions, decide
 from orchestrator.workflows.endpoints import summary, urls
 from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.head_start import get_a_head_start
 from orchestrator.workflows.proposing import Proposal, propose
 from orchestrator.workflows.survey import known_tenants, layout_of, survey
 
@@ -18,6 +19,7 @@ CHANGES_FOUND = 3
 
 def plan(fleet: Fleet, check: bool) -> None:
     names = known_tenants(fleet)
+    get_a_head_start(fleet, names)
     observation = survey(fleet, names, strict=True)
     for facts in observation.hosts.values():
         if facts.lease and not is_dead(facts.lease):
