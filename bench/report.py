@@ -13,6 +13,7 @@ from bench.running import Figures
 
 Results = Mapping[Trial, Figures]
 _HEADERS = ("Work, hosts x tenants", "s3fleet", "Baseline", "Ratio", "Target", "Met")
+_SATURATED_CORES = 0.85  # of the load generator's one thread
 
 
 def _number(value: float) -> str:
@@ -67,6 +68,9 @@ def _cells(row: Row, results: Results, failed: Collection[Trial]) -> list[str]:
         met = "**a run failed**"
     elif all(map(values, row.figures)):
         ratio, met = judge(row, values(row.ours), values(row.baseline))
+        client = results[row.ours.trial].get(row.ours.name.replace("s3fleet", "client cores"))
+        if row.target == "the rate" and client and median(client) > _SATURATED_CORES:
+            met = "the client was the limit"
     bound = {"as long": "at most {:g}", "under": f"under {{:g}} {row.unit}"}.get(row.target, "at least {:g}")
     target = "none" if row.limit is None else bound.format(row.limit)
     return [row.work, shown(row.ours), shown(row.baseline) if row.baseline else "", ratio, target, met]
@@ -81,7 +85,8 @@ def notes(results: Results) -> list[str]:
     found = ["Medians, with the least and the greatest in brackets."]
     if trips := [trip for figures in results.values() for trip in figures.get("round trip", [])]:
         found.append(f"The round trip to delayed hosts measured {_summary(trips, 'ms')}.")
-    if cores := results.get(THROUGHPUT, {}).get("client cores"):
+    by_workload = results.get(THROUGHPUT, {}).items()
+    if cores := [median(values) for name, values in by_workload if name.endswith("client cores")]:
         found.append(
             "A ratio of rates has its 95% confidence interval in brackets. "
             f"The load generator took {_summary(cores, 'cores')}."

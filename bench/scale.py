@@ -2,7 +2,7 @@
 
     python -m bench.scale validate|plan TENANTS HOSTS
 
-`validate` is the whole command. `plan` is all that the command does but talk to servers: see recorded.py.
+`validate` is the whole command. `plan` goes from the files to each tenant's steps: see recorded.py.
 Either runs in a fresh process, whose wall time, CPU time and peak memory are printed as JSON.
 """
 

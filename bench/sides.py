@@ -86,4 +86,6 @@ class S3fleet(Side):
 
     def _deploy(self) -> tuple[float, list[str]]:
         seconds, tenants = self.run("deploy", "--yes")
+        if not all("tunnelled" in entry for entry in tenants.values()):  # said only of one that was probed
+            raise Invalid("the deploy did not probe every tenant")
         return seconds, [f"{c['host']}: {c['what']}" for entry in tenants.values() for c in entry["changes"]]

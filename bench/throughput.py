@@ -47,6 +47,6 @@ def measure(programs: Programs, folder: Path) -> Figures:
                 for side, load in loads:
                     rate, cores = load.burst(_BURST_SECONDS)
                     figures[f"{workload}, {side}"].append(rate)
-                    figures["client cores"].append(cores)
+                    figures[f"{workload}, client cores"].append(cores)
                 loads.reverse()
     return figures

@@ -98,9 +98,9 @@ class Probe:
         return watch.settle()
 
     def verify_unchanged(self, certificate: str | None, age: float) -> None:
-        """The same, with no write but the probe's. `age` is what its youngest process was seen to have."""
+        """The same, with no write but the probe's. `age` is its youngest process's, or 0 if unknown."""
         watch = ProcessWatch(self, list(self.clients))
-        self._await_service(list(self.clients), certificate, watch, since=0)
+        self._await_service(list(self.clients), certificate, watch, since=0 if age else time.monotonic())
         if age < SETTLED_SECONDS:
             watch.settle()
 

@@ -1,4 +1,4 @@
-"""Takes a batch of tenants through their steps. Their writes share each playbook run."""
+"""Takes a batch of tenants through their steps. Their writes share each call to a host."""
 
 from collections import deque
 from dataclasses import dataclass, field

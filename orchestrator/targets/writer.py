@@ -67,7 +67,7 @@ class Writer:
         return problems
 
     def apply(self, work: list[tuple[TenantPlan, Mapping[str, Order]]]) -> Problems:
-        """One playbook run, in which each host gets the orders of all its tenants at once."""
+        """One call through Ansible, in which each host gets the orders of all its tenants at once."""
         guard = host_program("start_guard.py")
         requests: dict[str, Json] = {}
         for plan, orders in work:

@@ -108,7 +108,8 @@ def converge(fleet: Fleet, decisions: Decisions) -> None:
     else:
         save_state()
     unchanged = [proposal for name, proposal in proposals.items() if name not in changing]
-    done.update(_verify_unchanged(fleet, decisions.observation, unchanged))
+    # After a rollout, what the hosts said before it proves nothing.
+    done.update(_verify_unchanged(fleet, Observation() if changing else decisions.observation, unchanged))
     _note_success(fleet, decisions, done)
     for name, proposal in proposals.items():
         if proposal.probe and name in done:

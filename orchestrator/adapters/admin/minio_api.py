@@ -25,8 +25,9 @@ def call(client: Client, method: str, path: str, query: Mapping[str, str], body:
         content = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
         reply = client.request(method, f"/minio/admin/v3/{path}", query, body=content)
         if reply.status in (200, 204):
-            answer = json.loads(reply.body or b"{}")
-            if not isinstance(answer.get("Code"), str):  # a slow call sends its 200 first and its error later
+            answer = json.loads(reply.body or b"{}") or {}
+            # A slow call sends its 200 first, and its error later.
+            if not (isinstance(answer, dict) and isinstance(answer.get("Code"), str)):
                 return answer
         raise reply.error((*client.hidden, query.get("accessKey", ""), query.get("userOrGroup", "")))
 

@@ -18,7 +18,7 @@ from orchestrator.adapters.ssh.network import Network
 from orchestrator.adapters.ssh.route import dash_o
 from orchestrator.adapters.ssh.session import START_SECONDS, Session, remote_command
 
-_MODULE_SECONDS = 3600  # long enough to copy a binary over a poor line
+_MODULE_SECONDS = 3600  # long enough to copy a binary over a poor line, or to purge a large drive
 
 
 class _TaskPipe:
@@ -51,8 +51,10 @@ class Task:
         return self._session is None or self._session.is_alive()
 
     def ask(self, request: Mapping[str, Any], file: BinaryIO | None = None) -> dict[str, Any]:
+        if self._session and file:
+            return self._session.upload(request, file)
         if self._session:
-            return self._session.upload(request, file) if file else self._session.ask({"request": request})
+            return self._session.ask({"request": request}, _MODULE_SECONDS)
         job = {
             "request": base64.b64encode(json.dumps(request).encode()).decode(),
             "file": file and os.path.abspath(file.name),

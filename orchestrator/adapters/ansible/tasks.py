@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -130,7 +131,9 @@ class Tasks:
         task, keep = None, False
         try:
             task = place.task.result()
-            with self._slots, self._network.outages.watching(host):
+            # A lease must not lapse while its heartbeat queues behind uploads.
+            turn = nullcontext() if request["op"] == "renew" else self._slots
+            with turn, self._network.outages.watching(host):
                 if not task.is_alive():
                     return None
                 reply = task.ask(request, file)

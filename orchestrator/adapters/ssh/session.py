@@ -119,10 +119,10 @@ class Session:
             selector.register(self.socket, selectors.EVENT_READ)
             return bool(selector.select(0))
 
-    def ask(self, message: Mapping[str, Any]) -> dict[str, Any]:
+    def ask(self, message: Mapping[str, Any], seconds: float = REQUEST_SECONDS) -> dict[str, Any]:
         with self._talking():
             self._send_frame(message)
-            return self._reply()
+            return self._reply(seconds)
 
     def upload(self, request: Mapping[str, Any], file: BinaryIO) -> dict[str, Any]:
         try:
@@ -209,8 +209,8 @@ class Session:
         body = json.dumps(message).encode()
         self._send(len(body).to_bytes(4, "big") + body)
 
-    def _reply(self) -> dict[str, Any]:
-        deadline = time.monotonic() + REQUEST_SECONDS
+    def _reply(self, seconds: float = REQUEST_SECONDS) -> dict[str, Any]:
+        deadline = time.monotonic() + seconds
         while (reply := self._frame()) is None:
             if time.monotonic() > deadline:
                 raise TimeoutError

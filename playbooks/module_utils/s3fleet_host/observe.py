@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from . import accounts, binaries, drives, files, generations, lease, machine, manifest, takeover, tls
@@ -99,8 +100,13 @@ def processes(site: Site, request: Json) -> Json:
     states = supervisor_for(site).states([s for saved in loaded for s in manifest.services(site, saved)])
     reply: Json = {}
     for saved in loaded:
-        found = (drives.deployment_id(site.path(path), saved["format_file"]) for path in saved["directories"])
-        reply[saved["tenant"]] = {"deployment_ids": sorted(set(filter(None, found))), "roles": {}}
+        found = set()
+        for path in saved["directories"]:
+            with suppress(
+                OSError
+            ):  # a failed drive is for its tenant's probes to find, and not the others' fault
+                found.add(drives.deployment_id(site.path(path), saved["format_file"]))
+        reply[saved["tenant"]] = {"deployment_ids": sorted(filter(None, found)), "roles": {}}
     for service, state in states.items():
         reply[service.tenant]["roles"][service.role] = {**state, "age": _age(state["pid"])}
     return {"tenants": reply}
