@@ -74,7 +74,7 @@ def check_restarts(plan):
             assert [steps[index - 1], *steps[index + 1 : index + 3]] == [
                 gate,
                 Verify(),
-                Mend(after_restart=True),
+                Mend(after_restart=gate.whole),
             ]
 
 
