@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
+from orchestrator.model.observation import Observation
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,20 @@ def called_ports(instance: Instance) -> dict[int, tuple[str, ...]]:
     layout = instance.layout
     between_nodes = engine_named(layout.engine).peer_ports if len(layout.nodes) > 1 else ()
     return {layout.ports["s3"]: layout.hosts} | {layout.ports[name]: layout.nodes for name in between_nodes}
+
+
+def listeners(instance: Instance, observation: Observation) -> tuple[set[str], set[str]]:
+    """The nodes whose ports are open already, and those where a stand-in may open them.
+
+    Never where a server is installed on that port: it may be starting, and would find its port taken.
+    """
+    nodes, installed = instance.layout.nodes, observation.installed(instance.tenant.name)
+    open_on = {node for node in nodes if called_ports(instance).keys() <= observation.hosts[node].listening}
+    port = instance.layout.ports["s3"]
+    starting = {
+        host for host, found in installed.items() if found.server and found.layout.ports["s3"] == port
+    }
+    return open_on, set(nodes) - starting
 
 
 def _routable(attempt: Attempt) -> set[str]:

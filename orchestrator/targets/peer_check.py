@@ -5,16 +5,22 @@ from itertools import product
 
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
-from orchestrator.planning.peers import Attempt, called_ports, peer_faults
+from orchestrator.model.observation import Observation
+from orchestrator.planning.peers import Attempt, called_ports, listeners, peer_faults
 from orchestrator.targets.hosts import Hosts
 
 
-def check_peers(hosts: Hosts, instances: Sequence[Instance]) -> list[Problem]:
+def check_peers(hosts: Hosts, instances: Sequence[Instance], observation: Observation) -> list[Problem]:
     ports: dict[str, set[int]] = {}
     targets: dict[str, set[tuple[str, int]]] = {}
+    listening: dict[str, set[str]] = {}
     for instance in instances:
+        open_on, to_open = listeners(instance, observation)
+        # A listener lasts only as long as its session.
+        to_open = set(filter(hosts.transport.has_session, to_open))
+        listening[instance.tenant.name] = open_on | to_open
         for node, (port, callers) in product(instance.layout.nodes, called_ports(instance).items()):
-            if hosts.transport.has_session(node):  # a listener lasts only as long as its session
+            if node in to_open:
                 ports.setdefault(node, set()).add(port)
             for host in callers:
                 targets.setdefault(host, set()).add((instance.addresses[node], port))
@@ -30,4 +36,8 @@ def check_peers(hosts: Hosts, instances: Sequence[Instance]) -> list[Problem]:
         for host, reply in replies.items()
         for found in reply["attempts"]
     }
-    return [problem for instance in instances for problem in peer_faults(instance, attempts, ports)]
+    return [
+        problem
+        for instance in instances
+        for problem in peer_faults(instance, attempts, listening[instance.tenant.name])
+    ]

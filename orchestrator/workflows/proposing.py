@@ -114,7 +114,7 @@ def check_hosts(fleet: Fleet, decisions: dict[str, Decision], everything: Decisi
         if len(layout.hosts) > 1 and not proven and not layout.cluster:
             untried.append(instance)
     if untried:
-        found.problems += check_peers(fleet.hosts, untried)
+        found.problems += check_peers(fleet.hosts, untried, observation)
     refuse_if(found.problems)
     for warning in found.warnings:
         fleet.reporter.warn(warning)

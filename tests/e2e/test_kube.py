@@ -194,6 +194,7 @@ def test_a_deploy_through_a_bastion(scratch):
     assert "was rejected" in said(scratch.deploy(code=2))
 
 
+@full
 def test_objects_survive_a_power_cut(fleet):
     intact = fleet.fill(B, "power-cut")
     node = fleet.objects(B, "pods")["main-2"]["spec"]["nodeName"].removeprefix("node")

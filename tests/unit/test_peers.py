@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.planning.peers import Attempt, peer_faults
+from orchestrator.planning.peers import Attempt, listeners, peer_faults
 from tests.cases.world import FOUR, ONE, World
 
 
@@ -46,3 +46,18 @@ def test_a_gateway_may_reach_a_standalone_server_through_nat(tmp_path):
     tenant = {**ONE, "gateway": {"hosts": "edge"}}
     assert faults(tmp_path, tenant, {"n1": {"own": False}}) == []
     assert "from edge" in faults(tmp_path, tenant, {"edge": {"fault": "timed out"}})[0]
+
+
+def test_no_stand_in_takes_the_port_of_a_server_that_may_be_starting(tmp_path):
+    world = World(tmp_path, {"a": FOUR})
+
+    def found():
+        return listeners(world.instance("a", world.lay_out()["a"]), world.observe())
+
+    assert found() == (set(), set(FOUR["hosts"]))
+    world.deploy()
+    for host in FOUR["hosts"]:
+        world.set_host(host, listening=frozenset({9001} if host == "n1" else ()))
+    assert found()[1] == set() and "n1" in found()[0]
+    world.edit({"a": {"port": 9100}})
+    assert found() == (set(), set(FOUR["hosts"]))
