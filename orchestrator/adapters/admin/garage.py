@@ -34,9 +34,8 @@ class GarageAdmin:
             garage_layout.assign(self._layout, self._nodes, ids)
             garage_access.install_root(client)
             for node in self._nodes.values():
-                if (
-                    node.request("GET", "/").status == 403
-                ):  # it was emptied, or away, and would sync only later
+                # A node that was emptied, or away, would learn of the keys only later.
+                if node.request("GET", "/").status == 403:
                     garage_heal.repair(node, ["self"], "tables")
 
     def service(self, client: Client) -> Service:
@@ -93,17 +92,7 @@ class GarageAdmin:
             if not members:
                 raise ProbeError("it has no layout yet", status=503)
             pools = [[members[h] for h in pool.hosts if h in members] for pool in self._layout.pools]
-        # A node without a role has never stored anything, or lost its role after it was drained.
-        return [
-            Move(
-                "complete"
-                if all(m.drained for m in pool)
-                else "idle"
-                if all(m.stores for m in pool)
-                else "running"
-            )
-            for pool in pools
-        ]
+        return list(map(_drain_of, pools))
 
     def start_drain(self, client: Client, index: int) -> None:
         with client.attempt():
@@ -152,7 +141,13 @@ class GarageAdmin:
 
     def provision(self, client: Client, plan: ProvisioningPlan, secrets: TenantSecrets) -> None:
         for step in plan.steps:
-            with client.attempt(
-                f"bucket {step.bucket}" if isinstance(step, BucketStep) else user_title(step.label)
-            ):
+            subject = f"bucket {step.bucket}" if isinstance(step, BucketStep) else user_title(step.label)
+            with client.attempt(subject):
                 garage_access.apply(client, step, secrets)
+
+
+def _drain_of(pool: list[garage_layout.Member]) -> Move:
+    """A node without a role is not among them: it has never stored anything, or was drained and removed."""
+    if all(member.drained for member in pool):
+        return Move("complete")
+    return Move("idle" if all(member.stores for member in pool) else "running")
