@@ -43,7 +43,7 @@ def test_heal_of_standalone_tenants(lab, lab_project):
     project.tenants.update(acme=standalone(drives="/disk{1...4}/data", buckets=BUCKETS), solo=standalone())
     project.deploy()
     corpus, solo = Corpus(project.credentials("acme")).add("first", 30), project.pids("solo")
-    assert "no parity" in project.run("heal", "solo", "--yes").err
+    assert "no redundancy" in project.run("heal", "solo", "--yes").err
     with lab.swapped("pt1", "/disk2"):
         project.run("heal", "acme", *OUTAGE)
         assert project.objects_on("pt1", "/disk2/data/acme") == project.objects_on("pt1", DATA)
