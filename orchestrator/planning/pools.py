@@ -1,6 +1,5 @@
 """A tenant's pools and parity: what the spec asks for, held against what already holds data."""
 
-import functools
 import re
 from collections.abc import Sequence
 
@@ -14,7 +13,6 @@ from orchestrator.model.units import format_size, plural
 _MOVE = "deploy a new tenant and copy the objects to it with `s3fleet migrate`"
 
 
-@functools.cache
 def natural(name: str) -> list[tuple[int, str]]:
     """Sorts node2 before node10."""
     return [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", name)]

@@ -81,8 +81,9 @@ def wanted_secrets(
     if rotation:
         wanted = _rotated(fleet, tenant, wanted, rotation)
     if stored and wanted.root != stored.root:
-        _check_new_root(tenant, wanted.root, as_served(stored, tenant.name, observation), observation)
-        wanted = replace(wanted, previous_root=as_served(stored, tenant.name, observation).root)
+        served = as_served(stored, tenant.name, observation)
+        _check_new_root(tenant, wanted.root, served, observation)
+        wanted = replace(wanted, previous_root=served.root)
     return replace(wanted, serial=base.serial + 1) if stored and wanted != stored else wanted
 
 

@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element
 from orchestrator.adapters.s3.client import Reply
 from orchestrator.adapters.s3.copy_wire import Response, Wire, as_xml, persistently
 from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.adapters.s3.probe import bucket_configuration
 from orchestrator.model.migration import Described, Headers, Listed
 
 _SETTINGS = (
@@ -171,11 +172,8 @@ class Store:
             yield response
 
     def create_bucket(self, bucket: str) -> None:
-        region = self.wire.access.region
-        place = f"<LocationConstraint>{region}</LocationConstraint>"
-        body = f"<CreateBucketConfiguration>{place}</CreateBucketConfiguration>" * (region != "us-east-1")
         try:
-            self._call("PUT", f"/{bucket}", {}, body=body)
+            self._call("PUT", f"/{bucket}", {}, body=bucket_configuration(self.wire.access.region))
         except ProbeError as error:
             if error.code != "BucketAlreadyOwnedByYou":
                 raise

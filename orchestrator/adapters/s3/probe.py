@@ -10,14 +10,18 @@ from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.spec import PROBE_BUCKET
 
 
+def bucket_configuration(region: str) -> str:
+    """The body that creates a bucket there. S3 wants none for its default region."""
+    place = f"<LocationConstraint>{region}</LocationConstraint>"
+    return "" if region == "us-east-1" else f"<CreateBucketConfiguration>{place}</CreateBucketConfiguration>"
+
+
 def create_bucket(client: Client, name: str, *, object_lock: bool = False) -> None:
     """Succeeds too when another node or run got there first."""
-    place = f"<LocationConstraint>{client.access.region}</LocationConstraint>"
-    body = f"<CreateBucketConfiguration>{place}</CreateBucketConfiguration>".encode()
     headers = {"x-amz-bucket-object-lock-enabled": "true"} if object_lock else {}
     try:
         client.fetch(
-            "PUT", f"/{name}", body=b"" if client.access.region == "us-east-1" else body, headers=headers
+            "PUT", f"/{name}", body=bucket_configuration(client.access.region).encode(), headers=headers
         )
     except ProbeError as error:
         if error.code != "BucketAlreadyOwnedByYou":
