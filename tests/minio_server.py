@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
-from orchestrator.adapters.admin.minio import MinioAdmin
+from orchestrator.adapters.admin.minio.admin import MinioAdmin
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Network
 from orchestrator.model.inventory import Endpoint

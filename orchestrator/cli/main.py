@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from orchestrator.cli.commands import app
+from orchestrator.cli.app import app
 from orchestrator.cli.envelope import print_json
 from orchestrator.cli.narrowing import narrowed
 from orchestrator.cli.screen import printable

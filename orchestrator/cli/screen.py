@@ -207,7 +207,7 @@ class Screen:
             self._note((f"[{self.elapsed:>7}] {text}", "dim"))
 
     def show_plan(self, tenants: Mapping[str, Json]) -> None:
-        from orchestrator.cli.plan_view import show_plan
+        from orchestrator.cli.views.plan import show_plan
 
         # With --json too if there may be a prompt: nobody should consent to what they have not seen.
         if not self._as_json or (self._can_ask and not self.options.yes):

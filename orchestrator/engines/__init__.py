@@ -1,8 +1,8 @@
 """Pure descriptions of storage servers: what to run, what is legal, and what a change costs."""
 
 from orchestrator.engines.base import Engine
-from orchestrator.engines.garage import Garage
-from orchestrator.engines.minio import Minio
+from orchestrator.engines.garage.engine import Garage
+from orchestrator.engines.minio.engine import Minio
 
 ENGINES: dict[str, Engine] = {"minio": Minio(), "garage": Garage()}
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from orchestrator.adapters.s3.client import Reply
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.engines.minio_adoption import Report, has_default_keys
-from orchestrator.engines.minio_node import Node
+from orchestrator.engines.minio.adoption.node import Node
+from orchestrator.engines.minio.adoption.settings import Report, has_default_keys
 from orchestrator.model.inventory import url_host
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.targets.hosts import Hosts

@@ -18,10 +18,10 @@ from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.rollout import Job, roll_out
 from orchestrator.targets.steering import steer
 from orchestrator.targets.writer import Verdict, Writer
+from orchestrator.workflows.adopt.takeover import give_back
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.proposing import Proposal
 from orchestrator.workflows.survey import survey
-from orchestrator.workflows.takeover import give_back
 
 
 def report_plan(fleet: Fleet, plan: TenantPlan) -> None:

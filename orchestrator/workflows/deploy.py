@@ -12,6 +12,7 @@ from orchestrator.planning.layouts import held_layout
 from orchestrator.planning.lifecycle import require_state
 from orchestrator.planning.render import render_tenant
 from orchestrator.targets.parallel import in_parallel
+from orchestrator.workflows.adopt.takeover import recover_binary
 from orchestrator.workflows.applying import apply, get_consent
 from orchestrator.workflows.certificates import client_trust, write_ca_bundle
 from orchestrator.workflows.deciding import Decisions, check_frozen, decide, save, unsaved_secrets
@@ -21,7 +22,6 @@ from orchestrator.workflows.keeping_secrets import Rotation, finish_rotation
 from orchestrator.workflows.plan import report
 from orchestrator.workflows.proposing import Proposal, propose
 from orchestrator.workflows.survey import known_tenants, survey_for_change, unreachable_hosts
-from orchestrator.workflows.takeover import recover_binary
 
 
 def deploy(fleet: Fleet) -> None:

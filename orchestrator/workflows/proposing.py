@@ -20,12 +20,12 @@ from orchestrator.planning.takeover import plan_takeover
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.peer_check import check_peers
 from orchestrator.targets.probing import Probe
+from orchestrator.workflows.adopt.takeover import recheck
 from orchestrator.workflows.certificates import expiry_warnings, has_expired_certificate
 from orchestrator.workflows.deciding import Decision, Decisions
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.keeping_secrets import as_served
 from orchestrator.workflows.reaching import probe_for
-from orchestrator.workflows.takeover import recheck
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from orchestrator.adapters.admin import minio_heal
-from orchestrator.adapters.admin.minio import parse_report
-from orchestrator.adapters.admin.minio_api import call
+from orchestrator.adapters.admin.minio import heal
+from orchestrator.adapters.admin.minio.admin import parse_report
+from orchestrator.adapters.admin.minio.api import call
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.health import DriveReport
 from orchestrator.model.spec import PROBE_BUCKET
@@ -106,22 +106,22 @@ def test_heal_reports_a_shard_that_it_cannot_write(tmp_path):
 
 
 def test_a_heal_that_the_server_forgot_is_not_taken_as_finished(server, monkeypatch):
-    start = minio_heal._start
+    start = heal._start
 
     def start_and_lose(client, path, options):
         token = start(client, path, options)
-        minio_heal._stop(client, path)
+        heal._stop(client, path)
         return token
 
-    monkeypatch.setattr(minio_heal, "_start", start_and_lose)
+    monkeypatch.setattr(heal, "_start", start_and_lose)
     with pytest.raises(ProbeError, match="interrupted"):
         ADMIN.heal(server.client, no_progress)
 
 
 def test_a_stalled_heal_is_given_up(server, monkeypatch):
     stuck = {"Summary": "running", "StartTime": "2025", "Items": None, "clientToken": "t"}
-    monkeypatch.setattr(minio_heal, "call", lambda *_: stuck)
-    with pytest.raises(ProbeError, match="no progress"), closing(minio_heal._sequence(None, "", 0)) as polls:
+    monkeypatch.setattr(heal, "call", lambda *_: stuck)
+    with pytest.raises(ProbeError, match="no progress"), closing(heal._sequence(None, "", 0)) as polls:
         list(polls)
 
 
@@ -161,7 +161,7 @@ def test_every_set_of_every_pool_is_covered(tmp_path, monkeypatch):
         for drive in broken:
             break_drive(drive)
         eventually(lambda: ADMIN.unseen_drives(server.client, 22) == list(map(str, broken)))
-        monkeypatch.setattr(minio_heal, "_PROBES_PER_DRIVE", 0)  # as when a pool takes no new objects
+        monkeypatch.setattr(heal, "_PROBES_PER_DRIVE", 0)  # as when a pool takes no new objects
         assert ADMIN.unseen_drives(server.client, 22) == list(map(str, broken))
 
 

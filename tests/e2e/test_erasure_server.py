@@ -5,7 +5,7 @@ import json
 import pytest
 import urllib3
 
-from orchestrator.engines import erasure
+from orchestrator.engines.minio import erasure
 from orchestrator.model.layout import Pool
 from tests.minio_server import running_minio
 

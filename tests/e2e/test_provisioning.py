@@ -6,7 +6,7 @@ from secrets import token_hex
 
 import pytest
 
-from orchestrator.adapters.admin.minio_api import sdk
+from orchestrator.adapters.admin.minio.api import sdk
 from orchestrator.adapters.s3.boto import content_md5
 from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError

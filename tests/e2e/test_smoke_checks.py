@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from orchestrator.adapters.admin.minio_api import sdk
+from orchestrator.adapters.admin.minio.api import sdk
 from orchestrator.adapters.s3.client import Reply
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.adapters.s3.smoke import check_access, check_endpoint
-from orchestrator.adapters.s3.smoke_run import is_allowed
+from orchestrator.adapters.s3.smoke.operations import check_access, check_endpoint
+from orchestrator.adapters.s3.smoke.run import is_allowed
 from orchestrator.model.spec import PROBE_BUCKET, BucketSpec, UserSpec
 from orchestrator.state.certificates import issue
 from orchestrator.state.generate import new_keys, new_secrets

@@ -8,7 +8,7 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from orchestrator.cli.commands import app
+from orchestrator.cli.app import app
 from orchestrator.cli.narrowing import narrowed
 from orchestrator.cli.screen import Screen
 from orchestrator.model.events import Outcome
@@ -25,7 +25,7 @@ def imported_by(folder, *words):
     env = {name: value for name, value in os.environ.items() if name not in ("FORCE_COLOR", "TTY_COMPATIBLE")}
     done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True, check=True)
     modules = set(re.findall(r"^import time:.*\| +(\S+)$", done.stderr, re.MULTILINE))
-    assert "orchestrator.cli.commands" in modules
+    assert "orchestrator.cli.app" in modules
     return modules
 
 

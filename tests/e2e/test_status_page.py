@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from orchestrator.cli.status_page import page
+from orchestrator.cli.views.status.page import page
 from orchestrator.model.errors import Problem
 from tests.binaries import installed
 from tests.unit.test_status_view import mixed_fleet

@@ -143,7 +143,7 @@ def test_planning_reads_no_clock_and_no_file():
     root = Path(orchestrator.__file__).parent
     called = {
         getattr(node.func, "attr", None) or getattr(node.func, "id", None)
-        for path in (*root.glob("planning/*.py"), *root.glob("engines/*.py"))
+        for path in (*root.glob("planning/**/*.py"), *root.glob("engines/**/*.py"))
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Call)
     }

@@ -4,10 +4,10 @@ import socket
 
 import pytest
 
-from orchestrator.adapters.s3 import copy_wire
-from orchestrator.adapters.s3.copy_objects import Copier, SourceChanged
-from orchestrator.adapters.s3.copy_store import Store
-from orchestrator.adapters.s3.copy_wire import Wire
+from orchestrator.adapters.s3.copying import wire
+from orchestrator.adapters.s3.copying.objects import Copier, SourceChanged
+from orchestrator.adapters.s3.copying.store import Store
+from orchestrator.adapters.s3.copying.wire import Wire
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.migration import Described
 from orchestrator.model.secrets import Access, Keys
@@ -25,7 +25,7 @@ def reply(body=b"", status=200, length=None, more=""):
 @pytest.fixture
 def scripted(monkeypatch):
     """Makes a store that gets these replies, one for each connection. `peers` hold what it sent."""
-    monkeypatch.setattr(copy_wire, "_PAUSES", (0, 0))
+    monkeypatch.setattr(wire, "_PAUSES", (0, 0))
     opened = []
 
     def store(*replies, writable=True):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from orchestrator.engines import erasure
+from orchestrator.engines.minio import erasure
 from orchestrator.model.layout import Layout, Pool, Tolerance
 
 

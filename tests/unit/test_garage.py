@@ -109,7 +109,7 @@ def test_releases_are_ordered_by_number():
 
 def test_only_an_engines_own_files_compare_its_name():
     root = Path(orchestrator.__file__).parent
-    others = [path for path in root.rglob("*.py") if not path.name.startswith(tuple(ENGINES))]
+    others = [path for path in root.rglob("*.py") if not ENGINES.keys() & path.relative_to(root).parts]
     branches = [
         f"{path.name}:{node.lineno}"
         for path in others

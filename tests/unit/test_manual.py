@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from orchestrator.cli.commands import app
+from orchestrator.cli.app import app
 from orchestrator.spec.load import load_spec
 from tests.unit.test_spec_load import DEFAULTS, FILES, HEAD
 

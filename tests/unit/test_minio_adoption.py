@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.engines import minio_adoption, minio_cluster, minio_node
-from orchestrator.engines.minio_endpoints import expand
-from orchestrator.engines.minio_process import DEFAULT_KEYS, Unadoptable
+from orchestrator.engines.minio.adoption import cluster
+from orchestrator.engines.minio.adoption import node as minio_node
+from orchestrator.engines.minio.adoption import settings as minio_adoption
+from orchestrator.engines.minio.adoption.process import DEFAULT_KEYS, Unadoptable
+from orchestrator.engines.minio.endpoints import expand
 from orchestrator.model.build import Build
 from orchestrator.model.errors import Refusal
 from orchestrator.model.foreign import ForeignFile, ForeignFiles, ForeignProcess, ForeignUnit, Unread
@@ -45,7 +47,7 @@ def node_of(command="server /data", env=None, files=None, **more):
 
 def pools_of(node, damage=lambda formats: None):
     """As if each name were a host, and its drives had been formatted in the order given."""
-    hosts = {name: name for name in minio_cluster.names_in(node)} or {None: "n1"}
+    hosts = {name: name for name in cluster.names_in(node)} or {None: "n1"}
     formats = {}
     for pool in node.pools:
         ids = tuple(map(str, pool))
@@ -54,7 +56,7 @@ def pools_of(node, damage=lambda formats: None):
                 "id", str(drive), (ids,)
             )
     damage(formats)
-    return minio_cluster.build_pools(node, hosts, formats)[0]
+    return cluster.build_pools(node, hosts, formats)[0]
 
 
 @pytest.mark.parametrize(
@@ -277,7 +279,7 @@ def test_nodes_that_disagree_are_named_without_their_values():
         env={"MINIO_X": "HIDDEN", "MINIO_ROOT_USER": "a", "MINIO_ROOT_PASSWORD": "HIDDEN"}, sha256="d"
     )
     with pytest.raises(Refusal, match="n3: it disagrees with n1 on: binary, root keys, MINIO_X") as refusal:
-        minio_cluster.check_agreement({"n1": node_of(), "n2": node_of(env={"NODE": "2"}), "n3": other})
+        cluster.check_agreement({"n1": node_of(), "n2": node_of(env={"NODE": "2"}), "n3": other})
     assert len(refusal.value.problems) == 1 and "HIDDEN" not in str(refusal.value)
 
 
@@ -293,7 +295,7 @@ def test_nodes_that_disagree_are_named_without_their_values():
 )
 def test_endpoints_that_cannot_be_matched(names, own, said):
     with pytest.raises(Refusal, match=said):
-        minio_cluster.match_hosts(names, own)
+        cluster.match_hosts(names, own)
 
 
 def test_the_order_of_a_list_is_kept():

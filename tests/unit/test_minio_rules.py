@@ -1,12 +1,13 @@
 import pytest
 
-from orchestrator.engines import engine_named, minio_rules
+from orchestrator.engines import engine_named
+from orchestrator.engines.minio import rules
 from orchestrator.model.build import Build
 from orchestrator.model.spec import EnvValue, Limits, RootSpec, Tenant
 
 
 def faults(**keys):
-    return " ".join(map(str, minio_rules.check(Tenant("a", "standalone", (), **keys))))
+    return " ".join(map(str, rules.check(Tenant("a", "standalone", (), **keys))))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_root_keys_that_the_server_would_die_on(access, secret, words):
 
 def test_which_variables_nodes_compare():
     names = ("MINIO_UNKNOWN", "_MINIO_HIDDEN", "MINIO_SERVER_DEBUG", "GOGC")
-    assert [minio_rules.is_compared(name) for name in names] == [True, True, False, False]
+    assert [rules.is_compared(name) for name in names] == [True, True, False, False]
 
 
 def test_only_releases_with_known_holes_get_a_warning():

@@ -1,11 +1,11 @@
 """The latency table of a tenant with several endpoints."""
 
 from orchestrator.cli.screen import Screen
-from orchestrator.cli.smoke_view import show_smoke
+from orchestrator.cli.views.smoke import show_smoke
 from orchestrator.model.events import Outcome
 from orchestrator.model.smoke import Check
 from orchestrator.workflows.options import Options
-from orchestrator.workflows.smoke_results import as_json
+from orchestrator.workflows.smoke.results import as_json
 
 
 def test_each_check_is_one_row_that_names_the_slowest_host(capsys):

@@ -3,8 +3,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestrator.cli.status_page import page
-from orchestrator.cli.status_view import draw
+from orchestrator.cli.views.status.page import page
+from orchestrator.cli.views.status.terminal import draw
 from orchestrator.model.errors import Problem
 from orchestrator.model.events import Outcome
 from orchestrator.model.health import Reading

@@ -14,9 +14,9 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from orchestrator.cli.credential_formats import printer
 from orchestrator.cli.screen import Screen
-from orchestrator.cli.smoke_junit import junit
+from orchestrator.cli.views.credentials import printer
+from orchestrator.cli.views.junit import junit
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.events import Outcome
 from orchestrator.planning.generations import ENV, UNIT

@@ -61,8 +61,8 @@ class Admin(Protocol):
 
 def admin_for(layout: Layout, nodes: Mapping[str, Client]) -> Admin:
     """`nodes` are those that may be asked, by host."""
-    from orchestrator.adapters.admin.garage import GarageAdmin
-    from orchestrator.adapters.admin.minio import MinioAdmin
+    from orchestrator.adapters.admin.garage.admin import GarageAdmin
+    from orchestrator.adapters.admin.minio.admin import MinioAdmin
 
     admins: dict[str, Admin] = {"minio": MinioAdmin(), "garage": GarageAdmin(layout, nodes)}
     return admins[layout.engine]

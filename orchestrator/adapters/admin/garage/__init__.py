@@ -1,0 +1,1 @@
+"""Garage's admin API."""

@@ -1,0 +1,1 @@
+"""Streamed, verified copies of objects between two servers."""

@@ -1,0 +1,1 @@
+"""The checks that `smoke` makes on one endpoint."""

@@ -1,0 +1,114 @@
+"""The commands that report on a running fleet."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.arguments import Call, command, flag
+from orchestrator.cli.reports import run_then, save
+from orchestrator.cli.runner import run_on_fleet
+from orchestrator.cli.screen import Screen
+from orchestrator.cli.views import outcomes
+from orchestrator.model.events import Outcome
+from orchestrator.model.units import plural
+
+app = typer.Typer()
+
+
+@command(app, "s3fleet status", "s3fleet status --watch", "s3fleet status --html fleet.html")
+def status(
+    call: Call,
+    watch: Annotated[bool, flag("--watch", "Keep it up to date, until Ctrl-C.")] = False,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write it as a web page.")] = None,
+) -> int:
+    """Show each tenant, node, drive and certificate."""
+    from orchestrator.cli.views.status import watch as status_watch
+    from orchestrator.cli.views.status.page import page
+    from orchestrator.cli.views.status.terminal import show_status
+    from orchestrator.workflows.fleet import Fleet
+    from orchestrator.workflows.status import status
+
+    def once(screen: Screen, outcome: Outcome) -> None:
+        with Fleet(call.options, screen, outcome) as fleet:
+            status(fleet)
+
+    def publish(outcome: Outcome) -> None:
+        if html:
+            save(html, page(outcome))
+            outcome.extra["html"] = str(html)
+
+    if not watch:
+        return run_then(call, once, publish, show_status)
+    if call.as_json:
+        raise typer.BadParameter("--json prints one object, so it cannot --watch")
+    return run_then(
+        call, lambda screen, _: status_watch.watch(screen, publish), lambda _: None, outcomes.nothing
+    )
+
+
+@command(
+    app,
+    "s3fleet smoke --junit smoke.xml",
+    "s3fleet smoke --endpoint https://s3.example.com --ca-bundle ca.pem",
+)
+def smoke(
+    call: Call,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    endpoint: Annotated[
+        str | None, typer.Option(metavar="URL", help="Check only this, with keys from AWS_* and no spec.")
+    ] = None,
+    ca_bundle: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --endpoint: the CAs to trust.")
+    ] = None,
+) -> int:
+    """Try S3 and access rules on every node and gateway."""
+    from orchestrator.cli.views import junit as smoke_junit
+    from orchestrator.cli.views.smoke import show_smoke
+
+    if endpoint is None and ca_bundle:
+        raise typer.BadParameter("--ca-bundle goes with --endpoint; a tenant's own CA is known already")
+    if endpoint is not None and (call.options.tenants or call.options.inventory):
+        raise typer.BadParameter("--endpoint reads no spec, so -t and -i do not apply")
+
+    def work(screen: Screen, outcome: Outcome) -> None:
+        if endpoint is not None:
+            from orchestrator.workflows.smoke.endpoint import smoke_endpoint
+
+            smoke_endpoint(endpoint, ca_bundle, os.environ, screen, outcome)
+            return
+        from orchestrator.workflows.fleet import Fleet
+        from orchestrator.workflows.smoke.tenants import smoke
+
+        with Fleet(call.options, screen, outcome) as fleet:
+            smoke(fleet)
+
+    def publish(outcome: Outcome) -> None:
+        if junit:
+            save(junit, smoke_junit.junit(outcome))
+            outcome.extra["junit"] = str(junit)
+
+    return run_then(call, work, publish, show_smoke)
+
+
+@command(app, "s3fleet metrics-config", "s3fleet metrics-config -t 'acme-*' --out monitoring")
+def metrics_config(
+    call: Call,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write, instead of fleet.metrics/.")
+    ] = None,
+) -> int:
+    """Write a Prometheus scrape config, tokens and alert rules."""
+    from orchestrator.workflows.metrics import metrics_config
+
+    return run_on_fleet(call, lambda fleet: metrics_config(fleet, out), _show_metrics_config)
+
+
+def _show_metrics_config(screen: Screen, outcome: Outcome) -> None:
+    if config := outcome.extra.get("config"):
+        nodes = sum(len(entry["targets"]) for entry in outcome.tenants.values())
+        screen.say(
+            f"Wrote {config}, for {plural(nodes, 'node')} of {plural(len(outcome.tenants), 'tenant')}."
+        )
+        screen.closing = ["Copy its whole folder to the Prometheus server. The files in tokens/ are secret."]

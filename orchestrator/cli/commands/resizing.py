@@ -1,0 +1,74 @@
+"""The commands that grow, shrink and repair tenants."""
+
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.arguments import Call, Tenant, command, flag
+from orchestrator.cli.runner import run_on_fleet
+from orchestrator.cli.views import outcomes
+
+app = typer.Typer()
+
+
+def _word(name: str) -> object:
+    return typer.Argument(metavar=name, show_default=False)
+
+
+@command(app, "s3fleet drain initech main", changes=True)
+def drain(call: Call, tenant: Tenant, pool: Annotated[str, _word("POOL")]) -> int:
+    """Move a pool's data to the others, so that it can leave the spec."""
+    from orchestrator.workflows.moving import drain
+
+    return run_on_fleet(call, lambda fleet: drain(fleet, tenant, pool), outcomes.operated)
+
+
+@command(app, "s3fleet rebalance initech", changes=True)
+def rebalance(call: Call, tenant: Tenant) -> int:
+    """Even out how full a tenant's pools are."""
+    from orchestrator.workflows.moving import rebalance
+
+    return run_on_fleet(call, lambda fleet: rebalance(fleet, tenant), outcomes.operated)
+
+
+@command(app, "s3fleet heal initech", changes=True)
+def heal(call: Call, tenant: Tenant) -> int:
+    """Refill swapped drives or a reinstalled host, and check every object."""
+    from orchestrator.workflows.repair import heal
+
+    return run_on_fleet(call, lambda fleet: heal(fleet, tenant), outcomes.deployed)
+
+
+@command(app, "s3fleet replace-host node3 node9 --allow-downtime", changes=True)
+def replace_host(call: Call, hosts: Annotated[list[str], _word("OLD NEW")]) -> int:
+    """Put a new host in an old one's place, and heal it. Edit the inventory first."""
+    from orchestrator.workflows.repair import replace_hosts
+
+    if len(hosts) % 2 or len(set(hosts)) < len(hosts):
+        raise typer.BadParameter(
+            "give pairs of different hosts, the old one first; `heal` refills a reinstalled one"
+        )
+    swaps = dict(zip(hosts[::2], hosts[1::2], strict=True))
+    call = call.with_options(command=f"replace-host {' '.join(hosts)}")
+    return run_on_fleet(call, lambda fleet: replace_hosts(fleet, swaps), outcomes.deployed)
+
+
+@command(app, *(f"s3fleet maintenance node3 --{step}" for step in ("check", "begin", "end")), changes=True)
+def maintenance(
+    call: Call,
+    host: Annotated[str, _word("HOST")],
+    check: Annotated[bool, flag("--check", "Say whether it can go down now; exit 1 if not.")] = False,
+    begin: Annotated[
+        bool, flag("--begin", "Stop its servers until --end, across deploys and reboots.")
+    ] = False,
+    end: Annotated[bool, flag("--end", "Start them again, and heal what they missed.")] = False,
+) -> int:
+    """Take a host out for all its tenants, and bring it back."""
+    from orchestrator.workflows import maintenance
+
+    if check + begin + end != 1:
+        raise typer.BadParameter("give one of --check, --begin and --end")
+    step = maintenance.check if check else maintenance.begin if begin else maintenance.end
+    return run_on_fleet(
+        call, lambda fleet: step(fleet, host), outcomes.maintenance_checked if check else outcomes.operated
+    )

@@ -1,0 +1,1 @@
+"""How outcomes read on a terminal, in a log or in a report file."""

@@ -1,0 +1,1 @@
+"""The fleet's state, on a terminal or as a page."""

@@ -1,0 +1,140 @@
+"""The fleet's state on a terminal. It is all ASCII, and colour only repeats what the text says."""
+
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from orchestrator.cli.screen import Screen, Span
+from orchestrator.cli.views.status import picture
+from orchestrator.cli.views.status.picture import Cell, HostRow, Value
+from orchestrator.model.events import Outcome
+
+Words = list[tuple[str, str]]  # text and style
+
+_STYLES = {"good": "green", "warn": "yellow", "bad": "bold red", "quiet": "dim", "plain": ""}
+_MARKS = {
+    "ok": ("#", "green"),
+    "healing": ("~", "yellow"),
+    "offline": ("x", "bold red"),
+    "unmounted": ("!", "bold red"),
+    "unknown": ("?", "yellow"),
+}
+_GAP = 2
+_MOST_MARKS = 8
+_HOST_WIDTH = 30
+_LOG_WIDTH = 80
+
+
+def width_of(screen: Screen) -> int:
+    return screen.out.width if sys.stdout.isatty() else _LOG_WIDTH
+
+
+def show_status(screen: Screen, outcome: Outcome) -> None:
+    for line in draw(outcome, width_of(screen)):
+        screen.say(*line)
+    if outcome.tenants or not outcome.errors:
+        screen.closing = [*headline(outcome), f" ({screen.elapsed})."]
+    if page := outcome.extra.get("html"):
+        screen.say(f"Wrote {page}.")
+
+
+def headline(outcome: Outcome) -> list[Span]:
+    size, counts = picture.tally(outcome.tenants)
+    spans: list[Span] = [size]
+    for index, count in enumerate(counts):
+        spans += [", " if index else ": ", *_words(count)]
+    return spans
+
+
+def draw(outcome: Outcome, width: int) -> Iterator[Words]:
+    if not outcome.tenants:
+        return
+    yield from _summary(outcome, width)
+    columns = {name: found for name, entry in outcome.tenants.items() if (found := picture.cells(entry))}
+    for band in _bands(columns, width):
+        yield []
+        yield from _grid(band, width)
+    yield []
+    shown = {drive for column in columns.values() for cell in column.values() for drive in cell.drives}
+    if legend := [f"{mark} {state}" for state, (mark, _) in _MARKS.items() if state in shown]:
+        yield [(f"Drives: {', '.join(legend)}.", "dim")]
+    yield [(picture.SPARE_NOTE, "dim")]
+
+
+def _words(value: Value) -> Words:
+    return [(value.text, _STYLES[value.tone])]
+
+
+def _length(words: Words) -> int:
+    return sum(len(text) for text, _ in words)
+
+
+def _aligned(rows: Sequence[Sequence[Words]], width: int) -> Iterator[Words]:
+    """A first column that does not fit beside the rest gets a line to itself."""
+    first, *rest = (max(map(_length, column)) for column in zip(*rows, strict=True))
+    first = min(first, max(width - sum(rest) - _GAP * len(rest), 0))
+    for head, *others in rows:
+        line = list(head)
+        if _length(head) > first:
+            yield line
+            line = []
+        start = first + _GAP
+        for words, size in zip(others, rest, strict=True):
+            if words:
+                line += [(" " * (start - _length(line)), ""), *words]
+            start += size + _GAP
+        if line:
+            yield line
+
+
+def _summary(outcome: Outcome, width: int) -> Iterator[Words]:
+    now = picture.checked_at(outcome)
+    rows = [[[(heading.upper(), "dim")] for heading in (*picture.HEADINGS, "Endpoint")]]
+    for name, entry in outcome.tenants.items():
+        values = (*picture.facts(name, entry, now), Value(entry.get("endpoint") or "-"))
+        rows.append([_words(value) for value in values])
+    needed = sum(max(map(_length, column)) + _GAP for column in zip(*rows, strict=True)) - _GAP
+    return _aligned(rows if needed <= width else [row[:-1] for row in rows], width)
+
+
+def _cell(cell: Cell) -> Words:
+    marks = [_MARKS.get(drive, _MARKS["unknown"]) for drive in cell.drives]
+    if len(marks) > _MOST_MARKS:
+        counts = enumerate(Counter(marks).items())
+        marks = [(f"{' ' if index else ''}{n}{mark}", style) for index, ((mark, style), n) in counts]
+    parts = [[("[", "dim"), *marks, ("]", "dim")]] if marks else []
+    parts += [_words(value) for value in (cell.node, cell.gateway) if value]
+    return [word for part in parts for word in ((" ", ""), *part)][1:] or [(".", "dim")]
+
+
+def _bands(columns: Mapping[str, Mapping[str, Cell]], width: int) -> list[dict[str, Mapping[str, Cell]]]:
+    """As many tenants side by side as fit."""
+    hosts = {host for column in columns.values() for host in column}
+    names = max(map(len, ("HOST", *hosts))) if len(hosts) <= picture.MOST_SINGLE_ROWS else _HOST_WIDTH
+    bands: list[dict[str, Mapping[str, Cell]]] = []
+    room = 0
+    for name, column in columns.items():
+        needed = _GAP + max(len(name), *(_length(_cell(cell)) for cell in column.values()))
+        if needed > room:
+            bands.append({})
+            room = width - min(names, _HOST_WIDTH)
+        bands[-1][name] = column
+        room -= needed
+    return bands
+
+
+def _labels(row: HostRow) -> list[str]:
+    """Every troubled host is named."""
+    if row.is_well and len(row.hosts) > 2:
+        return [f"{row.hosts[0]} and {len(row.hosts) - 1} more"]
+    return textwrap.wrap(", ".join(row.hosts), _HOST_WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def _grid(band: Mapping[str, Mapping[str, Cell]], width: int) -> Iterator[Words]:
+    rows: list[list[Words]] = [[[("HOST", "dim")], *([(name, "bold")] for name in band)]]
+    for row in picture.host_rows(list(band.values())):
+        first, *more = _labels(row)
+        rows.append([[(first, "")], *map(_cell, row.cells)])
+        rows += [[[(label, "")], *([] for _ in band)] for label in more]
+    return _aligned(rows, width)

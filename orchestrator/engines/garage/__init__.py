@@ -1,0 +1,1 @@
+"""Garage, behind an HAProxy on each node."""

@@ -1,0 +1,177 @@
+"""Garage: whole copies on three hosts, with HAProxy on each node for HTTPS."""
+
+import hashlib
+import json
+from collections.abc import Collection
+
+from orchestrator.engines import gateway
+from orchestrator.engines.garage import keys as garage_keys
+from orchestrator.engines.garage import rules
+from orchestrator.engines.garage.rules import COPIES
+from orchestrator.engines.templating import render
+from orchestrator.model.build import Build
+from orchestrator.model.capabilities import Capabilities
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import FOLDER, Instance, Process
+from orchestrator.model.inventory import url_host
+from orchestrator.model.layout import Layout, Sizes, Tolerance
+from orchestrator.model.paths import SERVER
+from orchestrator.model.secrets import Keys
+from orchestrator.model.spec import EnvValue, Tenant
+from orchestrator.resources import host_program
+
+ADMIN_PATH = "/_garage"  # where HAProxy offers the admin API, on the S3 port
+RPC = "rpc"
+
+
+class Garage:
+    conda_package = "garage"
+    executable = "garage"
+    format_file = "meta/deployment.json"
+    health_path = liveness_path = f"{ADMIN_PATH}/health"
+    idle_memory = 64 * 1024**2
+    peer_ports: tuple[str, ...] = (RPC,)
+    needs_haproxy = True
+    capabilities = Capabilities(
+        versioning=False,
+        object_lock=False,
+        policies=False,
+        tags=False,
+        console=False,
+        storage_classes=False,
+        multipart_checksums=False,
+        containers=False,
+        parity=False,
+        prompt_quotas=True,
+        reusable_access_keys=False,
+    )
+
+    def check(self, tenant: Tenant) -> list[Problem]:
+        return rules.check(tenant)
+
+    def set_size(self, tenant: Tenant, hosts: int, drives: int) -> int | None:
+        """Copies are sets in which all but one drive is parity."""
+        return COPIES if tenant.topology == "distributed" else 1
+
+    def default_parity(self, set_size: int) -> int:
+        return set_size - 1
+
+    most_parity = default_parity
+
+    def layout_fault(self, layout: Layout) -> tuple[str, str] | None:
+        return rules.layout_fault(layout)
+
+    def tolerance(self, layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Tolerance:
+        # Reads need two of an object's three hosts as writes do, and any two hosts may share an object.
+        spare = max(layout.parity // 2 - len({host for host, _ in lost}), -1)
+        return Tolerance(spare, spare)
+
+    def usable_bytes(self, layout: Layout, sizes: Sizes) -> int:
+        """No host holds two copies, so one that is far larger than the rest cannot be filled."""
+        copies = layout.parity + 1
+        by_host = [[sizes[key] for d in layout.slots(h) if (key := (h, d)) in sizes] for h in layout.nodes]
+        hosts = sorted((min(drives) * len(drives) for drives in by_host if drives), reverse=True)
+        if len(hosts) < copies:  # part of a tenant, such as one pool: its share
+            return sum(hosts) // copies
+        return min(sum(hosts[full:]) // (copies - full) for full in range(copies))
+
+    def build_fault(self, build: Build) -> str | None:
+        if build.product not in (None, "garage"):
+            return f"this is {build.product}, not Garage"
+        return None
+
+    def advisory(self, build: Build) -> str | None:
+        return None
+
+    def metrics_token(self, keys: Keys) -> str:
+        return garage_keys.metrics_token(keys)
+
+    def processes(self, instance: Instance, host: str, trust: str) -> list[Process]:
+        layout, secrets, build = instance.layout, instance.secrets, instance.builds[host]
+        drives = tuple(instance.paths.root + directory for directory in layout.slots(host))
+        env = _environment(instance, host)
+        anchors = {
+            "binary": build.sha256,
+            "root keys": secrets.mask_keys(secrets.root),
+            "port": str(layout.ports["s3"]),
+            "pools or addresses": ", ".join(instance.addresses[node] for node in layout.nodes),
+        }
+        node = {"drives": drives, "deployment": layout.id, "haproxy": gateway.PROGRAM}
+        launcher = (instance.paths.python, "-IS")
+        program = instance.paths.program(build.sha256, self.executable)
+        process = Process(
+            role=SERVER,
+            command=(*launcher, f"{FOLDER}/launcher.py", "run", program),
+            check=(*launcher, "launcher.py", "check", program),
+            certificate_file="server.pem",
+            key_file="server.pem.key",
+            reload_signal="HUP",
+            stop_seconds=60,
+            stops_its_children=True,
+            ports=(layout.ports["s3"], layout.ports[RPC]),
+            env=env,
+            required_env=("GARAGE_RPC_SECRET", "GARAGE_ADMIN_TOKEN", "S3FLEET_NODE_KEY"),
+            files={
+                "garage.toml": _server_config(instance, host, drives),
+                "haproxy.cfg": _proxy_config(instance, host, env),
+                "launcher.py": host_program("garage_launcher.py"),
+                "node.json": json.dumps(node, indent=1) + "\n",
+            },
+            directories=drives,
+            build=build,
+            limited=True,
+            # A new release may not speak the old one's protocol, and the binary does not say.
+            lockstep={
+                "region": instance.tenant.region,
+                **{k: anchors[k] for k in ("binary", "root keys", "port")},
+            },
+            anchors=anchors,
+        )
+        return [process]
+
+    def container(self, instance: Instance, trust: str) -> Process:
+        raise AssertionError("`check` refuses the cloud-scale topology")
+
+
+def _environment(instance: Instance, host: str) -> dict[str, EnvValue]:
+    secrets = instance.secrets
+    hidden = {
+        "GARAGE_ADMIN_TOKEN": garage_keys.admin_token(secrets.root),
+        "GARAGE_METRICS_TOKEN": garage_keys.metrics_token(secrets.metrics),
+        "GARAGE_RPC_SECRET": garage_keys.rpc_secret(secrets),
+        "S3FLEET_NODE_KEY": garage_keys.node_key(secrets, host),
+    }
+    # At its usual level it logs each request's URL, presigned ones too.
+    env = {"RUST_LOG": EnvValue("warn"), **instance.tenant.env}
+    return dict(sorted((env | {name: EnvValue(text, secret=True) for name, text in hidden.items()}).items()))
+
+
+def _server_config(instance: Instance, host: str, drives: tuple[str, ...]) -> str:
+    layout, port = instance.layout, instance.layout.ports[RPC]
+    alone = layout.topology == "standalone"
+    everywhere = "[::]" if any(":" in instance.addresses[node] for node in layout.nodes) else "0.0.0.0"
+    return render(
+        "garage/garage.toml.j2",
+        drives=drives,
+        copies=layout.parity + 1,
+        region=instance.tenant.region,
+        rpc_listen=f"{'127.0.0.1' if alone else everywhere}:{port}",
+        rpc_address=f"{'127.0.0.1' if alone else url_host(instance.addresses[host])}:{port}",
+        peers=[
+            f"{garage_keys.node_id(instance.secrets, node)}@{url_host(instance.addresses[node])}:{port}"
+            for node in layout.nodes
+            if node != host
+        ],
+    )
+
+
+def _proxy_config(instance: Instance, host: str, env: dict[str, EnvValue]) -> str:
+    port = instance.layout.ports["s3"]
+    listen = f":::{port} v4v6" if ":" in instance.addresses[host] else f":{port}"
+    tokens = (env[f"GARAGE_{name}_TOKEN"].text for name in ("ADMIN", "METRICS"))
+    return render(
+        "garage/haproxy.cfg.j2",
+        listen=f"127.0.0.1:{port}" if instance.local else listen,
+        admin_path=ADMIN_PATH,
+        token_digests=[hashlib.sha256(f"Bearer {token}".encode()).hexdigest() for token in tokens],
+    )

@@ -1,0 +1,1 @@
+"""MinIO, and the forks that keep its flags, variables and disk format."""

@@ -1,0 +1,1 @@
+"""Understanding a hand-installed MinIO well enough to run it just as it runs."""

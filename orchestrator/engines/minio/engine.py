@@ -1,0 +1,209 @@
+"""MinIO, and forks that keep its flags, variables and disk format, such as Silo."""
+
+import hashlib
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from urllib.parse import quote
+
+from orchestrator.engines.minio import endpoints, erasure, metrics, rules
+from orchestrator.engines.minio.endpoints import FIRST_WITH_POOL_FILE, FIRST_WITH_POOL_FILE_V2
+from orchestrator.engines.templating import render
+from orchestrator.model.build import Build
+from orchestrator.model.capabilities import Capabilities
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import FOLDER, Instance, Process
+from orchestrator.model.inventory import url_host
+from orchestrator.model.layout import Layout, Pool, Sizes, Tolerance
+from orchestrator.model.paths import SERVER
+from orchestrator.model.secrets import Keys
+from orchestrator.model.spec import EnvValue, Tenant
+
+_FIRST_SOUND_SILO = "2026-11-12"
+
+
+class Minio:
+    conda_package = "minio-server"
+    executable = "minio"
+    format_file = ".minio.sys/format.json"
+    health_path = "/minio/health/cluster/read"
+    liveness_path = "/minio/health/live"
+    idle_memory = 128 * 1024**2
+    peer_ports: tuple[str, ...] = ()
+    needs_haproxy = False
+    capabilities = Capabilities(
+        versioning=True,
+        object_lock=True,
+        policies=True,
+        tags=True,
+        console=True,
+        containers=True,
+        parity=True,
+        prompt_quotas=False,
+        reusable_access_keys=True,
+        storage_classes=True,
+        multipart_checksums=True,
+        keys_are_paths=True,
+        binary_headers=True,
+        parses_expires=True,
+        metadata_limit=2048,
+    )
+
+    def check(self, tenant: Tenant) -> list[Problem]:
+        return rules.check(tenant)
+
+    def set_size(self, tenant: Tenant, hosts: int, drives: int) -> int | None:
+        return erasure.set_size(hosts * drives, hosts if tenant.kubernetes else None)
+
+    def most_parity(self, set_size: int) -> int:
+        return set_size // 2
+
+    def layout_fault(self, layout: Layout) -> tuple[str, str] | None:
+        return None
+
+    def usable_bytes(self, layout: Layout, sizes: Sizes) -> int:
+        return erasure.usable_bytes(layout, sizes)
+
+    def metrics_token(self, keys: Keys) -> str:
+        return metrics.token(keys)
+
+    def default_parity(self, set_size: int) -> int:
+        return erasure.default_parity(set_size)
+
+    def tolerance(self, layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Tolerance:
+        return erasure.tolerance(layout, lost)
+
+    def build_fault(self, build: Build) -> str | None:
+        if build.product == "garage":
+            return "this is Garage, which needs `engine: garage`"
+        if build.release and build.release < FIRST_WITH_POOL_FILE:
+            return (
+                f"releases before {FIRST_WITH_POOL_FILE} cannot read pools from a file, so they cannot grow"
+            )
+        return None
+
+    def advisory(self, build: Build) -> str | None:
+        if not build.release or build.release >= _FIRST_SOUND_SILO:
+            return None
+        if build.product == "silo":
+            return f"Silo {build.release} has known security holes. Move to {_FIRST_SOUND_SILO} or later."
+        return (
+            f"MinIO {build.release} has known security holes that upstream will not fix, such as writes "
+            "without the secret key (CVE-2026-40344). Keep it off untrusted networks, or point `binary` at "
+            f"the maintained fork Silo, {_FIRST_SOUND_SILO} or later."
+        )
+
+    def processes(self, instance: Instance, host: str, trust: str) -> list[Process]:
+        layout, build = instance.layout, instance.builds[host]
+        program = instance.paths.program(build.sha256, self.executable)
+        directories = tuple(instance.paths.root + directory for directory in layout.slots(host))
+        pools = [(pool, _drives(instance, pool)) for pool in layout.pools]
+        server = _server(instance, build, trust, [drives for _, drives in pools], host)
+        files = dict(server.files)
+        if (inherited := instance.secrets.inherited) and inherited.trust:
+            files["certs/CAs/adopted.crt"] = inherited.trust
+        if layout.origin and (kept := endpoints.adopted_arguments(instance, build.release)):
+            storage = kept
+        elif layout.topology == "standalone" and any(quote(path) != path for path in directories):
+            storage = directories  # read from a file, a bare path would come out percent-encoded
+        else:
+            storage = ("--config", f"{FOLDER}/config.yaml")
+            version = 1 if build.release and build.release < FIRST_WITH_POOL_FILE_V2 else 2
+            files["config.yaml"] = render("minio/config.yaml.j2", version=version, pools=pools)
+        command, check = (program, *server.command, *storage), (program, *server.check)
+        return [replace(server, command=command, check=check, files=files, directories=directories)]
+
+    def container(self, instance: Instance, trust: str) -> Process:
+        # As arguments: the server reads a pool file only if it owns it, and a mounted file is root's.
+        pools = [_pod_range(instance, pool) for pool in instance.layout.pools]
+        server = _server(instance, instance.builds[instance.layout.nodes[0]], trust, pools)
+        # A replaced pod has a new address, and its peers would go on calling the old one for 30 s.
+        return replace(server, command=(*server.command, "--dns-cache-ttl", "2s", *pools))
+
+
+def _server(instance: Instance, build: Build, trust: str, pools: object, host: str = "") -> Process:
+    """All but where its executable and its drives are."""
+    layout, root, env = instance.layout, instance.secrets.root, _environment(instance, build)
+    listen = console_listen = "127.0.0.1" if instance.local else ""
+    if origin := layout.origin:
+        listen, console_listen = (url_host(on.get(host, "")) for on in (origin.listen, origin.console_listen))
+    command = [
+        "server",
+        "--quiet",
+        "--certs-dir",
+        f"{FOLDER}/certs",
+        "--address",
+        f"{listen}:{layout.ports['s3']}",
+    ]
+    if "console" in layout.ports:
+        command += ["--console-address", f"{console_listen}:{layout.ports['console']}"]
+    command += origin.flags if origin else ()
+    # A lone server calls only itself, and only for its console: otherwise a new CA needs no restart.
+    trust = trust if len(layout.nodes) > 1 or "console" in layout.ports else ""
+    anchors = {
+        "binary": build.image or build.sha256,
+        "pools or addresses": hashlib.sha256(repr(pools).encode()).hexdigest(),
+        "root keys": instance.secrets.mask_keys(root),
+        "port": str(layout.ports["s3"]),
+        "parity": str(layout.parity),
+    }
+    compared = {n: instance.secrets.mask(v.text) for n, v in env.items() if rules.is_compared(n)}
+    return Process(
+        role=SERVER,
+        command=tuple(command),
+        check=("--version",),
+        certificate_file="certs/public.crt",
+        key_file="certs/private.key",
+        reload_signal="HUP",
+        stop_seconds=70,  # saving its repair queue can take a minute
+        ports=tuple(layout.ports[name] for name in ("s3", "console") if name in layout.ports),
+        env=env,
+        required_env=("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"),
+        files={"certs/CAs/ca.crt": trust} if trust else {},
+        build=build,
+        trust=trust,
+        limited=True,
+        lockstep={**anchors, **compared},
+        anchors=anchors,
+    )
+
+
+def _pod_range(instance: Instance, pool: Pool) -> str:
+    layout, volumes = instance.layout, len(pool.directories)
+    assert layout.cluster
+    path = pool.directories[0].replace("1", f"{{1...{volumes}}}") if volumes > 1 else pool.directories[0]
+    pods = f"{pool.name}-{{0...{len(pool.hosts) - 1}}}.{layout.cluster.nodes_domain}"
+    return f"https://{pods}:{layout.ports['s3']}{path}" if len(layout.nodes) > 1 else path
+
+
+def _drives(instance: Instance, pool: Pool) -> list[str]:
+    if instance.layout.topology == "standalone":
+        return [instance.paths.root + directory for directory in pool.directories]
+    return [instance.endpoint(host).url + quote(path) for host in pool.hosts for path in pool.directories]
+
+
+def _environment(instance: Instance, build: Build) -> dict[str, EnvValue]:
+    tenant, layout = instance.tenant, instance.layout
+    plain = {
+        "MINIO_BROWSER": "on" if "console" in layout.ports else "off",
+        "MINIO_SITE_REGION": tenant.region,
+        "MINIO_UPDATE": "off",
+    }
+    if layout.drive_count > 1:
+        # Pinned: the default follows the first pool, and would move when that pool is retired.
+        plain["MINIO_STORAGE_CLASS_STANDARD"] = f"EC:{layout.parity}"
+        if tenant.shared_drives:
+            plain["MINIO_ROOTDRIVE_THRESHOLD_SIZE"] = "1B"
+    if layout.origin:
+        plain |= endpoints.adopted_environment(instance, build.release)
+        if endpoints.takes_any_region(instance):
+            del plain["MINIO_SITE_REGION"]
+    if tenant.limits.memory:
+        # Below the hard limit, so that Go collects garbage before the kernel kills.
+        plain["GOMEMLIMIT"] = str(tenant.limits.memory * 9 // 10)
+    if tenant.limits.cpu:
+        plain["GOMAXPROCS"] = str(math.ceil(tenant.limits.cpu))
+    env = {name: EnvValue(text) for name, text in plain.items()} | dict(tenant.env)
+    env["MINIO_ROOT_USER"] = EnvValue(instance.secrets.root.access_key, secret=True)
+    env["MINIO_ROOT_PASSWORD"] = EnvValue(instance.secrets.root.secret_key, secret=True)
+    return dict(sorted(env.items()))

@@ -1,0 +1,1 @@
+"""`adopt`, and the takeover that the next deploy makes."""

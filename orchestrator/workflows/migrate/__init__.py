@@ -1,0 +1,1 @@
+"""`migrate`: a verified copy from one server to another."""

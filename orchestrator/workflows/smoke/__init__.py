@@ -1,0 +1,1 @@
+"""`smoke`: S3 checks on a fleet's tenants, or on one URL."""

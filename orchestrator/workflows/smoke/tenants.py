@@ -1,0 +1,153 @@
+"""`smoke`: S3 checks on every node and gateway, as a client with the tenant's credentials sees them."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.adapters.s3.network import Client
+from orchestrator.adapters.s3.smoke.operations import check_access, check_endpoint
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import FleetError, Problem, Refusal
+from orchestrator.model.observation import Observation
+from orchestrator.model.paths import GATEWAY
+from orchestrator.model.secrets import Keys, TenantSecrets
+from orchestrator.model.smoke import Check
+from orchestrator.planning.assessment import merged
+from orchestrator.targets.parallel import in_parallel
+from orchestrator.targets.probing import Key
+from orchestrator.workflows.certificates import client_trust, expiry_warnings
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.keeping_secrets import as_served, stored_secrets
+from orchestrator.workflows.reaching import probe_for
+from orchestrator.workflows.smoke.results import as_json, failures
+from orchestrator.workflows.survey import layout_of, survey, unreachable_hosts
+
+_ENDPOINTS_AT_ONCE = 4  # of one tenant; each holds a multipart upload in memory
+
+
+@dataclass
+class _Subject:
+    name: str
+    secrets: TenantSecrets | None = None
+    stranger: Keys | None = None
+    clients: dict[Key, Client] = field(default_factory=dict)
+    checks: dict[Key, list[Check]] = field(default_factory=dict)
+    obstacles: list[Problem] = field(default_factory=list)  # why it could not be checked, or not wholly
+    state: str | None = None  # set when it is not meant to be running
+
+    @property
+    def connected(self) -> list[Key]:
+        """The first check on each endpoint is the handshake."""
+        return [key for key, checks in self.checks.items() if not checks[0].failure]
+
+    def rest(self, state: str) -> None:
+        fix = f"start {self.name}" if state == "stopped" else f"deploy -t {self.name}"
+        self.state = state
+        self.obstacles = [Problem(self.name, f"it is {state.replace('-', ' ')}", f"run `s3fleet {fix}`")]
+
+
+def smoke(fleet: Fleet) -> None:
+    names = fleet.select()
+    # Where local state cannot say which ports or keys are in use, the hosts can.
+    stored = {name: secrets for name in names if (secrets := fleet.store.load(name))}
+    unsure = [name for name, secrets in stored.items() if name not in fleet.lock or secrets.previous_root]
+    observation = survey(fleet, unsure) if unsure else Observation()
+    subjects = [_prepare(fleet, name, observation) for name in names]
+    in_parallel(lambda subject: _check(fleet, subject), subjects, fleet.options.forks)
+    _explain_silence(fleet, [subject for subject in subjects if subject.checks and not subject.connected])
+    for subject in subjects:
+        _report(fleet, subject)
+
+
+def _prepare(fleet: Fleet, name: str, observation: Observation) -> _Subject:
+    stored = stored_secrets(fleet, name, observation)
+    subject = _Subject(name, stored and as_served(stored, name, observation))
+    layout = layout_of(fleet, name, observation)
+    if layout is None or subject.secrets is None:
+        missing = unreachable_hosts(fleet, name, observation, following_spec=False) if subject.secrets else []
+        subject.obstacles = [observation.unreachable[host] for host in missing]
+        if not missing:
+            subject.rest("not-deployed")
+        return subject
+    try:
+        trust = client_trust(fleet, name, subject.secrets)
+    except Refusal as error:  # one tenant's expired certificate must not hide the others' results
+        subject.obstacles = list(error.problems)
+        return subject
+    # With no observation, the clients trust only what `credentials` hands out.
+    subject.clients = dict(probe_for(fleet, name, layout, subject.secrets, Observation(), trust).clients)
+    subject.stranger = _stranger(fleet, name, subject.secrets.root)
+    subject.obstacles = [
+        Problem(f"{name} on {host}", "the host is not in the inventory", "put it back there")
+        for host in layout.hosts
+        if host not in fleet.inventory.hosts
+    ]
+    return subject
+
+
+def _stranger(fleet: Fleet, name: str, own: Keys) -> Keys | None:
+    """The next tenant's root keys, so that each tenant's are tried somewhere."""
+    for other in sorted(fleet.spec.tenants.keys() - {name}, key=lambda other: (other < name, other)):
+        with suppress(FleetError):  # a tenant that was not chosen must not stop the run
+            if secrets := fleet.store.load(other):
+                if secrets.root != own:
+                    return secrets.root
+                pair = " and ".join(sorted((name, other)))
+                fleet.reporter.warn(f"{pair} have the same root keys, so each can read the other's data.")
+    return None
+
+
+def _check(fleet: Fleet, subject: _Subject) -> None:
+    if not subject.clients or subject.secrets is None:
+        return
+    name, clients = subject.name, subject.clients
+    fleet.reporter.step("Checking S3", name)
+    can = engine_named(fleet.spec.tenants[name].engine).capabilities
+    results = in_parallel(
+        lambda c: check_endpoint(c, subject.stranger, can), clients.values(), _ENDPOINTS_AT_ONCE
+    )
+    subject.checks = dict(zip(clients, results, strict=True))
+    # Every node applies the same grants, so they are checked once, where clients come in.
+    if entrance := min(subject.connected, key=lambda key: key[1] != GATEWAY, default=None):
+        client = clients[entrance]
+        subject.checks[entrance] += check_access(
+            fleet.network, client.endpoint, client.access, fleet.spec.tenants[name], subject.secrets
+        )
+        with suppress(ProbeError):
+            for warning in expiry_warnings(fleet, name, client.served_certificate(), subject.secrets):
+                fleet.reporter.warn(warning)
+    ok = not (subject.obstacles or any(c.failure for checks in subject.checks.values() for c in checks))
+    fleet.reporter.finished("passed" if ok else "failed", name, ok)
+
+
+def _explain_silence(fleet: Fleet, silent: list[_Subject]) -> None:
+    """Only the hosts know whether a tenant was stopped. Without SSH, the failed checks speak alone."""
+    if not silent:
+        return
+    with suppress(FleetError):
+        observation = survey(fleet, [subject.name for subject in silent])
+        for subject in silent:
+            state = observation.state(subject.name)
+            missing = unreachable_hosts(fleet, subject.name, observation, following_spec=False)
+            if state == "stopped":
+                subject.rest("stopped")
+            elif state != "active" and (state or not missing):
+                subject.rest("not-deployed")
+
+
+def _report(fleet: Fleet, subject: _Subject) -> None:
+    name, problems = subject.name, list(subject.obstacles)
+    checks = {} if subject.state else subject.checks
+    fix = f"see `s3fleet status -t {name}` and `s3fleet plan -t {name}`"
+    for (host, role), found in checks.items():
+        front = " Service" if fleet.is_pod(host) else " gateway"
+        problems += failures(f"{name}{front if role == GATEWAY else ''} on {host}", found, fix)
+    fleet.outcome.tenant(name).update(
+        ok=not problems,
+        topology=fleet.spec.tenants[name].topology,
+        state=subject.state,
+        reason="; ".join(map(str, subject.obstacles)) or None,
+        tunnelled=any(client.tunnelled for client in subject.clients.values()),
+        checks=[as_json(check, *key) for key, found in checks.items() for check in found],
+    )
+    fleet.outcome.fail(*merged(problems))
