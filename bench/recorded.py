@@ -12,12 +12,12 @@ from orchestrator.cli.screen import Screen
 from orchestrator.model.events import Outcome
 from orchestrator.model.observation import Claim, Directory, HostFacts, Installed, Mark, Observation, Service
 from orchestrator.planning import goals
-from orchestrator.planning.converge import converge
-from orchestrator.planning.goal import Goal
-from orchestrator.workflows.deciding import Decision, Decisions, decide, save
+from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.goals import Goal
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.options import Options
-from orchestrator.workflows.proposing import check_hosts
+from orchestrator.workflows.steps.decide import Decision, Decisions, decide, save
+from orchestrator.workflows.steps.preflight import preflight
 
 _TIB = 1024**4
 _FACTS = TypeAdapter(HostFacts)
@@ -105,7 +105,7 @@ def replan(fleet: Fleet) -> None:
     with (fleet.spec.folder / _RECORDING).open() as replies:
         seen = [_FACTS.validate_python(json.loads(reply)) for reply in replies]
     decisions = _decide(fleet, {facts.machine: facts for facts in seen})
-    check_hosts(fleet, decisions.tenants, decisions)
+    preflight(fleet, decisions.tenants, decisions)
     observation = decisions.observation
     plans = [converge(_goal(decision, observation), observation) for decision in decisions.tenants.values()]
     changes = [change for plan in plans for change in plan.changes]

@@ -9,7 +9,7 @@ import typer
 from orchestrator.cli.app import app
 from orchestrator.cli.envelope import print_json
 from orchestrator.cli.narrowing import narrowed
-from orchestrator.cli.screen import printable
+from orchestrator.cli.text import printable
 from orchestrator.model.errors import Problem
 from orchestrator.model.events import Outcome
 

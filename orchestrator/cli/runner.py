@@ -68,3 +68,7 @@ def run_on_fleet(call: Call, workflow: "Callable[[Fleet], None]", view: View) ->
             workflow(fleet)
 
     return run(call, work, view)
+
+
+def show_nothing(screen: Screen, outcome: Outcome) -> None:
+    """For a command that has printed as it went."""

@@ -1,7 +1,6 @@
-"""What the operator sees: live progress on a terminal, plain lines elsewhere. Text is never markup."""
+"""What the operator sees: live progress on a terminal, plain lines elsewhere."""
 
 import os
-import re
 import shlex
 import sys
 import threading
@@ -11,49 +10,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from orchestrator.cli.text import Span, plain, styled, table_lines
 from orchestrator.model.events import Json, Outcome
 from orchestrator.workflows.options import Options
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
     from rich.live import Live
-    from rich.text import Text
 
-Span = str | tuple[str, str]  # text, or text and style
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TICK_SECONDS = 10
 _LIVE_ROWS = 12
 _LOG_WIDTH = 1000  # in a log, a line is never wrapped: people search it
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def styled(*spans: Span) -> "Text":
-    from rich.text import Text
-
-    return Text.assemble(*(printable(s) if isinstance(s, str) else (printable(s[0]), s[1]) for s in spans))
-
-
-def _plain(*spans: Span) -> str:
-    return printable("".join(span if isinstance(span, str) else span[0] for span in spans))
-
-
-def _width(span: Span) -> int:
-    text = _plain(span)
-    return len(text) if text.isascii() and text.isprintable() else styled(span).cell_len
-
-
-def _trimmed(spans: Sequence[Span]) -> list[Span]:
-    """Without spaces at the end."""
-    kept = list(spans)
-    while kept and not _plain(kept[-1]).strip():
-        kept.pop()
-    if kept:
-        kept[-1] = (_plain(kept[-1]).rstrip(), "" if isinstance(kept[-1], str) else kept[-1][1])
-    return kept
 
 
 def _console(stderr: bool) -> "Console":
@@ -92,6 +60,10 @@ class Screen:
     def elapsed(self) -> str:
         return f"{time.monotonic() - self.began:.1f} s"
 
+    @property
+    def _stamp(self) -> Span:
+        return f"[{self.elapsed:>7}] ", "dim"
+
     def suggest(self, words: str) -> Span:
         """A command to type next, for this same spec."""
         options = self.options
@@ -104,7 +76,7 @@ class Screen:
         return not (forced or self._live or (sys.stderr if stderr else sys.stdout).isatty())
 
     def _print(self, spans: Sequence[Span], stderr: bool) -> None:
-        text = _plain(*spans)
+        text = plain(*spans)
         with self._lock:
             if self._is_log(stderr) and "\t" not in text:  # Rich would add only the time it takes to load
                 print(text, file=sys.stderr if stderr else sys.stdout, flush=True)
@@ -116,34 +88,17 @@ class Screen:
         self._print(spans, stderr=self._as_json)
 
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[Span]]) -> None:
-        """Never cuts a cell, as people copy endpoints: on a narrow terminal each row becomes a block."""
-        cells = list(rows)
-        if not cells:
-            return
-        titles: Sequence[Span] = [(header, "dim") for header in headers]
-        widths = [max(map(_width, column)) for column in zip(titles, *cells, strict=True)]
-        room = _LOG_WIDTH if self._is_log(self._as_json) else self.out.width
-        lines: list[list[Span]] = []
-        if sum(widths) + 2 * (len(widths) - 1) <= room:
-            for row in (titles, *cells):
-                padded = ((cell, " " * (w - _width(cell) + 2)) for cell, w in zip(row, widths, strict=True))
-                lines.append([span for pair in padded for span in pair])
-        else:
-            for first, *others in cells:
-                pairs = zip(headers[1:], others, strict=True)
-                lines += [
-                    [first],
-                    *([(f"  {h.lower()}: ", "dim"), cell] for h, cell in pairs if _plain(cell)),
-                ]
-        for line in lines:
-            self.say(*_trimmed(line))
+        if cells := list(rows):
+            room = _LOG_WIDTH if self._is_log(self._as_json) else self.out.width
+            for line in table_lines(headers, cells, room):
+                self.say(*line)
 
     def _note(self, *spans: Span) -> None:
         self._print(spans, stderr=True)
 
     def _line(self, text: str, tenant: str | None) -> None:
         self._said_at[tenant] = time.monotonic()
-        self._note((f"[{self.elapsed:>7}] ", "dim"), f"{tenant}: {text}" if tenant else text)
+        self._note(self._stamp, f"{tenant}: {text}" if tenant else text)
 
     def _animate(self, text: str, tenant: str | None) -> None:
         from rich.live import Live
@@ -191,7 +146,7 @@ class Screen:
     def finished(self, text: str, tenant: str, ok: bool = True) -> None:
         with self._lock:
             self._doing.pop(tenant, None)
-            self._note((f"[{self.elapsed:>7}] ", "dim"), f"{tenant}: ", (text, "green" if ok else "red"))
+            self._note(self._stamp, f"{tenant}: ", (text, "green" if ok else "red"))
 
     def notice(self, text: str) -> None:
         self._note(text)
@@ -204,7 +159,7 @@ class Screen:
 
     def detail(self, text: str) -> None:
         if self.verbose:
-            self._note((f"[{self.elapsed:>7}] {text}", "dim"))
+            self._note(self._stamp, (text, "dim"))
 
     def show_plan(self, tenants: Mapping[str, Json]) -> None:
         from orchestrator.cli.views.plan import show_plan

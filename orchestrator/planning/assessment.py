@@ -9,7 +9,7 @@ from orchestrator.model.health import DriveReport, Reading
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
-from orchestrator.planning.capacity import shares, usable_bytes
+from orchestrator.planning.layout.capacity import shares, usable_bytes
 
 Readings = Mapping[tuple[str, str], Reading]  # by host and role
 

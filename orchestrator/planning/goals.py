@@ -1,35 +1,39 @@
 """The goal that each command hands to `converge`."""
 
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from orchestrator.model.build import release_order
 from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.events import Json
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Record
 from orchestrator.model.secrets import ServerTls
-from orchestrator.planning.differences import joined_trust, pem_blocks
-from orchestrator.planning.drive_checks import blank_drives
+from orchestrator.planning.checks.drives import blank_drives
 from orchestrator.planning.generations import Generations
-from orchestrator.planning.goal import Goal
 from orchestrator.planning.kubernetes.objects import scale_policy, surroundings
-from orchestrator.planning.preflight import newest_release
+from orchestrator.planning.records import record_for, standing_record
 from orchestrator.planning.render import render_tenant
+from orchestrator.planning.trust import joined_trust, pem_blocks
 
 
-def record_for(name: str, layout: Layout, secrets_serial: int, observation: Observation) -> Record:
-    newest = observation.newest(name)
-    epoch = max((found.epoch for found in observation.installed(name).values()), default=0)
-    releases = [newest_release(name, observation), *(build.release for build in layout.builds.values())]
-    return Record(
-        layout=layout,
-        epoch=epoch if newest and (newest.layout, newest.epoch) == (layout, epoch) else epoch + 1,
-        secrets_serial=secrets_serial,
-        newest_release=max(filter(None, releases), key=release_order, default=None),
-    )
+@dataclass(frozen=True)
+class Goal:
+    name: str
+    record: Record
+    generations: Generations
+    tls: ServerTls | None = None  # None leaves the certificates as they are
+    renewal: str | None = None  # why the certificate is a new one
+    # For a change of CA: the same generations, trusting both the old and the new.
+    bridge: Generations | None = None
+    objects: Sequence[Json] = ()  # on Kubernetes: what surrounds the pods
+    restart: Mapping[str, str] = field(default_factory=dict)  # node -> why, though nothing differs
+    refill: Collection[tuple[str, str]] = ()  # blank drives, to be healed onto
+    heal: bool = False  # every object, though nothing says that any needs it
+    absent: frozenset[str] = frozenset()  # hosts in maintenance or out of reach, left as they are
 
 
 def from_spec(
@@ -63,18 +67,6 @@ def refilling(goal: Goal, held: Layout | None, observation: Observation) -> Goal
     """Also heals onto its empty drives, and checks every object. Without parity, nothing could be rebuilt."""
     blank = [drive for drive in blank_drives(held, observation) if drive[0] not in goal.absent]
     return replace(goal, heal=goal.record.layout.parity > 0, refill=blank)
-
-
-def standing_record(name: str, observation: Observation) -> Record:
-    """For a command that leaves the layout as the hosts have it."""
-    newest = observation.newest(name)
-    if newest is None:
-        raise Refusal(Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`"))
-    if newest.layout.awaits_takeover:  # the old unit may be what serves
-        fix = f"finish it with `s3fleet deploy -t {name}`, or call it off with `s3fleet destroy {name}`"
-        raise Refusal(Problem(name, "its takeover was cut short", fix))
-    serial = max(found.secrets_serial for found in observation.installed(name).values())
-    return record_for(name, newest.layout, serial, observation)
 
 
 def how_to_mend(name: str, observation: Observation) -> str:

@@ -6,9 +6,9 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Change, Order, Record, TenantPlan, Write
-from orchestrator.planning.drive_checks import unusable
-from orchestrator.planning.goals import record_for, standing_record
-from orchestrator.planning.preflight import old_unit_faults
+from orchestrator.planning.checks.drives import unusable
+from orchestrator.planning.checks.tenants import old_unit_faults
+from orchestrator.planning.records import record_for, standing_record
 
 
 def require_state(name: str, observation: Observation, *allowed: str, resting_too: bool = False) -> None:

@@ -7,8 +7,8 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY
 from orchestrator.model.plan import Change, Gate, Order, Steer, Step, TenantPlan, Verify, Write
-from orchestrator.planning.goal import Goal
-from orchestrator.planning.goals import as_deployed, refilling, standing_record
+from orchestrator.planning.goals import Goal, as_deployed, refilling
+from orchestrator.planning.records import standing_record
 
 
 def why_not_now(name: str, host: str, observation: Observation) -> str | None:

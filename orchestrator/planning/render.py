@@ -16,7 +16,7 @@ from orchestrator.planning.generations import (
     settings,
 )
 from orchestrator.planning.kubernetes.workload import render_pods
-from orchestrator.planning.ledger import parents
+from orchestrator.planning.layout.ledger import parents
 
 
 def render_tenant(instance: Instance, trust: str) -> Generations:

@@ -10,8 +10,8 @@ from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.plan import Change, Mend, Order, Record, Step, TenantPlan, Verify, Write
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import EnvValue, Tenant
-from orchestrator.planning.goal import Goal
-from orchestrator.planning.orders import Orders
+from orchestrator.planning.converge.orders import Orders
+from orchestrator.planning.goals import Goal
 
 
 def inheriting(tenant: Tenant, secrets: TenantSecrets) -> Tenant:

@@ -6,7 +6,7 @@ from itertools import product
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.observation import Observation
-from orchestrator.planning.peers import Attempt, called_ports, listeners, peer_faults
+from orchestrator.planning.checks.peers import Attempt, called_ports, listeners, peer_faults
 from orchestrator.targets.hosts import Hosts
 
 

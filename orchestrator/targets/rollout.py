@@ -17,8 +17,8 @@ from orchestrator.model.plan import (
     Verify,
     Write,
 )
-from orchestrator.targets.moving import drain, rebalance
 from orchestrator.targets.parallel import in_parallel
+from orchestrator.targets.pool_moves import drain, rebalance
 from orchestrator.targets.probing import Probe, Unhealthy
 from orchestrator.targets.steering import steer
 from orchestrator.targets.writer import Writer

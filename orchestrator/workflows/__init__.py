@@ -1,1 +1,1 @@
-"""A file per command, each reading as one list of steps."""
+"""A file or package per command, each reading as one list of the steps in `steps`."""

@@ -3,11 +3,11 @@
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
-from orchestrator.workflows.certificates import client_trust, write_ca_bundle
-from orchestrator.workflows.endpoints import urls
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.keeping_secrets import required_secrets
-from orchestrator.workflows.survey import layout_of, survey
+from orchestrator.workflows.steps.certificates import client_trust, write_ca_bundle
+from orchestrator.workflows.steps.endpoints import urls
+from orchestrator.workflows.steps.secrets import required_secrets
+from orchestrator.workflows.steps.survey import layout_of, survey
 
 
 def credentials(fleet: Fleet, name: str, user: str | None) -> None:

@@ -7,21 +7,22 @@ from orchestrator.engines import engine_named
 from orchestrator.model.errors import Failure, Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
-from orchestrator.planning.differences import joined_trust
-from orchestrator.planning.layouts import held_layout
+from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.lifecycle import require_state
 from orchestrator.planning.render import render_tenant
+from orchestrator.planning.trust import joined_trust
 from orchestrator.targets.parallel import in_parallel
-from orchestrator.workflows.adopt.takeover import recover_binary
-from orchestrator.workflows.applying import apply, get_consent
-from orchestrator.workflows.certificates import client_trust, write_ca_bundle
-from orchestrator.workflows.deciding import Decisions, check_frozen, decide, save, unsaved_secrets
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.head_start import get_a_head_start
-from orchestrator.workflows.keeping_secrets import Rotation, finish_rotation
-from orchestrator.workflows.plan import report
-from orchestrator.workflows.proposing import Proposal, propose
-from orchestrator.workflows.survey import known_tenants, survey_for_change, unreachable_hosts
+from orchestrator.workflows.steps.apply import apply
+from orchestrator.workflows.steps.certificates import client_trust, write_ca_bundle
+from orchestrator.workflows.steps.consent import get_consent
+from orchestrator.workflows.steps.decide import Decisions, check_frozen, decide, save, unsaved_secrets
+from orchestrator.workflows.steps.head_start import get_a_head_start
+from orchestrator.workflows.steps.propose import Proposal, propose
+from orchestrator.workflows.steps.report import report
+from orchestrator.workflows.steps.secrets import Rotation, finish_rotation
+from orchestrator.workflows.steps.survey import known_tenants, survey_for_change, unreachable_hosts
+from orchestrator.workflows.steps.takeover import recover_binary
 
 
 def deploy(fleet: Fleet) -> None:

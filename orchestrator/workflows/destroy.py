@@ -4,14 +4,14 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
-from orchestrator.planning.goals import standing_record
 from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, retired_pool
+from orchestrator.planning.records import standing_record
 from orchestrator.planning.takeover import plan_giving_back
-from orchestrator.workflows.adopt.takeover import await_old_service
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.operate import carry_out
-from orchestrator.workflows.proposing import Proposal
-from orchestrator.workflows.survey import layout_of, report_unreachable, survey_one
+from orchestrator.workflows.steps.apply import carry_out
+from orchestrator.workflows.steps.propose import Proposal
+from orchestrator.workflows.steps.survey import layout_of, report_unreachable, survey_one
+from orchestrator.workflows.steps.takeover import await_old_service
 
 
 def destroy(fleet: Fleet, name: str, purge: bool) -> None:

@@ -3,7 +3,7 @@
 from orchestrator.model.events import Json
 from orchestrator.targets.lease import is_dead
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.survey import survey
+from orchestrator.workflows.steps.survey import survey
 
 
 def history(fleet: Fleet) -> None:

@@ -11,7 +11,7 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.spec import BinarySource, Tenant
 from orchestrator.state.files import writing
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.pinning import at_binary
+from orchestrator.workflows.steps.binaries import at_binary
 
 _REFERENCE = re.compile(r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9._-]+(/[a-z0-9._-]+)*:\w[\w.-]{0,127}", re.ASCII)
 

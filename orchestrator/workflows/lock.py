@@ -1,9 +1,9 @@
 """`lock`: records ports, placement, digests and secrets, for a commit. Changes no host."""
 
-from orchestrator.workflows.deciding import decide, save, unsaved_secrets
-from orchestrator.workflows.endpoints import summary, urls
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.survey import known_tenants, survey
+from orchestrator.workflows.steps.decide import decide, save, unsaved_secrets
+from orchestrator.workflows.steps.endpoints import summary, urls
+from orchestrator.workflows.steps.survey import known_tenants, survey
 
 
 def lock(fleet: Fleet, upgrade: bool) -> None:

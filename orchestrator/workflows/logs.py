@@ -6,7 +6,7 @@ from collections.abc import Callable
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.events import Json
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.survey import report_unreachable, survey, unreachable_hosts
+from orchestrator.workflows.steps.survey import report_unreachable, survey, unreachable_hosts
 
 _FOLLOW_PAUSE = 0.5
 

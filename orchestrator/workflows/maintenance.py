@@ -4,17 +4,19 @@ from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.errors import Failure, Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
-from orchestrator.planning import goals
+from orchestrator.planning.checks.tenants import identity_faults
 from orchestrator.planning.maintenance import plan_releasing, plan_taking_out, returning, why_not_now
-from orchestrator.planning.preflight import identity_faults
+from orchestrator.planning.records import standing_record
 from orchestrator.targets.probing import Probe
-from orchestrator.workflows.applying import apply, get_consent, report_plan
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.keeping_secrets import required_secrets
-from orchestrator.workflows.operate import propose_goal
-from orchestrator.workflows.proposing import Proposal, unwhole_nodes
-from orchestrator.workflows.reaching import probe_for
-from orchestrator.workflows.survey import survey, survey_for_change
+from orchestrator.workflows.steps.apply import apply
+from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.consent import get_consent
+from orchestrator.workflows.steps.propose import Proposal, propose_goal
+from orchestrator.workflows.steps.report import report_plan
+from orchestrator.workflows.steps.secrets import required_secrets
+from orchestrator.workflows.steps.survey import survey, survey_for_change
+from orchestrator.workflows.steps.wholeness import unwhole_nodes
 
 
 def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, list[str]]:
@@ -45,7 +47,7 @@ def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, li
 
 
 def _probe(fleet: Fleet, name: str, host: str, observation: Observation) -> Probe:
-    layout = goals.standing_record(name, observation).layout
+    layout = standing_record(name, observation).layout
     probe = probe_for(fleet, name, layout, required_secrets(fleet, name, observation), observation)
     return probe.without(observation.resting(name) - {host})
 

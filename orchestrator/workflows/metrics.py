@@ -10,11 +10,11 @@ from orchestrator.model.events import Json
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.state.files import write_atomically, writing
-from orchestrator.workflows.certificates import client_trust
-from orchestrator.workflows.endpoints import endpoints
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.keeping_secrets import required_secrets
-from orchestrator.workflows.survey import layout_of, survey
+from orchestrator.workflows.steps.certificates import client_trust
+from orchestrator.workflows.steps.endpoints import endpoints
+from orchestrator.workflows.steps.secrets import required_secrets
+from orchestrator.workflows.steps.survey import layout_of, survey
 
 _CONFIG, _RULES = "prometheus.yml", "rules.yml"
 _MARK = "# Written by `s3fleet metrics-config`, which replaces it."

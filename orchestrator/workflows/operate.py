@@ -2,53 +2,19 @@
 
 from dataclasses import replace
 
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.planning import goals
-from orchestrator.planning.drive_checks import drive_faults
-from orchestrator.planning.goal import Goal
+from orchestrator.planning.converge.units import observed_units
+from orchestrator.planning.goals import Goal
 from orchestrator.planning.lifecycle import plan_stop, require_state
-from orchestrator.planning.units import observed_units
-from orchestrator.workflows.applying import apply, get_consent, report_plan
-from orchestrator.workflows.certificates import choose_tls, has_expired_certificate
-from orchestrator.workflows.endpoints import urls
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.keeping_secrets import required_secrets
-from orchestrator.workflows.proposing import Proposal, plan_goal, roll_faults
-from orchestrator.workflows.reaching import probe_for
-from orchestrator.workflows.survey import survey_one
-
-
-def carry_out(fleet: Fleet, observation: Observation, proposal: Proposal, typed: str | None = None) -> bool:
-    plan = proposal.plan
-    report_plan(fleet, plan)
-    fleet.reporter.show_plan(fleet.outcome.tenants)
-    if not plan.changes:
-        if proposal.probe:
-            proposal.probe.verify_unchanged(None, observation.youngest(plan.name))
-        fleet.outcome.tenant(plan.name)["result"] = "unchanged"
-        return True
-    get_consent(fleet, [plan], typed)
-    return plan.name in apply(fleet, observation, {plan.name: proposal})
-
-
-def propose_goal(fleet: Fleet, goal: Goal, observation: Observation) -> Proposal:
-    name, layout = goal.name, goal.record.layout
-    secrets = required_secrets(fleet, name, observation)
-    refuse_if(drive_faults(name, True, layout, layout, observation, bool(goal.refill), goal.absent))
-    tenant = fleet.spec.tenants.get(name)
-    if tenant and has_expired_certificate(fleet, name, observation):
-        tls, renewal = choose_tls(fleet, tenant, layout, secrets, observation)
-        goal = replace(goal, tls=tls, renewal=renewal)
-    probe = probe_for(fleet, name, layout, secrets, observation).without(goal.absent)
-    plan = plan_goal(goal, observation, probe)
-    if plan.uploads:
-        problem = f"its binary is missing or was altered on {', '.join(plan.uploads)}"
-        raise Refusal(Problem(name, problem, goals.how_to_mend(name, observation)))
-    refuse_if(roll_faults(plan, probe))
-    fleet.outcome.tenant(name).update(urls(layout, fleet.inventory))
-    return Proposal(plan, probe)
+from orchestrator.workflows.steps.apply import carry_out
+from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.propose import Proposal, propose_goal
+from orchestrator.workflows.steps.secrets import required_secrets
+from orchestrator.workflows.steps.survey import survey_one
 
 
 def _pursue(fleet: Fleet, goal: Goal, observation: Observation) -> None:

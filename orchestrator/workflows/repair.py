@@ -6,12 +6,12 @@ from dataclasses import replace
 from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.planning.layouts import held_layout
-from orchestrator.planning.reshaping import is_replacing, with_host_replaced
-from orchestrator.workflows.deciding import decide
+from orchestrator.planning.layout.lay_out import held_layout
+from orchestrator.planning.layout.reshaping import is_replacing, with_host_replaced
 from orchestrator.workflows.deploy import converge, survey_deployed
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.survey import survey_for_change
+from orchestrator.workflows.steps.decide import decide
+from orchestrator.workflows.steps.survey import survey_for_change
 
 
 def heal(fleet: Fleet, name: str) -> None:

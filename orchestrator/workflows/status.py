@@ -13,12 +13,12 @@ from orchestrator.planning.assessment import assess, merged, unprobed_state
 from orchestrator.state.certificates import expires
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Key, Probe
-from orchestrator.workflows.certificates import expiry_warnings
-from orchestrator.workflows.endpoints import summary, urls
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.keeping_secrets import required_secrets
-from orchestrator.workflows.reaching import probe_for
-from orchestrator.workflows.survey import known_tenants, layout_of, survey, unreachable_hosts
+from orchestrator.workflows.steps.certificates import expiry_warnings
+from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.endpoints import summary, urls
+from orchestrator.workflows.steps.secrets import required_secrets
+from orchestrator.workflows.steps.survey import known_tenants, layout_of, survey, unreachable_hosts
 
 _TIME = "%Y-%m-%dT%H:%M:%SZ"
 

@@ -15,12 +15,15 @@ from orchestrator.model.observation import Claim, Directory, HostFacts, Installe
 from orchestrator.model.paths import SERVER, TenantPaths
 from orchestrator.model.plan import Verify, Write
 from orchestrator.model.secrets import Authority, Keys, ServerTls, TenantSecrets
-from orchestrator.planning import goals, maintenance, preflight, reshaping
-from orchestrator.planning.converge import converge
-from orchestrator.planning.differences import pem_blocks
-from orchestrator.planning.drive_checks import drive_faults
-from orchestrator.planning.layouts import held_layout, lay_out
+from orchestrator.planning import goals, maintenance
+from orchestrator.planning.checks.drives import drive_faults
+from orchestrator.planning.checks.hosts import check_hosts
+from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, release_faults, tenant_warnings
+from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.layout import reshaping
+from orchestrator.planning.layout.lay_out import held_layout, lay_out
 from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, plan_stop, require_state
+from orchestrator.planning.trust import pem_blocks
 from orchestrator.spec.load import load_spec
 
 GIB = 1024**3
@@ -120,21 +123,21 @@ class World:
     def plan(self, names=None, refill=False, swaps=()):
         """The checks and plans of a deploy, by tenant. `refill` makes it `heal`, or `replace-host`."""
         seen = self.observe()
-        refuse_if([fault for name in self.spec.tenants for fault in preflight.identity_faults(name, seen)])
+        refuse_if([fault for name in self.spec.tenants for fault in identity_faults(name, seen)])
         held = {name: self._held(name, seen, swaps) for name in names or self.spec.tenants}
         instances = {
             name: self.instance(name, layout)
             for name, layout in self.lay_out(names, held).items()
             if refill or not (seen.state(name) == "stopped" or set(layout.nodes) <= seen.resting(name))
         }
-        found = preflight.check_hosts(self.spec, instances, seen)
+        found = check_hosts(self.spec, instances, seen)
         for name, each in instances.items():
             shared, absent = each.tenant.shared_drives, () if refill else seen.resting(name)
-            found.problems += preflight.cpu_faults(each.tenant, each.layout, seen)
+            found.problems += cpu_faults(each.tenant, each.layout, seen)
             found.problems += reshaping.reuse_faults(each.tenant, each.layout)
-            found.problems += preflight.release_faults(each, seen)
+            found.problems += release_faults(each, seen)
             found.problems += drive_faults(name, shared, each.layout, held[name], seen, refill, absent)
-            found.warnings += preflight.tenant_warnings(each)
+            found.warnings += tenant_warnings(each)
         refuse_if(found.problems)
         self.warnings = found.warnings
         return {name: self._plan(each, seen, refill and held[name]) for name, each in instances.items()}

@@ -10,10 +10,10 @@ from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.engines.minio.adoption.settings import Report
 from orchestrator.model.errors import Refusal
 from orchestrator.model.secrets import Keys
-from orchestrator.targets.foreign import ForeignService, copy_program
+from orchestrator.targets.foreign.minio import OldServer
+from orchestrator.targets.foreign.service import ForeignService, copy_program
 from orchestrator.targets.hosts import Hosts
-from orchestrator.targets.minio_foreign import OldServer
-from orchestrator.workflows.adopt import minio_reading
+from orchestrator.workflows.steps import minio_reading
 from playbooks.module_utils.s3fleet_host import dispatch, foreign
 from tests.binaries import OLD_MINIO, minio
 from tests.minio_server import running_minio

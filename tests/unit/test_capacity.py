@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.planning.capacity import outlook, zone_losses
+from orchestrator.planning.layout.capacity import outlook, zone_losses
 from tests.cases.world import FOUR, GIB, World
 
 MAIN = {"hosts": FOUR["hosts"], "drives": "/d1"}

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.planning.peers import Attempt, listeners, peer_faults
+from orchestrator.planning.checks.peers import Attempt, listeners, peer_faults
 from tests.cases.world import FOUR, ONE, World
 
 

@@ -24,8 +24,8 @@ from orchestrator.planning.kubernetes.workload import render_pods
 from orchestrator.planning.render import render_tenant
 from orchestrator.state.certificates import issue
 from orchestrator.state.generate import new_secrets
-from orchestrator.workflows.manifests import tenant_manifests
 from orchestrator.workflows.options import Options
+from orchestrator.workflows.render.manifests import tenant_manifests
 from tests.binaries import installed
 from tests.cases.world import FOUR, ONE, World, pem
 from tests.unit.test_kube_planning import make  # noqa: F401 - a fixture

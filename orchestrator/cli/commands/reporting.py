@@ -8,11 +8,10 @@ import typer
 
 from orchestrator.cli.arguments import Call, command, flag
 from orchestrator.cli.reports import run_then, save
-from orchestrator.cli.runner import run_on_fleet
+from orchestrator.cli.runner import run_on_fleet, show_nothing
 from orchestrator.cli.screen import Screen
-from orchestrator.cli.views import outcomes
+from orchestrator.cli.views.reporting import show_history, show_metrics_config
 from orchestrator.model.events import Outcome
-from orchestrator.model.units import plural
 
 app = typer.Typer()
 
@@ -24,9 +23,9 @@ def status(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write it as a web page.")] = None,
 ) -> int:
     """Show each tenant, node, drive and certificate."""
-    from orchestrator.cli.views.status import watch as status_watch
     from orchestrator.cli.views.status.page import page
     from orchestrator.cli.views.status.terminal import show_status
+    from orchestrator.cli.watch import watch_status
     from orchestrator.workflows.fleet import Fleet
     from orchestrator.workflows.status import status
 
@@ -43,9 +42,7 @@ def status(
         return run_then(call, once, publish, show_status)
     if call.as_json:
         raise typer.BadParameter("--json prints one object, so it cannot --watch")
-    return run_then(
-        call, lambda screen, _: status_watch.watch(screen, publish), lambda _: None, outcomes.nothing
-    )
+    return run_then(call, lambda screen, _: watch_status(screen, publish), lambda _: None, show_nothing)
 
 
 @command(
@@ -64,7 +61,7 @@ def smoke(
     ] = None,
 ) -> int:
     """Try S3 and access rules on every node and gateway."""
-    from orchestrator.cli.views import junit as smoke_junit
+    from orchestrator.cli.views.junit import junit as junit_xml
     from orchestrator.cli.views.smoke import show_smoke
 
     if endpoint is None and ca_bundle:
@@ -86,10 +83,18 @@ def smoke(
 
     def publish(outcome: Outcome) -> None:
         if junit:
-            save(junit, smoke_junit.junit(outcome))
+            save(junit, junit_xml(outcome))
             outcome.extra["junit"] = str(junit)
 
     return run_then(call, work, publish, show_smoke)
+
+
+@command(app, "s3fleet history", "s3fleet history -t acme --json")
+def history(call: Call) -> int:
+    """Show who changed what, when, and the outcome."""
+    from orchestrator.workflows.history import history
+
+    return run_on_fleet(call, history, show_history)
 
 
 @command(app, "s3fleet metrics-config", "s3fleet metrics-config -t 'acme-*' --out monitoring")
@@ -102,13 +107,4 @@ def metrics_config(
     """Write a Prometheus scrape config, tokens and alert rules."""
     from orchestrator.workflows.metrics import metrics_config
 
-    return run_on_fleet(call, lambda fleet: metrics_config(fleet, out), _show_metrics_config)
-
-
-def _show_metrics_config(screen: Screen, outcome: Outcome) -> None:
-    if config := outcome.extra.get("config"):
-        nodes = sum(len(entry["targets"]) for entry in outcome.tenants.values())
-        screen.say(
-            f"Wrote {config}, for {plural(nodes, 'node')} of {plural(len(outcome.tenants), 'tenant')}."
-        )
-        screen.closing = ["Copy its whole folder to the Prometheus server. The files in tokens/ are secret."]
+    return run_on_fleet(call, lambda fleet: metrics_config(fleet, out), show_metrics_config)

@@ -6,7 +6,8 @@ import typer
 
 from orchestrator.cli.arguments import Call, Tenant, command, flag
 from orchestrator.cli.runner import run_on_fleet
-from orchestrator.cli.views import outcomes
+from orchestrator.cli.views.changes import show_deploy, show_operation
+from orchestrator.cli.views.reporting import show_maintenance_check
 
 app = typer.Typer()
 
@@ -18,17 +19,17 @@ def _word(name: str) -> object:
 @command(app, "s3fleet drain initech main", changes=True)
 def drain(call: Call, tenant: Tenant, pool: Annotated[str, _word("POOL")]) -> int:
     """Move a pool's data to the others, so that it can leave the spec."""
-    from orchestrator.workflows.moving import drain
+    from orchestrator.workflows.pools import drain
 
-    return run_on_fleet(call, lambda fleet: drain(fleet, tenant, pool), outcomes.operated)
+    return run_on_fleet(call, lambda fleet: drain(fleet, tenant, pool), show_operation)
 
 
 @command(app, "s3fleet rebalance initech", changes=True)
 def rebalance(call: Call, tenant: Tenant) -> int:
     """Even out how full a tenant's pools are."""
-    from orchestrator.workflows.moving import rebalance
+    from orchestrator.workflows.pools import rebalance
 
-    return run_on_fleet(call, lambda fleet: rebalance(fleet, tenant), outcomes.operated)
+    return run_on_fleet(call, lambda fleet: rebalance(fleet, tenant), show_operation)
 
 
 @command(app, "s3fleet heal initech", changes=True)
@@ -36,7 +37,7 @@ def heal(call: Call, tenant: Tenant) -> int:
     """Refill swapped drives or a reinstalled host, and check every object."""
     from orchestrator.workflows.repair import heal
 
-    return run_on_fleet(call, lambda fleet: heal(fleet, tenant), outcomes.deployed)
+    return run_on_fleet(call, lambda fleet: heal(fleet, tenant), show_deploy)
 
 
 @command(app, "s3fleet replace-host node3 node9 --allow-downtime", changes=True)
@@ -50,7 +51,7 @@ def replace_host(call: Call, hosts: Annotated[list[str], _word("OLD NEW")]) -> i
         )
     swaps = dict(zip(hosts[::2], hosts[1::2], strict=True))
     call = call.with_options(command=f"replace-host {' '.join(hosts)}")
-    return run_on_fleet(call, lambda fleet: replace_hosts(fleet, swaps), outcomes.deployed)
+    return run_on_fleet(call, lambda fleet: replace_hosts(fleet, swaps), show_deploy)
 
 
 @command(app, *(f"s3fleet maintenance node3 --{step}" for step in ("check", "begin", "end")), changes=True)
@@ -70,5 +71,5 @@ def maintenance(
         raise typer.BadParameter("give one of --check, --begin and --end")
     step = maintenance.check if check else maintenance.begin if begin else maintenance.end
     return run_on_fleet(
-        call, lambda fleet: step(fleet, host), outcomes.maintenance_checked if check else outcomes.operated
+        call, lambda fleet: step(fleet, host), show_maintenance_check if check else show_operation
     )

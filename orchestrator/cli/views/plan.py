@@ -1,10 +1,12 @@
 """A plan for people: per tenant, what changes and why, what it costs, and whether it can be undone."""
 
+import shlex
 from collections.abc import Mapping
 
-from orchestrator.cli.screen import Screen, Span
+from orchestrator.cli.screen import Screen
+from orchestrator.cli.text import Span
 from orchestrator.cli.views.wording import is_local, listed, resilience
-from orchestrator.model.events import Json
+from orchestrator.model.events import Json, Outcome
 from orchestrator.model.units import format_size, plural
 
 _COSTS: dict[str, Span] = {
@@ -81,3 +83,22 @@ def _show_tenant(screen: Screen, name: str, entry: Json) -> None:
     for line in entry.get("diff", "").splitlines():
         screen.say((f"      {line}", _DIFF_STYLES.get(line[:1], "")))
     screen.say()
+
+
+def show_plan_verdict(screen: Screen, outcome: Outcome) -> None:
+    entries = outcome.tenants.values()
+    if stopped := [name for name, entry in outcome.tenants.items() if entry.get("result") == "stopped"]:
+        screen.say(f"Stopped, so left as they are until started: {listed(stopped)}")
+    changing = [entry for entry in entries if entry.get("changes")]
+    if changing:
+        consent = " --allow-downtime" if any(entry["disruption"] == "downtime" for entry in changing) else ""
+        picked = "".join(f" -t {shlex.quote(glob)}" for glob in screen.options.tenants)
+        counts = f"{len(changing)} of {plural(len(entries), 'tenant')} would change"
+        screen.closing = [f"{counts} ({screen.elapsed}). Next: ", screen.suggest(f"deploy{picked}{consent}")]
+    elif drifted := [name for name, entry in outcome.tenants.items() if entry.get("drift")]:
+        screen.closing = [("Drift", "yellow"), f" that a deploy leaves as it is: {listed(drifted)}."]
+    elif not outcome.errors:
+        screen.closing = [
+            ("No changes", "green"),
+            f" for {plural(len(entries), 'tenant')} ({screen.elapsed}).",
+        ]

@@ -2,7 +2,9 @@
 
 from statistics import median
 
-from orchestrator.cli.screen import Screen, Span
+from orchestrator.cli.screen import Screen
+from orchestrator.cli.text import Span
+from orchestrator.cli.views.wording import has_pods
 from orchestrator.model.events import Json, Outcome
 from orchestrator.model.units import plural
 
@@ -17,7 +19,7 @@ def show_smoke(screen: Screen, outcome: Outcome) -> None:
         verdict: Span = ("passed", "green") if entry.get("ok") else ("FAILED", "bold red")
         where = f" on {plural(len(tried), 'endpoint')}" if tried else ""
         state = f" ({entry['state']})" if entry.get("state") else ""
-        route = ", through a port-forward" if entry.get("topology") == "cloud-scale" else ", through SSH"
+        route = ", through a port-forward" if has_pods(entry) else ", through SSH"
         screen.say((name, "bold"), ": ", verdict, where, state, route if entry.get("tunnelled") else "")
         headers = ("  CHECK", "RESULT", *(("MEDIAN", "SLOWEST", "ON") if len(tried) > 1 else ("TIME",)))
         screen.table(headers, (_row(title, checks)[: len(headers)] for title, checks in by_name.items()))

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from orchestrator.model.events import Json
+from orchestrator.cli.screen import Screen
+from orchestrator.model.events import Json, Outcome
 from orchestrator.model.units import plural
 
 _LONGEST_LIST = 8
@@ -33,5 +34,17 @@ def resilience(entry: Json) -> str:
     if standalone:
         return text
     spare = entry["tolerated_host_failures"]
-    unit = "failed pod" if entry["topology"] == "cloud-scale" else "failed host"
+    unit = "failed pod" if has_pods(entry) else "failed host"
     return f"{text}; writes survive {plural(spare['writes'], unit)}, reads {spare['reads']}"
+
+
+def has_pods(entry: Json) -> bool:
+    return entry.get("topology") == "cloud-scale"
+
+
+def commit_advice(screen: Screen, outcome: Outcome) -> str:
+    file = screen.options.file
+    state = f"{file.with_suffix('.lock')} and {file.with_suffix('.secrets')}/"
+    # Another checkout could do nothing with the state of tenants that live in this one.
+    local = any(is_local(entry) for entry in outcome.tenants.values())
+    return f"Wrote {state}." if local else f"Commit {state}."

@@ -10,7 +10,7 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.inventory import Inventory, url_host
 from orchestrator.model.layout import Layout
 from orchestrator.model.spec import KubernetesSpec, Spec, Tenant
-from orchestrator.planning import pools
+from orchestrator.planning.layout import pools
 
 
 def _place(tenant: Tenant, wishes: KubernetesSpec, port: int) -> ClusterPlace:

@@ -1,1 +1,1 @@
-"""`adopt`, and the takeover that the next deploy makes."""
+"""`adopt`: brings a running, hand-installed MinIO under the spec."""

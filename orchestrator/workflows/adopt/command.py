@@ -1,6 +1,6 @@
 """`adopt`: describes a running, hand-installed MinIO in the spec, the lock file and the vault.
 
-It only reads the hosts. The next deploy takes the server over: see takeover.py.
+It only reads the hosts. The next deploy takes the server over: see steps/takeover.py.
 """
 
 import re
@@ -21,18 +21,18 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts
 from orchestrator.model.secrets import Inheritance, TenantSecrets
 from orchestrator.model.spec import BinarySource
-from orchestrator.planning.pools import natural
+from orchestrator.planning.layout.pools import natural
 from orchestrator.planning.takeover import consequences, needs_shared_drives
 from orchestrator.spec import editing, values
 from orchestrator.spec.mistakes import Invalid
 from orchestrator.state import generate
 from orchestrator.state.files import write_atomically
-from orchestrator.targets.foreign import ForeignService, copy_program
-from orchestrator.workflows.adopt import minio_reading
+from orchestrator.targets.foreign.service import ForeignService, copy_program
 from orchestrator.workflows.adopt.tls import KeptTls, choose_adopted_tls
-from orchestrator.workflows.endpoints import summary, urls
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.survey import survey
+from orchestrator.workflows.steps import minio_reading
+from orchestrator.workflows.steps.endpoints import summary, urls
+from orchestrator.workflows.steps.survey import survey
 
 _ENGINE = "minio"
 _UNIT = re.compile(r"[A-Za-z0-9_][A-Za-z0-9:_.@\\-]{0,240}")

@@ -15,8 +15,8 @@ from orchestrator.model.spec import SuppliedTls, Tenant
 from orchestrator.spec import values
 from orchestrator.spec.mistakes import Invalid
 from orchestrator.state.certificates import UNREADABLE, key_text, names_in
-from orchestrator.workflows.certificates import supplied_tls
 from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.certificates import supplied_tls
 
 
 @dataclass(frozen=True)

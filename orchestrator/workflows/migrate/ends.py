@@ -11,12 +11,12 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Endpoint, url_host
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Access, Keys
-from orchestrator.workflows.certificates import client_trust
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.keeping_secrets import required_secrets
-from orchestrator.workflows.reaching import probe_for
-from orchestrator.workflows.smoke.endpoint import region_in, trust_in
-from orchestrator.workflows.survey import layout_of, survey
+from orchestrator.workflows.steps.certificates import client_trust
+from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.outside_server import region_in, trust_in
+from orchestrator.workflows.steps.secrets import required_secrets
+from orchestrator.workflows.steps.survey import layout_of, survey
 
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 _TOKEN = "AWS_SESSION_TOKEN"

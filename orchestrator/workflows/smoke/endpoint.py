@@ -1,7 +1,5 @@
 """`smoke --endpoint`: the checks on one URL, with keys from AWS_*. Needs no spec, SSH or Ansible."""
 
-import re
-import ssl
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -13,12 +11,10 @@ from orchestrator.model.events import Outcome, Reporter
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access, Keys
 from orchestrator.model.spec import PROBE_BUCKET
-from orchestrator.spec.files import read_text
-from orchestrator.spec.mistakes import Invalid
 from orchestrator.workflows.smoke.results import as_json, failures
+from orchestrator.workflows.steps.outside_server import region_in, trust_in
 
 _KEY_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
-_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----", re.ASCII)
 
 
 def smoke_endpoint(
@@ -69,27 +65,3 @@ def _keys(variables: Mapping[str, str]) -> Keys:
         problems.append(Problem("AWS_SESSION_TOKEN", problem, "unset it, and use the tenant's own keys"))
     refuse_if(problems)
     return Keys(*(variables[name] for name in _KEY_VARIABLES))
-
-
-def region_in(variables: Mapping[str, str]) -> str:
-    for name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
-        if region := variables.get(name):
-            if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?", region):
-                raise Refusal(Problem(name, "it is not a region's name", "use one such as us-east-1"))
-            return region
-    return "us-east-1"
-
-
-def trust_in(given: Path | None, variables: Mapping[str, str]) -> str | None:
-    where, written = ("--ca-bundle", given) if given else ("AWS_CA_BUNDLE", variables.get("AWS_CA_BUNDLE"))
-    if not written:
-        return None
-    fix = "name a PEM file with the endpoint's CA, such as the `ca_bundle` of `s3fleet credentials`"
-    try:
-        trust = "\n".join(_CERTIFICATE.findall(read_text(Path(written), str(written))))
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=trust)
-    except Invalid as error:
-        raise Refusal(Problem(where, error.problem, fix)) from None
-    except (ssl.SSLError, ValueError):
-        raise Refusal(Problem(where, f"{written} holds no readable certificate", fix)) from None
-    return trust

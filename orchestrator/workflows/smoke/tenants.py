@@ -15,12 +15,12 @@ from orchestrator.model.smoke import Check
 from orchestrator.planning.assessment import merged
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Key
-from orchestrator.workflows.certificates import client_trust, expiry_warnings
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.keeping_secrets import as_served, stored_secrets
-from orchestrator.workflows.reaching import probe_for
 from orchestrator.workflows.smoke.results import as_json, failures
-from orchestrator.workflows.survey import layout_of, survey, unreachable_hosts
+from orchestrator.workflows.steps.certificates import client_trust, expiry_warnings
+from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.secrets import as_served, stored_secrets
+from orchestrator.workflows.steps.survey import layout_of, survey, unreachable_hosts
 
 _ENDPOINTS_AT_ONCE = 4  # of one tenant; each holds a multipart upload in memory
 

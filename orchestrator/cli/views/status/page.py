@@ -1,6 +1,6 @@
 """The fleet's state as one HTML page that loads nothing."""
 
-from orchestrator.cli.screen import printable
+from orchestrator.cli.text import printable
 from orchestrator.cli.views.status import picture
 from orchestrator.engines.templating import render
 from orchestrator.model.events import Outcome

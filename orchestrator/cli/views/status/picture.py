@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from orchestrator.cli.views.wording import has_pods
 from orchestrator.model.events import Json, Outcome
 from orchestrator.model.units import format_size, plural
 
@@ -71,7 +72,7 @@ def tally(tenants: Mapping[str, Json]) -> tuple[str, list[Value]]:
     """The fleet's size, and how many tenants are in each state."""
     found: dict[str, set[str]] = {"host": set(), "pod": set()}
     for entry in tenants.values():
-        found["pod" if entry.get("topology") == "cloud-scale" else "host"].update(cells(entry))
+        found["pod" if has_pods(entry) else "host"].update(cells(entry))
     places = " and ".join(plural(len(names), kind) for kind, names in found.items() if names) or "0 hosts"
     states = Counter(entry.get("state") or "unknown" for entry in tenants.values())
     counts = [Value(f"{count} {state}", _state(state).tone) for state, count in states.most_common()]

@@ -5,7 +5,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from orchestrator.cli.screen import Screen, Span
+from orchestrator.cli.screen import Screen
+from orchestrator.cli.text import Span
 from orchestrator.cli.views.status import picture
 from orchestrator.cli.views.status.picture import Cell, HostRow, Value
 from orchestrator.model.events import Outcome

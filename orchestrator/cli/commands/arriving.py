@@ -1,0 +1,62 @@
+"""The commands that bring existing servers and objects into the fleet."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.arguments import Call, command, flag
+from orchestrator.cli.runner import run_on_fleet
+from orchestrator.cli.views.adopt import show_adopt
+from orchestrator.cli.views.migrate import show_migrate
+
+app = typer.Typer()
+
+
+@command(app, "s3fleet adopt legacy --hosts rack1 --unit minio.service")
+def adopt(
+    call: Call,
+    tenant: Annotated[str, typer.Argument(metavar="TENANT", show_default=False)],
+    hosts: Annotated[str, typer.Option(metavar="PATTERN", help="All its nodes, as an Ansible pattern.")],
+    unit: Annotated[str, typer.Option("--unit", metavar="UNIT", help="The systemd unit that runs it.")],
+) -> int:
+    """Add a running MinIO to the spec, for the next deploy to take over. Changes no host."""
+    from orchestrator.workflows.adopt.command import adopt
+
+    return run_on_fleet(call, lambda fleet: adopt(fleet, tenant, hosts, unit), show_adopt)
+
+
+@command(
+    app,
+    "s3fleet migrate old new",
+    "s3fleet migrate https://minio.example.com:9000 acme --bucket logs --ca-bundle ca.pem",
+)
+def migrate(
+    call: Call,
+    source: Annotated[str, typer.Argument(metavar="SOURCE", show_default=False)],
+    destination: Annotated[str, typer.Argument(metavar="DEST", show_default=False)],
+    bucket: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only these buckets; repeatable.")
+    ] = None,
+    ca_bundle: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With a URL: the CAs to trust.")
+    ] = None,
+    leave_behind: Annotated[
+        bool, flag("--leave-behind", "Consent to go without what cannot be copied, such as history.")
+    ] = False,
+    overwrite: Annotated[
+        bool, flag("--overwrite", "Consent to replace objects that are newer in DEST.")
+    ] = False,
+    quick: Annotated[bool, flag("--quick", "Read back only what this run copies.")] = False,
+) -> int:
+    """Copy a tenant's objects to another, and read them back.
+
+    SOURCE may be a URL, with keys from AWS_*. --forks sets how many objects or parts move at once.
+    """
+    from orchestrator.workflows.migrate.command import Request, migrate
+
+    if call.options.tenants:
+        raise typer.BadParameter("this command takes SOURCE and DEST, so -t does not apply")
+    request = Request(source, destination, tuple(bucket or ()), ca_bundle, leave_behind, overwrite, quick)
+    return run_on_fleet(call, lambda fleet: migrate(fleet, request, os.environ), show_migrate)

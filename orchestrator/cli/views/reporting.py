@@ -1,0 +1,46 @@
+"""What the smaller reports show: logs, history, metrics-config and maintenance --check."""
+
+from orchestrator.cli.screen import Screen
+from orchestrator.cli.text import printable
+from orchestrator.model.events import Json, Outcome
+from orchestrator.model.units import plural
+
+_OUTCOME_STYLES = {"done": "green", "failed": "red"}
+
+
+def show_log_line(entry: Json) -> None:
+    source = entry["host"] + ("" if entry["role"] == "server" else f" ({entry['role']})")
+    print(printable(f"{source} | {entry['line']}"), flush=True)
+
+
+def show_maintenance_check(screen: Screen, outcome: Outcome) -> None:
+    rows = [
+        (name, ("yes", "green") if entry["safe"] else ("NO", "bold red"), entry["reason"] or "")
+        for name, entry in outcome.tenants.items()
+    ]
+    screen.table(("TENANT", "KEEPS SERVING", "WHY NOT"), rows)
+    if not outcome.errors:
+        screen.closing = [("The host can go down now.", "green")]
+
+
+def show_history(screen: Screen, outcome: Outcome) -> None:
+    entries = [(entry, name) for name, tenant in outcome.tenants.items() for entry in tenant["history"]]
+    for entry, name in sorted(entries, key=lambda pair: pair[0]["time"]):
+        when = entry["time"][:19].replace("T", " ")
+        result = entry["outcome"], _OUTCOME_STYLES.get(entry["outcome"], "yellow")
+        screen.say(
+            (f"{when} UTC  ", "dim"), (name, "bold"), f"  {entry['command']} by {entry['operator']}: ", result
+        )
+        for change in entry["changes"]:
+            screen.say(f"    {change}")
+    if not entries and not outcome.errors:
+        screen.closing = ["No changes are recorded on these hosts."]
+
+
+def show_metrics_config(screen: Screen, outcome: Outcome) -> None:
+    if config := outcome.extra.get("config"):
+        nodes = sum(len(entry["targets"]) for entry in outcome.tenants.values())
+        screen.say(
+            f"Wrote {config}, for {plural(nodes, 'node')} of {plural(len(outcome.tenants), 'tenant')}."
+        )
+        screen.closing = ["Copy its whole folder to the Prometheus server. The files in tokens/ are secret."]

@@ -1,0 +1,169 @@
+"""Whether each data directory is fit for its tenant: mounted, its own, and not lost."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+
+from orchestrator.model.errors import Problem
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Directory, HostFacts, Installed, Observation
+from orchestrator.model.spec import Tenant
+from orchestrator.model.units import format_size
+from orchestrator.planning.generations import GUARD_INPUT
+from orchestrator.planning.kubernetes.checks import claim_faults
+from orchestrator.planning.layout.reshaping import refill_faults
+
+MIN_FREE_BYTES = 64 * 1024**2
+_OTHER_PLACE = "give this tenant other `drives`"
+
+
+def unusable(where: str, found: Directory) -> Problem | None:
+    if found.missing_mount:
+        return Problem(where, f"{found.missing_mount} is not mounted", "mount it, then run the command again")
+    if found.fault:
+        return Problem(where, f"it cannot be read: {found.fault}", "repair or replace the drive")
+    return None
+
+
+def _common_fault(where: str, found: Directory) -> Problem | None:
+    if problem := unusable(where, found):
+        return problem
+    if found.read_only:
+        return Problem(where, "its filesystem is read-only", "check the drive, and remount it read-write")
+    if found.closed_parent:
+        closed = f"the tenant's own user cannot enter {found.closed_parent}"
+        return Problem(where, closed, "allow that with `chmod o+x`, or choose another place")
+    return None
+
+
+def _foreign(where: str, name: str, found: Directory) -> Problem | None:
+    if found.mark and found.mark.tenant == name:
+        problem = f"it holds the data of another tenant named {name}, of fleet {found.mark.fleet}"
+        return Problem(where, problem, f"restore that tenant's secrets and lock file, or {_OTHER_PLACE}")
+    if found.mark:
+        return Problem(
+            where, f"it belongs to tenant {found.mark.tenant} of fleet {found.mark.fleet}", _OTHER_PLACE
+        )
+    if not found.empty:
+        return Problem(
+            where, "it holds files that s3fleet did not put there", f"move them, or {_OTHER_PLACE}"
+        )
+    if found.inside:
+        return Problem(where, f"it lies inside {found.inside}, which another server uses", _OTHER_PLACE)
+    return None
+
+
+def _new_fault(where: str, name: str, found: Directory) -> Problem | None:
+    problem = _common_fault(where, found) or _foreign(where, name, found)
+    if problem is None and found.free_bytes < MIN_FREE_BYTES:
+        return Problem(
+            where, f"only {format_size(found.free_bytes)} is free", f"make room, or {_OTHER_PLACE}"
+        )
+    return problem
+
+
+def _shared(name: str, host: str, directories: Sequence[str], facts: HostFacts) -> Iterator[Problem]:
+    first_on: dict[str, str] = {}
+    for directory in directories:
+        found = facts.directories[directory]
+        other = "/" if found.on_root else first_on.setdefault(found.device, directory)
+        if other != directory and not found.missing_mount:
+            yield Problem(
+                _where(name, host, directory),
+                f"it shares a filesystem with {other}, so it is no drive of its own; is it mounted?",
+                "mount a drive there, or set `shared_drives: true` and accept that they fail together",
+            )
+
+
+def _where(name: str, host: str, directory: str) -> str:
+    return f"{name} on {host}: {directory}"
+
+
+def new_drive_faults(
+    tenant: Tenant, host: str, directories: Sequence[str], facts: HostFacts
+) -> list[Problem]:
+    """For a standalone tenant that is yet to be placed."""
+    name = tenant.name
+    faults = [_new_fault(_where(name, host, path), name, facts.directories[path]) for path in directories]
+    shared = (
+        _shared(name, host, directories, facts) if len(directories) > 1 and not tenant.shared_drives else ()
+    )
+    return [*filter(None, faults), *shared]
+
+
+def _is_joining(installed: Installed, directory: str) -> bool:
+    """Whether the host has yet to be verified with this drive, which may then have stored nothing."""
+    server = installed.server
+    if installed.state != "active" or not (server and server.verified):
+        return installed.state == "active"
+    verified = server.generation(server.verified)
+    # A local tenant's paths begin at its root folder.
+    drives = json.loads(verified.shown[GUARD_INPUT])["drives"] if verified else [directory]
+    return not any(path.endswith(directory) for path in drives)
+
+
+def blank_drives(held: Layout | None, observation: Observation) -> list[tuple[str, str]]:
+    """The (host, directory) pairs that should hold the tenant's data, are mounted, and hold nothing."""
+    if held is None or held.deployment_id is None or held.cluster:
+        return []
+    blank = []
+    for host in (host for host in held.nodes if host in observation.hosts):
+        installed = [each for each in observation.hosts[host].tenants.values() if each.layout.id == held.id]
+        for directory in held.slots(host):
+            found = observation.hosts[host].directories[directory]
+            joining = any(_is_joining(each, directory) for each in installed)
+            if found.empty and not unusable("", found) and not (joining and found.mark):
+                blank.append((host, directory))
+    return blank
+
+
+def _own_fault(where: str, found: Directory, slot: str, layout: Layout) -> Problem | None:
+    if found.mark and found.mark.slot != slot:
+        problem = f"it holds the drive of slot {found.mark.slot} (pool/host/drive), and should hold {slot}"
+        return Problem(where, problem, "mount each drive where it was before")
+    if layout.deployment_id and found.deployment_id not in (None, layout.deployment_id):
+        return Problem(
+            where, "it holds the data of another deployment", "mount the drive that was there before"
+        )
+    return _common_fault(where, found)
+
+
+def drive_faults(
+    name: str,
+    may_share: bool,
+    layout: Layout,
+    held: Layout | None,
+    observation: Observation,
+    refill: bool = False,
+    absent: Collection[str] = (),
+) -> list[Problem]:
+    """With `refill`, blank drives are accepted, for the rest to heal onto."""
+    if layout.cluster:
+        return claim_faults(name, layout, held, observation)
+    blank = set(blank_drives(held, observation))
+    problems: list[Problem | None] = []
+    if refill:
+        problems += refill_faults(name, layout, blank)
+    for host in (host for host in layout.nodes if host not in absent):
+        facts, slots = observation.hosts[host], layout.slots(host)
+        all_blank = all((host, directory) in blank for directory in slots)
+        for directory, slot in slots.items():
+            where, found = _where(name, host, directory), facts.directories[directory]
+            refilled = found.deployment_id is not None and found.deployment_id == layout.deployment_id
+            ours = found.mark.id == layout.id if found.mark else refilled
+            # A marked drive beside others with data is one that the server is refilling by itself.
+            if (host, directory) in blank and not refill and (all_blank or not ours):
+                problems.append(_lost(where, name, layout))
+            elif ours:
+                problems.append(_own_fault(where, found, slot, layout))
+            else:
+                problems.append(_new_fault(where, name, found))
+        if layout.drive_count > 1 and not may_share:
+            problems += _shared(name, host, list(slots), facts)
+    return list(filter(None, problems))
+
+
+def _lost(where: str, name: str, layout: Layout) -> Problem:
+    fix = f"if the drive was replaced, `s3fleet heal {name}` refills it"
+    if layout.parity == 0:
+        fix = f"if the data is gone for good, `s3fleet destroy {name} --purge-data` lets it start anew"
+    return Problem(where, "it should hold the tenant's data, and is empty", f"mount or restore it; {fix}")

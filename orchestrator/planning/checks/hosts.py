@@ -1,0 +1,110 @@
+"""Whether each host can carry its tenants: clock, programs, memory and ports."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import Instance
+from orchestrator.model.observation import HostFacts, Observation
+from orchestrator.model.spec import Spec
+from orchestrator.model.units import format_size
+from orchestrator.planning.kubernetes.checks import cluster_warnings
+
+# S3 signatures are refused beyond 15 minutes, between nodes too.
+MAX_CLOCK_SKEW = 300
+_NOTABLE_CLOCK_SKEW = 10
+_ROOM_FOR_A_BINARY = 256 * 1024**2
+
+
+@dataclass
+class Findings:
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Observation) -> Findings:
+    found = Findings()
+    by_host: dict[str, list[Instance]] = {}
+    for instance in instances.values():
+        if instance.layout.cluster:  # the scheduler checks its nodes
+            found.warnings += cluster_warnings(instance, observation)
+            continue
+        for host in instance.layout.hosts:
+            by_host.setdefault(host, []).append(instance)
+    for host, residents in sorted(by_host.items()):
+        facts = observation.hosts[host]
+        _check_machine(found, host, facts, residents)
+        _check_memory(found, spec, host, facts, residents)
+        resting = any(installed.maintenance for installed in facts.tenants.values())
+        for instance in residents:
+            if resting and instance.tenant.name not in facts.tenants:
+                fix = f"end that first, with `s3fleet maintenance {host} --end`"
+                found.problems.append(
+                    Problem(f"{instance.tenant.name} on {host}", "the host is in maintenance", fix)
+                )
+            found.problems += _port_faults(instance, host, facts)
+    return found
+
+
+def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list[Instance]) -> None:
+    if not facts.has_systemd and not residents[0].local:
+        found.problems.append(Problem(host, "systemd is not running", "use a host that boots with systemd"))
+    clock = f"clock is {abs(facts.clock_skew):.0f} s {'ahead of' if facts.clock_skew > 0 else 'behind'} ours"
+    if abs(facts.clock_skew) > MAX_CLOCK_SKEW:
+        found.problems.append(Problem(host, f"its {clock}", "set the time on both, for example with NTP"))
+    elif abs(facts.clock_skew) > _NOTABLE_CLOCK_SKEW:
+        found.warnings.append(f"{host}'s {clock}; check NTP.")
+    proxied = (
+        i for i in residents if host in i.layout.gateways or engine_named(i.layout.engine).needs_haproxy
+    )
+    if not facts.has_haproxy and (user := next(proxied, None)):
+        fix = "install it there with `apt-get install haproxy` or `dnf install haproxy` (2.4 or later)"
+        what = "a gateway" if host in user.layout.gateways else f"the HTTPS of {user.layout.engine}"
+        found.problems.append(Problem(host, f"{what} needs HAProxy, and it is not installed", fix))
+    wanted = {instance.builds[host].sha256 for instance in residents if host in instance.builds}
+    if facts.system_free_bytes < _ROOM_FOR_A_BINARY * len(wanted - facts.binaries):
+        problem = f"only {format_size(facts.system_free_bytes)} is free for binaries under /opt/s3fleet"
+        found.problems.append(Problem(host, problem, f"free {format_size(_ROOM_FOR_A_BINARY)} for each"))
+
+
+def _check_memory(
+    found: Findings, spec: Spec, host: str, facts: HostFacts, residents: list[Instance]
+) -> None:
+    nodes = [instance.tenant for instance in residents if host in instance.layout.nodes]
+    serving = {name for name, installed in facts.tenants.items() if installed.server}
+    new = [tenant for tenant in nodes if tenant.name not in serving]
+    needed = sum(engine_named(tenant.engine).idle_memory for tenant in new)
+    if needed > facts.memory_available:
+        problem = f"the new servers need {format_size(needed)} of memory when idle, and only "
+        problem += f"{format_size(facts.memory_available)} is available"
+        found.problems.append(Problem(host, problem, "add memory, or put some tenants on other hosts"))
+    names = serving.union(tenant.name for tenant in nodes) & spec.tenants.keys()
+    memory = sum(spec.tenants[name].limits.memory or 0 for name in names)
+    cpu = sum(spec.tenants[name].limits.cpu or 0 for name in names)
+    if memory > facts.memory_total:
+        found.warnings.append(
+            f"{host} is overcommitted: its tenants' memory limits add up to {format_size(memory)}, "
+            f"and it has {format_size(facts.memory_total)}."
+        )
+    if cpu > facts.cores:
+        found.warnings.append(
+            f"{host} is overcommitted: its tenants' CPU limits add up to {cpu:g} cores, "
+            f"and it has {facts.cores}."
+        )
+
+
+def _port_faults(instance: Instance, host: str, facts: HostFacts) -> Iterator[Problem]:
+    installed = facts.tenants.get(instance.tenant.name)
+    own: set[int] = set()
+    for service in installed.services.values() if installed else ():
+        if installed and service.pid:
+            running = service.generation(service.running)
+            own.update(running.ports if running else installed.layout.ports.values())
+    for name, port in instance.layout.ports_on(host).items():
+        if port in facts.listening and port not in own:
+            yield Problem(
+                f"{instance.tenant.name} on {host}",
+                f"its {name} port {port} is in use by something else",
+                f"find it with `ss -ltnp sport = :{port}` and stop it, or give the tenant another `port`",
+            )

@@ -1,0 +1,94 @@
+"""Whether a tenant is still where it was, and may run the binary that it is given."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from orchestrator.engines import engine_named
+from orchestrator.model.build import release_order
+from orchestrator.model.errors import Problem
+from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.spec import Tenant
+from orchestrator.planning.records import newest_release
+
+
+def cpu_faults(tenant: Tenant, layout: Layout, observation: Observation) -> list[Problem]:
+    cpus = {host: observation.hosts[host].cpu for host in layout.nodes}
+    if len(Counter(cpus.values())) == 1:
+        return []
+    listed = ", ".join(f"{host} is {cpu}" for host, cpu in cpus.items())
+    problem = f"all nodes must run the very same binary, so they cannot mix CPUs: {listed}"
+    return [Problem(tenant.where("pools", layout.pools[0].name, "hosts"), problem, "use hosts of one kind")]
+
+
+def identity_faults(name: str, observation: Observation) -> list[Problem]:
+    """Signs that the inventory no longer points where it did, or that a purge is unfinished."""
+    problems = [
+        Problem(
+            f"{name} on {host}",
+            f"this machine was deployed as {installed.host}",
+            f"correct the inventory, so that {installed.host} is the name for it again",
+        )
+        for host, installed in observation.installed(name).items()
+        if installed.host != host
+    ]
+    if observation.state(name) == "purging":
+        fix = f"finish it with `s3fleet destroy {name} --purge-data`"
+        problems.append(Problem(name, "a purge of its data was cut short", fix))
+    return problems
+
+
+def old_unit_faults(name: str, observation: Observation) -> list[Problem]:
+    """Two servers must never share the data, nor may it be purged under one."""
+    return [
+        Problem(
+            f"{name} on {host}",
+            f"{found.layout.origin.unit}, which it was taken over from, is running or enabled again",
+            "stop and disable that unit; to keep it, see the way back in docs/adopting.md",
+        )
+        for host, found in observation.installed(name).items()
+        if found.old_unit_back and found.layout.origin
+    ]
+
+
+def release_faults(instance: Instance, observation: Observation) -> list[Problem]:
+    tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
+    ran = newest_release(tenant.name, observation)
+    problems = []
+    for build in instance.layout.builds.values():
+        adopted = instance.layout.origin and instance.layout.origin.sha256 == build.sha256
+        if not adopted and (fault := engine.build_fault(build)):
+            problems.append(
+                Problem(tenant.where("binary"), f"{build.label}: {fault}", "name another under `binary`")
+            )
+        elif ran and build.release and release_order(build.release) < release_order(ran):
+            problems.append(
+                Problem(
+                    tenant.where("binary"),
+                    f"{build.release} is older than {ran}, which may have rewritten {tenant.name}'s data "
+                    "in a format that the older release cannot read",
+                    f"roll forward: stay on {ran} or use a later release. To leave it, copy the objects "
+                    "to a new tenant",
+                )
+            )
+    return problems
+
+
+def unordered_releases(instance: Instance, observation: Observation) -> Iterator[str]:
+    newest = observation.newest(instance.tenant.name)
+    builds = {*newest.layout.builds.values(), *instance.layout.builds.values()} if newest else set()
+    if len(builds) > 1 and any(not (build.release or build.image) for build in builds):
+        yield (
+            f"{instance.tenant.name}'s old or new binary does not name its release, so a downgrade cannot be "
+            "ruled out. An older release may be unable to read the data."
+        )
+
+
+def tenant_warnings(instance: Instance) -> Iterator[str]:
+    tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
+    yield from filter(None, map(engine.advisory, instance.layout.builds.values()))
+    if len(instance.layout.nodes) > 1 and engine.tolerance(instance.layout).writes == 0:
+        yield f"{tenant.name} stops taking writes when any one host is down, so its restarts cannot roll."
+    if instance.local and (tenant.limits.memory or tenant.limits.cpu):
+        yield "Local tenants run without systemd, so `limits` are not enforced."

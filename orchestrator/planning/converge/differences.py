@@ -1,0 +1,46 @@
+"""Says how two generations differ, for people. Works from masked text only."""
+
+import difflib
+
+from orchestrator.model.generation import Generation
+from orchestrator.planning.generations import GUARD_INPUT
+from orchestrator.planning.trust import pem_blocks
+
+_LONGEST_VALUE = 60
+
+
+def _setting(name: str, old: str | None, new: str | None) -> str:
+    plain = all("<secret " not in text and len(text) <= _LONGEST_VALUE for text in (old or "", new or ""))
+    if new is None:
+        return f"{name} removed"
+    if old is None:
+        return f"{name} set to {new}" if plain else f"{name} set"
+    return f"{name} {old} -> {new}" if plain else f"{name} changed"
+
+
+def _changed_files(old: Generation, new: Generation) -> list[str]:
+    return [name for name in sorted({*old.shown, *new.shown}) if old.shown.get(name) != new.shown.get(name)]
+
+
+def reasons(old: Generation, new: Generation) -> str:
+    found = [
+        _setting(name, old.settings.get(name), new.settings.get(name))
+        for name in sorted({*old.settings, *new.settings})
+        if old.settings.get(name) != new.settings.get(name)
+    ]
+    moved = old.anchors.get("pools or addresses") != new.anchors.get("pools or addresses")
+    if moved and old.ports == new.ports:  # the port is part of each address
+        found.append("its pools or addresses change")
+    if old.trust != new.trust and old.trust and new.trust:
+        grows = all(block in new.trust for block in pem_blocks(old.trust))
+        found.append("trust the new CA too" if grows else "stop trusting the old CA")
+    return ", ".join(found or [f"{name} changed" for name in _changed_files(old, new)])
+
+
+def diff(role: str, old: Generation, new: Generation) -> str:
+    lines: list[str] = []
+    for name in _changed_files(old, new):
+        if name != GUARD_INPUT and not name.endswith(".crt"):
+            before, after = (side.shown.get(name, "").splitlines() for side in (old, new))
+            lines += difflib.unified_diff(before, after, f"{role}/{name}", f"{role}/{name}", n=1, lineterm="")
+    return "\n".join(lines)

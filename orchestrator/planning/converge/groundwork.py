@@ -1,0 +1,45 @@
+"""Directories, users and programs: what a tenant needs on its hosts and no generation holds."""
+
+from collections.abc import Collection
+
+from orchestrator.model.observation import Observation
+from orchestrator.model.paths import SERVER
+from orchestrator.model.plan import Change, Order
+from orchestrator.planning.converge.orders import Orders
+from orchestrator.planning.goals import Goal
+
+
+def groundwork(goal: Goal, observation: Observation, uploads: Collection[str]) -> tuple[Orders, list[Change]]:
+    """`uploads` are the hosts that lack the goal's binary."""
+    layout, newest = goal.record.layout, observation.newest(goal.name)
+    orders, changes = Orders(), []
+    for host in (host for host in layout.hosts if host not in goal.absent):
+        facts, installed = observation.hosts[host], observation.installed(goal.name).get(host)
+        # By its drives: it may leave one pool as it joins another.
+        joins = newest is not None and newest.layout.slots(host).keys().isdisjoint(layout.slots(host))
+        notes = []
+        if installed and installed.maintenance:
+            orders.add(host, Order(maintenance=False))
+            notes.append("end its maintenance")
+        for directory, slot in layout.slots(host).items():
+            found, refill = facts.directories[directory], (host, directory) in goal.refill
+            if refill or found.mark is None or not found.owned or installed is None:
+                orders.add(host, Order(claim={directory: slot}, accept_empty=refill or joins))
+                repair = "restore the owner and mode of" if found.mark else "restore the mark in"
+                if refill:
+                    changes.append(Change(host, f"refill the empty {directory} from the other drives"))
+                else:
+                    notes.append(f"{repair if found.exists else 'create'} {directory}")
+        if not (installed and installed.services):
+            continue  # installing it says it all
+        if not installed.has_account:
+            notes.append("restore its Unix user")
+        if not facts.has_guard:
+            notes.append("restore the start guard")
+        server = installed.server
+        if host in uploads and server and server.active == goal.generations[host, SERVER].id:
+            notes.append("restore its binary, which is missing or was altered")
+        if notes:
+            orders.add(host, Order())
+        changes += [Change(host, note) for note in notes]
+    return orders, changes

@@ -1,0 +1,341 @@
+"""The changes and steps that take a tenant from what the hosts have to a goal."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from orchestrator.engines import engine_named
+from orchestrator.model.observation import Observation
+from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.model.plan import (
+    AwaitRefill,
+    Change,
+    Disruption,
+    Gate,
+    Mend,
+    Order,
+    Steer,
+    Step,
+    TenantPlan,
+    Verify,
+    Write,
+)
+from orchestrator.model.secrets import ServerTls
+from orchestrator.planning.converge import differences
+from orchestrator.planning.converge.groundwork import groundwork
+from orchestrator.planning.converge.orders import Orders
+from orchestrator.planning.converge.units import Key, Need, Unit, observed_units
+from orchestrator.planning.generations import Generations
+from orchestrator.planning.goals import Goal
+from orchestrator.planning.kubernetes.drift import outdated
+from orchestrator.planning.trust import pem_blocks
+
+
+def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -> TenantPlan:
+    present = {key: wanted for key, wanted in goal.generations.items() if key[0] not in goal.absent}
+    goal = replace(goal, generations=present, bridge=None if goal.absent else goal.bridge)
+    draft = _Draft(goal, observation, idle)
+    if goal.bridge and draft.can_bridge(goal.bridge):
+        # Servers read their CAs only at start: trust both, swap the certificates, then drop the old CA.
+        draft.stage(goal.bridge, None)
+        draft.stage(goal.bridge, goal.tls)
+        draft.stage(goal.generations, None)
+    else:
+        draft.stage(goal.generations, goal.tls)
+    return draft.finish()
+
+
+class _Draft:
+    """Builds a plan stage by stage, keeping track of what the hosts will have after each."""
+
+    def __init__(self, goal: Goal, observation: Observation, idle: Collection[str]) -> None:
+        self.goal, self.layout, self.observation = goal, goal.record.layout, observation
+        self.installed = observation.installed(goal.name)
+        self.units = {key: Unit() for key in goal.generations} | observed_units(goal.name, observation, idle)
+        self.units = {key: unit for key, unit in self.units.items() if key[0] not in goal.absent}
+        self.hosts = [host for host in self.layout.hosts if host not in goal.absent]
+        for node, _ in goal.refill:
+            # A server's sandbox has only the directories that were there when it started.
+            why = "to take up its empty drives"
+            self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why, short=True)
+        for node, why in goal.restart.items():
+            self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why)
+        self.live = any(unit.serving for (_, role), unit in self.units.items() if role == SERVER)
+        self.pending = observation.pending(goal.name)
+        self.returning = bool(observation.resting(goal.name).intersection(self.hosts))
+        # Nodes or drives that were away while others served have missed writes.
+        self.replicated = self.layout.drive_count > 1 and self.layout.deployment_id is not None
+        self.unhealed = (
+            ((self.pending or self.returning) and self.replicated) or bool(goal.refill) or goal.heal
+        )
+        self.changes: list[Change] = []
+        self.steps: list[Step] = []
+        self.diffs: dict[str, None] = {}
+        self.uploads = {
+            host: generation.build
+            for (host, _), generation in goal.generations.items()
+            if generation.build
+            and not generation.build.image
+            and generation.build.sha256 not in observation.hosts[host].binaries
+        }
+        if self.layout.cluster:
+            self.opening = self._surroundings()
+        else:
+            self.opening, self.changes = groundwork(goal, observation, self.uploads)
+        self._await_earlier_refill()
+
+    def _await_earlier_refill(self) -> None:
+        newest = self.observation.newest(self.goal.name)
+        leaving = set(newest.layout.nodes if newest else ()) - set(self.layout.nodes)
+        if not (self.goal.heal and leaving):
+            return
+        units = {host: unit for (host, role), unit in self.units.items() if role == SERVER}
+        # A live host may hold shards that the rest lack, so then even nodes that are starting are awaited.
+        at_stake = any(units[node].alive for node in leaving & units.keys())
+        staying = (node for node in self.layout.nodes if units[node].alive and not units[node].short)
+        if sources := tuple(node for node in staying if at_stake or units[node].serving):
+            self.steps.append(AwaitRefill(sources, mend=at_stake and self.pending))
+            for node in sources:  # by then it has clients
+                self.units[node, SERVER] = replace(units[node], serving=True)
+
+    def _surroundings(self) -> Orders:
+        first = self.layout.nodes[0]
+        due = outdated(self.goal.objects, self.observation.hosts[first].objects)
+        self.changes += [change for _, change in due]
+        return Orders({first: Order(objects=tuple(found for found, _ in due))} if due else {})
+
+    @staticmethod
+    def _on(host: str, wanted: Generations) -> Generations:
+        return {(host, role): wanted[host, role] for role in (SERVER, GATEWAY) if (host, role) in wanted}
+
+    def _needing(self, wanted: Generations, role: str, need: Need) -> list[Key]:
+        return [key for key in wanted if key[1] == role and self.units[key].need(wanted[key]) is need]
+
+    def _can_roll(self, wanted: Generations, keys: list[Key]) -> bool:
+        """Whether each restarted node would be accepted by the others, which keep write quorum meanwhile."""
+        units = [(self.units[key], wanted[key]) for key in keys]
+        return (
+            engine_named(self.layout.engine).tolerance(self.layout).writes >= 1
+            # One node with unknown settings or missing drives can go first, while the rest are sound.
+            and sum(unit.foreign or unit.short for unit, _ in units) <= 1
+            and all(unit.configured and unit.configured.lockstep == to.lockstep for unit, to in units)
+        )
+
+    def can_bridge(self, bridge: Generations) -> bool:
+        restarts = self._needing(bridge, SERVER, Need.RESTART)
+        certified = all(
+            host in self.installed and self.installed[host].certificate for host in self.layout.hosts
+        )
+        return self.live and certified and (not restarts or self._can_roll(bridge, restarts))
+
+    def stage(self, wanted: Generations, tls: ServerTls | None) -> None:
+        restarts = self._needing(wanted, SERVER, Need.RESTART)
+        starts = self._needing(wanted, SERVER, Need.START)
+        swapped = self._certificates(tls) if tls else {}
+        distrusted = bool(swapped) and tls is not None and not self._is_trusted(tls)
+        together = bool(restarts) and (distrusted or not self._can_roll(wanted, restarts))
+        self._describe(wanted, "downtime" if together else "rolling")
+
+        first, self.opening = self.opening, Orders()
+        for (host, role), generation in wanted.items():
+            need = self.units[host, role].need(generation)
+            if need is not Need.NOTHING and generation.contents is not None:
+                first.add(host, Order(stage={role: generation}))
+            if need is Need.REPAIR:
+                first.add(host, Order(activate={role: generation.id}))
+        # A certificate that the running nodes would reject goes in only as they stop.
+        with_restart = Orders() if distrusted and together else first
+        for host, order in swapped.items():
+            with_restart.add(host, order)
+        if not together:
+            self._switch(first, wanted, starts)
+        self._switch(first, wanted, self._needing(wanted, GATEWAY, Need.START))
+        self.unhealed |= self.replicated and bool(starts or restarts) and (together or bool(starts))
+
+        last = with_restart if with_restart is not first else Orders()
+        # A drained pool's servers stop as the rest restart: sooner, and requests would hang on them.
+        leaving = self._leaving() if restarts and not together else ()
+        retirement = self._retire(last if together else Orders() if leaving else first, SERVER)
+        if together:
+            self._restart_together(first, self._switch(last, wanted, starts + restarts))
+        else:
+            starting = "starting" if all(self.units[key].active for key in starts) else "installing"
+            self._write(starting if starts else "staging" if restarts else "updating", first)
+            if leaving:
+                self._hand_over(leaving, retirement)
+            elif starts and restarts:
+                self.steps.append(Verify())
+            self._roll(wanted, restarts)
+        gateways = self._switch(Orders(), wanted, self._needing(wanted, GATEWAY, Need.RESTART))
+        for host, role in self._needing(wanted, GATEWAY, Need.RELOAD):
+            gateways.add(host, Order(activate={role: wanted[host, role].id}, reload=(role,)))
+        self._write("updating the gateway", gateways)
+        for key, generation in wanted.items():
+            verified = self.units[key].verified
+            self.units[key] = Unit(generation.id, generation, verified, alive=True, serving=True)
+
+    def _leaving(self) -> tuple[str, ...]:
+        """Nodes that serve now, and are not in the goal."""
+        newest = self.observation.newest(self.goal.name)
+        gone = (node for node in (newest.layout.nodes if newest else ()) if node not in self.layout.nodes)
+        return tuple(node for node in gone if self.units.get((node, SERVER), Unit()).serving)
+
+    def _hand_over(self, leaving: tuple[str, ...], retirement: Orders) -> None:
+        """The rest may need them for a quorum, or for a copy, until they have settled without them."""
+        self._steer(Steer(drain=leaving))
+        self.steps += [Verify(), Mend()]
+        self.unhealed = False
+        self._write(f"stopping {', '.join(leaving)}", retirement)
+
+    def _is_trusted(self, tls: ServerTls) -> bool:
+        needed = pem_blocks(tls.trust)
+        running = (
+            unit.configured for (_, role), unit in self.units.items() if unit.serving and role == SERVER
+        )
+        return all(needed <= pem_blocks(found.trust) for found in running if found and found.trust)
+
+    def _switch(self, orders: Orders, wanted: Generations, keys: Iterable[Key]) -> Orders:
+        for host, role in keys:
+            orders.add(host, Order(activate={role: wanted[host, role].id}, restart=(role,)))
+        return orders
+
+    def _write(self, title: str, orders: Orders) -> None:
+        if orders:
+            self.steps.append(Write(title, dict(orders)))
+
+    def _steer(self, step: Steer) -> None:
+        if any(unit.alive for (_, role), unit in self.units.items() if role == GATEWAY):
+            self.steps.append(step)
+
+    def _restart_together(self, first: Orders, switch: Orders) -> None:
+        if len(self.layout.hosts) == 1 and not self.layout.gateways:
+            for host, order in first.items():  # a failed staging stops the order, so one trip is as safe
+                switch.add(host, order)
+        else:
+            self._write("staging", first)
+        self._steer(Steer(hold=True))
+        self._write("restarting" if len(self.layout.nodes) == 1 else "restarting all nodes together", switch)
+        self.steps.append(Verify())
+        self._steer(Steer(held=True))
+
+    def _roll(self, wanted: Generations, keys: list[Key]) -> None:
+        for key in sorted(keys, key=lambda key: not (self.units[key].foreign or self.units[key].short)):
+            if not self.units[key].short:
+                self._mend()
+            self.steps.append(Gate(key[0], whole=not self.units[key].short))
+            self._steer(Steer(drain=(key[0],)))
+            self._write(f"restarting {key[0]}", self._switch(Orders(), wanted, [key]))
+            self.steps.append(Verify())
+            self.steps.append(Mend(after_restart=not self.unhealed and not self.units[key].short))
+            self.unhealed = False
+            self._steer(Steer())
+
+    def _mend(self) -> None:
+        if self.unhealed:
+            self.steps.append(Mend())
+            self.unhealed = False
+
+    def _certificates(self, tls: ServerTls) -> dict[str, Order]:
+        key_digest = hashlib.sha256(tls.key.encode()).hexdigest()
+        orders = {}
+        for host in self.hosts:
+            found = self.installed.get(host)
+            if found and (found.certificate, found.key_digest) == (tls.certificate, key_digest):
+                if not found.tls_protected:
+                    orders[host] = Order(tls=tls)
+                    self.changes.append(Change(host, "restore the owner and mode of its certificate and key"))
+                continue
+            running = tuple(
+                role for _, role in self._on(host, self.goal.generations) if self.units[host, role].alive
+            )
+            orders[host] = Order(tls=tls, reload=running)
+            if found and found.services:
+                why = self.goal.renewal or "it is not the one that the tenant should serve"
+                self.changes.append(Change(host, f"reload a new certificate: {why}", reversible=False))
+        return orders
+
+    def _describe(self, wanted: Generations, restart: Disruption) -> None:
+        for (host, role), generation in wanted.items():
+            unit = self.units[host, role]
+            need = unit.need(generation)
+            if unit.active is None:
+                self.changes.append(Change(host, f"install and start {self._summary(host, role, wanted)}"))
+                continue
+            self.changes += [Change(host, f"restore: {edit}") for edit in unit.edits]
+            if need is Need.REPAIR and not unit.edits:
+                self.changes.append(Change(host, f"withdraw a change that the {role} has not started with"))
+            if need in (Need.NOTHING, Need.REPAIR):
+                continue
+            disruption: Disruption = "none"
+            if need is Need.RESTART:
+                disruption = restart if role == SERVER else "downtime"
+            elif need is Need.RELOAD and unit.configured and unit.configured.ports != generation.ports:
+                disruption = "downtime"  # for the clients of the old port
+            reversible = unit.verified is None or unit.verified.anchors == generation.anchors
+            what = f"{need.value} the {role}: {unit.why(generation)}"
+            self.changes.append(Change(host, what, disruption, reversible))
+            if unit.configured:
+                self.diffs[differences.diff(role, unit.configured, generation)] = None
+
+    def _summary(self, host: str, role: str, wanted: Generations) -> str:
+        generation = wanted[host, role]
+        program = generation.build.label if generation.build else f"the {role}"
+        drives = f", with data in {', '.join(self.layout.slots(host))}" if role == SERVER else ""
+        return f"{program} on port {' and '.join(map(str, generation.ports))}{drives}"
+
+    def _retire(self, orders: Orders, role: str) -> Orders:
+        """Removes services that the goal no longer has. Data stays."""
+        for host, _ in [key for key in self.units if key[1] == role and key not in self.goal.generations]:
+            leaves = host not in self.layout.hosts and not self.installed[host].directories
+            orders.add(host, Order(remove=(role,), forget=leaves))
+            in_use = self.units.pop((host, role)).alive and role == GATEWAY
+            what = f"remove the {role}, which has left the spec"
+            if role == SERVER and not self.layout.cluster:
+                what += f"; {', '.join(self.installed[host].directories)} stays"
+            self.changes.append(Change(host, what, "downtime" if in_use else "none", reversible=False))
+        return orders
+
+    def _is_recorded(self, host: str) -> bool:
+        found = self.installed.get(host)
+        if found is None:
+            return True
+        had, has = ((layout.gateways, layout.retired_pools) for layout in (found.layout, self.layout))
+        return found.state == "active" and had == has
+
+    def finish(self) -> TenantPlan:
+        away = tuple(sorted(self.goal.absent))
+        if self.pending and self.layout.gateways:
+            # The run that was cut short may have left them holding, which would stall the last probe.
+            self.steps += [Verify(), Steer(held=True, away=away)]
+        elif self.returning and self.layout.gateways:
+            self.steps += [Verify(), Steer(away=away)]  # a --begin that was cut short leaves it drained
+        gateways = self._retire(Orders(), GATEWAY)
+        if gateways and self.layout.gateways:
+            self.steps.append(Verify(final=True))  # the gateways that take over must work first
+        self._write("removing what has left the spec", gateways)
+        if self.goal.heal:
+            self.changes.append(Change(None, "check every object, and restore its missing shards or copies"))
+        if self.pending and not self.changes:
+            self.changes.append(Change(None, "finish a change that was cut short or failed: verify it"))
+        if not self.changes and not all(map(self._is_recorded, self.hosts)):
+            self.changes.append(Change(None, "verify it, and bring its hosts' records up to date"))
+        if self.changes:
+            self.steps.append(Verify(final=True))
+            self._mend()
+        drift = [
+            f"{path} on {host} overrides its unit; s3fleet leaves that file alone"
+            for host, installed in self.installed.items()
+            for service in installed.services.values()
+            for path in service.overrides
+        ]
+        return TenantPlan(
+            name=self.goal.name,
+            record=self.goal.record,
+            changes=tuple(self.changes),
+            steps=tuple(self.steps),
+            uploads=self.uploads,
+            diff="\n".join(filter(None, self.diffs)),
+            drift=tuple(drift),
+            unreached=frozenset(self.observation.missing(self.goal.absent)),
+            live=self.live or self.layout.deployment_id is not None,
+        )

@@ -1,0 +1,1 @@
+"""Where tenants go: hosts, pools, parity and ports."""

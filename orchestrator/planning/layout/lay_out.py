@@ -1,0 +1,275 @@
+"""Lays tenants out on hosts and ports. What was decided before is kept."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.inventory import Inventory
+from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.observation import Observation
+from orchestrator.model.spec import HostPattern, Spec, Tenant
+from orchestrator.planning.kubernetes.layout import cloud_layout
+from orchestrator.planning.layout import pools
+from orchestrator.planning.layout.free_ports import PortOrder
+from orchestrator.planning.layout.ledger import Ledger
+from orchestrator.planning.layout.placement import choose_host
+
+_PORT_KEYS = {"s3": ("port",), "console": ("console",), "gateway": ("gateway", "port")}
+
+
+def held_layout(name: str, locked: Mapping[str, Layout], observation: Observation) -> Layout | None:
+    """The layout that data depends on: the hosts' word, or the lock's if the hosts have lost theirs."""
+    if newest := observation.newest(name):
+        return newest.layout
+    layout = locked.get(name)
+    return layout if layout and layout.deployment_id else None
+
+
+def lay_out(
+    spec: Spec,
+    names: Collection[str],
+    inventory: Inventory,
+    locked: Mapping[str, Layout],
+    observation: Observation | None,
+    reshaped: Mapping[str, Layout] | None = None,
+) -> dict[str, Layout]:
+    """Without an observation this is a draft: the lock is a hint, and nothing is held against it.
+
+    `reshaped` stands in for what the hosts hold, after a drained pool or a replaced host.
+    """
+    draft = _Draft(spec, inventory, locked, observation)
+    draft.reshaped.update(reshaped or {})
+    draft.reserve_for_others(set(names))
+    tenants = [spec.tenants[name] for name in sorted(names)]
+    # Tenants with no choice go first, so that those with one can keep out of their way.
+    for tenant in sorted(tenants, key=draft.has_choice):
+        with collecting(draft.problems):
+            draft.place(tenant)
+    for tenant in tenants:
+        if tenant.name in draft.layouts and not tenant.kubernetes:
+            with collecting(draft.problems):
+                draft.assign_free_ports(tenant)
+    refuse_if(draft.problems)
+    return dict(sorted(draft.layouts.items()))
+
+
+def _wanted_ports(tenant: Tenant) -> dict[str, int | None]:
+    wanted = {"s3": tenant.port} | dict.fromkeys(engine_named(tenant.engine).peer_ports)
+    if tenant.console:
+        wanted["console"] = None
+    if tenant.gateway:
+        wanted["gateway"] = tenant.gateway.port
+    return wanted
+
+
+def _owner(tenant: str, port_name: str) -> str:
+    return f"tenant {tenant}" + ("" if port_name == "s3" else f"'s {port_name}")
+
+
+class _Draft:
+    def __init__(
+        self, spec: Spec, inventory: Inventory, locked: Mapping[str, Layout], observation: Observation | None
+    ) -> None:
+        self.spec, self.inventory, self.locked = spec, inventory, locked
+        self.online = observation is not None
+        self.observation = observation or Observation()
+        self.ledger = Ledger(inventory, self.observation)
+        self.layouts: dict[str, Layout] = {}
+        self.reshaped: dict[str, Layout] = {}
+        self.problems: list[Problem] = []
+        self._candidates: dict[HostPattern, tuple[str, ...]] = {}
+
+    def _held(self, name: str) -> Layout | None:
+        if not self.online:
+            return None
+        return self.reshaped.get(name) or held_layout(name, self.locked, self.observation)
+
+    def _earlier(self, name: str) -> Layout | None:
+        return self._held(name) or self.locked.get(name)
+
+    def reserve_for_others(self, names: set[str]) -> None:
+        for host, facts in self.observation.hosts.items():
+            for claim in facts.claims:
+                foreign = claim.fleet != self.spec.name
+                if foreign or claim.tenant not in names:
+                    owner = f"tenant {claim.tenant}" + (f" of fleet {claim.fleet}" if foreign else "")
+                    for port in claim.ports:
+                        self.ledger.take_port(host, port, owner)
+                    for path in claim.real_paths:
+                        self.ledger.take_directory(host, path, owner)
+                    self.ledger.tenant_count[host] += foreign
+        for name in sorted(self.locked.keys() - names):
+            layout = self.locked[name]
+            self._count(name, layout)
+            for host in layout.hosts:
+                for port_name, port in layout.ports_on(host).items():
+                    self.ledger.take_port(host, port, _owner(name, port_name))
+                for directory in layout.slots(host):
+                    self.ledger.take_directory(host, self.ledger.real_path(host, directory), f"tenant {name}")
+
+    def _count(self, name: str, layout: Layout) -> None:
+        tenant = self.spec.tenants.get(name)
+        memory = (tenant and tenant.limits.memory) or engine_named(layout.engine).idle_memory
+        for host in layout.nodes:
+            self.ledger.tenant_count[host] += 1
+            self.ledger.memory[host] += memory
+
+    def _kept_host(self, tenant: Tenant) -> str | None:
+        hosts = self.inventory.matches[tenant.pools[0].hosts]
+        earlier = self._earlier(tenant.name)
+        if earlier and earlier.nodes[0] in hosts:
+            return earlier.nodes[0]
+        return hosts[0] if len(hosts) == 1 else None
+
+    def has_choice(self, tenant: Tenant) -> bool:
+        return tenant.topology == "standalone" and self._kept_host(tenant) is None
+
+    def _pools(self, tenant: Tenant) -> tuple[Pool, ...]:
+        held, earlier = self._held(tenant.name), self._earlier(tenant.name)
+        hints = {pool.name: pool for pool in earlier.pools} if earlier else {}
+        found = {pool.name: pool for pool in pools.kept_pools(tenant, self.inventory, held)} if held else {}
+        for spec in sorted(tenant.pools, key=lambda spec: [*hints, spec.name].index(spec.name)):
+            if spec.name in found:
+                continue
+            if spec.hosts not in self._candidates:
+                self._candidates[spec.hosts] = pools.candidates(spec, self.inventory)
+            hosts = self._candidates[spec.hosts]
+            if tenant.topology == "standalone":
+                hosts = (
+                    self._kept_host(tenant) or choose_host(tenant, hosts, self.ledger, self.observation),
+                )
+            hint = hints.get(spec.name)
+            same = hint and (set(hint.hosts), set(hint.directories)) == (set(hosts), set(spec.directories))
+            found[spec.name] = hint if hint and same else pools.new_pool(tenant, spec, hosts)
+        return tuple(found.values())
+
+    def place(self, tenant: Tenant) -> None:
+        held, earlier = self._held(tenant.name), self._earlier(tenant.name)
+        if tenant.kubernetes:
+            others = {**self.locked, **self.layouts}
+            others.pop(tenant.name, None)
+            layout = cloud_layout(self.spec, tenant, self.inventory, held, earlier, others.values())
+            self.layouts[tenant.name] = layout
+            return
+        placed = self._pools(tenant)
+        # Once it has data, the parity outlasts the pool that it came from.
+        pins = (earlier.pools if earlier.deployment_id else earlier.pools[:1]) if earlier else ()
+        pinned = earlier.parity if earlier and (held or any(pool in placed for pool in pins)) else None
+        gateways = self.inventory.matches[tenant.gateway.hosts] if tenant.gateway else ()
+        locked = self.locked.get(tenant.name)
+        kept = {**(locked.ports if locked else {}), **(earlier.ports if earlier else {})}
+        layout = Layout(
+            id=earlier.id if earlier else "",
+            engine=tenant.engine,
+            topology=tenant.topology,
+            pools=placed,
+            parity=pools.choose_parity(tenant, placed, pinned),
+            ports={n: port for n, fixed in _wanted_ports(tenant).items() if (port := fixed or kept.get(n))},
+            gateways=tuple(sorted(gateways, key=pools.natural)),
+            binary=tenant.binary,
+            deployment_id=held.deployment_id if held else None,
+            retired_pools=held.retired_pools if held else (),
+        )
+        self.layouts[tenant.name] = layout = replace(layout, former_hosts=self._former(tenant, layout))
+        self._count(tenant.name, layout)
+        self._check_nodes(tenant, layout)
+        self._take_ports(tenant, layout)
+        self._take_directories(tenant, layout)
+
+    def _former(self, tenant: Tenant, layout: Layout) -> tuple[str, ...]:
+        held = self._held(tenant.name)
+        unseen = self.observation.missing((*held.hosts, *held.former_hosts)) if held else []
+        return tuple(sorted({*unseen, *self.observation.installed(tenant.name)} - set(layout.hosts)))
+
+    def _check_nodes(self, tenant: Tenant, layout: Layout) -> None:
+        where = tenant.where("pools", layout.pools[0].name, "hosts")
+        if fault := engine_named(tenant.engine).layout_fault(layout):
+            raise Refusal(Problem(where, *fault))
+        if tenant.topology == "distributed" and len(layout.nodes) < 2:
+            problem = f"a distributed tenant needs two hosts or more, and this matches only {layout.nodes[0]}"
+            raise Refusal(Problem(where, problem, "name more hosts, or use `topology: standalone`"))
+        seen: dict[str, str] = {}
+        for host in layout.hosts:
+            keys = [
+                self.ledger.machine(host),
+                *([self.inventory.hosts[host].address] * (host in layout.nodes)),
+            ]
+            for key in keys:
+                if seen.setdefault(key, host) != host:
+                    problem = f"{seen[key]} and {host} are one machine, or have one address"
+                    raise Refusal(
+                        Problem(where, problem, "name it once, or give each its own s3fleet_address")
+                    )
+
+    def _take_ports(self, tenant: Tenant, layout: Layout) -> None:
+        clashes: dict[tuple[str, str], list[str]] = {}
+        for host in layout.hosts:
+            for name, port in layout.ports_on(host).items():
+                if other := self.ledger.take_port(host, port, _owner(tenant.name, name)):
+                    clashes.setdefault((name, other), []).append(host)
+        for (name, other), hosts in clashes.items():
+            self.problems.append(
+                Problem(
+                    tenant.where(*_PORT_KEYS.get(name, ())),
+                    f"{_owner(tenant.name, name)} and {other} both use port {layout.ports[name]} "
+                    f"on {', '.join(hosts)}",
+                    "give one of them another `port`; a new tenant without one gets a free port",
+                )
+            )
+
+    def _take_directories(self, tenant: Tenant, layout: Layout) -> None:
+        clashes: dict[str, Problem] = {}
+        for pool in layout.pools:
+            for host in pool.hosts:
+                for directory in pool.directories:
+                    path = self.ledger.real_path(host, directory)
+                    if found := self.ledger.overlap(host, path):
+                        relation = "is also" if found[0] == path else f"is nested with {found[0]},"
+                        problem = Problem(
+                            tenant.where("pools", pool.name, "drives"),
+                            f"on {host}, tenant {tenant.name}'s {directory} {relation} "
+                            f"a directory of {found[1]}",
+                            "give each its own directory, neither inside the other: they would share objects",
+                        )
+                        clashes.setdefault(found[1], problem)
+                    self.ledger.take_directory(host, path, f"tenant {tenant.name}")
+        self.problems += clashes.values()
+
+    def assign_free_ports(self, tenant: Tenant) -> None:
+        layout = self.layouts[tenant.name]
+        ports = dict(layout.ports)
+        for name in (name for name in _wanted_ports(tenant) if name not in ports):
+            hosts = layout.gateways if name == "gateway" else layout.nodes
+            preferred = self._port_order.for_topology(layout.topology)
+            free = (p for p in preferred if p not in ports.values() and self.ledger.is_free(hosts, p))
+            port = next((p for p in free if not self._is_promised(hosts, p)), None)
+            if port is None:
+                span = f"{self.spec.ports[0]}-{self.spec.ports[-1]}"
+                problem = f"no port in {span} is free on {', '.join(hosts)}"
+                raise Refusal(Problem(tenant.where(), problem, "widen `ports` at the top of the spec"))
+            ports[name] = port
+            for host in hosts:
+                self.ledger.take_port(host, port, _owner(tenant.name, name))
+        self.layouts[tenant.name] = replace(layout, ports=dict(sorted(ports.items())))
+        self._port_order.note(self.layouts[tenant.name])
+
+    @cached_property
+    def _port_order(self) -> PortOrder:
+        return PortOrder(self.spec.ports, {**self.locked, **self.layouts}.values())
+
+    def _is_promised(self, hosts: tuple[str, ...], port: int) -> bool:
+        """Whether the spec gives this port to a tenant that is left out of this run."""
+        return not self._promised.get(port, set()).isdisjoint(hosts)
+
+    @cached_property
+    def _promised(self) -> dict[int, set[str]]:
+        promised: dict[int, set[str]] = {}
+        for tenant in (t for t in self.spec.tenants.values() if t.name not in self.layouts):
+            wishes = [(tenant.port, pool.hosts) for pool in tenant.pools]
+            wishes += [(tenant.gateway.port, tenant.gateway.hosts)] if tenant.gateway else []
+            for port, pattern in wishes:
+                if port:
+                    promised.setdefault(port, set()).update(self.inventory.matches[pattern])
+        return promised

@@ -1,0 +1,43 @@
+"""Which of several hosts a new standalone tenant goes to."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from orchestrator.model.observation import Observation
+from orchestrator.model.spec import Tenant
+from orchestrator.planning.checks.drives import new_drive_faults
+from orchestrator.planning.layout.ledger import Ledger
+
+
+def choose_host(tenant: Tenant, hosts: tuple[str, ...], ledger: Ledger, observation: Observation) -> str:
+    """The host whose scarcer resource, disk or memory, leaves the tenant the largest share."""
+    directories = tenant.pools[0].directories
+
+    @cache
+    def is_usable(host: str) -> bool:
+        facts = observation.hosts.get(host)
+        return (
+            (tenant.port is None or ledger.is_free([host], tenant.port))
+            and not any(ledger.overlap(host, ledger.real_path(host, path)) for path in directories)
+            and not (facts and any(found.maintenance for found in facts.tenants.values()))
+            and not (facts and new_drive_faults(tenant, host, directories, facts))
+        )
+
+    disk = {host: 1 / (ledger.tenant_count[host] + 1) for host in hosts}
+    memory = dict.fromkeys(hosts, 1.0)
+    for host in hosts:
+        if facts := observation.hosts.get(host):
+            free_bytes = min(facts.directories[path].free_bytes for path in directories)
+            disk[host] = free_bytes / (ledger.tenant_count[host] + 1)
+            memory[host] = max(facts.memory_total - ledger.memory[host], 1)
+    # With none usable, the checks that follow explain what is wrong with the one chosen.
+    none_usable = not any(map(is_usable, hosts))
+
+    def best(scores: Mapping[str, float]) -> str:
+        """Checking a host costs far more than scoring it, so only the leaders are checked."""
+        ranked = sorted(hosts, key=scores.__getitem__, reverse=True)
+        return next(host for host in ranked if none_usable or is_usable(host))
+
+    most_disk, most_memory = disk[best(disk)] or 1, memory[best(memory)]
+    # Rounded, so that a few bytes' difference between like hosts does not decide.
+    return best({host: round(min(disk[host] / most_disk, memory[host] / most_memory), 2) for host in hosts})

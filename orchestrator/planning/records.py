@@ -1,0 +1,36 @@
+"""What a tenant's manifests are to say once a command has run."""
+
+from orchestrator.model.build import release_order
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.plan import Record
+
+
+def newest_release(name: str, observation: Observation) -> str | None:
+    releases = (installed.newest_release for installed in observation.installed(name).values())
+    return max(filter(None, releases), key=release_order, default=None)
+
+
+def record_for(name: str, layout: Layout, secrets_serial: int, observation: Observation) -> Record:
+    newest = observation.newest(name)
+    epoch = max((found.epoch for found in observation.installed(name).values()), default=0)
+    releases = [newest_release(name, observation), *(build.release for build in layout.builds.values())]
+    return Record(
+        layout=layout,
+        epoch=epoch if newest and (newest.layout, newest.epoch) == (layout, epoch) else epoch + 1,
+        secrets_serial=secrets_serial,
+        newest_release=max(filter(None, releases), key=release_order, default=None),
+    )
+
+
+def standing_record(name: str, observation: Observation) -> Record:
+    """For a command that leaves the layout as the hosts have it."""
+    newest = observation.newest(name)
+    if newest is None:
+        raise Refusal(Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`"))
+    if newest.layout.awaits_takeover:  # the old unit may be what serves
+        fix = f"finish it with `s3fleet deploy -t {name}`, or call it off with `s3fleet destroy {name}`"
+        raise Refusal(Problem(name, "its takeover was cut short", fix))
+    serial = max(found.secrets_serial for found in observation.installed(name).values())
+    return record_for(name, newest.layout, serial, observation)

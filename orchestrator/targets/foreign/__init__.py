@@ -1,0 +1,1 @@
+"""Services that s3fleet did not install."""

@@ -1,0 +1,175 @@
+"""`drain` and `rebalance`: moving data between a running tenant's pools."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product
+
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.health import Move
+from orchestrator.model.layout import Layout, Pool, Sizes
+from orchestrator.model.observation import Observation
+from orchestrator.model.plan import Change, Drain, Rebalance, Step, TenantPlan, Verify
+from orchestrator.model.units import format_size
+from orchestrator.planning.layout.capacity import usable_bytes
+from orchestrator.planning.lifecycle import require_settled, require_state
+from orchestrator.planning.records import standing_record
+from orchestrator.targets.probing import Probe
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.apply import carry_out
+from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.propose import Proposal
+from orchestrator.workflows.steps.secrets import required_secrets
+from orchestrator.workflows.steps.survey import survey_one
+from orchestrator.workflows.steps.wholeness import wholeness_faults
+
+_HEADROOM = 1.1  # the server stops writing to a drive before it is full
+
+
+@dataclass(frozen=True)
+class _Pools:
+    observation: Observation
+    probe: Probe
+    drains: dict[str, Move]
+    rebalancing: Move
+    used: Sizes
+    free: Sizes
+    stored_bytes: int  # in all pools, as the servers last counted
+
+    def usable(self, pools: list[Pool], sizes: Sizes) -> int:
+        return usable_bytes(replace(self.probe.layout, pools=tuple(pools)), sizes)
+
+
+def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> _Pools:
+    probe = probe_for(fleet, name, layout, required_secrets(fleet, name, observation), observation)
+    refuse_if(wholeness_faults(probe, "moving data"))
+    client = probe.clients[probe.nodes[0]]
+    try:
+        drains = probe.admin.drains(client)
+        report = probe.admin.report(client)
+    except ProbeError as error:
+        raise Refusal(
+            Problem(name, f"its pools cannot be read: {error}", f"see `s3fleet status -t {name}`")
+        ) from None
+    rebalancing = Move("idle")
+    with suppress(ProbeError):  # unreadable once a pool that took part is gone; the server checks it too
+        rebalancing = probe.admin.rebalancing(client)
+    reported = {(drive.address, drive.path): drive for drive in report.drives}
+    drives = {
+        (host, path): reported[key]
+        for host in layout.nodes
+        for path in layout.slots(host)
+        if (key := (layout.peer_names.get(host) or fleet.inventory.hosts[host].address.lower(), path))
+        in reported
+    }
+    return _Pools(
+        observation,
+        probe,
+        {pool.name: move for pool, move in zip(layout.pools, drains, strict=True)},
+        rebalancing,
+        used={key: drive.used_bytes for key, drive in drives.items()},
+        free={key: drive.total_bytes - drive.used_bytes for key, drive in drives.items()},
+        stored_bytes=report.stored_bytes,
+    )
+
+
+def _open(fleet: Fleet, name: str, draining: str | None = None) -> tuple[Observation, Layout] | None:
+    observation = survey_one(fleet, name)
+    if observation is None:
+        return None
+    require_state(name, observation, "active")
+    require_settled(name, observation)
+    layout = standing_record(name, observation).layout
+    if any(pool.name == draining for pool in layout.retired_pools):
+        fleet.outcome.tenant(name)["result"] = "unchanged"
+        fleet.reporter.notice(f"Pool {draining} has been drained and removed.")
+        return None
+    if len(layout.pools) < 2:
+        raise Refusal(
+            Problem(name, "it has one pool, so its data has nowhere to go", "add a pool, and deploy")
+        )
+    return observation, layout
+
+
+def _move(fleet: Fleet, found: _Pools, change: Change | None, step: Step) -> bool:
+    name = found.probe.name
+    changes, steps = ((change,), (step, Verify(final=True))) if change else ((), ())
+    plan = TenantPlan(name, standing_record(name, found.observation), changes, steps, live=True)
+    return carry_out(fleet, found.observation, Proposal(plan, found.probe))
+
+
+def _held_bytes(fleet: Fleet, found: _Pools, pool: Pool, room: int) -> int:
+    """Its filesystems' usage, unless that is too much: other tenants may share them, so then it counts."""
+    at_most = found.usable([pool], found.used)
+    if at_most * _HEADROOM <= room:
+        return at_most
+    if pool.volume_size:  # a volume far larger than its claim is a folder on a node's shared disk
+        drive = pool.hosts[0], pool.directories[0]
+        shared = found.used[drive] + found.free[drive] > 2 * pool.volume_size
+        return min(at_most, found.stored_bytes) if shared else at_most
+    host, directory = pool.hosts[0], pool.directories[0]  # every drive of a pool holds about the same
+    fleet.reporter.step(f"Measuring {directory} on {host}")
+    reply = fleet.hosts.ask("usage", {host: {"directory": directory}}).complete()[host]
+    return found.usable([pool], dict.fromkeys(product(pool.hosts, pool.directories), int(reply["bytes"])))
+
+
+def drain(fleet: Fleet, name: str, pool_name: str) -> None:
+    if not (opened := _open(fleet, name, pool_name)):
+        return
+    pools = {pool.name: pool for pool in opened[1].pools}
+    if pool_name not in pools:
+        raise Refusal(
+            Problem(name, f"it has no deployed pool {pool_name}", f"its pools are {', '.join(pools)}")
+        )
+    found = _look(fleet, name, *opened)
+    state = found.drains[pool_name].state
+    if busy := [
+        other for other, move in found.drains.items() if move.state == "running" and other != pool_name
+    ]:
+        raise Refusal(
+            Problem(name, f"pool {busy[0]} is draining", f"finish `s3fleet drain {name} {busy[0]}` first")
+        )
+    if found.rebalancing.state == "running":
+        raise Refusal(Problem(name, "it is rebalancing", f"let `s3fleet rebalance {name}` finish first"))
+    takers = [
+        pool for other, pool in pools.items() if other != pool_name and found.drains[other].state == "idle"
+    ]
+    if (
+        state == "idle"
+        and takers
+        and (fault := engine_named(opened[1].engine).layout_fault(replace(opened[1], pools=tuple(takers))))
+    ):
+        raise Refusal(Problem(name, f"without pool {pool_name}, {fault[0]}", "add a pool first, and deploy"))
+    room = found.usable(takers, found.free)
+    needed = _held_bytes(fleet, found, pools[pool_name], room) if state != "complete" else 0
+    if state in ("idle", "failed") and (not takers or needed * _HEADROOM > room):
+        problem = f"pool {pool_name} holds about {format_size(needed)}, "
+        problem += f"and the others have room for {format_size(room)}"
+        raise Refusal(Problem(name, problem, "add a pool or free space, with a tenth to spare"))
+    others = ", ".join(pool.name for pool in takers)
+    what = f"move all of pool {pool_name}'s data to {others}; it takes no more writes"
+    change = None if state == "complete" else Change(None, what, reversible=False)
+    if _move(fleet, found, change, Drain(pool_name, needed)):
+        fleet.reporter.notice(
+            f"Pool {pool_name} is drained. Remove it from the spec and deploy; keep it running until then."
+        )
+
+
+def rebalance(fleet: Fleet, name: str) -> None:
+    if not (opened := _open(fleet, name)):
+        return
+    found = _look(fleet, name, *opened)
+    if leaving := [pool for pool, move in found.drains.items() if move.state != "idle"]:
+        problem = f"pool {leaving[0]} is being drained, or has been"
+        raise Refusal(Problem(name, problem, "finish that, remove the pool from the spec and deploy first"))
+    # The server counts what it has moved with its parity.
+    drives = [[(host, path) for host in pool.hosts for path in pool.directories] for pool in opened[1].pools]
+    usage = [
+        [sum(sizes.get(key, 0) for key in keys) for sizes in (found.used, found.free)] for keys in drives
+    ]
+    even = sum(used for used, _ in usage) / max(sum(used + free for used, free in usage), 1)
+    excess = int(sum(max(0, used - even * (used + free)) for used, free in usage))
+    _move(
+        fleet, found, Change(None, "move objects until its pools are about equally full"), Rebalance(excess)
+    )

@@ -1,0 +1,1 @@
+"""`render`: each tenant's files, for review."""

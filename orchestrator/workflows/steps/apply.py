@@ -1,0 +1,164 @@
+"""Carries out plans: consent, leases, batches, rollback and the record of it all."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.model.errors import Failure, FleetError, Problem, Refusal
+from orchestrator.model.observation import Observation
+from orchestrator.model.plan import Record, Steer
+from orchestrator.planning.batches import batches
+from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.goals import going_back
+from orchestrator.targets.lease import Leases
+from orchestrator.targets.parallel import in_parallel
+from orchestrator.targets.rollout import Job, roll_out
+from orchestrator.targets.steering import steer
+from orchestrator.targets.writer import Verdict, Writer
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.consent import get_consent
+from orchestrator.workflows.steps.propose import Proposal
+from orchestrator.workflows.steps.report import report_plan
+from orchestrator.workflows.steps.survey import survey
+from orchestrator.workflows.steps.takeover import give_back
+
+
+def carry_out(fleet: Fleet, observation: Observation, proposal: Proposal, typed: str | None = None) -> bool:
+    plan = proposal.plan
+    report_plan(fleet, plan)
+    fleet.reporter.show_plan(fleet.outcome.tenants)
+    if not plan.changes:
+        if proposal.probe:
+            proposal.probe.verify_unchanged(None, observation.youngest(plan.name))
+        fleet.outcome.tenant(plan.name)["result"] = "unchanged"
+        return True
+    get_consent(fleet, [plan], typed)
+    return plan.name in apply(fleet, observation, {plan.name: proposal})
+
+
+def apply(
+    fleet: Fleet,
+    observation: Observation,
+    proposals: Mapping[str, Proposal],
+    binaries: Mapping[str, Path] | None = None,
+    before_writing: Callable[[], object] = lambda: None,
+) -> dict[str, Record]:
+    """Sets each tenant's `result`. Returns the records of those that succeeded."""
+    plans = [proposal.plan for proposal in proposals.values()]
+    hosts = sorted({host for plan in plans for host in plan.hosts})
+    command, done = fleet.options.command, {}
+    fleet.hosts.transport.prepare(hosts)
+    with Leases(fleet.hosts, observation, hosts, command) as leases:
+        before_writing()
+        if fleet.inventory.local:
+            fleet.scratch()
+        writer = Writer(fleet.hosts, leases, observation, fleet.spec.name, command)
+        for plan in plans:
+            fleet.outcome.tenant(plan.name)["result"] = "not-attempted"
+        for batch in batches(plans, fleet.options.batch):
+            done.update(_apply_batch(fleet, writer, [proposals[plan.name] for plan in batch], binaries or {}))
+            if any(plan.name not in done for plan in batch):
+                if left := [
+                    p.name for p in plans if fleet.outcome.tenant(p.name)["result"] == "not-attempted"
+                ]:
+                    fleet.reporter.warn(f"The rollout stopped. Left as they were: {', '.join(left)}.")
+                break
+    return done
+
+
+def _apply_batch(
+    fleet: Fleet, writer: Writer, batch: list[Proposal], binaries: Mapping[str, Path]
+) -> dict[str, Record]:
+    jobs = [Job(proposal.plan, proposal.probe, proposal.certificate) for proposal in batch]
+    plans = [job.plan for job in jobs]
+    faults = writer.record([Verdict(plan, "interrupted") for plan in plans])  # until it is overwritten
+    if any(plan.uploads for plan in plans) and not faults:
+        fleet.reporter.step("Sending binaries")
+        faults = writer.upload(plans, binaries, fleet.options.forks)
+    for job in jobs:
+        job.problems += faults.get(job.plan.name, [])
+    roll_out(writer, jobs, fleet.reporter)
+
+    def conclude(pair: tuple[Job, Proposal]) -> Verdict:
+        job, proposal = pair
+        if job.problems:
+            return Verdict(job.plan, "failed")
+        if job.probe is None:
+            return Verdict(job.plan, "done")
+        record = job.plan.record
+        origin = record.layout.origin and replace(record.layout.origin, pending=False)
+        record = replace(
+            record, layout=replace(record.layout, deployment_id=job.deployment_id, origin=origin)
+        )
+        job.problems += provision(proposal)
+        return Verdict(job.plan, "failed" if job.problems else "done", record)
+
+    verdicts = in_parallel(conclude, zip(jobs, batch, strict=True), limit=8)
+    for index, job in enumerate(jobs):
+        if job.problems and verdicts[index].verified is None:
+            verdicts[index] = _contain(fleet, writer, job)
+    faults = writer.record(verdicts)
+    for job, verdict in zip(jobs, verdicts, strict=True):
+        job.problems = job.problems or faults.get(job.plan.name, [])
+        result = "failed" if job.problems and verdict.outcome == "done" else verdict.outcome
+        fleet.outcome.tenant(job.plan.name)["result"] = result
+        fleet.outcome.fail(*job.problems)
+        fleet.reporter.finished(result.replace("-", " "), job.plan.name, ok=not job.problems)
+    pairs = zip(jobs, verdicts, strict=True)
+    return {job.plan.name: verdict.verified or job.plan.record for job, verdict in pairs if not job.problems}
+
+
+def provision(proposal: Proposal) -> list[Problem]:
+    try:
+        if proposal.provision:
+            proposal.provision()
+    except ProbeError as error:
+        fix = "correct the spec if that is the cause, then deploy again"
+        return [Problem(proposal.plan.name, f"its buckets and users could not be set up: {error}", fix)]
+    except Refusal as refusal:
+        return list(refusal.problems)
+    return []
+
+
+def _contain(fleet: Fleet, writer: Writer, job: Job) -> Verdict:
+    """Undoes a failed change where that is safe, and in any case lets the gateways' clients go on."""
+    verdict = Verdict(job.plan, "failed")
+    if job.plan.record.layout.awaits_takeover and job.probe:
+        return verdict if job.deployment_id else give_back(fleet, writer, job)  # if it serves, it stays
+    if job.change_at_fault and job.plan.record.layout.deployment_id:
+        verdict = _roll_back(fleet, writer, job) or verdict
+    if any(isinstance(step, Steer) for step in job.plan.steps):
+        with suppress(Failure):  # an unreachable gateway has been reported, and its hold ends by itself
+            steer(writer, job.plan, Steer(held=True), lambda _: None)
+    return verdict
+
+
+def _roll_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict | None:
+    name = job.plan.name
+    assert job.probe is not None
+    try:
+        observation = survey(fleet, [name])
+        if missing := observation.missing(job.plan.record.layout.hosts):
+            raise Failure(Problem(name, f"{', '.join(missing)} is unreachable", "bring it back, then deploy"))
+        goal = going_back(name, observation, unverified_only=True)
+    except FleetError as error:
+        job.problems += [Problem(name, f"it was not rolled back: {p.problem}", p.fix) for p in error.problems]
+        return None
+    members = observation.members(name).values()
+    if all(
+        service.verified in (None, service.active) for found in members for service in found.services.values()
+    ):
+        return None  # it runs what it ran before, so there is nothing to undo
+    fleet.reporter.step("rolling back", name)
+    writer.refresh(observation)
+    undo = Job(converge(goal, observation, job.suspects | job.probe.idle_nodes()), job.probe)
+    roll_out(writer, [undo], fleet.reporter)
+    if undo.problems:
+        job.problems += [Problem(p.where, f"after rolling back, {p.problem}", p.fix) for p in undo.problems]
+        return None
+    job.problems.append(
+        Problem(name, "the change was rolled back, and the tenant serves", "correct the spec")
+    )
+    return Verdict(job.plan, "rolled-back", undo.plan.record)

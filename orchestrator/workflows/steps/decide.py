@@ -1,0 +1,164 @@
+"""Makes every decision about the chosen tenants, in memory: layout, binary, secrets and certificate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.secrets import ServerTls, TenantSecrets
+from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, old_unit_faults, release_faults
+from orchestrator.planning.layout.lay_out import held_layout, lay_out
+from orchestrator.planning.layout.pools import kept_pools
+from orchestrator.planning.layout.reshaping import drain_witnesses, reuse_faults, without_drained
+from orchestrator.planning.takeover import inheriting
+from orchestrator.state.lock_file import lock_path
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.binaries import Pins
+from orchestrator.workflows.steps.certificates import choose_tls
+from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.secrets import Rotation, required_secrets, stored_secrets, wanted_secrets
+from orchestrator.workflows.steps.survey import report_unreachable, unreachable_hosts
+
+
+@dataclass(frozen=True)
+class Decision:
+    instance: Instance
+    stored: TenantSecrets | None
+    tls: ServerTls
+    renewal: str | None
+
+
+@dataclass
+class Decisions:
+    observation: Observation
+    pins: Pins
+    tenants: dict[str, Decision] = field(default_factory=dict)
+    held: dict[str, Layout | None] = field(default_factory=dict)  # what the data depends on
+    refill: bool = False  # whether empty drives may be healed onto
+    skipped: dict[str, list[str]] = field(default_factory=dict)  # tenant -> its unreachable hosts
+
+
+def decide(
+    fleet: Fleet,
+    names: list[str],
+    observation: Observation,
+    rotation: Rotation | None = None,
+    upgrade: bool = False,
+    reshaped: Mapping[str, Layout] | None = None,
+) -> Decisions:
+    decisions = Decisions(observation, Pins(fleet, observation, upgrade))
+    problems: list[Problem] = []
+    for name in names:
+        problems += identity_faults(name, observation) + old_unit_faults(name, observation)
+        held = (reshaped or {}).get(name) or held_layout(name, fleet.lock, observation)
+        with collecting(problems):
+            held = held and _after_drains(fleet, name, held, observation)
+        decisions.held[name] = held
+        if missing := unreachable_hosts(fleet, name, observation, following_spec=True):
+            decisions.skipped[name] = missing
+            if held:
+                with collecting(problems):  # an illegal edit is illegal whoever answers
+                    kept_pools(fleet.spec.tenants[name], fleet.inventory, held)
+    reachable = [name for name in names if name not in decisions.skipped]
+    layouts: dict[str, Layout] = {}
+    with collecting(problems):
+        holding = {name: held for name, held in decisions.held.items() if held}
+        layouts = lay_out(fleet.spec, reachable, fleet.inventory, fleet.lock, observation, holding)
+    for name, layout in layouts.items():
+        with collecting(problems):
+            decisions.tenants[name] = _decide_one(fleet, name, layout, decisions, rotation)
+    refuse_if(problems)
+    report_unreachable(fleet, observation, decisions.skipped)
+    return decisions
+
+
+def _after_drains(fleet: Fleet, name: str, held: Layout, observation: Observation) -> Layout:
+    """Only the servers can say that a pool is drained, so they are asked when one has left the spec."""
+    tenant = fleet.spec.tenants[name]
+    kept = [pool for pool in held.pools if any(pool.name == wanted.name for wanted in tenant.pools)]
+    if len(kept) in (0, len(held.pools)):
+        return held
+    probe = probe_for(fleet, name, held, required_secrets(fleet, name, observation), observation)
+    witnesses, fault = drain_witnesses(name, observation), "none runs with its pools as they were deployed"
+    for key in (key for key in probe.nodes if key[0] in witnesses):
+        try:
+            moves = probe.admin.drains(probe.clients[key])
+        except ProbeError as error:
+            fault = str(error)
+            continue
+        if len(moves) == len(held.pools):
+            drained = [
+                pool.name for pool, move in zip(held.pools, moves, strict=True) if move.state == "complete"
+            ]
+            return without_drained(held, tenant, drained)
+    problem = f"a pool has left the spec, and the servers cannot say that it is drained: {fault}"
+    raise Refusal(
+        Problem(tenant.where("pools"), problem, "put it back until the tenant runs and is deployed")
+    )
+
+
+def _decide_one(
+    fleet: Fleet, name: str, layout: Layout, decisions: Decisions, rotation: Rotation | None
+) -> Decision:
+    tenant, observation = fleet.spec.tenants[name], decisions.observation
+    held = decisions.held[name]
+    layout = replace(layout, origin=held.origin if held else None)
+    refuse_if(cpu_faults(tenant, layout, observation) + reuse_faults(tenant, layout))
+    stored = stored_secrets(fleet, name, observation)
+    if stored and stored.inherited and not layout.origin:
+        problem = f"it was adopted, and {lock_path(fleet.spec).name} has lost what was found then"
+        fix = f"restore that file, or remove {name} from the spec and run `s3fleet adopt` again"
+        raise Refusal(Problem(name, problem, fix))
+    secrets = wanted_secrets(fleet, tenant, stored, rotation, observation)
+    tenant = inheriting(tenant, secrets)
+    layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))
+    if layout.cluster:
+        identity = observation.hosts[layout.nodes[0]].cluster
+        layout = replace(layout, cluster=replace(layout.cluster, identity=identity))
+    instance = Instance(
+        tenant,
+        layout,
+        fleet.paths(name),
+        secrets,
+        addresses={host: fleet.inventory.hosts[host].address for host in layout.hosts} | layout.peer_names,
+        builds={node: layout.builds[observation.hosts[node].cpu] for node in layout.nodes},
+    )
+    refuse_if(release_faults(instance, observation))
+    return Decision(instance, stored, *choose_tls(fleet, tenant, layout, secrets, observation))
+
+
+def check_frozen(fleet: Fleet, decisions: Decisions) -> None:
+    def decided(layout: Layout) -> Layout:
+        return replace(layout, deployment_id=None, former_hosts=(), retired_pools=(), origin=None)
+
+    fix = "run `s3fleet lock` where you can commit, and commit what it writes"
+    problems = []
+    for name, decision in decisions.tenants.items():
+        locked = fleet.lock.get(name)
+        if locked is None or decided(locked) != decided(decision.instance.layout):
+            problem = f"--frozen, and its entry for {name} is {'out of date' if locked else 'missing'}"
+            problems.append(Problem(lock_path(fleet.spec).name, problem, fix))
+        if decision.stored != decision.instance.secrets:
+            problems.append(Problem(fleet.store.folder.name, f"--frozen, and {name} needs new secrets", fix))
+    refuse_if(problems)
+
+
+def unsaved_secrets(decisions: Decisions) -> dict[str, TenantSecrets]:
+    wanted = {name: decision.instance.secrets for name, decision in decisions.tenants.items()}
+    return {name: secrets for name, secrets in wanted.items() if secrets != decisions.tenants[name].stored}
+
+
+def save(fleet: Fleet, decisions: Decisions) -> bool:
+    """Secrets first: a lock entry without them could never be deployed. Says whether anything changed."""
+    if fleet.options.frozen:
+        return False
+    unsaved = unsaved_secrets(decisions)
+    for name, secrets in unsaved.items():
+        fleet.store.save(name, secrets)
+    observation = decisions.observation
+    rebuilt = {name: newest.layout for name in observation.tenants if (newest := observation.newest(name))}
+    decided = {name: decision.instance.layout for name, decision in decisions.tenants.items()}
+    return fleet.save_lock({**rebuilt, **fleet.lock, **decided}) or bool(unsaved)

@@ -1,0 +1,28 @@
+"""Layouts from the spec, the inventory and the lock file alone, for commands that connect to nothing."""
+
+from orchestrator.model.errors import Problem, collecting, refuse_if
+from orchestrator.model.layout import Layout
+from orchestrator.planning.layout.lay_out import lay_out
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.certificates import supplied_tls
+
+
+def draft_layouts(fleet: Fleet) -> dict[str, Layout]:
+    """Of the tenants that -t picks. All are laid out, since any two may clash."""
+    names = fleet.select()
+    layouts = lay_out(fleet.spec, fleet.spec.tenants, fleet.inventory, fleet.lock, None)
+    problems: list[Problem] = []
+    for name in names:
+        tenant, locked = fleet.spec.tenants[name], fleet.lock.get(name)
+        with collecting(problems):
+            supplied_tls(fleet, tenant, layouts[name])
+        source, pinned = tenant.binary, locked and locked.binary == tenant.binary
+        if (
+            source.kind == "path"
+            and not (pinned or tenant.kubernetes)
+            and not fleet.spec.resolve(source.location).is_file()
+        ):
+            problem = f"{source.location} does not exist"
+            problems.append(Problem(tenant.where("binary"), problem, "paths start at the spec's folder"))
+    refuse_if(problems)
+    return {name: layouts[name] for name in names}

@@ -1,0 +1,156 @@
+"""Turns decisions into checked plans. Reads hosts and servers; writes nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.observation import Observation
+from orchestrator.model.plan import Change, TenantPlan, Verify
+from orchestrator.model.provisioning import Provisioned
+from orchestrator.planning import goals
+from orchestrator.planning.checks.drives import drive_faults
+from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.goals import Goal
+from orchestrator.planning.maintenance import refuse_restarts
+from orchestrator.planning.provisioning import plan_provisioning
+from orchestrator.planning.takeover import plan_takeover
+from orchestrator.targets.parallel import in_parallel
+from orchestrator.targets.probing import Probe
+from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.certificates import choose_tls, has_expired_certificate
+from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.decide import Decision, Decisions
+from orchestrator.workflows.steps.endpoints import urls
+from orchestrator.workflows.steps.preflight import preflight
+from orchestrator.workflows.steps.secrets import as_served, required_secrets
+from orchestrator.workflows.steps.takeover import recheck
+from orchestrator.workflows.steps.wholeness import roll_faults
+
+
+@dataclass(frozen=True)
+class Proposal:
+    plan: TenantPlan
+    probe: Probe | None = None
+    certificate: str | None = None
+    provision: Callable[[], None] | None = None  # run once the servers are verified
+    unread: str | None = None  # why its buckets and users could not be compared with the spec
+
+
+def plan_goal(goal: Goal, observation: Observation, probe: Probe) -> TenantPlan:
+    """Whether a restart disturbs anyone depends on who serves, which is asked only when it matters."""
+    plan = converge(goal, observation)
+    if plan.disruption != "none" and (idle := probe.idle_nodes()):
+        plan = converge(goal, observation, idle)
+    refuse_restarts(goal, plan)
+    return plan
+
+
+def propose_goal(fleet: Fleet, goal: Goal, observation: Observation) -> Proposal:
+    name, layout = goal.name, goal.record.layout
+    secrets = required_secrets(fleet, name, observation)
+    refuse_if(drive_faults(name, True, layout, layout, observation, bool(goal.refill), goal.absent))
+    tenant = fleet.spec.tenants.get(name)
+    if tenant and has_expired_certificate(fleet, name, observation):
+        tls, renewal = choose_tls(fleet, tenant, layout, secrets, observation)
+        goal = replace(goal, tls=tls, renewal=renewal)
+    probe = probe_for(fleet, name, layout, secrets, observation).without(goal.absent)
+    plan = plan_goal(goal, observation, probe)
+    if plan.uploads:
+        problem = f"its binary is missing or was altered on {', '.join(plan.uploads)}"
+        raise Refusal(Problem(name, problem, goals.how_to_mend(name, observation)))
+    refuse_if(roll_faults(plan, probe))
+    fleet.outcome.tenant(name).update(urls(layout, fleet.inventory))
+    return Proposal(plan, probe)
+
+
+def _is_at_rest(name: str, decision: Decision, observation: Observation) -> bool:
+    return observation.state(name) == "stopped" or set(decision.instance.layout.nodes) <= observation.resting(
+        name
+    )
+
+
+def propose(fleet: Fleet, decisions: Decisions) -> dict[str, Proposal]:
+    """Leaves out stopped tenants: they stay as they are until they are started."""
+    observation = decisions.observation
+    wanted = {
+        name: d
+        for name, d in decisions.tenants.items()
+        if decisions.refill or not _is_at_rest(name, d, observation)
+    }
+    problems: list[Problem] = []
+    for name, decision in wanted.items():
+        if (held := decisions.held[name]) and held.awaits_takeover:
+            with collecting(problems):
+                decisions.observation = recheck(fleet, decision.instance, held, decisions.observation)
+    refuse_if(problems)
+    preflight(fleet, wanted, decisions)
+    proposals: dict[str, Proposal] = {}
+    fleet.network  # noqa: B018 - opened here, so that the threads below share one
+
+    def propose_one(name: str) -> None:
+        with collecting(problems):
+            proposals[name] = _propose(fleet, wanted[name], decisions)
+
+    in_parallel(propose_one, wanted, fleet.options.forks)
+    refuse_if(problems)
+    return dict(sorted(proposals.items()))
+
+
+def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal:
+    instance, tls, observation = decision.instance, decision.tls, decisions.observation
+    name, tenant, secrets = instance.tenant.name, instance.tenant, instance.secrets
+    can_wait = not has_expired_certificate(fleet, name, observation)
+    goal = goals.from_spec(instance, observation, tls, decision.renewal, can_wait)
+    if decisions.refill:
+        goal = goals.refilling(replace(goal, absent=frozenset()), decisions.held[name], observation)
+    probe = probe_for(fleet, name, instance.layout, secrets, observation, tls.trust).without(goal.absent)
+    # Until the change is made, the servers are where they were, with the keys that they had.
+    newest = observation.newest(name)
+    served = as_served(secrets, name, observation)
+    before = probe_for(fleet, name, newest.layout, served, observation) if newest else probe
+    before = before.without([*observation.resting(name), *observation.unreachable])
+    taking_over = instance.layout.awaits_takeover
+    plan = plan_takeover(goal, instance, observation) if taking_over else plan_goal(goal, observation, before)
+    refuse_if(roll_faults(plan, before))
+
+    def read(source: Probe) -> Provisioned:
+        *others, last = (source.clients[key] for key in source.nodes)
+        for client in others:
+            try:
+                return source.admin.read_provisioned(client, tenant, secrets)
+            except ProbeError:
+                continue
+        return source.admin.read_provisioned(last, tenant, secrets)
+
+    def provision() -> None:
+        def attempt() -> None:
+            steps = plan_provisioning(tenant, secrets, read(probe))
+            refuse_if(list(steps.problems))
+            probe.admin.provision(probe.clients[probe.nodes[0]], steps, secrets)
+
+        probe.patiently(attempt)
+
+    live = None
+    if taking_over:
+        what = (
+            "then add its metrics user, and set up the spec's buckets and users; all others stay as they are"
+        )
+        plan = replace(plan, changes=(*plan.changes, Change(None, what, reversible=False)))
+        return Proposal(plan, probe, tls.certificate, provision)
+    if instance.layout.deployment_id:
+        try:
+            live = read(before)
+        except ProbeError as error:
+            if plan.changes:
+                what = "then bring its buckets and users in line with the spec; they cannot be compared now"
+                plan = replace(plan, changes=(*plan.changes, Change(None, what, reversible=False)))
+            return Proposal(plan, probe, tls.certificate, provision, unread=str(error))
+    access = plan_provisioning(tenant, secrets, live)
+    if access.problems:
+        raise Refusal(*access.problems)
+    for warning in access.warnings:
+        fleet.reporter.warn(f"{name}: {warning}")
+    steps = plan.steps or ((Verify(final=True),) if access.changes else ())
+    plan = replace(plan, changes=plan.changes + access.changes, steps=steps)
+    return Proposal(plan, probe, tls.certificate, provision)

@@ -1,0 +1,155 @@
+"""Finds out what the hosts have of some tenants."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import HostFacts, Observation
+from orchestrator.model.units import plural
+from orchestrator.planning.checks.tenants import identity_faults
+from orchestrator.planning.layout.lay_out import held_layout
+from orchestrator.targets.lease import outwait
+from orchestrator.workflows.fleet import Fleet
+
+Wanted = dict[str, set[str]]  # host -> directories to look at
+
+
+def _add_layout(wanted: Wanted, layout: Layout) -> None:
+    for host in (*layout.hosts, *layout.past_hosts):
+        wanted.setdefault(host, set()).update(layout.directories_on(host))
+
+
+def _from_spec(fleet: Fleet, name: str, placed: Layout | None) -> Wanted:
+    wanted: Wanted = {}
+    if tenant := fleet.spec.tenants.get(name):
+        for pool in tenant.pools:
+            hosts = fleet.inventory.matches[pool.hosts]
+            if tenant.topology == "standalone" and placed and placed.nodes[0] in hosts:
+                hosts = placed.nodes[:1]
+            for host in hosts:
+                wanted.setdefault(host, set()).update(pool.directories)
+        for host in fleet.inventory.matches[tenant.gateway.hosts] if tenant.gateway else ():
+            wanted.setdefault(host, set())
+    return wanted
+
+
+class _Survey:
+    def __init__(self, fleet: Fleet, strict: bool) -> None:
+        self.fleet, self.strict = fleet, strict
+        self.facts: dict[str, HostFacts] = {}
+        self.unreachable: dict[str, Problem] = {}
+
+    @property
+    def observation(self) -> Observation:
+        return Observation(dict(self.facts), dict(self.unreachable))
+
+    def visit(self, wanted: Wanted, searching: bool = False) -> None:
+        """While `searching` hosts that no tenant is known to use, their faults stop nothing."""
+        self.fleet.include_hosts(wanted)
+        due = {}
+        for host, directories in wanted.items():
+            seen = self.facts[host].directories.keys() if host in self.facts else None
+            if host not in self.fleet.inventory.hosts:
+                self.unreachable[host] = Problem(host, "it is not in the inventory", "put it back there")
+            elif host not in self.unreachable and (seen is None or directories - seen):
+                due[host] = directories.union(seen or ())
+        if not due:
+            return
+        kinds = Counter("pod" if self.fleet.is_pod(host) else "host" for host in due)
+        self.fleet.reporter.step(
+            f"Reading {' and '.join(plural(n, kind) for kind, n in sorted(kinds.items()))}"
+        )
+        facts, answers = self.fleet.hosts.observe(due)
+        self.facts.update(facts)
+        self.unreachable.update(answers.problems)
+        fatal = () if searching else ("host-key", "privilege", "python") if self.strict else ("host-key",)
+        refuse_if([answers.problems[host] for host, kind in answers.kinds.items() if kind in fatal])
+
+
+def survey(
+    fleet: Fleet, names: Collection[str], strict: bool = False, also: Collection[str] = ()
+) -> Observation:
+    """With `strict`, a host that lacks sudo or Python is a refusal, not merely unreachable."""
+    found = _Survey(fleet, strict)
+    wanted: Wanted = {host: set() for host in also}
+    for name in names:
+        for host, directories in _from_spec(fleet, name, fleet.lock.get(name)).items():
+            wanted.setdefault(host, set()).update(directories)
+        if name in fleet.lock:
+            _add_layout(wanted, fleet.lock[name])
+    found.visit(wanted)
+
+    # Secrets without a lock entry: the tenant may be deployed on a host that the spec no longer names.
+    seen = found.observation.tenants
+    if any(name not in fleet.lock and name not in seen and fleet.store.has(name) for name in names):
+        found.visit({host: set() for host in fleet.inventory.names}, searching=True)
+
+    observation = found.observation
+    for newest in filter(None, map(observation.newest, names)):
+        _add_layout(wanted, newest.layout)
+    found.visit(wanted)
+    return found.observation
+
+
+def survey_for_change(fleet: Fleet, names: Collection[str], also: Collection[str] = ()) -> Observation:
+    observation = survey(fleet, names, strict=True, also=also)
+    while outwait(fleet.hosts, observation, fleet.reporter):
+        observation = survey(fleet, names, strict=True, also=also)
+    return observation
+
+
+def known_tenants(fleet: Fleet) -> list[str]:
+    """Those that -t picks, of the spec's and those that only local state remembers."""
+    return fleet.select(also={*fleet.lock, *fleet.store.tenants()})
+
+
+def layout_of(fleet: Fleet, name: str, observation: Observation) -> Layout | None:
+    newest = observation.newest(name)
+    return newest.layout if newest else fleet.lock.get(name)
+
+
+def unreachable_hosts(fleet: Fleet, name: str, observation: Observation, following_spec: bool) -> list[str]:
+    """Hosts without which nothing may be decided for the tenant: unreachable never means absent."""
+    layout = layout_of(fleet, name, observation)
+    if layout and not following_spec:
+        return observation.missing(layout.hosts)
+    held = held_layout(name, fleet.lock, observation)
+    if held and len(held.nodes) > 1:  # a node that the spec has dropped is refused, drained or replaced
+        return observation.missing(_from_spec(fleet, name, layout))
+    # A host that the lock gave it may have been deployed to, by a run that could not write that down.
+    placed = [host for host in layout.nodes if held or host in fleet.inventory.hosts] if layout else []
+    return observation.missing(dict.fromkeys((*_from_spec(fleet, name, layout), *placed)))
+
+
+def report_unreachable(fleet: Fleet, observation: Observation, skipped: dict[str, list[str]]) -> None:
+    by_host: dict[str, list[str]] = {}
+    for name, hosts in skipped.items():
+        for host in hosts:
+            by_host.setdefault(host, []).append(name)
+    for host, names in by_host.items():
+        problem = observation.unreachable[host]
+        fleet.outcome.fail(
+            Problem(problem.where, f"{problem.problem}; skipped {_listed(names)}", problem.fix)
+        )
+
+
+def _listed(names: Iterable[str]) -> str:
+    every = list(names)
+    return ", ".join(every[:10]) + (f" and {len(every) - 10} more" if len(every) > 10 else "")
+
+
+def survey_one(fleet: Fleet, name: str, giving_back: bool = False) -> Observation | None:
+    """For a command that changes one tenant. None, with the reason reported, if a host is unreachable."""
+    fleet.claim_folder()
+    fleet.require(name)
+    fleet.outcome.tenant(name)["changes"] = []
+    observation = survey_for_change(fleet, [name])
+    newest = observation.newest(name)
+    in_any_case = giving_back and newest and newest.layout.awaits_takeover  # a dead host must not trap it
+    if not in_any_case and (missing := unreachable_hosts(fleet, name, observation, following_spec=False)):
+        report_unreachable(fleet, observation, {name: missing})
+        return None
+    if renamed := [p for p in identity_faults(name, observation) if p.where != name]:
+        raise Refusal(*renamed)
+    return observation
