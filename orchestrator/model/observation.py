@@ -42,6 +42,7 @@ class Directory:
     on_root: bool = False
     missing_mount: str | None = None
     fault: str | None = None  # why it could not be read
+    fault_fix: str = "repair or replace the drive"
     exists: bool = False
     empty: bool = True
     mark: Mark | None = None

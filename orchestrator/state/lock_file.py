@@ -1,16 +1,21 @@
 """fleet.lock: each tenant's ports, placement and binary digests, as JSON that is safe to commit."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.engines import ENGINES
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.spec import Spec
+from orchestrator.spec.files import CONTROL
+from orchestrator.spec.mistakes import printable
+from orchestrator.spec.values import NAME
 from orchestrator.state.files import write_atomically
 
 VERSION = 1
@@ -35,10 +40,11 @@ def read_lock(spec: Spec) -> dict[str, Layout]:
         raise refuse(f"it cannot be read: {error.strerror}", "check its permissions") from None
     except (ValueError, RecursionError) as error:
         raise refuse(f"it is damaged, perhaps by a merge: {error}") from None
-    if not isinstance(document, dict) or not isinstance(document.get("version"), int):
+    version = document.get("version") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
         raise refuse("it is not an s3fleet lock file")
-    if document["version"] > VERSION:
-        raise refuse(f"it has format version {document['version']}, from a newer s3fleet", "upgrade s3fleet")
+    if version > VERSION:
+        raise refuse(f"it has format version {version}, from a newer s3fleet", "upgrade s3fleet")
     if document.get("fleet") != spec.name:
         problem = f"it belongs to fleet {document.get('fleet')}, and the spec says {spec.name}"
         raise refuse(
@@ -48,14 +54,48 @@ def read_lock(spec: Spec) -> dict[str, Layout]:
         layouts = TypeAdapter(dict[str, Layout]).validate_python(document.get("tenants"))
     except ValidationError as error:
         first = error.errors()[0]
-        raise refuse(
-            f"it is damaged at {'.'.join(map(str, ('tenants', *first['loc'])))}: {first['msg']}"
-        ) from None
+        key = printable(".".join(map(str, ("tenants", *first["loc"]))))
+        raise refuse(f"it is damaged at {key}: {first['msg']}") from None
     for name, layout in layouts.items():
-        pools_whole = layout.pools and all(pool.drive_count and pool.set_size > 0 for pool in layout.pools)
-        if not pools_whole or "s3" not in layout.ports or layout.engine not in ENGINES:
-            raise refuse(f"it is damaged at tenants.{name}")
+        for key in _unsound_keys(name, layout):
+            raise refuse(f"it is damaged at tenants.{printable(name)}{key}")
     return layouts
+
+
+def _unsound_keys(name: str, layout: Layout) -> Iterator[str]:
+    """The file is merged and edited by hand, and its values go on into paths, units and configs."""
+    pools = (*layout.pools, *layout.retired_pools)
+    sound = {
+        "": re.fullmatch(NAME, name) and all(map(_is_one_line, _texts(asdict(layout)))),
+        ".engine": layout.engine in ENGINES,
+        ".pools": layout.pools and all(map(_is_sound, pools)),
+        ".parity": all(0 <= layout.parity < pool.set_size for pool in layout.pools),
+        ".ports": "s3" in layout.ports and all(0 < port < 65536 for port in layout.ports.values()),
+        ".builds": all(b.image or re.fullmatch("[0-9a-f]{64}", b.sha256) for b in layout.builds.values()),
+    }
+    return (key for key, holds in sound.items() if not holds)
+
+
+def _is_sound(pool: Pool) -> bool:
+    return bool(
+        re.fullmatch(NAME, pool.name)
+        and pool.set_size > 0
+        and all(0 < len(names) == len(set(names)) for names in (pool.hosts, pool.directories))
+        and all(path.startswith("/") and ".." not in path.split("/") for path in pool.directories)
+        and sorted(pool.order) in ([], list(range(pool.drive_count)))
+    )
+
+
+def _is_one_line(text: str) -> bool:
+    return "\n" not in text and not CONTROL.search(text)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | tuple):
+        for inner in value.items() if isinstance(value, dict) else value:
+            yield from _texts(inner)
 
 
 def write_lock(spec: Spec, layouts: Mapping[str, Layout]) -> None:

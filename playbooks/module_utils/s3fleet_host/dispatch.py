@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from . import apply, binaries, foreign, gateway, lease, machine, observe, peers, records
+from . import apply, binaries, foreign, formats, gateway, lease, machine, observe, peers, records
 from .site import HostProblem, Json, Site, describe
 
 _held: set[tuple[Site, str]] = set()
@@ -78,6 +78,8 @@ def _perform(request: Json, payload: BinaryIO | None) -> Json:
 def handle(request: Json, payload: BinaryIO | None = None) -> Json:
     try:
         return _perform(request, payload)
+    except formats.NewerFormat as error:
+        return {"error": describe(error), "kind": "newer"}
     except Exception as error:  # the controller reports it, with the host's name
         return {"error": describe(error)}
 

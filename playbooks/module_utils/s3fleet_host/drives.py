@@ -6,7 +6,7 @@ import os
 import stat
 from pathlib import Path
 
-from . import files
+from . import files, formats
 from .accounts import Account
 from .mounts import Mounts
 from .site import HostProblem, Json, Site
@@ -16,7 +16,7 @@ _NOT_DATA = {"lost+found", MARK, files.draft_of(Path(MARK)).name}
 
 
 def _mark_in(path: Path) -> Json | None:
-    mark = files.read_json(path / MARK) or {}
+    mark = formats.read(path / MARK) or {}
     keys = ("fleet", "tenant", "id", "slot")
     return {key: mark[key] for key in keys} if all(isinstance(mark.get(key), str) for key in keys) else None
 
@@ -74,6 +74,8 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
         )
     except OSError as error:
         facts["fault"] = error.strerror
+    except formats.NewerFormat as error:  # a tenant can rewrite its mark, so this must not stop the others
+        facts.update(fault=error.problem, fault_fix=error.fix)
     return facts
 
 
@@ -116,8 +118,8 @@ def claim(site: Site, manifest: Json, slots: dict[str, str], owner: Account) -> 
         if not _holds_adopted_data(path, manifest):
             _hand_over(path, owner)
         if not _is_ours(path, manifest):
-            mark = {"version": 1, "fleet": site.fleet, "tenant": manifest["tenant"], "slot": slots[directory]}
-            files.write_json(path / MARK, {**mark, "id": manifest["layout"]["id"]}, 0o644)
+            mark = {"fleet": site.fleet, "tenant": manifest["tenant"], "slot": slots[directory]}
+            files.write_json(path / MARK, formats.stamped({**mark, "id": manifest["layout"]["id"]}), 0o644)
         if not site.local:
             manifest["mounts"][directory] = mounts.holding(str(path))
 

@@ -9,12 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import files, machine
+from . import files, formats, machine
 from .site import HostProblem, Json, Site
 
 
 def _file(site: Site) -> Path:
     return site.leases / f"{site.fleet}.json"
+
+
+def _load(site: Site) -> Json | None:
+    stored = formats.read(_file(site))
+    return stored and {key: value for key, value in stored.items() if key != "version"}
 
 
 @contextmanager
@@ -52,7 +57,7 @@ def _heartbeat(site: Site, token: str) -> Path:
 
 def current(site: Site) -> Json | None:
     """The lease, unless it has lapsed. Times count from boot, so setting the clock has no effect."""
-    lease = files.read_json(_file(site))
+    lease = _load(site)
     beat = lease and files.read_json(_heartbeat(site, lease["token"]))
     if not lease or not beat:
         return None
@@ -76,13 +81,13 @@ def acquire(site: Site, lease: Json, dead_tokens: list[str]) -> Json | None:
         for old in site.leases.glob(f"{site.fleet}.*.alive"):
             old.unlink(missing_ok=True)
         _beat(site, lease["token"])
-        files.write_json(_file(site), lease)
+        files.write_json(_file(site), formats.stamped(lease))
     return None
 
 
 def renew(site: Site, token: str) -> None:
     """A lapsed lease still serves its holder, until another run takes it."""
-    lease = files.read_json(_file(site))
+    lease = _load(site)
     if not lease or lease["token"] != token or not _heartbeat(site, token).exists():
         holder = f"{lease['holder']} took" if lease and lease["token"] != token else "this run lost"
         raise HostProblem(f"{holder} the lease, so nothing more was written", "run the command again")
@@ -95,7 +100,10 @@ def release(site: Site, token: str) -> None:
 
 def held_by_another_fleet(site: Site) -> bool:
     fleets = (path.stem for path in site.leases.glob("*.json"))
-    return any(current(Site(fleet, site.root)) for fleet in fleets if fleet != site.fleet)
+    try:
+        return any(current(Site(fleet, site.root)) for fleet in fleets if fleet != site.fleet)
+    except formats.NewerFormat:
+        return True
 
 
 @contextmanager

@@ -5,28 +5,24 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from . import files
+from . import files, formats
 from .site import HostProblem, Json, Service, Site
-
-VERSION = 1
 
 
 def load(site: Site, tenant: str) -> Json | None:
     path = site.tenant(tenant) / "manifest.json"
     if not os.path.lexists(path):
         return None
-    manifest = files.read_json(path)
+    manifest = formats.read(path)
     if manifest is None or not isinstance(manifest.get("version"), int):
         raise HostProblem(f"{path} is damaged", "restore it from a backup; the tenant's data is untouched")
-    if manifest["version"] > VERSION:
-        raise HostProblem(f"{path} was written by a newer s3fleet", "upgrade s3fleet on this controller")
     return manifest
 
 
 def load_planned(site: Site, tenant: str, revision: int) -> Json:
     """The manifest to edit, provided that it is still the one that the plan was made from."""
     manifest = load(site, tenant) or {
-        "version": VERSION,
+        "version": formats.VERSION,
         "fleet": site.fleet,
         "tenant": tenant,
         "revision": 0,

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 
-from . import files, generations, lease, machine, manifest
+from . import files, formats, generations, lease, machine, manifest
 from .site import Json, Site
 
 _HISTORY_BYTES = 4 * 1024 * 1024
@@ -19,7 +20,7 @@ def _append(site: Site, entries: list[Json]) -> None:
     files.make_folder(site.history.parent, 0o700)
     with site.history.open("a") as stream:
         # The leading newline ends a line that a power cut left unfinished.
-        stream.write("".join(f"\n{json.dumps(entry)}" for entry in entries))
+        stream.write("".join(f"\n{json.dumps(formats.stamped(entry))}" for entry in entries))
         stream.flush()
         os.fsync(stream.fileno())
     files.sync_folder(site.history.parent)
@@ -52,12 +53,9 @@ def _mark_verified(site: Site, tenant: str, verdict: Json) -> int:
 
 def record(site: Site, request: Json) -> Json:
     with lease.guarded(site, request):
-        _sync_drives(
-            site, [path for found in request["verified"].values() for path in found["record"]["directories"]]
-        )
-        revisions = {
-            name: _mark_verified(site, name, verdict) for name, verdict in request["verified"].items()
-        }
+        verdicts = request["verified"]
+        _sync_drives(site, [path for found in verdicts.values() for path in found["record"]["directories"]])
+        revisions = {name: _mark_verified(site, name, verdict) for name, verdict in verdicts.items()}
         _append(site, request["history"])
     return {"revisions": revisions, "errors": {}}
 
@@ -65,8 +63,8 @@ def record(site: Site, request: Json) -> Json:
 def history(site: Site, request: Json) -> Json:
     entries = []
     for line in _history_lines(site):
-        try:
-            entries.append(json.loads(line))
-        except ValueError:
-            continue
+        with suppress(ValueError):  # a line that a power cut left unfinished
+            if isinstance(entry := json.loads(line), dict):
+                formats.refuse_newer(site.history, entry)
+                entries.append(entry)
     return {"entries": entries}
