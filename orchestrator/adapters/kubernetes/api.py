@@ -48,7 +48,7 @@ class ClusterError(Exception):
         self,
         problem: str,
         fix: str,
-        kind: Literal["unreachable", "host-key", "privilege", "failed"] = "failed",
+        kind: Literal["unreachable", "host-key", "privilege", "newer", "failed"] = "failed",
         status: int = 0,
     ) -> None:
         super().__init__(problem)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from orchestrator.model.errors import Problem
 
-Kind = Literal["unreachable", "host-key", "privilege", "python", "failed"]
+Kind = Literal["unreachable", "host-key", "privilege", "python", "newer", "failed"]
 
 
 @dataclass(frozen=True)
