@@ -4,9 +4,11 @@ import hashlib
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from orchestrator.model.generation import Generation, Instance, Process
+from orchestrator.model.observation import Observation
+from orchestrator.model.paths import SERVER
 from orchestrator.model.units import format_size
 
 # (host, role) -> generation
@@ -15,6 +17,8 @@ Generations = dict[tuple[str, str], Generation]
 UNIT = "unit"
 ENV = "env"
 GUARD_INPUT = "start.json"
+
+_REGION = "S3 region"  # among the settings, where the space keeps it apart from any variable
 _SECRET_NAME = re.compile(r"SECRET|PASSW|TOKEN|_KEY$|CONNECTION_STRING|_DSN", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
 
@@ -38,9 +42,22 @@ def settings(instance: Instance, process: Process, masked: dict[str, str]) -> di
     found["ports"] = ", ".join(map(str, sorted(process.ports)))
     if process.build:
         found["binary"] = process.build.label
+    if process.role == SERVER:
+        found[_REGION] = instance.tenant.region
     limits = instance.tenant.limits
     if process.limited and limits.memory:
         found["memory limit"] = format_size(limits.memory)
     if process.limited and limits.cpu:
         found["CPU limit"] = f"{limits.cpu:g}"
     return found
+
+
+def region_of(generations: Iterable[Generation]) -> str | None:
+    """The region that clients of these servers must sign for."""
+    return next((each.settings[_REGION] for each in generations if _REGION in each.settings), None)
+
+
+def in_service(name: str, observation: Observation) -> list[Generation]:
+    """What each of the tenant's servers runs, or else would start with."""
+    servers = (found.server for found in observation.members(name).values() if found.server)
+    return [found for server in servers if (found := server.generation(server.running or server.active))]

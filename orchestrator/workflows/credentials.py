@@ -1,26 +1,17 @@
-"""`credentials`: what a client needs. It asks the hosts only when local state cannot say."""
+"""`credentials`: what a client needs."""
 
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.observation import Observation
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.steps.certificates import client_trust, write_ca_bundle
+from orchestrator.workflows.steps.certificates import write_ca_bundle
 from orchestrator.workflows.steps.endpoints import urls
-from orchestrator.workflows.steps.secrets import required_secrets
-from orchestrator.workflows.steps.survey import layout_of, survey
+from orchestrator.workflows.steps.in_use import in_use, survey_if_unsure
 
 
 def credentials(fleet: Fleet, name: str, user: str | None) -> None:
     fleet.require(name)
-    secrets = required_secrets(fleet, name, Observation())
-    layout = fleet.lock.get(name)
-    if (
-        layout is None or layout.awaits_takeover or secrets.previous_root
-    ):  # then only the hosts know what is in use
-        observation = survey(fleet, [name])
-        layout, secrets = layout_of(fleet, name, observation), required_secrets(fleet, name, observation)
-    if layout is None:
-        raise Refusal(Problem(name, "it has no port yet", f"run `s3fleet deploy -t {name}`"))
+    served = in_use(fleet, name, survey_if_unsure(fleet, [name]))
+    layout, secrets = served.layout, served.secrets
     tenant = fleet.spec.tenants.get(name)
     users = [label for label in secrets.users if tenant is None or label in tenant.users]
     if user is not None and user not in users:
@@ -42,8 +33,8 @@ def credentials(fleet: Fleet, name: str, user: str | None) -> None:
         **where,
         "access_key": keys.access_key,
         "secret_key": keys.secret_key,
-        "region": tenant.region if tenant else "us-east-1",
-        "ca_bundle": str(write_ca_bundle(fleet, name, client_trust(fleet, name, secrets))),
+        "region": served.region,
+        "ca_bundle": str(write_ca_bundle(fleet, name, served.trust)),
     }
     if not engine_named(layout.engine).capabilities.multipart_checksums:
         fleet.outcome.tenants[name]["checksums"] = "when_required"

@@ -10,7 +10,7 @@ from orchestrator.planning.records import standing_record
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import apply
-from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.clients import deployed_probe
 from orchestrator.workflows.steps.consent import get_consent
 from orchestrator.workflows.steps.propose import Proposal, propose_goal
 from orchestrator.workflows.steps.report import report_plan
@@ -48,7 +48,7 @@ def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, li
 
 def _probe(fleet: Fleet, name: str, host: str, observation: Observation) -> Probe:
     layout = standing_record(name, observation).layout
-    probe = probe_for(fleet, name, layout, required_secrets(fleet, name, observation), observation)
+    probe = deployed_probe(fleet, name, layout, observation)
     return probe.without(observation.resting(name) - {host})
 
 

@@ -11,9 +11,8 @@ from orchestrator.planning.goals import Goal
 from orchestrator.planning.lifecycle import plan_stop, require_state
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
-from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.clients import deployed_probe
 from orchestrator.workflows.steps.propose import Proposal, propose_goal
-from orchestrator.workflows.steps.secrets import required_secrets
 from orchestrator.workflows.steps.survey import survey_one
 
 
@@ -38,8 +37,7 @@ def restart(fleet: Fleet, name: str) -> None:
         require_state(name, observation, "active")
         goal = goals.as_deployed(name, observation)
         nodes = goal.record.layout.nodes
-        secrets = required_secrets(fleet, name, observation)
-        idle = probe_for(fleet, name, goal.record.layout, secrets, observation).idle_nodes()
+        idle = deployed_probe(fleet, name, goal.record.layout, observation).idle_nodes()
         units = observed_units(name, observation, idle)
         down = [node for node in nodes if not units[node, SERVER].serving]
         if 0 < len(down) < len(nodes):

@@ -18,9 +18,8 @@ from orchestrator.planning.records import standing_record
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
-from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.clients import deployed_probe
 from orchestrator.workflows.steps.propose import Proposal
-from orchestrator.workflows.steps.secrets import required_secrets
 from orchestrator.workflows.steps.survey import survey_one
 from orchestrator.workflows.steps.wholeness import wholeness_faults
 
@@ -42,7 +41,7 @@ class _Pools:
 
 
 def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> _Pools:
-    probe = probe_for(fleet, name, layout, required_secrets(fleet, name, observation), observation)
+    probe = deployed_probe(fleet, name, layout, observation)
     refuse_if(wholeness_faults(probe, "moving data"))
     client = probe.clients[probe.nodes[0]]
     try:

@@ -26,6 +26,20 @@ def read_back(project):
     return s3_client(project.credentials("acme")).get_object(Bucket="kept", Key="k")["Body"].read()
 
 
+def test_smoke_finds_a_tenant_whose_new_port_is_locked_and_not_deployed(deployed):
+    served = deployed.credentials("acme")["endpoint"]
+    deployed.tenants["acme"]["port"] = 9769
+    deployed.save()
+    deployed.run("lock")
+    result = deployed.run("smoke", "--json", code=None)
+    del deployed.tenants["acme"]["port"]
+    deployed.save()
+    deployed.run("lock")
+    assert result.code == 0 and "checked on its deployed ports" in result.err
+    assert {check["endpoint"] for check in result.json["tenants"]["acme"]["checks"]} == {served}
+    assert deployed.credentials("acme")["endpoint"] == served
+
+
 def test_keys_that_are_locked_and_not_deployed_are_not_used_yet(deployed):
     (deployed.folder / "key").write_text("the second secret")
     deployed.run("lock")

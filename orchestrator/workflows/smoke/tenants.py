@@ -17,8 +17,9 @@ from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Key
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.smoke.results import as_json, failures
-from orchestrator.workflows.steps.certificates import client_trust, expiry_warnings
-from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.certificates import expiry_warnings
+from orchestrator.workflows.steps.clients import clients_for
+from orchestrator.workflows.steps.in_use import in_use, survey_if_unsure
 from orchestrator.workflows.steps.secrets import as_served, stored_secrets
 from orchestrator.workflows.steps.survey import layout_of, survey, unreachable_hosts
 
@@ -40,6 +41,11 @@ class _Subject:
         """The first check on each endpoint is the handshake."""
         return [key for key, checks in self.checks.items() if not checks[0].failure]
 
+    @property
+    def has_silent_port(self) -> bool:
+        """Whether none of its nodes answers, or none of its gateways."""
+        return bool({role for _, role in self.checks} - {role for _, role in self.connected})
+
     def rest(self, state: str) -> None:
         fix = f"start {self.name}" if state == "stopped" else f"deploy -t {self.name}"
         self.state = state
@@ -48,15 +54,16 @@ class _Subject:
 
 def smoke(fleet: Fleet) -> None:
     names = fleet.select()
-    # Where local state cannot say which ports or keys are in use, the hosts can.
-    stored = {name: secrets for name in names if (secrets := fleet.store.load(name))}
-    unsure = [name for name, secrets in stored.items() if name not in fleet.lock or secrets.previous_root]
-    observation = survey(fleet, unsure) if unsure else Observation()
-    subjects = [_prepare(fleet, name, observation) for name in names]
-    in_parallel(lambda subject: _check(fleet, subject), subjects, fleet.options.forks)
-    _explain_silence(fleet, [subject for subject in subjects if subject.checks and not subject.connected])
-    for subject in subjects:
+    observation = survey_if_unsure(fleet, names)
+    subjects = _checked(fleet, [_prepare(fleet, name, observation) for name in names])
+    subjects |= _explain_silence(fleet, [subject for subject in subjects.values() if subject.has_silent_port])
+    for subject in subjects.values():
         _report(fleet, subject)
+
+
+def _checked(fleet: Fleet, subjects: list[_Subject]) -> dict[str, _Subject]:
+    in_parallel(lambda subject: _check(fleet, subject), subjects, fleet.options.forks)
+    return {subject.name: subject for subject in subjects}
 
 
 def _prepare(fleet: Fleet, name: str, observation: Observation) -> _Subject:
@@ -70,12 +77,11 @@ def _prepare(fleet: Fleet, name: str, observation: Observation) -> _Subject:
             subject.rest("not-deployed")
         return subject
     try:
-        trust = client_trust(fleet, name, subject.secrets)
+        access = in_use(fleet, name, observation).as_root
     except Refusal as error:  # one tenant's expired certificate must not hide the others' results
         subject.obstacles = list(error.problems)
         return subject
-    # With no observation, the clients trust only what `credentials` hands out.
-    subject.clients = dict(probe_for(fleet, name, layout, subject.secrets, Observation(), trust).clients)
+    subject.clients = clients_for(fleet, layout, access)
     subject.stranger = _stranger(fleet, name, subject.secrets.root)
     subject.obstacles = [
         Problem(f"{name} on {host}", "the host is not in the inventory", "put it back there")
@@ -120,19 +126,33 @@ def _check(fleet: Fleet, subject: _Subject) -> None:
     fleet.reporter.finished("passed" if ok else "failed", name, ok)
 
 
-def _explain_silence(fleet: Fleet, silent: list[_Subject]) -> None:
-    """Only the hosts know whether a tenant was stopped. Without SSH, the failed checks speak alone."""
-    if not silent:
-        return
-    with suppress(FleetError):
-        observation = survey(fleet, [subject.name for subject in silent])
+def _explain_silence(fleet: Fleet, silent: list[_Subject]) -> dict[str, _Subject]:
+    """Only the hosts know whether a tenant was stopped, or has yet to move to the ports that are locked.
+
+    Returns those that were checked again where they run. Without SSH, the failed checks speak alone.
+    """
+    try:
+        observation = survey(fleet, [subject.name for subject in silent]) if silent else Observation()
+        elsewhere = []
         for subject in silent:
-            state = observation.state(subject.name)
-            missing = unreachable_hosts(fleet, subject.name, observation, following_spec=False)
-            if state == "stopped":
-                subject.rest("stopped")
-            elif state != "active" and (state or not missing):
-                subject.rest("not-deployed")
+            name, state = subject.name, observation.state(subject.name)
+            missing = unreachable_hosts(fleet, name, observation, following_spec=False)
+            if state == "active" and _awaits_new_ports(fleet, name, observation):
+                fleet.reporter.warn(
+                    f"{name} is checked on its deployed ports. `credentials` gives the locked ones, "
+                    f"which answer only after `s3fleet deploy -t {name}`."
+                )
+                elsewhere.append(_prepare(fleet, name, observation))
+            elif not subject.connected and state != "active" and (state or not missing):
+                subject.rest("stopped" if state == "stopped" else "not-deployed")
+    except FleetError:
+        return {}
+    return _checked(fleet, elsewhere)
+
+
+def _awaits_new_ports(fleet: Fleet, name: str, observation: Observation) -> bool:
+    locked, deployed = fleet.lock.get(name), observation.newest(name)
+    return bool(locked and deployed and locked.ports != deployed.layout.ports)
 
 
 def _report(fleet: Fleet, subject: _Subject) -> None:

@@ -18,6 +18,7 @@ from orchestrator.targets.rollout import Job, roll_out
 from orchestrator.targets.steering import steer
 from orchestrator.targets.writer import Verdict, Writer
 from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.clients import aimed_at
 from orchestrator.workflows.steps.consent import get_consent
 from orchestrator.workflows.steps.propose import Proposal
 from orchestrator.workflows.steps.report import report_plan
@@ -153,7 +154,9 @@ def _roll_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict | None:
         return None  # it runs what it ran before, so there is nothing to undo
     fleet.reporter.step("rolling back", name)
     writer.refresh(observation)
-    undo = Job(converge(goal, observation, job.suspects | job.probe.idle_nodes()), job.probe)
+    undo = Job(
+        converge(goal, observation, job.suspects | job.probe.idle_nodes()), aimed_at(fleet, job.probe, goal)
+    )
     roll_out(writer, [undo], fleet.reporter)
     if undo.problems:
         job.problems += [Problem(p.where, f"after rolling back, {p.problem}", p.fix) for p in undo.problems]

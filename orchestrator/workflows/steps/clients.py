@@ -1,24 +1,57 @@
 """Clients for a deployed tenant's nodes and gateways."""
 
+from dataclasses import replace
+
+from orchestrator.adapters.s3.client import Client
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Access, TenantSecrets
+from orchestrator.model.spec import Tenant
+from orchestrator.planning.generations import in_service, region_of
+from orchestrator.planning.goals import Goal
 from orchestrator.planning.trust import joined_trust
-from orchestrator.targets.probing import Probe
+from orchestrator.targets.probing import Key, Probe
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.endpoints import endpoints
+from orchestrator.workflows.steps.secrets import required_secrets
+
+
+def served_region(fleet: Fleet, name: str, observation: Observation) -> str:
+    """The spec may have moved on since the deploy, or have dropped the tenant."""
+    tenant = fleet.spec.tenants.get(name)
+    return region_of(in_service(name, observation)) or (tenant.region if tenant else Tenant.region)
+
+
+def clients_for(fleet: Fleet, layout: Layout, access: Access) -> dict[Key, Client]:
+    return {key: fleet.network.client(at, access) for key, at in endpoints(layout, fleet.inventory).items()}
 
 
 def probe_for(
     fleet: Fleet, name: str, layout: Layout, secrets: TenantSecrets, observation: Observation, trust: str = ""
 ) -> Probe:
     """Trusts the CAs that the hosts were last given as well, since a change of CA passes through both."""
-    tenant = fleet.spec.tenants.get(name)
     installed = [found.trust for found in observation.members(name).values()]
     trusted = joined_trust(trust, *installed) or secrets.authority.certificate
-    access = Access(secrets.root, tenant.region if tenant else "us-east-1", trusted)
-    clients = {
-        key: fleet.network.client(at, access) for key, at in endpoints(layout, fleet.inventory).items()
-    }
+    clients = clients_for(
+        fleet, layout, Access(secrets.root, served_region(fleet, name, observation), trusted)
+    )
     timeout = fleet.options.timeout
     return Probe(name, layout, clients, fleet.hosts, timeout, lambda text: fleet.reporter.tick(text, name))
+
+
+def deployed_probe(fleet: Fleet, name: str, layout: Layout, observation: Observation) -> Probe:
+    """With the keys that the servers have now."""
+    return probe_for(fleet, name, layout, required_secrets(fleet, name, observation), observation)
+
+
+def aimed_at(fleet: Fleet, probe: Probe, goal: Goal) -> Probe:
+    """For the servers as the goal leaves them: they turn away requests signed for another region."""
+    region = region_of(goal.generations.values())
+    clients = {
+        key: fleet.network.client(
+            client.endpoint, replace(client.access, region=region or client.access.region)
+        )
+        for key, client in probe.clients.items()
+        if key[0] not in goal.absent
+    }
+    return replace(probe, clients=clients)

@@ -18,8 +18,8 @@ from orchestrator.state.lock_file import lock_path
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.binaries import Pins
 from orchestrator.workflows.steps.certificates import choose_tls
-from orchestrator.workflows.steps.clients import probe_for
-from orchestrator.workflows.steps.secrets import Rotation, required_secrets, stored_secrets, wanted_secrets
+from orchestrator.workflows.steps.clients import deployed_probe
+from orchestrator.workflows.steps.secrets import Rotation, stored_secrets, wanted_secrets
 from orchestrator.workflows.steps.survey import report_unreachable, unreachable_hosts
 
 
@@ -81,7 +81,7 @@ def _after_drains(fleet: Fleet, name: str, held: Layout, observation: Observatio
     kept = [pool for pool in held.pools if any(pool.name == wanted.name for wanted in tenant.pools)]
     if len(kept) in (0, len(held.pools)):
         return held
-    probe = probe_for(fleet, name, held, required_secrets(fleet, name, observation), observation)
+    probe = deployed_probe(fleet, name, held, observation)
     witnesses, fault = drain_witnesses(name, observation), "none runs with its pools as they were deployed"
     for key in (key for key in probe.nodes if key[0] in witnesses):
         try:

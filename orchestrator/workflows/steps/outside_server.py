@@ -2,26 +2,72 @@
 
 import re
 import ssl
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.inventory import Endpoint
+from orchestrator.model.secrets import Access, Keys
+from orchestrator.model.spec import Tenant
 from orchestrator.spec.files import read_text
 from orchestrator.spec.mistakes import Invalid
 
+USUAL_PORTS = {"https": 443, "http": 80}
+TOKEN = "AWS_SESSION_TOKEN"
+
+_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----", re.ASCII)
 
 
-def region_in(variables: Mapping[str, str]) -> str:
+def parse_url(url: str, where: str, schemes: Collection[str], fix: str) -> tuple[str, Endpoint]:
+    """Its refusals never quote the URL, which may hold keys."""
+
+    def refusal(problem: str, fix: str = fix) -> Refusal:
+        return Refusal(Problem(where, problem, fix))
+
+    if "@" in url:
+        raise refusal("the URL holds keys", f"put them in {' and '.join(_KEYS)}, not in the URL")
+    try:
+        parts = urlsplit(url.strip())
+        port = USUAL_PORTS.get(parts.scheme) if parts.port is None else parts.port
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        raise refusal("its host or port is not valid") from None
+    if parts.scheme == "http" and "http" not in schemes:
+        raise refusal("http:// is not encrypted, and the checks always verify TLS")
+    if parts.scheme not in schemes or not parts.hostname or not port:
+        raise refusal(f"it is not an {' or '.join(f'{scheme}://' for scheme in schemes)} URL")
+    if parts.path.strip("/") or parts.query or parts.fragment:
+        raise refusal("it has more than a host and a port")
+    return parts.scheme, Endpoint("", parts.hostname, port)
+
+
+def access_in(environment: Mapping[str, str], ca_bundle: Path | None, fix: str) -> tuple[Access, str]:
+    """With the session token, if there is one. `fix` says where to get keys."""
+    variables = {name: value.strip() for name, value in environment.items()}
+    problems = []
+    for name in (*_KEYS, TOKEN):
+        value = variables.get(name, "")
+        if not value and name in _KEYS:
+            problems.append(Problem(name, "it is not set, and a URL takes its keys from there", fix))
+        elif not (value.isascii() and value.isprintable()):
+            problems.append(Problem(name, "it holds a line break or a character that is not ASCII", fix))
+    refuse_if(problems)
+    keys = Keys(*(variables[name] for name in _KEYS))
+    return Access(keys, _region(variables), _trust(ca_bundle, variables)), variables.get(TOKEN, "")
+
+
+def _region(variables: Mapping[str, str]) -> str:
     for name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
         if region := variables.get(name):
             if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?", region):
                 raise Refusal(Problem(name, "it is not a region's name", "use one such as us-east-1"))
             return region
-    return "us-east-1"
+    return Tenant.region
 
 
-def trust_in(given: Path | None, variables: Mapping[str, str]) -> str | None:
+def _trust(given: Path | None, variables: Mapping[str, str]) -> str | None:
     where, written = ("--ca-bundle", given) if given else ("AWS_CA_BUNDLE", variables.get("AWS_CA_BUNDLE"))
     if not written:
         return None

@@ -19,7 +19,7 @@ from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.certificates import choose_tls, has_expired_certificate
-from orchestrator.workflows.steps.clients import probe_for
+from orchestrator.workflows.steps.clients import aimed_at, probe_for
 from orchestrator.workflows.steps.decide import Decision, Decisions
 from orchestrator.workflows.steps.endpoints import urls
 from orchestrator.workflows.steps.preflight import preflight
@@ -54,7 +54,7 @@ def propose_goal(fleet: Fleet, goal: Goal, observation: Observation) -> Proposal
     if tenant and has_expired_certificate(fleet, name, observation):
         tls, renewal = choose_tls(fleet, tenant, layout, secrets, observation)
         goal = replace(goal, tls=tls, renewal=renewal)
-    probe = probe_for(fleet, name, layout, secrets, observation).without(goal.absent)
+    probe = aimed_at(fleet, probe_for(fleet, name, layout, secrets, observation), goal)
     plan = plan_goal(goal, observation, probe)
     if plan.uploads:
         problem = f"its binary is missing or was altered on {', '.join(plan.uploads)}"
@@ -104,7 +104,7 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
     goal = goals.from_spec(instance, observation, tls, decision.renewal, can_wait)
     if decisions.refill:
         goal = goals.refilling(replace(goal, absent=frozenset()), decisions.held[name], observation)
-    probe = probe_for(fleet, name, instance.layout, secrets, observation, tls.trust).without(goal.absent)
+    probe = aimed_at(fleet, probe_for(fleet, name, instance.layout, secrets, observation, tls.trust), goal)
     # Until the change is made, the servers are where they were, with the keys that they had.
     newest = observation.newest(name)
     served = as_served(secrets, name, observation)

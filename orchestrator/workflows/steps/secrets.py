@@ -7,6 +7,7 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.spec import Tenant
+from orchestrator.planning.generations import in_service
 from orchestrator.planning.takeover import inheriting
 from orchestrator.planning.trust import joined_trust
 from orchestrator.state import certificates, generate
@@ -54,9 +55,7 @@ def required_secrets(fleet: Fleet, name: str, observation: Observation) -> Tenan
 
 def as_served(secrets: TenantSecrets, name: str, observation: Observation) -> TenantSecrets:
     """With the root keys that the servers have: `lock`, or a run cut short, may have stored newer."""
-    servers = (found.server for found in observation.members(name).values() if found.server)
-    generations = (server.generation(server.running or server.active) for server in servers)
-    anchors = {anchor for found in generations if found for anchor in found.anchors.values()}
+    anchors = {anchor for found in in_service(name, observation) for anchor in found.anchors.values()}
     if secrets.previous_root and secrets.mask_keys(secrets.previous_root) in anchors:
         return replace(secrets, root=secrets.previous_root)
     return secrets
