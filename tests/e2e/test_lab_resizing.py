@@ -27,10 +27,9 @@ def grow(project, extra):
 
 @contextlib.contextmanager
 def filled(lab, hosts, drive, leaving):
-    size = f"$(( $(df --output=avail -B1 {drive} | tail -1) - {leaving} ))"
     with contextlib.ExitStack() as stack:
         for host in hosts:
-            stack.enter_context(lab.altered(host, f"fallocate -l {size} {drive}/fill", f"rm -f {drive}/fill"))
+            stack.enter_context(lab.filled(host, drive, leaving))
         yield
 
 

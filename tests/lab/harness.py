@@ -136,6 +136,32 @@ class Lab:
         chain = f"chain input {{ type filter hook input priority 0; {rule}; }}"
         return self.altered(host, f"nft 'table inet test {{ {chain}; }}'", "nft delete table inet test")
 
+    @contextlib.contextmanager
+    def partitioned(self, host, controller=False, peers=False):
+        """Packets vanish, both ways. Routes do it from outside, so it can be undone without SSH."""
+        others = [f"{self._subnet}.1"] * controller + [
+            self.address(h) for h in self.every_host if h != host
+        ] * peers
+
+        def routes(verb):
+            batch = "".join(f"route {verb} blackhole {address}\n" for address in others)
+            subprocess.run(["ip", "-n", host, "-batch", "-"], input=batch, text=True, check=True)
+
+        routes("add")
+        try:
+            yield
+        finally:
+            routes("delete")
+
+    def filled(self, host, drive, leaving=0):
+        """Root's reserve is taken too: what `fallocate` leaves, `cat` fills."""
+        size = f"$(( $(df --output=avail -B1 {drive} | tail -1) - {leaving} ))"
+        reserve = f"$(( $(stat -f -c '%f * %S' {drive}) - 20000000 ))"
+        script = f"fallocate -l {size} {drive}/fill"
+        if not leaving:
+            script = f"fallocate -l {reserve} {drive}/fill; cat /dev/zero >>{drive}/fill || true"
+        return self.altered(host, script, f"rm -f {drive}/fill")
+
     def unmounted(self, host, *drives):
         """Leaves an empty directory at each mount point."""
         away = (

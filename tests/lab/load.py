@@ -31,8 +31,8 @@ class Load:
         self._chance = random.Random(0)
 
     @classmethod
-    def failing_over(cls, credentials):
-        return cls([s3_client(credentials, endpoint) for endpoint in credentials["endpoints"]])
+    def failing_over(cls, credentials, **config):
+        return cls([s3_client(credentials, endpoint, **config) for endpoint in credentials["endpoints"]])
 
     @classmethod
     def through_gateway(cls, credentials):
@@ -72,7 +72,7 @@ class Load:
             self._written_at.append(time.monotonic())
         return written
 
-    def _write_and_read(self):
+    def write_and_read(self):
         self._write()
         self._read(self._chance.choice(self.acknowledged))
 
@@ -86,7 +86,7 @@ class Load:
         self.failures, self.requests, self._written_at = [], 0, []
         self.fill(1)
         began = time.monotonic()
-        with repeating(self._write_and_read, pause=0.25):
+        with repeating(self.write_and_read, pause=0.25):
             yield self
             took, so_far = time.monotonic() - began, len(self.acknowledged)
             eventually(lambda: len(self.acknowledged) > so_far)
@@ -96,8 +96,10 @@ class Load:
             f" the longest time between two writes was {pause:.1f} s"
         )
 
+    def unreadable(self, keys):
+        # A second try, since the first may use a connection from before a power cut.
+        return [key for key in keys if not (self._read(key) or self._read(key))]
+
     def check_nothing_lost(self):
         assert self.acknowledged
-        # A second try, since the first may use a connection from before a power cut.
-        lost = [key for key in self.acknowledged if not (self._read(key) or self._read(key))]
-        assert lost == [], self.failures[-1]
+        assert self.unreadable(self.acknowledged) == [], self.failures[-1]

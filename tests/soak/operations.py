@@ -1,0 +1,148 @@
+"""What an operator does during the soak. An operation yields its commands, and checks their effect."""
+
+from dataclasses import dataclass
+
+import pytest
+from botocore.exceptions import ClientError
+
+from tests.binaries import NEW_MINIO, OLD_MINIO
+from tests.driver import s3_client
+from tests.lab.load import BUCKET
+from tests.lab.project import release, served_certificate, standalone
+from tests.soak.fleet import LONE_HOST, TWINS, hosts_of, standby
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: tuple[str, ...]
+    repeatable: bool = True  # after it has succeeded
+    finished_when_it_says: str | None = None  # a refusal that means an earlier try got to the end
+
+
+def command(*arguments, **more):
+    return Command(arguments, **more)
+
+
+def _set_variable(project, tenant, name, value):
+    project.tenants[tenant].setdefault("env", {})[name] = value
+    yield command("deploy")
+    for host in hosts_of(project, tenant):
+        assert project.environment(tenant, host).get(name) == value, f"{host} runs without the new {name}"
+
+
+def rolling_setting(project, tenant, chance):
+    yield from _set_variable(project, tenant, "SOAK_MARK", str(chance.randrange(10**9)))
+
+
+def shared_setting(project, tenant, chance):
+    yield from _set_variable(project, tenant, "MINIO_API_REQUESTS_MAX", str(chance.randrange(500, 10**5)))
+
+
+def new_bucket_and_user(project, tenant, chance):
+    name = f"extra-{chance.randrange(10**6)}"
+    project.tenants[tenant]["buckets"][name] = {}
+    project.tenants[tenant]["users"][name] = {"read_write": [name]}
+    yield command("deploy")
+    s3_client(project.credentials(tenant, "--user", name)).put_object(Bucket=name, Key="k", Body=b"x")
+
+
+def restart(project, tenant, chance):
+    before = project.pids(tenant)
+    yield command("restart", tenant)
+    assert not set(before.items()) & set(project.pids(tenant).items()), "a node did not restart"
+
+
+def _rotate_keys(project, tenant, option, whose):
+    old = project.credentials(tenant, *whose)
+    yield command("rotate", tenant, *option)
+    new = project.credentials(tenant, *whose)
+    for endpoint in new["endpoints"]:
+        s3_client(new, endpoint).list_objects_v2(Bucket=BUCKET, MaxKeys=1)
+        with pytest.raises(ClientError, match=r"SignatureDoesNotMatch|InvalidAccessKeyId|AccessDenied"):
+            s3_client(old, endpoint).list_objects_v2(Bucket=BUCKET, MaxKeys=1)
+
+
+def rotate_root(project, tenant, chance):
+    yield from _rotate_keys(project, tenant, ["--root"], [])
+
+
+def rotate_user(project, tenant, chance):
+    yield from _rotate_keys(project, tenant, ["--user", "spare"], ["--user", "spare"])
+
+
+def _rotate_tls(project, tenant, option):
+    def serials():
+        keys = project.credentials(tenant)
+        return {served_certificate(url, keys["ca_bundle"])["serialNumber"] for url in keys["endpoints"]}
+
+    old = serials()
+    yield command("rotate", tenant, option)
+    assert not old & serials(), "a node serves its old certificate"
+
+
+def rotate_certificate(project, tenant, chance):
+    yield from _rotate_tls(project, tenant, "--certs")
+
+
+def rotate_ca(project, tenant, chance):
+    yield from _rotate_tls(project, tenant, "--ca")
+
+
+def heal(project, tenant, chance):
+    yield command("heal", tenant)
+
+
+def stop_and_start(project, tenant, chance):
+    yield command("stop", tenant)
+    assert project.pids(tenant) == {}, "a node still runs"
+    yield command("start", tenant)
+
+
+def maintenance(project, tenant, chance):
+    host = chance.choice(hosts_of(project, tenant))
+    yield command("maintenance", host, "--begin", "-t", tenant)
+    assert host not in project.pids(tenant), "the node still runs"
+    yield command("maintenance", host, "--end", "-t", tenant)
+
+
+def replace_host(project, tenant, chance):
+    new = standby(project, tenant)
+    (old,) = TWINS[tenant] - {new}
+    project.tenants[tenant]["hosts"] = [new if host == old else host for host in hosts_of(project, tenant)]
+    yield command("replace-host", old, new)
+    assert new in project.pids(tenant) and old not in project.pids(tenant)
+    project.wipe(old)
+
+
+def whole_life(project, tenant, chance):
+    """A tenant of its own is deployed, upgraded and purged."""
+    project.tenants[tenant] = standalone(
+        LONE_HOST, "/disk3/data", binary=release(OLD_MINIO), buckets={BUCKET: {}}
+    )
+    yield command("deploy")
+    s3_client(project.credentials(tenant)).put_object(Bucket=BUCKET, Key="k", Body=b"old")
+    project.lab.ssh(LONE_HOST, "sync -f /disk3")
+    project.tenants[tenant]["binary"] = release(NEW_MINIO)
+    yield command("deploy")
+    assert s3_client(project.credentials(tenant)).get_object(Bucket=BUCKET, Key="k")["Body"].read() == b"old"
+    del project.tenants[tenant]
+    yield command("destroy", tenant, "--purge-data", repeatable=False, finished_when_it_says="no tenant")
+    assert project.holds(LONE_HOST, f"! test -e /disk3/data/{tenant} && ! test -e {project.home(tenant)}")
+
+
+# With the tenants that each may be done to. A MinIO cluster's CA rotation is slow, and has its own test.
+OPERATIONS = {
+    rolling_setting: ["minio", "garage", "solo"],
+    shared_setting: ["minio", "solo"],
+    new_bucket_and_user: ["minio", "garage", "solo"],
+    restart: ["minio", "garage", "solo"],
+    rotate_root: ["minio", "garage", "solo"],
+    rotate_user: ["minio", "garage"],
+    rotate_certificate: ["minio", "garage"],
+    rotate_ca: ["garage", "solo"],
+    heal: ["minio", "garage"],
+    stop_and_start: ["minio", "garage", "solo"],
+    maintenance: ["minio", "garage"],
+    replace_host: ["minio", "garage"],
+    whole_life: ["guest"],
+}

@@ -1,0 +1,154 @@
+"""One round of the soak: an operation, faults while it runs, the reruns, and the checks after it."""
+
+import collections
+import json
+import queue
+import random
+import re
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from tests.soak.faults import FAULTS, Scene
+from tests.soak.fleet import hosts_of, processes, standby
+from tests.soak.operations import OPERATIONS, command, replace_host
+
+CONSENT = ["--yes", "--allow-downtime", "--timeout", "40", "--json", "-v"]
+HANG_SECONDS = 420
+RERUNS = 3
+PREAMBLE = re.compile(r"^warning:|Reading \d|connected with")
+
+
+@dataclass
+class Tally:
+    faults: collections.Counter = field(default_factory=collections.Counter)
+    endings: collections.Counter = field(default_factory=collections.Counter)
+    commands_until_converged: collections.Counter = field(default_factory=collections.Counter)
+
+
+def say(text):
+    print(f"{time.strftime('%X')} {text}", flush=True)
+
+
+class Round:
+    def __init__(self, project, clients, tally, seed):
+        self.project, self.clients, self.tally = project, clients, tally
+        self.chance = random.Random(seed)
+        self.operation, self.tenant = self.chance.choice(
+            [(operation, tenant) for operation, tenants in OPERATIONS.items() for tenant in tenants]
+        )
+        # One host a round, which is what every distributed tenant here tolerates.
+        self.host = self.chance.choice(hosts_of(project, self.tenant))
+        if self.operation is replace_host:
+            self.host = standby(project, self.tenant)
+
+    def __str__(self):
+        return f"{self.operation.__name__} of {self.tenant}, faults on {self.host}"
+
+    def play(self):
+        before = processes(self.project)
+        for step in self.operation(self.project, self.tenant, self.chance):
+            self.project.save()
+            self._see_through(step)
+        self._settle()
+        after = processes(self.project)
+        bystanders = [key for key in before if key[0] != self.host and key[1] != self.tenant]
+        restarted = [key for key in bystanders if before[key] != after.get(key)]
+        assert not restarted, f"bystanders restarted: {restarted}"
+        self.clients.check()
+
+    def _see_through(self, step):
+        code, moments = None, [0, 1, 1, 2, 2, 2, 3, 4, 6]
+        for _ in range(self.chance.choice([2, 3, 3])):
+            code, struck = self._disturb(step, lines=self.chance.choice(moments))
+            if code == 0 and (struck or not step.repeatable):
+                break
+            if not struck:
+                moments = [0, 1]  # it is a short command
+        if code != 0:  # a claim of success gets no rerun, so that the checks put it to the test
+            self._converge(step)
+
+    def _disturb(self, step, lines):
+        """Strikes soon after that many lines of progress. Returns the exit code, and whether it was in time."""
+        (fault,) = self.chance.choices(list(FAULTS), list(FAULTS.values()))
+        delay = self.chance.uniform(0, 1.5) ** 2
+        lasts = self.chance.choice([2, 5, 10, HANG_SECONDS])
+        arguments, printed = [*step.arguments, *CONSENT], queue.SimpleQueue()
+        with self.project.start(*arguments) as process, ThreadPoolExecutor() as pool:
+            try:
+                out, err = pool.submit(process.stdout.read), pool.submit(_relay, process.stderr, printed)
+                seen = ["its start"]
+                while len(seen) <= lines and (line := printed.get(timeout=HANG_SECONDS)):
+                    if not PREAMBLE.search(line):
+                        seen.append(line.strip())
+                _wait(process, delay)
+                if struck := process.poll() is None:
+                    say(f"  {fault.__name__} after `{seen[-1][:80]}` in {' '.join(step.arguments)}")
+                    self.tally.faults[fault.__name__] += 1
+                    with fault(Scene(self.project, self.clients, self.tenant, self.host, arguments, process)):
+                        ended = _wait(process, lasts)
+                        assert ended or lasts < HANG_SECONDS, "the command hangs while the fault lasts"
+                    say("  the fault is over")
+                    assert _wait(process, HANG_SECONDS), "the command hangs after the fault"
+                    self.tally.endings[process.returncode] += 1
+            finally:
+                process.kill()
+                say(f"  $ s3fleet {' '.join(step.arguments)}  # exit {process.wait()}\n{err.result()}")
+        assert "Traceback" not in err.result() and "this is a bug" not in err.result()
+        if process.returncode in (1, 2):
+            _check_explained(out.result())
+        return process.returncode, struck
+
+    def _run(self, step):
+        result = self.project.run(*step.arguments, *CONSENT, code=None)
+        if result.code and not (step.finished_when_it_says and step.finished_when_it_says in result.err):
+            _check_explained(result.out)
+            return result.json["errors"]
+        return []
+
+    def _converge(self, step):
+        """Runs it again, as the manual says, and first a deploy if the refusal names one."""
+        commands = 0
+        for _ in range(RERUNS):
+            commands += 1
+            if not (errors := self._run(step)):
+                self.tally.commands_until_converged[commands] += 1
+                return
+            say(f"  explained: {errors[0]}")
+            if step.arguments != ("deploy",) and any("s3fleet deploy" in error["fix"] for error in errors):
+                commands += 1
+                self._run(command("deploy"))
+        raise AssertionError(f"{RERUNS} reruns did not converge: {errors}")
+
+    def _settle(self):
+        """A fault on a host also strikes its other tenants, which one deploy must mend."""
+        if self.project.run("plan", "--check", code=None).code:
+            say("  a deploy follows")
+            self._converge(command("deploy"))
+            self.project.run("plan", "--check")
+        deadline = time.monotonic() + 90  # MinIO looks for a lost drive every 15 s
+        while self.project.run("status", code=None if time.monotonic() < deadline else 0).code:
+            time.sleep(2)
+
+
+def _relay(stream, printed):
+    lines = []
+    for line in stream:
+        lines.append(f"    {time.strftime('%M:%S')} {line}")
+        printed.put(line)
+    printed.put("")
+    return "".join(lines)
+
+
+def _wait(process, seconds):
+    try:
+        process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        return False
+    return True
+
+
+def _check_explained(output):
+    errors = json.loads(output)["errors"]
+    assert errors and all(all(error.values()) for error in errors), f"not explained: {errors}"
