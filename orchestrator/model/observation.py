@@ -87,6 +87,7 @@ class Installed:
     maintenance: bool = False
     secrets_serial: int = 1
     newest_release: str | None = None  # that may have written to the data
+    fallback: Mapping[str, str] = field(default_factory=dict)  # as in Record
     directories: tuple[str, ...] = ()
     trust: str = ""  # the CAs of its certificate
     services: Mapping[str, Service] = field(default_factory=dict)

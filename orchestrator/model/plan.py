@@ -35,6 +35,8 @@ class Record:
     epoch: int
     secrets_serial: int
     newest_release: str | None = None
+    # By node: the server generation that `rollback` goes to, as long as this change is not verified.
+    fallback: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

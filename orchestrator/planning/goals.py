@@ -102,12 +102,17 @@ def _stored(
 
 
 def going_back(name: str, observation: Observation, unverified_only: bool = False) -> Goal:
-    """Undoes a change that never passed its probes; failing that, the last one that did."""
+    """Undoes a change that never passed its probes, or finishes undoing; failing that, the last that did."""
     record = standing_record(name, observation)
     active, verified = _stored(name, observation, "active"), _stored(name, observation, "verified")
     unverified = any(key in verified and verified[key].id != active[key].id for key in active)
     earlier = verified
-    if not (unverified or unverified_only):
+    if unverified and not unverified_only:
+        earlier = {key: old for key, old in verified.items() if key[1] != SERVER}
+        for node, found in observation.members(name).items():
+            if found.server and (old := found.server.generation(record.fallback.get(node))):
+                earlier[node, SERVER] = old
+    elif not unverified_only:
         earlier = {
             key: old for key, old in _stored(name, observation, "previous").items() if key[1] == SERVER
         }
@@ -134,4 +139,6 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
         if crossed:
             problem = f"the last change replaced its {' and '.join(crossed)}, which cannot be undone"
             raise Refusal(Problem(name, problem, "roll forward: correct the spec, and deploy"))
+    if not unverified_only:
+        record = replace(record, fallback={node: earlier[node, SERVER].id for node in nodes})
     return Goal(name, record, {**active, **earlier}, absent=observation.resting(name))

@@ -1,5 +1,7 @@
 """What a tenant's manifests are to say once a command has run."""
 
+from collections.abc import Mapping
+
 from orchestrator.model.build import release_order
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Layout
@@ -12,6 +14,18 @@ def newest_release(name: str, observation: Observation) -> str | None:
     return max(filter(None, releases), key=release_order, default=None)
 
 
+def fallback(name: str, observation: Observation) -> Mapping[str, str]:
+    """Each node's server generation from before the change in progress, or the one that a rollback is after.
+
+    A node's own `verified` cannot say: a run may end when only some nodes have recorded its success.
+    """
+    servers = [(found, found.server) for found in observation.members(name).values() if found.server]
+    for found, server in servers:
+        if found.fallback and server.verified not in (None, server.active):
+            return found.fallback
+    return {found.host: server.verified for found, server in servers if server.verified}
+
+
 def record_for(name: str, layout: Layout, secrets_serial: int, observation: Observation) -> Record:
     newest = observation.newest(name)
     epoch = max((found.epoch for found in observation.installed(name).values()), default=0)
@@ -21,6 +35,7 @@ def record_for(name: str, layout: Layout, secrets_serial: int, observation: Obse
         epoch=epoch if newest and (newest.layout, newest.epoch) == (layout, epoch) else epoch + 1,
         secrets_serial=secrets_serial,
         newest_release=max(filter(None, releases), key=release_order, default=None),
+        fallback=fallback(name, observation),
     )
 
 

@@ -1,4 +1,7 @@
-"""What an operator does during the soak. An operation yields its commands, and checks their effect."""
+"""What an operator does during the soak. An operation yields its commands, and checks their effect.
+
+`victim` is the host that the faults strike.
+"""
 
 from dataclasses import dataclass
 
@@ -30,15 +33,24 @@ def _set_variable(project, tenant, name, value):
         assert project.environment(tenant, host).get(name) == value, f"{host} runs without the new {name}"
 
 
-def rolling_setting(project, tenant, chance):
+def rolling_setting(project, tenant, victim, chance):
     yield from _set_variable(project, tenant, "SOAK_MARK", str(chance.randrange(10**9)))
 
 
-def shared_setting(project, tenant, chance):
+def shared_setting(project, tenant, victim, chance):
     yield from _set_variable(project, tenant, "MINIO_API_REQUESTS_MAX", str(chance.randrange(500, 10**5)))
 
 
-def new_bucket_and_user(project, tenant, chance):
+def change_and_roll_back(project, tenant, victim, chance):
+    before = project.tenants[tenant].get("env", {}).copy()
+    yield from rolling_setting(project, tenant, victim, chance)
+    project.tenants[tenant]["env"] = before
+    yield command("rollback", tenant, repeatable=False)
+    for host in hosts_of(project, tenant):
+        assert project.environment(tenant, host).get("SOAK_MARK") == before.get("SOAK_MARK"), host
+
+
+def new_bucket_and_user(project, tenant, victim, chance):
     name = f"extra-{chance.randrange(10**6)}"
     project.tenants[tenant]["buckets"][name] = {}
     project.tenants[tenant]["users"][name] = {"read_write": [name]}
@@ -46,7 +58,7 @@ def new_bucket_and_user(project, tenant, chance):
     s3_client(project.credentials(tenant, "--user", name)).put_object(Bucket=name, Key="k", Body=b"x")
 
 
-def restart(project, tenant, chance):
+def restart(project, tenant, victim, chance):
     before = project.pids(tenant)
     yield command("restart", tenant)
     assert not set(before.items()) & set(project.pids(tenant).items()), "a node did not restart"
@@ -62,11 +74,11 @@ def _rotate_keys(project, tenant, option, whose):
             s3_client(old, endpoint).list_objects_v2(Bucket=BUCKET, MaxKeys=1)
 
 
-def rotate_root(project, tenant, chance):
+def rotate_root(project, tenant, victim, chance):
     yield from _rotate_keys(project, tenant, ["--root"], [])
 
 
-def rotate_user(project, tenant, chance):
+def rotate_user(project, tenant, victim, chance):
     yield from _rotate_keys(project, tenant, ["--user", "spare"], ["--user", "spare"])
 
 
@@ -80,32 +92,31 @@ def _rotate_tls(project, tenant, option):
     assert not old & serials(), "a node serves its old certificate"
 
 
-def rotate_certificate(project, tenant, chance):
+def rotate_certificate(project, tenant, victim, chance):
     yield from _rotate_tls(project, tenant, "--certs")
 
 
-def rotate_ca(project, tenant, chance):
+def rotate_ca(project, tenant, victim, chance):
     yield from _rotate_tls(project, tenant, "--ca")
 
 
-def heal(project, tenant, chance):
+def heal(project, tenant, victim, chance):
     yield command("heal", tenant)
 
 
-def stop_and_start(project, tenant, chance):
+def stop_and_start(project, tenant, victim, chance):
     yield command("stop", tenant)
     assert project.pids(tenant) == {}, "a node still runs"
     yield command("start", tenant)
 
 
-def maintenance(project, tenant, chance):
-    host = chance.choice(hosts_of(project, tenant))
-    yield command("maintenance", host, "--begin", "-t", tenant)
-    assert host not in project.pids(tenant), "the node still runs"
-    yield command("maintenance", host, "--end", "-t", tenant)
+def maintenance(project, tenant, victim, chance):
+    yield command("maintenance", victim, "--begin", "-t", tenant)
+    assert victim not in project.pids(tenant), "the node still runs"
+    yield command("maintenance", victim, "--end", "-t", tenant)
 
 
-def replace_host(project, tenant, chance):
+def replace_host(project, tenant, victim, chance):
     new = standby(project, tenant)
     (old,) = TWINS[tenant] - {new}
     project.tenants[tenant]["hosts"] = [new if host == old else host for host in hosts_of(project, tenant)]
@@ -114,7 +125,7 @@ def replace_host(project, tenant, chance):
     project.wipe(old)
 
 
-def whole_life(project, tenant, chance):
+def whole_life(project, tenant, victim, chance):
     """A tenant of its own is deployed, upgraded and purged."""
     project.tenants[tenant] = standalone(
         LONE_HOST, "/disk3/data", binary=release(OLD_MINIO), buckets={BUCKET: {}}
@@ -134,6 +145,7 @@ def whole_life(project, tenant, chance):
 OPERATIONS = {
     rolling_setting: ["minio", "garage", "solo"],
     shared_setting: ["minio", "solo"],
+    change_and_roll_back: ["garage", "solo"],
     new_bucket_and_user: ["minio", "garage", "solo"],
     restart: ["minio", "garage", "solo"],
     rotate_root: ["minio", "garage", "solo"],

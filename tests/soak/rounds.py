@@ -48,7 +48,7 @@ class Round:
 
     def play(self):
         before = processes(self.project)
-        for step in self.operation(self.project, self.tenant, self.chance):
+        for step in self.operation(self.project, self.tenant, self.host, self.chance):
             self.project.save()
             self._see_through(step)
         self._settle()
@@ -70,7 +70,7 @@ class Round:
             self._converge(step)
 
     def _disturb(self, step, lines):
-        """Strikes soon after that many lines of progress. Returns the exit code, and whether it was in time."""
+        """Strikes soon after that many lines of progress. Returns the exit code, and whether it struck."""
         (fault,) = self.chance.choices(list(FAULTS), list(FAULTS.values()))
         delay = self.chance.uniform(0, 1.5) ** 2
         lasts = self.chance.choice([2, 5, 10, HANG_SECONDS])
@@ -98,7 +98,8 @@ class Round:
         assert "Traceback" not in err.result() and "this is a bug" not in err.result()
         if process.returncode in (1, 2):
             _check_explained(out.result())
-        return process.returncode, struck
+        said_done = not step.repeatable and f"{self.tenant}: done" in err.result()
+        return 0 if said_done else process.returncode, struck
 
     def _run(self, step):
         result = self.project.run(*step.arguments, *CONSENT, code=None)

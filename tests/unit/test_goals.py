@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.model.errors import Refusal
+from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import going_back
 from tests.cases.world import FOUR, World
 
@@ -18,12 +18,36 @@ def test_an_automatic_rollback_never_undoes_a_verified_change(changed):
     assert going_back("a", changed.observe(), unverified_only=True).generations == changed.running("a")
 
 
-def test_no_rollback_when_only_some_nodes_recorded_the_change_as_verified(changed):
+@pytest.mark.parametrize("variable", ["MINIO_X", "GOGC"])
+def test_a_rollback_reaches_the_nodes_that_had_recorded_the_change_as_verified(changed, variable):
+    before = changed.running("a")
+    changed.edit({"a": {"env": {variable: "1"}}})
     changed.carry_out(changed.plan()["a"], writes=2)
     server = changed.hosts["n1"].tenants["a"].server
     changed.set_service("n1", "a", verified=server.active, previous=server.verified)
-    with pytest.raises(Refusal, match="cut short"):
-        going_back("a", changed.observe())
+    changed.set_installed("n1", "a", pending=False)
+    changed.set_service("n2", "a", **vars(server))
+    changed.set_installed("n2", "a", fallback=changed.hosts["n1"].tenants["a"].fallback)
+    assert going_back("a", changed.observe()).generations == before
+
+
+@pytest.mark.parametrize("variable", ["MINIO_X", "GOGC"])
+@pytest.mark.parametrize("only", [["n1"], None])
+def test_a_rollback_that_was_cut_short_is_finished_and_not_undone(changed, variable, only):
+    before = changed.running("a")
+    changed.edit({"a": {"env": {variable: "1"}}})
+    changed.deploy()
+    after = changed.running("a")
+
+    def roll_back(**cut):
+        changed.carry_out(converge(going_back("a", changed.observe()), changed.observe(), set()), **cut)
+
+    roll_back(writes=1, only=only)
+    assert going_back("a", changed.observe(), unverified_only=True).generations == after
+    roll_back()
+    assert changed.running("a") == before != after
+    roll_back()
+    assert changed.running("a") == after
 
 
 def test_the_epoch_rises_only_with_the_layout(changed):

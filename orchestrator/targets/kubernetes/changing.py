@@ -18,7 +18,7 @@ from orchestrator.targets.kubernetes.rehearsing import check_image, check_room, 
 from orchestrator.targets.kubernetes.waiting import await_pods, until
 
 # Of a record. The rest describes a host.
-_KEPT = ("layout", "epoch", "secrets_serial", "state", "pending", "trust")
+_KEPT = ("layout", "epoch", "secrets_serial", "state", "pending", "trust", "fallback")
 
 
 def _note(manifest: Json, record: Json) -> None:
