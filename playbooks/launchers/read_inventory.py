@@ -66,7 +66,7 @@ def explain(error: BaseException) -> dict[str, Any]:
 def ini_line(error: BaseException) -> int | None:
     """The INI reader forgets its line number before it reports, but the traceback still has the line."""
     for frame, _ in traceback.walk_tb(error.__traceback__):
-        seen = frame.f_locals
+        seen = dict(frame.f_locals)  # from Python 3.13 it is a proxy, whose keys are no set
         if frame.f_code.co_name == "_parse" and {"line", "lines"} <= seen.keys() and "decl" not in seen:
             return next((n for n, line in enumerate(seen["lines"], 1) if line.strip() == seen["line"]), None)
     return None
