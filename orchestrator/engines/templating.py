@@ -19,13 +19,18 @@ def _double_quoted(text: str, specials: str) -> str:
 
 
 def env_value(text: str) -> str:
-    """For systemd's EnvironmentFile=, where single quotes take everything literally."""
-    return _double_quoted(text, '\\"`$') if "'" in text or "\n" in text else f"'{text}'"
+    """For EnvironmentFile=. Before systemd 241, a backslash escapes even within single quotes."""
+    return _double_quoted(text, '\\"`$') if set(text) & set("'\n\\") else f"'{text}'"
+
+
+def unit_value(text: str) -> str:
+    """For a setting that takes the rest of its line, such as User=, and would keep any quotes."""
+    return text.replace("%", "%%")
 
 
 def unit_word(text: str) -> str:
     plain = text and not re.search(r"""[\s\\"';]""", text)
-    return (text if plain else _double_quoted(text, '\\"')).replace("%", "%%")
+    return unit_value(text if plain else _double_quoted(text, '\\"'))
 
 
 def unit_command(argv: tuple[str, ...]) -> str:
@@ -48,6 +53,7 @@ def _environment() -> "Environment":
     environment.filters.update(
         toml=functools.partial(json.dumps, ensure_ascii=False),
         env_value=env_value,
+        unit_value=unit_value,
         unit_word=unit_word,
         unit_command=unit_command,
         quoted=json.dumps,

@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime
 from xml.etree import ElementTree
 
@@ -19,6 +20,7 @@ from orchestrator.cli.views.credentials import printer
 from orchestrator.cli.views.junit import junit
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.events import Outcome
+from orchestrator.model.origin import Origin
 from orchestrator.planning.generations import ENV, UNIT
 from orchestrator.planning.kubernetes.workload import render_pods
 from orchestrator.planning.render import render_tenant
@@ -65,9 +67,13 @@ def test_shell_exports(tmp_path, capsys):
         assert subprocess.run(command, capture_output=True, check=True).stdout.decode() == text * 2
 
 
-def test_directories_as_systemd_reads_a_unit(tmp_path):
-    paths = [f"/d{number}/{word}" for number, word in enumerate([*WORDS, "a", "b"])]
-    server = rendered(tmp_path, {**ONE, "drives": None, "paths": paths})["n1", "server"]
+def test_no_backslash_stands_in_single_quotes(tmp_path):
+    """There, systemd 240 and earlier would drop it."""
+    server = rendered(tmp_path, {**ONE, "env": {"A": r"a\b"}})["n1", "server"]
+    assert r'A="a\\b"' in server.contents[ENV].splitlines()
+
+
+def loaded_by_systemd(tmp_path, server):
     (tmp_path / "a.service").write_text(server.contents[UNIT], encoding="utf-8")
     done = subprocess.run(
         [installed("systemd-analyze", "systemd"), "verify", "--man=no", tmp_path / "a.service"],
@@ -75,8 +81,24 @@ def test_directories_as_systemd_reads_a_unit(tmp_path):
         capture_output=True,
         check=False,  # the programs that it names are not installed here
     )
-    assert not re.search(rb"a\.service:\d+: (?!Failed to parse system call)", done.stderr)
-    shown = done.stdout.decode()
+    assert not re.search(rb"a\.service:\d+: (?!Failed to parse system call|Accepting user)", done.stderr)
+    return done.stdout.decode()
+
+
+def test_an_adopted_account_as_systemd_reads_a_unit(tmp_path):
+    world = World(tmp_path, {"a": ONE})
+    instance = world.instance("a", world.lay_out()["a"])
+    origin = Origin("minio.service", r"corp\minio", "domain users", "", groups=(r"corp\disks", "o'neil"))
+    adopted = replace(instance, layout=replace(instance.layout, origin=origin))
+    shown = loaded_by_systemd(tmp_path, render_tenant(adopted, pem("CA"))["n1", "server"])
+    expected = {r"User: corp\minio", "Group: domain users", r"SupplementaryGroups: corp\disks o'neil"}
+    assert expected <= set(map(str.strip, shown.splitlines()))
+
+
+def test_directories_as_systemd_reads_a_unit(tmp_path):
+    paths = [f"/d{number}/{word}" for number, word in enumerate([*WORDS, "a", "b"])]
+    server = rendered(tmp_path, {**ONE, "drives": None, "paths": paths})["n1", "server"]
+    shown = loaded_by_systemd(tmp_path, server)
     assert re.search(r"ReadWritePaths: (.*)", shown)[1] == " ".join(f"-{path}" for path in paths)
     line = re.search(r"ExecStart:\s+Command Line: (.*)", shown)[1]
     words = subprocess.run(["sh", "-c", rf"printf '%s\n' {line}"], capture_output=True, check=True).stdout

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import glob
 import grp
 import hashlib
 import os
@@ -105,8 +106,8 @@ def _declared(unit: str) -> dict[str, str]:
                 # systemctl writes other escapes than a shell reads, so those values cannot be compared.
                 declared.update(_variables(word for word in shlex.split(value) if "\\" not in word))
         elif value:
-            path = Path(os.path.realpath(value.rpartition(" (ignore_errors")[0]))
-            declared.update(envfile.parse(files.read(path) or ""))
+            for path in sorted(glob.glob(value.rpartition(" (ignore_errors")[0])):
+                declared.update(envfile.parse(files.read(Path(os.path.realpath(path))) or ""))
     return declared
 
 
