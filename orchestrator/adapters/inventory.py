@@ -176,7 +176,8 @@ def _read_host(name: str, where: str, settings: Mapping[str, Any], resolver: Res
     zone = None if settings["zone"] in (None, "") else str(settings["zone"])
     python = None if str(settings["python"] or "auto").startswith("auto") else settings["python"]
     if connection == "local":
-        return Host(name, _address(where, settings["address"], settings["host"])), Access(None, python)
+        address = _address(where, settings["address"], settings["host"])
+        return Host(name, address, zone=zone), Access(None, python)
     if connection not in _SSH_PLUGINS:
         problem = f"ansible_connection is {connection!r}, and s3fleet reaches hosts over SSH"
         raise Refusal(Problem(where, problem, "use ssh, or leave this host out of the tenant's pattern"))

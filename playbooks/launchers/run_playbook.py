@@ -57,8 +57,10 @@ def main() -> None:
     threading.Thread(target=die_with, args=(controller,), daemon=True).start()
 
     options = startup.prepare()
+    from ansible import constants
     from ansible.cli import playbook
 
+    constants.DEFAULT_INTERNAL_POLL_INTERVAL = 0.05  # no variable sets it, and 1 ms spends CPU on waiting
     load_only_needed_plugins()
     os.register_at_fork(before=collect_garbage_again)
     # Ansible looks for its password helper beside argv[0].

@@ -201,3 +201,8 @@ def test_local_and_absent_inventories(tmp_path):
     for spec, pattern in ((local, "node1"), (local, "all:!localhost"), (absent, "all")):
         with pytest.raises(Refusal, match=r"^here: "):
             load_inventory(spec, {(pattern,): "here"})
+
+
+def test_a_host_with_a_local_connection_keeps_its_zone(tmp_path):
+    loaded = load(tmp_path, {"hosts.ini": "here ansible_connection=local s3fleet_zone=east"}, "all")
+    assert loaded.inventory.hosts["here"].zone == "east"

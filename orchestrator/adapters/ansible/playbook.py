@@ -23,7 +23,6 @@ _SETTINGS = {
     "ANSIBLE_STRATEGY": "linear",
     "ANSIBLE_RUN_TAGS": "all",
     "ANSIBLE_TASK_TIMEOUT": "0",  # the task lasts as long as the command; each request has its own limit
-    "ANSIBLE_INTERNAL_POLL_INTERVAL": "0.05",  # Ansible's own 1 ms spends CPU on waiting
 }
 
 
