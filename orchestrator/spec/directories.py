@@ -36,6 +36,8 @@ def normalise(written: str) -> str:
         raise Invalid(f"{quoted(written)} contains `..`", "write the path without it")
     if re.search(r"[{}]", RANGE.sub("", written)):
         raise Invalid(f"{quoted(written)} has braces that are not a range", "write a range as {1...4}")
+    if "..." in RANGE.sub("{}", written):  # MinIO would take it for a range, and exit
+        raise Invalid(f"{quoted(written)} has `...` outside a range", "write a range in braces: {1...4}")
     pattern = "/" + "/".join(parts)
     _check_count([pattern])
     return pattern

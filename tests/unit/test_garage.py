@@ -118,3 +118,8 @@ def test_only_an_engines_own_files_compare_its_name():
         if any(isinstance(part, ast.Constant) and part.value in tuple(ENGINES) for part in ast.walk(node))
     ]
     assert len(others) > 100 and branches == []
+
+
+@pytest.mark.parametrize(("release", "refused"), [("1.3.0", True), ("2.0.0", False), (None, False)])
+def test_a_release_without_the_second_admin_api_is_refused(release, refused):
+    assert bool(ENGINES["garage"].build_fault(Build("0", "x86_64", "garage", release))) == refused

@@ -125,7 +125,8 @@ def test_ellipses_expand_as_in_the_server(argument, expanded):
             {},
             {
                 "/srv/c.yml": "version: v2\naddress: ':9100'\nrootUser: a\nrootPassword: 012\n"
-                "pools: [{args: [/a, /b]}]\noptions: {ftp: {address: ':21'}}"
+                "pools: [{args: [/a, /b]}]\noptions: {ftp: {address: ':21', force-tls: true}, "
+                "sftp: {address: ''}}"
             },
             {
                 "root": Keys("a", "012"),

@@ -51,6 +51,7 @@ def problems(text, inventory=None):
         ("pools: {a: {drives: /a}}", "pools.a", "`hosts` is missing"),
         ("pools: {A: {hosts: h, drives: /a}}", "pools.A", "such as `a`"),
         ("pools: [a]", "pools", "expected a mapping"),
+        ("drives: /disk1...4", "drives", "write a range in braces"),
         ("drives: data", "drives", "not an absolute path"),
         ("drives: ~/data", "drives", "`~` has no meaning"),
         ("drives: /a/../etc", "drives", "contains `..`"),

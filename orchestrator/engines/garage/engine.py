@@ -9,7 +9,7 @@ from orchestrator.engines.garage import keys as garage_keys
 from orchestrator.engines.garage import rules
 from orchestrator.engines.garage.rules import COPIES
 from orchestrator.engines.templating import render
-from orchestrator.model.build import Build
+from orchestrator.model.build import Build, release_order
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import FOLDER, Instance, Process
@@ -78,6 +78,8 @@ class Garage:
     def build_fault(self, build: Build) -> str | None:
         if build.product not in (None, "garage"):
             return f"this is {build.product}, not Garage"
+        if build.release and release_order(build.release) < [2]:
+            return "releases before 2.0 lack the admin API that s3fleet uses"
         return None
 
     def advisory(self, build: Build) -> str | None:

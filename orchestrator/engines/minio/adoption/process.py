@@ -35,6 +35,8 @@ PATH_VARIABLE = re.compile(
     rf"{FOLDER_VARIABLE.pattern}|{_TARGET}_(CLIENT_(TLS_)?(CERT|KEY)|CERT_AUTHORITY)(_\w+)?"
     r"|MINIO_(KMS_KES_(CERT_FILE|KEY_FILE|CAPATH)|ETCD_CLIENT_CERT(_KEY)?|CROSSDOMAIN_XML)"
 )
+# All that the server reads from a config file's `options`. It ignores the rest, which its flags would not.
+_CONFIG_OPTIONS = {"ftp": ("address", "passive-port-range"), "sftp": ("address", "ssh-private-key")}
 _PATH_OPTIONS = ("ssh-private-key", "trusted-user-ca-key", "tls-private-key", "tls-public-cert")
 
 
@@ -106,7 +108,8 @@ def _config_file(path: str, text: str) -> dict[str, Any]:
         config["options"] = [
             (service, f"{name}={value}")
             for service, options in (config.get("options") or {}).items()
-            for name, value in options.items()
+            for name, value in (options or {}).items()
+            if value and name in _CONFIG_OPTIONS.get(service, ())
         ]
     except (YAMLError, KeyError, TypeError, ValueError, AttributeError):
         raise Unadoptable(f"{path} is no longer a valid MinIO config", "restore the file") from None
