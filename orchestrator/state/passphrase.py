@@ -34,13 +34,8 @@ def find_passphrases(fleet: str, folder: Path) -> list[Passphrase]:
         # Stripped as a password file is, so that the same text works in both.
         secret = os.fsencode(os.environ[VARIABLE]).strip()
         if not secret:
-            raise Refusal(
-                Problem(
-                    VARIABLE,
-                    "is set but empty",
-                    "give it the passphrase (is the CI secret set?), or unset it",
-                )
-            )
+            fix = "give it the passphrase (is the CI secret set?), or unset it"
+            raise Refusal(Problem(VARIABLE, "it is set but empty", fix))
         return [Passphrase(secret, VARIABLE)]
     if from_ansible := _from_ansible(folder):
         # Ansible takes a byte-order mark for part of the passphrase, so new files must too.
@@ -126,7 +121,7 @@ def _read_defaults(config: Path) -> dict[str, str]:
     except (OSError, configparser.Error):
         # The parser's message quotes the line, which could hold a token.
         raise Refusal(
-            Problem(str(config), "is not a readable INI file", "`ansible-config dump` shows what is wrong")
+            Problem(str(config), "it is not a readable INI file", "`ansible-config dump` shows what is wrong")
         ) from None
     return dict(parser["defaults"]) if parser.has_section("defaults") else {}
 
@@ -143,11 +138,8 @@ def _expand(text: str, start: Path) -> Path:
 
 def _load_identity(label: str | None, source: str, start: Path) -> Passphrase:
     if source in ("prompt", "prompt_ask_vault_pass"):
-        raise Refusal(
-            Problem(
-                "vault_identity_list", "asks for a prompt, which s3fleet does not show", f"set {VARIABLE}"
-            )
-        )
+        problem = "it asks for a prompt, which s3fleet does not show"
+        raise Refusal(Problem("vault_identity_list", problem, f"set {VARIABLE}"))
     path = _expand(source, start)
     is_script = os.path.isfile(path) and path.stat().st_mode & 0o111
     secret = _run(path, label) if is_script else _read(path).secret

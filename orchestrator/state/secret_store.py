@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import fcntl
 import functools
+import itertools
 import json
 import os
 import re
@@ -16,6 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from orchestrator.model.errors import Failure, Problem, Refusal
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Spec
+from orchestrator.spec.values import NAME
 from orchestrator.state import vault
 from orchestrator.state.files import write_atomically, writing
 from orchestrator.state.passphrase import (
@@ -27,8 +29,8 @@ from orchestrator.state.passphrase import (
 )
 
 VERSION = 1
-_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,39}")
-_RESTORE = "restore it from version control or a backup"
+_NAME = re.compile(NAME)
+_RESTORE = "restore the file from version control or a backup"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +55,7 @@ class SecretStore:
     def path(self, tenant: str) -> Path:
         if not _NAME.fullmatch(tenant):
             raise Refusal(
-                Problem(tenant, "is not a tenant name", "use lower-case letters, digits and hyphens")
+                Problem(tenant, "it is not a tenant name", "use lower-case letters, digits and hyphens")
             )
         return self.folder / f"{tenant}.vault"
 
@@ -100,7 +102,7 @@ class SecretStore:
                     raise Refusal(
                         Problem(
                             str(self.path(name)),
-                            f"opens with {file.passphrase.origin}, but others with {chosen.origin}",
+                            f"it opens with {file.passphrase.origin}, but others with {chosen.origin}",
                             "give them one passphrase with `ansible-vault rekey`",
                         )
                     )
@@ -113,7 +115,7 @@ class SecretStore:
             before = self._open(tenant)
             if self._read(tenant) != (before.content if before else None):
                 # Hosts may already use what the other run wrote, and this is the only copy.
-                raise Failure(Problem(str(path), "was changed during this run", "run the command again"))
+                raise Failure(Problem(str(path), "it was changed during this run", "run the command again"))
             passphrase = self._for_saving or self._generate()
             document = {"version": VERSION, "fleet": self._spec.name, "tenant": tenant}
             document |= _shape().dump_python(dataclasses.replace(secrets, users=dict(secrets.users)))
@@ -176,7 +178,7 @@ class SecretStore:
             passphrases = self._passphrases()
         if not passphrases:
             fix = f"set {VARIABLE} or ANSIBLE_VAULT_PASSWORD_FILE, or restore {generated}"
-            raise Refusal(Problem(str(self.folder), "is encrypted, and no passphrase was found", fix))
+            raise Refusal(Problem(str(self.folder), "it is encrypted, and no passphrase was found", fix))
         for passphrase in passphrases:
             try:
                 plaintext = vault.decrypt(content, passphrase.secret)
@@ -192,8 +194,18 @@ class SecretStore:
         fix = f"set {VARIABLE} to the passphrase it was saved with"
         if str(generated) not in origins and os.path.exists(generated):
             fix += f", perhaps the one in {generated}"
-        problem = f"does not open with the passphrase from {' or '.join(origins)}"
+        problem = f"it does not open with the passphrase from {' or '.join(origins)}"
+        with self._lock:
+            where = where if self._some_file_opens else str(self.folder)  # then one error speaks for all
         raise Refusal(Problem(where, problem, f"{fix}; if the passphrase is right, {_RESTORE}"))
+
+    @functools.cached_property
+    def _some_file_opens(self) -> bool:
+        for tenant, passphrase in itertools.product(self.tenants(), self._passphrases()):
+            with contextlib.suppress(vault.WrongPassphrase, vault.Damaged, Refusal):
+                vault.decrypt(self._read(tenant) or b"", passphrase.secret)
+                return True
+        return False
 
 
 @functools.cache
@@ -208,18 +220,20 @@ def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecre
     try:
         document = json.loads(plaintext)
     except json.JSONDecodeError as error:
-        raise refusal(f"holds invalid JSON at line {error.lineno}") from None
+        raise refusal(f"it holds invalid JSON at line {error.lineno}") from None
     except (ValueError, RecursionError):
-        raise refusal("does not hold JSON") from None
+        raise refusal("it does not hold JSON") from None
     version = document.get("version") if isinstance(document, dict) else None
     if type(version) is not int or version < 1:
-        raise refusal("does not hold s3fleet's secrets: it has no valid `version`")
+        raise refusal("it does not hold s3fleet's secrets: it has no valid `version`")
     if version > VERSION:
-        raise refusal(f"is in format {version}, and this s3fleet reads format {VERSION}", "upgrade s3fleet")
+        raise refusal(
+            f"it is in format {version}, and this s3fleet reads format {VERSION}", "upgrade s3fleet"
+        )
     owner = document.get("tenant"), document.get("fleet")
     if owner != (tenant, fleet):
         raise refusal(
-            f"belongs to tenant {owner[0]} of fleet {owner[1]}, not to {tenant} of {fleet}",
+            f"it belongs to tenant {owner[0]} of fleet {owner[1]}, not to {tenant} of {fleet}",
             "undo the rename or copy; tenants and fleets keep their names",
         )
     try:
@@ -227,10 +241,10 @@ def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecre
     except ValidationError as error:
         # Only the keys: pydantic's own message quotes the values.
         keys = ", ".join(".".join(map(str, fault["loc"])) for fault in error.errors())
-        raise refusal(f"has a missing or invalid value at {keys}") from None
+        raise refusal(f"it has a missing or invalid value at {keys}") from None
 
 
 def _unreadable(path: Path, error: OSError) -> Refusal:
     return Refusal(
-        Problem(str(path), f"cannot be read: {error.strerror}", f"check its permissions, or {_RESTORE}")
+        Problem(str(path), f"it cannot be read: {error.strerror}", f"check its permissions, or {_RESTORE}")
     )

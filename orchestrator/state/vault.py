@@ -15,7 +15,7 @@ _LINE_LENGTH = 80
 
 
 class Damaged(Exception):
-    """The text is not a whole vault. The message completes "the file ..."."""
+    """The text is not a whole vault."""
 
 
 class Conflicted(Damaged):
@@ -48,24 +48,24 @@ def decrypt(vault: bytes, passphrase: bytes) -> bytes:
     try:
         return unpadder.update(decryptor.update(ciphertext) + decryptor.finalize()) + unpadder.finalize()
     except ValueError:
-        raise Damaged("is damaged") from None
+        raise Damaged("it is damaged") from None
 
 
 def _parse(vault: bytes) -> tuple[bytes, bytes, bytes]:
     # Its text is ASCII, however an editor or a Windows shell has saved it since.
     text = vault.decode(json.detect_encoding(vault), "replace").encode().replace(b"\r", b"\n").strip()
     if _CONFLICT.search(text):
-        raise Conflicted("has merge-conflict markers")
+        raise Conflicted("it has merge-conflict markers")
     header, _, body = text.partition(b"\n")
     if not _HEADER.fullmatch(header.strip()):
-        raise Damaged("is not an Ansible Vault file" if text else "is empty")
+        raise Damaged("it is not an Ansible Vault file" if text else "it is empty")
     try:
         fields = bytes.fromhex(b"".join(body.split()).decode()).decode().split("\n")
         salt, signature, ciphertext = map(bytes.fromhex, fields)
     except ValueError:
-        raise Damaged("is damaged") from None
+        raise Damaged("it is damaged") from None
     if len(signature) != 32 or not ciphertext or len(ciphertext) % 16:
-        raise Damaged("is damaged")
+        raise Damaged("it is damaged")
     return salt, signature, ciphertext
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from orchestrator.model.errors import Failure, Refusal
+from orchestrator.model.errors import Failure, Refusal, collecting
 from orchestrator.model.spec import Spec
 from orchestrator.state import vault
 from orchestrator.state.generate import new_keys, new_secrets
@@ -81,6 +81,23 @@ def test_a_missing_or_wrong_passphrase_changes_nothing(store, monkeypatch, given
             action()
     assert run.tenants() == ["acme"]
     assert not generated_path("prod").exists()
+
+
+def test_a_wrong_passphrase_is_one_error_unless_it_opens_other_files(store):
+    def places():
+        problems, run = [], store()
+        for name in ("a", "b"):
+            with collecting(problems):
+                run.load(name)
+        return {problem.where for problem in problems}
+
+    store().save("a", SECRETS)
+    right = store().path("a").read_bytes()
+    for name in ("a", "b"):
+        store().path(name).write_bytes(vault.encrypt(b"{}", b"other"))
+    assert places() == {str(store().folder)}
+    store().path("a").write_bytes(right)
+    assert places() == {str(store().path("b"))}
 
 
 def test_of_several_identities_new_files_get_the_folders_own(store, tmp_path, monkeypatch):
