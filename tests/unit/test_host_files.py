@@ -3,14 +3,16 @@
 import ast
 import hashlib
 import io
+import os
+import shutil
 import sys
 
 import pytest
 
 from orchestrator.model.paths import GATEWAY, SERVER, TenantPaths
 from orchestrator.resources import PLAYBOOKS
-from playbooks.module_utils.s3fleet_host import binaries, envfile, files, manifest
-from playbooks.module_utils.s3fleet_host.site import HostProblem, Service, Site
+from playbooks.module_utils.s3fleet_host import binaries, envfile, files, foreign, manifest, processes
+from playbooks.module_utils.s3fleet_host.site import HostProblem, Service, Site, describe
 
 
 @pytest.fixture
@@ -99,3 +101,30 @@ def test_host_code_needs_only_python_3_9_and_its_library():
     modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
     assert "fcntl" in modules
     assert {module.partition(".")[0] for module in modules} <= sys.stdlib_module_names - {"tomllib"}
+
+
+def test_a_units_environment_files_may_be_named_by_a_wildcard(tmp_path, monkeypatch):
+    (tmp_path / "1.env").write_text("A=1\nB=1\n")
+    (tmp_path / "2.env").write_text("B=2\n")
+    shown = f"EnvironmentFiles={tmp_path}/*.env (ignore_errors=yes)\nEnvironment=A=0 C=0\n"
+    monkeypatch.setattr(foreign.machine, "run", lambda *_: shown)
+    assert foreign._declared("minio.service") == {"A": "1", "B": "2", "C": "0"}
+
+
+def test_a_local_process_goes_with_a_moved_project_but_not_with_a_copy(tmp_path):
+    def pid_seen_from(folder):
+        service = Service(Site("prod", str(tmp_path / folder)), "a", SERVER)
+        return processes.Processes().states([service])[service]["pid"]
+
+    processes._note(Service(Site("prod", str(tmp_path / "first")), "a", SERVER), os.getpid())
+    shutil.copytree(tmp_path / "first", tmp_path / "copy")
+    (tmp_path / "link").symlink_to("first")
+    assert [pid_seen_from(folder) for folder in ("first", "link", "copy")] == [os.getpid(), os.getpid(), 0]
+    (tmp_path / "first").rename(tmp_path / "moved")
+    assert pid_seen_from("moved") == os.getpid()
+
+
+def test_a_system_error_is_told_in_words(tmp_path):
+    with pytest.raises(OSError) as raised:
+        tmp_path.read_text()
+    assert describe(raised.value)["problem"] == f"{tmp_path}: Is a directory"

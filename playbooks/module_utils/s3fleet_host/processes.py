@@ -21,15 +21,32 @@ def _log(service: Service) -> Path:
     return service.site.path(f"/var/log/s3fleet/{service.name}.log")
 
 
+def _record(service: Service) -> Path:
+    return Path(os.path.realpath(service.runtime / "process.json"))
+
+
+def _note(service: Service, pid: int) -> None:
+    path, started = _record(service), machine.started_at(pid) or 0
+    files.write_json(path, {"pid": pid, "started": started, "machine": machine.identity(), "file": str(path)})
+
+
 def _pid(service: Service) -> int:
-    """The start time and boot guard against a process id that has been reused."""
-    saved = files.read_json(service.runtime / "process.json")
-    if saved and (saved["machine"], saved["started"]) == (
-        machine.identity(),
-        machine.started_at(saved["pid"]),
-    ):
-        return int(saved["pid"])
-    return 0
+    path = _record(service)
+    saved = files.read_json(path)
+    if not saved:
+        return 0
+    reused = (saved["machine"], saved["started"]) != (machine.identity(), machine.started_at(saved["pid"]))
+    # A project that was moved takes its processes along. A copy must leave the original's alone.
+    original = Path(saved.get("file", path))
+    copied = os.path.realpath(original) != str(path) and _holds(original, saved)
+    return 0 if reused or copied else int(saved["pid"])
+
+
+def _holds(record: Path, saved: Json) -> bool:
+    try:
+        return files.read_json(record) == saved
+    except PermissionError:  # another user's project
+        return True
 
 
 def _signal(service: Service, number: int) -> None:
@@ -73,10 +90,7 @@ class Processes:
             common: Json = {"env": env, "cwd": "/", "stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             if subprocess.run(guard, check=False, **common).returncode:
                 return
-            pid = subprocess.Popen(record["command"], start_new_session=True, **common).pid
-        started = machine.started_at(pid) or 0
-        saved = {"pid": pid, "started": started, "machine": machine.identity()}
-        files.write_json(service.runtime / "process.json", saved)
+            _note(service, subprocess.Popen(record["command"], start_new_session=True, **common).pid)
 
     def reload(self, service: Service) -> None:
         _signal(service, signal.Signals["SIG" + generations.require(service, "current")["reload_signal"]])

@@ -19,7 +19,10 @@ class HostProblem(Exception):
 def describe(error: Exception) -> Json:
     if isinstance(error, HostProblem):
         return {"problem": error.problem, "fix": error.fix}
-    problem = str(error) if isinstance(error, OSError) else f"{type(error).__name__}: {error}"
+    problem = f"{type(error).__name__}: {error}"
+    if isinstance(error, OSError):
+        reason = error.strerror or str(error)
+        problem = f"{error.filename}: {reason}" if error.filename else reason
     return {"problem": problem, "fix": "repair that on the host, then run the command again"}
 
 
