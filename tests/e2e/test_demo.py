@@ -1,4 +1,4 @@
-"""`make demo`, in a copy of the checkout."""
+"""`make demo` and the README's quick start, in a copy of the checkout."""
 
 import os
 import subprocess
@@ -7,6 +7,7 @@ import pytest
 
 from tests.driver import end_local_servers, local_servers
 from tests.installing import PACKAGED, commit_all, copy_checkout
+from tests.manual import replaced, script
 
 
 @pytest.mark.full
@@ -32,7 +33,10 @@ def test_the_demo_on_a_fresh_checkout(tmp_path):
         run("bash", "-ec", "\n".join([*advice, f'python -c "{client}"']))
         assert (checkout / ".demo/.s3fleet/local/data/tenant1/tried").is_dir()
         assert run("git", "status", "--porcelain") == ""
-        assert run("make", "demo-clean").count("Done in") == 3
+        lister = "import boto3; print(boto3.client('s3').list_buckets()['Buckets'])"
+        quick_start = replaced(script("README.md", "s3fleet"), {"cd ..": f'python -c "{lister}"\ncd ..'})
+        said = run("bash", "-ec", quick_start)
+        assert "3 healthy" in said and "'tried'" in said and said.count("Done in") == 3
         assert not (checkout / ".demo").exists()
     finally:
         end_local_servers(checkout / ".demo")

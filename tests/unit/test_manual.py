@@ -3,16 +3,16 @@
 import re
 import shlex
 import textwrap
-from pathlib import Path
 
 import pytest
 import typer.main
 
 from orchestrator.cli.app import app
 from orchestrator.spec.load import load_spec
+from tests.driver import Project
+from tests.manual import ROOT, section
 from tests.unit.test_spec_load import DEFAULTS, FILES, HEAD
 
-ROOT = Path(__file__).parents[2]
 PAGES = {page: page.read_text() for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 COMMANDS = typer.main.get_command(app).commands
 
@@ -59,6 +59,44 @@ def test_each_command_and_option_exists():
 
 def test_each_command_is_described():
     assert [name for name in COMMANDS if f"`{name}" not in PAGES[ROOT / "docs/commands.md"]] == []
+
+
+def test_each_option_is_described():
+    named = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", "\n".join(PAGES.values())))
+    flags = {flag for command in COMMANDS.values() for param in command.params for flag in param.opts}
+    assert {flag for flag in flags if flag.startswith("-")} - named == set()
+
+
+def test_the_table_of_layouts_is_what_validate_says(tmp_path):
+    table = section("docs/topologies.md", "What a layout survives")
+    rows = [list(map(int, re.findall(r"\d+", row))) for row in re.findall(r"^\| \d.*", table, re.M)]
+    (tmp_path / "hosts.ini").write_text("node[1:8]\n")
+    project = Project(tmp_path, inventory="hosts.ini")
+    for hosts, drives, *_ in rows:
+        project.tenants[f"t{hosts}x{drives}"] = {
+            "topology": "distributed" if hosts > 1 else "standalone",
+            "hosts": [f"node{number + 1}" for number in range(hosts)],
+            "drives": [f"/disk{number}" for number in range(drives)],
+        }
+    project.save()
+    tenants = project.run("validate", "--json").json["tenants"]
+    assert len(rows) > 5
+    for hosts, drives, *printed in rows:
+        found = tenants[f"t{hosts}x{drives}"]
+        size, parity = (found["pools"]["main"][key] for key in ("set_size", "parity"))
+        spare = found["tolerated_host_failures"]
+        usable = round(100 * (size - parity) / size)
+        assert printed == [hosts * drives // size, size, parity, usable, spare["writes"], spare["reads"]]
+
+
+def test_the_readme_lists_every_page():
+    listed = section("README.md", "Manual")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in listed] == []
+
+
+def test_the_picture_loads_nothing():
+    picture = (ROOT / "docs/demo.svg").read_text()
+    assert "healthy" in picture and not re.search(r"url\((?!#)|href|@import", picture)
 
 
 def test_each_link_leads_somewhere():
