@@ -38,5 +38,5 @@ def test_the_example_deploys_and_passes_smoke(lab, lab_programs, tmp_path, examp
             name: {check["endpoint"] for check in found["checks"] if check["result"] == "passed"}
             for name, found in smoked.items()
         }
-        assert {name: len(endpoints - {None}) for name, endpoints in passed.items()} == nodes
+        assert {name: len(endpoints) for name, endpoints in passed.items()} == nodes
         project.run("plan", "--check")
