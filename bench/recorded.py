@@ -16,8 +16,9 @@ from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import Goal
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.options import Options
-from orchestrator.workflows.steps.decide import Decision, Decisions, decide, save
+from orchestrator.workflows.steps.decide import Decision, Decisions, decide
 from orchestrator.workflows.steps.preflight import preflight
+from orchestrator.workflows.steps.save import save
 
 _TIB = 1024**4
 _FACTS = TypeAdapter(HostFacts)

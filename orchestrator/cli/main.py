@@ -2,7 +2,10 @@
 
 import gc
 import os
+import re
+import shlex
 import sys
+from typing import Any
 
 import typer
 
@@ -14,6 +17,11 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.events import Outcome
 
 
+def _picks_tenants(context: Any) -> bool:
+    """Whether the command has no arguments of its own, so that a stray word is likely a tenant."""
+    return all(parameter.param_type_name == "option" for parameter in context.command.params)
+
+
 def _usage_problem(error: typer.TyperException) -> Problem:
     context = getattr(error, "ctx", None)
     command = context.command_path if context else "s3fleet"
@@ -21,6 +29,12 @@ def _usage_problem(error: typer.TyperException) -> Problem:
     fix = f"see `{command} --help`"
     if command == "s3fleet" and text.startswith("No such option"):
         fix = f"options follow the command, as in `s3fleet plan -f FILE`; {fix}"
+    elif typed := re.match(r"No such command '(help|version)'", text):
+        text, fix = f"{typed[0]}.", f"run `s3fleet --{typed[1]}`"
+    elif text.startswith("No such option: --dry-run"):
+        fix = "`s3fleet plan` shows what a deploy would do; other commands show their plan, and ask"
+    elif (extra := re.search(r"extra argument\S* \(([a-z0-9*-]+)\)$", text)) and _picks_tenants(context):
+        fix = f"choose tenants with -t, as in `{command} -t {shlex.quote(extra[1])}`"
     return Problem(command, printable(text), fix)
 
 

@@ -26,9 +26,8 @@ def attempt(work: Callable[[], object], outcome: Outcome, screen: Screen) -> Non
         outcome.fail(*error.problems, exit_code=error.exit_code)
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        outcome.fail(
-            Problem(command, "interrupted", "run the command again to finish"), exit_code=INTERRUPTED
-        )
+        fix = "nothing was changed" if screen.asking else "run the command again to finish"
+        outcome.fail(Problem(command, "interrupted", fix), exit_code=INTERRUPTED)
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -36,6 +36,7 @@ class Screen:
         self.options, self.verbose = options, verbose
         self.began = time.monotonic()
         self.closing: list[Span] = []  # the last line, after any errors
+        self.asking = False  # a question has had no answer yet
         self._outcome, self._as_json = outcome, as_json
         self._lock = threading.RLock()
         self._doing: dict[str | None, str] = {}
@@ -178,14 +179,14 @@ class Screen:
         self.pause()
         asked_at = time.monotonic()
         hint = f" Type {expected} to confirm: " if expected else " [y/N] "
-        typed = ""
+        typed, self.asking = "", True
         try:
             self.err.print(styled((question, "bold"), hint), end="", soft_wrap=True)
             typed = sys.stdin.readline()
         finally:
             if not typed.endswith("\n"):  # Ctrl-C and Ctrl-D leave the cursor on the question's line
                 self.err.print()
-        answer = typed.strip()
+        answer, self.asking = typed.strip(), False
         self.began += time.monotonic() - asked_at
         return answer == expected if expected else answer.lower() in ("y", "yes")
 

@@ -1,6 +1,6 @@
 """A tenant's state, from what its hosts and its endpoints say."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
@@ -10,24 +10,9 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.planning.layout.capacity import shares, usable_bytes
+from orchestrator.planning.wording import merged
 
 Readings = Mapping[tuple[str, str], Reading]  # by host and role
-
-_MOST_NAMED = 8
-
-
-def merged(problems: Iterable[Problem]) -> list[Problem]:
-    """One problem for all the hosts that share it. Each place is a host, or "WHAT on HOST"."""
-    shared: dict[tuple[str, str, str], list[str]] = {}
-    for found in dict.fromkeys(problems):
-        what, on, host = found.where.rpartition(" on ")
-        shared.setdefault((what + on, found.problem, found.fix), []).append(host)
-
-    def named(hosts: list[str]) -> str:
-        rest = len(hosts) - _MOST_NAMED
-        return ", ".join(hosts[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
-
-    return [Problem(what + named(hosts), problem, fix) for (what, problem, fix), hosts in shared.items()]
 
 
 def unprobed_state(

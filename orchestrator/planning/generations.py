@@ -11,8 +11,8 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.model.units import format_size
 
-# (host, role) -> generation
-Generations = dict[tuple[str, str], Generation]
+Key = tuple[str, str]  # host, role
+Generations = dict[Key, Generation]
 
 UNIT = "unit"
 ENV = "env"

@@ -77,7 +77,7 @@ def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> T
         if generation.build and generation.build.sha256 not in observation.hosts[host].binaries:
             uploads[host] = generation.build
     for host in layout.nodes:
-        switch[host] = replace(switch[host], displace=origin.unit)
+        switch.add(host, Order(displace=origin.unit))
         what = (
             f"take over from {origin.unit}: stop and disable it, then run {instance.builds[host].label} "
             f"as {origin.user} on port {layout.ports['s3']}, with the data in {', '.join(layout.slots(host))}"

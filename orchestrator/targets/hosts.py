@@ -85,7 +85,8 @@ def _answers(replies: Mapping[str, Reply]) -> Answers:
         if isinstance(reply, HostError):
             answers.problems[host], answers.kinds[host] = reply.problem, reply.kind
         elif "error" in reply:
-            answers.problems[host], answers.kinds[host] = Problem(host, **reply["error"]), "failed"
+            answers.problems[host] = Problem(host, **reply["error"])
+            answers.kinds[host] = reply.get("kind", "failed")
         else:
             answers.replies[host] = reply
     return answers

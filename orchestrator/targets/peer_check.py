@@ -26,9 +26,8 @@ def check_peers(hosts: Hosts, instances: Sequence[Instance], observation: Observ
                 targets.setdefault(host, set()).add((instance.addresses[node], port))
     try:
         hosts.ask("listen", {host: {"ports": sorted(wanted)} for host, wanted in ports.items()}).complete()
-        replies = hosts.ask(
-            "reach", {host: {"targets": sorted(to)} for host, to in targets.items()}
-        ).complete()
+        requests = {host: {"targets": sorted(to)} for host, to in targets.items()}
+        replies = hosts.ask("reach", requests).complete()
     finally:
         hosts.ask("listen", {host: {"ports": []} for host in ports})
     attempts = {

@@ -10,7 +10,8 @@ from orchestrator.model.health import Move
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Drain, Rebalance
 from orchestrator.model.units import format_size, progress_bar
-from orchestrator.targets.probing import Key, Probe
+from orchestrator.planning.generations import Key
+from orchestrator.targets.probing import Probe
 
 _PAUSE = 0.5
 

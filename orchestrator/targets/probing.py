@@ -16,13 +16,12 @@ from orchestrator.model.health import DriveReport
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.units import format_size, plural
+from orchestrator.planning.generations import Key
 from orchestrator.state.certificates import fingerprint
 from orchestrator.targets.hosts import Hosts
 from orchestrator.targets.log_excerpt import LINES_TO_READ, excerpt
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.process_watch import SETTLED_SECONDS, ProcessWatch
-
-Key = tuple[str, str]  # host, role
 
 _HEAL_ATTEMPTS = 3
 
@@ -52,11 +51,15 @@ class Probe:
     def nodes(self) -> list[Key]:
         return [key for key in self.clients if key[1] == SERVER]
 
-    @property
-    def addresses(self) -> set[str]:
-        """Of the nodes, as the servers name them."""
+    @cached_property
+    def addresses(self) -> dict[str, str]:
+        """By node, as the servers name them."""
         names = self.layout.peer_names
-        return {names.get(key[0]) or self.clients[key].endpoint.address.lower() for key in self.nodes}
+        return {key[0]: names.get(key[0]) or self.clients[key].endpoint.address.lower() for key in self.nodes}
+
+    def covers(self, address: str | None) -> bool:
+        """Whether a drive that a server reports at this address is on one of the probed nodes."""
+        return len(self.nodes) == len(self.layout.nodes) or address in (None, *self.addresses.values())
 
     def without(self, hosts: Collection[str]) -> "Probe":
         return replace(
@@ -84,9 +87,8 @@ class Probe:
             except ProbeError:
                 return False
 
-        return {
-            key[0] for key, idle in zip(self.nodes, in_parallel(is_idle, self.nodes), strict=True) if idle
-        }
+        verdicts = in_parallel(is_idle, self.nodes)
+        return {host for (host, _), idle in zip(self.nodes, verdicts, strict=True) if idle}
 
     def verify(self, final: bool, certificate: str | None = None) -> str | None:
         """Proves S3 through every node, and if `final` every gateway. Returns the deployment's id."""
@@ -125,19 +127,16 @@ class Probe:
     def await_redundancy(self) -> None:
         """Health checks stay green while a restarted node lacks its peers' drives, so ask each node."""
 
-        probed = {None, *self.addresses}
-        partial = len(self.nodes) < len(self.layout.nodes)
-
         def check(client: Client) -> None:
             unseen = self.admin.unseen_drives(client, self.layout.drive_count)
-            if unseen := [drive for drive in unseen if not partial or urlsplit(drive).hostname in probed]:
+            if unseen := [drive for drive in unseen if self.covers(urlsplit(drive).hostname)]:
                 raise ProbeError(f"it cannot use {', '.join(unseen)}")
 
         self.until(self.nodes, check, "it does not see every drive")
 
     def await_refilled(self) -> None:
         """Until the drives of the probed nodes are all in order. Refilling has no deadline."""
-        addresses = {None, *self.addresses}
+        addresses = {None, *self.addresses.values()}
         healing: list[DriveReport] = []
 
         def check(client: Client) -> None:

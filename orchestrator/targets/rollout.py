@@ -54,9 +54,11 @@ def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
                     job.suspects, job.change_at_fault = failure.suspects, job.switched
         return None
 
-    while due := [
-        (job, step) for job, step in zip(jobs, in_parallel(up_to_next_write, jobs), strict=True) if step
-    ]:
+    def next_writes() -> list[tuple[Job, Write]]:
+        steps = in_parallel(up_to_next_write, jobs)
+        return [(job, step) for job, step in zip(jobs, steps, strict=True) if step]
+
+    while due := next_writes():
         for job, step in due:
             reporter.step(step.title, job.plan.name)
             job.switched |= any(order.restart or order.reload for order in step.orders.values())

@@ -21,9 +21,8 @@ def credentials(fleet: Fleet, name: str, user: str | None) -> None:
         raise Refusal(Problem(name, f"it has no user {user}", fix))
     where = urls(layout, fleet.inventory)
     if where["endpoint"] is None:
-        raise Refusal(
-            Problem(name, f"{', '.join(layout.hosts)} is not in the inventory", "put it back there")
-        )
+        problem = f"{', '.join(layout.hosts)} is not in the inventory"
+        raise Refusal(Problem(name, problem, "put it back there"))
     if layout.awaits_takeover:
         fleet.reporter.warn(f"These hold only once `s3fleet deploy -t {name}` has taken {name} over.")
     if secrets.rotating:

@@ -16,10 +16,11 @@ from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import apply
 from orchestrator.workflows.steps.certificates import client_trust, write_ca_bundle
 from orchestrator.workflows.steps.consent import get_consent
-from orchestrator.workflows.steps.decide import Decisions, check_frozen, decide, save, unsaved_secrets
+from orchestrator.workflows.steps.decide import Decisions, decide
 from orchestrator.workflows.steps.head_start import get_a_head_start
 from orchestrator.workflows.steps.propose import Proposal, propose
 from orchestrator.workflows.steps.report import report
+from orchestrator.workflows.steps.save import check_frozen, save, unsaved_secrets
 from orchestrator.workflows.steps.secrets import Rotation, finish_rotation
 from orchestrator.workflows.steps.survey import known_tenants, survey_for_change, unreachable_hosts
 from orchestrator.workflows.steps.takeover import recover_binary
@@ -32,7 +33,7 @@ def deploy(fleet: Fleet) -> None:
     observation = survey_for_change(fleet, names)
     if fleet.options.yes and not observation.tenants:  # all is new, so Ansible may start meanwhile
         fleet.hosts.transport.prepare(observation.hosts)
-    converge(fleet, decide(fleet, [name for name in names if name in fleet.spec.tenants], observation))
+    deploy_decided(fleet, decide(fleet, [name for name in names if name in fleet.spec.tenants], observation))
 
 
 def survey_deployed(fleet: Fleet, name: str, at_rest_too: bool = False) -> Observation:
@@ -65,7 +66,7 @@ def rotate(fleet: Fleet, name: str, rotation: Rotation) -> None:
         fleet.reporter.warn(
             f"Clients of {name} that trust only its old CA will fail once the new one is in use."
         )
-    converge(fleet, decisions)
+    deploy_decided(fleet, decisions)
 
 
 def _refuse_other_changes(decisions: Decisions) -> None:
@@ -73,9 +74,8 @@ def _refuse_other_changes(decisions: Decisions) -> None:
     for name, decision in decisions.tenants.items():
         if decision.instance.secrets.rotating:
             continue  # it is being finished, so the hosts are behind in any case
-        for (host, role), wanted in render_tenant(
-            decision.instance, joined_trust(decision.tls.trust)
-        ).items():
+        generations = render_tenant(decision.instance, joined_trust(decision.tls.trust))
+        for (host, role), wanted in generations.items():
             installed = decisions.observation.installed(name).get(host)
             service = installed.services.get(role) if installed else None
             if service is None or service.active != wanted.id:
@@ -85,7 +85,7 @@ def _refuse_other_changes(decisions: Decisions) -> None:
                 )
 
 
-def converge(fleet: Fleet, decisions: Decisions) -> None:
+def deploy_decided(fleet: Fleet, decisions: Decisions) -> None:
     if fleet.options.frozen:
         check_frozen(fleet, decisions)
     if unsaved_secrets(decisions):
@@ -114,9 +114,8 @@ def converge(fleet: Fleet, decisions: Decisions) -> None:
     _note_success(fleet, decisions, done)
     for name, proposal in proposals.items():
         if proposal.probe and name in done:
-            fleet.outcome.tenant(name)["tunnelled"] = any(
-                c.tunnelled for c in proposal.probe.clients.values()
-            )
+            clients = proposal.probe.clients.values()
+            fleet.outcome.tenant(name)["tunnelled"] = any(client.tunnelled for client in clients)
 
 
 def _fetch_binaries(fleet: Fleet, decisions: Decisions, changing: dict[str, Proposal]) -> dict[str, Path]:
@@ -144,9 +143,8 @@ def _verify_unchanged(fleet: Fleet, observation: Observation, proposals: list[Pr
     if proposals:
         fleet.reporter.step("Proving S3 through every node")
     done = {}
-    for proposal, problems in zip(
-        proposals, in_parallel(verify, proposals, fleet.options.forks), strict=True
-    ):
+    faults = in_parallel(verify, proposals, fleet.options.forks)
+    for proposal, problems in zip(proposals, faults, strict=True):
         fleet.outcome.fail(*problems)
         fleet.outcome.tenant(proposal.plan.name)["result"] = "failed" if problems else "unchanged"
         if not problems:

@@ -1,8 +1,9 @@
 """`lock`: records ports, placement, digests and secrets, for a commit. Changes no host."""
 
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.steps.decide import decide, save, unsaved_secrets
+from orchestrator.workflows.steps.decide import decide
 from orchestrator.workflows.steps.endpoints import summary, urls
+from orchestrator.workflows.steps.save import save, unsaved_secrets
 from orchestrator.workflows.steps.survey import known_tenants, survey
 
 

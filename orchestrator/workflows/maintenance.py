@@ -4,16 +4,14 @@ from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.errors import Failure, Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
-from orchestrator.planning.checks.tenants import identity_faults
+from orchestrator.planning.checks.tenants import renamed_hosts
 from orchestrator.planning.maintenance import plan_releasing, plan_taking_out, returning, why_not_now
 from orchestrator.planning.records import standing_record
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.steps.apply import apply
+from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.clients import deployed_probe
-from orchestrator.workflows.steps.consent import get_consent
 from orchestrator.workflows.steps.propose import Proposal, propose_goal
-from orchestrator.workflows.steps.report import report_plan
 from orchestrator.workflows.steps.secrets import required_secrets
 from orchestrator.workflows.steps.survey import survey, survey_for_change
 from orchestrator.workflows.steps.wholeness import unwhole_nodes
@@ -21,6 +19,8 @@ from orchestrator.workflows.steps.wholeness import unwhole_nodes
 
 def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, list[str]]:
     """The host itself says which tenants it has, so that one that left the spec is not forgotten."""
+    if changing:
+        fleet.claim_folder()
     if host not in fleet.inventory.names:
         raise Refusal(Problem(host, "it is not in the inventory", "name a host as the inventory does"))
     fleet.include_hosts([host])
@@ -38,9 +38,7 @@ def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, li
         )
     if host not in observation.hosts:
         raise Failure(observation.unreachable[host])
-    refuse_if(
-        [fault for name in names for fault in identity_faults(name, observation) if fault.where != name]
-    )
+    refuse_if([fault for name in names for fault in renamed_hosts(name, observation)])
     if not names:
         fleet.reporter.notice(f"No tenant runs on {host}.")
     return observation, names
@@ -78,30 +76,17 @@ def check(fleet: Fleet, host: str) -> None:
             fleet.outcome.fail(Problem(name, f"it is not safe to take {host} down: {risk}", fix))
 
 
-def _carry_out(fleet: Fleet, observation: Observation, proposals: dict[str, Proposal]) -> None:
-    for name, proposal in proposals.items():
-        report_plan(fleet, proposal.plan)
-        fleet.outcome.tenant(name)["result"] = "unchanged"
-    fleet.reporter.show_plan(fleet.outcome.tenants)
-    if changing := {name: proposal for name, proposal in proposals.items() if proposal.plan.changes}:
-        get_consent(fleet, [proposal.plan for proposal in changing.values()])
-        apply(fleet, observation, changing)
-
-
 def begin(fleet: Fleet, host: str) -> None:
-    fleet.claim_folder()
     observation, names = _residents(fleet, host, changing=True)
-    proposals = {}
+    proposals = []
     for name in names:
         plan = plan_taking_out(name, host, observation, _risk(fleet, name, host, observation))
-        proposals[name] = Proposal(
-            plan, _probe(fleet, name, host, observation) if plan.disruption == "rolling" else None
-        )
-    _carry_out(fleet, observation, proposals)
+        probe = _probe(fleet, name, host, observation) if plan.disruption == "rolling" else None
+        proposals.append(Proposal(plan, probe))
+    carry_out(fleet, observation, *proposals)
 
 
 def end(fleet: Fleet, host: str) -> None:
-    fleet.claim_folder()
     observation, names = _residents(fleet, host, changing=True)
     proposals = {}
     for name in names:
@@ -115,4 +100,4 @@ def end(fleet: Fleet, host: str) -> None:
             proposals[name] = Proposal(plan_releasing(name, host, observation))
         for silent in sorted(proposals[name].plan.unreached) if name in proposals else ():
             fleet.reporter.warn(f"{silent} is unreachable; once it is back, run `s3fleet heal {name}`.")
-    _carry_out(fleet, observation, proposals)
+    carry_out(fleet, observation, *proposals.values())

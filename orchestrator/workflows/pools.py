@@ -48,9 +48,8 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
         drains = probe.admin.drains(client)
         report = probe.admin.report(client)
     except ProbeError as error:
-        raise Refusal(
-            Problem(name, f"its pools cannot be read: {error}", f"see `s3fleet status -t {name}`")
-        ) from None
+        fix = f"see `s3fleet status -t {name}`"
+        raise Refusal(Problem(name, f"its pools cannot be read: {error}", fix)) from None
     rebalancing = Move("idle")
     with suppress(ProbeError):  # unreadable once a pool that took part is gone; the server checks it too
         rebalancing = probe.admin.rebalancing(client)
@@ -59,8 +58,7 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
         (host, path): reported[key]
         for host in layout.nodes
         for path in layout.slots(host)
-        if (key := (layout.peer_names.get(host) or fleet.inventory.hosts[host].address.lower(), path))
-        in reported
+        if (key := (probe.addresses[host], path)) in reported
     }
     return _Pools(
         observation,
@@ -85,9 +83,8 @@ def _open(fleet: Fleet, name: str, draining: str | None = None) -> tuple[Observa
         fleet.reporter.notice(f"Pool {draining} has been drained and removed.")
         return None
     if len(layout.pools) < 2:
-        raise Refusal(
-            Problem(name, "it has one pool, so its data has nowhere to go", "add a pool, and deploy")
-        )
+        problem = "it has one pool, so its data has nowhere to go"
+        raise Refusal(Problem(name, problem, "add a pool, and deploy"))
     return observation, layout
 
 
@@ -113,33 +110,35 @@ def _held_bytes(fleet: Fleet, found: _Pools, pool: Pool, room: int) -> int:
     return found.usable([pool], dict.fromkeys(product(pool.hosts, pool.directories), int(reply["bytes"])))
 
 
+def _takers(found: _Pools, pool_name: str) -> list[Pool]:
+    """The pools that would take this one's data. Refuses while other data is on the move."""
+    name, layout = found.probe.name, found.probe.layout
+    for other, move in found.drains.items():
+        if move.state == "running" and other != pool_name:
+            fix = f"finish `s3fleet drain {name} {other}` first"
+            raise Refusal(Problem(name, f"pool {other} is draining", fix))
+    if found.rebalancing.state == "running":
+        raise Refusal(Problem(name, "it is rebalancing", f"let `s3fleet rebalance {name}` finish first"))
+    idle = [pool for pool in layout.pools if found.drains[pool.name].state == "idle"]
+    takers = [pool for pool in idle if pool.name != pool_name]
+    if takers and found.drains[pool_name].state == "idle":
+        fault = engine_named(layout.engine).layout_fault(replace(layout, pools=tuple(takers)))
+        if fault:
+            problem = f"without pool {pool_name}, {fault[0]}"
+            raise Refusal(Problem(name, problem, "add a pool first, and deploy"))
+    return takers
+
+
 def drain(fleet: Fleet, name: str, pool_name: str) -> None:
     if not (opened := _open(fleet, name, pool_name)):
         return
-    pools = {pool.name: pool for pool in opened[1].pools}
+    observation, layout = opened
+    pools = {pool.name: pool for pool in layout.pools}
     if pool_name not in pools:
-        raise Refusal(
-            Problem(name, f"it has no deployed pool {pool_name}", f"its pools are {', '.join(pools)}")
-        )
-    found = _look(fleet, name, *opened)
-    state = found.drains[pool_name].state
-    if busy := [
-        other for other, move in found.drains.items() if move.state == "running" and other != pool_name
-    ]:
-        raise Refusal(
-            Problem(name, f"pool {busy[0]} is draining", f"finish `s3fleet drain {name} {busy[0]}` first")
-        )
-    if found.rebalancing.state == "running":
-        raise Refusal(Problem(name, "it is rebalancing", f"let `s3fleet rebalance {name}` finish first"))
-    takers = [
-        pool for other, pool in pools.items() if other != pool_name and found.drains[other].state == "idle"
-    ]
-    if (
-        state == "idle"
-        and takers
-        and (fault := engine_named(opened[1].engine).layout_fault(replace(opened[1], pools=tuple(takers))))
-    ):
-        raise Refusal(Problem(name, f"without pool {pool_name}, {fault[0]}", "add a pool first, and deploy"))
+        fix = f"its pools are {', '.join(pools)}"
+        raise Refusal(Problem(name, f"it has no deployed pool {pool_name}", fix))
+    found = _look(fleet, name, observation, layout)
+    state, takers = found.drains[pool_name].state, _takers(found, pool_name)
     room = found.usable(takers, found.free)
     needed = _held_bytes(fleet, found, pools[pool_name], room) if state != "complete" else 0
     if state in ("idle", "failed") and (not takers or needed * _HEADROOM > room):
@@ -163,12 +162,11 @@ def rebalance(fleet: Fleet, name: str) -> None:
         problem = f"pool {leaving[0]} is being drained, or has been"
         raise Refusal(Problem(name, problem, "finish that, remove the pool from the spec and deploy first"))
     # The server counts what it has moved with its parity.
-    drives = [[(host, path) for host in pool.hosts for path in pool.directories] for pool in opened[1].pools]
     usage = [
-        [sum(sizes.get(key, 0) for key in keys) for sizes in (found.used, found.free)] for keys in drives
+        [sum(sizes.get(drive, 0) for drive in pool.drives) for sizes in (found.used, found.free)]
+        for pool in found.probe.layout.pools
     ]
     even = sum(used for used, _ in usage) / max(sum(used + free for used, free in usage), 1)
     excess = int(sum(max(0, used - even * (used + free)) for used, free in usage))
-    _move(
-        fleet, found, Change(None, "move objects until its pools are about equally full"), Rebalance(excess)
-    )
+    change = Change(None, "move objects until its pools are about equally full")
+    _move(fleet, found, change, Rebalance(excess))

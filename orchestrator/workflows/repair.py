@@ -8,7 +8,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.layout.reshaping import is_replacing, with_host_replaced
-from orchestrator.workflows.deploy import converge, survey_deployed
+from orchestrator.workflows.deploy import deploy_decided, survey_deployed
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.decide import decide
 from orchestrator.workflows.steps.survey import survey_for_change
@@ -16,7 +16,7 @@ from orchestrator.workflows.steps.survey import survey_for_change
 
 def heal(fleet: Fleet, name: str) -> None:
     decisions = decide(fleet, [name], survey_deployed(fleet, name, at_rest_too=True))
-    converge(fleet, replace(decisions, refill=True))
+    deploy_decided(fleet, replace(decisions, refill=True))
     if any(decision.instance.layout.parity == 0 for decision in decisions.tenants.values()):
         fleet.reporter.notice(f"{name} has no redundancy, so there is nothing to heal its objects from.")
 
@@ -50,7 +50,7 @@ def replace_hosts(fleet: Fleet, swaps: Mapping[str, str]) -> None:
     ]
     refuse_if(problems)
     fleet.options = replace(fleet.options, tenants=tuple(swapped))
-    converge(fleet, replace(decide(fleet, list(swapped), observation, reshaped=swapped), refill=True))
+    deploy_decided(fleet, replace(decide(fleet, list(swapped), observation, reshaped=swapped), refill=True))
     # Of one that answered, the plan has said the same.
     for old in () if fleet.outcome.errors else observation.missing(swaps):
         for name in affected[old]:

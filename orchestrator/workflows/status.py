@@ -9,14 +9,16 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.events import Json
 from orchestrator.model.health import Reading
 from orchestrator.model.observation import Observation
-from orchestrator.planning.assessment import assess, merged, unprobed_state
+from orchestrator.planning.assessment import assess, unprobed_state
+from orchestrator.planning.generations import Key
+from orchestrator.planning.wording import merged
 from orchestrator.state.certificates import expires
 from orchestrator.targets.parallel import in_parallel
-from orchestrator.targets.probing import Key, Probe
+from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.certificates import expiry_warnings
 from orchestrator.workflows.steps.clients import probe_for
-from orchestrator.workflows.steps.endpoints import summary, urls
+from orchestrator.workflows.steps.endpoints import peer_addresses, summary, urls
 from orchestrator.workflows.steps.secrets import required_secrets
 from orchestrator.workflows.steps.survey import known_tenants, layout_of, survey, unreachable_hosts
 
@@ -85,7 +87,7 @@ def _report(fleet: Fleet, name: str, observation: Observation, readings: Mapping
     if layout is None:
         entry["state"] = "unknown" if missing else "not-deployed"
     else:
-        addresses = {host: found.address for host, found in fleet.inventory.hosts.items()} | layout.peer_names
+        addresses = peer_addresses(layout, fleet.inventory)
         assessment, faults = assess(name, layout, observation, addresses, readings)
         ends = [expires(found.certificate or "") for found in observation.members(name).values()]
         first_end = min(filter(None, ends), default=None)

@@ -58,6 +58,11 @@ def refusal(project, *arguments):
         ("stop globx --yes", "did you mean globex?"),
         ("credentials acme", "s3fleet deploy -t acme"),
         ("logs acme", "not deployed"),
+        ("status acme", "`s3fleet status -t acme`"),
+        ("stop acme globex", "see `s3fleet stop --help`"),
+        ("deploy --dry-run", "`s3fleet plan`"),
+        ("help", "run `s3fleet --help`"),
+        ("rotate acme --user a --user b", "--user takes one user"),
         ("deploy --yes --frozen", "s3fleet lock"),
     ],
 )
@@ -125,7 +130,8 @@ def test_anything_but_yes_at_the_prompt_changes_nothing(project, keys, code):
     with Terminal(project, "deploy") as terminal:
         assert "install and start" in terminal.read_until("[y/N]")
         terminal.type(keys)
-        assert "\nerror: deploy: " in terminal.finish(code)
+        shown = terminal.finish(code)
+    assert "\nerror: deploy: " in shown and "nothing was changed" in shown
     assert os.listdir(project.folder) == ["fleet.yml"]
 
 

@@ -1,5 +1,6 @@
 """States from which every command once pointed to another, or that left stored keys ahead of the servers."""
 
+import json
 import shutil
 
 import pytest
@@ -49,6 +50,15 @@ def test_keys_that_are_locked_and_not_deployed_are_not_used_yet(deployed):
     deployed.deploy("--frozen", "--allow-downtime")
     assert deployed.credentials("acme")["secret_key"] == "the second secret"
     assert read_back(deployed) == b"value"
+
+
+def test_a_host_with_a_newer_manifest_stops_the_run(deployed):
+    (path,) = deployed.root.rglob("manifest.json")
+    saved = path.read_text()
+    path.write_text(json.dumps({**json.loads(saved), "version": 2}))
+    result = deployed.run("status", code=None)
+    path.write_text(saved)
+    assert result.code == 2 and "upgrade s3fleet" in result.err
 
 
 def test_a_rotation_does_not_carry_other_changes_out(deployed):

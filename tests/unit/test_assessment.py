@@ -10,7 +10,8 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.health import DriveReport, Reading, ServerReport
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Directory, HostFacts, Installed, Observation, Service
-from orchestrator.planning.assessment import assess, merged
+from orchestrator.planning.assessment import assess
+from orchestrator.planning.wording import merged
 
 GIB = 2**30
 

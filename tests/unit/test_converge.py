@@ -2,14 +2,15 @@
 
 import ast
 import copy
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import pytest
 
 import orchestrator
 from orchestrator.model.paths import SERVER
-from orchestrator.model.plan import Gate, Mend, Steer, Verify, Write
+from orchestrator.model.plan import Gate, Mend, Order, Steer, Verify, Write
+from orchestrator.planning.converge.orders import Orders
 from tests.cases.world import FOUR, ONE, World
 
 GATEWAY = {"gateway": {"hosts": "edge"}}
@@ -149,3 +150,14 @@ def test_planning_reads_no_clock_and_no_file():
     }
     assert "refuse_if" in called
     assert not called & forbidden
+
+
+@pytest.mark.parametrize("name", [each.name for each in fields(Order)])
+def test_gathering_orders_drops_no_field(name):
+    blank = getattr(Order(), name)
+    order = Order(**{name: {dict: {"a": "b"}, tuple: ("a",)}.get(type(blank), True)})
+    for pieces in ((order, Order()), (Order(), order)):
+        orders = Orders()
+        for piece in pieces:
+            orders.add("host", piece)
+        assert orders == {"host": order}

@@ -12,8 +12,9 @@ from orchestrator.model.inventory import Inventory
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
 from orchestrator.planning.kubernetes import drift, objects, pod_state, trial_pods, workload
+from orchestrator.planning.kubernetes import manifest as manifests
 from orchestrator.planning.kubernetes.facts import RECORD, Snapshot
-from orchestrator.planning.kubernetes.layout import cloud_layout
+from orchestrator.planning.kubernetes.layout import Neighbours, cloud_layout
 from tests.cases.world import World, pem
 
 MAIN = {"servers": 4, "size": "10Gi"}
@@ -22,7 +23,7 @@ IMAGE = {"image": "r.example/minio:1"}
 
 @pytest.fixture
 def make(tmp_path):
-    def instance(name="a", held=None, others=(), kubernetes=None, **keys):
+    def instance(name="a", held=None, others=None, kubernetes=None, **keys):
         tenant = {
             "topology": "cloud-scale",
             "kubernetes": IMAGE | (kubernetes or {}),
@@ -30,7 +31,8 @@ def make(tmp_path):
         }
         spec = World(tmp_path, {name: tenant | keys}).spec
         pods = Inventory({}, {pool.hosts: pool.hosts for pool in spec.tenants[name].pools}, ())
-        layout = replace(cloud_layout(spec, spec.tenants[name], pods, held, held, others), id="ID")
+        neighbours = Neighbours(spec, others or {})
+        layout = replace(cloud_layout(spec.tenants[name], pods, held, held, neighbours), id="ID")
         root = Keys("HIDDEN-access", "HIDDEN-secret")
         secrets = TenantSecrets("ID", 1, "HIDDEN-salt", root, root, Authority(pem("CA"), "HIDDEN"), "HIDDEN")
         builds = dict.fromkeys(layout.nodes, *layout.builds.values())
@@ -141,12 +143,34 @@ def test_an_edit_that_is_refused(make, keys, says):
     assert says in str(refusal.value.problems[0])
 
 
+def test_a_tenant_that_is_laid_out_again_frees_its_old_port_and_namespace(make, tmp_path):
+    old, new = make().layout, make(port=443, kubernetes={"namespace": "other"}).layout
+    neighbours = Neighbours(World(tmp_path, {}).spec, {"a": old})
+    assert (neighbours.is_taken(old.cluster, "a"), neighbours.is_taken(old.cluster, "b")) == (False, True)
+    assert neighbours.free_port() == old.ports["service"] + 1
+    neighbours.note("a", new)
+    assert (neighbours.is_taken(old.cluster, "b"), neighbours.is_taken(new.cluster, "b")) == (False, True)
+    assert neighbours.free_port() == old.ports["service"]
+
+
+def test_a_manifest_keeps_two_verified_generations_and_the_newest_release():
+    images = {"old": ["garage", "2.9.0"], "new": ["garage", "2.10.0"], "silent": []}
+    manifest = {"pools": {}, "images": images}
+    for generation, image in (("g1", "old"), ("g2", "new"), ("g3", "silent")):
+        assert manifests.downgrade(manifest, image) is None
+        manifests.activate(manifest, "main", generation, image)
+        for _ in range(2):
+            manifests.verify(manifest)
+    assert manifest["pools"] == {"main": {"active": "g3", "verified": "g3", "previous": "g2"}}
+    assert manifests.downgrade(manifest, "old") == ("2.9.0", "2.10.0")
+
+
 def test_pools_keep_their_order_and_tenants_their_own_namespace(make):
     first = make().layout
     grown = make(held=first, pools={"added": MAIN, "main": MAIN}).layout
     assert [pool.name for pool in grown.pools] == ["main", "added"] and grown.ports == first.ports
     with pytest.raises(Refusal, match="another tenant has the namespace"):
-        make("b", others=[first], kubernetes={"namespace": "prod-a"})
+        make("b", others={"a": first}, kubernetes={"namespace": "prod-a"})
 
 
 @pytest.mark.parametrize(

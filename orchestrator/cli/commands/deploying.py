@@ -44,7 +44,7 @@ def rotate(
     tenant: Tenant,
     root: Annotated[bool, flag("--root", "The root secret key.")] = False,
     access_key: Annotated[bool, flag("--access-key", "With --root: its access key too.")] = False,
-    user: Annotated[str | None, typer.Option(metavar="LABEL", help="Both keys of this user.")] = None,
+    user: Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Both keys of this user.")] = None,
     certs: Annotated[bool, flag("--certs", "The certificate and its key.")] = False,
     ca: Annotated[bool, flag("--ca", "The CA, and so the certificate.")] = False,
 ) -> int:
@@ -52,11 +52,13 @@ def rotate(
     from orchestrator.workflows.deploy import rotate
     from orchestrator.workflows.steps.secrets import Rotation
 
-    if not (root or user or certs or ca) or (access_key and not root):
+    if not (root or any(user or ()) or certs or ca) or (access_key and not root):
         raise typer.BadParameter("say what to rotate: --root [--access-key], --user LABEL, --certs or --ca")
+    if user and len(set(user)) > 1:  # keeping only the last would leave the others' keys in use
+        raise typer.BadParameter("--user takes one user; run the command for each")
     if user:
-        call = call.with_options(command=f"{call.options.command} --user {user}")
-    rotation = Rotation(root, access_key, user, certs, ca)
+        call = call.with_options(command=f"{call.options.command} --user {user[0]}")
+    rotation = Rotation(root, access_key, user[0] if user else None, certs, ca)
     return run_on_fleet(call, lambda fleet: rotate(fleet, tenant, rotation), show_deploy)
 
 

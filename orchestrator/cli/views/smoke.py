@@ -29,7 +29,9 @@ def show_smoke(screen: Screen, outcome: Outcome) -> None:
     results = [check["result"] for check in every]
     counts = ", ".join(f"{results.count(r)} {r}" for r in ("passed", "failed", "skipped") if r in results)
     ending: Span = ("Failed", "bold red") if outcome.errors else ("Passed", "green")
-    screen.closing = [ending, f" in {screen.elapsed}: {counts or 'no checks'}."]
+    failed = sum(not entry.get("ok") for entry in outcome.tenants.values())
+    share = f"; {failed} of {plural(len(outcome.tenants), 'tenant')} failed" if failed else ""
+    screen.closing = [ending, f" in {screen.elapsed}: {counts or 'no checks'}{share}."]
 
 
 def _row(title: str, checks: list[Json]) -> list[Span]:

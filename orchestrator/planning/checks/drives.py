@@ -20,7 +20,7 @@ def unusable(where: str, found: Directory) -> Problem | None:
     if found.missing_mount:
         return Problem(where, f"{found.missing_mount} is not mounted", "mount it, then run the command again")
     if found.fault:
-        return Problem(where, f"it cannot be read: {found.fault}", "repair or replace the drive")
+        return Problem(where, f"it cannot be read: {found.fault}", found.fault_fix)
     return None
 
 

@@ -22,9 +22,9 @@ def cpu_faults(tenant: Tenant, layout: Layout, observation: Observation) -> list
     return [Problem(tenant.where("pools", layout.pools[0].name, "hosts"), problem, "use hosts of one kind")]
 
 
-def identity_faults(name: str, observation: Observation) -> list[Problem]:
-    """Signs that the inventory no longer points where it did, or that a purge is unfinished."""
-    problems = [
+def renamed_hosts(name: str, observation: Observation) -> list[Problem]:
+    """Signs that the inventory no longer points where it did."""
+    return [
         Problem(
             f"{name} on {host}",
             f"this machine was deployed as {installed.host}",
@@ -33,6 +33,11 @@ def identity_faults(name: str, observation: Observation) -> list[Problem]:
         for host, installed in observation.installed(name).items()
         if installed.host != host
     ]
+
+
+def identity_faults(name: str, observation: Observation) -> list[Problem]:
+    """Renamed hosts, or a purge that is unfinished."""
+    problems = renamed_hosts(name, observation)
     if observation.state(name) == "purging":
         fix = f"finish it with `s3fleet destroy {name} --purge-data`"
         problems.append(Problem(name, "a purge of its data was cut short", fix))

@@ -1,6 +1,5 @@
-"""The changes and steps that take a tenant from what the hosts have to a goal."""
+"""Puts in order the steps that take a tenant from what the hosts have to a goal."""
 
-import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -10,7 +9,6 @@ from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.plan import (
     AwaitRefill,
     Change,
-    Disruption,
     Gate,
     Mend,
     Order,
@@ -21,14 +19,14 @@ from orchestrator.model.plan import (
     Write,
 )
 from orchestrator.model.secrets import ServerTls
-from orchestrator.planning.converge import differences
+from orchestrator.planning.converge.certificates import is_trusted, swap_certificates
+from orchestrator.planning.converge.changes import describe, diffs
 from orchestrator.planning.converge.groundwork import groundwork
 from orchestrator.planning.converge.orders import Orders
-from orchestrator.planning.converge.units import Key, Need, Unit, observed_units
-from orchestrator.planning.generations import Generations
+from orchestrator.planning.converge.units import Need, Unit, observed_units
+from orchestrator.planning.generations import Generations, Key
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.kubernetes.drift import outdated
-from orchestrator.planning.trust import pem_blocks
 
 
 def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -> TenantPlan:
@@ -104,10 +102,6 @@ class _Draft:
         self.changes += [change for _, change in due]
         return Orders({first: Order(objects=tuple(found for found, _ in due))} if due else {})
 
-    @staticmethod
-    def _on(host: str, wanted: Generations) -> Generations:
-        return {(host, role): wanted[host, role] for role in (SERVER, GATEWAY) if (host, role) in wanted}
-
     def _needing(self, wanted: Generations, role: str, need: Need) -> list[Key]:
         return [key for key in wanted if key[1] == role and self.units[key].need(wanted[key]) is need]
 
@@ -131,10 +125,14 @@ class _Draft:
     def stage(self, wanted: Generations, tls: ServerTls | None) -> None:
         restarts = self._needing(wanted, SERVER, Need.RESTART)
         starts = self._needing(wanted, SERVER, Need.START)
-        swapped = self._certificates(tls) if tls else {}
-        distrusted = bool(swapped) and tls is not None and not self._is_trusted(tls)
+        swapped, distrusted = Orders(), False
+        if tls:
+            swapped, renewals = swap_certificates(self.goal, tls, self.installed, self.units)
+            self.changes += renewals
+            distrusted = bool(swapped) and not is_trusted(tls, self.units)
         together = bool(restarts) and (distrusted or not self._can_roll(wanted, restarts))
-        self._describe(wanted, "downtime" if together else "rolling")
+        self.changes += describe(self.layout, self.units, wanted, "downtime" if together else "rolling")
+        self.diffs |= dict.fromkeys(diffs(self.units, wanted))
 
         first, self.opening = self.opening, Orders()
         for (host, role), generation in wanted.items():
@@ -187,13 +185,6 @@ class _Draft:
         self.unhealed = False
         self._write(f"stopping {', '.join(leaving)}", retirement)
 
-    def _is_trusted(self, tls: ServerTls) -> bool:
-        needed = pem_blocks(tls.trust)
-        running = (
-            unit.configured for (_, role), unit in self.units.items() if unit.serving and role == SERVER
-        )
-        return all(needed <= pem_blocks(found.trust) for found in running if found and found.trust)
-
     def _switch(self, orders: Orders, wanted: Generations, keys: Iterable[Key]) -> Orders:
         for host, role in keys:
             orders.add(host, Order(activate={role: wanted[host, role].id}, restart=(role,)))
@@ -234,54 +225,6 @@ class _Draft:
         if self.unhealed:
             self.steps.append(Mend())
             self.unhealed = False
-
-    def _certificates(self, tls: ServerTls) -> dict[str, Order]:
-        key_digest = hashlib.sha256(tls.key.encode()).hexdigest()
-        orders = {}
-        for host in self.hosts:
-            found = self.installed.get(host)
-            if found and (found.certificate, found.key_digest) == (tls.certificate, key_digest):
-                if not found.tls_protected:
-                    orders[host] = Order(tls=tls)
-                    self.changes.append(Change(host, "restore the owner and mode of its certificate and key"))
-                continue
-            running = tuple(
-                role for _, role in self._on(host, self.goal.generations) if self.units[host, role].alive
-            )
-            orders[host] = Order(tls=tls, reload=running)
-            if found and found.services:
-                why = self.goal.renewal or "it is not the one that the tenant should serve"
-                self.changes.append(Change(host, f"reload a new certificate: {why}", reversible=False))
-        return orders
-
-    def _describe(self, wanted: Generations, restart: Disruption) -> None:
-        for (host, role), generation in wanted.items():
-            unit = self.units[host, role]
-            need = unit.need(generation)
-            if unit.active is None:
-                self.changes.append(Change(host, f"install and start {self._summary(host, role, wanted)}"))
-                continue
-            self.changes += [Change(host, f"restore: {edit}") for edit in unit.edits]
-            if need is Need.REPAIR and not unit.edits:
-                self.changes.append(Change(host, f"withdraw a change that the {role} has not started with"))
-            if need in (Need.NOTHING, Need.REPAIR):
-                continue
-            disruption: Disruption = "none"
-            if need is Need.RESTART:
-                disruption = restart if role == SERVER else "downtime"
-            elif need is Need.RELOAD and unit.configured and unit.configured.ports != generation.ports:
-                disruption = "downtime"  # for the clients of the old port
-            reversible = unit.verified is None or unit.verified.anchors == generation.anchors
-            what = f"{need.value} the {role}: {unit.why(generation)}"
-            self.changes.append(Change(host, what, disruption, reversible))
-            if unit.configured:
-                self.diffs[differences.diff(role, unit.configured, generation)] = None
-
-    def _summary(self, host: str, role: str, wanted: Generations) -> str:
-        generation = wanted[host, role]
-        program = generation.build.label if generation.build else f"the {role}"
-        drives = f", with data in {', '.join(self.layout.slots(host))}" if role == SERVER else ""
-        return f"{program} on port {' and '.join(map(str, generation.ports))}{drives}"
 
     def _retire(self, orders: Orders, role: str) -> Orders:
         """Removes services that the goal no longer has. Data stays."""

@@ -8,9 +8,7 @@ from orchestrator.model.generation import Generation
 from orchestrator.model.observation import HostFacts, Observation, Service
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.converge import differences
-from orchestrator.planning.generations import UNIT
-
-Key = tuple[str, str]  # host, role
+from orchestrator.planning.generations import UNIT, Key
 
 
 class Need(Enum):

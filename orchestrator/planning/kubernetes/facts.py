@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,8 +32,14 @@ class Snapshot:
 
     @cached_property
     def records(self) -> dict[str, Json]:
-        texts = (decoded(found, RECORD) for name, found in self.objects.items() if name.startswith("Secret "))
-        return {record["id"]: record for record in map(json.loads, filter(None, texts))}
+        """By generation. A damaged one counts as missing."""
+        records = {}
+        for secret in (found for name, found in self.objects.items() if name.startswith("Secret ")):
+            with suppress(KeyError, TypeError, ValueError):
+                record = json.loads(decoded(secret, RECORD) or "")
+                if record["template"]:
+                    records[record["id"]] = record
+        return records
 
     def pod(self, host: str) -> Json | None:
         return self.objects.get(f"Pod {cluster.pod_of(host)}")

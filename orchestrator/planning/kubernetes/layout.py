@@ -1,7 +1,9 @@
 """Lays a cloud-scale tenant out. Kubernetes places the pods, so only pools, parity and a port are chosen."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import filterfalse
 
 from orchestrator.model import cluster
 from orchestrator.model.build import ANY_CPU, Build
@@ -20,13 +22,37 @@ def _place(tenant: Tenant, wishes: KubernetesSpec, port: int) -> ClusterPlace:
     return replace(wishes.place, public_url=f"https://{url_host(name)}:{public}" if name and public else None)
 
 
+class Neighbours:
+    """The namespace and the Service's port of each tenant, kept up to date as they are laid out."""
+
+    def __init__(self, spec: Spec, layouts: Mapping[str, Layout]) -> None:
+        self._range = spec.ports
+        self._ports = Counter(tenant.port for tenant in spec.tenants.values())
+        self._homes: dict[tuple[str | None, str], set[str]] = {}
+        self._layouts: dict[str, Layout] = {}
+        for name, layout in layouts.items():
+            self.note(name, layout)
+
+    def note(self, name: str, layout: Layout) -> None:
+        if (old := self._layouts.get(name)) and old.cluster:
+            self._ports[old.ports.get("service")] -= 1
+            self._homes[old.cluster.context, old.cluster.namespace].remove(name)
+        self._layouts[name] = layout
+        if place := layout.cluster:
+            self._ports[layout.ports.get("service")] += 1
+            self._homes.setdefault((place.context, place.namespace), set()).add(name)
+
+    def is_taken(self, place: ClusterPlace, name: str) -> bool:
+        """By another tenant than `name`."""
+        return bool(self._homes.get((place.context, place.namespace), set()) - {name})
+
+    def free_port(self) -> int:
+        """Each Service has an address of its own, so when the range runs out a port may repeat."""
+        return next(filterfalse(self._ports.get, self._range), self._range[0])
+
+
 def cloud_layout(
-    spec: Spec,
-    tenant: Tenant,
-    inventory: Inventory,
-    held: Layout | None,
-    earlier: Layout | None,
-    others: Collection[Layout],
+    tenant: Tenant, inventory: Inventory, held: Layout | None, earlier: Layout | None, neighbours: Neighbours
 ) -> Layout:
     wishes = tenant.kubernetes
     assert wishes
@@ -42,15 +68,12 @@ def cloud_layout(
         if not held:
             fix += f"; if it has no data yet, `s3fleet destroy {tenant.name} --purge-data` frees it"
         raise Refusal(Problem(tenant.where("kubernetes"), problem, fix))
-    home = wishes.place.context, wishes.place.namespace
-    if any(other.cluster and (other.cluster.context, other.cluster.namespace) == home for other in others):
+    if neighbours.is_taken(wishes.place, tenant.name):
         problem = f"another tenant has the namespace {wishes.place.namespace}"
         raise Refusal(Problem(tenant.where("kubernetes", "namespace"), problem, "give each tenant its own"))
 
-    taken = {other.ports.get("service") for other in others} | {t.port for t in spec.tenants.values()}
     kept_port = earlier.ports.get("service") if earlier else None
-    # Each Service has an address of its own, so when the range runs out a port may repeat.
-    port = tenant.port or kept_port or next((port for port in spec.ports if port not in taken), spec.ports[0])
+    port = tenant.port or kept_port or neighbours.free_port()
     if tenant.console and port == cluster.CONSOLE_PORT:
         raise Refusal(Problem(tenant.where("port"), f"the console has port {port}", "choose another `port`"))
     ports = {

@@ -10,7 +10,7 @@ from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
 from orchestrator.model.spec import HostPattern, Spec, Tenant
-from orchestrator.planning.kubernetes.layout import cloud_layout
+from orchestrator.planning.kubernetes.layout import Neighbours, cloud_layout
 from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.free_ports import PortOrder
 from orchestrator.planning.layout.ledger import Ledger
@@ -76,6 +76,7 @@ class _Draft:
         self.online = observation is not None
         self.observation = observation or Observation()
         self.ledger = Ledger(inventory, self.observation)
+        self.neighbours = Neighbours(spec, locked)
         self.layouts: dict[str, Layout] = {}
         self.reshaped: dict[str, Layout] = {}
         self.problems: list[Problem] = []
@@ -148,10 +149,9 @@ class _Draft:
     def place(self, tenant: Tenant) -> None:
         held, earlier = self._held(tenant.name), self._earlier(tenant.name)
         if tenant.kubernetes:
-            others = {**self.locked, **self.layouts}
-            others.pop(tenant.name, None)
-            layout = cloud_layout(self.spec, tenant, self.inventory, held, earlier, others.values())
+            layout = cloud_layout(tenant, self.inventory, held, earlier, self.neighbours)
             self.layouts[tenant.name] = layout
+            self.neighbours.note(tenant.name, layout)
             return
         placed = self._pools(tenant)
         # Once it has data, the parity outlasts the pool that it came from.
@@ -173,6 +173,7 @@ class _Draft:
             retired_pools=held.retired_pools if held else (),
         )
         self.layouts[tenant.name] = layout = replace(layout, former_hosts=self._former(tenant, layout))
+        self.neighbours.note(tenant.name, layout)
         self._count(tenant.name, layout)
         self._check_nodes(tenant, layout)
         self._take_ports(tenant, layout)

@@ -35,9 +35,8 @@ class ForeignService:
                 except Unread as unread:
                     pid = next((process.pid for process in self.units[host].processes), 0)
                     requests[host] = {"pid": pid, "paths": unread.paths}
-            for host, reply in (
-                self._hosts.ask("foreign-read", requests).complete() if requests else {}
-            ).items():
+            replies = self._hosts.ask("foreign-read", requests).complete() if requests else {}
+            for host, reply in replies.items():
                 self.files[host].update(shape.validate_python(reply["files"]))
         return {host: decided[host] for host in names}
 

@@ -11,18 +11,12 @@ from orchestrator.model.events import Json
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import ENV, UNIT
 from orchestrator.planning.kubernetes import drift, pod_state, workload
+from orchestrator.planning.kubernetes import manifest as manifests
 from orchestrator.planning.kubernetes.facts import RECORD
 from orchestrator.planning.kubernetes.objects import title
 from orchestrator.targets.kubernetes.namespace import MANIFEST, SERVICE_KINDS, Namespace, layout_in
 from orchestrator.targets.kubernetes.rehearsing import check_image, check_room, clear_trials
 from orchestrator.targets.kubernetes.waiting import await_pods, until
-
-# Of a record. The rest describes a host.
-_KEPT = ("layout", "epoch", "secrets_serial", "state", "pending", "trust", "fallback")
-
-
-def _note(manifest: Json, record: Json) -> None:
-    manifest.update({key: record[key] for key in _KEPT if key in record})
 
 
 def _put(space: Namespace, wanted: Json) -> None:
@@ -53,12 +47,7 @@ class Change:
             self.space.save_manifest(self.manifest)  # first, so that it accounts for all that follows
         self._prepare(staged)
         for pool, generation in active.items():
-            self.manifest["pools"].setdefault(pool, {"verified": None, "previous": None})["active"] = (
-                generation
-            )
-            release = self.manifest["images"].get(self._record(generation)["build"]["image"], [])[1:]
-            known = filter(None, [self.manifest.get("newest_release"), *release])
-            self.manifest["newest_release"] = max(known, default=None)
+            manifests.activate(self.manifest, pool, generation, self._record(generation)["build"]["image"])
         self.space.save_manifest(self.manifest)
         self._activate(active)
         if active:
@@ -87,7 +76,7 @@ class Change:
         if self._hosts("restart") and not self.manifest.get("pending"):  # so, once for each change
             self._check_tags(set(active.values()))
         for order in self.orders.values():
-            _note(self.manifest, order["record"])
+            manifests.note(self.manifest, order["record"])
         for name, generation in staged.items():
             public = {key: value for key, value in generation.items() if key != "contents"}
             self.records[name] = {**public, "template": json.loads(generation["contents"][UNIT])}
@@ -140,11 +129,9 @@ class Change:
             pods = (self.before.pod(host) for host in self.orders)
             nodes = {pod["spec"]["nodeName"] for pod in pods if pod and "nodeName" in pod["spec"]}
             self.manifest["images"][image] = check_image(self.space, record, nodes)
-        newest, release = self.manifest.get("newest_release"), self.manifest["images"][image][1:]
-        if newest and release and release[0] < newest:
-            problem = (
-                f"{image} is release {release[0]}, older than {newest}, which may have rewritten the data"
-            )
+        if older := manifests.downgrade(self.manifest, image):
+            release, newest = older
+            problem = f"{image} is release {release}, older than {newest}, which may have rewritten the data"
             raise ClusterError(f"{problem}; no server was changed", f"roll forward: use {newest} or later")
 
     def _activate(self, active: Mapping[str, str], stopped: bool = False) -> None:
@@ -167,9 +154,8 @@ class Change:
             until(space, "be picked up", unseen)
 
     def _retire_pools(self) -> None:
-        retired = {pool.name for pool in layout_in(self.manifest).retired_pools} & self.manifest[
-            "pools"
-        ].keys()
+        names = {pool.name for pool in layout_in(self.manifest).retired_pools}
+        retired = names & self.manifest["pools"].keys()
         for name in retired:
             self.space.api.delete("StatefulSet", self.space.name, name)
             del self.manifest["pools"][name]
@@ -223,10 +209,8 @@ class Change:
 
 def mark_verified(space: Namespace, verdict: Json) -> None:
     manifest = space.planned_manifest(verdict["revision"])
-    for ids in manifest["pools"].values():
-        if ids["verified"] != ids["active"]:
-            ids["previous"], ids["verified"] = ids["verified"], ids["active"]
-    _note(manifest, {**verdict["record"], "pending": False})
+    manifests.verify(manifest)
+    manifests.note(manifest, {**verdict["record"], "pending": False})
     snapshot = space.snapshot("Secret")
     template = snapshot.records[next(iter(manifest["pools"].values()))["active"]]["template"]
     if quota := workload.resource_quota(space.paths, layout_in(manifest), template):

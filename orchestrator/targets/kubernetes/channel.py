@@ -25,9 +25,8 @@ def _apply(space: Namespace, requests: Requests) -> Json:
     leasing.renew(space, next(iter(requests.values())))
     errors = {}
     try:
-        changing.Change(
-            space, {host: request["orders"][name] for host, request in requests.items()}
-        ).carry_out()
+        orders = {host: request["orders"][name] for host, request in requests.items()}
+        changing.Change(space, orders).carry_out()
     except ClusterError as error:
         errors[name] = {"problem": error.problem, "fix": error.fix, "where": name}
     return {"revisions": {name: space.revision()}, "errors": errors}

@@ -2,11 +2,15 @@
 
 import json
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
 
 from orchestrator.adapters.kubernetes.api import ClusterError
 from orchestrator.model.events import Json
-from orchestrator.targets.kubernetes.namespace import Namespace
+from orchestrator.model.observation import Lease
+from orchestrator.targets.kubernetes.namespace import VERSION, Namespace, read_document
 
 _NAME = "s3fleet"
 _HOLDER = "s3fleet/holder"
@@ -17,8 +21,14 @@ _ATTEMPTS = 5
 def _holder(space: Namespace, found: Json | None) -> Json | None:
     if found is None or _HOLDER not in found["metadata"].get("annotations", {}):
         return None
-    lease = json.loads(found["metadata"]["annotations"][_HOLDER])
-    silent = space.api.now() - datetime.fromisoformat(found["spec"]["renewTime"]).timestamp()
+    title, fix = f"Lease {_NAME}", f"if no run is under way, delete it from namespace {space.name}"
+    lease = read_document(title, found["metadata"]["annotations"][_HOLDER], fix)
+    del lease["version"]
+    try:
+        lease = asdict(TypeAdapter(Lease).validate_python(lease))
+        silent = space.api.now() - datetime.fromisoformat(found["spec"]["renewTime"]).timestamp()
+    except (KeyError, ValueError):
+        raise ClusterError(f"{title} is damaged", fix) from None
     return {**lease, "silent_for": silent} if silent < lease["ttl"] else None
 
 
@@ -49,7 +59,7 @@ def acquire(space: Namespace, request: Json) -> Json:
             return {"holder": held}
         metadata = {
             **(found["metadata"] if found else space.named(_NAME)),
-            "annotations": {_HOLDER: json.dumps(lease)},
+            "annotations": {_HOLDER: json.dumps({**lease, "version": VERSION})},
         }
         if _write(space, metadata, {"holderIdentity": lease["token"], "leaseDurationSeconds": lease["ttl"]}):
             return {"holder": None}

@@ -37,6 +37,17 @@ def layout_in(manifest: Json) -> Layout:
         raise ClusterError(f"ConfigMap {MANIFEST} is damaged", "restore it from a backup") from None
 
 
+def read_document(title: str, text: str | None, fix: str = "restore it from a backup") -> Json:
+    try:
+        document: Json = json.loads(text or "")
+        newer = document["version"] > VERSION
+    except (KeyError, TypeError, ValueError):
+        raise ClusterError(f"{title} is damaged", fix) from None
+    if newer:
+        raise ClusterError(f"{title} was written by a newer s3fleet", "upgrade s3fleet", "newer")
+    return document
+
+
 @dataclass
 class Namespace:
     api: Api
@@ -85,14 +96,9 @@ class Namespace:
         found = self.get("ConfigMap", name)
         if found is None:
             return None, self.named(name)
-        try:
-            document = json.loads(found["data"]["document.json"])
-            newer = document["version"] > VERSION
-        except (KeyError, TypeError, ValueError):
-            raise ClusterError(f"ConfigMap {name} is damaged", "restore it from a backup") from None
-        if newer:
-            raise ClusterError(f"ConfigMap {name} was written by a newer s3fleet", "upgrade s3fleet")
-        return document, found["metadata"]
+        return read_document(f"ConfigMap {name}", found.get("data", {}).get("document.json")), found[
+            "metadata"
+        ]
 
     def _save(self, document: Json, metadata: Json) -> None:
         data = {"document.json": json.dumps({**document, "version": VERSION}, indent=1, sort_keys=True)}

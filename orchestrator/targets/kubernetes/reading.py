@@ -134,9 +134,8 @@ def logs(space: Namespace, requests: Mapping[str, Json]) -> dict[str, Reply]:
 
 def ready_pod(space: Namespace) -> str:
     """One that the clients' Service would send a request to."""
-    for found in space.every(
-        "EndpointSlice", labelSelector=f"kubernetes.io/service-name={cluster.CLIENT_SERVICE}"
-    ):
+    selector = f"kubernetes.io/service-name={cluster.CLIENT_SERVICE}"
+    for found in space.every("EndpointSlice", labelSelector=selector):
         for endpoint in found.get("endpoints") or ():
             if endpoint["conditions"].get("ready"):
                 return str(endpoint["targetRef"]["name"])

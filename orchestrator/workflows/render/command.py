@@ -14,6 +14,7 @@ from orchestrator.state.files import require_folder, write_atomically
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.render.manifests import cluster_manifests, tenant_manifests
 from orchestrator.workflows.steps.drafts import draft_layouts
+from orchestrator.workflows.steps.endpoints import peer_addresses
 
 _NO_KEYS = Keys("", "")
 _NO_SECRETS = TenantSecrets("", 0, "", _NO_KEYS, _NO_KEYS, Authority("", ""), "")
@@ -36,8 +37,7 @@ def render(fleet: Fleet, out: Path) -> None:
             drafted,
             paths,
             _NO_SECRETS,
-            addresses={host: fleet.inventory.hosts[host].address for host in layout.hosts}
-            | drafted.peer_names,
+            addresses=peer_addresses(drafted, fleet.inventory),
             builds=dict.fromkeys(layout.nodes, pins[0] if pins else Build("SHA256", "")),
         )
         files = _files(instance)

@@ -12,9 +12,9 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY
 from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.smoke import Check
-from orchestrator.planning.assessment import merged
+from orchestrator.planning.generations import Key
+from orchestrator.planning.wording import merged
 from orchestrator.targets.parallel import in_parallel
-from orchestrator.targets.probing import Key
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.smoke.results import as_json, failures
 from orchestrator.workflows.steps.certificates import expiry_warnings

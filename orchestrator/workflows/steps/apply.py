@@ -26,17 +26,24 @@ from orchestrator.workflows.steps.survey import survey
 from orchestrator.workflows.steps.takeover import give_back
 
 
-def carry_out(fleet: Fleet, observation: Observation, proposal: Proposal, typed: str | None = None) -> bool:
-    plan = proposal.plan
-    report_plan(fleet, plan)
+def carry_out(fleet: Fleet, observation: Observation, *proposals: Proposal, typed: str | None = None) -> bool:
+    """Shows the plans, asks, and applies them. Says whether all succeeded."""
+    for proposal in proposals:
+        report_plan(fleet, proposal.plan)
     fleet.reporter.show_plan(fleet.outcome.tenants)
-    if not plan.changes:
+    changing = {}
+    for proposal in proposals:
+        name = proposal.plan.name
+        if proposal.plan.changes:
+            changing[name] = proposal
+            continue
         if proposal.probe:
-            proposal.probe.verify_unchanged(None, observation.youngest(plan.name))
-        fleet.outcome.tenant(plan.name)["result"] = "unchanged"
+            proposal.probe.verify_unchanged(None, observation.youngest(name))
+        fleet.outcome.tenant(name)["result"] = "unchanged"
+    if not changing:
         return True
-    get_consent(fleet, [plan], typed)
-    return plan.name in apply(fleet, observation, {plan.name: proposal})
+    get_consent(fleet, [proposal.plan for proposal in changing.values()], typed)
+    return apply(fleet, observation, changing).keys() == changing.keys()
 
 
 def apply(
@@ -61,9 +68,8 @@ def apply(
         for batch in batches(plans, fleet.options.batch):
             done.update(_apply_batch(fleet, writer, [proposals[plan.name] for plan in batch], binaries or {}))
             if any(plan.name not in done for plan in batch):
-                if left := [
-                    p.name for p in plans if fleet.outcome.tenant(p.name)["result"] == "not-attempted"
-                ]:
+                left = [p.name for p in plans if fleet.outcome.tenant(p.name)["result"] == "not-attempted"]
+                if left:
                     fleet.reporter.warn(f"The rollout stopped. Left as they were: {', '.join(left)}.")
                 break
     return done
@@ -93,7 +99,7 @@ def _apply_batch(
         record = replace(
             record, layout=replace(record.layout, deployment_id=job.deployment_id, origin=origin)
         )
-        job.problems += provision(proposal)
+        job.problems += _provision(proposal)
         return Verdict(job.plan, "failed" if job.problems else "done", record)
 
     verdicts = in_parallel(conclude, zip(jobs, batch, strict=True), limit=8)
@@ -111,7 +117,7 @@ def _apply_batch(
     return {job.plan.name: verdict.verified or job.plan.record for job, verdict in pairs if not job.problems}
 
 
-def provision(proposal: Proposal) -> list[Problem]:
+def _provision(proposal: Proposal) -> list[Problem]:
     try:
         if proposal.provision:
             proposal.provision()

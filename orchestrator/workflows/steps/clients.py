@@ -7,10 +7,10 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Access, TenantSecrets
 from orchestrator.model.spec import Tenant
-from orchestrator.planning.generations import in_service, region_of
+from orchestrator.planning.generations import Key, in_service, region_of
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.trust import joined_trust
-from orchestrator.targets.probing import Key, Probe
+from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.endpoints import endpoints
 from orchestrator.workflows.steps.secrets import required_secrets

@@ -19,6 +19,7 @@ from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.binaries import Pins
 from orchestrator.workflows.steps.certificates import choose_tls
 from orchestrator.workflows.steps.clients import deployed_probe
+from orchestrator.workflows.steps.endpoints import peer_addresses
 from orchestrator.workflows.steps.secrets import Rotation, stored_secrets, wanted_secrets
 from orchestrator.workflows.steps.survey import report_unreachable, unreachable_hosts
 
@@ -90,14 +91,12 @@ def _after_drains(fleet: Fleet, name: str, held: Layout, observation: Observatio
             fault = str(error)
             continue
         if len(moves) == len(held.pools):
-            drained = [
-                pool.name for pool, move in zip(held.pools, moves, strict=True) if move.state == "complete"
-            ]
+            pairs = zip(held.pools, moves, strict=True)
+            drained = [pool.name for pool, move in pairs if move.state == "complete"]
             return without_drained(held, tenant, drained)
     problem = f"a pool has left the spec, and the servers cannot say that it is drained: {fault}"
-    raise Refusal(
-        Problem(tenant.where("pools"), problem, "put it back until the tenant runs and is deployed")
-    )
+    fix = "put it back until the tenant runs and is deployed"
+    raise Refusal(Problem(tenant.where("pools"), problem, fix))
 
 
 def _decide_one(
@@ -123,42 +122,8 @@ def _decide_one(
         layout,
         fleet.paths(name),
         secrets,
-        addresses={host: fleet.inventory.hosts[host].address for host in layout.hosts} | layout.peer_names,
+        addresses=peer_addresses(layout, fleet.inventory),
         builds={node: layout.builds[observation.hosts[node].cpu] for node in layout.nodes},
     )
     refuse_if(release_faults(instance, observation))
     return Decision(instance, stored, *choose_tls(fleet, tenant, layout, secrets, observation))
-
-
-def check_frozen(fleet: Fleet, decisions: Decisions) -> None:
-    def decided(layout: Layout) -> Layout:
-        return replace(layout, deployment_id=None, former_hosts=(), retired_pools=(), origin=None)
-
-    fix = "run `s3fleet lock` where you can commit, and commit what it writes"
-    problems = []
-    for name, decision in decisions.tenants.items():
-        locked = fleet.lock.get(name)
-        if locked is None or decided(locked) != decided(decision.instance.layout):
-            problem = f"--frozen, and its entry for {name} is {'out of date' if locked else 'missing'}"
-            problems.append(Problem(lock_path(fleet.spec).name, problem, fix))
-        if decision.stored != decision.instance.secrets:
-            problems.append(Problem(fleet.store.folder.name, f"--frozen, and {name} needs new secrets", fix))
-    refuse_if(problems)
-
-
-def unsaved_secrets(decisions: Decisions) -> dict[str, TenantSecrets]:
-    wanted = {name: decision.instance.secrets for name, decision in decisions.tenants.items()}
-    return {name: secrets for name, secrets in wanted.items() if secrets != decisions.tenants[name].stored}
-
-
-def save(fleet: Fleet, decisions: Decisions) -> bool:
-    """Secrets first: a lock entry without them could never be deployed. Says whether anything changed."""
-    if fleet.options.frozen:
-        return False
-    unsaved = unsaved_secrets(decisions)
-    for name, secrets in unsaved.items():
-        fleet.store.save(name, secrets)
-    observation = decisions.observation
-    rebuilt = {name: newest.layout for name in observation.tenants if (newest := observation.newest(name))}
-    decided = {name: decision.instance.layout for name, decision in decisions.tenants.items()}
-    return fleet.save_lock({**rebuilt, **fleet.lock, **decided}) or bool(unsaved)

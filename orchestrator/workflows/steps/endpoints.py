@@ -21,6 +21,12 @@ def endpoints(layout: Layout, inventory: Inventory) -> dict[tuple[str, str], End
     }
 
 
+def peer_addresses(layout: Layout, inventory: Inventory) -> dict[str, str]:
+    """By host: where the tenant's other hosts call it."""
+    known = (host for host in layout.hosts if host in inventory.hosts)
+    return {host: inventory.hosts[host].address for host in known} | layout.peer_names
+
+
 def urls(layout: Layout, inventory: Inventory) -> Json:
     found = endpoints(layout, inventory)
     nodes = [endpoint.url for (_, role), endpoint in found.items() if role == SERVER]

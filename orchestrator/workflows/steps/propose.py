@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Change, TenantPlan, Verify
 from orchestrator.model.provisioning import Provisioned
@@ -64,19 +65,17 @@ def propose_goal(fleet: Fleet, goal: Goal, observation: Observation) -> Proposal
     return Proposal(plan, probe)
 
 
-def _is_at_rest(name: str, decision: Decision, observation: Observation) -> bool:
-    return observation.state(name) == "stopped" or set(decision.instance.layout.nodes) <= observation.resting(
-        name
-    )
+def _is_at_rest(name: str, layout: Layout, observation: Observation) -> bool:
+    return observation.state(name) == "stopped" or set(layout.nodes) <= observation.resting(name)
 
 
 def propose(fleet: Fleet, decisions: Decisions) -> dict[str, Proposal]:
     """Leaves out stopped tenants: they stay as they are until they are started."""
     observation = decisions.observation
     wanted = {
-        name: d
-        for name, d in decisions.tenants.items()
-        if decisions.refill or not _is_at_rest(name, d, observation)
+        name: decision
+        for name, decision in decisions.tenants.items()
+        if decisions.refill or not _is_at_rest(name, decision.instance.layout, observation)
     }
     problems: list[Problem] = []
     for name, decision in wanted.items():
@@ -144,7 +143,8 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
         except ProbeError as error:
             if plan.changes:
                 what = "then bring its buckets and users in line with the spec; they cannot be compared now"
-                plan = replace(plan, changes=(*plan.changes, Change(None, what, reversible=False)))
+                at_stake = tenant.buckets or tenant.users or (decision.stored and decision.stored.users)
+                plan = replace(plan, changes=(*plan.changes, Change(None, what, reversible=not at_stake)))
             return Proposal(plan, probe, tls.certificate, provision, unread=str(error))
     access = plan_provisioning(tenant, secrets, live)
     if access.problems:

@@ -1,18 +1,22 @@
 """Finds out what the hosts have of some tenants."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.units import plural
-from orchestrator.planning.checks.tenants import identity_faults
+from orchestrator.planning.checks.tenants import renamed_hosts
 from orchestrator.planning.layout.lay_out import held_layout
+from orchestrator.planning.wording import listed
 from orchestrator.targets.lease import outwait
 from orchestrator.workflows.fleet import Fleet
 
 Wanted = dict[str, set[str]]  # host -> directories to look at
+
+_ALWAYS_FATAL = ("host-key", "newer")
+_FATAL_IF_STRICT = ("privilege", "python")
 
 
 def _add_layout(wanted: Wanted, layout: Layout) -> None:
@@ -63,8 +67,9 @@ class _Survey:
         facts, answers = self.fleet.hosts.observe(due)
         self.facts.update(facts)
         self.unreachable.update(answers.problems)
-        fatal = () if searching else ("host-key", "privilege", "python") if self.strict else ("host-key",)
-        refuse_if([answers.problems[host] for host, kind in answers.kinds.items() if kind in fatal])
+        if not searching:
+            fatal = _ALWAYS_FATAL + (_FATAL_IF_STRICT if self.strict else ())
+            refuse_if([answers.problems[host] for host, kind in answers.kinds.items() if kind in fatal])
 
 
 def survey(
@@ -129,14 +134,7 @@ def report_unreachable(fleet: Fleet, observation: Observation, skipped: dict[str
             by_host.setdefault(host, []).append(name)
     for host, names in by_host.items():
         problem = observation.unreachable[host]
-        fleet.outcome.fail(
-            Problem(problem.where, f"{problem.problem}; skipped {_listed(names)}", problem.fix)
-        )
-
-
-def _listed(names: Iterable[str]) -> str:
-    every = list(names)
-    return ", ".join(every[:10]) + (f" and {len(every) - 10} more" if len(every) > 10 else "")
+        fleet.outcome.fail(Problem(problem.where, f"{problem.problem}; skipped {listed(names)}", problem.fix))
 
 
 def survey_one(fleet: Fleet, name: str, giving_back: bool = False) -> Observation | None:
@@ -150,6 +148,5 @@ def survey_one(fleet: Fleet, name: str, giving_back: bool = False) -> Observatio
     if not in_any_case and (missing := unreachable_hosts(fleet, name, observation, following_spec=False)):
         report_unreachable(fleet, observation, {name: missing})
         return None
-    if renamed := [p for p in identity_faults(name, observation) if p.where != name]:
-        raise Refusal(*renamed)
+    refuse_if(renamed_hosts(name, observation))
     return observation

@@ -25,14 +25,12 @@ def roll_faults(plan: TenantPlan, probe: Probe) -> list[Problem]:
 
 def unwhole_nodes(probe: Probe) -> dict[str, str]:
     """What each probed node finds wrong with itself, or with the drives of the probed nodes."""
-    probed = {None, *probe.addresses}
-    partial = len(probe.nodes) < len(probe.layout.nodes)
 
     def check(client: Client) -> None:
         if probe.admin.service(client) != "read-write":
             raise ProbeError("it does not take writes")
         for drive in probe.admin.report(client).drives:
-            if drive.state != "ok" and (not partial or drive.address in probed):
+            if drive.state != "ok" and probe.covers(drive.address):
                 raise ProbeError(f"drive {drive.path} of {drive.address} is {drive.state}")
 
     return {host: fault for (host, _), fault in probe.faults(probe.nodes, check).items()}

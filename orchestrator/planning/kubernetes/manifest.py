@@ -1,0 +1,37 @@
+"""Edits to a tenant's manifest: the bookkeeping that the host code does on a host."""
+
+from orchestrator.model.build import release_order
+from orchestrator.model.events import Json
+
+# Of a record. The rest describes a host.
+_KEPT = ("layout", "epoch", "secrets_serial", "state", "pending", "trust")
+
+
+def note(manifest: Json, record: Json) -> None:
+    manifest.update({key: record[key] for key in _KEPT if key in record})
+
+
+def _release(manifest: Json, image: str) -> str | None:
+    """`images` has each one's product and release, if it named them."""
+    said = manifest["images"].get(image)
+    return said[1] if said else None
+
+
+def activate(manifest: Json, pool: str, generation: str, image: str) -> None:
+    manifest["pools"].setdefault(pool, {"verified": None, "previous": None})["active"] = generation
+    known = filter(None, (manifest.get("newest_release"), _release(manifest, image)))
+    manifest["newest_release"] = max(known, key=release_order, default=None)
+
+
+def verify(manifest: Json) -> None:
+    for ids in manifest["pools"].values():
+        if ids["verified"] != ids["active"]:
+            ids["previous"], ids["verified"] = ids["verified"], ids["active"]
+
+
+def downgrade(manifest: Json, image: str) -> tuple[str, str] | None:
+    """The image's release and the newest that has run, if the first is older."""
+    release, newest = _release(manifest, image), manifest.get("newest_release")
+    if release and newest and release_order(release) < release_order(newest):
+        return release, newest
+    return None
