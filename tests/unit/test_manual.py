@@ -44,6 +44,16 @@ def test_each_spec_example_loads(tmp_path, example):
     assert load_spec(tmp_path / "fleet.yml").tenants
 
 
+@pytest.mark.parametrize("example", blocks("ini"))
+def test_each_inventory_example_is_read(tmp_path, example):
+    (tmp_path / "hosts.ini").write_text(example)
+    project = Project(tmp_path, inventory="hosts.ini")
+    project.tenants["acme"] = {"topology": "standalone", "hosts": "all", "drives": "/data"}
+    project.save()
+    hosts = project.run("validate", "--json").json["hosts"]
+    assert {host["user"] for host in hosts.values()} == {"deploy"}
+
+
 def test_each_command_and_option_exists():
     scripts = "\n".join(param.values[0] for param in blocks("sh"))
     lines = re.findall(r"(?:^|\$\()s3fleet ([^#)|\n]+)", scripts, re.M)
