@@ -1,0 +1,85 @@
+"""Lays out the files of v1/ where s3fleet expects them, and compares what it reads with what they hold."""
+
+import dataclasses
+import hashlib
+import os
+import platform
+import shutil
+import tarfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests import binaries
+from tests.driver import LocalProject, Project
+
+V1 = Path(__file__).with_name("v1")
+PASSPHRASE = "test passphrase, not a secret"
+# A local tenant's files hold absolute paths. This stands for the project's folder in them.
+WRITTEN_IN = "/srv/v1-project"
+
+
+def listing(name):
+    return yaml.load((V1 / name).read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+def lay_out_host(name, root, project_folder=WRITTEN_IN):
+    """A host's files are kept as one listing, since git would lose their modes and empty folders."""
+    for place, entry in listing(name).items():
+        path = root / place.lstrip("/")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if "link" in entry:
+            path.symlink_to(entry["link"])
+            continue
+        if "text" in entry:
+            path.write_text(entry["text"].replace(WRITTEN_IN, str(project_folder)))
+        else:
+            path.mkdir()
+        path.chmod(int(entry["mode"], 8))
+
+
+class StoredProject(LocalProject):
+    """A copy of v1/FLEET. Its spec stays as it was written: never call `save` or `deploy`."""
+
+    def __init__(self, folder, fleet):
+        Project.__init__(self, folder, fleet)
+        shutil.copytree(V1 / fleet, self.folder, dirs_exist_ok=True)
+        self.env = {"S3FLEET_PASSPHRASE": PASSPHRASE}
+        self.root = self.folder / ".s3fleet/local"
+
+
+def local_project(folder):
+    """As after a reboot: both tenants have data and should run, and neither does."""
+    if platform.machine() != "x86_64":
+        pytest.skip("the stored tenants are pinned to x86_64 binaries")
+    binaries.installed("/usr/sbin/haproxy", "haproxy")
+    project = StoredProject(folder, "local")
+    lay_out_host("local/host.yml", project.root, project.folder)
+    with tarfile.open(V1 / "local/drives.tar.xz") as drives:
+        drives.extraction_filter = getattr(tarfile, "tar_filter", None)  # from Python 3.11.4
+        drives.extractall(project.root)
+    for path in (project.root / "data").rglob("*"):
+        os.chown(path, os.geteuid(), os.getegid())
+    return project
+
+
+def contents(folder):
+    return {
+        path: (path.stat().st_mtime_ns, path.read_bytes()) for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def as_written(found, expected):
+    """`found` in the form of `expected`: without the fields that later releases add, and with a digest
+    in place of each PEM text."""
+    if dataclasses.is_dataclass(found) and isinstance(expected, dict):
+        return {name: as_written(getattr(found, name), value) for name, value in expected.items()}
+    if isinstance(found, Mapping) and isinstance(expected, dict):
+        return {key: as_written(value, expected.get(key)) for key, value in found.items()}
+    if isinstance(found, tuple | list) and isinstance(expected, list) and len(found) == len(expected):
+        return list(map(as_written, found, expected))
+    if isinstance(found, str) and found.startswith("-----BEGIN"):
+        return f"PEM {hashlib.sha256(found.encode()).hexdigest()[:12]}"
+    return found

@@ -1,0 +1,36 @@
+"""The interface only grows: commands, flags, exit codes, spec keys and JSON keys."""
+
+import pytest
+
+from orchestrator.spec.schema import json_schema
+from tests.driver import Terminal
+from tests.formats.interface import breaks, command_line, frozen, replay, spec_keys
+from tests.formats.stored import contents, local_project
+
+
+def test_every_command_and_flag_is_still_there():
+    assert breaks(frozen("commands"), command_line()) == []
+
+
+def test_every_spec_key_still_takes_what_it_did():
+    assert breaks(frozen("spec"), spec_keys(json_schema())) == []
+
+
+def test_commands_that_only_read_answer_as_they_did_and_write_nothing(tmp_path):
+    with local_project(tmp_path / "project") as project:
+        before = contents(project.folder)
+        replay(project, "reading")
+        with Terminal(project, "destroy", "acme") as terminal:
+            terminal.read_until("[y/N]")
+            terminal.type("\x03")
+            terminal.finish(code=130)
+        assert contents(project.folder) == before
+
+
+@pytest.mark.full
+def test_commands_that_change_tenants_answer_as_they_did(tmp_path):
+    with local_project(tmp_path / "project") as project:
+        replay(project, "deploying")
+        with (project.root / "var/log/s3fleet/local.globex.log").open("a") as log:
+            log.write("A healthy server may log nothing, and `logs` needs a line to show its keys.\n")
+        replay(project, "operating")
