@@ -4,7 +4,7 @@
 # make bench        s3fleet beside its baselines; BENCH_ARGS=--help lists the rows
 #
 # PYTEST_ARGS goes to pytest:  make test PYTEST_ARGS='tests/unit -x'
-# PYTHON chooses the interpreter for a new .venv.
+# PYTHON chooses the interpreter for a new .venv, and VENV another folder for it.
 
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
@@ -12,27 +12,28 @@ APT_PACKAGES := chromium debootstrap e2fsprogs git haproxy iproute2 openssh-clie
 	python3 python3-venv systemd-container xfsprogs \
 	busybox-static containerd containernetworking-plugins etcd-server iptables openssh-server procps runc
 
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
 DEMO := -f .demo/fleet.yml
 
 .PHONY: demo demo-clean test test-full soak bench lint tools packages
 .NOTPARALLEL:
 
-demo: .venv/.has-product
+demo: $(VENV)/.has-product
 	@mkdir -p .demo
 	@test -e .demo/fleet.yml || cp inventories/local/fleet.yml .demo/
 	@$(BIN)/s3fleet deploy $(DEMO) --yes --allow-downtime
 	@printf '%s\n' '' \
 		'The tenants run in the background, with their data under .demo/.' \
 		'' \
-		'  Get the command   . .venv/bin/activate' \
+		'  Get the command   . $(BIN)/activate' \
 		'  Check on them     s3fleet status $(DEMO)' \
 		'  Use one           eval "$$(s3fleet credentials tenant1 $(DEMO))"   # for any AWS client' \
 		'  Change them       edit .demo/fleet.yml, then: make demo' \
 		'  Remove them       make demo-clean'
 
-demo-clean: $(if $(wildcard .demo/fleet.yml),.venv/.has-product)
+demo-clean: $(if $(wildcard .demo/fleet.yml),$(VENV)/.has-product)
 	@for secrets in .demo/fleet.secrets/*.vault; do \
 		test ! -e "$$secrets" || \
 		$(BIN)/s3fleet destroy "$$(basename "$$secrets" .vault)" $(DEMO) --purge-data --yes || exit; \
@@ -55,18 +56,18 @@ lint: tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	PATH="$$PWD/$(BIN):$$PATH" ansible-lint --offline </dev/null 2>&1
+	PATH="$(abspath $(BIN)):$$PATH" ansible-lint --offline </dev/null 2>&1
 	$(BIN)/lint-imports
 
-tools: packages .venv/.has-tools
+tools: packages $(VENV)/.has-tools
 
 packages:
 	@sh scripts/install-packages $(APT_PACKAGES)
 
-.venv/.has-product: pyproject.toml
-	@sh scripts/set-up-venv .
+$(VENV)/.has-product: pyproject.toml
+	@sh scripts/set-up-venv $(VENV) .
 	@touch $@
 
-.venv/.has-tools: pyproject.toml
-	@sh scripts/set-up-venv '.[dev]'
-	@touch $@ .venv/.has-product
+$(VENV)/.has-tools: pyproject.toml
+	@sh scripts/set-up-venv $(VENV) '.[dev]'
+	@touch $@ $(VENV)/.has-product
