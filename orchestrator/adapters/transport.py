@@ -12,7 +12,7 @@ from orchestrator.adapters.inventory import LoadedInventory
 from orchestrator.adapters.ssh import errors
 from orchestrator.adapters.ssh.errors import HostError, NoReply, Reply
 from orchestrator.adapters.ssh.link import Link, SshLink
-from orchestrator.adapters.ssh.network import Network
+from orchestrator.adapters.ssh.network import SshNetwork
 from orchestrator.adapters.ssh.outages import Outages
 from orchestrator.adapters.threads import results, start_each
 from orchestrator.model.spec import Spec
@@ -29,7 +29,7 @@ class Transport:
     def __init__(self, spec: Spec, loaded: LoadedInventory, forks: int, log: Callable[[str], None]) -> None:
         self._access = loaded.access
         self._forks = max(1, forks)
-        self._network = Network(spec.known_hosts, self._forks, Outages(self._ping), log)
+        self._network = SshNetwork(spec.known_hosts, self._forks, Outages(self._ping), log)
         self._links: dict[str, Link] = {}
         for host in loaded.inventory.hosts:
             access = loaded.access.get(host)

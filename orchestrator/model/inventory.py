@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from orchestrator.model.spec import HostPattern
 
+DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
+
 
 @dataclass(frozen=True)
 class Host:

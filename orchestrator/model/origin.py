@@ -13,9 +13,7 @@ class Origin:
     pending: bool = True  # until the takeover is verified
     groups: tuple[str, ...] = ()  # supplementary
     umask: str = "0022"
-    names: Mapping[str, str] = field(
-        default_factory=dict
-    )  # host -> what its peers call it, if not its address
+    names: Mapping[str, str] = field(default_factory=dict)  # host -> what peers call it, if not its address
     listen: Mapping[str, str] = field(default_factory=dict)  # host -> the one address that it binds
     console_listen: Mapping[str, str] = field(default_factory=dict)
     flags: tuple[str, ...] = ()

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
+from orchestrator.model.inventory import DNS_LABEL
 from orchestrator.spec import values
 from orchestrator.spec.fields import Port, Section, Text, choice, described, one_or_more, text
 from orchestrator.spec.mistakes import Invalid, quoted
 
-_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
+_DOMAIN = rf"{DNS_LABEL}(?:\.{DNS_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
 
 
@@ -26,15 +27,13 @@ def _matching(pattern: str, what: str, example: str) -> Callable[[str], str]:
 def _own_key(written: str) -> str:
     if written.startswith("s3fleet/"):
         raise Invalid("keys that begin with s3fleet/ are reserved", "choose another prefix")
-    return _matching(rf"(?:{_LABEL}(?:\.{_LABEL})*/)?{_WORD}", "a Kubernetes key", "example.com/disk")(
-        written
-    )
+    return _matching(rf"(?:{_DOMAIN}/)?{_WORD}", "a Kubernetes key", "example.com/disk")(written)
 
 
 image_reference = _matching(
     r"[A-Za-z0-9][A-Za-z0-9._:/@\[\]-]*", "an image reference", "registry.example/minio:1"
 )
-ObjectName = Annotated[str, text(_matching(rf"{_LABEL}(?:\.{_LABEL})*", "a Kubernetes name", "fast-ssd"))]
+ObjectName = Annotated[str, text(_matching(_DOMAIN, "a Kubernetes name", "fast-ssd"))]
 MetadataKey = Annotated[str, AfterValidator(_own_key)]
 LabelValue = Annotated[str, text(_matching(_WORD, "a label's value", "ssd"), str | float | bool)]
 Annotations = dict[MetadataKey, Annotated[str, PlainValidator(values.env_text, json_schema_input_type=Any)]]
@@ -63,7 +62,7 @@ class Kubernetes(Section):
     image: Annotated[str, text(image_reference)] = Field(description="Such as one from `s3fleet image`.")
     context: Text | None = described("The kubeconfig context. The default is its current one.")
     via: Text | None = described("An inventory host through which to reach the API server.")
-    namespace: Annotated[str, text(_matching(_LABEL, "a namespace", "storage-acme"))] | None = described(
+    namespace: Annotated[str, text(_matching(DNS_LABEL, "a namespace", "storage-acme"))] | None = described(
         "The default is FLEET-TENANT."
     )
     cluster_domain: ObjectName = described("The cluster's DNS domain.", "cluster.local")

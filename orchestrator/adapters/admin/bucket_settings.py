@@ -1,16 +1,6 @@
 """A bucket's S3 settings as documents, untouched by boto3, which drops the fields that it does not know."""
 
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
-
 from orchestrator.adapters.s3.client import Client, content_md5
-
-
-def parse_xml(body: bytes) -> Element:
-    root = ElementTree.fromstring(body)
-    for node in root.iter():
-        node.tag = node.tag.rpartition("}")[2]  # some replies have S3's namespace and some do not
-    return root
 
 
 def read_setting(client: Client, bucket: str, setting: str) -> bytes | None:
@@ -23,9 +13,8 @@ def read_setting(client: Client, bucket: str, setting: str) -> bytes | None:
 
 def write_setting(client: Client, bucket: str, setting: str, body: bytes | None) -> None:
     if body is None:
-        reply = client.request("DELETE", f"/{bucket}", {setting: ""})
+        client.fetch("DELETE", f"/{bucket}", {setting: ""})
     else:
-        headers = {"Content-MD5": content_md5(body)}
-        reply = client.request("PUT", f"/{bucket}", {setting: ""}, body=body, headers=headers)
-    if reply.status >= 300:
-        raise reply.error(client.hidden)
+        client.fetch(
+            "PUT", f"/{bucket}", {setting: ""}, body=body, headers={"Content-MD5": content_md5(body)}
+        )

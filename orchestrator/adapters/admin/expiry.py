@@ -7,8 +7,8 @@ from typing import Literal
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from orchestrator.adapters.admin.bucket_settings import parse_xml, read_setting, write_setting
-from orchestrator.adapters.s3.client import Client
+from orchestrator.adapters.admin.bucket_settings import read_setting, write_setting
+from orchestrator.adapters.s3.client import Client, parse_xml
 from orchestrator.model.provisioning import EXPIRY_RULE
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from orchestrator.adapters.ansible.environment import environment, launcher
 from orchestrator.adapters.ansible.exchange import Exchange
 from orchestrator.adapters.inventory import LoadedInventory
-from orchestrator.adapters.ssh.network import Network
+from orchestrator.adapters.ssh.network import SshNetwork
 from orchestrator.resources import PLAYBOOKS
 
 _PLAYBOOK = "converge.yml"
@@ -30,7 +30,7 @@ class Playbook:
     """Starts at once, in the background. It ends when the socket of every host's task has been closed."""
 
     def __init__(
-        self, source: Path, loaded: LoadedInventory, hosts: list[str], forks: int, network: Network
+        self, source: Path, loaded: LoadedInventory, hosts: list[str], forks: int, network: SshNetwork
     ) -> None:
         self._source, self._loaded, self._hosts, self._forks = source, loaded, hosts, forks
         self._exchange = Exchange(hosts)
@@ -45,7 +45,7 @@ class Playbook:
     def wait(self) -> None:
         self._thread.join(5)
 
-    def _run(self, network: Network) -> None:
+    def _run(self, network: SshNetwork) -> None:
         reason = "the playbook ended without running on it"
         try:
             with tempfile.TemporaryDirectory(

@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 from orchestrator.adapters.ansible.exchange import read_line, send_line
-from orchestrator.adapters.inventory import Access
 from orchestrator.adapters.ssh import errors
+from orchestrator.adapters.ssh.access import HostAccess
 from orchestrator.adapters.ssh.errors import HostError, NoReply
-from orchestrator.adapters.ssh.network import Network
+from orchestrator.adapters.ssh.network import SshNetwork
 from orchestrator.adapters.ssh.route import dash_o
 from orchestrator.adapters.ssh.session import START_SECONDS, Session, remote_command
 
@@ -33,7 +33,7 @@ class _TaskPipe:
 class Task:
     """Carries one request at a time. After a NoReply it is closed."""
 
-    def __init__(self, host: str, access: Access, network: Network, peer: socket.socket) -> None:
+    def __init__(self, host: str, access: HostAccess, network: SshNetwork, peer: socket.socket) -> None:
         self._host, self._access, self._network, self._peer = host, access, network, peer
         self._session: Session | None = None
 

@@ -14,7 +14,7 @@ from orchestrator.adapters.ansible.task import Task, module_failure
 from orchestrator.adapters.inventory import LoadedInventory
 from orchestrator.adapters.ssh import errors
 from orchestrator.adapters.ssh.errors import NoReply, Reply
-from orchestrator.adapters.ssh.network import Network
+from orchestrator.adapters.ssh.network import SshNetwork
 from orchestrator.adapters.threads import in_background, results, start_each
 
 
@@ -32,7 +32,7 @@ class Tasks:
         source: Path,
         loaded: LoadedInventory,
         forks: int,
-        network: Network,
+        network: SshNetwork,
         python_of: Callable[[str], str | None],
     ) -> None:
         self._source, self._loaded, self._forks, self._network = source, loaded, forks, network

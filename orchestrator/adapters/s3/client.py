@@ -17,11 +17,11 @@ from xml.etree import ElementTree
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 
+from orchestrator.adapters.s3.connections import Connections, http_error
 from orchestrator.adapters.s3.errors import NOT_UNDERSTOOD, ProbeError, printable, reply_error
 from orchestrator.adapters.s3.routes import TIMEOUT
 from orchestrator.adapters.s3.signing import PAYLOAD_DIGEST
 from orchestrator.adapters.s3.signing import signed as sign
-from orchestrator.adapters.s3.transport import Transport, http_error
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access, Keys
 
@@ -52,16 +52,16 @@ class Reply:
 
 
 class Client:
-    def __init__(self, transport: Transport, endpoint: Endpoint, access: Access) -> None:
+    def __init__(self, connections: Connections, endpoint: Endpoint, access: Access) -> None:
         self.endpoint = endpoint
         self.access = access
         self.hidden = (access.keys.access_key, access.keys.secret_key)
-        self._transport = transport
+        self._connections = connections
 
     @property
     def tunnelled(self) -> bool:
         """Whether the latest connection went through SSH. False before the first."""
-        return self._transport.router.tunnelled.get(self.endpoint, False)
+        return self._connections.router.tunnelled.get(self.endpoint, False)
 
     @property
     def s3(self) -> "S3Client":
@@ -69,19 +69,18 @@ class Client:
         return _boto_client(self)
 
     def with_keys(self, keys: Keys) -> "Client":
-        return Client(self._transport, self.endpoint, Access(keys, self.access.region, self.access.trust))
+        return Client(self._connections, self.endpoint, Access(keys, self.access.region, self.access.trust))
 
     def connect(self) -> ssl.SSLSocket:
         """A new, verified connection, which the caller closes."""
-        return self._transport.router.connect(self.endpoint, self.access.trust)
+        return self._connections.router.connect(self.endpoint, self.access.trust)
 
     def served_certificate(self, since: float = math.inf) -> str:
         """The leaf of a verified connection, as PEM: a new one, unless one was made after `since`."""
-        when, leaf = self._transport.router.presented.get(self.endpoint, (-1.0, b""))
-        if when < since:
-            with self.connect() as connection:
-                leaf = connection.getpeercert(binary_form=True) or b""
-        return ssl.DER_cert_to_PEM_cert(leaf)
+        presented = self._connections.router.presented
+        if self.endpoint not in presented or presented[self.endpoint].when < since:
+            self.connect().close()
+        return ssl.DER_cert_to_PEM_cert(presented[self.endpoint].leaf)
 
     @contextmanager
     def attempt(self, doing: str = "", timeout: float | None = None) -> Iterator[None]:
@@ -141,7 +140,7 @@ class Client:
         parts = urlsplit(url)
         target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
         trust, timeout = self.access.trust, _timeout.get()
-        return self._transport.send(
+        return self._connections.send(
             self.endpoint, trust, method, target, headers, body, timeout=timeout, stream=stream
         )
 
@@ -166,3 +165,10 @@ def _boto_client(client: Client) -> "S3Client":
 
 def content_md5(body: bytes) -> str:
     return base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
+
+
+def parse_xml(body: bytes) -> ElementTree.Element:
+    root = ElementTree.fromstring(body)
+    for node in root.iter():
+        node.tag = node.tag.rpartition("}")[2]  # some replies have S3's namespace and some do not
+    return root

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Self
 
 from orchestrator.adapters.s3.client import Client
+from orchestrator.adapters.s3.connections import Connections
 from orchestrator.adapters.s3.routes import Dial, Router
-from orchestrator.adapters.s3.transport import Transport
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access
 
@@ -20,7 +20,7 @@ class Network:
     def __init__(
         self, dial: Dial | None = None, prefer_tunnel: Callable[[str], bool] = lambda host: False
     ) -> None:
-        self._transport = Transport(Router(dial, prefer_tunnel))
+        self._connections = Connections(Router(dial, prefer_tunnel))
         self._clients: dict[tuple[Endpoint, Access], Client] = {}
         self._lock = threading.Lock()
         for library in ("botocore", "urllib3"):  # they log URLs and headers, which hold access keys
@@ -30,9 +30,9 @@ class Network:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._transport.close()
+        self._connections.close()
 
     def client(self, endpoint: Endpoint, access: Access) -> Client:
         """Connects to nothing: a client finds its route when it is used."""
         with self._lock:
-            return self._clients.setdefault((endpoint, access), Client(self._transport, endpoint, access))
+            return self._clients.setdefault((endpoint, access), Client(self._connections, endpoint, access))

@@ -5,6 +5,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from orchestrator.adapters.s3.errors import ProbeError, socket_error
 from orchestrator.model.inventory import Endpoint
@@ -14,6 +15,11 @@ Dial = Callable[[str, str, int], socket.socket]
 TIMEOUT = 5.0
 _TIMEOUT_BEFORE_TUNNEL = 2.0
 _SILENCE_RECHECK = 30.0
+
+
+class Presented(NamedTuple):
+    when: float  # the connection was begun
+    leaf: bytes  # DER
 
 
 @functools.lru_cache(maxsize=128)
@@ -39,12 +45,12 @@ class Router:
         self._dial = dial
         self._prefer_tunnel = prefer_tunnel
         self._silent_since: dict[str, float] = {}  # addresses that dropped our packets
-        self.presented: dict[Endpoint, tuple[float, bytes]] = {}  # when it last showed which certificate
+        self.presented: dict[Endpoint, Presented] = {}  # the latest of each
         self.tunnelled: dict[Endpoint, bool] = {}  # how each endpoint was last reached
 
     def connect(self, endpoint: Endpoint, trust: str | None) -> ssl.SSLSocket:
         began, secured = time.monotonic(), self._connect(endpoint, _tls_context(trust))
-        self.presented[endpoint] = began, secured.getpeercert(binary_form=True) or b""
+        self.presented[endpoint] = Presented(began, secured.getpeercert(binary_form=True) or b"")
         return secured
 
     def _connect(self, endpoint: Endpoint, context: ssl.SSLContext) -> ssl.SSLSocket:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from orchestrator.adapters.inventory import Access
 from orchestrator.adapters.ssh import errors
+from orchestrator.adapters.ssh.access import HostAccess
 from orchestrator.adapters.ssh.errors import NoReply
-from orchestrator.adapters.ssh.network import Network
+from orchestrator.adapters.ssh.network import SshNetwork
 from orchestrator.adapters.ssh.pipe import Pipe, ProcessPipe
 from orchestrator.adapters.ssh.route import Route, dash_o
 from orchestrator.adapters.ssh.session import LOCAL_COMMAND, START_SECONDS, Session, remote_command
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Link:
     """Sessions in child processes of this machine. `SshLink` opens them on another."""
 
-    def __init__(self, host: str, folder: Path, network: Network) -> None:
+    def __init__(self, host: str, folder: Path, network: SshNetwork) -> None:
         self.host = host
         self._network = network
         self.python: str | None = None  # the one that its sessions use
@@ -108,7 +108,7 @@ class Link:
 
 
 class SshLink(Link):
-    def __init__(self, host: str, access: Access, route: Route, network: Network) -> None:
+    def __init__(self, host: str, access: HostAccess, route: Route, network: SshNetwork) -> None:
         super().__init__(host, route.folder, network)
         self.needs_ansible = access.needs_ansible
         self._access = access

@@ -141,9 +141,8 @@ class Connector:
         known = trust.host_keys(route, self._known_hosts)
         connection = Connection(paramiko.Transport(self._socket(route)))
         transport = connection.transport
-        transport.banner_timeout = transport.handshake_timeout = (
-            2 * route.timeout
-        )  # `within` is the real limit
+        # `within` is the real limit.
+        transport.banner_timeout = transport.handshake_timeout = 2 * route.timeout
         with connection.within(route.timeout):
             _restrict_algorithms(transport, route, {kind for kind, _ in known})
             transport.start_client()

@@ -25,7 +25,7 @@ LOGINS_AT_ONCE = 8  # sshd starts to drop connections at ten (MaxStartups)
 _LONGEST_TEMP = 50  # a socket's whole path must fit in about 100 bytes
 
 
-class Network:
+class SshNetwork:
     def __init__(
         self, known_hosts: Path | None, forks: int, outages: Outages, log: Callable[[str], None]
     ) -> None:

@@ -5,8 +5,8 @@ import json
 from collections.abc import Collection
 
 from orchestrator.engines import gateway
-from orchestrator.engines.garage import keys as garage_keys
 from orchestrator.engines.garage import rules
+from orchestrator.engines.garage.keys import admin_token, metrics_token, node_id, node_key, rpc_secret
 from orchestrator.engines.garage.rules import COPIES
 from orchestrator.engines.templating import render
 from orchestrator.model.build import Build, release_order
@@ -86,7 +86,7 @@ class Garage:
         return None
 
     def metrics_token(self, keys: Keys) -> str:
-        return garage_keys.metrics_token(keys)
+        return metrics_token(keys)
 
     def processes(self, instance: Instance, host: str, trust: str) -> list[Process]:
         layout, secrets, build = instance.layout, instance.secrets, instance.builds[host]
@@ -138,10 +138,10 @@ class Garage:
 def _environment(instance: Instance, host: str) -> dict[str, EnvValue]:
     secrets = instance.secrets
     hidden = {
-        "GARAGE_ADMIN_TOKEN": garage_keys.admin_token(secrets.root),
-        "GARAGE_METRICS_TOKEN": garage_keys.metrics_token(secrets.metrics),
-        "GARAGE_RPC_SECRET": garage_keys.rpc_secret(secrets),
-        "S3FLEET_NODE_KEY": garage_keys.node_key(secrets, host),
+        "GARAGE_ADMIN_TOKEN": admin_token(secrets.root),
+        "GARAGE_METRICS_TOKEN": metrics_token(secrets.metrics),
+        "GARAGE_RPC_SECRET": rpc_secret(secrets),
+        "S3FLEET_NODE_KEY": node_key(secrets, host),
     }
     # At its usual level it logs each request's URL, presigned ones too.
     env = {"RUST_LOG": EnvValue("warn"), **instance.tenant.env}
@@ -160,7 +160,7 @@ def _server_config(instance: Instance, host: str, drives: tuple[str, ...]) -> st
         rpc_listen=f"{'127.0.0.1' if alone else everywhere}:{port}",
         rpc_address=f"{'127.0.0.1' if alone else url_host(instance.addresses[host])}:{port}",
         peers=[
-            f"{garage_keys.node_id(instance.secrets, node)}@{url_host(instance.addresses[node])}:{port}"
+            f"{node_id(instance.secrets, node)}@{url_host(instance.addresses[node])}:{port}"
             for node in layout.nodes
             if node != host
         ],

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from . import apply, binaries, foreign, formats, gateway, lease, machine, observe, peers, records
+from . import apply, binaries, foreign, foreign_api, formats, gateway, lease, machine, observe, peers, records
 from .site import HostProblem, Json, Site, describe
 
 _held: set[tuple[Site, str]] = set()
@@ -56,7 +56,7 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "foreign-unit": foreign.unit,
     "foreign-read": foreign.read,
     "foreign-program": foreign.program,
-    "foreign-ask": foreign.ask,
+    "foreign-ask": foreign_api.ask,
     "steer": gateway.steer,
 }
 

@@ -51,7 +51,7 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
         "missing_mount": mounts.missing(str(path), manifest.get("mounts", {}).get(directory)),
     }
     try:
-        nearest = next(folder for folder in (path, *path.parents) if folder.exists())
+        nearest = files.nearest(path)
         space = os.statvfs(nearest)
         parents = [folder for folder in path.parents if folder.exists()]
         adopted = _holds_adopted_data(path, manifest)

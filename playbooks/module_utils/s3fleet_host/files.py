@@ -132,6 +132,11 @@ def remove(path: Path) -> None:
     sync_folder(path.parent)
 
 
+def nearest(path: Path) -> Path:
+    """The path, or the first of its parents that exists."""
+    return next(place for place in (path, *path.parents) if place.exists())
+
+
 def children(path: Path) -> list[Path]:
     return sorted(path.iterdir()) if path.is_dir() else []
 

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from . import envfile, files, machine
+from . import envfile, files, machine, systemd
 from .site import HostProblem, Json, Site
 
 _PROPERTIES = (
@@ -22,11 +22,6 @@ _PROPERTIES = (
     "IPAddressDeny,MemoryMax,CPUQuotaPerSecUSec,RefuseManualStop,RefuseManualStart,Transient,KillMode"
 )
 _CHUNK = 16 * 1024 * 1024
-
-
-def show(unit: str, properties: str) -> list[tuple[str, str]]:
-    lines = machine.run("systemctl", "show", f"--property={properties}", "--", unit).split("\n")
-    return [(line.partition("=")[0], line.partition("=")[2]) for line in lines if line]
 
 
 def _members(main: int) -> list[Path]:
@@ -46,10 +41,7 @@ def _ports(process: Path) -> list[int]:
     for descriptor in (process / "fd").iterdir():
         with suppress(OSError):
             sockets.add(os.readlink(descriptor))
-    tables = (table for table in (process / "net/tcp", process / "net/tcp6") if table.exists())
-    rows = (line.split() for table in tables for line in table.read_text().splitlines()[1:])
-    listening = (row for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets)
-    return sorted({int(row[1].rpartition(":")[2], 16) for row in listening})
+    return sorted({port for port, inode in machine.listeners(process) if f"socket:[{inode}]" in sockets})
 
 
 def _words(path: Path) -> list[str]:
@@ -100,7 +92,7 @@ def _describe(process: Path, ports: list[int]) -> Json:
 
 def _declared(unit: str) -> dict[str, str]:
     declared: dict[str, str] = {}
-    for name, value in sorted(show(unit, "Environment,EnvironmentFiles"), key=lambda pair: pair[0]):
+    for name, value in sorted(systemd.show(unit, "Environment,EnvironmentFiles"), key=lambda pair: pair[0]):
         if name == "Environment":
             with suppress(ValueError):
                 # systemctl writes other escapes than a shell reads, so those values cannot be compared.
@@ -123,7 +115,7 @@ def _folders(texts: Iterable[str]) -> list[str]:
 
 
 def unit(site: Site, request: Json) -> Json:
-    properties = dict(show(request["unit"], _PROPERTIES))
+    properties = dict(systemd.show(request["unit"], _PROPERTIES))
     main = int(properties.get("MainPID", 0))
     members = _members(main) if main else []
     processes, programs = [], []
@@ -133,7 +125,7 @@ def unit(site: Site, request: Json) -> Json:
             if ports := _ports(process):
                 processes.append(_describe(process, ports))
     declared = _declared(request["unit"])
-    commands = show(request["unit"], "ExecStart,ExecStartPre,ExecStartPost,ExecStop,ExecStopPost")
+    commands = systemd.show(request["unit"], "ExecStart,ExecStartPre,ExecStartPost,ExecStop,ExecStopPost")
     return {
         "name": properties.get("Id", request["unit"]),
         "properties": properties,
@@ -168,34 +160,3 @@ def program(site: Site, request: Json) -> Json:
     with open(request["path"], "rb") as stream:
         stream.seek(request["offset"])
         return {"data": base64.b64encode(stream.read(_CHUNK)).decode()}
-
-
-def _exchange(request: Json, message: Json) -> Json:
-    import http.client  # here, since every session loads this module and these two are slow to import
-    import ssl
-
-    place = request["address"], request["port"]
-    connection = http.client.HTTPConnection(*place, timeout=20)
-    if request["certificate"]:
-        # Pinned below to the certificate in its files, which need not name the address used on the host.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        connection = http.client.HTTPSConnection(*place, timeout=20, context=context)
-    try:
-        connection.connect()
-        if isinstance(connection.sock, ssl.SSLSocket):
-            served = base64.b64encode(connection.sock.getpeercert(binary_form=True) or b"-").decode()
-            if served not in "".join(request["certificate"].split()):
-                return {"fault": "it serves another certificate than the one in its files"}
-        connection.request(message["method"], message["target"], message["body"].encode(), message["headers"])
-        response = connection.getresponse()
-        return {"status": response.status, "body": base64.b64encode(response.read()).decode()}
-    except (OSError, http.client.HTTPException) as error:
-        return {"fault": getattr(error, "strerror", None) or type(error).__name__}
-    finally:
-        connection.close()
-
-
-def ask(site: Site, request: Json) -> Json:
-    """Passes signed requests to the server on this host, so that plain HTTP never crosses the network."""
-    return {"replies": [_exchange(request, message) for message in request["messages"]]}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from .files import digest
@@ -42,14 +43,16 @@ def identity() -> str:
     return digest("".join(parts))[:16]
 
 
+def listeners(process: Path) -> Iterator[tuple[int, str]]:
+    """The port and inode of each listening socket in the network that a process sees."""
+    for table in ("tcp", "tcp6"):
+        for columns in map(str.split, _text(f"{process}/net/{table}").splitlines()[1:]):
+            if len(columns) > 9 and columns[3] == _TCP_LISTEN:
+                yield int(columns[1].rpartition(":")[2], 16), columns[9]
+
+
 def listening_ports() -> list[int]:
-    ports = set()
-    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
-        for line in _text(table).splitlines()[1:]:
-            columns = line.split()
-            if len(columns) > 3 and columns[3] == _TCP_LISTEN:
-                ports.add(int(columns[1].rpartition(":")[2], 16))
-    return sorted(ports)
+    return sorted({port for port, _ in listeners(Path("/proc/self"))})
 
 
 def started_at(pid: int) -> float | None:

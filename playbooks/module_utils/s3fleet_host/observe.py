@@ -64,7 +64,7 @@ def _claim(site: Site, saved: Json) -> Json:
 
 
 def _free_bytes(path: Path) -> int:
-    space = os.statvfs(next(folder for folder in (path, *path.parents) if folder.exists()))
+    space = os.statvfs(files.nearest(path))
     return space.f_bavail * space.f_frsize
 
 
@@ -102,9 +102,8 @@ def processes(site: Site, request: Json) -> Json:
     for saved in loaded:
         found = set()
         for path in saved["directories"]:
-            with suppress(
-                OSError
-            ):  # a failed drive is for its tenant's probes to find, and not the others' fault
+            # A failed drive is for its tenant's probes to find, and not the others' fault.
+            with suppress(OSError):
                 found.add(drives.deployment_id(site.path(path), saved["format_file"]))
         reply[saved["tenant"]] = {"deployment_ids": sorted(filter(None, found)), "roles": {}}
     for service, state in states.items():

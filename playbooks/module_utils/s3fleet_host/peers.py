@@ -28,9 +28,8 @@ def _is_own(ip: str) -> bool:
     try:
         with socket.socket(socket.AF_INET6 if ":" in ip else socket.AF_INET, socket.SOCK_DGRAM) as probe:
             probe.bind((ip, 0))
-            probe.connect(
-                (ip, 9)
-            )  # sends nothing; with ip_nonlocal_bind, only this needs the address to be ours
+            # Sends nothing. With ip_nonlocal_bind, only this needs the address to be ours.
+            probe.connect((ip, 9))
     except OSError:
         return False
     return True

@@ -9,11 +9,16 @@ from pathlib import Path
 from . import files, machine
 from .site import Json, Service
 
-_UNITS = Path("/etc/systemd/system")
+UNITS = Path("/etc/systemd/system")
+
+
+def show(unit: str, properties: str) -> list[tuple[str, str]]:
+    lines = machine.run("systemctl", "show", f"--property={properties}", "--", unit).split("\n")
+    return [(line.partition("=")[0], line.partition("=")[2]) for line in lines if line]
 
 
 def _wanted_link(service: Service) -> Path:
-    return _UNITS / "multi-user.target.wants" / service.unit
+    return UNITS / "multi-user.target.wants" / service.unit
 
 
 def _log_line(entry: Json) -> str:
@@ -26,7 +31,7 @@ def _log_line(entry: Json) -> str:
 
 class Systemd:
     def unit_file(self, service: Service) -> Path:
-        return _UNITS / service.unit
+        return UNITS / service.unit
 
     def states(self, services: list[Service]) -> dict[Service, Json]:
         if not services:

@@ -7,15 +7,14 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from . import files, foreign, machine
+from . import files, machine, systemd
 from .site import HostProblem, Json
 
-_UNITS = Path("/etc/systemd/system")
 _LINKS = "# Links removed: "
 
 
 def _block(unit: str) -> Path:
-    return _UNITS / f"{unit}.d" / "zz-s3fleet.conf"
+    return systemd.UNITS / f"{unit}.d" / "zz-s3fleet.conf"
 
 
 def _removed_links(unit: str) -> dict[str, str]:
@@ -25,7 +24,7 @@ def _removed_links(unit: str) -> dict[str, str]:
 
 def is_running(unit: str) -> bool:
     """Any process counts: with SendSIGKILL=no, systemd calls a unit stopped though its server hangs."""
-    told = dict(foreign.show(unit, "MainPID,ControlGroup"))
+    told = dict(systemd.show(unit, "MainPID,ControlGroup"))
     group = told.get("ControlGroup")
     for process in Path("/proc").glob("[0-9]*") if group else ():
         with suppress(OSError):  # it has ended
@@ -41,13 +40,13 @@ def is_back(manifest: Json) -> bool:
     if not (origin and manifest.get("displaced")) or origin["pending"]:
         return False
     unit = origin["unit"]
-    enabled = dict(foreign.show(unit, "UnitFileState")).get("UnitFileState", "").startswith("enabled")
+    enabled = dict(systemd.show(unit, "UnitFileState")).get("UnitFileState", "").startswith("enabled")
     return is_running(unit) or (enabled and not _block(unit).exists())
 
 
 def displace(unit: str, successor: str) -> None:
     """Disabling is not enough: another unit, or a package upgrade, could start it on the same data."""
-    found = (link for kind in ("wants", "requires") for link in _UNITS.glob(f"*.{kind}/*"))
+    found = (link for kind in ("wants", "requires") for link in systemd.UNITS.glob(f"*.{kind}/*"))
     links = {str(link): os.readlink(link) for link in found if link.name == unit and link.is_symlink()}
     lines = [
         f"# Written by s3fleet: {successor} serves this unit's data now.",

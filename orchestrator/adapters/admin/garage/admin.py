@@ -4,10 +4,9 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from orchestrator.adapters.admin.garage import access
-from orchestrator.adapters.admin.garage import heal as garage_heal
-from orchestrator.adapters.admin.garage import layout as garage_layout
+from orchestrator.adapters.admin.garage import access, heal, roles
 from orchestrator.adapters.admin.garage.api import call
+from orchestrator.adapters.admin.garage.heal import Progress
 from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.engines.garage.engine import Garage
@@ -24,21 +23,21 @@ _PAUSE = 0.3
 class GarageAdmin:
     def __init__(self, layout: Layout, nodes: Mapping[str, Client]) -> None:
         self._layout, self._nodes = layout, nodes
-        self._moving: garage_heal.Progress | None = None
+        self._moving: Progress | None = None
         self._used_before = 0
         self._rebalancing = False
 
     def assemble(self, client: Client) -> None:
         with client.attempt():
-            ids = {host: garage_layout.identify(node) for host, node in self._nodes.items()}
+            ids = {host: roles.identify(node) for host, node in self._nodes.items()}
             for host in self._nodes if len(self._nodes) > 1 else ():
-                garage_layout.connect(self._layout, self._nodes, ids, host)
-            garage_layout.assign(self._layout, self._nodes, ids)
+                roles.connect(self._layout, self._nodes, ids, host)
+            roles.assign(self._layout, self._nodes, ids)
             access.install_root(client)
             for node in self._nodes.values():
                 # A node that was emptied, or away, would learn of the keys only later.
                 if node.request("GET", "/").status == 403:
-                    garage_heal.repair(node, ["self"], "tables")
+                    heal.repair(node, ["self"], "tables")
 
     def service(self, client: Client) -> Service:
         with client.attempt():
@@ -50,7 +49,7 @@ class GarageAdmin:
     def safe_to_stop(self, client: Client) -> bool:
         with client.attempt():
             healthy = call(client, "GetClusterHealth")["status"] == "healthy"
-            return healthy and len(self._layout.nodes) > 1 and garage_layout.is_settled(client)
+            return healthy and len(self._layout.nodes) > 1 and roles.is_settled(client)
 
     def unseen_drives(self, client: Client, drive_count: int) -> list[str]:
         drives = self.report(client).drives
@@ -58,12 +57,12 @@ class GarageAdmin:
 
     def report(self, client: Client) -> ServerReport:
         with client.attempt():
-            members, drives = garage_layout.members(client), []
+            members, drives = roles.members(client), []
             client.fetch("GET", "/")  # the admin token proves only the secret key
             # With a node down nothing settles, and whoever waited for that would wait for ever.
             whole = len(members) > 1 and all(member.up for member in members.values())
-            moving = whole and not garage_layout.is_settled(client)
-            lacking = garage_heal.lacking_blocks(client, ["self"], tries=2)
+            moving = whole and not roles.is_settled(client)
+            lacking = heal.lacking_blocks(client, ["self"], tries=2)
         for host, node in self._nodes.items():
             address = node.endpoint.address.lower() if self._layout.topology == "distributed" else None
             member, paths = members.get(host), self._layout.slots(host)
@@ -73,16 +72,16 @@ class GarageAdmin:
                     drives.append(DriveReport(address, path, "healing" if moving else "ok", used, total))
                 else:
                     drives.append(DriveReport(address, path, "offline"))
-        return ServerReport(tuple(drives), fault=garage_heal.cannot_fetch(lacking) if lacking else None)
+        return ServerReport(tuple(drives), fault=heal.cannot_fetch(lacking) if lacking else None)
 
     def heal(self, client: Client, progress: Callable[[str], None]) -> None:
-        self._follow(client, garage_heal.fetch_blocks(client, set(self._nodes)), progress)
+        self._follow(client, heal.fetch_blocks(client, set(self._nodes)), progress)
 
     def catch_up(self, client: Client, progress: Callable[[str], None]) -> None:
         """A node fetches the blocks by itself once it knows of them, and reads find them meanwhile."""
-        self._follow(client, garage_heal.sync_tables(client, set(self._nodes)), progress)
+        self._follow(client, heal.sync_tables(client, set(self._nodes)), progress)
 
-    def _follow(self, client: Client, work: garage_heal.Progress, progress: Callable[[str], None]) -> None:
+    def _follow(self, client: Client, work: Progress, progress: Callable[[str], None]) -> None:
         with client.attempt("heal"):
             for queued in work:
                 progress(f"{plural(queued, 'item')} queued")
@@ -90,7 +89,7 @@ class GarageAdmin:
 
     def drains(self, client: Client) -> list[Move]:
         with client.attempt():
-            members = garage_layout.members(client)
+            members = roles.members(client)
             if not members:
                 raise ProbeError("it has no layout yet", status=503)
             pools = [[members[h] for h in pool.hosts if h in members] for pool in self._layout.pools]
@@ -99,29 +98,29 @@ class GarageAdmin:
     def start_drain(self, client: Client, index: int) -> None:
         with client.attempt():
             self._used_before = self._used_by_others(client, index)
-            garage_layout.stop_storing(client, self._layout.pools[index].hosts)
+            roles.stop_storing(client, self._layout.pools[index].hosts)
 
     def _used_by_others(self, client: Client, index: int) -> int:
         leaving = self._layout.pools[index].hosts
-        return sum(m.used_bytes for host, m in garage_layout.members(client).items() if host not in leaving)
+        return sum(m.used_bytes for host, m in roles.members(client).items() if host not in leaving)
 
     def follow_drain(self, client: Client, index: int) -> Move:
         move = self._advance(client)
         with client.attempt():
             if move.state == "complete":
-                garage_layout.stop_storing(client, self._layout.pools[index].hosts, drained=True)
+                roles.stop_storing(client, self._layout.pools[index].hosts, drained=True)
             gained = self._used_by_others(client, index) - self._used_before
         return replace(move, moved_bytes=max(gained, 0) // (self._layout.parity + 1))
 
     def _advance(self, client: Client) -> Move:
         # After an error the proof begins again.
-        work, self._moving = self._moving or garage_heal.fetch_blocks(client, set(self._nodes)), None
+        work, self._moving = self._moving or heal.fetch_blocks(client, set(self._nodes)), None
         try:
             with client.attempt():
                 if next(work, None) is None:
                     return Move("complete")
         except ProbeError as error:
-            if error.code == garage_heal.BLOCKS_MISSING:
+            if error.code == heal.BLOCKS_MISSING:
                 return Move("failed", reason=str(error))
             raise
         self._moving = work
@@ -148,7 +147,7 @@ class GarageAdmin:
                 access.apply(client, step, secrets)
 
 
-def _drain_of(pool: list[garage_layout.Member]) -> Move:
+def _drain_of(pool: list[roles.Member]) -> Move:
     """A node without a role is not among them: it has never stored anything, or was drained and removed."""
     if all(member.drained for member in pool):
         return Move("complete")

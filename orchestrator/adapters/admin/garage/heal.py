@@ -7,7 +7,7 @@ under load it never empties: so each node queues all of its blocks, and is watch
 from collections.abc import Iterator
 from typing import Any
 
-from orchestrator.adapters.admin.garage import layout
+from orchestrator.adapters.admin.garage import roles
 from orchestrator.adapters.admin.garage.api import on_node
 from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError
@@ -41,12 +41,12 @@ def repair(client: Client, nodes: list[str], what: str) -> None:
 
 
 def _storing(client: Client, hosts: set[str]) -> list[str]:
-    return [member.id for host, member in layout.members(client).items() if member.stores and host in hosts]
+    return [member.id for host, member in roles.members(client).items() if member.stores and host in hosts]
 
 
 def sync_tables(client: Client, hosts: set[str]) -> Progress:
-    while not layout.is_settled(client):
-        if down := [host for host, member in layout.members(client).items() if not member.up]:
+    while not roles.is_settled(client):
+        if down := [host for host, member in roles.members(client).items() if not member.up]:
             raise ProbeError(f"{', '.join(down)} is down, and data is on its way to or from it")
         yield 0
     nodes = _storing(client, hosts)

@@ -4,10 +4,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.adapters.admin.minio import buckets as minio_buckets
-from orchestrator.adapters.admin.minio import heal as minio_heal
-from orchestrator.adapters.admin.minio import pools
-from orchestrator.adapters.admin.minio import users as minio_users
+from orchestrator.adapters.admin.minio import buckets, heal, pools, users
 from orchestrator.adapters.admin.minio.api import ADMIN_TIMEOUT, drives_in, server_info
 from orchestrator.adapters.s3.client import Client
 from orchestrator.model.health import DriveReport, Move, ServerReport, Service
@@ -34,11 +31,11 @@ class MinioAdmin:
 
     def unseen_drives(self, client: Client, drive_count: int) -> list[str]:
         with client.attempt("drive check"):
-            return minio_heal.unseen_drives(client, drive_count)
+            return heal.unseen_drives(client, drive_count)
 
     def heal(self, client: Client, progress: Callable[[str], None]) -> None:
         with client.attempt("heal"):
-            minio_heal.heal(client, lambda count: progress(f"{count} objects checked"))
+            heal.heal(client, lambda count: progress(f"{count} objects checked"))
 
     catch_up = heal
 
@@ -56,23 +53,23 @@ class MinioAdmin:
     start_rebalance = staticmethod(pools.start_rebalance)
 
     def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
-        buckets = {}
+        live = {}
         for name in tenant.buckets:
             with client.attempt(f"bucket {name}", ADMIN_TIMEOUT):
-                if bucket := minio_buckets.read(client, name):
-                    buckets[name] = bucket
+                if bucket := buckets.read(client, name):
+                    live[name] = bucket
         with client.attempt("users", ADMIN_TIMEOUT):
-            users, retired = minio_users.read(client, tenant, secrets)
-        return Provisioned(buckets, users, retired)
+            current, retired = users.read(client, tenant, secrets)
+        return Provisioned(live, current, retired)
 
     def provision(self, client: Client, plan: ProvisioningPlan, secrets: TenantSecrets) -> None:
         for step in plan.steps:
             if isinstance(step, BucketStep):
                 with client.attempt(f"bucket {step.bucket}", ADMIN_TIMEOUT):
-                    minio_buckets.apply(client, step)
+                    buckets.apply(client, step)
             else:
                 with client.attempt(user_title(step.label), ADMIN_TIMEOUT):
-                    minio_users.apply(client, step, secrets)
+                    users.apply(client, step, secrets)
 
 
 def _healthy(client: Client, check: str, **query: str) -> bool:

@@ -3,9 +3,9 @@
 import json
 
 from orchestrator.adapters.admin import expiry
-from orchestrator.adapters.admin.bucket_settings import parse_xml, read_setting, write_setting
+from orchestrator.adapters.admin.bucket_settings import read_setting, write_setting
 from orchestrator.adapters.admin.minio.api import call
-from orchestrator.adapters.s3.client import Client
+from orchestrator.adapters.s3.client import Client, parse_xml
 from orchestrator.adapters.s3.probe import create_bucket
 from orchestrator.model.provisioning import (
     POLICY_VERSION,
@@ -26,9 +26,8 @@ def read(client: Client, bucket: str) -> LiveBucket | None:
     if versioning is None:
         return None
     status = parse_xml(versioning).findtext("Status")
-    lock = (
-        read_setting(client, bucket, "object-lock") if status == "Enabled" else None
-    )  # a lock needs versioning
+    # A lock needs versioning.
+    lock = read_setting(client, bucket, "object-lock") if status == "Enabled" else None
     quota = call(client, "GET", "get-bucket-quota", {"bucket": bucket})
     return LiveBucket(
         versioning="enabled" if status == "Enabled" else "suspended" if status else "never",
@@ -49,13 +48,8 @@ def apply(client: Client, step: BucketStep) -> None:
             document = f"<VersioningConfiguration>{status}</VersioningConfiguration>"
             write_setting(client, bucket, "versioning", document.encode())
         case SetQuota(bucket, size):
-            call(
-                client,
-                "PUT",
-                "set-bucket-quota",
-                {"bucket": bucket},
-                {"quota": size or 0, "quotatype": "hard"},
-            )
+            quota = {"quota": size or 0, "quotatype": "hard"}
+            call(client, "PUT", "set-bucket-quota", {"bucket": bucket}, quota)
         case SetExpiry(bucket, days):
             expiry.write(client, bucket, days, versions=True)
         case SetPublicRead(bucket, public):

@@ -3,21 +3,14 @@
 from contextlib import suppress
 from typing import Any
 
-from orchestrator.adapters.admin.minio.api import ADMIN_TIMEOUT, call
+from orchestrator.adapters.admin.minio.api import call
 from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.health import Move
 
 
 def _pools(client: Client) -> Any:
-    return call(client, "GET", "pools/list", {}, None)
-
-
-def _start(client: Client, path: str, query: dict[str, str]) -> None:
-    with client.attempt(timeout=ADMIN_TIMEOUT):
-        reply = client.request("POST", f"/minio/admin/v3/{path}", query)
-        if reply.status != 200:
-            raise reply.error(client.hidden)
+    return call(client, "GET", "pools/list", {})
 
 
 def parse_drain(pool: Any) -> Move:
@@ -41,13 +34,13 @@ def start_drain(client: Client, index: int) -> None:
         # Starting again would clear `complete`, and removing the pool then stops the server from starting.
         if parse_drain(pool).state in ("idle", "failed"):
             end_rebalance(client)  # the run that began one may not have seen it end
-            _start(client, "pools/decommission", {"pool": pool["cmdline"]})
+            call(client, "POST", "pools/decommission", {"pool": pool["cmdline"]})
 
 
 def rebalancing(client: Client) -> Move:
     try:
         with client.attempt():
-            pools = call(client, "GET", "rebalance/status", {}, None)["pools"]
+            pools = call(client, "GET", "rebalance/status", {})["pools"]
             moved = sum(pool.get("progress", {}).get("bytes", 0) for pool in pools)
             states = {pool["status"] for pool in pools}
     except ProbeError as error:
@@ -63,7 +56,7 @@ def rebalancing(client: Client) -> Move:
 def start_rebalance(client: Client) -> None:
     # Without asking first: once a pool is gone, the status of an earlier rebalance cannot be read.
     try:
-        _start(client, "rebalance/start", {})
+        call(client, "POST", "rebalance/start", {})
     except ProbeError as error:
         if error.code != "XMinioAdminRebalanceAlreadyStarted":
             raise
@@ -75,4 +68,4 @@ def end_rebalance(client: Client) -> None:
     with suppress(ProbeError):
         state = rebalancing(client).state
     if state in ("complete", "failed"):
-        _start(client, "rebalance/stop", {})
+        call(client, "POST", "rebalance/stop", {})

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote_plus, urlencode
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from orchestrator.adapters.s3.client import Reply
+from orchestrator.adapters.s3.client import Reply, parse_xml
 from orchestrator.adapters.s3.copying.wire import Response, Wire, as_xml, persistently
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.probe import bucket_configuration
@@ -54,11 +54,9 @@ class Store:
 
     def _parse(self, body: bytes, expected: str = "") -> Element:
         try:
-            root = ElementTree.fromstring(as_xml(body))
+            root = parse_xml(as_xml(body))
         except ElementTree.ParseError:
             raise self._not_understood() from None
-        for node in root.iter():
-            node.tag = node.tag.rpartition("}")[2]
         if root.tag == "Error":  # a slow call sends its 200 first
             raise Reply(200, as_xml(body)).error(self.wire.hidden).during(self.name)
         if not root.tag.startswith(expected):  # a web page must not pass for an empty listing

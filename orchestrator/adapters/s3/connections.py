@@ -38,7 +38,7 @@ def http_error(error: exceptions.HTTPError) -> ProbeError:
     return ProbeError("connection lost", "connection")
 
 
-class Transport:
+class Connections:
     def __init__(self, router: Router) -> None:
         self.router = router
         self._pools: OrderedDict[tuple[Endpoint, str | None], _RoutedPool] = OrderedDict()
