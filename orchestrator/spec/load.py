@@ -64,10 +64,25 @@ def _uses_hosts(root: Place) -> bool:
     return any(str(topology).strip().lower() != "cloud-scale" for topology in written)
 
 
+def _refuse_wrong_path(path: Path) -> None:
+    fix = "name the spec itself with -f"
+    if os.path.isdir(path):
+        problem, nearby = "it is a folder", [path / "fleet.yml"]
+    elif path.suffix == ".lock":
+        problem, nearby = "that is a lock file's name", [path.with_suffix(end) for end in (".yml", ".yaml")]
+    elif not os.path.exists(path):
+        problem, fix = "there is no such spec", "run `s3fleet init` to write one, or name yours with -f"
+        # In a project's subfolder, `init` would start a second fleet.
+        levels = range(1, len(path.absolute().parents)) if path == Path(path.name) else ()
+        nearby = [Path("../" * level) / path for level in levels]
+    else:
+        return
+    meant = next(filter(os.path.isfile, nearby), None)
+    raise Refusal(Problem(str(path), problem, f"did you mean -f {meant}?" if meant else fix))
+
+
 def _read_document(path: Path, report: Report) -> Place:
-    if not os.path.exists(path):
-        fix = "run `s3fleet init` to write one, or name yours with -f"
-        raise Refusal(Problem(report.file, "there is no such spec", fix))
+    _refuse_wrong_path(path)
     try:
         root = parse(read_text(path, "the spec"), report)
     except Invalid as error:

@@ -160,8 +160,8 @@ def url(text: str) -> str:
         valid = False
     if not valid:
         raise Invalid("not an http or https URL", "write https://HOST/PATH, or use `path` for a local file")
-    if parts.password is not None:
-        raise Invalid("the URL holds a password", "download the file yourself and use `path`")
+    if parts.username is not None:  # it would be copied to the lock file and to every host
+        raise Invalid("the URL holds a login", "download the file yourself and use `path`")
     return text
 
 

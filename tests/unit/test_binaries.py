@@ -1,4 +1,3 @@
-import base64
 import hashlib
 import os
 import platform
@@ -41,7 +40,7 @@ def run(tmp_path, monkeypatch):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.requests.append((self.path, self.headers["Authorization"]))
+        self.server.requests.append(self.path)
         status, headers, body = self.server.answers.get(self.path.partition("?")[0], (404, {}, b""))
         if status is None:
             self.rfile.read()  # silent until the client hangs up
@@ -175,7 +174,7 @@ def test_silo_is_told_from_minio_by_its_libraries(run, tmp_path):
 def test_case_1_downloads_that_fail(run, tmp_path, web, answer, message):
     web.answers["/minio"] = answer
     binaries = run()
-    source = BinarySource("url", f"http://me:hunter2@{web.address}/minio?sig=hunter2@x", BUILD.sha256)
+    source = BinarySource("url", f"http://{web.address}/minio?sig=hunter2@x", BUILD.sha256)
     for _ in range(2):
         with pytest.raises(Refusal, match=message) as raised:
             binaries.resolve(source, "x86_64", None)
@@ -183,12 +182,6 @@ def test_case_1_downloads_that_fail(run, tmp_path, web, answer, message):
     assert "hunter2" not in str(raised.value)
     assert len(web.requests) == 1
     assert [path for path in (tmp_path / "cache").rglob("*") if path.is_file()] == []
-
-
-def test_a_url_that_does_not_parse_keeps_its_password_too(run):
-    with pytest.raises(Refusal, match=r"binary http://127\.0\.0\.1/minio: is not a valid") as raised:
-        run().resolve(BinarySource("url", "http://me:hunter2/x@127.0.0.1/minio"), "x86_64", None)
-    assert "hunter2" not in str(raised.value)
 
 
 def test_deadlines(run, web, monkeypatch):
@@ -220,10 +213,10 @@ def test_concurrent_runs_repair_a_damaged_cache(run, web):
     assert os.access(path, os.X_OK)
 
 
-def test_credentials_do_not_follow_a_redirect(run, web):
+def test_a_url_is_escaped_and_a_redirect_followed(run, web):
     web.answers["/a%20b"] = (302, {"Location": "/minio"}, b"")
-    assert run().resolve(BinarySource("url", f"http://me:p%40ss@{web.address}/a b"), "x86_64", None) == BUILD
-    assert web.requests == [("/a%20b", f"Basic {base64.b64encode(b'me:p@ss').decode()}"), ("/minio", None)]
+    assert run().resolve(BinarySource("url", f"http://{web.address}/a b"), "x86_64", None) == BUILD
+    assert web.requests == ["/a%20b", "/minio"]
 
 
 def test_a_proxy_is_used_except_for_loopback(run, web, monkeypatch):
@@ -232,7 +225,7 @@ def test_a_proxy_is_used_except_for_loopback(run, web, monkeypatch):
     web.answers["http://files.invalid/minio"] = (200, {}, PROGRAM)
     for url in ("http://files.invalid/minio", web.source.location):
         assert run().resolve(BinarySource("url", url), "x86_64", None) == BUILD
-    assert [path for path, _ in web.requests] == ["http://files.invalid/minio", "/minio"]
+    assert web.requests == ["http://files.invalid/minio", "/minio"]
 
 
 def test_a_real_program_that_is_not_go(run):

@@ -154,6 +154,26 @@ def test_a_mistake_in_the_file(text, where, says):
     assert says in str(problem)
 
 
+@pytest.mark.parametrize(
+    ("folder", "given", "fix"),
+    [
+        ("below", "fleet.yml", "did you mean -f ../fleet.yml?"),
+        ("below", "..", "did you mean -f ../fleet.yml?"),
+        (".", "fleet.lock", "did you mean -f fleet.yml?"),
+        (".", "below", "name the spec itself with -f"),
+        (".", "other.yml", "run `s3fleet init` to write one, or name yours with -f"),
+    ],
+)
+def test_a_path_near_the_spec_points_to_it(monkeypatch, folder, given, fix):
+    Path("below").mkdir()
+    Path("fleet.yml").write_text(EXAMPLE, encoding="utf-8")
+    Path("fleet.lock").write_text('{"version": 1}')
+    monkeypatch.chdir(folder)
+    with pytest.raises(Refusal) as refusal:
+        load_spec(Path(given))
+    assert [problem.fix for problem in refusal.value.problems] == [fix]
+
+
 def test_every_mistake_is_reported_once_and_in_file_order():
     found = problems(
         f"""{HEAD}tenants:
@@ -240,6 +260,8 @@ def test_a_mistake_in_a_named_file(content, says):
         "env: {A: !hunter2!x }",
         "env: {A: 'hunter2}",
         "binary: {url: 'https://me:hunter2@example.com/m'}",
+        "binary: {url: 'https://me:hunter2/x@example.com/m'}",
+        f"binary: {{url: 'https://hunter2@example.com/m', sha256: {'a' * 64}}}",
         "tls: {cert: id, key: -----BEGIN hunter2}",
     ],
 )

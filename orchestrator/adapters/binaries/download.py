@@ -1,6 +1,5 @@
 """One HTTP download, bounded in time and size."""
 
-import base64
 import hashlib
 import http.client
 import ipaddress
@@ -9,7 +8,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit, urlunsplit
+from urllib.parse import quote, urlsplit, urlunsplit
 
 from orchestrator.adapters.binaries.errors import Unusable
 from orchestrator.model.units import format_size
@@ -52,19 +51,15 @@ class _ProxyUnlessLoopback(urllib.request.ProxyHandler):
 
 def _request(url: str) -> urllib.request.Request:
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or "@" in parts.netloc:
         raise ValueError
     path, query = (quote(part, safe="%/:=&?~+!$,;'@()*[]") for part in (parts.path, parts.query))
-    address = urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], path, query, ""))
-    request = urllib.request.Request(address, headers={"User-Agent": "s3fleet"})
-    if parts.username is not None:
-        login = f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()
-        request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(login).decode()}")
-    return request
+    address = urlunsplit((parts.scheme, parts.netloc, path, query, ""))
+    return urllib.request.Request(address, headers={"User-Agent": "s3fleet"})
 
 
 def _open(url: str) -> http.client.HTTPResponse:
-    # Causes are dropped, since their text can hold the URL's password or signature.
+    # Causes are dropped, since their text can hold the URL's signature.
     try:
         opener = urllib.request.build_opener(_ProxyUnlessLoopback())
         response = opener.open(_request(url), timeout=SILENCE_SECONDS)

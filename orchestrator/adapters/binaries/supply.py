@@ -135,13 +135,6 @@ def _check_digest(actual: str, expected: str | None) -> None:
 
 
 def _refusal(source: BinarySource, problem: str, fix: str) -> Refusal:
-    location = source.location
-    if source.kind == "url":
-        location = _without_secrets(location)
+    # A URL's query may be a signature.
+    location = re.split(r"[?#]", source.location)[0] if source.kind == "url" else source.location
     return Refusal(Problem(f"binary {location}", problem, fix))
-
-
-def _without_secrets(url: str) -> str:
-    """Also for URLs that do not parse, as when a password holds an unescaped `/`, `?` or `#`."""
-    url = re.sub(r"//(?:[^/?#]*|[^/?#:\[]*:(?!\d+[/?#])[^@]*)@", "//", url, count=1)
-    return re.split(r"[?#]", url)[0]
