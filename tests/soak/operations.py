@@ -18,6 +18,7 @@ from tests.soak.fleet import LONE_HOST, TWINS, hosts_of, standby
 @dataclass(frozen=True)
 class Command:
     arguments: tuple[str, ...]
+    steps: int = 6  # about how many lines of progress it prints for a cluster, before it is done
     repeatable: bool = True  # after it has succeeded
     finished_when_it_says: str | None = None  # a refusal that means an earlier try got to the end
 
@@ -54,7 +55,7 @@ def new_bucket_and_user(project, tenant, victim, chance):
     name = f"extra-{chance.randrange(10**6)}"
     project.tenants[tenant]["buckets"][name] = {}
     project.tenants[tenant]["users"][name] = {"read_write": [name]}
-    yield command("deploy")
+    yield command("deploy", steps=1)
     s3_client(project.credentials(tenant, "--user", name)).put_object(Bucket=name, Key="k", Body=b"x")
 
 
@@ -66,7 +67,7 @@ def restart(project, tenant, victim, chance):
 
 def _rotate_keys(project, tenant, option, whose):
     old = project.credentials(tenant, *whose)
-    yield command("rotate", tenant, *option)
+    yield command("rotate", tenant, *option, steps=1 if whose else 6)
     new = project.credentials(tenant, *whose)
     for endpoint in new["endpoints"]:
         s3_client(new, endpoint).list_objects_v2(Bucket=BUCKET, MaxKeys=1)
@@ -88,7 +89,7 @@ def _rotate_tls(project, tenant, option):
         return {served_certificate(url, keys["ca_bundle"])["serialNumber"] for url in keys["endpoints"]}
 
     old = serials()
-    yield command("rotate", tenant, option)
+    yield command("rotate", tenant, option, steps=2)
     assert not old & serials(), "a node serves its old certificate"
 
 
@@ -101,19 +102,19 @@ def rotate_ca(project, tenant, victim, chance):
 
 
 def heal(project, tenant, victim, chance):
-    yield command("heal", tenant)
+    yield command("heal", tenant, steps=2)
 
 
 def stop_and_start(project, tenant, victim, chance):
-    yield command("stop", tenant)
+    yield command("stop", tenant, steps=2)
     assert project.pids(tenant) == {}, "a node still runs"
-    yield command("start", tenant)
+    yield command("start", tenant, steps=3)
 
 
 def maintenance(project, tenant, victim, chance):
-    yield command("maintenance", victim, "--begin", "-t", tenant)
+    yield command("maintenance", victim, "--begin", "-t", tenant, steps=2)
     assert victim not in project.pids(tenant), "the node still runs"
-    yield command("maintenance", victim, "--end", "-t", tenant)
+    yield command("maintenance", victim, "--end", "-t", tenant, steps=3)
 
 
 def replace_host(project, tenant, victim, chance):
@@ -137,7 +138,9 @@ def whole_life(project, tenant, victim, chance):
     yield command("deploy")
     assert s3_client(project.credentials(tenant)).get_object(Bucket=BUCKET, Key="k")["Body"].read() == b"old"
     del project.tenants[tenant]
-    yield command("destroy", tenant, "--purge-data", repeatable=False, finished_when_it_says="no tenant")
+    yield command(
+        "destroy", tenant, "--purge-data", steps=2, repeatable=False, finished_when_it_says="no tenant"
+    )
     assert project.holds(LONE_HOST, f"! test -e /disk3/data/{tenant} && ! test -e {project.home(tenant)}")
 
 

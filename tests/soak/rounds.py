@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from tests.soak.faults import FAULTS, Scene
-from tests.soak.fleet import hosts_of, processes, standby
+from tests.soak.fleet import TWINS, hosts_of, processes, standby
 from tests.soak.operations import OPERATIONS, command, replace_host
 
 CONSENT = ["--yes", "--allow-downtime", "--timeout", "40", "--json", "-v"]
@@ -59,20 +59,20 @@ class Round:
         self.clients.check()
 
     def _see_through(self, step):
-        code, moments = None, [0, 1, 1, 2, 2, 2, 3, 4, 6]
+        code, steps = None, step.steps if self.tenant in TWINS else min(step.steps, 3)
         for _ in range(self.chance.choice([2, 3, 3])):
-            code, struck = self._disturb(step, lines=self.chance.choice(moments))
+            lines = self.chance.randint(1, steps) if self.chance.random() < 0.92 else 0
+            code, struck = self._disturb(step, lines)
             if code == 0 and (struck or not step.repeatable):
                 break
-            if not struck:
-                moments = [0, 1]  # it is a short command
+            steps = steps if struck else 1
         if code != 0:  # a claim of success gets no rerun, so that the checks put it to the test
             self._converge(step)
 
     def _disturb(self, step, lines):
         """Strikes soon after that many lines of progress. Returns the exit code, and whether it struck."""
         (fault,) = self.chance.choices(list(FAULTS), list(FAULTS.values()))
-        delay = self.chance.uniform(0, 1.5) ** 2
+        delay = self.chance.uniform(0, 1.2) ** 2
         lasts = self.chance.choice([2, 5, 10, HANG_SECONDS])
         arguments, printed = [*step.arguments, *CONSENT], queue.SimpleQueue()
         with self.project.start(*arguments) as process, ThreadPoolExecutor() as pool:
