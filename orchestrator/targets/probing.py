@@ -210,6 +210,21 @@ class Probe:
             time.sleep(pause := min(pause * 1.3, 0.4))
 
     def unhealthy(self, faults: Mapping[Key, str]) -> Unhealthy:
+        problems = self._lost_hosts() or self._with_logs(faults)
+        return Unhealthy((host for host, role in faults if role == SERVER), *problems)
+
+    def _lost_hosts(self) -> list[Problem]:
+        """Their peers' complaints would only hide the cause."""
+        if self.layout.cluster:
+            return []
+        answers = self.hosts.ask("ports", {host: {} for host, _ in self.clients})
+        return [
+            replace(problem, where=f"{self.name} on {host}")
+            for host, problem in answers.problems.items()
+            if answers.kinds[host] == "unreachable"
+        ]
+
+    def _with_logs(self, faults: Mapping[Key, str]) -> list[Problem]:
         problems = []
         for role in (SERVER, GATEWAY):
             hosts = [host for host, its_role in faults if its_role == role]
@@ -224,4 +239,4 @@ class Probe:
                 where = f"{self.name} on {', '.join(names)}"
                 problem = fault + (f". The {role}'s last log lines:{log}" if log else "")
                 problems.append(Problem(where, problem, f"`s3fleet logs {self.name}` shows more"))
-        return Unhealthy((host for host, role in faults if role == SERVER), *problems)
+        return problems

@@ -1,5 +1,6 @@
 """Changes to running tenants: those that fail, those that are refused, and drift."""
 
+import contextlib
 import copy
 import shlex
 import ssl
@@ -175,3 +176,13 @@ def test_a_process_on_an_old_generation_is_drift(fleet):
     assert fleet.environment("solo", "pt1")["GOGC"] == "80"
     del fleet.tenants["solo"]["env"]
     fleet.deploy("--allow-downtime")
+
+
+@pytest.mark.full
+def test_a_host_that_dies_during_a_probe_is_named_and_its_peers_are_not(fleet):
+    with contextlib.ExitStack() as faults:
+        restart = ("restart", "dist", "--yes", "--timeout", "10")
+        with fleet.midway(*restart, after="checking that pt1") as run:
+            faults.enter_context(fleet.lab.partitioned("pt4", controller=True, peers=True))
+    assert "error: dist on pt4: unreachable" in run.printed and "last log lines" not in run.printed
+    fleet.deploy()

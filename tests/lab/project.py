@@ -162,6 +162,7 @@ class LabProject(Project):
                 eventually(once)
                 yield process
                 lines += process.communicate()
+                process.printed = "".join(lines)
             finally:
                 process.kill()
                 print(

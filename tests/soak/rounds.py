@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from tests.soak.faults import FAULTS, Scene
+from tests.soak.faults import FAULTS, Scene, controller_interrupted, controller_killed
 from tests.soak.fleet import TWINS, hosts_of, processes, standby
 from tests.soak.operations import OPERATIONS, command, replace_host
 
@@ -60,7 +60,7 @@ class Round:
 
     def _see_through(self, step):
         code, steps = None, step.steps if self.tenant in TWINS else min(step.steps, 3)
-        for _ in range(self.chance.choice([2, 3, 3])):
+        for _ in range(self.chance.choice([2, 3, 4])):
             lines = self.chance.randint(1, steps) if self.chance.random() < 0.92 else 0
             code, struck = self._disturb(step, lines)
             if code == 0 and (struck or not step.repeatable):
@@ -73,7 +73,9 @@ class Round:
         """Strikes soon after that many lines of progress. Returns the exit code, and whether it struck."""
         (fault,) = self.chance.choices(list(FAULTS), list(FAULTS.values()))
         delay = self.chance.uniform(0, 1.2) ** 2
-        lasts = self.chance.choice([2, 5, 10, HANG_SECONDS])
+        lasts = self.chance.choice([2, 2, 4, 4, 6, 10, 10, HANG_SECONDS])
+        # Whoever watches a command wait on a broken host tends to end it.
+        ending = self.chance.choice([None, controller_killed, controller_interrupted])
         arguments, printed = [*step.arguments, *CONSENT], queue.SimpleQueue()
         with self.project.start(*arguments) as process, ThreadPoolExecutor() as pool:
             try:
@@ -84,11 +86,14 @@ class Round:
                         seen.append(line.strip())
                 _wait(process, delay)
                 if struck := process.poll() is None:
-                    say(f"  {fault.__name__} after `{seen[-1][:80]}` in {' '.join(step.arguments)}")
-                    self.tally.faults[fault.__name__] += 1
-                    with fault(Scene(self.project, self.clients, self.tenant, self.host, arguments, process)):
+                    say(f"  after `{seen[-1][:80]}` in {' '.join(step.arguments)}:")
+                    scene = Scene(self.project, self.clients, self.tenant, self.host, arguments, process)
+                    with self._strike(fault, scene):
                         ended = _wait(process, lasts)
                         assert ended or lasts < HANG_SECONDS, "the command hangs while the fault lasts"
+                        if ending and not ended:
+                            with self._strike(ending, scene):
+                                assert _wait(process, 30), "the command hangs after Ctrl-C"
                     say("  the fault is over")
                     assert _wait(process, HANG_SECONDS), "the command hangs after the fault"
                     self.tally.endings[process.returncode] += 1
@@ -100,6 +105,11 @@ class Round:
             _check_explained(out.result())
         said_done = not step.repeatable and f"{self.tenant}: done" in err.result()
         return 0 if said_done else process.returncode, struck
+
+    def _strike(self, fault, scene):
+        say(f"    {fault.__name__}")
+        self.tally.faults[fault.__name__] += 1
+        return fault(scene)
 
     def _run(self, step):
         result = self.project.run(*step.arguments, *CONSENT, code=None)

@@ -17,6 +17,8 @@ class HostError:
 
 
 Reply = dict[str, Any] | HostError
+# What ssh says of a host that goes away after the login.
+CONNECTION_LOST = re.compile("Timeout, server|closed by remote host|Broken pipe|Connection reset")
 
 
 class NoReply(Exception):

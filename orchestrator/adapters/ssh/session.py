@@ -28,6 +28,7 @@ _CHUNK = 256 * 1024
 
 # Printed as the start gets that far. They tell what went wrong, and where a noisy profile's output ends.
 _LOGGED_IN, _FOUND_PYTHON, _READY = "s3fleet-logged-in", "s3fleet-found-python", "s3fleet-ready"
+_NO_PYTHON = "s3fleet-no-python"
 # Collecting garbage while it starts, and tidying up when it ends, would only cost time.
 _BOOTSTRAP = (
     f'import gc;gc.disable();import json,os,sys,zlib;print("{_READY}",json.dumps(sys.executable),flush=True);'
@@ -46,7 +47,8 @@ def remote_command(python: str | None, sudo: Sequence[str]) -> str:
     become = f'[ "$(id -u)" = 0 ] || set -- {shlex.join([*sudo, "-n", "-u", "root"])}; ' if sudo else ""
     script = (
         f"echo {_LOGGED_IN}; for c in {shlex.join([python] if python else _PYTHONS)}; "
-        f'do p=$($c -E -S -c {check} 2>/dev/null) && break; done; [ -x "$p" ] || exit 1; '
+        f"do p=$($c -E -S -c {check} 2>/dev/null) && break; done; "
+        f'[ -x "$p" ] || {{ echo {_NO_PYTHON}; exit 1; }}; '
         f'echo {_FOUND_PYTHON}; cd /; {become}exec "$@" {run}'
     )
     return f"/bin/sh -c {shlex.quote(script)}"
@@ -92,10 +94,12 @@ class Session:
             said = self._abandon(error)
             if self.timed_out:
                 raise NoReply(errors.unreachable(self.host, f"no answer in {seconds:.0f} s")) from None
-            if _FOUND_PYTHON.encode() in seen:
+            if _NO_PYTHON.encode() in seen:
+                raise NoReply(errors.no_python(self.host, python)) from None
+            if _FOUND_PYTHON.encode() in seen and said.strip() and not errors.CONNECTION_LOST.search(said):
                 raise NoReply(errors.no_privilege(self.host, said)) from None
             if _LOGGED_IN.encode() in seen:
-                raise NoReply(errors.no_python(self.host, python)) from None
+                raise NoReply(errors.unreachable(self.host, "the connection was lost")) from None
             raise NoReply(errors.ssh_failure(self.host, said or seen.decode(errors="replace"))) from None
         self.python, self._heard = json.loads(ready[1]), time.monotonic()
         with self._talking():
