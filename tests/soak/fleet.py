@@ -60,7 +60,7 @@ class Clients:
             for name, load in self.loads.items():
                 load.fill(3)
                 stack.enter_context(
-                    repeating(self._solo if name == "solo" else load.write_and_read, pause=0.4)
+                    repeating(self._solo if name == "solo" else load.write_and_read, pause=0.8)
                 )
             yield
 
