@@ -74,9 +74,8 @@ def assess(
         reported = by_address.get(address, [])
         node["drives"] = {path: _drive(host, path, observation, reported) for path in layout.slots(host)}
         for path, drive in node["drives"].items():
-            if drive["state"] == "unmounted" or (
-                drive["state"] in ("offline", "healing") and node["state"] != "down"
-            ):
+            ailing = drive["state"] in ("offline", "healing") and node["state"] != "down"
+            if ailing or drive["state"] == "unmounted":
                 fault(host, f"drive {path} is {drive['state']}")
 
     drives = {(host, path): drive for host, node in nodes.items() for path, drive in node["drives"].items()}

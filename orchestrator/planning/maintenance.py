@@ -27,9 +27,8 @@ def why_not_now(name: str, host: str, observation: Observation) -> str | None:
         peers = {node: members.get(node) for node in layout.nodes if node != host}
         if away := sorted(resting.intersection(peers)):
             return f"{', '.join(away)} is in maintenance"
-        if down := [
-            node for node, found in peers.items() if not (found and found.server and found.server.pid)
-        ]:
+        down = [node for node, found in peers.items() if not (found and found.server and found.server.pid)]
+        if down:
             return f"its server on {', '.join(down)} is not running"
         if engine_named(layout.engine).tolerance(layout).writes < 1:
             return "it needs every host to take writes"

@@ -1,10 +1,6 @@
 """Compares declared buckets and users with a server's, by meaning."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from datetime import datetime
-from ipaddress import ip_network
-from typing import Any
+from collections.abc import Iterator
 
 from orchestrator.engines import engine_named
 from orchestrator.model.capabilities import Capabilities
@@ -12,11 +8,9 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.plan import Change
 from orchestrator.model.provisioning import (
     METRICS,
-    POLICY_VERSION,
     PUBLIC_READ_SID,
     ConfineUser,
     CreateBucket,
-    Document,
     LiveBucket,
     LiveUser,
     Provisioned,
@@ -31,7 +25,6 @@ from orchestrator.model.provisioning import (
     SetQuota,
     SetVersioning,
     Step,
-    as_list,
     keys_by_label,
     opens_bucket,
     policy_name,
@@ -41,18 +34,8 @@ from orchestrator.model.provisioning import (
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import BucketSpec, Tenant, UserSpec
 from orchestrator.model.units import format_size, plural
+from orchestrator.planning.policies import meaning, user_policy
 
-_READ_BUCKET = ("s3:GetBucketLocation", "s3:ListBucket", "s3:ListBucketVersions")
-_READ_OBJECTS = ("s3:GetObject", "s3:GetObjectTagging", "s3:GetObjectVersion")
-_WRITE_BUCKET = ("s3:ListBucketMultipartUploads",)
-_WRITE_OBJECTS = (
-    "s3:AbortMultipartUpload",
-    "s3:DeleteObject",
-    "s3:DeleteObjectTagging",
-    "s3:ListMultipartUploadParts",
-    "s3:PutObject",
-    "s3:PutObjectTagging",
-)
 _METRICS_USER = UserSpec(policy={"Statement": [{"Effect": "Allow", "Action": ["admin:Prometheus"]}]})
 
 _Edit = tuple[Change, list[Step]]
@@ -215,60 +198,3 @@ def _warnings(steps: tuple[Step, ...], live: Provisioned, can: Capabilities) -> 
     for old in live.retired:
         if old.borrowed:
             yield f"policy {old.name} is kept, because it was attached by hand to another user or group"
-
-
-def user_policy(user: UserSpec) -> Document:
-    if user.policy is not None:
-        statements = as_list(user.policy.get("Statement", ()))
-        return {"Version": POLICY_VERSION, **user.policy, "Statement": statements}
-    readable, writable = sorted({*user.read, *user.read_write}), sorted(set(user.read_write))
-    grants = (
-        (_READ_BUCKET, readable, ""),
-        (_READ_OBJECTS, readable, "/*"),
-        (_WRITE_BUCKET, writable, ""),
-        (_WRITE_OBJECTS, writable, "/*"),
-    )
-    return {
-        "Version": POLICY_VERSION,
-        "Statement": [
-            {
-                "Effect": "Allow",
-                "Action": list(actions),
-                "Resource": [f"arn:aws:s3:::{bucket}{suffix}" for bucket in buckets],
-            }
-            for actions, buckets, suffix in grants
-            if buckets
-        ],
-    }
-
-
-def meaning(policy: Document) -> frozenset[object]:
-    """Equal for policies that differ only in order, repeats, labels or the server's way of writing them."""
-    return frozenset(
-        _unordered({key.lower(): value for key, value in statement.items() if key.lower() != "sid" and value})
-        if isinstance(statement, Mapping)
-        else _unordered(statement)
-        for statement in as_list(policy.get("Statement") or ())
-    )
-
-
-def _unordered(value: Any, operator: str = "") -> frozenset[object]:
-    if isinstance(value, Mapping):
-        return frozenset(
-            (key, _unordered(item, key if isinstance(item, Mapping) else operator))
-            for key, item in value.items()
-        )
-    return frozenset(_operand(item, operator) for item in as_list(value))
-
-
-def _operand(value: Any, operator: str) -> object:
-    """A condition's value as MinIO understands it, since that is what it gives back."""
-    text = str(value)
-    with suppress(ValueError):
-        if "IpAddress" in operator:
-            return ip_network(text if "/" in text else f"{text}/32", strict=False)
-        if "Date" in operator:
-            return datetime.fromisoformat(text).replace(microsecond=0)
-        if "Numeric" in operator:
-            return int(text)
-    return text.lower() if isinstance(value, bool) or operator == "Null" else text

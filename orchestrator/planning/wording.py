@@ -18,5 +18,4 @@ def merged(problems: Iterable[Problem]) -> list[Problem]:
     for found in dict.fromkeys(problems):
         what, on, host = found.where.rpartition(" on ")
         shared.setdefault((what + on, found.problem, found.fix), []).append(host)
-
     return [Problem(what + listed(hosts), problem, fix) for (what, problem, fix), hosts in shared.items()]

@@ -24,7 +24,8 @@ from orchestrator.model.provisioning import (
 )
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
 from orchestrator.model.spec import BucketSpec, Tenant, UserSpec
-from orchestrator.planning.provisioning import meaning, plan_provisioning, user_policy
+from orchestrator.planning.policies import meaning, user_policy
+from orchestrator.planning.provisioning import plan_provisioning
 
 SECRETS = TenantSecrets(
     "id",

@@ -28,9 +28,8 @@ def show_plan(screen: Screen, tenants: Mapping[str, Json]) -> None:
     ports: dict[tuple[int, ...], list[str]] = {}
     for host, opened in _ports_by_host(tenants).items():
         ports.setdefault(tuple(sorted(opened)), []).append(host)
-    if asked or any(
-        change["what"].startswith("install") for t in tenants.values() for change in t["changes"]
-    ):
+    changes = (change["what"] for entry in tenants.values() for change in entry["changes"])
+    if asked or any(what.startswith("install") for what in changes):
         for numbers, hosts in ports.items():
             screen.say(("TCP ports to open", "bold"), f" on {listed(hosts)}: {', '.join(map(str, numbers))}")
 

@@ -110,9 +110,8 @@ def _begin(run: Run, doing: str, states: Collection[str]) -> Callable[[int], str
 
 def _copy(run: Run) -> None:
     progress = _begin(run, "Copying", TO_COPY)
-    for job, _ in run.each(
-        lambda job: run.copier.copy(*job), run.worklist.jobs(TO_COPY), _identify, progress
-    ):
+    jobs = run.worklist.jobs(TO_COPY)
+    for job, _ in run.each(lambda job: run.copier.copy(*job), jobs, _identify, progress):
         run.count("copied", *_identify(job))
         run.worklist.add("copied", job)
 

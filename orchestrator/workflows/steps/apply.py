@@ -153,10 +153,8 @@ def _roll_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict | None:
     except FleetError as error:
         job.problems += [Problem(name, f"it was not rolled back: {p.problem}", p.fix) for p in error.problems]
         return None
-    members = observation.members(name).values()
-    if all(
-        service.verified in (None, service.active) for found in members for service in found.services.values()
-    ):
+    services = (each for found in observation.members(name).values() for each in found.services.values())
+    if all(service.verified in (None, service.active) for service in services):
         return None  # it runs what it ran before, so there is nothing to undo
     fleet.reporter.step("rolling back", name)
     writer.refresh(observation)

@@ -2,23 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
-from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Change, TenantPlan, Verify
-from orchestrator.model.provisioning import Provisioned
+from orchestrator.model.plan import TenantPlan
 from orchestrator.planning import goals
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.maintenance import refuse_restarts
-from orchestrator.planning.provisioning import plan_provisioning
 from orchestrator.planning.takeover import plan_takeover
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.access import provision_access, with_access_changes
 from orchestrator.workflows.steps.certificates import choose_tls, has_expired_certificate
 from orchestrator.workflows.steps.clients import aimed_at, probe_for
 from orchestrator.workflows.steps.decide import Decision, Decisions
@@ -113,44 +112,6 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
     plan = plan_takeover(goal, instance, observation) if taking_over else plan_goal(goal, observation, before)
     refuse_if(roll_faults(plan, before))
 
-    def read(source: Probe) -> Provisioned:
-        *others, last = (source.clients[key] for key in source.nodes)
-        for client in others:
-            try:
-                return source.admin.read_provisioned(client, tenant, secrets)
-            except ProbeError:
-                continue
-        return source.admin.read_provisioned(last, tenant, secrets)
-
-    def provision() -> None:
-        def attempt() -> None:
-            steps = plan_provisioning(tenant, secrets, read(probe))
-            refuse_if(list(steps.problems))
-            probe.admin.provision(probe.clients[probe.nodes[0]], steps, secrets)
-
-        probe.patiently(attempt)
-
-    live = None
-    if taking_over:
-        what = (
-            "then add its metrics user, and set up the spec's buckets and users; all others stay as they are"
-        )
-        plan = replace(plan, changes=(*plan.changes, Change(None, what, reversible=False)))
-        return Proposal(plan, probe, tls.certificate, provision)
-    if instance.layout.deployment_id:
-        try:
-            live = read(before)
-        except ProbeError as error:
-            if plan.changes:
-                what = "then bring its buckets and users in line with the spec; they cannot be compared now"
-                at_stake = tenant.buckets or tenant.users or (decision.stored and decision.stored.users)
-                plan = replace(plan, changes=(*plan.changes, Change(None, what, reversible=not at_stake)))
-            return Proposal(plan, probe, tls.certificate, provision, unread=str(error))
-    access = plan_provisioning(tenant, secrets, live)
-    if access.problems:
-        raise Refusal(*access.problems)
-    for warning in access.warnings:
-        fleet.reporter.warn(f"{name}: {warning}")
-    steps = plan.steps or ((Verify(final=True),) if access.changes else ())
-    plan = replace(plan, changes=plan.changes + access.changes, steps=steps)
-    return Proposal(plan, probe, tls.certificate, provision)
+    provision = partial(provision_access, probe, tenant, secrets)
+    plan, unread = with_access_changes(fleet, plan, decision, before)
+    return Proposal(plan, probe, tls.certificate, provision, unread)

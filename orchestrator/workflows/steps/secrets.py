@@ -1,4 +1,4 @@
-"""Which secrets a tenant should have. Nothing here writes: they are saved once the operator consents."""
+"""Which secrets a tenant should have. New ones are saved elsewhere, once the operator consents."""
 
 from dataclasses import dataclass, replace
 

@@ -28,7 +28,7 @@ from orchestrator.model.provisioning import (
 )
 from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.spec import PROBE_BUCKET, Tenant, UserSpec
-from orchestrator.planning.provisioning import user_policy
+from orchestrator.planning.policies import user_policy
 
 _ROOT = "s3fleet-root"
 _RIGHTS = ("read", "write", "owner")

@@ -10,6 +10,7 @@ from typing import Literal
 from orchestrator.cli.views.wording import has_pods
 from orchestrator.model.events import Json, Outcome
 from orchestrator.model.units import format_size, plural
+from orchestrator.planning.layout.pools import natural
 
 Tone = Literal["good", "warn", "bad", "quiet", "plain"]
 
@@ -147,13 +148,9 @@ def cells(entry: Json) -> dict[str, Cell]:
     return found
 
 
-def _naturally(host: str) -> list[str]:
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", host)]
-
-
 def host_rows(columns: Sequence[Mapping[str, Cell]]) -> list[HostRow]:
     """A row for each host. Of many hosts, those that look alike share one, and the troubled come first."""
-    hosts = sorted({host for column in columns for host in column}, key=_naturally)
+    hosts = sorted({host for column in columns for host in column}, key=natural)
     looks = {host: tuple(column.get(host, Cell()) for column in columns) for host in hosts}
     if len(hosts) <= MOST_SINGLE_ROWS:
         return [HostRow((host,), look) for host, look in looks.items()]

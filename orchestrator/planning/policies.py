@@ -1,0 +1,79 @@
+"""The policy that a user's grants come to, and when two policies mean the same."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from ipaddress import ip_network
+from typing import Any
+
+from orchestrator.model.provisioning import POLICY_VERSION, Document, as_list
+from orchestrator.model.spec import UserSpec
+
+_READ_BUCKET = ("s3:GetBucketLocation", "s3:ListBucket", "s3:ListBucketVersions")
+_READ_OBJECTS = ("s3:GetObject", "s3:GetObjectTagging", "s3:GetObjectVersion")
+_WRITE_BUCKET = ("s3:ListBucketMultipartUploads",)
+_WRITE_OBJECTS = (
+    "s3:AbortMultipartUpload",
+    "s3:DeleteObject",
+    "s3:DeleteObjectTagging",
+    "s3:ListMultipartUploadParts",
+    "s3:PutObject",
+    "s3:PutObjectTagging",
+)
+
+
+def user_policy(user: UserSpec) -> Document:
+    if user.policy is not None:
+        statements = as_list(user.policy.get("Statement", ()))
+        return {"Version": POLICY_VERSION, **user.policy, "Statement": statements}
+    readable, writable = sorted({*user.read, *user.read_write}), sorted(set(user.read_write))
+    grants = (
+        (_READ_BUCKET, readable, ""),
+        (_READ_OBJECTS, readable, "/*"),
+        (_WRITE_BUCKET, writable, ""),
+        (_WRITE_OBJECTS, writable, "/*"),
+    )
+    return {
+        "Version": POLICY_VERSION,
+        "Statement": [
+            {
+                "Effect": "Allow",
+                "Action": list(actions),
+                "Resource": [f"arn:aws:s3:::{bucket}{suffix}" for bucket in buckets],
+            }
+            for actions, buckets, suffix in grants
+            if buckets
+        ],
+    }
+
+
+def meaning(policy: Document) -> frozenset[object]:
+    """Equal for policies that differ only in order, repeats, labels or the server's way of writing them."""
+    return frozenset(
+        _unordered({key.lower(): value for key, value in statement.items() if key.lower() != "sid" and value})
+        if isinstance(statement, Mapping)
+        else _unordered(statement)
+        for statement in as_list(policy.get("Statement") or ())
+    )
+
+
+def _unordered(value: Any, operator: str = "") -> frozenset[object]:
+    if isinstance(value, Mapping):
+        return frozenset(
+            (key, _unordered(item, key if isinstance(item, Mapping) else operator))
+            for key, item in value.items()
+        )
+    return frozenset(_operand(item, operator) for item in as_list(value))
+
+
+def _operand(value: Any, operator: str) -> object:
+    """A condition's value as MinIO understands it, since that is what it gives back."""
+    text = str(value)
+    with suppress(ValueError):
+        if "IpAddress" in operator:
+            return ip_network(text if "/" in text else f"{text}/32", strict=False)
+        if "Date" in operator:
+            return datetime.fromisoformat(text).replace(microsecond=0)
+        if "Numeric" in operator:
+            return int(text)
+    return text.lower() if isinstance(value, bool) or operator == "Null" else text
