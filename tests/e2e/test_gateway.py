@@ -1,58 +1,29 @@
 """The gateway's files and its steering, with the HAProxy on PATH in front of one node on loopback."""
 
 import http.client
-import http.server
 import socket
 import ssl
 import subprocess
 import tempfile
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import pytest
 
 from orchestrator.engines import gateway as gateway_engine
-from orchestrator.state.certificates import issue
-from orchestrator.state.generate import new_secrets
 from playbooks.module_utils.s3fleet_host import gateway, lease, machine
 from playbooks.module_utils.s3fleet_host.site import Service, Site
 from tests.binaries import installed
 from tests.cases.world import ONE, World
+from tests.https_server import serving
 from tests.lab.project import eventually
 
 
-class Node(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200)
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
-def trust(tmp_path):
-    """Leaves the certificate in server.pem. Like a tenant's, it names addresses but not localhost."""
-    now = datetime.now(UTC)
-    secrets = new_secrets("prod", "a", now)
-    certificate = issue(secrets.authority, secrets.server_key, ["127.0.0.1"], now)
-    (tmp_path / "server.pem").write_text(certificate + secrets.server_key)
-    return secrets.authority.certificate
-
-
-@pytest.fixture
-def node_port(tmp_path, trust):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "server.pem")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Node) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield server.server_port
-        server.shutdown()
+def node(tmp_path):
+    with serving(tmp_path) as server:
+        yield server
 
 
 @pytest.fixture
@@ -65,15 +36,15 @@ def site():
 
 
 @pytest.fixture
-def port(tmp_path, trust, node_port, site):
+def port(tmp_path, node, site):
     world = World(tmp_path, {"a": {**ONE, "gateway": {"hosts": "edge"}}})
     world.addresses["n1"] = "127.0.0.1"
     instance = world.instance("a", world.lay_out()["a"])
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-        layout = replace(instance.layout, ports={"s3": node_port, "gateway": port})
+        layout = replace(instance.layout, ports={"s3": node.server_port, "gateway": port})
         instance = replace(instance, layout=layout, paths=replace(instance.paths, root=site.root))
-        for name, text in gateway_engine.process(instance, trust, "/health").files.items():
+        for name, text in gateway_engine.process(instance, node.trust, "/health").files.items():
             (tmp_path / name).write_text(text.replace(f"bind :{port}", f"bind fd@{listener.fileno()}"))
         command = [installed("haproxy", "haproxy"), "-db", "-f", tmp_path / "haproxy.cfg"]
         with subprocess.Popen(command, pass_fds=[listener.fileno()]) as haproxy:
@@ -81,13 +52,13 @@ def port(tmp_path, trust, node_port, site):
             haproxy.kill()
 
 
-def test_it_serves_drains_and_holds(site, port, trust):
+def test_it_serves_drains_and_holds(site, port, node):
     def steer(drain=(), hold=0):
         request = {"token": "run", "machine": machine.identity(), "tenant": "a", "drain": drain, "hold": hold}
         return gateway.steer(site, request)["nodes"]
 
     def get():
-        context = ssl.create_default_context(cadata=trust)
+        context = ssl.create_default_context(cadata=node.trust)
         with closing(http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=30)) as client:
             client.request("GET", "/")
             return client.getresponse().status

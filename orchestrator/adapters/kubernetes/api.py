@@ -1,5 +1,6 @@
 """Requests to one cluster, as plain JSON."""
 
+import copy
 import hashlib
 import json
 import socket
@@ -83,7 +84,9 @@ class Api:
     """Thread-safe. With `dial`, connections go through it, and the certificate is checked all the same."""
 
     def __init__(self, context: str | None, dial: Callable[[str, int], socket.socket] | None) -> None:
-        self._settings = settings = _configuration(context)
+        self._credentials = _configuration(context)
+        # A copy, since asking for a token puts the kubeconfig's own address and proxy back.
+        self._settings = settings = copy.copy(self._credentials)
         from kubernetes.client.rest import RESTClientObject
 
         self.server: str = settings.host
@@ -112,7 +115,7 @@ class Api:
     def _authorization(self) -> dict[str, str]:
         return {
             entry["key"]: entry["value"]
-            for entry in self._settings.auth_settings().values()
+            for entry in self._credentials.auth_settings().values()
             if entry["value"]
         }
 
