@@ -10,6 +10,7 @@ from orchestrator.planning.takeover import plan_giving_back
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.propose import Proposal
+from orchestrator.workflows.steps.secrets import final_without_secrets
 from orchestrator.workflows.steps.survey import layout_of, report_unreachable, survey_one
 from orchestrator.workflows.steps.takeover import await_old_service
 
@@ -31,6 +32,8 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
         _call_takeover_off(fleet, name, layout, observation)
         return
     plan = plan_destroy(name, layout, observation, purge)
+    if not purge:
+        plan = final_without_secrets(fleet, plan, observation)
     if carry_out(fleet, observation, Proposal(plan), typed=name if purge else None) and purge:
         # In this order, a kill in between leaves a lock entry, from which a rerun finishes.
         fleet.store.delete(name)

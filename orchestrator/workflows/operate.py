@@ -13,6 +13,7 @@ from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.clients import deployed_probe
 from orchestrator.workflows.steps.propose import Proposal, propose_goal
+from orchestrator.workflows.steps.secrets import final_without_secrets
 from orchestrator.workflows.steps.survey import survey_one
 
 
@@ -23,7 +24,8 @@ def _pursue(fleet: Fleet, goal: Goal, observation: Observation) -> None:
 def stop(fleet: Fleet, name: str) -> None:
     if observation := survey_one(fleet, name):
         require_state(name, observation, "active", "stopped", resting_too=True)
-        carry_out(fleet, observation, Proposal(plan_stop(name, observation)))
+        plan = final_without_secrets(fleet, plan_stop(name, observation), observation)
+        carry_out(fleet, observation, Proposal(plan))
 
 
 def start(fleet: Fleet, name: str) -> None:

@@ -52,6 +52,22 @@ def test_keys_that_are_locked_and_not_deployed_are_not_used_yet(deployed):
     assert read_back(deployed) == b"value"
 
 
+@pytest.mark.parametrize("command", ["stop", "destroy"])
+def test_taking_it_down_is_final_without_its_secrets(deployed, command):
+    def changes():
+        asked = deployed.run(command, "acme", "--json", code=2)  # it has no terminal to ask on
+        return {change["what"]: change["reversible"] for change in asked.json["tenants"]["acme"]["changes"]}
+
+    assert list(changes().values()) == [True]
+    vault = deployed.folder / "fleet.secrets/acme.vault"
+    away = vault.rename(vault.with_suffix(".away"))
+    try:
+        (final,) = [what for what, reversible in changes().items() if not reversible]
+    finally:
+        away.rename(vault)
+    assert "cannot be started again" in final and "acme.vault: it is missing" in final
+
+
 def test_a_host_with_a_newer_manifest_stops_the_run(deployed):
     (path,) = deployed.root.rglob("manifest.json")
     saved = path.read_text()
