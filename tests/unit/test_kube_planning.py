@@ -2,7 +2,7 @@
 
 import copy
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -10,6 +10,7 @@ from orchestrator.model.errors import Refusal
 from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.paths import TenantPaths
+from orchestrator.model.plan import Record
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
 from orchestrator.planning.kubernetes import drift, objects, pod_state, trial_pods, workload
 from orchestrator.planning.kubernetes import manifest as manifests
@@ -163,6 +164,12 @@ def test_a_manifest_keeps_two_verified_generations_and_the_newest_release():
             manifests.verify(manifest)
     assert manifest["pools"] == {"main": {"active": "g3", "verified": "g3", "previous": "g2"}}
     assert manifests.downgrade(manifest, "old") == ("2.9.0", "2.10.0")
+
+
+def test_a_manifest_keeps_every_field_of_a_record(make):
+    record, manifest = asdict(Record(make().layout, 2, 3, fallback={"a/main-0": "g1"})), {}
+    manifests.note(manifest, {**record, "user": "of a host"})
+    assert manifest | {"newest_release": None} == record
 
 
 def test_pools_keep_their_order_and_tenants_their_own_namespace(make):

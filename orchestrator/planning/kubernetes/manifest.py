@@ -3,8 +3,8 @@
 from orchestrator.model.build import release_order
 from orchestrator.model.events import Json
 
-# Of a record. The rest describes a host.
-_KEPT = ("layout", "epoch", "secrets_serial", "state", "pending", "trust")
+# Of a record. `activate` keeps the newest release, and the rest describes a host.
+_KEPT = ("layout", "epoch", "secrets_serial", "fallback", "state", "pending", "trust")
 
 
 def note(manifest: Json, record: Json) -> None:
