@@ -1,5 +1,6 @@
 """Reads an Ansible inventory: which hosts the tenants mean, and how each is reached. Connects to nothing."""
 
+import codecs
 import difflib
 import fnmatch
 import json
@@ -8,6 +9,7 @@ import re
 import subprocess
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from orchestrator.model.inventory import Host, Inventory
 from orchestrator.model.spec import HostPattern, Spec
 
 MOST_HOSTS = 5000
+MOST_IN_RANGES = 200_000
 _READ_SECONDS = 300
 
 
@@ -104,6 +107,7 @@ def _ask_ansible(
         "patterns": list(patterns),
         "names": list(names),
         "most_hosts": MOST_HOSTS,
+        "most_in_ranges": MOST_IN_RANGES,
     }
     try:
         done = subprocess.run(
@@ -122,7 +126,12 @@ def _ask_ansible(
         said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         answer = {"error": {"message": said.removeprefix("ERROR: ") or "it stopped without a word"}}
     if error := answer.get("error"):
-        where = error.get("file", str(source)) + (f":{error['line']}" if error.get("line") else "")
+        file = error.get("file", str(source))
+        if _is_utf_16(folder / file):
+            raise Refusal(
+                Problem(file, "it is saved as UTF-16, which Ansible cannot read", "save it as UTF-8")
+            )
+        where = file + (f":{error['line']}" if error.get("line") else "")
         problem = f"Ansible cannot read the inventory: {error['message']}"
         raise Refusal(
             Problem(
@@ -132,8 +141,19 @@ def _ask_ansible(
     if count := answer.get("too_many"):
         problem = f"the tenants match {count:,} hosts, and the limit is {MOST_HOSTS:,}"
         raise Refusal(Problem(str(source), problem, "narrow their patterns, or split the fleet"))
+    if pattern := answer.get("too_long"):
+        problem = f"with {pattern[:80]!r}, its ranges come to more than {MOST_IN_RANGES:,} hosts"
+        raise Refusal(Problem(str(source), problem, "correct that range, or use a smaller inventory"))
     cache.keep(patterns, answer)
     return answer
+
+
+def _is_utf_16(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():  # a pipe would block
+            with path.open("rb") as file:
+                return file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return False
 
 
 def _pattern_problems(

@@ -1,13 +1,14 @@
 """Asks Ansible which hosts some patterns match and how it would connect to them. Connects to nothing.
 
-Reads {source, patterns, names, most_hosts} on standard input and prints one JSON object. Passwords are only
-reported as present, and stay in this process.
+Reads {source, patterns, names, most_hosts, most_in_ranges} on standard input and prints one JSON object.
+Passwords are only reported as present, and stay in this process.
 """
 
 from __future__ import annotations
 
 import gc
 import json
+import math
 import os
 import re
 import sys
@@ -39,6 +40,35 @@ OPEN_ENDED = (
     "VARIABLE_PLUGINS_ENABLED",
 )
 STATIC_PLUGINS = {"host_list", "script", "auto", "yaml", "ini", "toml"}  # s3fleet itself spots those that run
+
+
+class TooLongARange(BaseException):
+    """No Exception, which Ansible would take as a cue to try its next parser."""
+
+
+def limit_ranges(most: int) -> None:
+    """Ansible builds every name of a range first, so a slip of the finger takes all memory."""
+    from ansible.plugins import inventory
+
+    expand, total = inventory.expand_hostname_range, 0
+
+    def size(first: str, last: str, step: str) -> int:
+        span = ord(last[0]) - ord(first[0]) if first.isalpha() else int(last) - int(first or 0)
+        return max(span // max(int(step or 1), 1) + 1, 1)
+
+    def counting(line: str) -> Any:
+        nonlocal total
+        ranges = re.findall(r"\[(?=\d*:\d+[]:]|[a-zA-Z]:[a-zA-Z][]:])(\w*):(\w+)(?::(\d+))?\]", line)
+        total += math.prod(size(*each) for each in ranges)
+        if total > most:
+            raise TooLongARange(line)
+        inventory.expand_hostname_range = expand  # it calls itself for each further range
+        try:
+            return expand(line)
+        finally:
+            inventory.expand_hostname_range = counting
+
+    inventory.expand_hostname_range = counting
 
 
 def explain(error: BaseException) -> dict[str, Any]:
@@ -193,8 +223,11 @@ def read(question: dict[str, Any]) -> dict[str, Any]:
         ["ansible-inventory", "--list", "-i", question["source"], "--playbook-dir", ".", *options]
     )
     CLI.run(cli)
+    limit_ranges(question["most_in_ranges"])
     try:
         loader, inventory, manager = cli._play_prereqs()
+    except TooLongARange as error:
+        return {"too_long": str(error)}
     except Exception as error:
         unparsed = re.search(r"Completely failed to parse inventory source (.*)", str(error))
         if not (unparsed and failures):

@@ -75,9 +75,15 @@ def test_only_used_hosts_are_read(tmp_path):
     assert "windows" in inventory.names
 
 
-def test_too_many_hosts_are_refused(tmp_path):
-    error = refusal(tmp_path, {"hosts.ini": "node[1:6000]\n"}, "all")
-    assert "match 6,000 hosts, and the limit is 5,000" in str(error)
+def test_ranges_of_every_form_are_expanded(tmp_path):
+    inventory = load(tmp_path, {"hosts.ini": "r[a:b]n[:2:2]\ns[08:09]:2222\n"}, "ran0").inventory
+    assert inventory.names == ("ran0", "ran2", "rbn0", "rbn2", "s08", "s09")
+
+
+@pytest.mark.parametrize(("name", "text"), [("hosts.ini", RACKS), ("hosts.yml", "all: {hosts: {a: }}\n")])
+def test_utf_16_is_named_as_the_cause(tmp_path, name, text):
+    (tmp_path / name).write_text(text, encoding="utf-16")
+    assert "saved as UTF-16" in str(refusal(tmp_path, {}, "all", source=name))
 
 
 def test_bad_patterns_are_all_refused_at_once(tmp_path):

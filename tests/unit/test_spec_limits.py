@@ -12,10 +12,11 @@ CAPPED = """
 import pathlib, resource
 resource.setrlimit(resource.RLIMIT_AS, (600 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
+from orchestrator.adapters.inventory import load_inventory
 from orchestrator.model.errors import Refusal
 from orchestrator.spec.load import load_spec
 try:
-    load_spec(pathlib.Path("fleet.yml"))
+    load_inventory(load_spec(pathlib.Path("fleet.yml")), {("all",): "fleet.yml"})
 except Refusal as refusal:
     print(refusal)
 """
@@ -74,6 +75,19 @@ def refusal(folder, spec):
 @pytest.mark.parametrize("says", PAST_A_LIMIT)
 def test_past_a_limit(tmp_path, says):
     assert says in refusal(tmp_path, PAST_A_LIMIT[says]())
+
+
+@pytest.mark.parametrize(
+    ("hosts", "says"),
+    [
+        ("node[1:6000]", "match 6,000 hosts, and the limit is 5,000"),
+        ("a\nn[1:99999999]", "with 'n[1:99999999]', its ranges come to more than 200,000 hosts"),
+        ("r[a:z]c[001:999]n[1:999]", "more than 200,000 hosts"),
+    ],
+)
+def test_an_inventory_past_a_limit(tmp_path, hosts, says):
+    (tmp_path / "hosts.ini").write_text(hosts)
+    assert says in refusal(tmp_path, tenants(1))
 
 
 @pytest.mark.full
