@@ -28,6 +28,7 @@ def test_commands_sign_for_the_region_that_is_served(project, engine):
     changes = project.deploy(*CONSENT).changes("acme")
     assert len(changes) == 1 and "S3 region eu-west-1 -> eu-west-2" in changes[0]["what"]
     project.run("rollback", "acme", *CONSENT)
+    assert "checked in its deployed region eu-west-1" in project.run("smoke").err
 
     del project.tenants["acme"]
     project.save()

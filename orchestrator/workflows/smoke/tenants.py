@@ -18,12 +18,13 @@ from orchestrator.targets.parallel import in_parallel
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.smoke.results import as_json, failures
 from orchestrator.workflows.steps.certificates import expiry_warnings
-from orchestrator.workflows.steps.clients import clients_for
+from orchestrator.workflows.steps.clients import clients_for, served_region
 from orchestrator.workflows.steps.in_use import in_use, survey_if_unsure
 from orchestrator.workflows.steps.secrets import as_served, stored_secrets
 from orchestrator.workflows.steps.survey import layout_of, survey, unreachable_hosts
 
 _ENDPOINTS_AT_ONCE = 4  # of one tenant; each holds a multipart upload in memory
+_WRONG_REGION = "AuthorizationHeaderMalformed"
 
 
 @dataclass
@@ -46,6 +47,10 @@ class _Subject:
         """Whether none of its nodes answers, or none of its gateways."""
         return bool({role for _, role in self.checks} - {role for _, role in self.connected})
 
+    @property
+    def signs_for_another_region(self) -> bool:
+        return any(_WRONG_REGION in (c.failure or "") for checks in self.checks.values() for c in checks)
+
     def rest(self, state: str) -> None:
         fix = f"start {self.name}" if state == "stopped" else f"deploy -t {self.name}"
         self.state = state
@@ -56,7 +61,9 @@ def smoke(fleet: Fleet) -> None:
     names = fleet.select()
     observation = survey_if_unsure(fleet, names)
     subjects = _checked(fleet, [_prepare(fleet, name, observation) for name in names])
-    subjects |= _explain_silence(fleet, [subject for subject in subjects.values() if subject.has_silent_port])
+    subjects |= _ask_hosts(
+        fleet, [each for each in subjects.values() if each.has_silent_port or each.signs_for_another_region]
+    )
     for subject in subjects.values():
         _report(fleet, subject)
 
@@ -126,21 +133,21 @@ def _check(fleet: Fleet, subject: _Subject) -> None:
     fleet.reporter.finished("passed" if ok else "failed", name, ok)
 
 
-def _explain_silence(fleet: Fleet, silent: list[_Subject]) -> dict[str, _Subject]:
-    """Only the hosts know whether a tenant was stopped, or has yet to move to the ports that are locked.
+def _ask_hosts(fleet: Fleet, puzzling: list[_Subject]) -> dict[str, _Subject]:
+    """Only they know whether a tenant was stopped, or has yet to take the locked ports or the spec's region.
 
-    Returns those that were checked again where they run. Without SSH, the failed checks speak alone.
+    Returns those that were checked again as they run. Without SSH, the failed checks speak alone.
     """
     try:
-        observation = survey(fleet, [subject.name for subject in silent]) if silent else Observation()
+        observation = survey(fleet, [subject.name for subject in puzzling]) if puzzling else Observation()
         elsewhere = []
-        for subject in silent:
+        for subject in puzzling:
             name, state = subject.name, observation.state(subject.name)
             missing = unreachable_hosts(fleet, name, observation, following_spec=False)
-            if state == "active" and _awaits_new_ports(fleet, name, observation):
+            if state == "active" and (behind := _behind(fleet, name, observation)):
                 fleet.reporter.warn(
-                    f"{name} is checked on its deployed ports. `credentials` gives the locked ones, "
-                    f"which answer only after `s3fleet deploy -t {name}`."
+                    f"{name} is checked {behind}. What `credentials` gives works only after "
+                    f"`s3fleet deploy -t {name}`."
                 )
                 elsewhere.append(_prepare(fleet, name, observation))
             elif not subject.connected and state != "active" and (state or not missing):
@@ -150,9 +157,16 @@ def _explain_silence(fleet: Fleet, silent: list[_Subject]) -> dict[str, _Subject
     return _checked(fleet, elsewhere)
 
 
-def _awaits_new_ports(fleet: Fleet, name: str, observation: Observation) -> bool:
+def _behind(fleet: Fleet, name: str, observation: Observation) -> str | None:
     locked, deployed = fleet.lock.get(name), observation.newest(name)
-    return bool(locked and deployed and locked.ports != deployed.layout.ports)
+    if locked and deployed and locked.ports != deployed.layout.ports:
+        return "on its deployed ports, not the locked ones"
+    region = served_region(fleet, name, observation)
+    return (
+        f"in its deployed region {region}, not the spec's"
+        if region != fleet.spec.tenants[name].region
+        else None
+    )
 
 
 def _report(fleet: Fleet, subject: _Subject) -> None:
