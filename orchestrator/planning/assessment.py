@@ -9,8 +9,9 @@ from orchestrator.model.health import DriveReport, Reading
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.planning.checks.drives import blank_drives
 from orchestrator.planning.layout.capacity import shares, usable_bytes
-from orchestrator.planning.wording import merged
+from orchestrator.planning.wording import listed, merged
 
 Readings = Mapping[tuple[str, str], Reading]  # by host and role
 
@@ -33,6 +34,7 @@ def assess(
 ) -> tuple[Json, list[Problem]]:
     missing = observation.missing(layout.hosts)
     resting = unprobed_state(name, layout, observation, missing)
+    blank = blank_drives(layout, observation)
     faults: list[Problem] = []
 
     def fault(host: str, problem: str) -> None:
@@ -52,6 +54,8 @@ def assess(
             fault(host, f"the {role} is not {'running' if service else 'installed'}")
         elif reading.fault and state != "unknown":
             fault(host, f"the {role} does not answer as it should: {reading.fault}")
+        elif reading.service == "offline" and (paths := [path for at, path in blank if at == host]):
+            fault(host, f"the {role} cannot serve, and its data is gone from {listed(paths)}")
         elif reading.service in ("read-only", "offline"):
             fault(host, f"the {role} lacks the quorum to {'write' if state == 'read-only' else 'serve'}")
         elif reading.report and reading.report.fault and role == SERVER:

@@ -30,7 +30,7 @@ from orchestrator.state.passphrase import (
 
 VERSION = 1
 _NAME = re.compile(NAME)
-_RESTORE = "restore the file from version control or a backup"
+_RESTORE = "restore it from version control or a backup"
 
 
 @dataclasses.dataclass(frozen=True)

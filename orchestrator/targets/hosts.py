@@ -70,7 +70,8 @@ class Hosts:
             except ValidationError as error:
                 place = ".".join(map(str, error.errors()[0]["loc"]))
                 problem = f"a manifest under /etc/s3fleet is damaged at {place}"
-                answers.problems[host] = Problem(host, problem, "restore it from a backup")
+                fix = "stop that tenant's units there and delete its manifest.json; a deploy writes it anew"
+                answers.problems[host] = Problem(host, problem, fix)
                 answers.kinds[host] = "failed"
         return facts, answers
 

@@ -10,9 +10,9 @@ from orchestrator.planning.takeover import plan_giving_back
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.propose import Proposal
-from orchestrator.workflows.steps.secrets import final_without_secrets
 from orchestrator.workflows.steps.survey import layout_of, report_unreachable, survey_one
 from orchestrator.workflows.steps.takeover import await_old_service
+from orchestrator.workflows.steps.taking_down import final_without_secrets, warn_of_survivors
 
 
 def destroy(fleet: Fleet, name: str, purge: bool) -> None:
@@ -34,6 +34,7 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
     plan = plan_destroy(name, layout, observation, purge)
     if not purge:
         plan = final_without_secrets(fleet, plan, observation)
+    warn_of_survivors(fleet, name, layout, observation)
     if carry_out(fleet, observation, Proposal(plan), typed=name if purge else None) and purge:
         # In this order, a kill in between leaves a lock entry, from which a rerun finishes.
         fleet.store.delete(name)
@@ -41,7 +42,8 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
         _name_leftovers(fleet, layout, observation)
     if missing := observation.missing(layout.past_hosts):
         fleet.reporter.warn(f"{', '.join(missing)} did not answer, and may still hold files of {name}.")
-    if name in fleet.spec.tenants and not fleet.outcome.errors:
+    comes_back = purge or all(change.reversible for change in plan.changes)
+    if name in fleet.spec.tenants and comes_back and not fleet.outcome.errors:
         sequel = "creates it anew, empty" if purge else "starts it again"
         fleet.reporter.notice(f"{name} is still in the spec, so the next deploy {sequel}.")
 

@@ -13,8 +13,8 @@ from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.clients import deployed_probe
 from orchestrator.workflows.steps.propose import Proposal, propose_goal
-from orchestrator.workflows.steps.secrets import final_without_secrets
 from orchestrator.workflows.steps.survey import survey_one
+from orchestrator.workflows.steps.taking_down import final_without_secrets, warn_of_survivors
 
 
 def _pursue(fleet: Fleet, goal: Goal, observation: Observation) -> None:
@@ -25,6 +25,7 @@ def stop(fleet: Fleet, name: str) -> None:
     if observation := survey_one(fleet, name):
         require_state(name, observation, "active", "stopped", resting_too=True)
         plan = final_without_secrets(fleet, plan_stop(name, observation), observation)
+        warn_of_survivors(fleet, name, plan.record.layout, observation)
         carry_out(fleet, observation, Proposal(plan))
 
 

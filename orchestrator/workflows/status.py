@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
-from orchestrator.model.errors import Problem
+from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.events import Json
 from orchestrator.model.health import Reading
 from orchestrator.model.observation import Observation
@@ -33,18 +33,38 @@ def status(fleet: Fleet) -> None:
     names = sorted({*names, *filter(fleet.is_selected, observation.tenants)})
     # One that left the spec is shown only while it may still run.
     names = [name for name in names if name in fleet.spec.tenants or _may_run(fleet, name, observation)]
-    probes = {name: _probe(fleet, name, observation) for name in names}
+    probes, locked_out = _probes(fleet, names, observation)
+    names = list(probes)
     readings = in_parallel(lambda name: _read(probes[name]), names, fleet.options.forks)
     missing = [unreachable_hosts(fleet, name, observation, following_spec=False) for name in names]
     fleet.outcome.fail(*merged(observation.unreachable[host] for hosts in missing for host in hosts))
     for name, found in zip(names, readings, strict=True):
         _report(fleet, name, observation, found)
+    for name, refusal in locked_out.items():
+        fleet.outcome.tenant(name).update(in_spec=name in fleet.spec.tenants, state="unknown")
+        fleet.outcome.fail(*refusal.problems)
+    fleet.outcome.tenants = dict(sorted(fleet.outcome.tenants.items()))
 
 
 def _may_run(fleet: Fleet, name: str, observation: Observation) -> bool:
     if state := observation.state(name):
         return state in ("active", "stopped")
     return bool(unreachable_hosts(fleet, name, observation, following_spec=False))
+
+
+def _probes(
+    fleet: Fleet, names: list[str], observation: Observation
+) -> tuple[dict[str, Probe | None], dict[str, Refusal]]:
+    """One tenant's missing secrets must not hide the others. If no tenant's open, that is bad input."""
+    probes, locked_out = {}, {}
+    for name in names:
+        try:
+            probes[name] = _probe(fleet, name, observation)
+        except Refusal as refusal:
+            locked_out[name] = refusal
+    if not any(probes.values()):
+        refuse_if(list(dict.fromkeys(p for refusal in locked_out.values() for p in refusal.problems)))
+    return probes, locked_out
 
 
 def _probe(fleet: Fleet, name: str, observation: Observation) -> Probe | None:

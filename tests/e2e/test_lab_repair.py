@@ -1,5 +1,6 @@
 """Empty drives and new hosts are refilled on request, and only then."""
 
+import re
 from signal import SIGKILL
 
 import pytest
@@ -77,3 +78,23 @@ def test_a_second_replacement_waits_for_the_first(lab, lab_project):
         project.run("replace-host", "pt3", "pt5", "pt4", "pt8", *OUTAGE)
         assert project.objects_on("pt8", DATA) == everything
         corpus.check()
+
+
+def test_a_damaged_manifest_is_mended_as_its_error_says(lab, lab_project):
+    project = lab_project
+    project.tenants.update(acme=distributed(NODES[:3], buckets=BUCKETS, gateway={"hosts": "pt1"}))
+    project.tenants["solo"] = standalone(drives="/disk2/data", buckets=BUCKETS)
+    project.deploy()
+    corpora = [Corpus(project.credentials(name)).add("first", 5) for name in project.tenants]
+    for name in project.tenants:
+        path = f"{project.home(name)}/manifest.json"
+        lab.ssh("pt1", f": > {path}")
+        (error,) = project.deploy(code=1).json["errors"]
+        stop, deploy = re.findall("`(.*?)`", error["fix"])
+        assert path in error["problem"]
+        lab.ssh("pt1", f"{stop} && rm {path}")
+        project.run(*deploy.split()[1:], "--yes")
+    for corpus in corpora:
+        corpus.check()
+    project.run("status")
+    project.run("plan", "--check")

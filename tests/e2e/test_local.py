@@ -119,6 +119,12 @@ def test_secrets_that_cannot_be_had_are_never_made_anew(project):
     with replaced(vault, None):
         assert "acme.vault: it is missing" in project.deploy(code=2).err
         assert not vault.exists()
+        status = project.run("status", "--json", code=1).json["tenants"]
+        assert {name: entry["state"] for name, entry in status.items()} == {
+            "acme": "unknown",
+            "globex": "healthy",
+        }
+        assert "Lost secrets" in project.run("status", "-t", "acme", code=2).err
     before = project.files()
     for passphrase in ("wrong", None):
         project.env["S3FLEET_PASSPHRASE"] = passphrase
@@ -160,18 +166,24 @@ def test_an_outage_needs_consent_and_can_be_rolled_back(project):
 
 def test_a_change_that_kills_the_server_is_undone(project):
     project.tenants["acme"]["env"] = {"MINIO_DOMAIN": "two..dots"}
+    with (project.root / "var/log/s3fleet/test.acme.log").open("a") as log:
+        log.write("Error: of an earlier start\n")
     result = project.deploy("--allow-downtime", code=1)
     assert result.json["tenants"]["acme"]["result"] == "rolled-back"
-    assert "MINIO_DOMAIN" in result.err
+    assert "MINIO_DOMAIN" in result.err and "of an earlier start" not in result.err
     assert read_back(project.credentials("acme")) == b"data"
 
 
 def test_a_stop_outlasts_deploys(project):
-    project.run("stop", "acme", "--yes")
+    assert "left running" not in project.run("stop", "acme", "--yes").err
     assert project.deploy().changes("acme") == []
     project.run("plan", "--check")
     assert "s3fleet start acme" in project.run("restart", "acme", "--yes", code=2).err
     assert project.pid("acme") is None
+    port = urlsplit(project.credentials("acme")["endpoint"]).port
+    with socket.create_server(("127.0.0.1", port)):
+        assert f"port {port} is in use" in project.run("start", "acme", "--yes", code=2).err
+        assert "which is left running" in project.run("stop", "acme", "--yes").err
     assert project.run("start", "acme", "--yes", "--json").changes("acme")
     assert read_back(project.credentials("acme")) == b"data"
     entries = project.run("history", "-t", "acme", "--json").json["tenants"]["acme"]["history"]

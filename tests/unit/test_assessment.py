@@ -27,6 +27,7 @@ def assessed(
     no_ssh="",
     reported=(),
     unmounted="",
+    emptied="",
     gateway=None,
     state="active",
     device=None,
@@ -48,7 +49,7 @@ def assessed(
     facts, readings = {}, {}
     for host in hosts:
         services = {"server": Service("g", pid=0 if host in dead else 1), "gateway": Service("g", pid=2)}
-        directory = Directory("", "", total_bytes=100 * GIB, free_bytes=40 * GIB)
+        directory = Directory("", "", empty=host in emptied, total_bytes=100 * GIB, free_bytes=40 * GIB)
         directory = replace(directory, missing_mount="/d1" if host in unmounted else None)
         directories = {path: replace(directory, real_path=path, device=device or path) for path in drives}
         tenants = {"t": Installed(host, 1, layout, state=state, services=services)}
@@ -77,6 +78,12 @@ CASES = {
         "down",
         (0, 0),
         ["t on a: the server lacks the quorum to serve", "t on b, c, d: the server is not running"],
+    ),
+    "its only drive was emptied": (
+        {"hosts": "a", "parity": 0, "emptied": "a", "service": "offline"},
+        "down",
+        (0, 0),
+        ["t on a: the server cannot serve, and its data is gone from /d1"],
     ),
     "a host is gone": ({"unreachable": "d"}, "degraded", (0, 1), ["t on d: drive /d1 is offline"]),
     "all hosts are gone": ({"unreachable": "abcd"}, "unknown", (0, 0), []),

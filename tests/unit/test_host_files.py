@@ -27,7 +27,8 @@ def install(site, content):
 
 
 def test_a_plan_holds_for_one_revision(site):
-    manifest.save(site, manifest.load_planned(site, "a", 0))
+    record = {"layout": {}, "user": "u", "ports": [], "directories": []}
+    manifest.save(site, manifest.load_planned(site, "a", 0) | record)
     assert manifest.load_planned(site, "a", 1)["tenant"] == "a"
     for tenant, revision in (("a", 0), ("a", 2), ("purged", 1)):
         with pytest.raises(HostProblem, match="another run changed this tenant"):
@@ -35,7 +36,8 @@ def test_a_plan_holds_for_one_revision(site):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"), [('{"version": 2}', "newer s3fleet"), ("", "is damaged"), ("{}", "is damaged")]
+    ("text", "words"),
+    [('{"version": 2}', "newer s3fleet"), *((text, "is damaged") for text in ("", "{}", '{"version": 1}'))],
 )
 def test_an_unreadable_manifest_is_never_taken_for_none(site, text, words):
     files.write(site.tenant("a") / "manifest.json", text, 0o600)

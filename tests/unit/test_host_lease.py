@@ -77,7 +77,8 @@ def test_each_fleet_has_its_own(site):
 
 
 def test_an_order_needs_the_lease_the_machine_and_the_planned_revision(site):
-    order = {**asdict(Order()), "revision": 0, "record": {"state": "stopped"}}
+    record = {"state": "stopped", "layout": {}, "user": "u", "ports": [], "directories": []}
+    order = {**asdict(Order()), "revision": 0, "record": record}
     request = {"op": "apply", **asdict(site), "token": "ann", "machine": machine.identity(), "guard": ""}
     request["orders"] = {"stale": {**order, "revision": 7}, "fresh": order}
     assert "took the lease" in dispatch.handle({**request, "token": "bob"})["error"]["problem"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.spec import Spec
 from orchestrator.model.units import format_size
@@ -43,7 +44,8 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
                 found.problems.append(
                     Problem(f"{instance.tenant.name} on {host}", "the host is in maintenance", fix)
                 )
-            found.problems += _port_faults(instance, host, facts)
+    for name, instance in instances.items():
+        found.problems += port_faults(name, instance.layout, observation)
     return found
 
 
@@ -94,17 +96,24 @@ def _check_memory(
         )
 
 
-def _port_faults(instance: Instance, host: str, facts: HostFacts) -> Iterator[Problem]:
-    installed = facts.tenants.get(instance.tenant.name)
-    own: set[int] = set()
-    for service in installed.services.values() if installed else ():
-        if installed and service.pid:
-            running = service.generation(service.running)
-            own.update(running.ports if running else installed.layout.ports.values())
-    for name, port in instance.layout.ports_on(host).items():
-        if port in facts.listening and port not in own:
-            yield Problem(
-                f"{instance.tenant.name} on {host}",
-                f"its {name} port {port} is in use by something else",
-                f"find it with `ss -ltnp sport = :{port}` and stop it, or give the tenant another `port`",
-            )
+def port_faults(name: str, layout: Layout, observation: Observation) -> list[Problem]:
+    """Its ports on which something listens that s3fleet does not know as the tenant's."""
+    return [
+        Problem(
+            f"{name} on {host}",
+            f"its {kind} port {port} is in use by something else",
+            f"find it with `ss -ltnp sport = :{port}` and stop it, or give the tenant another `port`",
+        )
+        for host in layout.hosts
+        if host in observation.hosts and not layout.cluster
+        for kind, port in layout.ports_on(host).items()
+        if port in observation.hosts[host].listening and port not in _own_ports(name, observation.hosts[host])
+    ]
+
+
+def _own_ports(name: str, facts: HostFacts) -> Iterator[int]:
+    if installed := facts.tenants.get(name):
+        for service in installed.services.values():
+            if service.pid:
+                running = service.generation(service.running)
+                yield from running.ports if running else installed.layout.ports.values()

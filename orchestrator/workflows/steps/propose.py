@@ -10,6 +10,7 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.plan import TenantPlan
 from orchestrator.planning import goals
 from orchestrator.planning.checks.drives import drive_faults
+from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.maintenance import refuse_restarts
@@ -50,6 +51,7 @@ def propose_goal(fleet: Fleet, goal: Goal, observation: Observation) -> Proposal
     name, layout = goal.name, goal.record.layout
     secrets = required_secrets(fleet, name, observation)
     refuse_if(drive_faults(name, True, layout, layout, observation, bool(goal.refill), goal.absent))
+    refuse_if(port_faults(name, layout, observation))
     tenant = fleet.spec.tenants.get(name)
     if tenant and has_expired_certificate(fleet, name, observation):
         tls, renewal = choose_tls(fleet, tenant, layout, secrets, observation)

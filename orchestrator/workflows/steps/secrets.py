@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Change, TenantPlan
 from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import in_service
@@ -35,7 +34,9 @@ def stored_secrets(fleet: Fleet, name: str, observation: Observation) -> TenantS
         return stored
     if stored is None:
         fix = "restore it from version control or a backup"
-        if not (newest or layout.deployment_id):
+        if newest or layout.deployment_id:
+            fix += '; failing that, see "Lost secrets" in docs/backup.md'
+        else:
             fix += f"; if {name} was never deployed, `s3fleet destroy {name} --purge-data` forgets it"
         raise Refusal(Problem(path, f"it is missing, and {name}'s secrets are never made anew", fix))
     if stored.id != layout.id:
@@ -52,18 +53,6 @@ def required_secrets(fleet: Fleet, name: str, observation: Observation) -> Tenan
     if stored is None:
         raise Refusal(Problem(name, "it has no secrets yet", f"run `s3fleet deploy -t {name}`"))
     return as_served(stored, name, observation)
-
-
-def final_without_secrets(fleet: Fleet, plan: TenantPlan, observation: Observation) -> TenantPlan:
-    """Taking a tenant down needs no secrets, so that it works in an emergency. Bringing it back does."""
-    try:
-        if plan.changes:
-            required_secrets(fleet, plan.name, observation)
-    except Refusal as refusal:
-        fault = refusal.problems[0]
-        what = f"it cannot be started again without its secrets ({fault.where}: {fault.problem})"
-        return replace(plan, changes=(*plan.changes, Change(None, what, reversible=False)))
-    return plan
 
 
 def as_served(secrets: TenantSecrets, name: str, observation: Observation) -> TenantSecrets:

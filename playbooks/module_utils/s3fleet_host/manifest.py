@@ -8,14 +8,18 @@ from collections.abc import Iterator
 from . import files, formats
 from .site import HostProblem, Json, Service, Site
 
+_ALWAYS = {"version", "fleet", "tenant", "revision", "services", "layout", "user", "ports", "directories"}
+
 
 def load(site: Site, tenant: str) -> Json | None:
     path = site.tenant(tenant) / "manifest.json"
     if not os.path.lexists(path):
         return None
     manifest = formats.read(path)
-    if manifest is None or not isinstance(manifest.get("version"), int):
-        raise HostProblem(f"{path} is damaged", "restore it from a backup; the tenant's data is untouched")
+    if manifest is None or _ALWAYS - manifest.keys() or not isinstance(manifest["version"], int):
+        stop = "end its server" if site.local else f"run `systemctl stop 's3fleet-{site.fleet}.{tenant}.*'`"
+        fix = f"there, {stop} and delete that file; `s3fleet deploy -t {tenant}` then writes it anew"
+        raise HostProblem(f"{path} is damaged, though the tenant's data is untouched", fix)
     return manifest
 
 

@@ -86,7 +86,9 @@ class Processes:
         env = {"PATH": os.defpath, "HOME": str(service.runtime), "RUNTIME_DIRECTORY": str(service.runtime)}
         env.update(envfile.parse(files.read(folder / generations.ENV) or ""))
         guard = [sys.executable, "-IS", str(service.site.guard), str(folder), str(self.unit_file(service))]
-        with _log(service).open("ab") as log:
+        with _log(service).open("a") as log:
+            # As systemd does, so that this start's lines can be told from earlier ones.
+            print(time.strftime("%Y-%m-%dT%H:%M:%S%z"), "Starting", service.unit, file=log, flush=True)
             common: Json = {"env": env, "cwd": "/", "stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             if subprocess.run(guard, check=False, **common).returncode:
                 return
