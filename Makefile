@@ -47,7 +47,7 @@ test-full: lint
 	$(PYTEST) --full -m 'not soak' $(PYTEST_ARGS)
 
 soak: tools
-	$(BIN)/pytest --full -m soak $(PYTEST_ARGS)
+	$(BIN)/pytest --full -m soak --capture=no $(PYTEST_ARGS)
 
 bench: tools
 	@$(BIN)/python -m bench $(BENCH_ARGS)

@@ -160,7 +160,8 @@ class Lab:
         script = f"fallocate -l {size} {drive}/fill"
         if not leaving:
             script = f"fallocate -l {reserve} {drive}/fill; cat /dev/zero >>{drive}/fill || true"
-        return self.altered(host, script, f"rm -f {drive}/fill")
+        # Synced, or a power cut would bring the file back.
+        return self.altered(host, script, f"rm -f {drive}/fill; sync -f {drive}")
 
     def unmounted(self, host, *drives):
         """Leaves an empty directory at each mount point."""
