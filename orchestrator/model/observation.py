@@ -59,7 +59,7 @@ class Directory:
 class Service:
     active: str  # the generation that the next start uses
     verified: str | None = None  # the last that passed its probes
-    previous: str | None = None  # the one that passed before that
+    previous: str | None = None  # the one that passed before that, unless this undid it
     running: str | None = None
     generations: Mapping[str, Generation] = field(default_factory=dict)
     pid: int = 0

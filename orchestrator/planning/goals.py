@@ -118,9 +118,10 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
         }
     nodes = record.layout.nodes
     if any((node, SERVER) not in earlier for node in nodes):
-        raise Refusal(
-            Problem(name, "it has no earlier generation to go back to", "correct the spec, and deploy")
-        )
+        problem = "it has no earlier generation to go back to"
+        if not unverified:
+            problem += ": its last change is undone already, or it has had none"
+        raise Refusal(Problem(name, problem, "for other settings, correct the spec and deploy"))
     if any(earlier[n, SERVER].lockstep != earlier[nodes[0], SERVER].lockstep for n in nodes):
         fix = f"run `s3fleet deploy -t {name}` first"
         raise Refusal(Problem(name, "a change to it was cut short", fix))

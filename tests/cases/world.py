@@ -302,9 +302,8 @@ class World:
             self.may_start_empty.discard((host, plan.name))
             for role, service in self.hosts[host].tenants[plan.name].services.items():
                 if service.verified != service.active:
-                    self.set_service(
-                        host, plan.name, role, previous=service.verified, verified=service.active
-                    )
+                    previous = None if service.previous == service.active else service.verified
+                    self.set_service(host, plan.name, role, previous=previous, verified=service.active)
 
 
 def _staged(write, host, role):

@@ -160,6 +160,7 @@ def test_an_outage_needs_consent_and_can_be_rolled_back(project):
     assert environment(project.pid("globex"))["NOTE_WORD"] == "on"
     project.run("rollback", "globex", "--yes", code=2)
     assert "revert it too" in project.run("rollback", "globex", "--yes", "--allow-downtime").err
+    assert "undone already" in project.run("rollback", "globex", "--yes", "--allow-downtime", code=2).err
     assert environment(project.pid("globex"))["NOTE_WORD"] == "off"
     assert project.pid("acme") == acme
 

@@ -46,7 +46,7 @@ def change_and_roll_back(project, tenant, victim, chance):
     before = project.tenants[tenant].get("env", {}).copy()
     yield from rolling_setting(project, tenant, victim, chance)
     project.tenants[tenant]["env"] = before
-    yield command("rollback", tenant, repeatable=False)
+    yield command("rollback", tenant, repeatable=False, finished_when_it_says="undone already")
     for host in hosts_of(project, tenant):
         assert project.environment(tenant, host).get("SOAK_MARK") == before.get("SOAK_MARK"), host
 

@@ -103,8 +103,7 @@ class Round:
         assert "Traceback" not in err.result() and "this is a bug" not in err.result()
         if process.returncode in (1, 2):
             _check_explained(out.result())
-        said_done = not step.repeatable and f"{self.tenant}: done" in err.result()
-        return 0 if said_done else process.returncode, struck
+        return process.returncode, struck
 
     def _strike(self, fault, scene):
         say(f"    {fault.__name__}")

@@ -1,5 +1,6 @@
 import pytest
 
+from orchestrator.model.errors import Refusal
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import going_back
 from tests.cases.world import FOUR, World
@@ -46,8 +47,16 @@ def test_a_rollback_that_was_cut_short_is_finished_and_not_undone(changed, varia
     assert going_back("a", changed.observe(), unverified_only=True).generations == after
     roll_back()
     assert changed.running("a") == before != after
-    roll_back()
-    assert changed.running("a") == after
+    with pytest.raises(Refusal, match="undone already"):
+        roll_back()
+
+
+def test_a_rollback_never_brings_back_what_a_deploy_has_undone(changed):
+    changed.deploy()
+    changed.edit({"a": {"env": {}}})
+    changed.deploy()
+    with pytest.raises(Refusal, match="undone already"):
+        going_back("a", changed.observe())
 
 
 def test_the_epoch_rises_only_with_the_layout(changed):

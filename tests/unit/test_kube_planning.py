@@ -164,6 +164,9 @@ def test_a_manifest_keeps_two_verified_generations_and_the_newest_release():
             manifests.verify(manifest)
     assert manifest["pools"] == {"main": {"active": "g3", "verified": "g3", "previous": "g2"}}
     assert manifests.downgrade(manifest, "old") == ("2.9.0", "2.10.0")
+    manifests.activate(manifest, "main", "g2", "new")
+    manifests.verify(manifest)
+    assert manifest["pools"] == {"main": {"active": "g2", "verified": "g2", "previous": None}}
 
 
 def test_a_manifest_keeps_every_field_of_a_record(make):

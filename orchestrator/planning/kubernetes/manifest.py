@@ -26,7 +26,9 @@ def activate(manifest: Json, pool: str, generation: str, image: str) -> None:
 def verify(manifest: Json) -> None:
     for ids in manifest["pools"].values():
         if ids["verified"] != ids["active"]:
-            ids["previous"], ids["verified"] = ids["verified"], ids["active"]
+            # A change that has been undone is nothing to roll back to.
+            ids["previous"] = None if ids["previous"] == ids["active"] else ids["verified"]
+            ids["verified"] = ids["active"]
 
 
 def downgrade(manifest: Json, image: str) -> tuple[str, str] | None:

@@ -40,7 +40,9 @@ def _mark_verified(site: Site, tenant: str, verdict: Json) -> int:
     saved = manifest.load_planned(site, tenant, verdict["revision"])
     for ids in saved["services"].values():
         if ids["verified"] != ids["active"]:
-            ids["previous"], ids["verified"] = ids["verified"], ids["active"]
+            # A change that has been undone is nothing to roll back to.
+            ids["previous"] = None if ids["previous"] == ids["active"] else ids["verified"]
+            ids["verified"] = ids["active"]
     saved.update(verdict["record"], pending=False)
     if saved["layout"]["deployment_id"]:
         files.write(site.tenant(tenant) / "deployment-id", saved["layout"]["deployment_id"], 0o644)
