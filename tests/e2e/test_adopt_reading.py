@@ -14,7 +14,7 @@ from orchestrator.targets.foreign.minio import OldServer
 from orchestrator.targets.foreign.service import ForeignService, copy_program
 from orchestrator.targets.hosts import Hosts
 from orchestrator.workflows.steps import minio_reading
-from playbooks.module_utils.s3fleet_host import dispatch, foreign
+from playbooks.module_utils.s3fleet_host import dispatch, foreign, systemd
 from tests.binaries import OLD_MINIO, minio
 from tests.minio_server import running_minio
 
@@ -29,7 +29,7 @@ def test_a_running_server_is_read_and_asked(tmp_path, monkeypatch):
     hosts = Hosts(InProcess(), "test", "")
     with running_minio(tmp_path, OLD_MINIO, pools=(4,), region="eu-west-1") as server:
         pid = server._process.pid
-        monkeypatch.setattr(foreign, "show", lambda unit, _: [("MainPID", str(pid))] * ("MainPID" in _))
+        monkeypatch.setattr(systemd, "show", lambda unit, _: [("MainPID", str(pid))] * ("MainPID" in _))
         monkeypatch.setattr(foreign, "_members", lambda main: [Path(f"/proc/{main}")])
         sdk(server.client).config_set("storage_class", {"standard": "EC:1"})
         hook = {"enable": "off", "endpoint": "http://127.0.0.1:1", "queue_dir": str(tmp_path / "queue")}
