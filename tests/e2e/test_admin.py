@@ -145,7 +145,8 @@ def test_case_5_service_follows_the_drives_while_live_stays_200(tmp_path, releas
     with running_minio(tmp_path, release, pools=(4,)) as server:
         break_drive(server.drives[0])
         eventually(lambda: ADMIN.unseen_drives(server.client, 4) == [str(server.drives[0])])
-        assert [drive.state for drive in ADMIN.report(server.client).drives] == ["offline", "ok", "ok", "ok"]
+        states = ["offline", "ok", "ok", "ok"]  # MinIO reports a drive from a cache that lasts a second
+        eventually(lambda: [drive.state for drive in ADMIN.report(server.client).drives] == states)
         assert ADMIN.service(server.client) == "read-write"
         ADMIN.heal(server.client, no_progress)  # an offline drive is not heal's to mend
         for drive, service in zip(server.drives[1:], ("read-only", "offline"), strict=False):
