@@ -40,6 +40,7 @@ class Directory:
     real_path: str
     device: str
     on_root: bool = False
+    mount: str = "/"  # the mount point that holds it
     missing_mount: str | None = None
     fault: str | None = None  # why it could not be read
     fault_fix: str = "repair or replace the drive"

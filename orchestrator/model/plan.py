@@ -44,6 +44,7 @@ class Order:
     """What one host does for one tenant in one go. The tuples name roles."""
 
     claim: Mapping[str, str] = field(default_factory=dict)  # directory -> slot
+    mounts: Mapping[str, str] = field(default_factory=dict)  # claimed directory -> its mount point
     accept_empty: bool = False  # the node may start with no data, to be refilled by its peers
     objects: tuple[Json, ...] = ()  # on Kubernetes: to apply
     stage: Mapping[str, Generation] = field(default_factory=dict)

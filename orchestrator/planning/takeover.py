@@ -72,7 +72,9 @@ def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> T
     assert origin and inherited
     staging, switch, uploads, changes = Orders(), Orders(), {}, []
     for (host, role), generation in goal.generations.items():
-        staging.add(host, Order(claim=layout.slots(host), stage={role: generation}, tls=goal.tls))
+        slots, seen = layout.slots(host), observation.hosts[host].directories
+        mounts = {directory: seen[directory].mount for directory in slots}
+        staging.add(host, Order(claim=slots, mounts=mounts, stage={role: generation}, tls=goal.tls))
         switch.add(host, Order(activate={role: generation.id}, restart=(role,)))
         if generation.build and generation.build.sha256 not in observation.hosts[host].binaries:
             uploads[host] = generation.build

@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from tests.driver import Terminal
 from tests.lab.load import BUCKET, Load
 from tests.lab.project import distributed, eventually, standalone
 from tests.lab.reaching import Reach
@@ -132,6 +133,18 @@ def guard_refuses(project, tenant, reason):
     return project.holds(
         "pt5", f"journalctl -b -u {project.unit(tenant)} | grep 'refuses to start.*{reason}'"
     )
+
+
+def test_a_drive_that_is_unmounted_after_the_first_plan_gets_no_tenant(lab, on_drives):
+    """Only the plan knows of this mount: it is not in fstab, and there is no manifest yet."""
+    on_drives.save()
+    with Terminal(on_drives, "deploy") as terminal:
+        terminal.read_until("[y/N]")
+        with lab.unmounted("pt5", "/disk1"):
+            terminal.type("y\n")
+            assert "/disk1 is not mounted" in terminal.finish(code=1)
+            check_refused_for_disk1(on_drives)
+    deploy_and_fill(on_drives)
 
 
 def test_an_unmounted_drive_at_deploy_and_at_a_restart(lab, on_drives):

@@ -78,6 +78,17 @@ def test_nothing_is_created_under_a_missing_mount(site, tables):
     assert not site.path("/d1").exists()
 
 
+@pytest.mark.parametrize(("planned", "recorded"), [("/d1", None), ("/d1", "/"), ("/", "/d1")])
+def test_a_mount_that_the_plan_or_the_manifest_knows_is_required(tmp_path, planned, recorded):
+    host, directory, saved = Site("prod", ""), f"{tmp_path.resolve()}/d1/a", manifest()
+    points = {"/": "/", "/d1": directory.removesuffix("/a")}
+    saved["mounts"] = {directory: points[recorded]} if recorded else {}
+    drives.expect_mounts(host, saved, {directory: points[planned]})
+    with pytest.raises(HostProblem, match="d1 is not mounted"):
+        drives.claim(host, saved, {directory: "main/1/1"}, ME)
+    assert not (tmp_path / "d1").exists()
+
+
 def test_purge_deletes_only_what_carries_the_mark_and_follows_no_link(site):
     claim(site, "/ours")
     claim(site, "/theirs", tenant="b")

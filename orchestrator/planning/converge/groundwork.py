@@ -24,7 +24,8 @@ def groundwork(goal: Goal, observation: Observation, uploads: Collection[str]) -
         for directory, slot in layout.slots(host).items():
             found, refill = facts.directories[directory], (host, directory) in goal.refill
             if refill or found.mark is None or not found.owned or installed is None:
-                orders.add(host, Order(claim={directory: slot}, accept_empty=refill or joins))
+                claim, mounts = {directory: slot}, {directory: found.mount}
+                orders.add(host, Order(claim=claim, mounts=mounts, accept_empty=refill or joins))
                 repair = "restore the owner and mode of" if found.mark else "restore the mark in"
                 if refill:
                     changes.append(Change(host, f"refill the empty {directory} from the other drives"))

@@ -8,6 +8,7 @@ class Orders(dict[str, Order]):
         old = self.get(host, Order())
         self[host] = Order(
             claim={**old.claim, **order.claim},
+            mounts={**old.mounts, **order.mounts},
             accept_empty=old.accept_empty or order.accept_empty,
             objects=old.objects + order.objects,
             stage={**old.stage, **order.stage},

@@ -68,6 +68,7 @@ class _Run:
         if (order["restart"] or order["purge"]) and takeover.is_back(saved):
             unit = saved["layout"]["origin"]["unit"]
             raise HostProblem(f"{unit} is running or enabled again, on the same data", "stop and disable it")
+        drives.expect_mounts(self.site, saved, order["mounts"])
         if not saved["revision"]:
             saved.update(order["record"], newest_release=None)
             manifest.save(self.site, saved)  # first, so that nothing exists that no manifest accounts for

@@ -48,6 +48,7 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
         "real_path": str(path),
         "device": mounts.devices[point],
         "on_root": mounts.devices[point] == mounts.devices["/"],
+        "mount": point,
         "missing_mount": mounts.missing(str(path), manifest.get("mounts", {}).get(directory)),
     }
     try:
@@ -77,6 +78,12 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
     except formats.NewerFormat as error:  # a tenant can rewrite its mark, so this must not stop the others
         facts.update(fault=error.problem, fault_fix=error.fix)
     return facts
+
+
+def expect_mounts(site: Site, manifest: Json, points: dict[str, str]) -> None:
+    """Notes where the plan saw each directory, for a drive that fstab lacks may go before it is claimed."""
+    for directory, point in () if site.local else points.items():
+        manifest["mounts"][directory] = max(point, manifest["mounts"].get(directory, "/"), key=len)
 
 
 def _mounted(site: Site, directory: str, mounts: Mounts, manifest: Json) -> Path:
