@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from urllib.parse import urlsplit
 
 from orchestrator.adapters.admin import Admin, admin_for
 from orchestrator.adapters.s3.errors import ProbeError
@@ -60,6 +59,9 @@ class Probe:
     def covers(self, address: str | None) -> bool:
         """Whether a drive that a server reports at this address is on one of the probed nodes."""
         return len(self.nodes) == len(self.layout.nodes) or address in (None, *self.addresses.values())
+
+    def _named(self, drive: DriveReport) -> str:
+        return f"{drive.path} of {drive.address or self.name}"
 
     def without(self, hosts: Collection[str]) -> "Probe":
         return replace(
@@ -129,8 +131,8 @@ class Probe:
 
         def check(client: Client) -> None:
             unseen = self.admin.unseen_drives(client, self.layout.drive_count)
-            if unseen := [drive for drive in unseen if self.covers(urlsplit(drive).hostname)]:
-                raise ProbeError(f"it cannot use {', '.join(unseen)}")
+            if named := [self._named(drive) for drive in unseen if self.covers(drive.address)]:
+                raise ProbeError(f"it cannot use {', '.join(named)}")
 
         self.until(self.nodes, check, "it does not see every drive")
 
@@ -143,7 +145,7 @@ class Probe:
             drives = [drive for drive in self.admin.report(client).drives if drive.address in addresses]
             healing[:] = [drive for drive in drives if drive.state == "healing"]
             if offline := [drive for drive in drives if drive.state == "offline"]:
-                raise ProbeError(f"drive {offline[0].path} of {offline[0].address or self.name} is offline")
+                raise ProbeError(f"drive {self._named(offline[0])} is offline")
 
         while True:
             self.until(self.nodes[:1], check, "it lacks a drive")

@@ -28,6 +28,10 @@ def fill(server, bucket, count):
         assert server.client.request("PUT", f"/{bucket}/{number}", body=b"data").status == 200
 
 
+def offline(drives):
+    return [DriveReport(None, str(drive), "offline") for drive in drives]
+
+
 def break_drive(drive):
     drive.rename(drive.with_suffix(".gone"))
     drive.touch()
@@ -144,7 +148,7 @@ def test_a_killed_runs_heal_blocks_nothing(tmp_path):
 def test_case_5_service_follows_the_drives_while_live_stays_200(tmp_path, release):
     with running_minio(tmp_path, release, pools=(4,)) as server:
         break_drive(server.drives[0])
-        eventually(lambda: ADMIN.unseen_drives(server.client, 4) == [str(server.drives[0])])
+        eventually(lambda: ADMIN.unseen_drives(server.client, 4) == offline(server.drives[:1]))
         states = ["offline", "ok", "ok", "ok"]  # MinIO reports a drive from a cache that lasts a second
         eventually(lambda: [drive.state for drive in ADMIN.report(server.client).drives] == states)
         assert ADMIN.service(server.client) == "read-write"
@@ -161,9 +165,9 @@ def test_every_set_of_every_pool_is_covered(tmp_path, monkeypatch):
         broken = [server.drives[0], server.drives[-1]]
         for drive in broken:
             break_drive(drive)
-        eventually(lambda: ADMIN.unseen_drives(server.client, 22) == list(map(str, broken)))
+        eventually(lambda: ADMIN.unseen_drives(server.client, 22) == offline(broken))
         monkeypatch.setattr(heal, "_PROBES_PER_DRIVE", 0)  # as when a pool takes no new objects
-        assert ADMIN.unseen_drives(server.client, 22) == list(map(str, broken))
+        assert ADMIN.unseen_drives(server.client, 22) == offline(broken)
 
 
 def test_one_drive_has_nothing_to_heal(tmp_path):

@@ -4,16 +4,20 @@ import ast
 import tomllib
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
 
 import orchestrator
+from orchestrator.adapters.admin.garage import heal, roles
 from orchestrator.engines import ENGINES
 from orchestrator.model.build import Build, release_order
 from orchestrator.model.errors import Refusal
+from orchestrator.model.inventory import Endpoint
 from orchestrator.model.layout import Tolerance
 from orchestrator.model.spec import BinarySource
 from orchestrator.planning.render import render_tenant
+from orchestrator.targets.probing import Probe, Unhealthy
 from tests.cases.world import ONE, World, pem
 
 GARAGE = ENGINES["garage"]
@@ -95,6 +99,20 @@ def test_each_node_names_its_peers_and_no_file_shows_a_secret(tmp_path):
     after = render_tenant(replace(instance, secrets=rotated), pem("CA"))["n1", "server"]
     assert sum(secret in after.contents["env"] for secret in hidden) == 1  # the metrics token
     assert after.lockstep != first.lockstep
+
+
+@pytest.mark.parametrize("prefix", ["10.0.0.", "fd00::", "Node-"])
+def test_a_roll_waits_for_a_lost_peer_whatever_its_address(tmp_path, monkeypatch, prefix):
+    layout = World(tmp_path, {"a": THREE}).lay_out()["a"]
+    members = {host: roles.Member(host, host != "n3", True, False, 1, 0) for host in layout.nodes}
+    monkeypatch.setattr(roles, "members", lambda _: members)
+    monkeypatch.setattr(heal, "lacking_blocks", lambda *_, tries: 0)
+    clients = {(h, "server"): MagicMock(endpoint=Endpoint(h, prefix + h[1], 9000)) for h in layout.nodes}
+    hosts = MagicMock(**{"ask.return_value.replies": {}})
+    probe = Probe("a", layout, clients, hosts, timeout=0, tick=print)
+    with pytest.raises(Unhealthy, match=f"cannot use /d1/a of {prefix.lower()}3"):
+        probe.without(["n1"]).await_redundancy()
+    probe.without(["n3"]).await_redundancy()  # the node that is about to restart need not be seen
 
 
 def test_an_engine_refuses_the_other_ones_binary():

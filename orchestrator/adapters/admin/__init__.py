@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from orchestrator.adapters.s3.client import Client
-from orchestrator.model.health import Move, ServerReport, Service
+from orchestrator.model.health import DriveReport, Move, ServerReport, Service
 from orchestrator.model.layout import Layout
 from orchestrator.model.provisioning import Provisioned, ProvisioningPlan
 from orchestrator.model.secrets import TenantSecrets
@@ -23,7 +23,7 @@ class Admin(Protocol):
     def safe_to_stop(self, client: Client) -> bool:
         """Whether the tenant keeps write quorum without this node."""
 
-    def unseen_drives(self, client: Client, drive_count: int) -> list[str]:
+    def unseen_drives(self, client: Client, drive_count: int) -> list[DriveReport]:
         """The drives, of the tenant's `drive_count`, that this node cannot use right now."""
 
     def heal(self, client: Client, progress: Callable[[str], None]) -> None:

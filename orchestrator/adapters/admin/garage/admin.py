@@ -51,9 +51,8 @@ class GarageAdmin:
             healthy = call(client, "GetClusterHealth")["status"] == "healthy"
             return healthy and len(self._layout.nodes) > 1 and roles.is_settled(client)
 
-    def unseen_drives(self, client: Client, drive_count: int) -> list[str]:
-        drives = self.report(client).drives
-        return [f"https://{drive.address}{drive.path}" for drive in drives if drive.state == "offline"]
+    def unseen_drives(self, client: Client, drive_count: int) -> list[DriveReport]:
+        return [drive for drive in self.report(client).drives if drive.state == "offline"]
 
     def report(self, client: Client) -> ServerReport:
         with client.attempt():

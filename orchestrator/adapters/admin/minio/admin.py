@@ -29,9 +29,9 @@ class MinioAdmin:
     def safe_to_stop(self, client: Client) -> bool:
         return _healthy(client, "cluster", maintenance="true")
 
-    def unseen_drives(self, client: Client, drive_count: int) -> list[str]:
+    def unseen_drives(self, client: Client, drive_count: int) -> list[DriveReport]:
         with client.attempt("drive check"):
-            return heal.unseen_drives(client, drive_count)
+            return [_drive_report({"endpoint": name}) for name in heal.unseen_drives(client, drive_count)]
 
     def heal(self, client: Client, progress: Callable[[str], None]) -> None:
         with client.attempt("heal"):
