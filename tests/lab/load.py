@@ -21,6 +21,13 @@ def body_of(key):
     return chance.randbytes(chance.choice([100, 2_000, 20_000, 400_000]))
 
 
+def put_new_object(client):
+    # A new key for each try: a MinIO node that stops in mid-write can leave its key locked for two minutes.
+    key = uuid.uuid4().hex
+    client.put_object(Bucket=BUCKET, Key=key, Body=body_of(key))
+    return key
+
+
 class Load:
     """Each request tries every client once, starting with the next in turn."""
 
@@ -64,13 +71,10 @@ class Load:
         return found is not None
 
     def _write(self):
-        key = uuid.uuid4().hex
-        if written := self._request(
-            lambda client: client.put_object(Bucket=BUCKET, Key=key, Body=body_of(key))
-        ):
+        if key := self._request(put_new_object):
             self.acknowledged.append(key)
             self._written_at.append(time.monotonic())
-        return written
+        return key
 
     def write_and_read(self):
         self._write()
