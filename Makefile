@@ -59,7 +59,9 @@ lint: tools
 	PATH="$(abspath $(BIN)):$$PATH" ansible-lint --offline </dev/null 2>&1
 	$(BIN)/lint-imports
 
+# Where PYTHONDONTWRITEBYTECODE is set, each command that a test runs would compile the source again.
 tools: packages $(VENV)/.has-tools
+	@$(BIN)/python -m compileall -q orchestrator
 
 packages:
 	@sh scripts/install-packages $(APT_PACKAGES)
