@@ -135,10 +135,7 @@ def _verify_unchanged(fleet: Fleet, observation: Observation, proposals: list[Pr
             proposal.probe.verify_unchanged(proposal.certificate, observation.youngest(proposal.plan.name))
         except Failure as failure:
             return list(failure.problems)
-        if proposal.unread:
-            problem = f"it serves now, but its buckets and users could not be read: {proposal.unread}"
-            return [Problem(proposal.plan.name, problem, "run the command again")]
-        return []
+        return proposal.compare_late() if proposal.unread else []
 
     if proposals:
         fleet.reporter.step("Proving S3 through every node")

@@ -1,11 +1,13 @@
 """States from which every command once pointed to another, or that left stored keys ahead of the servers."""
 
 import json
+import os
 import shutil
+import signal
 
 import pytest
 
-from tests.driver import LocalProject, s3_client
+from tests.driver import LocalProject, Result, s3_client
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +52,39 @@ def test_keys_that_are_locked_and_not_deployed_are_not_used_yet(deployed):
     deployed.deploy("--frozen", "--allow-downtime")
     assert deployed.credentials("acme")["secret_key"] == "the second secret"
     assert read_back(deployed) == b"value"
+
+
+def deploy_while_it_wakes(project):
+    """The server is silent while the plan is made, and answers from then on."""
+    pid, progress = project.pid("acme"), ""
+    os.kill(pid, signal.SIGSTOP)
+    with project.start("deploy", "--yes", "--json") as process:
+        try:
+            while "Proving S3" not in progress and (line := process.stderr.readline()):
+                progress += line
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        out, err = process.communicate()
+    return Result(process.returncode, out, progress + err)
+
+
+def test_a_server_that_answers_only_after_the_plan_is_compared_then(deployed):
+    result = deploy_while_it_wakes(deployed)
+    assert result.code == 0, result.text
+    assert result.json["tenants"]["acme"]["result"] == "unchanged"
+
+
+@pytest.mark.full
+def test_a_difference_found_after_the_plan_fails_the_run_and_is_left_for_the_next(deployed):
+    client = s3_client(deployed.credentials("acme"))
+    deployed.tenants["acme"]["buckets"]["lost"] = {}
+    deployed.deploy()
+    client.delete_bucket(Bucket="lost")
+    result = deploy_while_it_wakes(deployed)
+    assert result.code == 1 and "differ from the spec" in result.json["errors"][0]["problem"]
+    assert "lost" not in str(client.list_buckets()["Buckets"])
+    deployed.deploy()
+    client.head_bucket(Bucket="lost")
 
 
 @pytest.mark.parametrize("command", ["stop", "destroy"])

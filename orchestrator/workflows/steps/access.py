@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.model.errors import refuse_if
+from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.plan import Change, TenantPlan, Verify
 from orchestrator.model.provisioning import Provisioned
 from orchestrator.model.secrets import TenantSecrets
@@ -49,6 +49,19 @@ def with_access_changes(
         fleet.reporter.warn(f"{tenant.name}: {warning}")
     steps = plan.steps or ((Verify(final=True),) if access.changes else ())
     return replace(plan, changes=plan.changes + access.changes, steps=steps), None
+
+
+def late_access_faults(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> list[Problem]:
+    """For servers that answered only after the plan was made. What no plan showed is not applied."""
+    try:
+        access = plan_provisioning(tenant, secrets, _read(probe, tenant, secrets))
+    except ProbeError as error:
+        problem = f"it serves now, but its buckets and users could not be read: {error}"
+    else:
+        if not access.changes or access.problems:
+            return list(access.problems)
+        problem = "it answered only after the plan was made, and its buckets or users differ from the spec"
+    return [Problem(tenant.name, problem, "run the command again")]
 
 
 def provision_access(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> None:

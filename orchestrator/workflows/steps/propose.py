@@ -18,7 +18,7 @@ from orchestrator.planning.takeover import plan_takeover
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.steps.access import provision_access, with_access_changes
+from orchestrator.workflows.steps.access import late_access_faults, provision_access, with_access_changes
 from orchestrator.workflows.steps.certificates import choose_tls, has_expired_certificate
 from orchestrator.workflows.steps.clients import aimed_at, probe_for
 from orchestrator.workflows.steps.decide import Decision, Decisions
@@ -36,6 +36,7 @@ class Proposal:
     certificate: str | None = None
     provision: Callable[[], None] | None = None  # run once the servers are verified
     unread: str | None = None  # why its buckets and users could not be compared with the spec
+    compare_late: Callable[[], list[Problem]] = list  # for when they were unread, once the servers answer
 
 
 def plan_goal(goal: Goal, observation: Observation, probe: Probe) -> TenantPlan:
@@ -116,4 +117,5 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
 
     provision = partial(provision_access, probe, tenant, secrets)
     plan, unread = with_access_changes(fleet, plan, decision, before)
-    return Proposal(plan, probe, tls.certificate, provision, unread)
+    compare_late = partial(late_access_faults, probe, tenant, secrets)
+    return Proposal(plan, probe, tls.certificate, provision, unread, compare_late)
