@@ -155,6 +155,7 @@ def test_objects_survive_a_deleted_pod_whose_successor_gets_no_service_links(fle
     intact()
 
 
+@full
 def test_objects_survive_an_upgrade_and_an_added_pool(fleet):
     intact, bystander, before = fleet.fill(A, "upgrade"), fleet.pods(B), fleet.pods(A)
     assert fleet.status(A)["release"].startswith("2024-12-18")
@@ -173,6 +174,7 @@ def test_objects_survive_an_upgrade_and_an_added_pool(fleet):
     assert fleet.pods(B) == bystander
 
 
+@full
 def test_a_deploy_through_a_bastion(scratch):
     state = scratch.kube.state
     login = f"ansible_host=10.201.0.1 ansible_user=root ansible_ssh_private_key_file={state}/id_ed25519"

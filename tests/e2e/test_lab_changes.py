@@ -46,7 +46,7 @@ def fleet(deployed):
     ("name", "env", "disruption"),
     [
         pytest.param("solo", FATAL_TO_MINIO, "downtime", marks=pytest.mark.full),
-        ("dist", FATAL_TO_MINIO, "downtime"),
+        pytest.param("dist", FATAL_TO_MINIO, "downtime", marks=pytest.mark.full),
         ("dist", FATAL_TO_GO, "rolling"),
     ],
     ids=["standalone", "together", "rolling"],
