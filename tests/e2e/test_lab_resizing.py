@@ -33,6 +33,7 @@ def filled(lab, hosts, drive, leaving):
         yield
 
 
+@pytest.mark.full
 def test_grow_drain_and_remove_behind_a_gateway(lab, lab_project):
     project = lab_project
     project.use_spares(
