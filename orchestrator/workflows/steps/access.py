@@ -57,11 +57,11 @@ def late_access_faults(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> 
         access = plan_provisioning(tenant, secrets, _read(probe, tenant, secrets))
     except ProbeError as error:
         problem = f"it serves now, but its buckets and users could not be read: {error}"
-    else:
-        if not access.changes or access.problems:
-            return list(access.problems)
+        return [Problem(tenant.name, problem, "run the command again")]
+    if access.changes and not access.problems:
         problem = "it answered only after the plan was made, and its buckets or users differ from the spec"
-    return [Problem(tenant.name, problem, "run the command again")]
+        return [Problem(tenant.name, problem, "run the command again")]
+    return list(access.problems)
 
 
 def provision_access(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> None:
