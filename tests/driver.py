@@ -84,6 +84,13 @@ class Project:
         return self.run("credentials", tenant, "--format", "json", *arguments).json
 
 
+def read_until(process, words, lines):
+    """Adds its progress to `lines`, which thus survive a failure, up to the line with the words."""
+    while not (lines and words in lines[-1]):
+        lines.append(process.stderr.readline())
+        assert lines[-1], f"it ended before `{words}`:\n{''.join(lines)}"
+
+
 def s3_client(credentials, endpoint=None, **config):
     """Without retries, unless `config` says otherwise."""
     settings = {"retries": {"total_max_attempts": 1}, "connect_timeout": 5, "read_timeout": 30, **config}

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tests.driver import LocalProject, Result, s3_client
+from tests.driver import LocalProject, Result, read_until, s3_client
 
 
 @pytest.fixture(scope="module")
@@ -56,16 +56,15 @@ def test_keys_that_are_locked_and_not_deployed_are_not_used_yet(deployed):
 
 def deploy_while_it_wakes(project):
     """The server is silent while the plan is made, and answers from then on."""
-    pid, progress = project.pid("acme"), ""
+    pid, progress = project.pid("acme"), []
     os.kill(pid, signal.SIGSTOP)
     with project.start("deploy", "--yes", "--json") as process:
         try:
-            while "Proving S3" not in progress and (line := process.stderr.readline()):
-                progress += line
+            read_until(process, "Proving S3", progress)
         finally:
             os.kill(pid, signal.SIGCONT)
         out, err = process.communicate()
-    return Result(process.returncode, out, progress + err)
+    return Result(process.returncode, out, "".join(progress) + err)
 
 
 def test_a_server_that_answers_only_after_the_plan_is_compared_then(deployed):

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 from tests import binaries
-from tests.driver import Project
+from tests.driver import Project, read_until
 
 NODES = ["pt1", "pt2", "pt3", "pt4"]
 # Without it, MinIO acknowledges a write before the rename that commits it is on disk.
@@ -156,9 +156,7 @@ class LabProject(Project):
         with self.start(*arguments) as process:
             lines = []
             try:
-                while not (lines and after in lines[-1]):
-                    lines.append(process.stderr.readline())
-                    assert lines[-1], f"it ended before `{after}`:\n{''.join(lines)}"
+                read_until(process, after, lines)
                 eventually(once)
                 yield process
                 lines += process.communicate()
