@@ -20,6 +20,7 @@ class BinarySource:
     kind: Literal["path", "url", "conda"] = "conda"
     location: str = "latest"  # the path as written, the URL, or the conda version
     sha256: str | None = None
+    package: str | None = None  # on conda-forge; None means the program's usual one
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Tenant:
     region: str = "us-east-1"
     shared_drives: bool = False
     console: bool = False
+    accept_known_holes: bool = False
     env: Mapping[str, EnvValue] = field(default_factory=dict)
     limits: Limits = Limits()
     root: RootSpec = RootSpec()
@@ -139,6 +141,7 @@ class Spec:
     known_hosts: Path | None = None
     ports: range = range(9001, 10000)
     default_binary: BinarySource = BinarySource()
+    caddy: BinarySource = BinarySource()
 
     @property
     def folder(self) -> Path:

@@ -54,6 +54,7 @@ def load_spec(path: Path, inventory: str | None = None) -> Spec:
         known_hosts=locate(given["known_hosts"], path.parent) if "known_hosts" in given else None,
         ports=given.get("ports", Spec.ports),
         default_binary=binary_source(binary),
+        caddy=binary_source(given["tools"].caddy if "tools" in given else None),
     )
 
 

@@ -38,7 +38,7 @@ _NAMED: dict[str, Any] = {"propertyNames": {"pattern": f"^{values.NAME}$"}}
 
 
 class Binary(Section):
-    """Where the server executable comes from: one of path, url and conda."""
+    """Where an executable comes from: one of path, url and conda."""
 
     path: Text | None = described("A file on this machine.")
     url: Annotated[str, text(values.url)] | None = described("An http or https URL. Needs sha256.")
@@ -58,6 +58,12 @@ class Binary(Section):
                 "`sha256` does not go with `conda`", "remove it; the lock file pins it", key="sha256"
             )
         return self
+
+
+class Tools(Section):
+    """Programs that run beside the servers."""
+
+    caddy: Binary | None = described("Caddy, for fronts and gateways. The default is {conda: latest}.")
 
 
 class OnHosts(Section):
@@ -151,7 +157,7 @@ class Tls(Section):
 class Gateway(Section):
     """One HTTPS endpoint in front of the tenant's servers."""
 
-    hosts: Hosts = Field(description="The hosts that run HAProxy: an Ansible pattern, or a list of them.")
+    hosts: Hosts = Field(description="The hosts that run it: an Ansible pattern, or a list of them.")
     port: Port | None = described("The port that clients use. Automatic unless given.")
 
 
@@ -207,6 +213,7 @@ class Tenant(OnHosts):
     parity: Annotated[int, Field(ge=0)] | None = described("Parity drives in each erasure set.")
     port: Port | None = described("The S3 port. Automatic unless given.")
     console: bool = described("Serve the web console, on a port of its own.", False)
+    accept_known_holes: bool = described("Run an affected MinIO where no front can guard it.", False)
     region: Annotated[str, text(values.region)] = described("The region that clients sign for.", "us-east-1")
     env: (
         dict[
@@ -221,7 +228,7 @@ class Tenant(OnHosts):
     limits: Limits | None = described("Memory and CPU limits for each server.")
     root: Root | None = described("Your own root keys, instead of generated ones.")
     tls: Tls | None = described("Further certificate names, or your own certificate.")
-    gateway: Gateway | None = described("HAProxy in front of the tenant.")
+    gateway: Gateway | None = described("One HTTPS endpoint in front of the tenant.")
     kubernetes: Kubernetes | None = described("For cloud-scale: the image, the cluster and the pods.")
     buckets: dict[Annotated[str, AfterValidator(values.bucket_name)], Bucket | None] | None = described(
         "Buckets by name."
@@ -249,6 +256,7 @@ class Fleet(Section):
     ports: Annotated[range, text(values.port_range)] | None = described(
         "Where automatic ports come from. The default is 9001-9999."
     )
+    tools: Tools | None = described("Where helper programs come from.")
     defaults: Tenant | None = described("Tenant keys for every tenant that does not give its own.")
     tenants: dict[Name, Tenant | None] | None = described(
         "Tenants by name; {} for none.", json_schema_extra=_NAMED
