@@ -48,6 +48,9 @@ class Engine(Protocol):
     def build_fault(self, build: Build) -> str | None:
         """Why this build cannot be deployed at all."""
 
+    def has_known_holes(self, build: Build) -> bool:
+        """True unless the build is known to be fixed. Then it must not face clients unguarded."""
+
     def advisory(self, build: Build) -> str | None:
         """A warning about known holes in the build, with the way out."""
 

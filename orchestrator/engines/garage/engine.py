@@ -82,6 +82,9 @@ class Garage:
             return "releases before 2.0 lack the admin API that s3fleet uses"
         return None
 
+    def has_known_holes(self, build: Build) -> bool:
+        return False
+
     def advisory(self, build: Build) -> str | None:
         return None
 

@@ -82,6 +82,9 @@ class Minio:
             )
         return None
 
+    def has_known_holes(self, build: Build) -> bool:
+        return build.product != "silo" or (build.release or "") < _FIRST_SOUND_SILO
+
     def advisory(self, build: Build) -> str | None:
         if not build.release or build.release >= _FIRST_SOUND_SILO:
             return None
