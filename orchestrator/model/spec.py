@@ -13,6 +13,7 @@ Topology = Literal["standalone", "distributed", "cloud-scale"]
 HostPattern = tuple[str, ...]
 
 PROBE_BUCKET = "s3fleet-probe"
+DOMAINS_VARIABLE = "MINIO_DOMAIN"
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,8 @@ class Tenant:
     env: Mapping[str, EnvValue] = field(default_factory=dict)
     limits: Limits = Limits()
     root: RootSpec = RootSpec()
+    domain: str | None = None  # it serves BUCKET.DOMAIN
+    path_style_only: bool = False  # `domain: none`
     tls_names: tuple[str, ...] = ()
     tls: SuppliedTls | None = None
     gateway: GatewaySpec | None = None
@@ -123,6 +126,12 @@ class Tenant:
     # Key path within the tenant -> "fleet.yml:12: tenants.acme.port". () is the tenant itself.
     # With the shorthand, ("pools", "main", "hosts") and (..., "drives") point at the keys as written.
     places: Mapping[tuple[str, ...], str] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def domains(self) -> tuple[str, ...]:
+        """All under which a host's name is read as a bucket's: `domain`, and any that `env` lists."""
+        listed = self.env[DOMAINS_VARIABLE].text.split(",") if DOMAINS_VARIABLE in self.env else []
+        return tuple(dict.fromkeys(name for name in (*listed, self.domain) if name))
 
     def where(self, *keys: str) -> str:
         """The file, line and key of a setting, or of its nearest parent that was written down."""

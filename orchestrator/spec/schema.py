@@ -227,6 +227,9 @@ class Tenant(OnHosts):
     ) = described("Variables for the server: text as written, or {file: PATH} for a secret.")
     limits: Limits | None = described("Memory and CPU limits for each server.")
     root: Root | None = described("Your own root keys, instead of generated ones.")
+    domain: Annotated[str, text(values.domain)] | None = described(
+        "A DNS name under which BUCKET.DOMAIN is served, or none."
+    )
     tls: Tls | None = described("Further certificate names, or your own certificate.")
     gateway: Gateway | None = described("One HTTPS endpoint in front of the tenant.")
     kubernetes: Kubernetes | None = described("For cloud-scale: the image, the cluster and the pods.")

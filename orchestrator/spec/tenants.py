@@ -22,6 +22,7 @@ from orchestrator.spec.files import Files
 from orchestrator.spec.mistakes import quoted, unknown
 from orchestrator.spec.pools import SHORTHAND, SHORTHAND_POOL, check_storage_keys, read_pools
 from orchestrator.spec.settings import Setting, read_settings
+from orchestrator.spec.values import NO_DOMAIN
 
 Settings = Mapping[str, Setting]
 
@@ -162,6 +163,8 @@ def _assemble(
         env=keys.env or {},
         limits=Limits(limits.memory, limits.cpu) if limits else Limits(),
         root=RootSpec(root.access_key or root.access_key_file, root.secret_key_file) if root else RootSpec(),
+        domain=None if keys.domain == NO_DOMAIN else keys.domain,
+        path_style_only=keys.domain == NO_DOMAIN,
         tls_names=_distinct(tls.names if tls else None),
         tls=SuppliedTls(tls.cert, tls.key, tls.ca) if tls and tls.cert and tls.key else None,
         gateway=GatewaySpec(tuple(gateway.hosts), gateway.port) if gateway else None,

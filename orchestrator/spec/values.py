@@ -14,6 +14,7 @@ from orchestrator.spec.files import CONTROL, fitting_a_variable
 from orchestrator.spec.mistakes import Invalid, quoted, unknown
 
 NAME = r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?"
+NO_DOMAIN = "none"
 MIN_MEMORY = 256 * 1024**2
 _DNS_LABEL = r"[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?"
 _KEPT_BY_S3 = re.compile(r"^(xn--|sthree-|amzn-s3-demo-)|(-s3alias|--ol-s3|\.mrap|--x-s3|--table-s3)$")
@@ -147,6 +148,22 @@ def tls_name(text: str) -> str:
         raise Invalid(
             f"{quoted(text)} is not a DNS name or an IP address",
             "write one ASCII name per item, without scheme or port: s3.example.com, *.example.com, 10.0.0.5",
+        )
+    return host
+
+
+def domain(text: str) -> str:
+    host = text.lower().removesuffix(".")
+    if host in ("true", "false", "yes", "no", "on", "off"):
+        raise Invalid("`domain` is not a switch", "write a DNS name such as s3.example.com, or `none`")
+    if (
+        len(host) > 189  # leaves room for the longest bucket name
+        or not re.fullmatch(rf"({_DNS_LABEL}\.)*{_DNS_LABEL}", host)
+        or host.rpartition(".")[2].isdigit()
+    ):
+        raise Invalid(
+            f"{quoted(text)} is not a domain",
+            "write one ASCII name without scheme, port or `*.`, such as s3.example.com, or `none`",
         )
     return host
 

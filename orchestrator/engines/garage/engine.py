@@ -160,6 +160,7 @@ def _server_config(instance: Instance, host: str, drives: tuple[str, ...]) -> st
         drives=drives,
         copies=layout.parity + 1,
         region=instance.tenant.region,
+        domain=instance.tenant.domain,
         rpc_listen=f"{'127.0.0.1' if alone else everywhere}:{port}",
         rpc_address=f"{'127.0.0.1' if alone else url_host(instance.addresses[host])}:{port}",
         peers=[

@@ -17,7 +17,7 @@ from orchestrator.model.inventory import url_host
 from orchestrator.model.layout import Layout, Pool, Sizes, Tolerance
 from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import Keys
-from orchestrator.model.spec import EnvValue, Tenant
+from orchestrator.model.spec import DOMAINS_VARIABLE, EnvValue, Tenant
 
 _FIRST_SOUND_SILO = "2026-11-12"
 
@@ -207,6 +207,8 @@ def _environment(instance: Instance, build: Build) -> dict[str, EnvValue]:
     if tenant.limits.cpu:
         plain["GOMAXPROCS"] = str(math.ceil(tenant.limits.cpu))
     env = {name: EnvValue(text) for name, text in plain.items()} | dict(tenant.env)
+    if tenant.domain:
+        env[DOMAINS_VARIABLE] = EnvValue(",".join(tenant.domains))
     env["MINIO_ROOT_USER"] = EnvValue(instance.secrets.root.access_key, secret=True)
     env["MINIO_ROOT_PASSWORD"] = EnvValue(instance.secrets.root.secret_key, secret=True)
     return dict(sorted(env.items()))

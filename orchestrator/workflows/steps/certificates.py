@@ -25,7 +25,11 @@ _DNS_NAME = re.compile(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)*[a-z]([a-z0-9-]{
 def _required_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> list[str]:
     service = [layout.cluster.service_address] if layout.cluster else []
     addresses = (inventory.hosts[host].address for host in layout.hosts)
-    return [*service, *addresses, *layout.peer_names.values(), *tenant.tls_names]
+    return [*service, *addresses, *layout.peer_names.values(), *_client_names(tenant)]
+
+
+def _client_names(tenant: Tenant) -> list[str]:
+    return [*tenant.tls_names, *([tenant.domain, f"*.{tenant.domain}"] if tenant.domain else [])]
 
 
 def supplied_tls(fleet: Fleet, tenant: Tenant, layout: Layout) -> ServerTls | None:
@@ -64,7 +68,7 @@ def choose_tls(
             place.service_address.removesuffix(end)
             for end in ("", f".{place.domain}", f".svc.{place.domain}")
         ]
-        names = [f"*.{place.nodes_domain}", *short, *tenant.tls_names]
+        names = [f"*.{place.nodes_domain}", *short, *_client_names(tenant)]
     names += ["localhost", "127.0.0.1"]  # for an SSH tunnel of the operator's own
     trust, reason = secrets.authority.certificate, None
     for found in observation.members(tenant.name).values():
