@@ -1,4 +1,4 @@
-"""One exact server executable."""
+"""One exact executable."""
 
 import re
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ class Build:
     release: str | None = None  # such as "2025-01-20T14-49-07Z" or "2.2.0"
     package: str | None = None  # "VERSION=BUILD", for a build from conda-forge
     image: str | None = None  # on Kubernetes, instead of a digest
+    archive: str | None = None  # the sha256 of the .tar.gz that it came in
 
     @property
     def label(self) -> str:

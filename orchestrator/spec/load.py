@@ -13,7 +13,14 @@ from orchestrator.spec.files import Files, locate, read_text
 from orchestrator.spec.mistakes import Invalid, Report
 from orchestrator.spec.pools import count_directories
 from orchestrator.spec.settings import read_settings
-from orchestrator.spec.tenants import Settings, binary_source, build_tenant, read_tenant_keys, with_defaults
+from orchestrator.spec.tenants import (
+    Settings,
+    binary_source,
+    build_tenant,
+    default_binary,
+    read_tenant_keys,
+    with_defaults,
+)
 
 MAX_TENANTS = 2000
 MAX_DIRECTORIES = 200_000
@@ -44,7 +51,6 @@ def load_spec(path: Path, inventory: str | None = None) -> Spec:
     defaults = read_tenant_keys(root.at("defaults"), files)
     usable = None if lost_defaults else defaults
     tenants = _read_tenants(given.get("name") or "", root, files, usable, local=source == "local")
-    binary = defaults["binary"].value if defaults and "binary" in defaults else None
     report.refuse_if_any()
     return Spec(
         path=path,
@@ -53,8 +59,8 @@ def load_spec(path: Path, inventory: str | None = None) -> Spec:
         inventory=source,
         known_hosts=locate(given["known_hosts"], path.parent) if "known_hosts" in given else None,
         ports=given.get("ports", Spec.ports),
-        default_binary=binary_source(binary),
-        caddy=binary_source(given["tools"].caddy if "tools" in given else None),
+        default_binary=default_binary(defaults or {}),
+        caddy=binary_source(given["tools"].caddy if "tools" in given else None, "caddy"),
     )
 
 

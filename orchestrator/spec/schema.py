@@ -40,15 +40,21 @@ _NAMED: dict[str, Any] = {"propertyNames": {"pattern": f"^{values.NAME}$"}}
 class Binary(Section):
     """Where an executable comes from: one of path, url and conda."""
 
-    path: Text | None = described("A file on this machine.")
-    url: Annotated[str, text(values.url)] | None = described("An http or https URL. Needs sha256.")
+    path: Text | None = described("The executable or a .tar.gz of it, on this machine.")
+    url: Annotated[str, text(values.url)] | None = described("The same, by http or https. Needs sha256.")
     sha256: Annotated[str, text(values.sha256)] | None = described("The digest that the file must have.")
     conda: Annotated[str, text(values.conda_version, str | float)] | None = described(
-        "A version of the engine's conda-forge package, or latest."
+        "A version of the conda-forge package, or latest."
+    )
+    package: Annotated[str, text(values.conda_package)] | None = described(
+        "With conda: another package than the usual one, such as silo."
     )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
+        if self.package and not self.conda:
+            fix = "remove it" if self.path or self.url else "add `conda: latest`"
+            raise Invalid("`package` goes only with `conda`", fix, key="package")
         if sum(source is not None for source in (self.path, self.url, self.conda)) != 1:
             raise Invalid("a binary needs exactly one source", "give one of `path`, `url` and `conda`")
         if self.url and not self.sha256:

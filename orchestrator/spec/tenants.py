@@ -153,7 +153,7 @@ def _assemble(
         topology=keys.topology,
         pools=pools,
         engine=keys.engine,
-        binary=binary_source(keys.binary),
+        binary=binary_source(keys.binary, ENGINES[keys.engine].conda_package),
         port=keys.port,
         parity=keys.parity,
         region=keys.region,
@@ -178,12 +178,21 @@ def _assemble(
     )
 
 
-def binary_source(binary: schema.Binary | None) -> BinarySource:
+def default_binary(defaults: Settings) -> BinarySource:
+    binary = defaults["binary"].value if "binary" in defaults else None
+    return binary_source(binary, ENGINES[_engine_of(defaults)].conda_package)
+
+
+def binary_source(binary: schema.Binary | None, usual_package: str) -> BinarySource:
     if binary and binary.path:
         return BinarySource("path", binary.path, binary.sha256)
     if binary and binary.url:
         return BinarySource("url", binary.url, binary.sha256)
-    return BinarySource("conda", binary.conda) if binary and binary.conda else BinarySource()
+    if binary and binary.conda:
+        # Pins go by the source, so naming the usual package must not make it another one.
+        package = None if binary.package == usual_package else binary.package
+        return BinarySource("conda", binary.conda, package=package)
+    return BinarySource()
 
 
 def _bucket(bucket: schema.Bucket | None) -> BucketSpec:

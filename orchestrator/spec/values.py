@@ -189,6 +189,13 @@ def sha256(text: str) -> str:
     return digest
 
 
+def conda_package(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9_][a-z0-9._-]{0,63}", text.lower()):
+        fix = "write only the name, such as silo; its version goes under `conda`"
+        raise Invalid(f"{quoted(text)} is not the name of a conda package", fix)
+    return text.lower()
+
+
 def conda_version(text: str) -> str:
     if not re.fullmatch(r"latest|[0-9][a-z0-9._]*", text.lower()):
         raise Invalid(

@@ -1,18 +1,22 @@
+import gzip
 import hashlib
 import os
 import platform
+import shutil
 import struct
 import subprocess
+import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from orchestrator.adapters.binaries import Binaries, cache, download
+from orchestrator.adapters.binaries import Binaries, archive, cache, download
 from orchestrator.model.build import ANY_CPU, Build
 from orchestrator.model.errors import Refusal
 from orchestrator.model.spec import BinarySource
+from tests.conda_channel import packed
 
 
 def elf(machine=62, payload=b"code"):
@@ -122,7 +126,7 @@ def test_a_path_needs_no_cache(run, tmp_path, monkeypatch):
         (PROGRAM[:10], "cut short"),
         (b"", "is empty"),
         (b"\n<!DOCTYPE html>", "HTML"),
-        (b"\x1f\x8b\x08", "an archive"),
+        (b"PK\x03\x04", "an archive.*give a .tar.gz"),
         (b"minio".ljust(257, b"\0") + b"ustar", "an archive"),
         (b"\xcf\xfa\xed\xfe", "macOS"),
         (b"version https://git-lfs", "git lfs pull"),
@@ -135,6 +139,69 @@ def test_case_1_files_that_cannot_run(run, tmp_path, web, content, message):
     for source in (LOCAL, BinarySource("url", web.source.location, sha(content))):
         with pytest.raises(Refusal, match=message):
             run().resolve(source, "x86_64", None)
+
+
+RELEASE = packed({"LICENSE": b"text", "v1": {"type": tarfile.DIRTYPE}, "v1/silo": PROGRAM, "set-up": b"#!"})
+UNPACKED = Build(sha(PROGRAM), "x86_64", archive=sha(RELEASE))
+
+
+def test_an_archive_is_checked_by_its_own_digest_and_pinned_by_its_executables(run, tmp_path, web):
+    web.answers["/minio"] = (200, {}, RELEASE)
+    source = BinarySource("url", web.source.location, sha(RELEASE))
+    assert run().resolve(source, "x86_64", UNPACKED) == UNPACKED and not web.requests
+    for _ in range(2):  # the second needs no network
+        assert run().resolve(source, "x86_64", None) == UNPACKED
+        assert run().fetch(source, UNPACKED).read_bytes() == PROGRAM
+    assert len(web.requests) == 1
+
+    shutil.rmtree(tmp_path / "cache")
+    with pytest.raises(Refusal, match=f"{sha(RELEASE)}, but {BUILD.sha256} is expected"):
+        run().resolve(web.source, "x86_64", None)
+    with pytest.raises(Refusal, match=f"{BUILD.sha256}, but 0+ is expected"):
+        run().fetch(source, Build("0" * 64, "x86_64", archive=sha(RELEASE)))
+
+
+def test_an_archive_at_a_path(run, tmp_path):
+    (tmp_path / "minio").write_bytes(RELEASE)
+    (tmp_path / "minio").chmod(0o755)
+    source = BinarySource("path", "minio", sha(RELEASE))
+    assert run().resolve(source, "x86_64", None) == run().resolve(LOCAL, "x86_64", None) == UNPACKED
+    shutil.rmtree(tmp_path / "cache")
+    assert run().fetch(source, UNPACKED).read_bytes() == PROGRAM
+    (tmp_path / "minio").unlink()
+    assert run().resolve(source, "x86_64", UNPACKED) == UNPACKED
+
+
+BAD_ARCHIVES = {
+    "no Linux executable": packed({"silo": b"\xcf\xfa\xed\xfe", "set-up": b"#!/bin/sh"}),
+    "several executables, such as 'a' and 'b'": packed({"a": PROGRAM, "b": PROGRAM}),
+    "a link or a special file, 'silo'": packed({"silo": {"type": tarfile.SYMTYPE, "linkname": "/bin/sh"}}),
+    "a link or a special file, 'b'": packed({"a": PROGRAM, "b": {"type": tarfile.LNKTYPE, "linkname": "a"}}),
+    "a link or a special file, 'pipe'": packed({"pipe": {"type": tarfile.FIFOTYPE}}),
+    "unsafe name '../../silo'": packed({"../../silo": PROGRAM}),
+    "unsafe name '/silo'": packed({"/silo": PROGRAM}),
+    r"unsafe name '\\x1b": packed({"\x1b[2J": PROGRAM}),
+    "archive that is cut short": RELEASE[:-4],
+    "damaged archive": RELEASE[:-8] + bytes(8),
+    "no complete tar": gzip.compress(PROGRAM),
+    "holds no complete tar": gzip.compress(gzip.decompress(packed({"silo": PROGRAM + bytes(9000)}))[:2000]),
+    ": is cut short": packed({"silo": PROGRAM[:-1]}),
+    "unpacks to more than 64 KiB": packed({"silo": PROGRAM, "zeros": bytes(70_000)}),
+    "more than 5 entries": packed(dict.fromkeys("abcdef", b"")),
+}
+
+
+@pytest.mark.parametrize("message", BAD_ARCHIVES)
+def test_a_bad_archive_is_refused_and_leaves_nothing(run, tmp_path, web, monkeypatch, message):
+    monkeypatch.setattr(archive, "SIZE_LIMIT", 64 * 1024)
+    monkeypatch.setattr(archive, "ENTRY_LIMIT", 5)
+    content = BAD_ARCHIVES[message]
+    (tmp_path / "minio").write_bytes(content)
+    web.answers["/minio"] = (200, {}, content)
+    for source in (LOCAL, BinarySource("url", web.source.location, sha(content))):
+        with pytest.raises(Refusal, match=message):
+            run().resolve(source, "x86_64", None)
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["minio"]
 
 
 def test_a_pipe_is_refused_rather_than_read(run, tmp_path):

@@ -102,6 +102,8 @@ def test_encodings_and_line_ends_change_nothing(load, encoding, newline):
         ("limits: {memory: 10Gi, cpu: '2'}", "limits", Limits(10 * 1024**3, 2)),
         ("limits: {memory: 0.25gib}", "limits", Limits(256 * 1024**2)),
         ("binary: {conda: 2025.10}", "binary", BinarySource("conda", "2025.10")),
+        ("binary: {conda: latest, package: Silo}", "binary", BinarySource(package="silo")),
+        ("binary: {conda: latest, package: minio-server}", "binary", BinarySource()),
         ("binary: {path: ~/absent}", "binary", BinarySource("path", "~/absent")),
         (
             f"binary: {{url: 'https://example.com/m', sha256: {'AB' * 32}}}",
@@ -249,3 +251,13 @@ def test_every_key_is_described_to_editors_and_in_the_manual():
         for key, definition in section["properties"].items():
             assert definition["description"]
             assert re.search(rf"`\{{?{key}[`:]", MANUAL), key
+
+
+def test_naming_the_usual_package_is_the_same_source_everywhere(tmp_path):
+    (tmp_path / "fleet.yml").write_text(
+        f"{HEAD}tools: {{caddy: {{conda: latest, package: caddy}}}}\n"
+        "defaults: {engine: garage, binary: {conda: latest, package: garage}}\n"
+        "tenants: {acme: {topology: standalone, hosts: a, drives: /data}}\n"
+    )
+    spec = load_spec(tmp_path / "fleet.yml")
+    assert spec.caddy == spec.default_binary == spec.tenants["acme"].binary == BinarySource()

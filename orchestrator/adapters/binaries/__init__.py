@@ -1,4 +1,4 @@
-"""Server executables from a path, a URL or conda-forge, known by their digest."""
+"""Executables from a path, a URL or conda-forge, known by their digest."""
 
 from orchestrator.adapters.binaries.supply import Binaries
 

@@ -34,11 +34,11 @@ def stamp(path: Path) -> tuple[int, ...]:
 class Cache:
     def __init__(self, executable: str) -> None:
         self.root = platformdirs.user_cache_path("s3fleet")
-        self._executable = executable
+        self.executable = executable
 
     def path(self, sha256: str) -> Path:
         # The file keeps its usual name because some programs act on it.
-        return self.root / "binaries" / sha256 / self._executable
+        return self.root / "binaries" / sha256 / self.executable
 
     def find(self, sha256: str) -> Build | None:
         """The cached executable with this digest, unless it is absent or damaged."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import re
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from orchestrator.model.build import Build
 
 DEADLINE_SECONDS = 900
 _VERSIONS_SHOWN = 12
-_OTHER_SOURCE = "use `binary: {path: ...}` or `binary: {url: ..., sha256: ...}`"
+MIRROR_VARIABLE = "S3FLEET_CONDA_MIRROR"
 _SUBDIRS = {
     "x86_64": "linux-64",
     "aarch64": "linux-aarch64",
@@ -47,7 +48,8 @@ def matches(wanted: str, version: str) -> bool:
 
 
 class CondaForge:
-    def __init__(self, cache: Cache, package: str, executable: str) -> None:
+    def __init__(self, cache: Cache, package: str, executable: str | None) -> None:
+        """`executable` is None for a package that the operator chose, which may call it anything."""
         self._cache = cache
         self._package = package
         self._executable = executable
@@ -82,29 +84,45 @@ class CondaForge:
                 return self._download(package, pinned.cpu)
         raise Unusable(
             f"conda-forge does not have {self._package} {pinned.package or pinned.label}, which is pinned",
-            f"run `s3fleet lock --upgrade`, or {_OTHER_SOURCE}",
+            "run `s3fleet lock --upgrade`",
+            offer_file=True,
         )
 
     def _list(self, cpu: str) -> list[Package]:
         """Oldest first."""
         if cpu in _SUBDIRS and cpu not in self._listings:
             reply = _ask(
-                package=self._package, subdir=_SUBDIRS[cpu], cache=str(self._cache.root / "repodata")
+                channel=os.environ.get(MIRROR_VARIABLE) or "conda-forge",
+                package=self._package,
+                subdir=_SUBDIRS[cpu],
+                cache=str(self._cache.root / "repodata"),
             )
             self._listings[cpu] = [Package(**package) for package in reply["packages"]]
         if not self._listings.get(cpu):
-            raise Unusable(f"conda-forge has no {self._package} for {cpu}", _OTHER_SOURCE)
+            problem = f"conda-forge has no {self._package} for {cpu}"
+            raise Unusable(problem, "use a package that is built for that CPU", offer_file=True)
         return self._listings[cpu]
 
     def _download(self, package: Package, cpu: str) -> Build:
         with self._cache.scratch() as scratch:
             _ask(url=package.url, sha256=package.sha256, into=str(scratch / "package"))
-            file = scratch / "package" / "bin" / self._executable
-            if file.is_symlink() or not file.is_file():
-                raise Unusable(f"{self._package} {package.name} has no bin/{self._executable}", _OTHER_SOURCE)
+            file = self._executable_in(scratch / "package" / "bin", package)
             build = _of_package(self._cache.keep(file), package.name)
         self._remember(package.name, cpu, build)
         return build
+
+    def _executable_in(self, folder: Path, package: Package) -> Path:
+        """In a chosen package: the file that has its name, or the usual name, or else the only one."""
+        entries = () if folder.is_symlink() else folder.glob("*")
+        files = {file.name: file for file in entries if file.is_file() and not file.is_symlink()}
+        only = list(files) if len(files) == 1 else []
+        names = [self._executable] if self._executable else [self._package, self._cache.executable, *only]
+        for name in names:
+            if name in files:
+                return files[name]
+        held = f", only {', '.join(map(ascii, sorted(files)[:5]))}" if files else ""
+        problem = f"{self._package} {package.name} has no bin/{names[0]}{held}"
+        raise Unusable(problem, "use another package or version", offer_file=True)
 
     def _remember(self, key: str, cpu: str, build: Build) -> None:
         self._cache.write_note(self._note(key, cpu), {"sha256": build.sha256, "package": build.package})
@@ -115,7 +133,7 @@ class CondaForge:
         return build and _of_package(build, note["package"])
 
     def _note(self, key: str, cpu: str) -> str:
-        return f"conda/{self._package}/{self._executable}-{cpu}-{key}"
+        return f"conda/{self._package}/{self._cache.executable}-{cpu}-{key}"
 
 
 def _ask(**request: str) -> dict[str, Any]:
@@ -138,11 +156,16 @@ def _ask(**request: str) -> dict[str, Any]:
         reason = re.sub(r"//[^/\s]*@", "//", " ".join(reply["error"].split()))[:300]
         raise Unusable(
             f"cannot get {request.get('package', 'the package')} from conda-forge: {reason}",
-            f"check the network and any proxy, or {_OTHER_SOURCE}",
+            f"check {MIRROR_VARIABLE if os.environ.get(MIRROR_VARIABLE) else 'the network'} and any proxy",
+            offer_file=True,
         )
     return reply
 
 
 def _of_package(build: Build, package: str) -> Build:
-    """The version stands in for the release of a program that does not name its own."""
-    return dataclasses.replace(build, package=package, release=build.release or package.partition("=")[0])
+    """The version stands in for the release of a program that does not name its own.
+
+    Not for Silo, whose release decides whether it is guarded: a packager's numbers need not compare with it.
+    """
+    version = None if build.product == "silo" else package.partition("=")[0]
+    return dataclasses.replace(build, package=package, release=build.release or version)

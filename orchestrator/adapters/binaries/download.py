@@ -17,7 +17,9 @@ SILENCE_SECONDS = 30.0
 DEADLINE_SECONDS = 1800.0
 SIZE_LIMIT = 1024**3
 
-_RETRY = "check the URL, the network and any proxy, or download the file and use `binary: {path: ...}`"
+
+def _unavailable(problem: str) -> Unusable:
+    return Unusable(problem, "check the URL, the network and any proxy", offer_file=True)
 
 
 def download(url: str, target: Path) -> str:
@@ -31,7 +33,7 @@ def download(url: str, target: Path) -> str:
             if max(size, promised) > SIZE_LIMIT:
                 raise Unusable(f"is larger than {format_size(SIZE_LIMIT)}", "check the URL")
             if time.monotonic() > deadline:
-                raise Unusable(f"was still downloading after {DEADLINE_SECONDS:g} seconds", _RETRY)
+                raise _unavailable(f"was still downloading after {DEADLINE_SECONDS:g} seconds")
             digest.update(chunk)
             file.write(chunk)
     if size < promised:
@@ -66,15 +68,15 @@ def _open(url: str) -> http.client.HTTPResponse:
     except urllib.error.HTTPError as error:
         error.close()
         status = f"HTTP {error.code} {http.client.responses.get(error.code, '')}".strip()
-        gone = "the file is not there; use another URL, a path, or `binary: {conda: latest}`"
-        raise Unusable(
-            f"the server answered {status}", gone if error.code in (404, 410) else _RETRY
-        ) from None
+        if error.code in (404, 410):
+            fix = "the file is not there; use another `url`, a `path`, or `conda: latest`"
+            raise Unusable(f"the server answered {status}", fix) from None
+        raise _unavailable(f"the server answered {status}") from None
     except (OSError, http.client.HTTPException, ValueError) as error:
         raise _broken(error) from None
     if not isinstance(response, http.client.HTTPResponse):
         response.close()
-        raise Unusable("redirects to something other than HTTP", _RETRY)
+        raise _unavailable("redirects to something other than HTTP")
     return response
 
 
@@ -88,11 +90,11 @@ def _read(response: http.client.HTTPResponse) -> bytes:
 def _broken(error: Exception) -> Unusable:
     cause = error.reason if isinstance(error, urllib.error.URLError) else error
     if isinstance(cause, TimeoutError):
-        return Unusable(f"the server was silent for {SILENCE_SECONDS:g} seconds", _RETRY)
+        return _unavailable(f"the server was silent for {SILENCE_SECONDS:g} seconds")
     if isinstance(cause, http.client.IncompleteRead):
         return Unusable("the download was cut short", "try again")
     if isinstance(cause, OSError):
-        return Unusable(f"cannot be downloaded: {cause.strerror or cause}", _RETRY)
+        return _unavailable(f"cannot be downloaded: {cause.strerror or cause}")
     if isinstance(cause, ValueError | http.client.InvalidURL):
         return Unusable("is not a valid http or https URL", "correct it")
-    return Unusable("cannot be downloaded: the answer is not HTTP", _RETRY)
+    return _unavailable("cannot be downloaded: the answer is not HTTP")

@@ -27,7 +27,7 @@ _CPUS = {
 _LINUX_ABIS = (0, 3)
 _PROGRAM_TYPES = (2, 3)  # fixed-address and position-independent
 
-_UNPACK = "unpack it and give the executable inside"
+_UNPACK = "give a .tar.gz, or unpack it and give the executable inside"
 _GET_LINUX = "use the build for Linux"
 _LOOKALIKES = (
     ((b"\x1f\x8b", b"PK\x03\x04", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"), "an archive", _UNPACK),
@@ -69,7 +69,7 @@ def _not_a_program(head: bytes) -> Unusable:
     for marks, kind, fix in _LOOKALIKES:
         if start.startswith(marks):
             return Unusable(f"is {kind}, not a Linux executable", fix)
-    return Unusable("is not a Linux executable", "give the server's executable itself")
+    return Unusable("is not a Linux executable", "give the executable itself, or a .tar.gz that holds it")
 
 
 def _cpu(content: mmap.mmap) -> str:

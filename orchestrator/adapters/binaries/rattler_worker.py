@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-CHANNEL = "conda-forge"
 REQUEST_SECONDS = 600
 
 
@@ -26,7 +25,8 @@ async def answer(request: dict[str, str]) -> dict[str, Any]:
         )
         return {}
     gateway = Gateway(cache_dir=Path(request["cache"]), client=client)
-    found = await gateway.query([CHANNEL], [Subdir(request["subdir"])], [request["package"]], recursive=False)
+    subdirs = [Subdir(request["subdir"])]
+    found = await gateway.query([request["channel"]], subdirs, [request["package"]], recursive=False)
     records = sorted(
         (record for records in found for record in records),
         key=lambda record: (record.version, record.build_number, record.file_name),

@@ -1,5 +1,7 @@
 """From a source in the spec to an exact build, and from that build to a file."""
 
+import dataclasses
+import hashlib
 import os
 import re
 import shutil
@@ -9,10 +11,12 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import TypeVar, cast
 
+from orchestrator.adapters.binaries.archive import extract_executable, is_archive
 from orchestrator.adapters.binaries.cache import Cache, stamp
 from orchestrator.adapters.binaries.conda import CondaForge
 from orchestrator.adapters.binaries.errors import Unusable
 from orchestrator.adapters.binaries.identify import identify
+from orchestrator.engines import ENGINES
 from orchestrator.model.build import ANY_CPU, Build
 from orchestrator.model.errors import FleetError, Problem, Refusal
 from orchestrator.model.spec import BinarySource
@@ -26,22 +30,24 @@ class Binaries:
     def __init__(self, folder: Path, package: str, executable: str) -> None:
         self._folder = folder
         self._cache = Cache(executable)
-        self._conda = CondaForge(self._cache, package, executable)
+        self._usual_package = package
+        self._packages = {package: CondaForge(self._cache, package, executable)}
+        is_server = any(engine.executable == executable for engine in ENGINES.values())
+        self._key = "binary" if is_server else f"tools.{executable}"  # in the spec
         self._lock = threading.RLock()
         self._answers: dict[Hashable, object] = {}
 
     def resolve(self, source: BinarySource, cpu: str, pinned: Build | None) -> Build:
         """`pinned` is what the lock file has for this same source and CPU."""
-        if pinned and source.sha256 and source.sha256.lower() != pinned.sha256:
+        if pinned and source.sha256 and source.sha256.lower() != _digest_as_given(pinned):
             pinned = None
         version = self._stamp(source)
         if pinned and version is None:
             return pinned
         build = self._once(source, ("resolve", cpu, version), lambda: self._look_up(source, cpu))
         if build.cpu not in (cpu, ANY_CPU):
-            raise _refusal(
-                source, f"is built for {build.cpu}, but the host is {cpu}", f"use a build for {cpu}"
-            )
+            problem = f"is built for {build.cpu}, but the host is {cpu}"
+            raise self._refusal(source, Unusable(problem, f"use a build for {cpu}"))
         return build
 
     def fetch(self, source: BinarySource, build: Build) -> Path:
@@ -55,7 +61,7 @@ class Binaries:
                 try:
                     self._answers[key] = work()
                 except Unusable as error:
-                    self._answers[key] = _refusal(source, error.problem, error.fix)
+                    self._answers[key] = self._refusal(source, error)
                 except FleetError as error:
                     self._answers[key] = error
             answer = self._answers[key]
@@ -67,18 +73,25 @@ class Binaries:
         expected = source.sha256.lower() if source.sha256 else None
         if source.kind == "url":
             return self._once(source, "download", lambda: self._download(source, expected))
-        build = self._inspect(source) if source.kind == "path" else self._conda.resolve(source.location, cpu)
-        _check_digest(build.sha256, expected)
-        return build
+        if source.kind == "path":
+            return self._inspect(source, expected)
+        return self._conda(source).resolve(source.location, cpu)
+
+    def _conda(self, source: BinarySource) -> CondaForge:
+        package = source.package or self._usual_package
+        return self._packages.setdefault(package, CondaForge(self._cache, package, None))
 
     def _obtain(self, source: BinarySource, build: Build) -> Path:
         if not self._cache.find(build.sha256):
             if source.kind == "url":
-                self._download(source, build.sha256)
+                _check_digest(self._download(source, _digest_as_given(build)).sha256, build.sha256)
             elif source.kind == "conda":
-                _check_digest(self._conda.fetch(build).sha256, build.sha256)
+                _check_digest(self._conda(source).fetch(build).sha256, build.sha256)
             else:
-                _check_digest(self._inspect(source).sha256, build.sha256)
+                found = self._inspect(source, None)
+                _check_digest(found.sha256, build.sha256)
+                if found.archive:
+                    return self._cache.path(build.sha256)
                 if os.access(self._path(source), os.X_OK):
                     return self._path(source)
                 with self._cache.scratch() as scratch:  # rather than change the mode of the user's file
@@ -87,24 +100,44 @@ class Binaries:
         return self._cache.path(build.sha256)
 
     def _download(self, source: BinarySource, expected: str | None) -> Build:
-        if expected and (cached := self._cache.find(expected)):
+        if expected and (cached := self._cache.find(expected) or self._unpacked(expected)):
             return cached
         from orchestrator.adapters.binaries.download import download
 
         with self._cache.scratch() as scratch:
             file = scratch / "download"
             digest = download(source.location, file)
+            if is_archive(file):
+                return self._unpack(file, digest, expected)
             if expected and digest != expected:
                 identify(file)  # "this is a web page" says more than two digests do
                 _check_digest(digest, expected)
             return self._cache.keep(file)
 
-    def _inspect(self, source: BinarySource) -> Build:
+    def _unpack(self, archive: Path, digest: str, expected: str | None) -> Build:
+        _check_digest(digest, expected)  # before anything in it is read
+        if cached := self._unpacked(digest):
+            return cached
+        with self._cache.scratch() as scratch:
+            build = self._cache.keep(extract_executable(archive, scratch))
+        self._cache.write_note(f"archives/{digest}", {"sha256": build.sha256})
+        return dataclasses.replace(build, archive=digest)
+
+    def _unpacked(self, digest: str) -> Build | None:
+        """The cached executable of the archive with this digest."""
+        inside = self._cache.read_note(f"archives/{digest}").get("sha256")
+        build = self._cache.find(str(inside)) if inside else None
+        return build and dataclasses.replace(build, archive=digest)
+
+    def _inspect(self, source: BinarySource, expected: str | None) -> Build:
         path = self._path(source)
         try:
             if not stat.S_ISREG(path.stat().st_mode):
                 raise Unusable(f"{path} is not a file", "give the path of the executable itself")
-            return self._cache.identify(path)
+            if is_archive(path):
+                with path.open("rb") as file:
+                    return self._unpack(path, hashlib.file_digest(file, "sha256").hexdigest(), expected)
+            build = self._cache.identify(path)
         except FileNotFoundError:
             raise Unusable(
                 f"{path} does not exist", "put the executable there, or correct the path"
@@ -112,6 +145,8 @@ class Binaries:
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
             raise Unusable(f"{path} cannot be read: {reason}", "check the path and its permissions") from None
+        _check_digest(build.sha256, expected)
+        return build
 
     def _path(self, source: BinarySource) -> Path:
         return self._folder / os.path.expanduser(source.location)
@@ -125,6 +160,18 @@ class Binaries:
         except (OSError, ValueError):
             return ()  # inspecting it will say what is wrong
 
+    def _refusal(self, source: BinarySource, error: Unusable) -> Refusal:
+        # A URL's query may be a signature.
+        location = re.split(r"[?#]", source.location)[0] if source.kind == "url" else source.location
+        offer = f"; or bring the executable or its .tar.gz here, and set `{self._key}` to `{{path: FILE}}`"
+        fix = error.fix + (offer if error.offer_file else "")
+        return Refusal(Problem(f"{self._key} {location}", error.problem, fix))
+
+
+def _digest_as_given(build: Build) -> str:
+    """Of the file that a path or a URL names."""
+    return build.archive or build.sha256
+
 
 def _check_digest(actual: str, expected: str | None) -> None:
     if expected and actual != expected:
@@ -132,9 +179,3 @@ def _check_digest(actual: str, expected: str | None) -> None:
             f"has sha256 {actual}, but {expected} is expected",
             "get the right file, or change the spec if this one is meant",
         )
-
-
-def _refusal(source: BinarySource, problem: str, fix: str) -> Refusal:
-    # A URL's query may be a signature.
-    location = re.split(r"[?#]", source.location)[0] if source.kind == "url" else source.location
-    return Refusal(Problem(f"binary {location}", problem, fix))
