@@ -54,3 +54,17 @@ def installed(program, package):
     if os.environ.get("CI", "").lower() in ("true", "1"):
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
+
+
+def pretend_silo(file, release):
+    """MinIO, edited to call itself Silo of that day. It serves, and has all of MinIO's holes."""
+    content = minio().read_bytes()
+    for old, new in (
+        (b"\ndep\tgithub.com/minio/pkg", b"\ndep\tgithub.com/pgsty/pkg"),
+        (b"RELEASE.2025-01-20T14-49-07Z\0", f"RELEASE.{release}T00-00-00Z\0".encode()),
+    ):
+        assert old in content and len(old) == len(new)
+        content = content.replace(old, new)
+    file.write_bytes(content)
+    file.chmod(0o755)
+    return file

@@ -110,6 +110,28 @@ a downgrade is refused even after destroy:
   given: [versions: {release: new}, deploy, destroy a, versions: {release: old}]
   refused: [2024-12-18 is older than 2025-01-20]
 
+the move to Silo is for good:
+  tenants: {a: {like: one}}
+  given: [deploy, versions: {release: silo}]
+  changes:
+    - "a n1 downtime irreversible: restart the server: binary minio 2024-12-18 (ffff568520df) -> silo 2026-11-12
+      (c0fbeb5078d4), from MinIO to Silo, for good"
+
+even a later MinIO is refused once one node has run Silo:
+  tenants: {a: {like: four}}
+  given: [deploy, versions: {release: silo}, killed: {writes: 2, only: [n1]}, versions: {release: after silo}]
+  refused: [minio 2027-01-05, stay on Silo]
+
+MinIO is refused after Silo was destroyed:
+  tenants: {a: {like: one}}
+  given: [versions: {release: silo}, deploy, destroy a, versions: {release: after silo}]
+  refused: [stay on Silo]
+
+a move to Silo that was only staged can be dropped:
+  tenants: {a: {like: four}}
+  given: [deploy, versions: {release: silo}, killed: {writes: 1}, versions: {release: old}]
+  changes: []
+
 a stranded node is brought back with no outage:
   tenants: {a: {like: four}}
   given: [deploy, edit: {a: {env: {MINIO_X: "1"}}}, killed: {writes: 2, only: [n3]}, edit: {a: {env: null}}]

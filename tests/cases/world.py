@@ -30,6 +30,7 @@ GIB = 1024**3
 FLEET = "prod"
 HOSTS = (*(f"n{number}" for number in range(1, 13)), "edge", "edge2", "alpha", "bravo", "db7", "x")
 RELEASES = {"ancient": "2023-01-02", "old": "2024-12-18", "new": "2025-01-20"}
+RELEASES |= {"silo": "2026-11-12", "after silo": "2027-01-05"}
 
 ONE = {"topology": "standalone", "hosts": "n1", "drives": "/data"}
 FOUR = {"topology": "distributed", "hosts": ["n1", "n2", "n3", "n4"], "drives": "/d1"}
@@ -103,7 +104,8 @@ class World:
         authority = Authority(pem(f"{name} CA {self.versions['ca']}"), "HIDDEN-ca")
         secrets = TenantSecrets(f"id-{name}", 1, "HIDDEN-salt", root, root, authority, "HIDDEN-key")
         release = RELEASES[self.versions["release"]]
-        build = Build(digest(release), "x86_64", "minio", release)
+        product = "silo" if self.versions["release"] == "silo" else "minio"
+        build = Build(digest(release), "x86_64", product, release)
         layout = replace(layout, id=secrets.id, builds={build.cpu: build})
         addresses = {host: self.addresses[host] for host in layout.hosts}
         builds = dict.fromkeys(layout.nodes, build)

@@ -57,6 +57,16 @@ def old_unit_faults(name: str, observation: Observation) -> list[Problem]:
     ]
 
 
+def _has_run_silo(name: str, observation: Observation) -> bool:
+    """On any one host, as when the change was cut short. What was only ever staged has not run."""
+    return any(
+        build.product == "silo"
+        for found in observation.installed(name).values()
+        if found.services or found.newest_release or found.layout.deployment_id
+        for build in found.layout.builds.values()
+    )
+
+
 def release_faults(instance: Instance, observation: Observation) -> list[Problem]:
     tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
     ran = newest_release(tenant.name, observation)
@@ -67,6 +77,10 @@ def release_faults(instance: Instance, observation: Observation) -> list[Problem
             problems.append(
                 Problem(tenant.where("binary"), f"{build.label}: {fault}", "name another under `binary`")
             )
+        elif build.product == "minio" and _has_run_silo(tenant.name, observation):
+            problem = f"{build.label} may misread the data and rules that Silo has written for {tenant.name}"
+            fix = "stay on Silo. To leave it, copy the objects to a new tenant"
+            problems.append(Problem(tenant.where("binary"), problem, fix))
         elif ran and build.release and release_order(build.release) < release_order(ran):
             problems.append(
                 Problem(

@@ -28,6 +28,8 @@ def reasons(old: Generation, new: Generation) -> str:
         for name in sorted({*old.settings, *new.settings})
         if old.settings.get(name) != new.settings.get(name)
     ]
+    if old.build and new.build and (old.build.product, new.build.product) == ("minio", "silo"):
+        found.append("from MinIO to Silo, for good: s3fleet refuses the way back")
     moved = old.anchors.get("pools or addresses") != new.anchors.get("pools or addresses")
     if moved and old.ports == new.ports:  # the port is part of each address
         found.append("its pools or addresses change")
