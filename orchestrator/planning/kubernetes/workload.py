@@ -19,6 +19,9 @@ _CONFIG = "/etc/s3fleet"
 _USER = 1000
 # Time for every node's proxy to drop a pod from the Service, since the server does not drain.
 _LEAVE_SERVICE_SECONDS = 3
+# A sound server waits 10 s for a frozen peer before it answers its health check. With less patience than
+# that, one frozen pod takes every pod out of the Service.
+_READY_SECONDS = 15
 
 
 def secret_name(generation: str) -> str:
@@ -120,12 +123,12 @@ def _container(instance: Instance, pool: Pool, process: Process, generation: str
     engine, limits = engine_named(instance.tenant.engine), instance.tenant.limits
     assert process.build
 
-    def probe(path: str, period: int, failures: int) -> Json:
+    def probe(path: str, period: int, failures: int, timeout: int = 5) -> Json:
         request = {"path": path, "port": instance.layout.ports["s3"], "scheme": "HTTPS"}
         return {
             "httpGet": request,
             "periodSeconds": period,
-            "timeoutSeconds": 5,
+            "timeoutSeconds": timeout,
             "failureThreshold": failures,
         }
 
@@ -149,7 +152,8 @@ def _container(instance: Instance, pool: Pool, process: Process, generation: str
         "resources": {"limits": amounts},
         "startupProbe": probe(engine.liveness_path, 1, 600),
         "livenessProbe": probe(engine.liveness_path, 10, 6),
-        "readinessProbe": probe(engine.health_path, 2, 2),
+        # One failure is enough, or the frozen pod itself would get clients for twice as long.
+        "readinessProbe": probe(engine.health_path, 2, 1, _READY_SECONDS),
         "lifecycle": {"preStop": {"sleep": {"seconds": _LEAVE_SERVICE_SECONDS}}},
         "securityContext": {
             "allowPrivilegeEscalation": False,
