@@ -130,13 +130,19 @@ class Fleet:
                 self.__dict__.pop(stale, None)
 
     @cached_property
+    def accepting_holes(self) -> set[str]:
+        return {name for name, tenant in self.spec.tenants.items() if tenant.accept_known_holes}
+
+    @cached_property
     def hosts(self) -> Hosts:
         ssh = self._open.enter_context(
             Transport(self.spec, self._loaded, self.options.forks, self.reporter.detail)
         )
         if not self._places:
             return Hosts(ssh, self.spec.name, self._root)
-        channel = ClusterChannel(ssh, self.spec.name, self._places, self.options.timeout, self.reporter)
+        channel = ClusterChannel(
+            ssh, self.spec.name, self._places, self.accepting_holes, self.options.timeout, self.reporter
+        )
         return Hosts(self._open.enter_context(closing(channel)), self.spec.name, self._root)
 
     @cached_property

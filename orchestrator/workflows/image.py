@@ -8,7 +8,8 @@ from orchestrator.adapters.binaries import Binaries
 from orchestrator.adapters.oci import ARCHITECTURES, write_image
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.spec import BinarySource, Tenant
+from orchestrator.model.spec import Tenant
+from orchestrator.planning.kubernetes.images import REMEDY, exposure
 from orchestrator.state.files import writing
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.binaries import at_binary
@@ -49,7 +50,7 @@ def image(fleet: Fleet, out: Path, reference: str, cpu: str | None) -> None:
     supply = Binaries(fleet.spec.folder, engine.conda_package, engine.executable)
     pins = (layout.builds.get(cpu) for layout in fleet.lock.values() if layout.binary == tenant.binary)
     pinned = next(filter(None, pins), None)
-    if pinned is None and tenant.binary == BinarySource():
+    if pinned is None and (tenant.binary.kind, tenant.binary.location) == ("conda", "latest"):
         fleet.reporter.warn(
             "`conda: latest` is pinned only for hosts. Name a version, to build this image again."
         )
@@ -62,8 +63,11 @@ def image(fleet: Fleet, out: Path, reference: str, cpu: str | None) -> None:
                 tenant.where("binary"), "it is a script, and the image has no shell", "name the server itself"
             )
         )
-    if advisory := engine.advisory(build):
-        fleet.reporter.warn(advisory)
+    if engine.has_known_holes(build):
+        refused = f"{build.label} has known security holes, and `deploy` will refuse this image: {REMEDY}."
+        fleet.reporter.warn(exposure(tenant.name, accepted=True) if tenant.accept_known_holes else refused)
+    # The server prints the name that it is run by, and that is how a deploy tells an image's product.
+    name = "silo" if build.product == "silo" else engine.executable
     labels = {
         "org.opencontainers.image.version": build.release or "unknown",
         "s3fleet/binary-sha256": build.sha256,
@@ -72,7 +76,7 @@ def image(fleet: Fleet, out: Path, reference: str, cpu: str | None) -> None:
     with writing(out):
         try:
             with draft.open("wb") as stream:
-                digest = write_image(stream, reference, program, engine.executable, cpu, labels)
+                digest = write_image(stream, reference, program, name, cpu, labels)
             draft.replace(out)
         finally:
             draft.unlink(missing_ok=True)

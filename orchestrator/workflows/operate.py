@@ -8,6 +8,7 @@ from orchestrator.model.paths import SERVER
 from orchestrator.planning import goals
 from orchestrator.planning.converge.units import observed_units
 from orchestrator.planning.goals import Goal
+from orchestrator.planning.kubernetes.images import deployed_holes
 from orchestrator.planning.lifecycle import plan_stop, require_state
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
@@ -32,6 +33,10 @@ def stop(fleet: Fleet, name: str) -> None:
 def start(fleet: Fleet, name: str) -> None:
     if observation := survey_one(fleet, name):
         require_state(name, observation, "active", "stopped")
+        exposes = observation.state(name) == "stopped" and name not in fleet.accepting_holes
+        if exposes and (why := deployed_holes(name, observation)):
+            fix = "set `accept_known_holes: true` to start it, until you have deployed a Silo image"
+            raise Refusal(Problem(name, why, fix))
         _pursue(fleet, goals.as_deployed(name, observation), observation)
 
 

@@ -11,6 +11,7 @@ from orchestrator.model.health import Reading
 from orchestrator.model.observation import Observation
 from orchestrator.planning.assessment import assess, unprobed_state
 from orchestrator.planning.generations import Key
+from orchestrator.planning.kubernetes.images import deployed_holes, exposure
 from orchestrator.planning.wording import merged
 from orchestrator.state.certificates import expires
 from orchestrator.targets.parallel import in_parallel
@@ -113,6 +114,8 @@ def _report(fleet: Fleet, name: str, observation: Observation, readings: Mapping
         first_end = min(filter(None, ends), default=None)
         entry.update(summary(layout), **urls(layout, fleet.inventory), **assessment)
         entry["certificate_expires"] = first_end and first_end.strftime(_TIME)
+        if deployed_holes(name, observation):
+            fleet.reporter.warn(exposure(name, name in fleet.accepting_holes))
     if entry["state"] == "not-deployed":
         faults = [Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`")]
     fleet.outcome.fail(*faults)

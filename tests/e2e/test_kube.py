@@ -1,14 +1,18 @@
 """Cloud-scale tenants on a real cluster, deployed under the role in templates/kubernetes/rbac.yml."""
 
+import contextlib
 import copy
 import json
+import os
+import signal
 import socket
 import time
 
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.driver import s3_client
+from tests import binaries
+from tests.driver import Project, s3_client
 from tests.lab.kube import NEW_IMAGE, OLD_IMAGE
 from tests.lab.kube_project import KubeProject, cloud, pool
 from tests.lab.project import eventually, served_certificate
@@ -212,6 +216,105 @@ def test_objects_survive_a_power_cut(fleet):
     eventually(lambda: fleet.run("status", code=None).code == 0)
     intact()
     written_meanwhile()
+
+
+@full
+def test_one_frozen_server_leaves_the_other_three_in_the_service(fleet):
+    intact, others = fleet.fill(B, "frozen"), PODS[:3]
+    eventually(lambda: fleet.serving(B) == PODS)
+    [pid] = [pid for pid, env in fleet.processes(B).items() if env["HOSTNAME"] == "main-3"]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        # Its peers' checks are slow until they give up on it, which takes them 20 to 30 s.
+        seen, until = [], time.monotonic() + 35
+        while time.monotonic() < until:
+            seen.append(fleet.serving(B))
+            time.sleep(0.5)
+        assert seen[-1] == others and all(pods in (PODS, others) for pods in seen), seen
+        intact()
+        written_meanwhile = fleet.fill(B, "while-frozen", seed=1)
+    finally:
+        with contextlib.suppress(ProcessLookupError):  # its liveness check may have ended it
+            os.kill(pid, signal.SIGCONT)
+    eventually(lambda: fleet.serving(B) == PODS and fleet.status(B)["state"] == "healthy")
+    written_meanwhile()
+
+
+@full
+def test_a_server_that_its_peers_turn_away_gets_no_clients(fleet):
+    fleet.kubectl(B, "set", "env", "statefulset/main", "MINIO_BY_HAND=1")
+    fleet.kubectl(B, "delete", "pod", "main-3")
+
+    def has_started():
+        statuses = fleet.objects(B, "pods").get("main-3", {}).get("status", {}).get("containerStatuses", ())
+        return any(status["started"] for status in statuses)
+
+    eventually(has_started)
+    time.sleep(5)  # for two readiness checks
+    assert fleet.serving(B) == PODS[:3]
+    fleet.deploy("-t", B)
+    eventually(lambda: fleet.serving(B) == PODS)
+
+
+def test_known_holes_are_refused_unless_accepted(fleet):
+    assert f"{B}'s image has known security holes" in fleet.run("status", "-t", B).err
+    before = fleet.pods(B)
+    del fleet.tenants[B]["accept_known_holes"]
+    problem = said(fleet.deploy("-t", B, code=2))
+    assert "is minio 2025-01-20T14-49-07Z" in problem and "`accept_known_holes: true`" in problem
+    assert "s3fleet image" in fleet.run("status", "-t", B).err
+    assert fleet.pods(B) == before
+
+
+@pytest.fixture(scope="module")
+def undated_images(kube, tmp_path_factory):
+    """With tags that say nothing, so that only a trial can tell what they hold."""
+    project = Project(tmp_path_factory.mktemp("images"))
+    programs = {"minio": binaries.minio(), "silo": binaries.pretend_silo(project.folder / "s", "2026-11-12")}
+    for name, program in programs.items():
+        project.spec["defaults"] = {"binary": {"path": str(program)}}
+        project.save()
+        project.run("image", "--out", "image.tar", "--tag", f"kubelab.invalid/{name}:1")
+        kube.control("import-image", project.folder / "image.tar")
+    return [f"kubelab.invalid/{name}:1" for name in programs]
+
+
+@full
+def test_an_affected_image_is_found_by_its_trial_and_left_for_good(undated_images, scratch):
+    minio, silo = undated_images
+    scratch.tenants["t"] = tenant = cloud(minio, main=pool(1), accept_known_holes=False)
+    scratch.save()
+    assert "has not been tried" in scratch.run("plan").err
+    assert "known security holes; no server was changed" in said(scratch.deploy(code=1))
+    assert not scratch.objects("t", "statefulsets,pvc,secrets")
+
+    tenant["accept_known_holes"] = True
+    scratch.deploy()
+    intact = scratch.fill("t")
+    tenant["accept_known_holes"] = False  # as in a spec from before the key
+    scratch.save()
+    assert "is minio 2025-01-20" in scratch.run("plan", code=2).err
+    scratch.run("stop", "t", "--yes")
+    assert "accept_known_holes" in scratch.run("start", "t", "--yes", code=2).err
+    tenant["accept_known_holes"] = True
+    scratch.save()
+    scratch.run("start", "t", "--yes")
+
+    tenant["kubernetes"]["image"], tenant["accept_known_holes"] = silo, False
+    scratch.save()
+    assert "leaves MinIO for good" in scratch.run("plan").err
+    tenant["accept_known_holes"] = True  # or the deploy's own probe would find the stand-in out
+    scratch.deploy(DOWNTIME)
+    intact()
+    tenant["accept_known_holes"] = False
+    scratch.save()
+    assert "holes" not in scratch.run("plan", "--check").text + scratch.run("status").text
+
+    tenant["kubernetes"]["image"], tenant["accept_known_holes"] = minio, True
+    assert "stay on Silo" in said(scratch.deploy(DOWNTIME, code=1))
+    tenant["accept_known_holes"] = False
+    scratch.save()
+    scratch.run("destroy", "t", "--purge-data", "--yes")
 
 
 @full

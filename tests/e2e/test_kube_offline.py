@@ -3,14 +3,17 @@
 import hashlib
 import json
 import socket
+import tarfile
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
+from orchestrator.spec.load import load_spec
 from tests import binaries
 from tests.driver import Project
 from tests.lab.kube_project import cloud
+from tests.unit.test_binaries_packages import silo
 
 
 @pytest.fixture
@@ -28,6 +31,8 @@ def test_the_example_is_valid(tmp_path):
     project.run("init", "new", "--topology", "cloud-scale")
     said = project.run("validate", "-f", "new/fleet.yml").text
     assert "main: 4 pods" in said and "1 tenant on Kubernetes" in said
+    [tenant] = load_spec(tmp_path / "new/fleet.yml").tenants.values()
+    assert tenant.binary.package == "silo" and not tenant.accept_known_holes
 
 
 def test_via_must_name_a_host(project):
@@ -48,6 +53,31 @@ def test_render_writes_manifests_with_secrets_masked(project):
     assert list(found) == kinds.split()
     assert found["Secret"]["stringData"]["TOKEN"] == "<secret>" and "HIDDEN" not in text
     assert "MINIO_COMPRESSION_ENABLE: 'off'" in text  # bare, Kubernetes would read it as false
+
+
+def test_render_is_no_way_around_the_check_for_known_holes(project):
+    project.tenants["a"]["accept_known_holes"] = False
+    project.save()
+    assert "`accept_known_holes: true`" in project.run("render", "--out", "out", code=2).err
+    assert not (project.folder / "out").exists()
+    project.tenants["a"]["kubernetes"]["image"] = "r.example/undated:1"
+    project.save()
+    warned = project.run("render", "--out", "out").err
+    first_line = (project.folder / "out/a/manifests.yml").read_text().partition("\n")[0]
+    assert all("only `s3fleet deploy` checks its image" in text for text in (warned, first_line))
+
+
+@pytest.mark.parametrize(("release", "refused"), [("2026-11-12", False), ("2026-10-18", True)])
+def test_silo_is_packed_under_the_name_that_its_trial_must_print(project, release, refused):
+    (project.folder / "server").write_bytes(silo(release))
+    project.tenants["a"] |= {"binary": {"path": "server"}, "accept_known_holes": False}
+    project.save()
+    project.env["XDG_CACHE_HOME"] = str(project.folder / "cache")
+    warned = project.run("image", "--out", "image.tar", "--tag", "r.example/silo:1").err
+    assert ("`deploy` will refuse this image" in warned) is refused
+    with tarfile.open(project.folder / "image.tar") as tar:
+        [image] = json.load(tar.extractfile("manifest.json"))
+        assert json.load(tar.extractfile(image["Config"]))["config"]["Entrypoint"] == ["/usr/bin/silo"]
 
 
 def test_an_image_is_reproducible(project):

@@ -26,7 +26,8 @@ def pool(servers=4, **more):
 
 def cloud(image=NEW_IMAGE, kubernetes=None, main=None, **more):
     settings = {"image": image, **(kubernetes or {})}
-    return {"topology": "cloud-scale", "kubernetes": settings, "pools": {"main": main or pool()}, **more}
+    keys = {"topology": "cloud-scale", "kubernetes": settings, "pools": {"main": main or pool()}}
+    return {**keys, "accept_known_holes": True, **more}  # the lab's images are MinIO's
 
 
 class KubeProject(Project):
@@ -90,6 +91,10 @@ class KubeProject(Project):
 
     def environments(self, tenant):
         """Of the servers' processes, by pod."""
+        return {env["HOSTNAME"]: env for env in self.processes(tenant).values()}
+
+    def processes(self, tenant):
+        """Each server's environment, by its process id on this machine."""
         found = {}
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
@@ -97,8 +102,14 @@ class KubeProject(Project):
                 if command.startswith(b"/usr/bin/minio\0") and f".{self.name}-{tenant}.".encode() in command:
                     text = (process / "environ").read_text()
                     env = dict(entry.split("=", 1) for entry in text.split("\0") if entry)
-                    found[env["HOSTNAME"]] = env
+                    found[int(process.name)] = env
         return found
+
+    def serving(self, tenant):
+        """The pods that the Service sends clients to."""
+        slices = self.objects(tenant, "endpointslices")
+        listed = (each for name in slices if name.startswith("s3-") for each in slices[name]["endpoints"])
+        return sorted(each["targetRef"]["name"] for each in listed if each["conditions"]["ready"])
 
     def copy_state_to(self, other):
         shutil.copy(self.folder / "fleet.lock", other.folder)

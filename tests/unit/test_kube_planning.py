@@ -12,7 +12,7 @@ from orchestrator.model.inventory import Inventory
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.plan import Record
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
-from orchestrator.planning.kubernetes import drift, objects, pod_state, trial_pods, workload
+from orchestrator.planning.kubernetes import drift, images, objects, pod_state, trial_pods, workload
 from orchestrator.planning.kubernetes import manifest as manifests
 from orchestrator.planning.kubernetes.facts import RECORD, Snapshot
 from orchestrator.planning.kubernetes.layout import Neighbours, cloud_layout
@@ -155,8 +155,8 @@ def test_a_tenant_that_is_laid_out_again_frees_its_old_port_and_namespace(make, 
 
 
 def test_a_manifest_keeps_two_verified_generations_and_the_newest_release():
-    images = {"old": ["garage", "2.9.0"], "new": ["garage", "2.10.0"], "silent": []}
-    manifest = {"pools": {}, "images": images}
+    said = {"old": ["garage", "2.9.0"], "new": ["garage", "2.10.0"], "silent": []}
+    manifest = {"pools": {}, "images": said}
     for generation, image in (("g1", "old"), ("g2", "new"), ("g3", "silent")):
         assert manifests.downgrade(manifest, image) is None
         manifests.activate(manifest, "main", generation, image)
@@ -167,6 +167,37 @@ def test_a_manifest_keeps_two_verified_generations_and_the_newest_release():
     manifests.activate(manifest, "main", "g2", "new")
     manifests.verify(manifest)
     assert manifest["pools"] == {"main": {"active": "g2", "verified": "g2", "previous": None}}
+
+
+def test_minio_cannot_follow_silo_whatever_its_date():
+    said = {"silo": ["silo", "2026-11-12"], "minio": ["minio", "2027-01-05"], "silent": []}
+    manifest = {"pools": {}, "images": said}
+    assert not manifests.leaves_silo(manifest, "minio")  # Silo was only tried
+    manifests.activate(manifest, "main", "g1", "silo")
+    assert [image for image in said if manifests.leaves_silo(manifest, image)] == ["minio"]
+
+
+@pytest.mark.parametrize(
+    ("image", "said", "why"),
+    [
+        ("r/minio:1", ["minio", "2025-10-15T17-29-55Z"], "is minio 2025-10-15"),
+        ("r/silo:1", ["silo", "2026-10-18T00-00-00Z"], "is silo 2026-10-18"),
+        ("r/silo:2026-11-12", [], "does not name its release"),
+        ("r/silo:1", ["silo", "2026-11-12T00-00-00Z"], None),
+        # Not yet tried:
+        ("r:5000/minio:RELEASE.2025-01-20T14-49-07Z", None, "is older than the fixes"),
+        ("r/store:2026.10.18@sha256:abc", None, "is older than the fixes"),
+        ("r/store:2026.11.12", None, None),
+        ("r/2025-01-20/store-2025-01-20:1", None, None),
+    ],
+)
+def test_which_images_have_known_holes(image, said, why):
+    found = images.holes("minio", image, said)
+    assert why in found if why else found is None
+
+
+def test_readiness_outwaits_a_frozen_peer(make):
+    assert template(make())["spec"]["containers"][0]["readinessProbe"]["timeoutSeconds"] > 10
 
 
 def test_a_manifest_keeps_every_field_of_a_record(make):

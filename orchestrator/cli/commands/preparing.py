@@ -72,7 +72,7 @@ def lock(
     return run_on_fleet(call, lambda fleet: lock(fleet, upgrade), show_lock)
 
 
-@command(app, "s3fleet image --out minio.tar --tag registry.example/minio:2025-01-20")
+@command(app, "s3fleet image --out silo.tar --tag registry.example/silo:1")
 def image(
     call: Call,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the archive.")],

@@ -11,6 +11,7 @@ from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.spec import Spec
 from orchestrator.model.units import format_size
 from orchestrator.planning.kubernetes.checks import cluster_warnings
+from orchestrator.planning.kubernetes.images import image_faults
 
 # S3 signatures are refused beyond 15 minutes, between nodes too.
 MAX_CLOCK_SKEW = 300
@@ -29,6 +30,7 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
     by_host: dict[str, list[Instance]] = {}
     for instance in instances.values():
         if instance.layout.cluster:  # the scheduler checks its nodes
+            found.problems += image_faults(instance.tenant, observation)
             found.warnings += cluster_warnings(instance, observation)
             continue
         for host in instance.layout.hosts:

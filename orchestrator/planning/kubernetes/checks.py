@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from orchestrator.engines import engine_named
-from orchestrator.model.build import Build
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
+from orchestrator.planning.kubernetes.images import image_warnings
 from orchestrator.planning.kubernetes.objects import scale_policy, title
 
 
@@ -42,7 +42,4 @@ def cluster_warnings(instance: Instance, observation: Observation) -> Iterator[s
     image = instance.tenant.kubernetes.image.rpartition("/")[2]
     if ":" not in image or image.endswith(":latest"):
         yield f"{instance.tenant.name}'s image has no fixed tag, and its pods must all run one binary."
-    installed = facts.tenants.get(instance.tenant.name)
-    if installed and (seen := installed.images.get(instance.tenant.kubernetes.image)):
-        build = Build("", "", *seen)
-        yield from filter(None, [engine_named(instance.tenant.engine).advisory(build)])
+    yield from image_warnings(instance.tenant, observation)

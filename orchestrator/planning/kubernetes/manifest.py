@@ -37,3 +37,13 @@ def downgrade(manifest: Json, image: str) -> tuple[str, str] | None:
     if release and newest and release_order(release) < release_order(newest):
         return release, newest
     return None
+
+
+def leaves_silo(manifest: Json, image: str) -> bool:
+    """Whether the image is MinIO, for a tenant that has run Silo."""
+    products = {name: said[0] for name, said in manifest["images"].items() if said}
+    return (
+        bool(manifest.get("newest_release"))
+        and products.get(image) == "minio"
+        and "silo" in products.values()
+    )

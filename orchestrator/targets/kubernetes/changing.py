@@ -10,7 +10,7 @@ from orchestrator.model import cluster
 from orchestrator.model.events import Json
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import ENV, UNIT
-from orchestrator.planning.kubernetes import drift, pod_state, workload
+from orchestrator.planning.kubernetes import drift, images, pod_state, workload
 from orchestrator.planning.kubernetes import manifest as manifests
 from orchestrator.planning.kubernetes.facts import RECORD
 from orchestrator.planning.kubernetes.objects import title
@@ -28,8 +28,8 @@ def _put(space: Namespace, wanted: Json) -> None:
 class Change:
     """A pool shares one template, so activating a pod's generation does it for all their next starts."""
 
-    def __init__(self, space: Namespace, orders: Mapping[str, Json]) -> None:
-        self.space, self.orders = space, orders
+    def __init__(self, space: Namespace, orders: Mapping[str, Json], accepts_holes: bool) -> None:
+        self.space, self.orders, self.accepts_holes = space, orders, accepts_holes
         self.manifest = space.planned_manifest(next(iter(orders.values()))["revision"])
         self.before = space.snapshot("Pod", "Secret", "ResourceQuota")
         self.records = dict(self.before.records)
@@ -129,6 +129,13 @@ class Change:
             pods = (self.before.pod(host) for host in self.orders)
             nodes = {pod["spec"]["nodeName"] for pod in pods if pod and "nodeName" in pod["spec"]}
             self.manifest["images"][image] = check_image(self.space, record, nodes)
+        why = images.holes(layout_in(self.manifest).engine, image, self.manifest["images"][image])
+        if why and not self.accepts_holes:
+            raise ClusterError(f"{why}; no server was changed", images.REMEDY)
+        if manifests.leaves_silo(self.manifest, image):
+            problem = f"{image} is MinIO, which may misread the data and rules that Silo has written"
+            fix = "stay on Silo. To leave it, copy the objects to a new tenant"
+            raise ClusterError(f"{problem}; no server was changed", fix)
         if older := manifests.downgrade(self.manifest, image):
             release, newest = older
             problem = f"{image} is release {release}, older than {newest}, which may have rewritten the data"

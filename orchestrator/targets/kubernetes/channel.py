@@ -20,13 +20,13 @@ from orchestrator.targets.parallel import in_parallel
 Requests = Mapping[str, Json]
 
 
-def _apply(space: Namespace, requests: Requests) -> Json:
+def _apply(space: Namespace, requests: Requests, accepts_holes: bool) -> Json:
     name = space.paths.tenant
     leasing.renew(space, next(iter(requests.values())))
     errors = {}
     try:
         orders = {host: request["orders"][name] for host, request in requests.items()}
-        changing.Change(space, orders).carry_out()
+        changing.Change(space, orders, accepts_holes).carry_out()
     except ClusterError as error:
         errors[name] = {"problem": error.problem, "fix": error.fix, "where": name}
     return {"revisions": {name: space.revision()}, "errors": errors}
@@ -67,11 +67,12 @@ class ClusterChannel:
         ssh: Transport,
         fleet: str,
         places: Mapping[str, ClusterPlace],
+        accepting_holes: Collection[str],
         timeout: float,
         reporter: Reporter,
     ) -> None:
         self._ssh, self._fleet, self._places = ssh, fleet, places
-        self._timeout, self._reporter = timeout, reporter
+        self._accepting_holes, self._timeout, self._reporter = accepting_holes, timeout, reporter
         self._apis: dict[tuple[str | None, str | None], Api] = {}
         self._lock = threading.Lock()
 
@@ -104,9 +105,10 @@ class ClusterChannel:
         try:
             if request["op"] in _BY_POD:
                 return _BY_POD[request["op"]](space, requests)
-            reply = (
-                _apply(space, requests) if request["op"] == "apply" else _ONCE[request["op"]](space, request)
-            )
+            if request["op"] == "apply":
+                reply = _apply(space, requests, tenant in self._accepting_holes)
+            else:
+                reply = _ONCE[request["op"]](space, request)
         except ClusterError as error:
             return dict.fromkeys(requests, self._explained(tenant, error))
         # The pods share one reply, and what went wrong is to be said once.

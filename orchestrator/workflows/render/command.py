@@ -6,13 +6,16 @@ from pathlib import Path
 from urllib.parse import quote
 
 from orchestrator.model.build import Build
+from orchestrator.model.errors import refuse_if
 from orchestrator.model.generation import Instance
+from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
 from orchestrator.planning.generations import UNIT
+from orchestrator.planning.kubernetes.images import image_faults
 from orchestrator.planning.render import render_tenant
 from orchestrator.state.files import require_folder, write_atomically
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.render.manifests import cluster_manifests, tenant_manifests
+from orchestrator.workflows.render.manifests import UNCHECKED, cluster_manifests, tenant_manifests
 from orchestrator.workflows.steps.drafts import draft_layouts
 from orchestrator.workflows.steps.endpoints import peer_addresses
 
@@ -23,7 +26,12 @@ _TRUST = "The tenant's CA certificate goes here.\n"
 
 def render(fleet: Fleet, out: Path) -> None:
     require_folder(out)
-    for name, layout in draft_layouts(fleet).items():
+    layouts = draft_layouts(fleet)
+    in_pods = [fleet.spec.tenants[name] for name, layout in layouts.items() if layout.cluster]
+    refuse_if([fault for tenant in in_pods for fault in image_faults(tenant, Observation())])
+    if in_pods:
+        fleet.reporter.warn(UNCHECKED)
+    for name, layout in layouts.items():
         tenant, locked, paths = fleet.spec.tenants[name], fleet.lock.get(name), fleet.paths(name)
         if locked is None:
             fleet.reporter.warn(

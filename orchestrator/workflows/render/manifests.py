@@ -13,6 +13,8 @@ from orchestrator.planning.generations import ENV, UNIT, Generations
 from orchestrator.planning.kubernetes import objects, workload
 from orchestrator.resources import TEMPLATES
 
+UNCHECKED = "manifests.yml is for review: only `s3fleet deploy` checks its image for known security holes."
+
 
 def _as_yaml(documents: Iterable[Json]) -> str:
     writer, text = YAML(typ="safe", pure=True), io.StringIO()
@@ -40,7 +42,8 @@ def tenant_manifests(instance: Instance, generations: Generations) -> str:
         secret = workload.generation_secret(paths, layout, generation.id, {})
         found.append(_masked(secret, {**shown, workload.TRUST: generation.trust}))
         found.append(workload.stateful_set(paths, layout, pool, template))
-    return _as_yaml(filter(None, [*found, workload.resource_quota(paths, layout, template)]))
+    found += filter(None, [workload.resource_quota(paths, layout, template)])
+    return f"# {UNCHECKED}\n{_as_yaml(filter(None, found))}"
 
 
 def cluster_manifests() -> dict[str, str]:
