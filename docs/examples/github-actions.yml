@@ -1,4 +1,9 @@
 # Save as .github/workflows/s3fleet.yml, in the repository that holds fleet.yml.
+#
+# A branch can edit this file, so the repository's settings must keep the secrets from it:
+# 1. Protect `main`, so that it changes only by reviewed pull requests.
+# 2. Create the environment `production`, and limit its deployment branches to `main`.
+# 3. Add SSH_KEY and S3FLEET_PASSPHRASE to that environment, and not to the repository or organization.
 name: s3fleet
 
 on:
@@ -21,9 +26,38 @@ env:
   S3FLEET_SOURCE: git+https://git.example.com/YOUR-GROUP/s3fleet.git@YOUR-TAG
 
 jobs:
+  validate:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest # never the runner that deploys
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Install s3fleet
+        run: pip install "$S3FLEET_SOURCE"
+      - name: Validate
+        run: s3fleet validate
+
+  # A secret that this job sees, outside the environment, is one that every branch can read.
+  confined:
+    if: github.event_name != 'pull_request' && github.ref == 'refs/heads/main'
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    env:
+      EXPOSED: ${{ secrets.SSH_KEY != '' || secrets.S3FLEET_PASSPHRASE != '' }}
+    steps:
+      - name: Refuse secrets that every branch can read
+        if: env.EXPOSED == 'true'
+        run: |
+          echo "::error::Move SSH_KEY and S3FLEET_PASSPHRASE to the environment production, and replace them."
+          exit 1
+
   fleet:
-    # Pull requests from forks get no secrets.
-    if: github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository
+    if: github.event_name != 'pull_request' && github.ref == 'refs/heads/main'
+    needs: confined
+    environment: production
     runs-on: ubuntu-latest # or your own runner: it must reach the hosts over SSH
     timeout-minutes: 60
     steps:
@@ -40,12 +74,6 @@ jobs:
           umask 077
           mkdir -p ~/.ssh
           printf '%s\n' "$SSH_KEY" | tr -d '\r' > ~/.ssh/id_ed25519
-
-      - name: Plan
-        if: github.event_name == 'pull_request'
-        env:
-          S3FLEET_PASSPHRASE: ${{ secrets.S3FLEET_PASSPHRASE }}
-        run: s3fleet plan
 
       - name: Deploy, then smoke
         if: github.event_name == 'push'

@@ -1,6 +1,7 @@
 """The pipelines in docs/examples are well formed, and their commands do what docs/ci.md says."""
 
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,16 +10,51 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.binaries import actionlint
-from tests.driver import LocalProject
+from tests.driver import LocalProject, Project
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 GITHUB, GITLAB = EXAMPLES / "github-actions.yml", EXAMPLES / "gitlab-ci.yml"
 
 
 def github_commands(event):
-    steps = YAML(typ="safe").load(GITHUB)["jobs"]["fleet"]["steps"]
-    (step,) = (step for step in steps if step.get("if") == f"github.event_name == '{event}'")
+    jobs = YAML(typ="safe").load(GITHUB)["jobs"]
+    if event == "pull_request":
+        return jobs["validate"]["steps"][-1]["run"].splitlines()
+    (step,) = (step for step in jobs["fleet"]["steps"] if step.get("if") == f"github.event_name == '{event}'")
     return step["run"].splitlines()
+
+
+def test_on_github_only_the_environment_of_main_has_the_secrets():
+    workflow = YAML(typ="safe").load(GITHUB)
+    jobs = workflow.pop("jobs")
+    assert "secrets." not in str(workflow) and set(workflow["on"]) == {"pull_request", "push", "schedule"}
+    assert [name for name, job in jobs.items() if "secrets." in str(job)] == ["confined", "fleet"]
+    assert [name for name, job in jobs.items() if "environment" in job] == ["fleet"]
+    on_main = "github.event_name != 'pull_request' && github.ref == 'refs/heads/main'"
+    assert (jobs["fleet"]["if"], jobs["confined"]["if"], jobs["fleet"]["needs"]) == (
+        on_main,
+        on_main,
+        "confined",
+    )
+
+
+def test_on_gitlab_only_the_protected_branch_uses_the_secrets():
+    jobs = YAML(typ="safe").load(GITLAB)
+    for name in ("validate", "confined", "deploy", "drift"):
+        job = jobs["default"] | jobs.get(jobs[name].get("extends"), {}) | jobs[name]
+        protected = all(rule["if"].endswith('&& $CI_COMMIT_REF_PROTECTED == "true"') for rule in job["rules"])
+        uses_key = "SSH_KEY" in str(job["before_script"] + job["script"])
+        assert protected == uses_key == (name in ("deploy", "drift"))
+
+
+def test_a_pull_request_needs_no_passphrase_and_reaches_no_host(tmp_path):
+    stored = Path(__file__).parents[1] / "formats/v1/prod"
+    project = Project(tmp_path)
+    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
+    project.env = {"S3FLEET_PASSPHRASE": None}
+    (command,) = github_commands("pull_request")
+    assert command == "s3fleet validate" and any(tmp_path.glob("fleet.secrets/*.vault"))
+    project.run(*shlex.split(command)[1:])
 
 
 def test_actionlint_accepts_the_github_workflow():
@@ -28,7 +64,7 @@ def test_actionlint_accepts_the_github_workflow():
 
 def test_gitlab_runs_the_same_commands():
     jobs = YAML(typ="safe").load(GITLAB)
-    for job, event in {"plan": "pull_request", "deploy": "push", "drift": "schedule"}.items():
+    for job, event in {"validate": "pull_request", "deploy": "push", "drift": "schedule"}.items():
         assert jobs[job]["script"] == github_commands(event)
     assert jobs["deploy"]["script"][-1].endswith(jobs["deploy"]["artifacts"]["reports"]["junit"])
 
