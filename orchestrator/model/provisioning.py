@@ -68,8 +68,12 @@ def opens_bucket(statement: Document) -> bool:
 
 def with_public_read(statements: Iterable[Document], bucket: str, public: bool) -> list[Document]:
     """The statements, with anonymous access exactly as declared and everything else as it was."""
-    kept = [each for each in statements if not opens_bucket(each) and each.get("Sid") != PUBLIC_READ_SID]
+    kept = [each for each in statements if not opens_bucket(each) and not is_ours(each)]
     return [*kept, public_read_statement(bucket)] if public else kept
+
+
+def is_ours(statement: Document) -> bool:
+    return statement.get("Sid") == PUBLIC_READ_SID
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,8 @@ class Provisioned:
     buckets: Mapping[str, LiveBucket] = field(default_factory=dict)  # the declared ones that exist
     users: Mapping[str, LiveUser] = field(default_factory=dict)  # by label
     retired: tuple[RetiredPolicy, ...] = ()
+    # Among them is every other bucket that has s3fleet's rule or statement. Only those two are read.
+    undeclared: Mapping[str, LiveBucket] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -136,6 +142,13 @@ class SetExpiry:
 class SetPublicRead:
     bucket: str
     public: bool
+
+
+@dataclass(frozen=True)
+class WithdrawPublicRead:
+    """Removes s3fleet's own statement, and no other."""
+
+    bucket: str
 
 
 @dataclass(frozen=True)
@@ -172,7 +185,7 @@ class RemovePolicy:
     name: str
 
 
-BucketStep = CreateBucket | SetVersioning | SetQuota | SetExpiry | SetPublicRead
+BucketStep = CreateBucket | SetVersioning | SetQuota | SetExpiry | SetPublicRead | WithdrawPublicRead
 UserStep = PutPolicy | PutUser | ConfineUser | RemoveUser | RemovePolicy
 Step = BucketStep | UserStep
 

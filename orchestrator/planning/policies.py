@@ -20,6 +20,8 @@ _WRITE_OBJECTS = (
     "s3:PutObject",
     "s3:PutObjectTagging",
 )
+# MinIO 2025-01-20 asks for no right to send this header, and even `OFF` cancels a bucket's default retention.
+_SENDS_LEGAL_HOLD = {"Null": {"s3:object-lock-legal-hold": False}}
 
 
 def user_policy(user: UserSpec) -> Document:
@@ -27,24 +29,19 @@ def user_policy(user: UserSpec) -> Document:
         statements = as_list(user.policy.get("Statement", ()))
         return {"Version": POLICY_VERSION, **user.policy, "Statement": statements}
     readable, writable = sorted({*user.read, *user.read_write}), sorted(set(user.read_write))
-    grants = (
-        (_READ_BUCKET, readable, ""),
-        (_READ_OBJECTS, readable, "/*"),
-        (_WRITE_BUCKET, writable, ""),
-        (_WRITE_OBJECTS, writable, "/*"),
-    )
-    return {
-        "Version": POLICY_VERSION,
-        "Statement": [
-            {
-                "Effect": "Allow",
-                "Action": list(actions),
-                "Resource": [f"arn:aws:s3:::{bucket}{suffix}" for bucket in buckets],
-            }
-            for actions, buckets, suffix in grants
-            if buckets
-        ],
-    }
+    statements = [
+        _statement("Allow", _READ_BUCKET, readable, ""),
+        _statement("Allow", _READ_OBJECTS, readable, "/*"),
+        _statement("Allow", _WRITE_BUCKET, writable, ""),
+        _statement("Allow", _WRITE_OBJECTS, writable, "/*"),
+        _statement("Deny", ("s3:PutObject",), writable, "/*") | {"Condition": _SENDS_LEGAL_HOLD},
+    ]
+    return {"Version": POLICY_VERSION, "Statement": [each for each in statements if each["Resource"]]}
+
+
+def _statement(effect: str, actions: tuple[str, ...], buckets: list[str], suffix: str) -> dict[str, Any]:
+    resources = [f"arn:aws:s3:::{bucket}{suffix}" for bucket in buckets]
+    return {"Effect": effect, "Action": list(actions), "Resource": resources}
 
 
 def meaning(policy: Document) -> frozenset[object]:

@@ -8,7 +8,6 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.plan import Change
 from orchestrator.model.provisioning import (
     METRICS,
-    PUBLIC_READ_SID,
     ConfineUser,
     CreateBucket,
     LiveBucket,
@@ -25,6 +24,8 @@ from orchestrator.model.provisioning import (
     SetQuota,
     SetVersioning,
     Step,
+    WithdrawPublicRead,
+    is_ours,
     keys_by_label,
     opens_bucket,
     policy_name,
@@ -48,9 +49,11 @@ def plan_provisioning(tenant: Tenant, secrets: TenantSecrets, live: Provisioned 
     users = ({METRICS: _METRICS_USER} if can.policies else {}) | dict(sorted(tenant.users.items()))
     keys = keys_by_label(secrets)
 
-    # Revoking comes first, so that a later step that the server refuses cannot hold it up.
+    # Users are revoked before anything is granted.
     departed = [old for old in live.retired if old.label not in users and old.access_key]
     edits = [_edit(f"remove {user_title(old.label)}", *_retire(old), reversible=False) for old in departed]
+    for name, left in sorted(live.undeclared.items()):
+        edits += _departed_bucket_edits(name, left)
     for name, bucket in sorted(tenant.buckets.items()):
         found = live.buckets.get(name)
         edits += _bucket_edits(name, bucket, found) if found else [_new_bucket(name, bucket)]
@@ -64,15 +67,22 @@ def plan_provisioning(tenant: Tenant, secrets: TenantSecrets, live: Provisioned 
         if not old.access_key and not old.borrowed
     ]
 
-    # Policies go last: one that is in use cannot be removed, and its name is the only trace of its key.
-    unordered = (step for _, own_steps in edits for step in own_steps)
-    steps = tuple(sorted(unordered, key=lambda step: isinstance(step, RemovePolicy)))
+    steps = tuple(sorted((step for _, own_steps in edits for step in own_steps), key=_turn))
     return ProvisioningPlan(
         changes=tuple(change for change, _ in edits),
         steps=steps,
         problems=(*_lock_problems(tenant, live), *_policy_problems(tenant)),
         warnings=tuple(_warnings(steps, live, can)),
     )
+
+
+def _turn(step: Step) -> int:
+    match step:
+        case WithdrawPublicRead() | SetPublicRead(public=False) | SetExpiry(days=None):
+            return 0  # so that no step that the server refuses can hold these up
+        case RemovePolicy():
+            return 2  # one that is in use cannot be removed, and its name is the only trace of its key
+    return 1
 
 
 def _edit(what: str, *steps: Step, reversible: bool = True) -> _Edit:
@@ -97,6 +107,19 @@ def _new_bucket(name: str, bucket: BucketSpec) -> _Edit:
     )
 
 
+def _departed_bucket_edits(name: str, live: LiveBucket) -> Iterator[_Edit]:
+    """Its quota, versioning and lock stay: they protect data, and bear no mark of who set them."""
+    undone: dict[str, Step] = {}
+    if any(map(is_ours, live.statements)):
+        undone["end its public read"] = WithdrawPublicRead(name)
+    if live.expire_days is not None:
+        undone["stop expiring its objects"] = SetExpiry(name, None)
+    if undone:
+        yield _edit(
+            f"bucket {name} left the spec: {' and '.join(undone)}; the objects stay", *undone.values()
+        )
+
+
 def _bucket_edits(name: str, bucket: BucketSpec, live: LiveBucket) -> Iterator[_Edit]:
     if not live.object_lock and bucket.versioning != (live.versioning == "enabled"):
         yield _edit(
@@ -111,7 +134,7 @@ def _bucket_edits(name: str, bucket: BucketSpec, live: LiveBucket) -> Iterator[_
         yield _expiry_edit(name, bucket.expire_days, live)
     wanted = with_public_read(live.statements, name, bucket.public_read)
     if meaning({"Statement": wanted}) != meaning({"Statement": live.statements}):
-        by_hand = any(opens_bucket(each) and each.get("Sid") != PUBLIC_READ_SID for each in live.statements)
+        by_hand = any(opens_bucket(each) and not is_ours(each) for each in live.statements)
         if not bucket.public_read:
             what = f"close bucket {name} to anonymous access"
         elif any(map(opens_bucket, live.statements)):
@@ -195,6 +218,10 @@ def _warnings(steps: tuple[Step, ...], live: Provisioned, can: Capabilities) -> 
     for step in steps:
         if isinstance(step, SetQuota) and step.size and not can.prompt_quotas:
             yield f"the quota of bucket {step.bucket} lags: writes pass it until the server's next usage scan"
+        if isinstance(step, WithdrawPublicRead) and any(
+            opens_bucket(each) and not is_ours(each) for each in live.undeclared[step.bucket].statements
+        ):
+            yield f"bucket {step.bucket} stays open to anonymous callers, by a statement added by hand"
     for old in live.retired:
         if old.borrowed:
             yield f"policy {old.name} is kept, because it was attached by hand to another user or group"

@@ -12,6 +12,7 @@ from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.provisioning import policy_name
 from orchestrator.model.spec import BucketSpec, UserSpec
+from orchestrator.planning.policies import user_policy
 from orchestrator.planning.provisioning import plan_provisioning
 from orchestrator.state.generate import new_keys
 from tests.minio_server import ADMIN, RELEASES, running_minio, tenant_with
@@ -92,7 +93,7 @@ def test_a_new_tenant_gets_everything_and_a_second_look_is_cheap(server, logs, m
     monkeypatch.setattr(Client, "send", lambda *args, **more: requests.append(args[1]) or send(*args, **more))
     monkeypatch.setattr("minio.crypto._generate_key", lambda *_: pytest.fail("an encrypted call"))
     assert server.plan(tenant, secrets).steps == ()
-    assert requests == ["GET"] * 17
+    assert requests == ["GET"] * 18
 
 
 def test_case_17_an_edited_policy_applies_and_a_deleted_user_comes_back(server, logs):
@@ -120,9 +121,91 @@ def test_case_18_a_reader_is_confined_and_a_bucket_that_leaves_stays(server, log
     assert status(server, audit, "GET", f"/{logs}/a") == 200
     for method, path in [("PUT", f"/{logs}/b"), ("DELETE", f"/{logs}/a"), ("GET", f"/{other}/a")]:
         assert status(server, audit, method, path) == 403
-    assert server.converge(tenant_with({logs: BucketSpec()}, users), secrets) == []
+    assert server.converge(tenant_with({logs: BucketSpec()}, users), secrets) == [
+        f"bucket {other} left the spec: stop expiring its objects; the objects stay"
+    ]
     assert status(server, secrets.root, "GET", f"/{other}/a") == 200
-    assert server.client.s3.get_bucket_lifecycle_configuration(Bucket=other)["Rules"]
+
+
+@pytest.mark.parametrize("can_export", [True, False])
+def test_a_bucket_that_leaves_is_closed_and_keeps_what_others_set(server, logs, monkeypatch, can_export):
+    s3, paths, request = server.client.s3, [], Client.request
+    server.converge(tenant_with({logs: BucketSpec(True, public_read=True, expire_days=7)}), server.secrets)
+    s3.create_bucket(Bucket=f"client{logs}")
+    for key in ("private", "shared/a"):
+        s3.put_object(Bucket=logs, Key=key, Body=b"a")
+    policy = json.loads(s3.get_bucket_policy(Bucket=logs)["Policy"])
+    policy["Statement"].append(allow("s3:GetObject", f"{logs}/shared/*", Principal="*"))
+    s3.put_bucket_policy(Bucket=logs, Policy=json.dumps(policy))
+
+    def noted(client, method, path, *more, **options):
+        paths.append(path)
+        if not can_export:
+            path = path.replace("export-bucket-metadata", "unknown-to-this-release")
+        return request(client, method, path, *more, **options)
+
+    monkeypatch.setattr(Client, "request", noted)
+    assert "stays open" in server.plan(tenant_with(), server.secrets).warnings[0]
+    assert (f"/client{logs}" in paths) != can_export
+    assert server.converge(tenant_with(), server.secrets) == [
+        f"bucket {logs} left the spec: end its public read and stop expiring its objects; the objects stay"
+    ]
+    assert [status(server, None, "GET", f"/{logs}/{key}") for key in ("private", "shared/a")] == [403, 200]
+    assert status(server, server.secrets.root, "GET", f"/{logs}", {"lifecycle": ""}) == 404
+    assert s3.get_bucket_versioning(Bucket=logs)["Status"] == "Enabled"
+
+
+def test_a_writer_sets_no_hold_or_retention_and_gets_the_bucket_s_default(server, logs):
+    tenant = tenant_with({logs: BucketSpec(True, True)}, {"app": UserSpec(read_write=(logs,))})
+    secrets, s3 = with_users(server, "app"), server.client.s3
+    server.converge(tenant, secrets)
+    keys, granted = secrets.users["app"], user_policy(tenant.users["app"])
+    released = {**granted, "Statement": [each for each in granted["Statement"] if each["Effect"] == "Allow"]}
+    sdk(server.client).policy_add(policy_name("app", keys.access_key), policy=released)
+    assert server.converge(tenant, secrets) == ["user app: update its policy"]
+    default = {
+        "ObjectLockEnabled": "Enabled",
+        "Rule": {"DefaultRetention": {"Mode": "GOVERNANCE", "Days": 1}},
+    }
+    s3.put_object_lock_configuration(Bucket=logs, ObjectLockConfiguration=default)
+    app = server.client.with_keys(keys)
+
+    def writes(headers):
+        replies = (
+            app.request(
+                "PUT", f"/{logs}/a", body=b"a", headers={**headers, "Content-MD5": content_md5(b"a")}
+            ),
+            app.request("PUT", f"/{logs}/b", headers={**headers, "x-amz-copy-source": f"/{logs}/a"}),
+            app.request("POST", f"/{logs}/c", {"uploads": ""}, headers=headers),
+        )
+        return [reply.status for reply in replies]
+
+    assert writes({}) == [200] * 3
+    assert [s3.head_object(Bucket=logs, Key=key)["ObjectLockMode"] for key in "ab"] == ["GOVERNANCE"] * 2
+    for value in ("ON", "OFF", ""):
+        assert writes({"x-amz-object-lock-legal-hold": value}) == [403] * 3
+    until = {
+        "x-amz-object-lock-mode": "COMPLIANCE",
+        "x-amz-object-lock-retain-until-date": "2999-01-01T00:00:00Z",
+    }
+    assert writes(until) == [403] * 3
+    for setting in (
+        "policy",
+        "lifecycle",
+        "versioning",
+        "object-lock",
+        "tagging",
+        "encryption",
+        "notification",
+    ):
+        headers = {"Content-MD5": content_md5(b"x")}
+        assert app.request("PUT", f"/{logs}", {setting: ""}, body=b"x", headers=headers).status == 403
+    with pytest.raises(ProbeError, match="403"), app.attempt():
+        app.s3.put_object_legal_hold(Bucket=logs, Key="a", LegalHold={"Status": "ON"})
+    longer = {"Mode": "GOVERNANCE", "RetainUntilDate": "2999-01-01"}
+    with pytest.raises(ProbeError), app.attempt():
+        app.s3.put_object_retention(Bucket=logs, Key="a", Retention=longer)
+    assert s3.head_object(Bucket=logs, Key="a")["ObjectLockRetainUntilDate"].year < 2999
 
 
 def test_case_19_a_quota_is_set_with_a_warning_and_can_be_lifted(server, logs):

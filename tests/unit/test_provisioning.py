@@ -16,6 +16,8 @@ from orchestrator.model.provisioning import (
     RemovePolicy,
     RemoveUser,
     RetiredPolicy,
+    SetPublicRead,
+    WithdrawPublicRead,
     opens_bucket,
     policy_label,
     policy_name,
@@ -149,6 +151,13 @@ def test_a_user_without_keys_yet_can_be_planned():
 def test_access_is_revoked_first_and_its_trace_removed_last():
     steps = plan(tenant(buckets={"b": BucketSpec()}), retired=(OLD_APP,)).steps
     assert steps == (RemoveUser("app", "OLDKEY"), CreateBucket("b", False), RemovePolicy("app", OLD_APP.name))
+
+
+def test_buckets_are_closed_before_any_step_that_the_server_may_refuse():
+    public = LiveBucket(statements=(public_read_statement("b"),))
+    live = Provisioned({"b": public}, {METRICS: METRICS_USER}, (), {"left": public, "theirs": LiveBucket()})
+    steps = plan_provisioning(tenant(buckets={"a": BucketSpec(), "b": BucketSpec()}), SECRETS, live).steps
+    assert steps == (WithdrawPublicRead("left"), SetPublicRead("b", False), CreateBucket("a", False))
 
 
 def test_a_foreign_policy_is_not_taken_for_ours():

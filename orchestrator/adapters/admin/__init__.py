@@ -53,7 +53,7 @@ class Admin(Protocol):
         """Tells every node that it is over. Does nothing if one is under way."""
 
     def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
-        """The declared buckets and the managed users, as the server has them. Writes nothing."""
+        """The buckets and users that are declared, or that bear s3fleet's marks. Writes nothing."""
 
     def provision(self, client: Client, plan: ProvisioningPlan, secrets: TenantSecrets) -> None:
         """Carries out the plan's steps. After an interruption, the same plan or a new one finishes."""

@@ -124,7 +124,17 @@ def read(client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
         if (label := policy_label(key["name"]))
         and access_key not in {own.access_key for own in current.values()}
     ]
-    return Provisioned(buckets, users, tuple(retired))
+    return Provisioned(buckets, users, tuple(retired), _undeclared(client, tenant))
+
+
+def _undeclared(client: Client, tenant: Tenant) -> dict[str, LiveBucket]:
+    """A bucket that was ever declared has a global name and root for an owner. Clients' own lack the name."""
+    known, found = {*tenant.buckets, PROBE_BUCKET}, {}
+    for bucket in _key(client, client.access.keys.access_key)["buckets"]:
+        names = bucket["globalAliases"]
+        if names and known.isdisjoint(names) and bucket["permissions"]["owner"]:
+            found[min(names)] = LiveBucket(expire_days=expiry.read(client, min(names), versions=False))
+    return found
 
 
 def _user(client: Client, label: str, keys: Keys) -> LiveUser:

@@ -60,7 +60,9 @@ class MinioAdmin:
                     live[name] = bucket
         with client.attempt("users", ADMIN_TIMEOUT):
             current, retired = users.read(client, tenant, secrets)
-        return Provisioned(live, current, retired)
+        with client.attempt("undeclared buckets", ADMIN_TIMEOUT):
+            undeclared = buckets.read_undeclared(client, tenant.buckets)
+        return Provisioned(live, current, retired, undeclared)
 
     def provision(self, client: Client, plan: ProvisioningPlan, secrets: TenantSecrets) -> None:
         for step in plan.steps:

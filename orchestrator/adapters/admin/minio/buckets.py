@@ -1,6 +1,10 @@
 """Reads and changes one bucket's settings."""
 
+import io
 import json
+import zipfile
+import zlib
+from collections.abc import Collection
 
 from orchestrator.adapters.admin import expiry
 from orchestrator.adapters.admin.bucket_settings import read_setting, write_setting
@@ -8,7 +12,9 @@ from orchestrator.adapters.admin.minio.api import call
 from orchestrator.adapters.s3.client import Client, parse_xml
 from orchestrator.adapters.s3.probe import create_bucket
 from orchestrator.model.provisioning import (
+    EXPIRY_RULE,
     POLICY_VERSION,
+    PUBLIC_READ_SID,
     BucketStep,
     CreateBucket,
     Document,
@@ -17,8 +23,11 @@ from orchestrator.model.provisioning import (
     SetPublicRead,
     SetQuota,
     SetVersioning,
+    WithdrawPublicRead,
+    is_ours,
     with_public_read,
 )
+from orchestrator.model.spec import PROBE_BUCKET
 
 
 def read(client: Client, bucket: str) -> LiveBucket | None:
@@ -38,6 +47,38 @@ def read(client: Client, bucket: str) -> LiveBucket | None:
     )
 
 
+def read_undeclared(client: Client, declared: Collection[str]) -> dict[str, LiveBucket]:
+    listed = (bucket.findtext("Name") or "" for bucket in parse_xml(client.fetch("GET", "/")).iter("Bucket"))
+    names = set(listed) - {*declared, PROBE_BUCKET}
+    return {
+        name: LiveBucket(
+            expire_days=expiry.read(client, name, versions=True),
+            statements=tuple(_policy(client, name)["Statement"]),
+        )
+        for name in (names - _unmarked(client) if names else ())
+    }
+
+
+def _unmarked(client: Client) -> set[str]:
+    """The buckets with neither s3fleet's rule nor its statement, in one request however many there are.
+
+    Empty if the server cannot export their settings, as an old adopted release cannot.
+    """
+    marks = {"policy.json": PUBLIC_READ_SID.encode(), "lifecycle.xml": EXPIRY_RULE.encode()}
+    reply = client.request("GET", "/minio/admin/v3/export-bucket-metadata")
+    exported, marked = set(), set()
+    try:
+        with zipfile.ZipFile(io.BytesIO(reply.body if reply.status == 200 else b"")) as archive:
+            for path in archive.namelist():
+                bucket, _, file = path.partition("/")
+                exported.add(bucket)
+                if file in marks and marks[file] in archive.read(path):
+                    marked.add(bucket)
+    except (zipfile.BadZipFile, zlib.error):
+        return set()
+    return exported - marked
+
+
 def apply(client: Client, step: BucketStep) -> None:
     # Rules and statements are read again here, so that ones added since the plan are kept.
     match step:
@@ -54,9 +95,15 @@ def apply(client: Client, step: BucketStep) -> None:
             expiry.write(client, bucket, days, versions=True)
         case SetPublicRead(bucket, public):
             policy = _policy(client, bucket)
-            statements = with_public_read(policy["Statement"], bucket, public)
-            body = json.dumps({**policy, "Statement": statements}).encode()
-            write_setting(client, bucket, "policy", body if statements else None)
+            _write_policy(client, bucket, policy, with_public_read(policy["Statement"], bucket, public))
+        case WithdrawPublicRead(bucket):
+            policy = _policy(client, bucket)
+            _write_policy(client, bucket, policy, [each for each in policy["Statement"] if not is_ours(each)])
+
+
+def _write_policy(client: Client, bucket: str, policy: Document, statements: list[Document]) -> None:
+    body = json.dumps({**policy, "Statement": statements}).encode()
+    write_setting(client, bucket, "policy", body if statements else None)
 
 
 def _policy(client: Client, bucket: str) -> Document:
