@@ -18,6 +18,7 @@ UNIT = "unit"
 ENV = "env"
 GUARD_INPUT = "start.json"
 
+DOMAIN = "domain"
 _REGION = "S3 region"  # among the settings, where the space keeps it apart from any variable
 _SECRET_NAME = re.compile(r"SECRET|PASSW|TOKEN|_KEY$|CONNECTION_STRING|_DSN", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
@@ -44,6 +45,8 @@ def settings(instance: Instance, process: Process, masked: dict[str, str]) -> di
         found["binary"] = process.build.label
     if process.role == SERVER:
         found[_REGION] = instance.tenant.region
+        if instance.tenant.domain:
+            found[DOMAIN] = instance.tenant.domain
     limits = instance.tenant.limits
     if process.limited and limits.memory:
         found["memory limit"] = format_size(limits.memory)

@@ -13,7 +13,7 @@ from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Record
 from orchestrator.model.secrets import ServerTls
 from orchestrator.planning.checks.drives import blank_drives
-from orchestrator.planning.generations import Generations
+from orchestrator.planning.generations import DOMAIN, Generations
 from orchestrator.planning.kubernetes.objects import scale_policy, surroundings
 from orchestrator.planning.records import record_for, standing_record
 from orchestrator.planning.render import render_tenant
@@ -137,6 +137,12 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
         finished = now.trust and old.trust != now.trust and not unverified
         if old.trust and (finished or not served <= pem_blocks(old.trust)):
             crossed.append("CA")
+        if not unverified and DOMAIN in now.settings and now.settings[DOMAIN] != old.settings.get(DOMAIN):
+            problem = (
+                f"its certificate would go on covering *.{now.settings[DOMAIN]}, "
+                "and clients of those names would write to the wrong bucket"
+            )
+            raise Refusal(Problem(name, problem, "change `domain` in the spec, and deploy"))
         if crossed:
             problem = f"the last change replaced its {' and '.join(crossed)}, which cannot be undone"
             raise Refusal(Problem(name, problem, "roll forward: correct the spec, and deploy"))

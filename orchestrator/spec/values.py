@@ -154,16 +154,14 @@ def tls_name(text: str) -> str:
 
 def domain(text: str) -> str:
     host = text.lower().removesuffix(".")
-    if host in ("true", "false", "yes", "no", "on", "off"):
-        raise Invalid("`domain` is not a switch", "write a DNS name such as s3.example.com, or `none`")
-    if (
+    if host != NO_DOMAIN and (
         len(host) > 189  # leaves room for the longest bucket name
-        or not re.fullmatch(rf"({_DNS_LABEL}\.)*{_DNS_LABEL}", host)
+        or not re.fullmatch(rf"({_DNS_LABEL}\.)+{_DNS_LABEL}", host)  # clients ignore the likes of *.lan
         or host.rpartition(".")[2].isdigit()
     ):
         raise Invalid(
             f"{quoted(text)} is not a domain",
-            "write one ASCII name without scheme, port or `*.`, such as s3.example.com, or `none`",
+            "write `none`, or one ASCII name with a dot and no scheme, port or `*.`: s3.example.com",
         )
     return host
 

@@ -118,6 +118,12 @@ def names_in(certificate: x509.Certificate) -> list[Name]:
     ]
 
 
+def dns_names(pem: str) -> list[str]:
+    """Of the first certificate, which must be readable."""
+    names = names_in(x509.load_pem_x509_certificate(pem.encode()))
+    return [name.value for name in names if isinstance(name, x509.DNSName)]
+
+
 def listed(names: Iterable[Name]) -> str:
     return ", ".join(str(name.value) for name in names)
 

@@ -3,6 +3,7 @@
 import io
 import os
 import signal
+import socket
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from tests.driver import LocalProject, s3_client
 from tests.lab.project import eventually, served_certificate
 
 PART = 5 * 1024**2
+DOMAIN = "s3.acme.example"
 
 
 @pytest.fixture(scope="module", params=sorted(ENGINES))
@@ -27,6 +29,7 @@ def project(request, tmp_path_factory):
             "engine": request.param,
             "binary": {"path": str(getattr(binaries, request.param)())},
             "region": "eu-west-1",
+            "domain": DOMAIN,
             "buckets": {"logs": {"expire_days": 3}, "site": {}, "small": {"quota": "1MiB"}},
             "users": {"app": {"read_write": ["logs"], "read": ["site"]}},
         }
@@ -58,6 +61,25 @@ def test_it_is_healthy_passes_smoke_and_needs_no_second_deploy(project):
     checks = project.run("smoke", "--json").json["tenants"]["acme"]["checks"]
     skipped = [check["name"] for check in checks if check["result"] == "skipped"]
     assert skipped == ([] if project.can.tags else ["tags"])
+    assert "virtual host" in [check["name"] for check in checks]
+
+
+def test_a_virtual_host_client_reaches_the_bucket_that_it_names(project, monkeypatch):
+    resolve, asked = socket.getaddrinfo, set()
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, *more: asked.add(host) or resolve("127.0.0.1", *more)
+    )
+    keys = project.credentials("acme")
+    endpoint = f"https://{DOMAIN}:{keys['endpoint'].rpartition(':')[2]}"
+    s3 = s3_client(keys, endpoint, s3={"addressing_style": "virtual"})
+    s3.put_object(Bucket="logs", Key="site/x.txt", Body=b"private")
+    assert asked == {f"logs.{DOMAIN}"}
+    assert [item["Key"] for item in s3.list_objects_v2(Bucket="logs")["Contents"]] == ["site/x.txt"]
+    assert project.root.get_object(Bucket="logs", Key="site/x.txt")["Body"].read() == b"private"
+    assert not works(project.root.head_object, Bucket="site", Key="x.txt")
+    s3.create_bucket(Bucket="with.dots", CreateBucketConfiguration={"LocationConstraint": "eu-west-1"})
+    s3.put_object(Bucket="with.dots", Key="a", Body=b"a")
+    assert f"with.dots.{DOMAIN}" not in asked and works(project.root.head_object, Bucket="with.dots", Key="a")
 
 
 def test_declared_capabilities_are_the_real_ones(project):
@@ -96,6 +118,27 @@ def test_grants_follow_the_spec_onto_a_bucket_that_a_client_made(project):
     project.deploy()
     assert [rights(app, name) for name in ("logs", "site")] == [(True, False), (False, False)]
     assert app.get_object(Bucket="found", Key="kept")["Body"].read() == b"kept"
+    project.run("plan", "--check")
+
+
+def test_a_bucket_and_a_user_that_leave_the_spec_lose_only_what_it_gave_them(project):
+    s3, buckets, users = project.root, project.tenant["buckets"], project.tenant["users"]
+    buckets["gone"] = {"expire_days": 2, "quota": "1MiB", "public_read": project.can.policies}
+    users["guest"] = {"read": ["gone"]}
+    project.deploy()
+    guest = s3_client(project.credentials("acme", "--user", "guest"))
+    s3.put_object(Bucket="gone", Key="kept", Body=b"kept")
+    theirs = {"ID": "theirs", "Status": "Enabled", "Filter": {"Prefix": "tmp/"}, "Expiration": {"Days": 9}}
+    rules = [*s3.get_bucket_lifecycle_configuration(Bucket="gone")["Rules"], theirs]
+    s3.put_bucket_lifecycle_configuration(Bucket="gone", LifecycleConfiguration={"Rules": rules})
+    del buckets["gone"], users["guest"]
+    project.save()
+    assert "bucket gone left the spec" in project.run("plan", "--check", code=3).text
+    project.deploy()
+    assert s3.get_bucket_lifecycle_configuration(Bucket="gone")["Rules"] == [theirs]
+    assert not works(s3.get_bucket_policy, Bucket="gone") and rights(guest, "gone") == (False, False)
+    assert s3.get_object(Bucket="gone", Key="kept")["Body"].read() == b"kept"
+    assert not works(s3.put_object, Bucket="gone", Key="large", Body=bytes(1024**2))
     project.run("plan", "--check")
 
 

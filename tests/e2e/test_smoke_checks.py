@@ -121,6 +121,16 @@ def test_wrong_keys_fail_the_put_only(server):
     assert list(failures(check_endpoint(server.client.with_keys(new_keys()), None))) == ["put"]
 
 
+def test_a_domain_that_is_not_served_fails_and_leaves_nothing(server, monkeypatch):
+    def fault():
+        return failures(check_endpoint(server.client, None, domain="s3.example.com"))["virtual host"]
+
+    assert fault() == "the certificate does not cover *.s3.example.com"
+    monkeypatch.setattr("orchestrator.adapters.s3.smoke.operations.covers", lambda *_: True)
+    assert fault() == "the server does not read s3fleet-probe.s3.example.com as a bucket"
+    assert "Contents" not in server.client.s3.list_objects_v2(Bucket="s3fleet-probe")
+
+
 def test_a_stranger_who_gets_in_fails(server):
     assert failures(check_endpoint(server.client, server.secrets.root)) == {
         "other keys refused": f"allowed to get, list, put in bucket {PROBE_BUCKET}"

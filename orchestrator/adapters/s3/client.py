@@ -120,7 +120,7 @@ class Client:
         target, sent = quote(path), {name.lower(): value for name, value in (headers or {}).items()}
         parameters = urlencode(sorted((query or {}).items()), quote_via=quote)
         if signed:
-            sent["host"] = self.endpoint.url.removeprefix("https://").removesuffix(":443")
+            sent.setdefault("host", self.endpoint.url.removeprefix("https://").removesuffix(":443"))
             sent[PAYLOAD_DIGEST] = hashlib.sha256(body).hexdigest()
             sent = dict(sign(self.access, method, target, parameters, sent, 0))
         response = self.send(method, f"{self.endpoint.url}{target}?{parameters}", sent, body or None)

@@ -12,12 +12,14 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.inventory import Inventory, url_host
 from orchestrator.model.layout import Layout
 from orchestrator.model.spec import KubernetesSpec, Spec, Tenant
+from orchestrator.planning.domains import is_under
 from orchestrator.planning.layout import pools
 
 
 def _place(tenant: Tenant, wishes: KubernetesSpec, port: int) -> ClusterPlace:
-    """Clients outside the cluster use the first of `tls.names`, which the operator points at the Service."""
-    name = next((name for name in tenant.tls_names if "*" not in name), None)
+    """Clients outside the cluster use the first of `tls.names`, or else `domain`, to reach the Service."""
+    plain = (name for name in tenant.tls_names if "*" not in name)
+    name = next((n for n in plain if not any(is_under(n, d) for d in tenant.domains)), tenant.domain)
     public = {"LoadBalancer": port, "NodePort": wishes.node_port}.get(wishes.service)
     return replace(wishes.place, public_url=f"https://{url_host(name)}:{public}" if name and public else None)
 

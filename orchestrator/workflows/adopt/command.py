@@ -28,7 +28,7 @@ from orchestrator.spec.mistakes import Invalid
 from orchestrator.state import generate
 from orchestrator.state.files import write_atomically
 from orchestrator.targets.foreign.service import ForeignService, copy_program
-from orchestrator.workflows.adopt.tls import KeptTls, choose_adopted_tls
+from orchestrator.workflows.adopt.tls import KeptTls, check_addressing, choose_adopted_tls
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps import minio_reading
 from orchestrator.workflows.steps.endpoints import summary, urls
@@ -82,7 +82,8 @@ def adopt(fleet: Fleet, name: str, pattern: str, unit: str) -> None:
     where = str(fleet.options.file)
     block = _block(layout, node, report, tls, needs_shared_drives(layout, facts))
     edited = editing.with_tenant(where, saved, name, block)
-    editing.load_edited(fleet.spec, f"{unit} on {hosts[0]}", edited)
+    tenant = editing.load_edited(fleet.spec, f"{unit} on {hosts[0]}", edited).tenants[name]
+    undecided = check_addressing(fleet, tenant, layout, tls)
     if fleet.spec.path.read_bytes() != saved:
         raise Refusal(Problem(where, "it was edited during this run", "run the command again"))
     # The spec goes last: until it names the tenant, running this again starts afresh.
@@ -92,6 +93,8 @@ def adopt(fleet: Fleet, name: str, pattern: str, unit: str) -> None:
     write_atomically(path, edited, stat.S_IMODE(path.stat().st_mode))
 
     _warn(fleet, service, nodes)
+    for problem in undecided:
+        fleet.reporter.warn(f"{name} cannot be deployed yet: {problem.problem}. In the spec, {problem.fix}.")
     assert secrets.inherited
     fleet.outcome.tenant(name).update(
         summary(layout),

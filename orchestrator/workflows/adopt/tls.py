@@ -2,21 +2,22 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from orchestrator.engines.minio.adoption.node import Node
 from orchestrator.engines.minio.adoption.settings import server_url_name
-from orchestrator.model.errors import Refusal
+from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout
-from orchestrator.model.spec import SuppliedTls, Tenant
+from orchestrator.model.spec import DOMAINS_VARIABLE, SuppliedTls, Tenant
+from orchestrator.planning.domains import address_faults
 from orchestrator.spec import values
 from orchestrator.spec.mistakes import Invalid
 from orchestrator.state.certificates import UNREADABLE, key_text, names_in
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.steps.certificates import supplied_tls
+from orchestrator.workflows.steps.certificates import addressing_faults, supplied_tls
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def _client_names(nodes: Mapping[str, Node]) -> tuple[str, ...]:
         with suppress(*UNREADABLE):
             leaf = x509.load_pem_x509_certificate(node.settings.certificate.encode())
             found += [str(name.value) for name in names_in(leaf)]
-        for domain in filter(None, node.env.get("MINIO_DOMAIN", "").split(",")):
+        for domain in filter(None, node.env.get(DOMAINS_VARIABLE, "").split(",")):
             found += [domain, f"*.{domain}"]
         found.append(server_url_name(node) or "")
     names = []
@@ -67,3 +68,11 @@ def choose_adopted_tls(fleet: Fleet, name: str, layout: Layout, nodes: Mapping[s
             else:
                 return KeptTls(pair)
     return KeptTls(None, fault, _client_names(nodes))
+
+
+def check_addressing(fleet: Fleet, tenant: Tenant, layout: Layout, kept: KeptTls) -> list[Problem]:
+    """Refuses what the inventory must mend before adopting. Returns what the spec has yet to decide."""
+    tenant = replace(tenant, tls=kept.pair, places={})
+    refuse_if(address_faults(tenant, {host: fleet.inventory.hosts[host].address for host in layout.nodes}))
+    tls = supplied_tls(fleet, tenant, layout)
+    return addressing_faults(fleet, tenant, layout, tls.certificate if tls else None)

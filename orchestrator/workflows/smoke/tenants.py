@@ -115,16 +115,19 @@ def _check(fleet: Fleet, subject: _Subject) -> None:
         return
     name, clients = subject.name, subject.clients
     fleet.reporter.step("Checking S3", name)
-    can = engine_named(fleet.spec.tenants[name].engine).capabilities
+    tenant = fleet.spec.tenants[name]
+    can = engine_named(tenant.engine).capabilities
     results = in_parallel(
-        lambda c: check_endpoint(c, subject.stranger, can), clients.values(), _ENDPOINTS_AT_ONCE
+        lambda c: check_endpoint(c, subject.stranger, can, tenant.domain),
+        clients.values(),
+        _ENDPOINTS_AT_ONCE,
     )
     subject.checks = dict(zip(clients, results, strict=True))
     # Every node applies the same grants, so they are checked once, where clients come in.
     if entrance := min(subject.connected, key=lambda key: key[1] != GATEWAY, default=None):
         client = clients[entrance]
         subject.checks[entrance] += check_access(
-            fleet.network, client.endpoint, client.access, fleet.spec.tenants[name], subject.secrets
+            fleet.network, client.endpoint, client.access, tenant, subject.secrets
         )
         with suppress(ProbeError):
             for warning in expiry_warnings(fleet, name, client.served_certificate(), subject.secrets):

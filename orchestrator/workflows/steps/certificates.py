@@ -4,18 +4,20 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import ServerTls, TenantSecrets
 from orchestrator.model.spec import SuppliedTls, Tenant
+from orchestrator.planning.domains import client_names, domain_faults
 from orchestrator.planning.takeover import inheriting
 from orchestrator.planning.trust import joined_trust
 from orchestrator.state import certificates
 from orchestrator.state.files import write_atomically
 from orchestrator.state.supplied_tls import check_supplied
 from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.endpoints import endpoints
 
 WARN_AHEAD = timedelta(days=30)
 _CA_WARN_AHEAD = timedelta(days=400)
@@ -25,11 +27,31 @@ _DNS_NAME = re.compile(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)*[a-z]([a-z0-9-]{
 def _required_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> list[str]:
     service = [layout.cluster.service_address] if layout.cluster else []
     addresses = (inventory.hosts[host].address for host in layout.hosts)
-    return [*service, *addresses, *layout.peer_names.values(), *_client_names(tenant)]
+    return [*service, *addresses, *layout.peer_names.values(), *client_names(tenant)]
 
 
-def _client_names(tenant: Tenant) -> list[str]:
-    return [*tenant.tls_names, *([tenant.domain, f"*.{tenant.domain}"] if tenant.domain else [])]
+def _generated_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> list[str]:
+    names = _required_names(tenant, layout, inventory)
+    names += [host.lower() for host in layout.hosts if _DNS_NAME.fullmatch(host.lower())]
+    if place := layout.cluster:  # one name for all pods, so that a new pool needs no new certificate
+        short = [
+            place.service_address.removesuffix(end)
+            for end in ("", f".{place.domain}", f".svc.{place.domain}")
+        ]
+        names = [f"*.{place.nodes_domain}", *short, *client_names(tenant)]
+    return [*names, "localhost", "127.0.0.1"]  # for an SSH tunnel of the operator's own
+
+
+def addressing_faults(fleet: Fleet, tenant: Tenant, layout: Layout, supplied: str | None) -> list[Problem]:
+    """`supplied` is its certificate, unless that is generated."""
+    if supplied:
+        names = certificates.dns_names(supplied)
+    else:
+        names = [name.lower() for name in _generated_names(tenant, layout, fleet.inventory)]
+    if layout.cluster:  # no client calls the pods
+        names = [name for name in names if name != f"*.{layout.cluster.nodes_domain}"]
+    addresses = {host: found.address for (host, _), found in endpoints(layout, fleet.inventory).items()}
+    return domain_faults(tenant, addresses, names)
 
 
 def supplied_tls(fleet: Fleet, tenant: Tenant, layout: Layout) -> ServerTls | None:
@@ -46,13 +68,11 @@ def _replacing_adopted(name: str) -> str:
     return f"name a new one under `tls`, or run `s3fleet rotate {name} --ca`"
 
 
-def choose_tls(
-    fleet: Fleet, tenant: Tenant, layout: Layout, secrets: TenantSecrets, observation: Observation
-) -> tuple[ServerTls, str | None]:
-    """The certificate, and why it is a new one. The hosts keep it, so a renewal needs no local write."""
+def _supplied_or_adopted(
+    fleet: Fleet, tenant: Tenant, layout: Layout, secrets: TenantSecrets
+) -> ServerTls | None:
     try:
-        if supplied := supplied_tls(fleet, tenant, layout):
-            return supplied, "the spec supplies another"
+        return supplied_tls(fleet, tenant, layout)
     except Refusal as refusal:
         if not _is_adopted(tenant.tls, secrets):
             raise
@@ -61,15 +81,17 @@ def choose_tls(
         )
         fix = f"{_replacing_adopted(tenant.name)}, before any change that needs it"
         raise Refusal(*(Problem(tenant.where("tls"), problem, fix) for problem in problems)) from None
-    names = _required_names(tenant, layout, fleet.inventory)
-    names += [host.lower() for host in layout.hosts if _DNS_NAME.fullmatch(host.lower())]
-    if place := layout.cluster:  # one name for all pods, so that a new pool needs no new certificate
-        short = [
-            place.service_address.removesuffix(end)
-            for end in ("", f".{place.domain}", f".svc.{place.domain}")
-        ]
-        names = [f"*.{place.nodes_domain}", *short, *_client_names(tenant)]
-    names += ["localhost", "127.0.0.1"]  # for an SSH tunnel of the operator's own
+
+
+def choose_tls(
+    fleet: Fleet, tenant: Tenant, layout: Layout, secrets: TenantSecrets, observation: Observation
+) -> tuple[ServerTls, str | None]:
+    """The certificate, and why it is a new one. The hosts keep it, so a renewal needs no local write."""
+    supplied = _supplied_or_adopted(fleet, tenant, layout, secrets)
+    refuse_if(addressing_faults(fleet, tenant, layout, supplied.certificate if supplied else None))
+    if supplied:
+        return supplied, "the spec supplies another"
+    names = _generated_names(tenant, layout, fleet.inventory)
     trust, reason = secrets.authority.certificate, None
     for found in observation.members(tenant.name).values():
         if found.certificate:

@@ -1,10 +1,15 @@
 """Layouts from the spec, the inventory and the lock file alone, for commands that connect to nothing."""
 
-from orchestrator.model.errors import Problem, collecting, refuse_if
+from contextlib import suppress
+from dataclasses import replace
+
+from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
 from orchestrator.model.layout import Layout
+from orchestrator.model.spec import Tenant
 from orchestrator.planning.layout.lay_out import lay_out
+from orchestrator.planning.takeover import inheriting
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.steps.certificates import supplied_tls
+from orchestrator.workflows.steps.certificates import addressing_faults, supplied_tls
 
 
 def draft_layouts(fleet: Fleet) -> dict[str, Layout]:
@@ -15,7 +20,7 @@ def draft_layouts(fleet: Fleet) -> dict[str, Layout]:
     for name in names:
         tenant, locked = fleet.spec.tenants[name], fleet.lock.get(name)
         with collecting(problems):
-            supplied_tls(fleet, tenant, layouts[name])
+            problems += _certificate_faults(fleet, tenant, layouts[name])
         source, pinned = tenant.binary, locked and locked.binary == tenant.binary
         if (
             source.kind == "path"
@@ -26,3 +31,14 @@ def draft_layouts(fleet: Fleet) -> dict[str, Layout]:
             problems.append(Problem(tenant.where("binary"), problem, "paths start at the spec's folder"))
     refuse_if(problems)
     return {name: layouts[name] for name in names}
+
+
+def _certificate_faults(fleet: Fleet, tenant: Tenant, layout: Layout) -> list[Problem]:
+    tls, locked = supplied_tls(fleet, tenant, layout), fleet.lock.get(tenant.name)
+    if tls is None and locked and locked.origin:
+        # An adopted certificate is in the vault. Without the passphrase, it is left to `plan`.
+        with suppress(Refusal):
+            secrets = fleet.store.load(tenant.name)
+            tenant = inheriting(tenant, secrets) if secrets else tenant
+            tls = supplied_tls(fleet, replace(tenant, domain=None), layout)
+    return addressing_faults(fleet, tenant, layout, tls.certificate if tls else None)

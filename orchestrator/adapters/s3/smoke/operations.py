@@ -12,6 +12,8 @@ from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.secrets import Keys
 from orchestrator.model.smoke import Check
 from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.planning.domains import covers
+from orchestrator.state.certificates import dns_names
 
 if TYPE_CHECKING:
     from mypy_boto3_s3.type_defs import CompletedPartTypeDef
@@ -21,7 +23,9 @@ __all__ = ["check_access", "check_endpoint"]
 _SMALLEST_PART = 5 * 1024 * 1024
 
 
-def check_endpoint(client: Client, stranger: Keys | None, can: Capabilities | None = None) -> list[Check]:
+def check_endpoint(
+    client: Client, stranger: Keys | None, can: Capabilities | None = None, domain: str | None = None
+) -> list[Check]:
     """`stranger` is another tenant's keys; None means random ones. Without `can`, only the common checks."""
     run, objects = Run(client), _Objects(client)
     outsider = client.with_keys(stranger or Keys(secrets.token_hex(10).upper(), secrets.token_hex(20)))
@@ -34,6 +38,8 @@ def check_endpoint(client: Client, stranger: Keys | None, can: Capabilities | No
     run.check("copy", objects.copy, no_object)
     if can:
         run.check("tags", objects.tags, no_object if can.tags else "its engine has no tags")
+    if domain:
+        run.check("virtual host", lambda: objects.virtual_host(domain), no_object)
     run.check("multipart", objects.multipart, no_object)
     run.check("presigned URL", objects.presigned, no_object)
     run.check("anonymous refused", lambda: objects.refused(client, signed=False), no_object)
@@ -93,6 +99,19 @@ class _Objects:
             {"Key": "smoke", "Value": "yes"}
         ]:
             raise ProbeError("the tags differ from those that were written")
+
+    def virtual_host(self, domain: str) -> None:
+        """The name is only in the request, which goes to this endpoint, so it needs no DNS."""
+        client, name = self._client, f"{PROBE_BUCKET}.{domain}"
+        if not covers(dns_names(client.served_certificate()), name):
+            raise ProbeError(f"the certificate does not cover *.{domain}")
+        # A server that ignores the name takes the first segment for the bucket, and so writes to no other.
+        key = f"{PROBE_BUCKET}/{self._prefix}virtual"
+        self.written += [key, f"{self._prefix}virtual"]
+        client.fetch("PUT", f"/{key}", body=self._body, headers={"host": f"{name}:{client.endpoint.port}"})
+        if client.request("HEAD", f"/{PROBE_BUCKET}/{key}").status == 404:
+            raise ProbeError(f"the server does not read {name} as a bucket")
+        self._compare(key, self._body)
 
     def multipart(self) -> None:
         s3, key = self._client.s3, self._upload_key
