@@ -92,6 +92,5 @@ def _ambiguity(tenant: Tenant, ambiguous: list[str]) -> Problem:
         fix = f"add `domain: {domain}` to serve those names, or `domain: none` if all clients use path style"
     else:
         fix = f"{'use a certificate without' if tenant.tls else 'remove'} *.{domain}"
-        if tenant.engine == "minio":
-            fix += f", or serve it too by listing {domain} in {DOMAINS_VARIABLE} under `env`"
+        fix += f"; MinIO can also serve it, if {DOMAINS_VARIABLE} under `env` lists {domain}"
     return Problem(tenant.where("tls"), problem, fix)

@@ -24,6 +24,7 @@ def project(tmp_path_factory):
         (project.folder / "secret").write_text(AWKWARD_SECRET)
         project.tenants["acme-eu"] = {
             "region": "eu-west-1",
+            "domain": "s3.acme.example",
             "root": {"secret_key_file": "./secret"},
             "buckets": {"logs": {}},
             "users": {"app": {"read_write": ["logs"]}},
@@ -69,6 +70,15 @@ def test_the_real_client_reads_an_object(project, tmp_path, form, alias, argumen
     done = run_client(form, text, alias, tmp_path)
     assert (done.returncode, done.stdout) == (0, "hello"), done.stderr
     assert ("a$b" in text) == (not arguments)
+
+
+def test_a_file_that_takes_the_keys_is_closed_to_others(project, tmp_path):
+    saved = tmp_path / "keys"
+    with saved.open("w") as output:
+        saved.chmod(0o664)
+        command = [project.program, "credentials", "acme-eu"]
+        subprocess.run(command, cwd=project.folder, env=os.environ | project.env, stdout=output, check=True)
+    assert "a$b" in saved.read_text() and saved.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.full

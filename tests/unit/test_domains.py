@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from orchestrator.engines import ENGINES
 from orchestrator.model.errors import Refusal
 from orchestrator.model.events import Outcome
 from orchestrator.model.origin import Origin
@@ -97,8 +98,7 @@ def test_accepted(open_fleet, keys):
         ({"supplied": PAIR}, f"add `domain: {D}`"),
         ({"supplied": ["example.com", "*.example.com", f"*.{D}"]}, f"add `domain: {D}`"),
         ({"hosts": "n2", "names": ["*.n2.example.com"]}, "covers both n2.example.com and"),
-        ({"names": OTHER, "domain": D}, "remove *.s3.example.org, or serve it too"),
-        ({"names": OTHER, "domain": D, "engine": "garage"}, "(remove *.s3.example.org)"),
+        ({"names": OTHER, "domain": D}, "remove *.s3.example.org; MinIO can also serve it"),
         (
             {"supplied": PAIR + OTHER, "env": {"MINIO_DOMAIN": D}},
             "use a certificate without *.s3.example.org",
@@ -171,3 +171,22 @@ def test_moving_the_domain_out_of_env_restarts_nothing(tmp_path):
     world.deploy()
     world.edit({"a": {"domain": D, "env": {}}})
     assert world.plan()["a"].disruption == "none"
+
+
+def test_distributed_garage_takes_a_domain_node_by_node(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        ENGINES["garage"], "build_fault", lambda build: None
+    )  # the world's builds are MinIO's
+    world = World(tmp_path, {"a": {**FOUR, "engine": "garage"}})
+    world.deploy()
+    world.edit({"a": {"domain": D}})
+    assert world.plan()["a"].disruption == "rolling"
+
+
+def test_tenants_may_share_a_default_domain_or_decline_it(tmp_path):
+    defaults = {"topology": "standalone", "drives": "/d", "domain": D}
+    Project(
+        tmp_path, defaults=defaults, tenants={"a": {}, "b": {"engine": "garage"}, "c": {"domain": "none"}}
+    )
+    fleet = Fleet(Options("validate", tmp_path / "fleet.yml"), Mock(), Outcome())
+    assert [fleet.spec.tenants[name].domains for name in draft_layouts(fleet)] == [(D,), (D,), ()]

@@ -20,9 +20,10 @@ def credentials(
     form: Annotated[Literal["env", "json", "aws", "rclone", "mc"], typer.Option("--format")] = "env",
 ) -> int:
     """Print a tenant's endpoint and keys. No other command prints a secret."""
-    from orchestrator.cli.views.credentials import printer
+    from orchestrator.cli.views.credentials import keep_output_private, printer
     from orchestrator.workflows.credentials import credentials
 
+    keep_output_private()
     return run_on_fleet(call, lambda fleet: credentials(fleet, tenant, user), printer(form, user))
 
 

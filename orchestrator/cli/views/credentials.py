@@ -1,8 +1,12 @@
 """A tenant's keys in the form that each client reads."""
 
 import json
+import os
 import shlex
+import stat
+import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from orchestrator.cli.runner import View
 from orchestrator.cli.screen import Screen
@@ -81,6 +85,14 @@ _FORMATS: dict[str, Callable[[str, Json], str]] = {
     "rclone": _rclone,
     "mc": _mc,
 }
+
+
+def keep_output_private() -> None:
+    """The shell makes the file of `credentials > FILE` readable by everyone."""
+    with suppress(OSError):  # such as another user's file, or a filesystem without modes
+        mode = os.fstat(sys.stdout.fileno()).st_mode
+        if stat.S_ISREG(mode):
+            os.fchmod(sys.stdout.fileno(), stat.S_IMODE(mode) & stat.S_IRWXU)
 
 
 def printer(form: str, user: str | None) -> View:
