@@ -45,7 +45,7 @@ def test_cloud_scale_gets_manifests(tmp_path):
     (pool,) = (each for each in manifests if each["kind"] == "StatefulSet")
     (server,) = pool["spec"]["template"]["spec"]["containers"]
     assert (pool["metadata"]["namespace"], pool["spec"]["replicas"]) == ("prod-hooli", 4)
-    assert server["image"] == "registry.example/minio:2025-01-20"
+    assert server["image"] == "registry.example/silo:1"
 
 
 @pytest.mark.parametrize("example", [name for name in EXAMPLES if name != "local"])

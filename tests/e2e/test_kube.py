@@ -225,7 +225,7 @@ def test_one_frozen_server_leaves_the_other_three_in_the_service(fleet):
     [pid] = [pid for pid, env in fleet.processes(B).items() if env["HOSTNAME"] == "main-3"]
     os.kill(pid, signal.SIGSTOP)
     try:
-        # Its peers' checks are slow until they give up on it, which takes them 20 to 30 s.
+        # Its peers' checks are slow until they give up on it, which takes them up to 30 s.
         seen, until = [], time.monotonic() + 35
         while time.monotonic() < until:
             seen.append(fleet.serving(B))
