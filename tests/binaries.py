@@ -4,8 +4,11 @@ import functools
 import os
 import platform
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import platformdirs
 import pytest
 
 from orchestrator.adapters.binaries import Binaries
@@ -17,6 +20,16 @@ GARAGE = "2.2.0"
 MC = "2025.08.13"
 RCLONE = "1.73.3"
 ACTIONLINT = "1.7.12"
+# In a process of its own, as in the product: py-rattler can crash while the interpreter shuts down.
+INSTALL = """
+import asyncio, os, sys, rattler
+async def install():
+    system = rattler.VirtualPackage.detect()
+    found = await rattler.solve(["conda-forge"], [sys.argv[2]], virtual_packages=system)
+    await rattler.install(found, sys.argv[1], show_progress=False)
+asyncio.run(install())
+os._exit(0)
+"""
 
 
 @functools.cache
@@ -24,6 +37,16 @@ def conda_program(package, executable, version="latest"):
     binaries = Binaries(Path.cwd(), package, executable)
     source = BinarySource("conda", version)
     return binaries.fetch(source, binaries.resolve(source, platform.machine(), pinned=None))
+
+
+@functools.cache
+def conda_environment(name, package):
+    """For a program that is more than one file."""
+    folder = platformdirs.user_cache_path("s3fleet-tests") / name
+    if not (folder / "complete").exists():
+        subprocess.run([sys.executable, "-c", INSTALL, folder, package], check=True)
+        (folder / "complete").touch()
+    return folder
 
 
 def minio(version=NEW_MINIO):
@@ -40,6 +63,10 @@ def mc():
 
 def rclone():
     return conda_program("rclone", "rclone", RCLONE)
+
+
+def aws_cli():
+    return conda_environment("awscli2", "awscli 2.*") / "bin/aws"
 
 
 def actionlint():

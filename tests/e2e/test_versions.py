@@ -1,12 +1,10 @@
 """What depends on the versions of Ansible and Python, and would break unnoticed. This needs no lab."""
 
-import functools
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-import platformdirs
 import pytest
 
 from orchestrator.adapters.inventory import load_inventory
@@ -17,16 +15,6 @@ from tests import binaries
 from tests.driver import LocalProject, s3_client
 from tests.lab.reaching import ping, pong
 
-# In a process of its own, as in the product: py-rattler can crash while the interpreter shuts down.
-INSTALL_PYTHON = """
-import asyncio, os, sys, rattler
-async def install():
-    system = rattler.VirtualPackage.detect()
-    found = await rattler.solve(["conda-forge"], ["python 3.9.*"], virtual_packages=system)
-    await rattler.install(found, sys.argv[1], show_progress=False)
-asyncio.run(install())
-os._exit(0)
-"""
 WITH_HOST_PYTHON = """#!{controller}
 from orchestrator.adapters.ssh import session
 session.LOCAL_COMMAND = ({host!r}, *session.LOCAL_COMMAND[1:])
@@ -35,13 +23,8 @@ main()
 """
 
 
-@functools.cache
 def oldest_host_python():
-    folder = platformdirs.user_cache_path("s3fleet-tests") / "python3.9"
-    if not (folder / "complete").exists():
-        subprocess.run([sys.executable, "-c", INSTALL_PYTHON, folder], check=True)
-        (folder / "complete").touch()
-    return (folder / "bin/python3.9").resolve()
+    return (binaries.conda_environment("python3.9", "python 3.9.*") / "bin/python3.9").resolve()
 
 
 def script(path, text):
