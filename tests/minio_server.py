@@ -1,5 +1,6 @@
 """A real MinIO on loopback, with TLS from a CA of its own."""
 
+import shutil
 import socket
 import subprocess
 import time
@@ -105,9 +106,12 @@ class Server:
 
 
 @contextmanager
-def running_minio(folder, version=NEW_MINIO, pools=(1,), region="us-east-1"):
-    """`pools` gives the number of drives in each."""
+def running_minio(folder, version=NEW_MINIO, pools=(1,), region="us-east-1", trusting=None):
+    """`pools` gives the number of drives in each. `trusting` is the CA file of a server that it calls."""
     server = Server(folder, version, pools, region)
+    if trusting:
+        (folder / "certs/CAs").mkdir()
+        shutil.copy(trusting, folder / "certs/CAs/other.crt")
     with server.network:
         try:
             server.start()

@@ -1,0 +1,67 @@
+"""What MinIO's front drops from a request, and which requests it shows to the checker."""
+
+from typing import Any
+
+from orchestrator.engines.front.ask_checker import ask_checker, query_names
+
+# MinIO lets a header with one of these names replace the value of a policy's condition key.
+# The checker's minio_forms.py refuses them in the query.
+CONDITION_HEADERS = (
+    "address", "aud", "authtype", "birthdate", "client_id", "currenttime", "delimiter", "durationseconds",
+    "email", "epochtime", "family_name", "gender", "given_name", "groups", "iss", "jti", "locationconstraint",
+    "max-keys", "middle_name", "name", "nickname", "object-lock-legal-hold", "object-lock-mode",
+    "object-lock-remaining-retention-days", "object-lock-retain-until-date", "phone_number", "picture",
+    "preferred_username", "prefix", "principaltype", "profile", "requestobjecttagkeys", "scope",
+    "securetransport", "signatureage", "signatureversion", "sourceip", "sub", "upn", "user", "useragent",
+    "userid", "username", "versionid", "website", "x-amz-signature-age",
+)  # fmt: skip
+_LONGEST_BODY = 2 << 20  # a bulk delete names at most 1,000 keys of 1,024 bytes
+_FORM = {"header_regexp": {"Content-Type": {"pattern": "(?i)x-www-form-urlencoded"}}}
+_GROUP = "guard"  # only the first route of a group that matches is taken
+
+
+def routes() -> list[dict[str, Any]]:
+    return [
+        {"handle": [_headers(delete=CONDITION_HEADERS)]},
+        # MinIO would take the stored object's tags and version from these.
+        {
+            "match": [{"method": ["GET", "HEAD", "DELETE"]}],
+            "handle": [_headers(delete=["x-amz-tagging", "x-amz-copy-source"])],
+        },
+        {"group": _GROUP, "match": [_plain_read()], "handle": [{"handler": "vars"}]},
+        # Under a bucket's host name the same path would be an object's key, so the name is replaced.
+        {"group": _GROUP, "match": [_between_nodes()], "handle": [_headers(set={"Host": ["localhost"]})]},
+        {
+            "group": _GROUP,
+            "match": [{"method": ["POST"], **query_names("delete")}, {"method": ["POST"], **_FORM}],
+            "handle": [{"handler": "request_body", "max_size": _LONGEST_BODY}, ask_checker(with_body=True)],
+        },
+        {"group": _GROUP, "handle": [ask_checker()]},
+    ]
+
+
+def _headers(**changes: object) -> dict[str, Any]:
+    return {"handler": "headers", "request": changes}
+
+
+def _plain_read() -> dict[str, Any]:
+    return {
+        "method": ["GET", "HEAD"],
+        "vars": {"{http.request.uri.query}": [""]},
+        "header": {"X-Minio-Source-Replication-Request": None, "X-Minio-Source-Deletemarker": None},
+        "not": [{"header": {"X-Amz-Content-Sha256": ["*STREAMING*"]}}],
+    }
+
+
+def _between_nodes() -> dict[str, Any]:
+    """By the path as it was sent, since Caddy's path matchers clean it and MinIO does not."""
+    return {
+        "method": ["GET", "POST"],
+        "vars_regexp": {"{http.request.uri}": {"pattern": "^/minio/(?:storage|peer|lock|grid)/"}},
+        "header": {"Authorization": ["Bearer *"], "X-Amz-Content-Sha256": None},
+        "not": [
+            query_names("Action", "delete"),  # MinIO takes these on every path
+            _FORM,
+            {"vars_regexp": {"{http.request.uri.path}": {"pattern": "/rmpl$"}}},
+        ],
+    }

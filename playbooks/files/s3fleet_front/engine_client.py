@@ -1,0 +1,73 @@
+"""The checker's own requests to the engine beside it."""
+
+from __future__ import annotations
+
+import socket
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from .request import Refused, as_bytes
+
+if TYPE_CHECKING:
+    from http.client import HTTPConnection
+
+_TIMEOUT = 20.0
+_KEPT_CONNECTIONS = 8
+
+
+def unavailable() -> Refused:
+    """Clients try again after this, where a 403 would tell them that their keys are wrong."""
+    return Refused("SlowDown", "The server cannot look up access keys at the moment. Try again.")
+
+
+def over_tls(address: str, port: int, name: str, certificate: str) -> socket.socket:
+    import ssl  # here, since loading it would delay every start
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False  # only the engine's own certificate is trusted
+    context.load_verify_locations(certificate)
+    with socket.create_connection((address, port), _TIMEOUT) as plain:
+        return context.wrap_socket(plain, server_hostname=name)
+
+
+def over_unix(path: str) -> socket.socket:
+    link = socket.socket(socket.AF_UNIX)
+    link.settimeout(_TIMEOUT)
+    try:
+        link.connect(path)
+    except OSError:
+        link.close()
+        raise
+    return link
+
+
+class EngineClient:
+    def __init__(self, connect: Callable[[], socket.socket]) -> None:
+        self._connect = connect
+        self._idle: deque[HTTPConnection] = deque()
+
+    def send(self, method: str, target: str, headers: dict[str, str]) -> tuple[int, bytes]:
+        from http.client import HTTPConnection, HTTPException  # likewise
+
+        while True:
+            try:
+                connection, kept = self._idle.pop(), True
+            except IndexError:
+                connection, kept = HTTPConnection("localhost"), False
+            try:
+                if not kept:
+                    connection.sock = self._connect()
+                connection.request(method, target, headers={k: as_bytes(v) for k, v in headers.items()})
+                reply = connection.getresponse()
+                body = reply.read()
+            except (OSError, HTTPException) as error:
+                connection.close()
+                if kept and not isinstance(error, socket.timeout):
+                    continue  # the engine had closed it
+                raise unavailable() from None
+            if reply.will_close or len(self._idle) >= _KEPT_CONNECTIONS:
+                connection.close()
+            else:
+                self._idle.append(connection)
+            return reply.status, body

@@ -1,0 +1,104 @@
+"""What the checker asks MinIO. No question changes anything."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import re
+from typing import Any, NamedTuple
+
+from . import signature
+from .engine_client import EngineClient, unavailable
+from .request import Refused
+
+UNSIGNED_TRAILER = "STREAMING-UNSIGNED-PAYLOAD-TRAILER"
+_CODE = re.compile(rb'<Code>(\w+)</Code>|"Code":"(\w+)"')
+# No empty body has this digest, so an upload that carries it is never stored.
+_NEVER_STORED = {"content-md5": "A" * 22 + "=="}
+
+
+class Account(NamedTuple):
+    secret: str
+    own_policy: Any = None  # of a service account that has less than its parent's rights
+
+
+class MinioApi:
+    def __init__(self, client: EngineClient, root: tuple[str, str], region: str) -> None:
+        self.root = root
+        self._client = client
+        self._region = region
+        self._checks_uploads: bool | None = None
+
+    def _send(
+        self, keys: tuple[str, str], method: str, path: str, query: dict[str, str], headers: dict[str, str]
+    ) -> tuple[str, bytes]:
+        """The error's code, or "OK", and the body."""
+        fields = {name: [value] for name, value in query.items()}
+        headers = {"host": "localhost", "user-agent": "s3fleet-checker", **headers}
+        signed = signature.signed_headers(method, path, fields, headers, keys, self._region)
+        target = f"{signature.encode_path(path)}?{signature.encode_query(fields)}".rstrip("?")
+        status, body = self._client.send(method, target, signed)
+        if status == 200:
+            return "OK", body
+        found = _CODE.search(body)
+        return (found[1] or found[2]).decode() if found else "", body
+
+    def accepts(self, access_key: str, secret: str) -> bool:
+        """Whether that is the key's secret now. An unknown or disabled key is refused."""
+        code, _ = self._send((access_key, secret), "GET", "/minio/admin/v3/user-info", {"accessKey": "-"}, {})
+        if code in ("OK", "AccessDenied", "XMinioAdminNoSuchUser", "XMinioAdminInvalidArgument"):
+            return True  # these come after the signature's check
+        if code == "SignatureDoesNotMatch":
+            return False
+        if code in ("InvalidAccessKeyId", "InvalidTokenId"):
+            raise Refused("InvalidAccessKeyId", "The access key does not exist, or is disabled.")
+        raise unavailable()
+
+    def export_accounts(self) -> dict[str, Account]:
+        import zipfile  # here, since loading it would delay every start
+
+        code, body = self._send(self.root, "GET", "/minio/admin/v3/export-iam", {}, {})
+        if code == "InternalError" and b"policies.json" in body:
+            raise Refused(
+                "SlowDown",
+                "The server cannot export its access keys because it cannot read one of its policies. "
+                "Its administrator should remove any policy that uses NotAction.",
+            )
+        try:
+            with zipfile.ZipFile(io.BytesIO(body)) as archive:
+                return {
+                    access_key: Account(entry["secretKey"], entry.get("sessionPolicy"))
+                    for name in ("users", "svcaccts")
+                    for access_key, entry in json.loads(archive.read(f"iam-assets/{name}.json")).items()
+                }
+        except (zipfile.BadZipFile, KeyError, ValueError):
+            raise unavailable() from None
+
+    def may_replicate(self, keys: tuple[str, str], bucket: str, key: str, client: str) -> bool:
+        """Starts a replica's upload with a time that MinIO rejects once it has decided on access."""
+        headers = {"x-amz-replication-status": "REPLICA", "x-minio-source-mtime": "-", **_NEVER_STORED}
+        code, _ = self._send(keys, "PUT", f"/{bucket}/{key}", {}, {**headers, "x-forwarded-for": client})
+        if code in ("", "InternalError") or code.startswith(("SlowDown", "XMinioServer", "XMinioIAM")):
+            raise unavailable()
+        return code == "InvalidArgument"
+
+    def has_object_lock(self, bucket: str) -> bool:
+        code, _ = self._send(self.root, "GET", f"/{bucket}", {"object-lock": ""}, {})
+        if code not in ("OK", "ObjectLockConfigurationNotFoundError", "NoSuchBucket"):
+            raise unavailable()
+        return code == "OK"
+
+    def checks_uploads(self) -> bool:
+        """Whether this build checks the header's signature on a plain upload with a trailing checksum."""
+        if self._checks_uploads is None:
+            headers = {"x-amz-content-sha256": UNSIGNED_TRAILER, "content-encoding": "aws-chunked"}
+            wrong, path = (self.root[0], "-"), f"/s3fleet-{os.urandom(16).hex()}/-"
+            codes = {
+                self._send(wrong, "PUT", path, query, headers)[0]
+                for query in ({}, {"partNumber": "1", "uploadId": "-"})
+            }
+            if codes != {"SignatureDoesNotMatch"} and "NoSuchBucket" not in codes:
+                raise unavailable()
+            self._checks_uploads = codes == {"SignatureDoesNotMatch"}
+        return self._checks_uploads

@@ -1,0 +1,150 @@
+"""Decides whether a request may reach MinIO. docs/advisories.md says what each advisory is."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from . import minio_forms as forms
+from .accounts import Accounts
+from .minio_api import UNSIGNED_TRAILER, MinioApi
+from .request import Refused, Request
+from .signature import Authorization
+
+_BUCKET = re.compile("[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
+_REPLICATION_HEADERS = ("x-minio-source-", "x-minio-replication-", "x-amz-replication-status")
+_ANYONE_MAY_SEND = "x-minio-source-proxy-request"  # it only stops a read from being passed to another site
+_SITE_REPLICATOR = "site-replicator-0"  # MinIO reserves this key, and leaves it out of exports
+_EXTRACT = "x-amz-meta-snowball-auto-extract"
+
+
+class MinioRules:
+    def __init__(
+        self, api: MinioApi, accounts: Accounts, domains: list[str], now: Callable[[], float] = time.time
+    ) -> None:
+        self._api = api
+        self._accounts = accounts
+        self._domains = domains
+        self._now = now
+
+    def check(self, request: Request) -> None:
+        bucket, key = request.bucket_in_host(self._domains), request.path[1:]
+        if bucket in ("", "minio"):
+            bucket, _, key = key.partition("/")
+        is_admin = bucket == "minio"  # no bucket can have this name
+
+        forms.check_credentials(request)
+        forms.check_condition_keys(request, is_admin)
+        forms.check_presigned_digest(request, bool(key))
+        forms.check_internode_read(request)
+        forms.check_bulk_delete(request)
+        forms.check_identity_token(request)
+        # Without any credentials MinIO has nobody to mistake the caller for.
+        if UNSIGNED_TRAILER in request.header("x-amz-content-sha256").upper() and (
+            "authorization" in request.headers
+        ):
+            self._check_upload(request)
+        if request.path.startswith("/minio/admin/") and request.path.endswith("/add-service-account"):
+            self._check_new_service_account(request)
+        if not is_admin and self._acts_as_replication(request, bucket):
+            self._check_replicator(request, bucket, key)
+
+    def _check_upload(self, request: Request) -> None:
+        """CVE-2025-31489, CVE-2026-40344 and SN-2026-023."""
+        claim = Authorization(request)
+        claim.check_form(self._now())
+        if _session_tokens(request) or claim.access_key == _SITE_REPLICATOR:
+            if not self._engine_checks(request):
+                raise Refused(
+                    "AccessDenied",
+                    "This server cannot verify temporary credentials on an upload with a trailing checksum. "
+                    "Set request_checksum_calculation=when_required in the client.",
+                )
+            return
+        try:
+            self._accounts.secret(claim.access_key, claim.made_with)
+        except Refused as refusal:
+            if refusal.code != "SlowDown" or not self._engine_checks(request):
+                raise
+
+    def _engine_checks(self, request: Request) -> bool:
+        """Later builds do, except for archives. That serves where the checker cannot have the secret."""
+        return _EXTRACT not in request.headers and self._api.checks_uploads()
+
+    def _acts_as_replication(self, request: Request, bucket: str) -> bool:
+        """CVE-2026-34204, SN-2026-008 and SN-2026-016."""
+        if request.method == "DELETE" and request.header("x-amz-replication-status") == "REPLICA":
+            return False  # here MinIO asks for s3:ReplicateDelete itself
+        if any(
+            name.startswith(_REPLICATION_HEADERS) and name != _ANYONE_MAY_SEND for name in request.headers
+        ):
+            return True
+        if forms.writes_a_chosen_version(request):
+            return True
+        # Each file in an archive can name the version that it replaces.
+        is_archive = request.method == "PUT" and "true" in request.header(_EXTRACT)
+        return is_archive and (not _BUCKET.fullmatch(bucket) or self._api.has_object_lock(bucket))
+
+    def _check_replicator(self, request: Request, bucket: str, key: str) -> None:
+        if "authorization" in request.headers and not _session_tokens(request) and _BUCKET.fullmatch(bucket):
+            claim = Authorization(request)
+            if claim.access_key == _SITE_REPLICATOR and "TRAILER" not in request.header(
+                "x-amz-content-sha256"
+            ):
+                return  # in every other mode MinIO checks the signature
+            claim.check_form(self._now())
+            keys = claim.access_key, self._accounts.secret(claim.access_key, claim.made_with)
+            if keys == self._api.root or self._api.may_replicate(keys, bucket, key or "-", request.client):
+                return
+        raise Refused(
+            "AccessDenied",
+            "Only a key with s3:ReplicateObject may send replication headers, choose a new object's version "
+            "or unpack an archive into a bucket with object lock.",
+        )
+
+    def _check_new_service_account(self, request: Request) -> None:
+        """CVE-2025-62506: the new account would have all the rights of the caller's parent."""
+        if not all(map(_allows_new_accounts, self._own_policies(request))):
+            raise Refused("AccessDenied", "This key's own policy does not allow admin:CreateServiceAccount.")
+
+    def _own_policies(self, request: Request) -> list[dict[str, Any]]:
+        claim, tokens = Authorization(request), _session_tokens(request)
+        if claim.access_key == self._api.root[0]:
+            return []
+        claim.check_form(self._now())
+        try:
+            # A token proves nothing yet: MinIO ignores one that comes with an expiring service account.
+            self._accounts.secret(claim.access_key, claim.made_with)
+        except Refused as refusal:
+            if refusal.code != "InvalidAccessKeyId" or not tokens:
+                raise
+            # It is a session, so MinIO compares the token with the one that it issued.
+            sessions = [forms.decode_json(token.partition(".")[2].partition(".")[0]) for token in tokens]
+            return [forms.decode_json(str(s["sessionPolicy"])) for s in sessions if "sessionPolicy" in s]
+        account = self._accounts.exported_now().get(claim.access_key)
+        policy = account.own_policy if account else None
+        return [policy] if policy and any(policy.values()) else []
+
+
+def _session_tokens(request: Request) -> list[str]:
+    tokens = request.headers.get("x-amz-security-token", []) + request.query.get("X-Amz-Security-Token", [])
+    return [token for token in tokens if token]
+
+
+def _allows_new_accounts(policy: dict[str, Any]) -> bool:
+    """MinIO applies a Deny itself. An Allow with a condition does not count, since it may not hold."""
+    return any(
+        fnmatchcase("admin:CreateServiceAccount", str(action))
+        for statement in _listed(policy.get("Statement"))
+        if isinstance(statement, dict)
+        and statement.get("Effect") == "Allow"
+        and not statement.get("Condition")
+        for action in _listed(statement.get("Action"))
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
