@@ -76,7 +76,9 @@ def _with_tenant(facts: HostFacts, host: str, fleet: str, goal: Goal) -> HostFac
     return replace(
         facts,
         listening=facts.listening.union(ports),
-        binaries=facts.binaries.union(build.sha256 for build in layout.builds.values()),
+        binaries=facts.binaries.union(
+            b.sha256 for b in (*layout.builds.values(), *layout.caddy_builds.values())
+        ),
         directories={**facts.directories, **filled},
         tenants={**facts.tenants, name: installed},
         claims=(*facts.claims, Claim(fleet, name, ports, tuple(slots))),

@@ -16,3 +16,11 @@ EXAMPLES = _ROOT / "inventories"
 def host_program(name: str) -> str:
     """The text of a script that hosts run."""
     return (PLAYBOOKS / "files" / name).read_text()
+
+
+@functools.cache
+def launcher_files() -> dict[str, str]:
+    """The launcher and its package, by their paths in a generation's folder."""
+    folder = PLAYBOOKS / "files"
+    names = ["launcher.py", *sorted(str(p.relative_to(folder)) for p in folder.glob("s3fleet_front/*.py"))]
+    return {name: host_program(name) for name in names}

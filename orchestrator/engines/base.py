@@ -20,7 +20,6 @@ class Engine(Protocol):
     liveness_path: str  # answers 200 while the process is not stuck, quorum or not
     idle_memory: int
     peer_ports: tuple[str, ...]  # the names of the ports that only its nodes call
-    needs_haproxy: bool  # on each node
     capabilities: Capabilities
 
     def check(self, tenant: Tenant) -> list[Problem]:
@@ -50,6 +49,9 @@ class Engine(Protocol):
 
     def has_known_holes(self, build: Build) -> bool:
         """True unless the build is known to be fixed. Then it must not face clients unguarded."""
+
+    def needs_front(self, tenant: Tenant, build: Build) -> bool:
+        """Whether Caddy stands on each node's port, on hosts. Refuses a tenant that no front suits."""
 
     def advisory(self, build: Build) -> str | None:
         """A warning about known holes in the build, with the way out."""

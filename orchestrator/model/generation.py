@@ -24,6 +24,7 @@ class Instance:
     secrets: TenantSecrets
     addresses: Mapping[str, str]  # by host
     builds: Mapping[str, Build]  # by node
+    fronts: Mapping[str, Build] = field(default_factory=dict)  # Caddy, by each host that runs it
 
     @property
     def local(self) -> bool:
@@ -38,21 +39,22 @@ class Process:
     """What an engine wants run."""
 
     role: str
-    command: tuple[str, ...]
-    check: tuple[str, ...]  # must succeed, in the generation's folder, before it replaces another
-    certificate_file: str
-    key_file: str
-    reload_signal: str
-    stop_seconds: int
     ports: tuple[int, ...]
+    command: tuple[str, ...] = ()
+    check: tuple[str, ...] = ()  # must succeed, in the generation's folder, before it replaces another
+    certificate_file: str = ""
+    key_file: str = ""
+    stop_seconds: int = 0
     env: Mapping[str, EnvValue] = field(default_factory=dict)
     required_env: tuple[str, ...] = ()
     files: Mapping[str, str] = field(default_factory=dict)  # none holds a secret
+    secret_files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    programs: Mapping[str, str] = field(default_factory=dict)  # files of s3fleet's own code
     directories: tuple[str, ...] = ()
     build: Build | None = None
+    front: Build | None = None  # the Caddy that its launcher runs
     trust: str = ""
-    reloads_files: bool = False  # new files take effect on the signal, with no restart
-    stops_its_children: bool = False  # in an order of its own, so they are not signalled with it
+    reloads_files: bool = False  # new files take effect on SIGHUP, with no restart
     limited: bool = False  # by the tenant's memory and CPU limits
     lockstep: Mapping[str, str] = field(default_factory=dict)
     anchors: Mapping[str, str] = field(default_factory=dict)
@@ -70,8 +72,8 @@ class Generation:
     check: tuple[str, ...] = ()
     ports: tuple[int, ...] = ()
     build: Build | None = None
+    front: Build | None = None
     trust: str = ""  # the CAs that it accepts from nodes
-    reload_signal: str = "HUP"
     reloads_files: bool = False
     # The real text. Hosts never send it back, so it is None for an observed generation.
     contents: Mapping[str, str] | None = field(default=None, repr=False, compare=False)

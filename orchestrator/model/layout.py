@@ -45,6 +45,8 @@ class Layout:
     gateways: tuple[str, ...] = ()
     binary: BinarySource = field(default_factory=BinarySource)
     builds: Mapping[str, Build] = field(default_factory=dict)  # by CPU
+    caddy: BinarySource | None = None  # None where no host runs it
+    caddy_builds: Mapping[str, Build] = field(default_factory=dict)  # by CPU
     deployment_id: str | None = None  # set once the tenant has served, so its data must exist
     former_hosts: tuple[str, ...] = ()  # have left, and may still hold its services or data
     retired_pools: tuple[Pool, ...] = ()  # drained and removed; their directories stay until purged

@@ -124,7 +124,6 @@ class HostFacts:
     system_free_bytes: int = 0
     clock_skew: float = 0.0
     has_systemd: bool = True
-    has_haproxy: bool = True
     has_guard: bool = True
     listening: frozenset[int] = frozenset()
     binaries: frozenset[str] = frozenset()

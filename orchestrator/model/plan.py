@@ -131,7 +131,7 @@ class TenantPlan:
     record: Record
     changes: tuple[Change, ...] = ()
     steps: tuple[Step, ...] = ()
-    uploads: Mapping[str, Build] = field(default_factory=dict)  # by host
+    uploads: Mapping[str, Mapping[str, Build]] = field(default_factory=dict)  # by host and executable
     diff: str = ""
     drift: tuple[str, ...] = ()  # what differs from the spec and that a deploy leaves alone
     live: bool = False  # clients may be using it

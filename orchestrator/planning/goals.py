@@ -134,6 +134,9 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
                 f"going back would put {old.build.label} on data that {now.build.label} may have rewritten"
             )
             raise Refusal(Problem(name, problem, "roll forward: correct the spec, or deploy a later release"))
+        if now.front and not old.front and not unverified:
+            problem = "going back would take away the front that guards it"
+            raise Refusal(Problem(name, problem, "roll forward: correct the spec, and deploy"))
         finished = now.trust and old.trust != now.trust and not unverified
         if old.trust and (finished or not served <= pem_blocks(old.trust)):
             crossed.append("CA")

@@ -1,11 +1,18 @@
 """Turns an instance into each host's files."""
 
+import functools
+import hashlib
 import json
 import re
+from collections.abc import Mapping
 
-from orchestrator.engines import engine_named, gateway
+from orchestrator.engines import engine_named
+from orchestrator.engines.front import gateway
 from orchestrator.engines.templating import render
+from orchestrator.model.build import Build
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
+from orchestrator.model.layout import Layout
+from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import (
     ENV,
     GUARD_INPUT,
@@ -19,14 +26,20 @@ from orchestrator.planning.kubernetes.workload import render_pods
 from orchestrator.planning.layout.ledger import parents
 
 
+def hosts_with_fronts(tenant: Tenant, layout: Layout, builds: Mapping[str, Build]) -> list[str]:
+    """Those that run Caddy for the tenant. `builds` are its servers', by node."""
+    if layout.cluster:
+        return []
+    engine = engine_named(tenant.engine)
+    return [*(node for node in layout.nodes if engine.needs_front(tenant, builds[node])), *layout.gateways]
+
+
 def render_tenant(instance: Instance, trust: str) -> Generations:
     if instance.layout.cluster:
         return render_pods(instance, trust)
     engine = engine_named(instance.tenant.engine)
     processes = [(host, p) for host in instance.layout.nodes for p in engine.processes(instance, host, trust)]
-    processes += [
-        (host, gateway.process(instance, trust, engine.health_path)) for host in instance.layout.gateways
-    ]
+    processes += [(host, gateway.process(instance, host, trust, engine)) for host in instance.layout.gateways]
     rendered: list[tuple[Process, Generation]] = []
     generations = {}
     for host, process in processes:
@@ -43,6 +56,9 @@ def _generation(instance: Instance, process: Process) -> Generation:
     masked = masked_env(instance, process)
     files = {**process.files, GUARD_INPUT: _guard_input(instance, process)}
     shown = {**files, UNIT: _unit(instance, process, "GENERATION")}
+    shown |= {name: f"{instance.secrets.mask(text)}\n" for name, text in process.secret_files.items()}
+    shown |= {name: f"<program {_digest(text)}>\n" for name, text in process.programs.items()}
+    files |= {**process.secret_files, **process.programs}
     if env:
         shown[ENV] = render("systemd/env.j2", env=masked)
         files[ENV] = render("systemd/env.j2", env=env)
@@ -63,10 +79,15 @@ def _generation(instance: Instance, process: Process) -> Generation:
         check=process.check,
         ports=tuple(sorted(process.ports)),
         build=process.build,
+        front=process.front,
         trust=process.trust,
-        reload_signal=process.reload_signal,
         reloads_files=process.reloads_files,
     )
+
+
+@functools.cache
+def _digest(*programs: str) -> str:
+    return hashlib.sha256("".join(programs).encode()).hexdigest()[:12]
 
 
 def _to_tls(link: str, name: str) -> str:
@@ -83,6 +104,7 @@ def _command(process: Process, folder: str) -> tuple[str, ...]:
 
 
 def _guard_input(instance: Instance, process: Process) -> str:
+    files = (*process.files, *process.secret_files, *process.programs)
     needs = {
         "id": instance.layout.id,
         "drives": process.directories,
@@ -90,7 +112,7 @@ def _guard_input(instance: Instance, process: Process) -> str:
         "sandboxed": not instance.local,
         "variables": process.required_env,
         "tls": [process.certificate_file, process.key_file],
-        "files": sorted([*process.files, GUARD_INPUT, UNIT, *([ENV] if process.env else [])]),
+        "files": sorted([*files, GUARD_INPUT, UNIT, *([ENV] if process.env else [])]),
     }
     return json.dumps(needs, indent=1) + "\n"
 
@@ -110,6 +132,7 @@ def _unit(instance: Instance, process: Process, name: str) -> str:
         origin=instance.layout.origin,
         limits=instance.tenant.limits,
         folder=folder,
+        launcher=_digest(*process.programs.values()),
         command=_command(process, folder),
         guard=(instance.paths.guard, folder, f"/etc/systemd/system/{instance.paths.unit(process.role)}"),
         mount_units=sorted(unit for unit in map(_mount_unit, above) if len(unit) < 256),

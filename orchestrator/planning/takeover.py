@@ -11,6 +11,7 @@ from orchestrator.model.plan import Change, Mend, Order, Record, Step, TenantPla
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.planning.converge.orders import Orders
+from orchestrator.planning.converge.uploads import missing_programs
 from orchestrator.planning.goals import Goal
 
 
@@ -70,14 +71,12 @@ def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> T
     """The same steps from any state that an earlier attempt left, so that a rerun needs no journal."""
     layout, origin, inherited = instance.layout, instance.layout.origin, instance.secrets.inherited
     assert origin and inherited
-    staging, switch, uploads, changes = Orders(), Orders(), {}, []
+    staging, switch, changes = Orders(), Orders(), []
     for (host, role), generation in goal.generations.items():
         slots, seen = layout.slots(host), observation.hosts[host].directories
         mounts = {directory: seen[directory].mount for directory in slots}
         staging.add(host, Order(claim=slots, mounts=mounts, stage={role: generation}, tls=goal.tls))
         switch.add(host, Order(activate={role: generation.id}, restart=(role,)))
-        if generation.build and generation.build.sha256 not in observation.hosts[host].binaries:
-            uploads[host] = generation.build
     for host in layout.nodes:
         switch.add(host, Order(displace=origin.unit))
         what = (
@@ -97,6 +96,7 @@ def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> T
     steps += [Verify(final=True), Write("recording the takeover", settle)]
     if len(layout.nodes) > 1:  # they stop a moment apart, so some may have missed writes
         steps.append(Mend(after_restart=True))
+    uploads = missing_programs(goal, observation)
     return TenantPlan(goal.name, goal.record, tuple(changes), tuple(steps), uploads, live=True)
 
 

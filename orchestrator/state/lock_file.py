@@ -18,7 +18,7 @@ from orchestrator.spec.mistakes import printable
 from orchestrator.spec.values import NAME
 from orchestrator.state.files import write_atomically
 
-VERSION = 1
+VERSION = 2
 _REBUILD = "restore it from version control, or delete it and run `s3fleet lock` to rebuild it from the hosts"
 
 
@@ -72,6 +72,7 @@ def _unsound_keys(name: str, layout: Layout) -> Iterator[str]:
         ".parity": all(0 <= layout.parity < pool.set_size for pool in layout.pools),
         ".ports": "s3" in layout.ports and all(0 < port < 65536 for port in layout.ports.values()),
         ".builds": all(b.image or re.fullmatch("[0-9a-f]{64}", b.sha256) for b in layout.builds.values()),
+        ".caddy_builds": all(re.fullmatch("[0-9a-f]{64}", b.sha256) for b in layout.caddy_builds.values()),
     }
     return (key for key, holds in sound.items() if not holds)
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 
-from orchestrator.engines.gateway import server_name
 from orchestrator.model.events import Json
 from orchestrator.model.plan import Steer, TenantPlan
 from orchestrator.targets.writer import Writer
@@ -21,15 +20,14 @@ def steer(writer: Writer, plan: TenantPlan, step: Steer, tick: Callable[[str], N
     gateways = [host for host in layout.gateways if host not in plan.unreached]
 
     def send(drain: tuple[str, ...], hold: bool) -> list[tuple[str, Json]]:
-        request = {"tenant": plan.name, "drain": list(map(server_name, drain)), "hold": _HOLD_SECONDS * hold}
+        request = {"tenant": plan.name, "drain": list(drain), "hold": _HOLD_SECONDS * hold}
         replies = writer.hosts.ask("steer", {host: writer.leases.proof(host) | request for host in gateways})
         return [node for reply in replies.complete().values() for node in reply["nodes"].items()]
 
     if step.hold or step.drain:
-        leaving = set(map(server_name, step.drain))
         deadline = time.monotonic() + (_HOLD_DRAIN_SECONDS if step.hold else _DRAIN_SECONDS)
         while busy := sum(
-            node["requests"] for name, node in send(step.drain, step.hold) if step.hold or name in leaving
+            node["requests"] for name, node in send(step.drain, step.hold) if step.hold or name in step.drain
         ):
             if time.monotonic() > deadline:
                 break
@@ -39,7 +37,7 @@ def steer(writer: Writer, plan: TenantPlan, step: Steer, tick: Callable[[str], N
     # Held requests go on only once the gateway's own checks have seen the nodes return.
     deadline = time.monotonic() + _RETURN_SECONDS
     # It may still list nodes that have just been replaced or retired.
-    awaited = {server_name(node) for node in layout.nodes if node not in step.away}
+    awaited = set(layout.nodes) - set(step.away)
     while (
         not all(node["up"] or name not in awaited for name, node in send((), step.held))
         and time.monotonic() < deadline

@@ -48,20 +48,20 @@ class Writer:
         return self._observation.hosts[host].machine
 
     def upload(self, plans: list[TenantPlan], files: Mapping[str, Path], forks: int) -> Problems:
-        wanted: dict[tuple[str, str], tuple[str, list[TenantPlan]]] = {}
+        wanted: dict[tuple[str, str], tuple[str, str, list[TenantPlan]]] = {}
         for plan in plans:
-            for host, build in plan.uploads.items():
-                key = self._machine(host), build.sha256  # once, if it has two names
-                wanted.setdefault(key, (host, []))[1].append(plan)
+            for host, builds in plan.uploads.items():
+                for name, build in builds.items():
+                    key = self._machine(host), build.sha256  # once, if it has two names
+                    wanted.setdefault(key, (host, name, []))[2].append(plan)
 
         def send(key: tuple[str, str]) -> Answers:
-            host, users = wanted[key]
-            name = engine_named(users[0].record.layout.engine).executable
+            host, name, _ = wanted[key]
             request = {**self.leases.proof(host), "sha256": key[1], "name": name}
             return self.hosts.upload(host, request, files[key[1]])
 
         problems: Problems = {}
-        for (_, users), answers in zip(wanted.values(), in_parallel(send, wanted, forks), strict=True):
+        for (*_, users), answers in zip(wanted.values(), in_parallel(send, wanted, forks), strict=True):
             for plan in users if answers.problems else ():
                 problems.setdefault(plan.name, []).extend(answers.problems.values())
         return problems

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.engines import engine_named
 from orchestrator.model.errors import Failure, Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
+from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.lifecycle import require_state
 from orchestrator.planning.render import render_tenant
@@ -57,8 +57,7 @@ def rotate(fleet: Fleet, name: str, rotation: Rotation) -> None:
     _refuse_other_changes(decide(fleet, [name], observation))
     decisions = decide(fleet, [name], observation, rotation)
     for decision in decisions.tenants.values():
-        instance, engine = decision.instance, engine_named(decision.instance.layout.engine)
-        if rotation.root and not rotation.access_key and any(map(engine.advisory, instance.builds.values())):
+        if rotation.root and not rotation.access_key and is_unguarded(decision.instance):
             fleet.reporter.warn(
                 f"Whoever knows {name}'s access key can still write. After a leak, add --access-key."
             )
@@ -121,10 +120,12 @@ def deploy_decided(fleet: Fleet, decisions: Decisions) -> None:
 def _fetch_binaries(fleet: Fleet, decisions: Decisions, changing: dict[str, Proposal]) -> dict[str, Path]:
     files = {}
     for name, proposal in changing.items():
-        for build in proposal.plan.uploads.values():
-            if build.sha256 not in files:
-                recover_binary(fleet, decisions.tenants[name].instance, build, decisions.observation)
-                files[build.sha256] = decisions.pins.fetch(decisions.tenants[name].instance.tenant, build)
+        instance = decisions.tenants[name].instance
+        for builds in proposal.plan.uploads.values():
+            for program, build in builds.items():
+                if build.sha256 not in files:
+                    recover_binary(fleet, instance, build, decisions.observation)
+                    files[build.sha256] = decisions.pins.fetch(instance.tenant, program, build)
     return files
 
 

@@ -23,6 +23,7 @@ from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.layout import reshaping
 from orchestrator.planning.layout.lay_out import held_layout, lay_out
 from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, plan_stop, require_state
+from orchestrator.planning.render import hosts_with_fronts
 from orchestrator.planning.trust import pem_blocks
 from orchestrator.spec.load import load_spec
 
@@ -34,6 +35,7 @@ RELEASES |= {"silo": "2026-11-12", "after silo": "2027-01-05"}
 
 ONE = {"topology": "standalone", "hosts": "n1", "drives": "/data"}
 FOUR = {"topology": "distributed", "hosts": ["n1", "n2", "n3", "n4"], "drives": "/d1"}
+CADDY = Build("c" * 64, "x86_64", "caddy", "2.11.2")
 
 
 def digest(text):
@@ -109,7 +111,9 @@ class World:
         layout = replace(layout, id=secrets.id, builds={build.cpu: build})
         addresses = {host: self.addresses[host] for host in layout.hosts}
         builds = dict.fromkeys(layout.nodes, build)
-        return Instance(self.spec.tenants[name], layout, TenantPaths(FLEET, name), secrets, addresses, builds)
+        tenant = self.spec.tenants[name]
+        fronts = dict.fromkeys(hosts_with_fronts(tenant, layout, builds), CADDY)
+        return Instance(tenant, layout, TenantPaths(FLEET, name), secrets, addresses, builds, fronts)
 
     def lay_out(self, names=None, held=None):
         return lay_out(self.spec, names or self.spec.tenants, self.inventory, self.lock, self.observe(), held)
@@ -208,8 +212,8 @@ class World:
         """The run is killed after that many `writes`, the last of which reaches `only` those hosts."""
         assert self.unreachable.isdisjoint(plan.hosts) or not plan.steps
         self.lock[plan.name] = plan.record.layout
-        for host, build in plan.uploads.items():
-            self.set_host(host, binaries=self.hosts[host].binaries | {build.sha256})
+        for host, builds in plan.uploads.items():
+            self.set_host(host, binaries=self.hosts[host].binaries | {b.sha256 for b in builds.values()})
         for step in plan.steps:
             if isinstance(step, Verify):
                 self._verify(plan)

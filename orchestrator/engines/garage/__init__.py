@@ -1,1 +1,1 @@
-"""Garage, behind an HAProxy on each node."""
+"""Garage, behind an Caddy on each node."""

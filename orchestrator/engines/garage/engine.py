@@ -1,11 +1,9 @@
-"""Garage: whole copies on three hosts, with HAProxy on each node for HTTPS."""
+"""Garage: whole copies on three hosts, with a front on each node for HTTPS."""
 
-import hashlib
-import json
 from collections.abc import Collection
 
-from orchestrator.engines import gateway
 from orchestrator.engines.garage import rules
+from orchestrator.engines.garage.front import ADMIN_PATH, fronted
 from orchestrator.engines.garage.keys import admin_token, metrics_token, node_id, node_key, rpc_secret
 from orchestrator.engines.garage.rules import COPIES
 from orchestrator.engines.templating import render
@@ -18,9 +16,7 @@ from orchestrator.model.layout import Layout, Sizes, Tolerance
 from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import EnvValue, Tenant
-from orchestrator.resources import host_program
 
-ADMIN_PATH = "/_garage"  # where HAProxy offers the admin API, on the S3 port
 RPC = "rpc"
 
 
@@ -31,7 +27,6 @@ class Garage:
     health_path = liveness_path = f"{ADMIN_PATH}/health"
     idle_memory = 64 * 1024**2
     peer_ports: tuple[str, ...] = (RPC,)
-    needs_haproxy = True
     capabilities = Capabilities(
         versioning=False,
         object_lock=False,
@@ -85,6 +80,9 @@ class Garage:
     def has_known_holes(self, build: Build) -> bool:
         return False
 
+    def needs_front(self, tenant: Tenant, build: Build) -> bool:
+        return True
+
     def advisory(self, build: Build) -> str | None:
         return None
 
@@ -94,34 +92,22 @@ class Garage:
     def processes(self, instance: Instance, host: str, trust: str) -> list[Process]:
         layout, secrets, build = instance.layout, instance.secrets, instance.builds[host]
         drives = tuple(instance.paths.root + directory for directory in layout.slots(host))
-        env = _environment(instance, host)
         anchors = {
             "binary": build.sha256,
             "root keys": secrets.mask_keys(secrets.root),
             "port": str(layout.ports["s3"]),
             "pools or addresses": ", ".join(instance.addresses[node] for node in layout.nodes),
         }
-        node = {"drives": drives, "deployment": layout.id, "haproxy": gateway.PROGRAM}
-        launcher = (instance.paths.python, "-IS")
         program = instance.paths.program(build.sha256, self.executable)
         process = Process(
             role=SERVER,
-            command=(*launcher, f"{FOLDER}/launcher.py", "run", program),
-            check=(*launcher, "launcher.py", "check", program),
-            certificate_file="server.pem",
-            key_file="server.pem.key",
-            reload_signal="HUP",
-            stop_seconds=60,
-            stops_its_children=True,
+            command=(program, "-c", f"{FOLDER}/garage.toml", "server"),
+            check=(program, "--version"),
+            stop_seconds=20,
             ports=(layout.ports["s3"], layout.ports[RPC]),
-            env=env,
+            env=_environment(instance, host),
             required_env=("GARAGE_RPC_SECRET", "GARAGE_ADMIN_TOKEN", "S3FLEET_NODE_KEY"),
-            files={
-                "garage.toml": _server_config(instance, host, drives),
-                "haproxy.cfg": _proxy_config(instance, host, env),
-                "launcher.py": host_program("garage_launcher.py"),
-                "node.json": json.dumps(node, indent=1) + "\n",
-            },
+            files={"garage.toml": _server_config(instance, host, drives)},
             directories=drives,
             build=build,
             limited=True,
@@ -132,7 +118,7 @@ class Garage:
             },
             anchors=anchors,
         )
-        return [process]
+        return [fronted(instance, host, process)]
 
     def container(self, instance: Instance, trust: str) -> Process:
         raise AssertionError("`check` refuses the cloud-scale topology")
@@ -168,16 +154,4 @@ def _server_config(instance: Instance, host: str, drives: tuple[str, ...]) -> st
             for node in layout.nodes
             if node != host
         ],
-    )
-
-
-def _proxy_config(instance: Instance, host: str, env: dict[str, EnvValue]) -> str:
-    port = instance.layout.ports["s3"]
-    listen = f":::{port} v4v6" if ":" in instance.addresses[host] else f":{port}"
-    tokens = (env[f"GARAGE_{name}_TOKEN"].text for name in ("ADMIN", "METRICS"))
-    return render(
-        "garage/haproxy.cfg.j2",
-        listen=f"127.0.0.1:{port}" if instance.local else listen,
-        admin_path=ADMIN_PATH,
-        token_digests=[hashlib.sha256(f"Bearer {token}".encode()).hexdigest() for token in tokens],
     )

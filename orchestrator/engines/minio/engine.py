@@ -6,12 +6,14 @@ from collections.abc import Collection
 from dataclasses import replace
 from urllib.parse import quote
 
-from orchestrator.engines.minio import endpoints, erasure, metrics, rules
+from orchestrator.engines.front.launcher import IDLE_MEMORY
+from orchestrator.engines.minio import endpoints, erasure, front, metrics, rules
 from orchestrator.engines.minio.endpoints import FIRST_WITH_POOL_FILE, FIRST_WITH_POOL_FILE_V2
+from orchestrator.engines.minio.private_listener import ADDRESS
 from orchestrator.engines.templating import render
 from orchestrator.model.build import Build
 from orchestrator.model.capabilities import Capabilities
-from orchestrator.model.errors import Problem
+from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.inventory import url_host
 from orchestrator.model.layout import Layout, Pool, Sizes, Tolerance
@@ -20,6 +22,8 @@ from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import DOMAINS_VARIABLE, EnvValue, Tenant
 
 _FIRST_SOUND_SILO = "2026-11-12"
+_CERTIFICATE_LOGINS = "MINIO_IDENTITY_TLS_ENABLE"
+_ON = ("on", "true", "1", "t", "enabled")
 
 
 class Minio:
@@ -30,7 +34,6 @@ class Minio:
     liveness_path = "/minio/health/live"
     idle_memory = 128 * 1024**2
     peer_ports: tuple[str, ...] = ()
-    needs_haproxy = False
     capabilities = Capabilities(
         versioning=True,
         object_lock=True,
@@ -85,15 +88,27 @@ class Minio:
     def has_known_holes(self, build: Build) -> bool:
         return build.product != "silo" or (build.release or "") < _FIRST_SOUND_SILO
 
+    def needs_front(self, tenant: Tenant, build: Build) -> bool:
+        if not self.has_known_holes(build):
+            return False
+        logins = tenant.env.get(_CERTIFICATE_LOGINS, EnvValue("off")).text.lower() in _ON
+        if logins and not tenant.accept_known_holes:
+            problem = (
+                f"{build.label} takes writes without the secret key unless a front guards it, "
+                "and logins by client certificate cannot pass through a front"
+            )
+            fix = f"use Silo {_FIRST_SOUND_SILO} or later, or set `accept_known_holes: true`"
+            raise Refusal(Problem(tenant.where("env", _CERTIFICATE_LOGINS), problem, fix))
+        return not logins
+
     def advisory(self, build: Build) -> str | None:
-        if not build.release or build.release >= _FIRST_SOUND_SILO:
+        if not build.release or not self.has_known_holes(build):
             return None
         if build.product == "silo":
             return f"Silo {build.release} has known security holes. Move to {_FIRST_SOUND_SILO} or later."
         return (
-            f"MinIO {build.release} has known security holes that upstream will not fix, such as writes "
-            "without the secret key (CVE-2026-40344). Keep it off untrusted networks, or point `binary` at "
-            f"the maintained fork Silo, {_FIRST_SOUND_SILO} or later."
+            f"MinIO {build.release} has known security holes that upstream will not fix, and a front closes "
+            "only some (docs/advisories.md). The maintained fork is `binary: {conda: latest, package: silo}`."
         )
 
     def processes(self, instance: Instance, host: str, trust: str) -> list[Process]:
@@ -101,7 +116,16 @@ class Minio:
         program = instance.paths.program(build.sha256, self.executable)
         directories = tuple(instance.paths.root + directory for directory in layout.slots(host))
         pools = [(pool, _drives(instance, pool)) for pool in layout.pools]
-        server = _server(instance, build, trust, [drives for _, drives in pools], host)
+        guarded = self.needs_front(instance.tenant, build)
+        listen = console_listen = "127.0.0.1" if instance.local else ""
+        if origin := layout.origin:
+            listen, console_listen = (
+                url_host(on.get(host, "")) for on in (origin.listen, origin.console_listen)
+            )
+        addresses = (ADDRESS, f"{ADDRESS}:{front.CONSOLE_PORT}")
+        if not guarded:
+            addresses = (listen, f"{console_listen}:{layout.ports.get('console')}")
+        server = _server(instance, build, trust, [drives for _, drives in pools], *addresses)
         files = dict(server.files)
         if (inherited := instance.secrets.inherited) and inherited.trust:
             files["certs/CAs/adopted.crt"] = inherited.trust
@@ -114,22 +138,24 @@ class Minio:
             version = 1 if build.release and build.release < FIRST_WITH_POOL_FILE_V2 else 2
             files["config.yaml"] = render("minio/config.yaml.j2", version=version, pools=pools)
         command, check = (program, *server.command, *storage), (program, *server.check)
-        return [replace(server, command=command, check=check, files=files, directories=directories)]
+        server = replace(server, command=command, check=check, files=files, directories=directories)
+        return [front.guarded(instance, host, server, listen, console_listen) if guarded else server]
 
     def container(self, instance: Instance, trust: str) -> Process:
         # As arguments: the server reads a pool file only if it owns it, and a mounted file is root's.
         pools = [_pod_range(instance, pool) for pool in instance.layout.pools]
-        server = _server(instance, instance.builds[instance.layout.nodes[0]], trust, pools)
+        console = f":{instance.layout.ports.get('console')}"
+        server = _server(instance, instance.builds[instance.layout.nodes[0]], trust, pools, "", console)
         # A replaced pod has a new address, and its peers would go on calling the old one for 30 s.
         return replace(server, command=(*server.command, "--dns-cache-ttl", "2s", *pools))
 
 
-def _server(instance: Instance, build: Build, trust: str, pools: object, host: str = "") -> Process:
+def _server(
+    instance: Instance, build: Build, trust: str, pools: object, listen: str, console: str
+) -> Process:
     """All but where its executable and its drives are."""
-    layout, root, env = instance.layout, instance.secrets.root, _environment(instance, build)
-    listen = console_listen = "127.0.0.1" if instance.local else ""
-    if origin := layout.origin:
-        listen, console_listen = (url_host(on.get(host, "")) for on in (origin.listen, origin.console_listen))
+    layout, root, origin = instance.layout, instance.secrets.root, instance.layout.origin
+    env = _environment(instance, build, IDLE_MEMORY if listen == ADDRESS else 0)
     command = [
         "server",
         "--quiet",
@@ -139,7 +165,7 @@ def _server(instance: Instance, build: Build, trust: str, pools: object, host: s
         f"{listen}:{layout.ports['s3']}",
     ]
     if "console" in layout.ports:
-        command += ["--console-address", f"{console_listen}:{layout.ports['console']}"]
+        command += ["--console-address", console]
     command += origin.flags if origin else ()
     # A lone server calls only itself, and only for its console: otherwise a new CA needs no restart.
     trust = trust if len(layout.nodes) > 1 or "console" in layout.ports else ""
@@ -157,7 +183,6 @@ def _server(instance: Instance, build: Build, trust: str, pools: object, host: s
         check=("--version",),
         certificate_file="certs/public.crt",
         key_file="certs/private.key",
-        reload_signal="HUP",
         stop_seconds=70,  # saving its repair queue can take a minute
         ports=tuple(layout.ports[name] for name in ("s3", "console") if name in layout.ports),
         env=env,
@@ -185,7 +210,7 @@ def _drives(instance: Instance, pool: Pool) -> list[str]:
     return [instance.endpoint(host).url + quote(path) for host in pool.hosts for path in pool.directories]
 
 
-def _environment(instance: Instance, build: Build) -> dict[str, EnvValue]:
+def _environment(instance: Instance, build: Build, front_memory: int) -> dict[str, EnvValue]:
     tenant, layout = instance.tenant, instance.layout
     plain = {
         "MINIO_BROWSER": "on" if "console" in layout.ports else "off",
@@ -203,7 +228,7 @@ def _environment(instance: Instance, build: Build) -> dict[str, EnvValue]:
             del plain["MINIO_SITE_REGION"]
     if tenant.limits.memory:
         # Below the hard limit, so that Go collects garbage before the kernel kills.
-        plain["GOMEMLIMIT"] = str(tenant.limits.memory * 9 // 10)
+        plain["GOMEMLIMIT"] = str((tenant.limits.memory - front_memory) * 9 // 10)
     if tenant.limits.cpu:
         plain["GOMAXPROCS"] = str(math.ceil(tenant.limits.cpu))
     env = {name: EnvValue(text) for name, text in plain.items()} | dict(tenant.env)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.engines import engine_named
+from orchestrator.engines.front.launcher import IDLE_MEMORY as FRONT_MEMORY
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
@@ -59,14 +60,7 @@ def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list
         found.problems.append(Problem(host, f"its {clock}", "set the time on both, for example with NTP"))
     elif abs(facts.clock_skew) > _NOTABLE_CLOCK_SKEW:
         found.warnings.append(f"{host}'s {clock}; check NTP.")
-    proxied = (
-        i for i in residents if host in i.layout.gateways or engine_named(i.layout.engine).needs_haproxy
-    )
-    if not facts.has_haproxy and (user := next(proxied, None)):
-        fix = "install it there with `apt-get install haproxy` or `dnf install haproxy` (2.4 or later)"
-        what = "a gateway" if host in user.layout.gateways else f"the HTTPS of {user.layout.engine}"
-        found.problems.append(Problem(host, f"{what} needs HAProxy, and it is not installed", fix))
-    wanted = {instance.builds[host].sha256 for instance in residents if host in instance.builds}
+    wanted = {by_host[host].sha256 for i in residents for by_host in (i.builds, i.fronts) if host in by_host}
     if facts.system_free_bytes < _ROOM_FOR_A_BINARY * len(wanted - facts.binaries):
         problem = f"only {format_size(facts.system_free_bytes)} is free for binaries under /opt/s3fleet"
         found.problems.append(Problem(host, problem, f"free {format_size(_ROOM_FOR_A_BINARY)} for each"))
@@ -79,6 +73,7 @@ def _check_memory(
     serving = {name for name, installed in facts.tenants.items() if installed.server}
     new = [tenant for tenant in nodes if tenant.name not in serving]
     needed = sum(engine_named(tenant.engine).idle_memory for tenant in new)
+    needed += FRONT_MEMORY * sum(host in i.fronts and i.tenant.name not in serving for i in residents)
     if needed > facts.memory_available:
         problem = f"the new servers need {format_size(needed)} of memory when idle, and only "
         problem += f"{format_size(facts.memory_available)} is available"

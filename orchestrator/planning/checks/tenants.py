@@ -9,7 +9,10 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
+from orchestrator.model.paths import GATEWAY
+from orchestrator.model.plan import Steer, TenantPlan
 from orchestrator.model.spec import Tenant
+from orchestrator.planning.converge.units import is_unsteerable, observed_units
 from orchestrator.planning.records import newest_release
 
 
@@ -67,6 +70,18 @@ def _has_run_silo(name: str, observation: Observation) -> bool:
     )
 
 
+def steering_faults(plan: TenantPlan, observation: Observation) -> list[Problem]:
+    """For a plan that leaves the gateways as they are."""
+    units = observed_units(plan.name, observation, ()).items()
+    steers = any(isinstance(step, Steer) and (step.drain or step.hold) for step in plan.steps)
+    problem = "its gateway is from an earlier release of s3fleet, so requests could not be drained"
+    return [
+        Problem(f"{plan.name} on {host}", problem, f"run `s3fleet deploy -t {plan.name}` first")
+        for (host, role), unit in units
+        if steers and role == GATEWAY and is_unsteerable(unit)
+    ]
+
+
 def release_faults(instance: Instance, observation: Observation) -> list[Problem]:
     tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
     ran = newest_release(tenant.name, observation)
@@ -104,9 +119,17 @@ def unordered_releases(instance: Instance, observation: Observation) -> Iterator
         )
 
 
+def is_unguarded(instance: Instance) -> bool:
+    """Whether it takes writes without the secret key, which only `accept_known_holes` allows."""
+    engine, builds = engine_named(instance.tenant.engine), instance.builds.items()
+    return any(engine.has_known_holes(build) and node not in instance.fronts for node, build in builds)
+
+
 def tenant_warnings(instance: Instance) -> Iterator[str]:
     tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
     yield from filter(None, map(engine.advisory, instance.layout.builds.values()))
+    if is_unguarded(instance):
+        yield f"{tenant.name} has no front, so whoever knows an access key can write without its secret."
     if len(instance.layout.nodes) > 1 and engine.tolerance(instance.layout).writes == 0:
         yield f"{tenant.name} stops taking writes when any one host is down, so its restarts cannot roll."
     if instance.local and (tenant.limits.memory or tenant.limits.cpu):

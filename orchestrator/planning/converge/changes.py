@@ -31,7 +31,9 @@ def describe(
             disruption = restart if role == SERVER else "downtime"
         elif need is Need.RELOAD and unit.configured and unit.configured.ports != generation.ports:
             disruption = "downtime"  # for the clients of the old port
-        reversible = unit.verified is None or unit.verified.anchors == generation.anchors
+        reversible = unit.verified is None or (
+            unit.verified.anchors == generation.anchors and bool(unit.verified.front or not generation.front)
+        )
         yield Change(host, f"{need.value} the {role}: {unit.why(generation)}", disruption, reversible)
 
 
@@ -45,4 +47,6 @@ def diffs(units: Mapping[Key, Unit], wanted: Generations) -> Iterator[str]:
 def _summary(layout: Layout, host: str, role: str, generation: Generation) -> str:
     program = generation.build.label if generation.build else f"the {role}"
     drives = f", with data in {', '.join(layout.slots(host))}" if role == SERVER else ""
+    if generation.build and generation.front:
+        program += " behind a front"
     return f"{program} on port {' and '.join(map(str, generation.ports))}{drives}"

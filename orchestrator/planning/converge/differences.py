@@ -2,6 +2,7 @@
 
 import difflib
 
+from orchestrator.model.build import Build
 from orchestrator.model.generation import Generation
 from orchestrator.planning.generations import GUARD_INPUT
 from orchestrator.planning.trust import pem_blocks
@@ -22,6 +23,14 @@ def _changed_files(old: Generation, new: Generation) -> list[str]:
     return [name for name in sorted({*old.shown, *new.shown}) if old.shown.get(name) != new.shown.get(name)]
 
 
+def _front(old: Build | None, new: Build | None) -> list[str]:
+    if old and new:
+        return [f"front {old.label} -> {new.label}"] if old.sha256 != new.sha256 else []
+    if new:
+        return [f"a front, {new.label}, takes over its port"]
+    return ["its front goes"] if old else []
+
+
 def reasons(old: Generation, new: Generation) -> str:
     found = [
         _setting(name, old.settings.get(name), new.settings.get(name))
@@ -30,6 +39,7 @@ def reasons(old: Generation, new: Generation) -> str:
     ]
     if old.build and new.build and (old.build.product, new.build.product) == ("minio", "silo"):
         found.append("from MinIO to Silo, for good: s3fleet refuses the way back")
+    found += _front(old.front, new.front)
     moved = old.anchors.get("pools or addresses") != new.anchors.get("pools or addresses")
     if moved and old.ports == new.ports:  # the port is part of each address
         found.append("its pools or addresses change")
@@ -41,8 +51,14 @@ def reasons(old: Generation, new: Generation) -> str:
 
 def diff(role: str, old: Generation, new: Generation) -> str:
     lines: list[str] = []
+    same_front = bool(old.front) == bool(new.front)
     for name in _changed_files(old, new):
-        if name != GUARD_INPUT and not name.endswith(".crt"):
+        # A front that comes or goes is one change, not hundreds of lines.
+        if (
+            name != GUARD_INPUT
+            and not name.endswith(".crt")
+            and (same_front or name in old.shown.keys() & new.shown)
+        ):
             before, after = (side.shown.get(name, "").splitlines() for side in (old, new))
             lines += difflib.unified_diff(before, after, f"{role}/{name}", f"{role}/{name}", n=1, lineterm="")
     return "\n".join(lines)

@@ -1,16 +1,13 @@
 """Directories, users and programs: what a tenant needs on its hosts and no generation holds."""
 
-from collections.abc import Collection
-
 from orchestrator.model.observation import Observation
-from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Change, Order
 from orchestrator.planning.converge.orders import Orders
+from orchestrator.planning.converge.uploads import Uploads
 from orchestrator.planning.goals import Goal
 
 
-def groundwork(goal: Goal, observation: Observation, uploads: Collection[str]) -> tuple[Orders, list[Change]]:
-    """`uploads` are the hosts that lack the goal's binary."""
+def groundwork(goal: Goal, observation: Observation, uploads: Uploads) -> tuple[Orders, list[Change]]:
     layout, newest = goal.record.layout, observation.newest(goal.name)
     orders, changes = Orders(), []
     for host in (host for host in layout.hosts if host not in goal.absent):
@@ -37,8 +34,9 @@ def groundwork(goal: Goal, observation: Observation, uploads: Collection[str]) -
             notes.append("restore its Unix user")
         if not facts.has_guard:
             notes.append("restore the start guard")
-        server = installed.server
-        if host in uploads and server and server.active == goal.generations[host, SERVER].id:
+        active = (service.generation(service.active) for service in installed.services.values())
+        in_use = {build for found in active if found for build in (found.build, found.front)}
+        if in_use.intersection(uploads.get(host, {}).values()):
             notes.append("restore its binary, which is missing or was altered")
         if notes:
             orders.add(host, Order())

@@ -23,7 +23,8 @@ from orchestrator.planning.converge.certificates import is_trusted, swap_certifi
 from orchestrator.planning.converge.changes import describe, diffs
 from orchestrator.planning.converge.groundwork import groundwork
 from orchestrator.planning.converge.orders import Orders
-from orchestrator.planning.converge.units import Need, Unit, observed_units
+from orchestrator.planning.converge.units import Need, Unit, is_unsteerable, observed_units
+from orchestrator.planning.converge.uploads import missing_programs
 from orchestrator.planning.generations import Generations, Key
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.kubernetes.drift import outdated
@@ -69,13 +70,7 @@ class _Draft:
         self.changes: list[Change] = []
         self.steps: list[Step] = []
         self.diffs: dict[str, None] = {}
-        self.uploads = {
-            host: generation.build
-            for (host, _), generation in goal.generations.items()
-            if generation.build
-            and not generation.build.image
-            and generation.build.sha256 not in observation.hosts[host].binaries
-        }
+        self.uploads = missing_programs(goal, observation)
         if self.layout.cluster:
             self.opening = self._surroundings()
         else:
@@ -135,6 +130,7 @@ class _Draft:
         self.diffs |= dict.fromkeys(diffs(self.units, wanted))
 
         first, self.opening = self.opening, Orders()
+        self._replace_unsteerable_gateways(first, wanted, swapped)
         for (host, role), generation in wanted.items():
             need = self.units[host, role].need(generation)
             if need is not Need.NOTHING and generation.contents is not None:
@@ -155,6 +151,8 @@ class _Draft:
         leaving = self._leaving() if restarts and not together else ()
         retirement = self._retire(last if together else Orders() if leaving else first, SERVER)
         if together:
+            # While requests are held, so that the gateways release them to the nodes as those now are.
+            self._reload_gateways(last, wanted)
             self._restart_together(first, self._switch(last, wanted, starts + restarts))
         else:
             starting = "starting" if all(self.units[key].active for key in starts) else "installing"
@@ -165,12 +163,28 @@ class _Draft:
                 self.steps.append(Verify())
             self._roll(wanted, restarts)
         gateways = self._switch(Orders(), wanted, self._needing(wanted, GATEWAY, Need.RESTART))
-        for host, role in self._needing(wanted, GATEWAY, Need.RELOAD):
-            gateways.add(host, Order(activate={role: wanted[host, role].id}, reload=(role,)))
+        if not together:
+            self._reload_gateways(gateways, wanted)
         self._write("updating the gateway", gateways)
         for key, generation in wanted.items():
             verified = self.units[key].verified
             self.units[key] = Unit(generation.id, generation, verified, alive=True, serving=True)
+
+    def _replace_unsteerable_gateways(self, first: Orders, wanted: Generations, swapped: Orders) -> None:
+        """Those of an earlier release go first, since a node is drained before it restarts."""
+        for key in self._needing(wanted, GATEWAY, Need.RESTART):
+            if not is_unsteerable(self.units[key]):
+                continue
+            host, generation = key[0], wanted[key]
+            first.add(host, Order(stage={GATEWAY: generation}))
+            self._switch(first, wanted, [key])
+            if host in swapped:
+                swapped[host] = replace(swapped[host], reload=tuple(set(swapped[host].reload) - {GATEWAY}))
+            self.units[key] = Unit(generation.id, generation, self.units[key].verified, True, serving=True)
+
+    def _reload_gateways(self, orders: Orders, wanted: Generations) -> None:
+        for host, role in self._needing(wanted, GATEWAY, Need.RELOAD):
+            orders.add(host, Order(activate={role: wanted[host, role].id}, reload=(role,)))
 
     def _leaving(self) -> tuple[str, ...]:
         """Nodes that serve now, and are not in the goal."""

@@ -50,6 +50,10 @@ class Unit:
         return self.stale or "it started with settings that s3fleet did not write"
 
 
+def is_unsteerable(gateway: Unit) -> bool:
+    return gateway.alive and gateway.configured is not None and gateway.configured.front is None
+
+
 def _unit(service: Service, facts: HostFacts, idle: bool, resting: bool) -> Unit:
     running = service.generation(service.running)
     returned = [p for p in service.started_without if p in facts.directories and facts.directories[p].exists]

@@ -21,6 +21,7 @@ from orchestrator.workflows.steps.endpoints import peer_addresses
 
 _NO_KEYS = Keys("", "")
 _NO_SECRETS = TenantSecrets("", 0, "", _NO_KEYS, _NO_KEYS, Authority("", ""), "")
+_UNPINNED = Build("SHA256", "")
 _TRUST = "The tenant's CA certificate goes here.\n"
 
 
@@ -39,6 +40,7 @@ def render(fleet: Fleet, out: Path) -> None:
             )
         pins = list(locked.builds.values()) if locked and locked.binary == tenant.binary else []
         pins = [*layout.builds.values(), *pins]  # a draft has only an image
+        caddy_pins = locked.caddy_builds.values() if locked and locked.caddy == fleet.spec.caddy else ()
         drafted = replace(layout, id=layout.id or "ID", origin=locked.origin if locked else None)
         instance = Instance(
             tenant,
@@ -46,7 +48,8 @@ def render(fleet: Fleet, out: Path) -> None:
             paths,
             _NO_SECRETS,
             addresses=peer_addresses(drafted, fleet.inventory),
-            builds=dict.fromkeys(layout.nodes, pins[0] if pins else Build("SHA256", "")),
+            builds=dict.fromkeys(layout.nodes, pins[0] if pins else _UNPINNED),
+            fronts=dict.fromkeys(layout.hosts, next(iter(caddy_pins), _UNPINNED)),
         )
         files = _files(instance)
         for path, text in files.items():

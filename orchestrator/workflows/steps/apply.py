@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.model.errors import Failure, FleetError, Problem, Refusal
+from orchestrator.model.errors import Failure, FleetError, Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record, Steer
 from orchestrator.planning.batches import batches
+from orchestrator.planning.checks.tenants import steering_faults
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import going_back
 from orchestrator.targets.lease import Leases
@@ -28,6 +29,7 @@ from orchestrator.workflows.steps.takeover import give_back
 
 def carry_out(fleet: Fleet, observation: Observation, *proposals: Proposal, typed: str | None = None) -> bool:
     """Shows the plans, asks, and applies them. Says whether all succeeded."""
+    refuse_if([fault for proposal in proposals for fault in steering_faults(proposal.plan, observation)])
     for proposal in proposals:
         report_plan(fleet, proposal.plan)
     fleet.reporter.show_plan(fleet.outcome.tenants)

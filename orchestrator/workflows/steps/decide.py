@@ -13,6 +13,7 @@ from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, ol
 from orchestrator.planning.layout.lay_out import held_layout, lay_out
 from orchestrator.planning.layout.pools import kept_pools
 from orchestrator.planning.layout.reshaping import drain_witnesses, reuse_faults, without_drained
+from orchestrator.planning.render import hosts_with_fronts
 from orchestrator.planning.takeover import inheriting
 from orchestrator.state.lock_file import lock_path
 from orchestrator.workflows.fleet import Fleet
@@ -114,6 +115,11 @@ def _decide_one(
     secrets = wanted_secrets(fleet, tenant, stored, rotation, observation)
     tenant = inheriting(tenant, secrets)
     layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))
+    builds = {node: layout.builds[observation.hosts[node].cpu] for node in layout.nodes}
+    cpus = {host: observation.hosts[host].cpu for host in hosts_with_fronts(tenant, layout, builds)}
+    if cpus:
+        caddy_builds = decisions.pins.caddy_builds(tenant, cpus)
+        layout = replace(layout, caddy=fleet.spec.caddy, caddy_builds=caddy_builds)
     if layout.cluster:
         identity = observation.hosts[layout.nodes[0]].cluster
         layout = replace(layout, cluster=replace(layout.cluster, identity=identity))
@@ -123,7 +129,8 @@ def _decide_one(
         fleet.paths(name),
         secrets,
         addresses=peer_addresses(layout, fleet.inventory),
-        builds={node: layout.builds[observation.hosts[node].cpu] for node in layout.nodes},
+        builds=builds,
+        fronts={host: layout.caddy_builds[cpu] for host, cpu in cpus.items()},
     )
     refuse_if(release_faults(instance, observation))
     return Decision(instance, stored, *choose_tls(fleet, tenant, layout, secrets, observation))

@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 
 from . import accounts, drives, files, generations, lease, machine, manifest, takeover, tls
 from .accounts import Account
 from .site import HostProblem, Json, Service, Site, describe
 from .supervisor import supervisor_for
+
+_RELOAD_SECONDS = 30
 
 
 def apply(site: Site, request: Json) -> Json:
@@ -45,7 +48,7 @@ class _Run:
                 self.errors[tenant] = describe(error)
 
         due = [tenant for tenant in self.orders if tenant not in self.errors]
-        if side_by_side and len(due) > 1:  # most of the time goes in waiting for syncs
+        if side_by_side and len(due) > 1:  # most of the time goes in waiting for syncs and reloads
             from concurrent.futures import ThreadPoolExecutor
 
             with ThreadPoolExecutor(8) as pool:
@@ -135,7 +138,7 @@ class _Run:
             self.supervisor.refresh()
         if starting := self._named("restart"):
             self.supervisor.restart(starting)
-        self.each(self._reload)
+        self.each(self._reload, side_by_side=True)
 
     def _reload(self, tenant: str, order: Json) -> None:
         for role in order["reload"]:
@@ -143,7 +146,13 @@ class _Run:
             running = generations.load(service, generations.started(service).get("generation"))
             # The signal kills a server that has not loaded TLS yet; one that listens has.
             if running and set(running["ports"]) & set(machine.listening_ports()):
+                done = files.read(service.runtime / "reloads")  # None without a launcher
                 self.supervisor.reload(service)
+                deadline = time.monotonic() + _RELOAD_SECONDS
+                while done is not None and files.read(service.runtime / "reloads") == done:
+                    if time.monotonic() > deadline:
+                        raise HostProblem(f"its {role} did not finish reloading", "see `s3fleet logs`")
+                    time.sleep(0.02)
 
     def clear_away(self, tenant: str, order: Json) -> None:
         saved = self.manifests[tenant]

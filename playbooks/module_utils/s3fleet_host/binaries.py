@@ -44,7 +44,8 @@ def install(site: Site, sha256: str, name: str, payload: BinaryIO) -> None:
 def prune(site: Site) -> None:
     """Removes those that no generation of any fleet uses."""
     records = [files.read_json(path) for path in site.fleets.glob("*/*/*/*/generation.json")]
-    used = {record["build"]["sha256"] for record in records if record and record["build"]}
+    builds = (record.get(part) for record in records if record for part in ("build", "front"))
+    used = {build["sha256"] for build in builds if build}
     if all(records):
         for folder in _folders(site):
             if folder.name not in used:

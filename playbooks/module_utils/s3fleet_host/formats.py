@@ -10,7 +10,7 @@ from pathlib import Path
 from . import files
 from .site import HostProblem, Json
 
-VERSION = 1
+VERSION = 2
 
 
 class NewerFormat(HostProblem):

@@ -81,5 +81,4 @@ def facts() -> Json:
         "memory_available": memory.get("MemAvailable", memory["MemFree"]),
         "listening": listening_ports(),
         "has_systemd": Path("/run/systemd/system").is_dir(),
-        "has_haproxy": os.access("/usr/sbin/haproxy", os.X_OK),
     }

@@ -26,7 +26,6 @@ def load(site: Site, tenant: str) -> Json | None:
 def load_planned(site: Site, tenant: str, revision: int) -> Json:
     """The manifest to edit, provided that it is still the one that the plan was made from."""
     manifest = load(site, tenant) or {
-        "version": formats.VERSION,
         "fleet": site.fleet,
         "tenant": tenant,
         "revision": 0,
@@ -40,7 +39,7 @@ def load_planned(site: Site, tenant: str, revision: int) -> Json:
 
 
 def save(site: Site, manifest: Json) -> None:
-    manifest["revision"] += 1
+    manifest.update(revision=manifest["revision"] + 1, version=formats.VERSION)
     files.write_json(site.tenant(manifest["tenant"]) / "manifest.json", manifest)
 
 

@@ -95,7 +95,7 @@ class Processes:
             _note(service, subprocess.Popen(record["command"], start_new_session=True, **common).pid)
 
     def reload(self, service: Service) -> None:
-        _signal(service, signal.Signals["SIG" + generations.require(service, "current")["reload_signal"]])
+        _signal(service, signal.SIGHUP)
 
     def stop(self, services: list[Service]) -> None:
         for number in (signal.SIGTERM, signal.SIGKILL):

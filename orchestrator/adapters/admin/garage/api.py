@@ -1,4 +1,4 @@
-"""Calls to Garage's admin API, which each node's HAProxy offers on the S3 port."""
+"""Calls to Garage's admin API, which each node's front offers on the S3 port."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError, printable, reply_error
-from orchestrator.engines.garage.engine import ADMIN_PATH
+from orchestrator.engines.garage.front import ADMIN_PATH
 from orchestrator.engines.garage.keys import admin_token
 
 _TIMEOUT = 20.0  # a call may wait for a silent peer more than once

@@ -1,0 +1,139 @@
+"""Pieces of Caddy's JSON config. Caddy expands `{...}` in most strings, so no free text goes in."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from orchestrator.resources import TEMPLATES
+
+Json = dict[str, Any]
+
+CONFIG = "config"  # the launcher's link to the generation's folder
+CERTIFICATE, KEY = "server.pem", "server.pem.key"
+# Whoever sends the tenant's token in this header is believed about the client's address.
+TOKEN_HEADER, TOKEN_FILE = "S3fleet-Proxy", "proxy-token"
+TOKEN = f"{{file.{CONFIG}/{TOKEN_FILE}}}"
+CLIENT = "{http.request.remote.host}"
+HOST = "{http.request.hostport}"
+
+_RESTORE_HEADERS = (TEMPLATES / "caddy/restore-headers.gotmpl").read_text().strip()
+
+
+def route(*handlers: Json, match: Sequence[Json] = ()) -> Json:
+    """It applies if any one of `match` holds."""
+    return {**({"match": list(match)} if match else {}), "handle": list(handlers)}
+
+
+def set_headers(headers: Mapping[str, str]) -> Json:
+    return {"set": {name: [value] for name, value in headers.items()}}
+
+
+def s3_error(status: int, code: str, message: str) -> Json:
+    return {
+        "handler": "static_response",
+        "status_code": status,
+        "headers": {"Content-Type": ["application/xml"]},
+        "body": f"<Error><Code>{code}</Code><Message>{message}</Message></Error>",
+        "close": True,  # an upload has not been read to its end
+    }
+
+
+UNAVAILABLE = s3_error(503, "ServiceUnavailable", "No server can take the request now. Try again.")
+
+
+def transport(**more: Any) -> Json:
+    return {
+        "protocol": "http",
+        "versions": ["1.1"],
+        "compression": False,
+        "dial_timeout": "3s",
+        # The server can then refuse an upload before the client has sent it.
+        "expect_continue_timeout": "5s",
+        "response_header_timeout": "15m",
+        # Shorter than the 30 s after which MinIO hangs up.
+        "keep_alive": {"idle_timeout": "15s", "max_idle_conns_per_host": 1024},
+        **more,
+    }
+
+
+def trusting(file: str) -> Json:
+    return {"ca": {"provider": "file", "pem_files": [f"{CONFIG}/{file}"]}}
+
+
+def proxy(addresses: Sequence[str], transport: Json, headers: Mapping[str, str], **more: Any) -> Json:
+    """`headers` are set on the request. Signatures cover Host, so it stays the client's."""
+    return {
+        "handler": "reverse_proxy",
+        "upstreams": [{"dial": address} for address in addresses],
+        "transport": transport,
+        "headers": {
+            "request": {**set_headers({"Host": HOST, **headers}), "delete": ["X-Real-Ip", "Forwarded"]}
+        },
+        **more,
+    }
+
+
+def keeping_metadata_names(proxy: Json) -> Json:
+    """Go respells `x-amz-meta-name` as `X-Amz-Meta-Name`, and boto3 would then give the key as `Name`.
+
+    A template writes the lower-case names into the reply's headers. It ends in an error, so that its own
+    output is never sent, and the handler of that error streams the real reply without the respelt names.
+    """
+    template: list[Json] = [
+        {"handler": "copy_response_headers"},
+        {"handler": "templates", "mime_types": [""]},
+        {"handler": "static_response", "headers": {"Content-Type": ["text/plain"]}, "body": _RESTORE_HEADERS},
+    ]
+    restored = {"vars_regexp": {"{http.error.message}": {"pattern": "error calling fail: restored$"}}}
+    reply = route({"handler": "copy_response"}, match=[restored])
+    restore = {
+        "handler": "subroute",
+        "routes": [route(*template)],
+        "errors": {"routes": [reply, route(UNAVAILABLE)]},
+    }
+    of_an_object = {"headers": {"Last-Modified": ["*"]}}
+    return {
+        **proxy,
+        "headers": {**proxy["headers"], "response": {"delete": ["X-Amz-Meta-*"]}},
+        "handle_response": [{"match": of_an_object, "routes": [route(restore)]}],
+    }
+
+
+def server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
+    closing = {"handler": "headers", "response": {**set_headers({"Connection": "close"}), "deferred": True}}
+    retired = {"file": {"root": ".", "try_files": ["{env.S3FLEET_PROXY}.retired"]}}
+    return {
+        "listen": list(listen),
+        "protocols": ["h1"],
+        "automatic_https": {"disable": True},
+        # One certificate, whichever name the client asks for.
+        "tls_connection_policies": [{"certificate_selection": {"any_tag": ["tenant"]}}],
+        "read_header_timeout": "1m",
+        "idle_timeout": "2m",
+        "routes": [route(closing, match=[retired]), *routes],
+        "errors": {"routes": [route(UNAVAILABLE)]},
+    }
+
+
+def config(servers: Mapping[str, Json]) -> str:
+    certificate = {"certificate": f"{CONFIG}/{CERTIFICATE}", "key": f"{CONFIG}/{KEY}", "tags": ["tenant"]}
+    # A request's URL and headers hold keys.
+    without_requests = {
+        "format": "filter",
+        "wrap": {"format": "console"},
+        "fields": {"request": {"filter": "delete"}},
+    }
+    document = {
+        "admin": {"listen": "unix/{env.S3FLEET_PROXY}.sock", "config": {"persist": False}},
+        "logging": {"logs": {"default": {"level": "ERROR", "encoder": without_requests}}},
+        "apps": {
+            "tls": {
+                "certificates": {"load_files": [certificate]},
+                "disable_ocsp_stapling": True,
+                "disable_storage_check": True,
+                "disable_storage_clean": True,
+            },
+            "http": {"servers": dict(servers)},
+        },
+    }
+    return json.dumps(document, indent=1) + "\n"

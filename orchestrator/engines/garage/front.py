@@ -1,0 +1,47 @@
+"""The front of a Garage node: HTTPS, which Garage lacks, and its admin API on the S3 port."""
+
+from orchestrator.engines.front import caddy
+from orchestrator.engines.front.caddy import Json, route
+from orchestrator.engines.front.launcher import launched
+from orchestrator.engines.garage import guard
+from orchestrator.model.generation import Instance, Process
+
+ADMIN_PATH = "/_garage"  # no bucket's name has an underscore
+# Garage may hang up on a kept connection, and waits 10 s for one when it stops.
+_TRANSPORT = caddy.transport(keep_alive={"enabled": False})
+
+
+def fronted(instance: Instance, host: str, server: Process) -> Process:
+    everywhere = "[::]" if ":" in instance.addresses[host] else "0.0.0.0"
+    listen = f"{'127.0.0.1' if instance.local else everywhere}:{instance.layout.ports['s3']}"
+    return launched(
+        instance,
+        host,
+        server,
+        {"s3": caddy.server([listen], _routes())},
+        finish_seconds=30,
+        engine="garage",
+        keep_streams=False,
+        drives=server.directories,
+        deployment=instance.layout.id,
+        checker={"engine": "garage", "domain": instance.tenant.domain},
+    )
+
+
+def _routes() -> list[Json]:
+    """With virtual hosts, a key may begin as the admin path does, so the path alone decides nothing."""
+    tokens = [f"Bearer {{env.GARAGE_{name}_TOKEN}}" for name in ("ADMIN", "METRICS")]
+    known = {"path": [f"{ADMIN_PATH}/*"], "header": {"Authorization": tokens}}
+    health = {"vars": {"{http.request.uri}": [f"{ADMIN_PATH}/health"]}, "header": {"Authorization": None}}
+    admin = (
+        {"handler": "rewrite", "strip_path_prefix": ADMIN_PATH},
+        caddy.proxy(["unix/admin.sock"], _TRANSPORT, {}),
+    )
+    # Garage spends 19 MiB on each token that it checks, so strangers' tokens never reach it.
+    stranger = {"header": {"Authorization": ["Bearer *"]}}
+    return [
+        route(*admin, match=[known, health]),
+        route(caddy.s3_error(403, "AccessDenied", "The token is not known."), match=[stranger]),
+        *guard.routes(),
+        route(caddy.keeping_metadata_names(caddy.proxy(["unix/s3.sock"], _TRANSPORT, {}))),
+    ]

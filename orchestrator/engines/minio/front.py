@@ -1,0 +1,107 @@
+"""The front of a MinIO that has known holes. It takes the server's ports, for clients and peers alike.
+
+The server keeps its S3 port, but on a loopback address. So its pools stay the same, and nodes with a front
+and without one can work together during a roll.
+"""
+
+from dataclasses import replace
+
+from orchestrator.engines.front import caddy
+from orchestrator.engines.front.caddy import Json, route
+from orchestrator.engines.front.launcher import derived, launched, proxy_token
+from orchestrator.engines.minio import guard, private_listener
+from orchestrator.engines.minio.private_listener import ADDRESS
+from orchestrator.model.generation import FOLDER, Instance, Process
+
+CONSOLE_PORT = "CONSOLE_PORT"  # the launcher puts a free one in its place
+_TRANSPORT = caddy.transport(
+    tls={**caddy.trusting(private_listener.CERTIFICATE), "server_name": "{env.S3FLEET_ENGINE_NAME}"}
+)
+
+
+def guarded(instance: Instance, host: str, server: Process, listen: str, console_listen: str) -> Process:
+    """`server` listens on ADDRESS. The last two are where it would have, without a front."""
+    layout, secrets = instance.layout, instance.secrets
+    name = f"{derived(secrets.salt, 'engine name').hex()[:32]}.invalid"
+    port, console = layout.ports["s3"], layout.ports.get("console")
+    interface = server.env["MINIO_INTERFACE"].text if "MINIO_INTERFACE" in server.env else None
+    addresses = [f"{listen}:{port}"]
+    if interface or listen not in ("", "0.0.0.0", "[::]"):  # its console and its FTP server call localhost
+        addresses += [f"127.0.0.1:{port}", f"[::1]:{port}"]
+    servers = {"s3": caddy.server(list(dict.fromkeys(addresses)), _routes(port, console))}
+    if console:
+        servers["console"] = caddy.server([f"{console_listen}:{console}"], _console_routes())
+    hidden = replace(
+        server,
+        command=(*server.command[:2], *_ftp_certificate(server), *server.command[2:]),
+        secret_files={
+            **private_listener.certificates(name, derived(secrets.salt, "engine key")),
+            "engine-name": name,
+            caddy.TOKEN_FILE: proxy_token(secrets),
+        },
+    )
+    return launched(
+        instance,
+        host,
+        hidden,
+        servers,
+        # Short: when all nodes stop together, a request may be waiting for a peer that has gone.
+        finish_seconds=5,
+        engine="minio",
+        interface=interface,
+        keep_streams=len(layout.nodes) > 1,
+        checker={
+            "engine": "minio",
+            "address": ADDRESS,
+            "port": port,
+            "certificate": f"{caddy.CONFIG}/{private_listener.CERTIFICATE}",
+            "region": instance.tenant.region,
+        },
+    )
+
+
+def _ftp_certificate(server: Process) -> tuple[str, ...]:
+    """An adopted FTP server would otherwise take the default certificate, which cannot sign."""
+    flags = [word for word in server.command if word.startswith("--ftp=")]
+    if not flags or any(flag.startswith("--ftp=tls-") for flag in flags):
+        return ()
+    return (
+        f"--ftp=tls-public-cert={FOLDER}/{caddy.CERTIFICATE}",
+        f"--ftp=tls-private-key={FOLDER}/{caddy.KEY}",
+    )
+
+
+def _client_is(address: str, *match: Json) -> Json:
+    return route({"handler": "vars", "client": address}, match=match)
+
+
+def _routes(port: int, console: int | None) -> list[Json]:
+    # MinIO passes the token on when it hands a request to a peer, whose front then believes the address too.
+    headers = {"X-Forwarded-For": "{http.vars.client}", caddy.TOKEN_HEADER: caddy.TOKEN}
+    routes = [
+        _client_is(caddy.CLIENT),
+        _client_is("{http.request.header.X-Forwarded-For}", {"header": {caddy.TOKEN_HEADER: [caddy.TOKEN]}}),
+    ]
+    if console:
+        from_console = {
+            "header": {"X-Forwarded-For": [f"{caddy.TOKEN}@*"]},
+            "header_regexp": {"X-Forwarded-For": {"name": "console", "pattern": "@(.+)"}},
+        }
+        inner_port = {"search": ":{env.S3FLEET_CONSOLE_PORT}", "replace": f":{console}"}
+        redirect = {
+            "require": {"status_code": [307]},
+            "replace": {"Location": [inner_port]},
+            "deferred": True,
+        }
+        routes += [
+            _client_is("{http.regexp.console.1}", from_console),
+            route({"handler": "headers", "response": redirect}),
+        ]
+    engine = caddy.proxy([f"{ADDRESS}:{port}"], _TRANSPORT, headers)
+    return [*routes, *guard.routes(), route(caddy.keeping_metadata_names(engine))]
+
+
+def _console_routes() -> list[Json]:
+    # The console repeats only this header in its calls to S3, so the token travels inside it.
+    headers = {"X-Forwarded-For": f"{caddy.TOKEN}@{caddy.CLIENT}"}
+    return [route(caddy.proxy([f"{ADDRESS}:{{env.S3FLEET_CONSOLE_PORT}}"], _TRANSPORT, headers))]

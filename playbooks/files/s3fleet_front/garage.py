@@ -1,0 +1,82 @@
+"""Starts Garage, which has no TLS of its own and listens only on Unix sockets."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from . import children
+from .proxy import CONFIG
+
+_START_SECONDS = 5  # for a node to find its peers; without them it opens anyway, and says 503
+
+
+def _keep(path: Path, content: bytes) -> None:
+    if path.exists() and path.read_bytes() == content:
+        return
+    draft = path.with_name(f"{path.name}.new")
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+        stream.write(content)
+        os.fsync(stream.fileno())
+    draft.replace(path)
+
+
+def _prepare(node: dict[str, Any]) -> None:
+    """The start guard has seen that each directory that exists is this tenant's."""
+    drives = [Path(path) for path in node["drives"]]
+    if missing := [str(drive) for drive in drives if not drive.is_dir()]:
+        sys.exit(f"s3fleet refuses to start: Garage needs every drive, and {', '.join(missing)} is missing")
+    meta = drives[0] / "meta"
+    meta.mkdir(0o700, exist_ok=True)
+    lost = [f"{drive}/data" for drive in drives if not (drive / "data/garage-marker").exists()]
+    lost = lost if (meta / "data_layout").exists() else []
+    if (meta / "cluster_layout").exists() and not (meta / "db.sqlite").exists():
+        lost.append(f"{meta}/db.sqlite")
+    if lost and not (CONFIG.resolve().parents[1] / "may-start-empty").exists():
+        sys.exit(f"s3fleet refuses to start: {', '.join(lost)} should hold this tenant's data, and does not")
+    if lost:
+        (meta / "data_layout").unlink(missing_ok=True)  # or Garage takes a new drive for an unmounted one
+    key = bytes.fromhex(os.environ.pop("S3FLEET_NODE_KEY"))
+    _keep(meta / "node_key", key)
+    _keep(meta / "node_key.pub", key[32:])
+    _keep(meta / "deployment.json", json.dumps({"id": node["deployment"]}).encode())
+
+
+def _health() -> bytes | None:
+    try:
+        with socket.socket(socket.AF_UNIX) as admin:
+            admin.settimeout(1)
+            admin.connect("admin.sock")
+            admin.sendall(b"GET /health HTTP/1.0\r\n\r\n")
+            return admin.recv(12)[-3:]
+    except OSError:
+        return None
+
+
+def _await_garage(garage: children.Child, has_layout: bool) -> None:
+    deadline = None
+    while children.is_starting(garage):
+        if status := _health():
+            deadline = deadline or time.monotonic() + _START_SECONDS
+            if status == b"200" or not has_layout or time.monotonic() > deadline:
+                return
+        time.sleep(0.02)
+
+
+def start(settings: dict[str, Any], command: Sequence[str]) -> tuple[children.Child, dict[str, str]]:
+    """Returns the server, and the variables for Caddy."""
+    os.umask(0o077)
+    _prepare(settings)
+    has_layout = Path(settings["drives"][0], "meta/cluster_layout").exists()
+    garage = children.start(command)
+    from . import checker  # while the server starts
+
+    checker.start(settings["checker"], os.environ)
+    _await_garage(garage, has_layout)
+    return garage, {name: os.environ[name] for name in ("GARAGE_ADMIN_TOKEN", "GARAGE_METRICS_TOKEN")}

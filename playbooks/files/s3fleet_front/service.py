@@ -1,0 +1,91 @@
+"""One service: launcher.py check|run [SERVER'S COMMAND].
+
+The front takes clients only once the server can answer them, and lets them finish before it stops.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import children, proxy
+from .proxy import CONFIG, Proxies
+
+# Not resolved: a gateway's folder is a link that each reload follows anew.
+_FOLDER = Path(os.path.abspath(__file__)).parents[1]
+_SIGNALS = {*children.STOP_SIGNALS, signal.SIGHUP, signal.SIGCHLD}
+_RELOADS = Path("reloads")  # grows as each one is complete, so that its sender can wait
+
+
+def _enter(directory: str) -> None:
+    """Sockets are named from here, since their full paths may be too long."""
+    os.chdir(directory)
+    CONFIG.unlink(missing_ok=True)
+    CONFIG.symlink_to(_FOLDER)
+
+
+def check(command: Sequence[str]) -> int:
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as scratch:
+        _enter(scratch)
+        return (subprocess.call(command) if command else 0) or proxy.validate({})
+
+
+def _supervise(proxies: Proxies, server: children.Child | None, before_reload: Callable[[], None]) -> bool:
+    """Until something exits, or, with True, until the service is told to stop."""
+    while proxies.current.process.poll() is None and (server is None or server.poll() is None):
+        received = signal.sigtimedwait(_SIGNALS, 5 if proxies.earlier else 3600)
+        if received and received.si_signo in children.STOP_SIGNALS:
+            return True
+        if received and received.si_signo == signal.SIGHUP:
+            before_reload()
+            proxies.reload()
+            with _RELOADS.open("a") as count:
+                count.write(".")
+        proxies.tidy()
+    return False
+
+
+def _run_gateway(settings: dict[str, Any]) -> bool:
+    from .gateway import Gateway
+
+    gateway = Gateway()
+    gateway.configure(settings)
+    proxies = Proxies({}, keep_streams=False)
+    threading.Thread(target=gateway.take_orders, args=(proxies,), daemon=True).start()
+    asked = _supervise(proxies, None, lambda: gateway.configure(proxy.settings()))
+    proxies.stop(settings["finish_seconds"])
+    return asked
+
+
+def _run_node(settings: dict[str, Any], command: Sequence[str]) -> bool:
+    server, variables = importlib.import_module(f".{settings['engine']}", __package__).start(
+        settings, command
+    )
+    asked = server.poll() is None
+    if children.is_starting(server):
+        proxies = Proxies(variables, settings["keep_streams"])
+        asked = _supervise(proxies, server, lambda: None)
+        proxies.stop(settings["finish_seconds"])
+    server.terminate()
+    children.await_exit(server, settings["stop_seconds"])
+    return asked
+
+
+def run(command: Sequence[str]) -> int:
+    signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    _enter(os.environ["RUNTIME_DIRECTORY"])
+    _RELOADS.write_text("")
+    asked_to_stop = _run_node(proxy.settings(), command) if command else _run_gateway(proxy.settings())
+    return 0 if asked_to_stop else 1
+
+
+def main(action: str, *command: str) -> int:
+    return run(command) if action == "run" else check(command)
