@@ -9,6 +9,8 @@ _NEW_START = re.compile(r"Starting s3fleet-")
 _ROUTINE = re.compile(
     r"(Started|Stopping|Stopped) s3fleet-"
     r"|s3fleet-\S+ (Deactivated|Succeeded|Consumed|Scheduled restart|Failed with result)"
+    # MinIO behind a front says this at every start.
+    r"|s3fleet: localhost belongs|Error: Unable to listen on `(127\.0\.0\.1|\[::1\]):"
     # Stack frames, as Go's runtime and MinIO's logger print them.
     r"|\s+(\d+: )?\S+\.(go|s):\d+|[\w./*()\[\]-]+\(.*\)$|\s*$"
 )

@@ -9,7 +9,7 @@ from functools import cached_property
 from orchestrator.adapters.admin import Admin, admin_for
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
-from orchestrator.adapters.s3.probe import round_trip
+from orchestrator.adapters.s3.probe import WRONG_SECRET_TAKEN, round_trip, takes_wrong_secret
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.health import DriveReport
 from orchestrator.model.layout import Layout
@@ -41,6 +41,7 @@ class Probe:
     hosts: Hosts
     timeout: float
     tick: Callable[[str], None]
+    guarded: bool = False  # in the end, every endpoint must refuse a wrong secret
 
     @cached_property
     def admin(self) -> Admin:
@@ -99,14 +100,29 @@ class Probe:
         watch.await_listening()
         self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", watch.check_now_and_then)
         self._await_service(keys, certificate, watch, since=time.monotonic())
+        if final:
+            self._try_wrong_secret()
         return watch.settle()
 
     def verify_unchanged(self, certificate: str | None, age: float) -> None:
         """The same, with no write but the probe's. `age` is its youngest process's, or 0 if unknown."""
         watch = ProcessWatch(self, list(self.clients))
         self._await_service(list(self.clients), certificate, watch, since=0 if age else time.monotonic())
+        self._try_wrong_secret()
         if age < SETTLED_SECONDS:
             watch.settle()
+
+    def _try_wrong_secret(self) -> None:
+        taken: list[Client] = []
+
+        def check(client: Client) -> None:
+            taken.extend([client] * takes_wrong_secret(client))
+
+        self.until(list(self.clients) if self.guarded else [], check, "it cannot be checked")
+        if keys := [key for key, client in self.clients.items() if client in taken]:
+            fix = "check that `binary` is what it says it is, and that nothing else listens on its port"
+            where = f"{self.name} on {', '.join(dict.fromkeys(host for host, _ in keys))}"
+            raise Unhealthy((), Problem(where, WRONG_SECRET_TAKEN, fix))
 
     def _await_service(
         self, keys: list[Key], certificate: str | None, watch: ProcessWatch, since: float

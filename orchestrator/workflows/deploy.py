@@ -56,8 +56,8 @@ def rotate(fleet: Fleet, name: str, rotation: Rotation) -> None:
     observation = survey_deployed(fleet, name)
     _refuse_other_changes(decide(fleet, [name], observation))
     decisions = decide(fleet, [name], observation, rotation)
-    for decision in decisions.tenants.values():
-        if rotation.root and not rotation.access_key and is_unguarded(decision.instance):
+    for instance in (decision.instance for decision in decisions.tenants.values()):
+        if rotation.root and not rotation.access_key and is_unguarded(instance.tenant, instance.layout):
             fleet.reporter.warn(
                 f"Whoever knows {name}'s access key can still write. After a leak, add --access-key."
             )

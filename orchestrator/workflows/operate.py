@@ -6,6 +6,7 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.planning import goals
+from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.converge.units import observed_units
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.kubernetes.images import deployed_holes
@@ -37,6 +38,11 @@ def start(fleet: Fleet, name: str) -> None:
         if exposes and (why := deployed_holes(name, observation)):
             fix = "set `accept_known_holes: true` to start it, until you have deployed a Silo image"
             raise Refusal(Problem(name, why, fix))
+        if exposes and lacks_front(name, observation):
+            problem = (
+                "an earlier release of s3fleet deployed it, so it would take writes without the secret key"
+            )
+            raise Refusal(Problem(name, problem, f"run `s3fleet heal {name}`, which starts it with a front"))
         _pursue(fleet, goals.as_deployed(name, observation), observation)
 
 

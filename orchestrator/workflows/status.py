@@ -10,6 +10,7 @@ from orchestrator.model.events import Json
 from orchestrator.model.health import Reading
 from orchestrator.model.observation import Observation
 from orchestrator.planning.assessment import assess, unprobed_state
+from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.generations import Key
 from orchestrator.planning.kubernetes.images import deployed_holes, exposure
 from orchestrator.planning.wording import merged
@@ -116,6 +117,9 @@ def _report(fleet: Fleet, name: str, observation: Observation, readings: Mapping
         entry["certificate_expires"] = first_end and first_end.strftime(_TIME)
         if deployed_holes(name, observation):
             fleet.reporter.warn(exposure(name, name in fleet.accepting_holes))
+        if lacks_front(name, observation):
+            fix = "" if name in fleet.accepting_holes else f" `s3fleet deploy -t {name}` adds one."
+            fleet.reporter.warn(f"{name} has no front, so an access key alone can write to it.{fix}")
     if entry["state"] == "not-deployed":
         faults = [Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`")]
     fleet.outcome.fail(*faults)

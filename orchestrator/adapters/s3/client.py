@@ -37,6 +37,7 @@ _timeout: ContextVar[float] = ContextVar("timeout", default=TIMEOUT)
 class Reply:
     status: int
     body: bytes = field(repr=False)
+    header_names: tuple[str, ...] = ()  # as they were spelt
 
     def error(self, hidden: Iterable[str] = ()) -> ProbeError:
         """The error that the body describes, in S3's XML or the admin API's JSON."""
@@ -121,10 +122,10 @@ class Client:
         parameters = urlencode(sorted((query or {}).items()), quote_via=quote)
         if signed:
             sent.setdefault("host", self.endpoint.url.removeprefix("https://").removesuffix(":443"))
-            sent[PAYLOAD_DIGEST] = hashlib.sha256(body).hexdigest()
+            sent.setdefault(PAYLOAD_DIGEST, hashlib.sha256(body).hexdigest())
             sent = dict(sign(self.access, method, target, parameters, sent, 0))
         response = self.send(method, f"{self.endpoint.url}{target}?{parameters}", sent, body or None)
-        return Reply(response.status, response.data)
+        return Reply(response.status, response.data, tuple(response.headers))
 
     def fetch(self, method: str, path: str, query: Mapping[str, str] | None = None, **more: Any) -> bytes:
         """The body of a request that must succeed."""

@@ -1,13 +1,21 @@
 """The proof that an endpoint stores and returns an object."""
 
+import base64
 import secrets
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.adapters.s3.signing import PAYLOAD_DIGEST
+from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import PROBE_BUCKET
+
+WRONG_SECRET_TAKEN = "it stored an upload that was signed with a wrong secret key"
+_METADATA = "x-amz-meta-probe"
 
 
 def bucket_configuration(region: str) -> str:
@@ -30,13 +38,24 @@ def create_bucket(client: Client, name: str, *, object_lock: bool = False) -> No
 
 def put_probe(client: Client, key: str, body: bytes) -> None:
     """Writes to the probe bucket, making it if need be."""
+    put = partial(client.fetch, "PUT", f"/{PROBE_BUCKET}/{key}", body=body, headers={_METADATA: "yes"})
     try:
-        client.fetch("PUT", f"/{PROBE_BUCKET}/{key}", body=body)
+        put()
     except ProbeError as error:
         if error.code != "NoSuchBucket":
             raise
         create_bucket(client, PROBE_BUCKET)
-        client.fetch("PUT", f"/{PROBE_BUCKET}/{key}", body=body)
+        put()
+
+
+def read_probe(client: Client, key: str, body: bytes) -> None:
+    reply = client.request("GET", f"/{PROBE_BUCKET}/{key}")
+    if reply.status != 200:
+        raise reply.error(client.hidden)
+    if reply.body != body:
+        raise ProbeError("the object differs from what was written")
+    if _METADATA not in reply.header_names:  # boto3 gives the name as it is spelt
+        raise ProbeError("the name of the object's metadata is missing or no longer in lower case")
 
 
 @contextmanager
@@ -68,6 +87,26 @@ def round_trip(client: Client) -> float:
             put_probe(client, key, body)
         written.append(key)
         with client.attempt("read"):
-            if client.fetch("GET", f"/{PROBE_BUCKET}/{key}") != body:
-                raise ProbeError("the object differs from what was written")
+            read_probe(client, key, body)
     return time.monotonic() - started
+
+
+def takes_wrong_secret(client: Client) -> bool:
+    """Uploads as boto3 does, in the mode whose signature MinIO does not check. Needs the probe bucket."""
+    key, content = f"probe/{secrets.token_hex(16)}", b"wrong secret"
+    checksum = base64.b64encode(zlib.crc32(content).to_bytes(4))
+    body = b"%x\r\n%b\r\n0\r\nx-amz-checksum-crc32:%b\r\n\r\n" % (len(content), content, checksum)
+    headers = {
+        PAYLOAD_DIGEST: "STREAMING-UNSIGNED-PAYLOAD-TRAILER",
+        "content-encoding": "aws-chunked",
+        "x-amz-decoded-content-length": str(len(content)),
+        "x-amz-trailer": "x-amz-checksum-crc32",
+    }
+    impostor = client.with_keys(Keys(client.access.keys.access_key, secrets.token_hex(20)))
+    with client.attempt("upload with a wrong secret"):
+        reply = impostor.request("PUT", f"/{PROBE_BUCKET}/{key}", body=body, headers=headers)
+        if reply.status >= 500:
+            raise reply.error(client.hidden)
+    if reply.status < 300:
+        _delete(client, [key])
+    return reply.status < 300

@@ -120,12 +120,18 @@ def config(servers: Mapping[str, Json]) -> str:
     # A request's URL and headers hold keys.
     without_requests = {
         "format": "filter",
-        "wrap": {"format": "console"},
-        "fields": {"request": {"filter": "delete"}},
+        "wrap": {"format": "console", "level_format": "upper", "time_key": ""},
+        "fields": {name: {"filter": "delete"} for name in ("request", "err_id", "err_trace")},
+    }
+    # Why a request got UNAVAILABLE is logged as a detail, since that error was handled.
+    failures = {"level": "DEBUG", "include": ["http.log.error"], "sampling": {"first": 5, "thereafter": 1000}}
+    logs: dict[str, Json] = {
+        "default": {"level": "ERROR", "exclude": failures["include"]},
+        "failures": failures,
     }
     document = {
         "admin": {"listen": "unix/{env.S3FLEET_PROXY}.sock", "config": {"persist": False}},
-        "logging": {"logs": {"default": {"level": "ERROR", "encoder": without_requests}}},
+        "logging": {"logs": {name: {**log, "encoder": without_requests} for name, log in logs.items()}},
         "apps": {
             "tls": {
                 "certificates": {"load_files": [certificate]},

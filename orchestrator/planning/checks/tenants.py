@@ -13,6 +13,7 @@ from orchestrator.model.paths import GATEWAY
 from orchestrator.model.plan import Steer, TenantPlan
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.converge.units import is_unsteerable, observed_units
+from orchestrator.planning.generations import in_service
 from orchestrator.planning.records import newest_release
 
 
@@ -119,16 +120,30 @@ def unordered_releases(instance: Instance, observation: Observation) -> Iterator
         )
 
 
-def is_unguarded(instance: Instance) -> bool:
-    """Whether it takes writes without the secret key, which only `accept_known_holes` allows."""
-    engine, builds = engine_named(instance.tenant.engine), instance.builds.items()
-    return any(engine.has_known_holes(build) and node not in instance.fronts for node, build in builds)
+def is_unguarded(tenant: Tenant, layout: Layout) -> bool:
+    """Whether the spec lets it take writes without the secret key, since no front can guard it."""
+    engine = engine_named(tenant.engine)
+    return tenant.accept_known_holes and any(
+        engine.has_known_holes(build) and (layout.cluster or not engine.needs_front(tenant, build))
+        for build in layout.builds.values()
+    )
+
+
+def lacks_front(name: str, observation: Observation) -> bool:
+    """Whether its hosts have a server with known holes and no front, as an earlier release left them."""
+    newest = observation.newest(name)
+    if newest is None or newest.layout.cluster:
+        return False
+    has_holes = engine_named(newest.layout.engine).has_known_holes
+    return any(
+        each.build and has_holes(each.build) and not each.front for each in in_service(name, observation)
+    )
 
 
 def tenant_warnings(instance: Instance) -> Iterator[str]:
     tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
     yield from filter(None, map(engine.advisory, instance.layout.builds.values()))
-    if is_unguarded(instance):
+    if is_unguarded(tenant, instance.layout):
         yield f"{tenant.name} has no front, so whoever knows an access key can write without its secret."
     if len(instance.layout.nodes) > 1 and engine.tolerance(instance.layout).writes == 0:
         yield f"{tenant.name} stops taking writes when any one host is down, so its restarts cannot roll."

@@ -12,6 +12,7 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY
 from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.smoke import Check
+from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.generations import Key
 from orchestrator.planning.wording import merged
 from orchestrator.targets.parallel import in_parallel
@@ -32,6 +33,7 @@ class _Subject:
     name: str
     secrets: TenantSecrets | None = None
     stranger: Keys | None = None
+    unguarded: bool = False
     clients: dict[Key, Client] = field(default_factory=dict)
     checks: dict[Key, list[Check]] = field(default_factory=dict)
     obstacles: list[Problem] = field(default_factory=list)  # why it could not be checked, or not wholly
@@ -89,6 +91,7 @@ def _prepare(fleet: Fleet, name: str, observation: Observation) -> _Subject:
         subject.obstacles = list(error.problems)
         return subject
     subject.clients = clients_for(fleet, layout, access)
+    subject.unguarded = is_unguarded(fleet.spec.tenants[name], layout)
     subject.stranger = _stranger(fleet, name, subject.secrets.root)
     subject.obstacles = [
         Problem(f"{name} on {host}", "the host is not in the inventory", "put it back there")
@@ -118,7 +121,7 @@ def _check(fleet: Fleet, subject: _Subject) -> None:
     tenant = fleet.spec.tenants[name]
     can = engine_named(tenant.engine).capabilities
     results = in_parallel(
-        lambda c: check_endpoint(c, subject.stranger, can, tenant.domain),
+        lambda c: check_endpoint(c, subject.stranger, can, tenant.domain, subject.unguarded),
         clients.values(),
         _ENDPOINTS_AT_ONCE,
     )

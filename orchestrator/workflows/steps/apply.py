@@ -160,9 +160,8 @@ def _roll_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict | None:
         return None  # it runs what it ran before, so there is nothing to undo
     fleet.reporter.step("rolling back", name)
     writer.refresh(observation)
-    undo = Job(
-        converge(goal, observation, job.suspects | job.probe.idle_nodes()), aimed_at(fleet, job.probe, goal)
-    )
+    probe = replace(aimed_at(fleet, job.probe, goal), guarded=False)  # it may go back to having no front
+    undo = Job(converge(goal, observation, job.suspects | job.probe.idle_nodes()), probe)
     roll_out(writer, [undo], fleet.reporter)
     if undo.problems:
         job.problems += [Problem(p.where, f"after rolling back, {p.problem}", p.fix) for p in undo.problems]

@@ -11,6 +11,7 @@ from orchestrator.model.plan import TenantPlan
 from orchestrator.planning import goals
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import port_faults
+from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.maintenance import refuse_restarts
@@ -106,6 +107,7 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
     if decisions.refill:
         goal = goals.refilling(replace(goal, absent=frozenset()), decisions.held[name], observation)
     probe = aimed_at(fleet, probe_for(fleet, name, instance.layout, secrets, observation, tls.trust), goal)
+    probe = replace(probe, guarded=not is_unguarded(tenant, instance.layout))
     # Until the change is made, the servers are where they were, with the keys that they had.
     newest = observation.newest(name)
     served = as_served(secrets, name, observation)

@@ -75,8 +75,9 @@ def start(settings: dict[str, Any], command: Sequence[str]) -> tuple[children.Ch
     _prepare(settings)
     has_layout = Path(settings["drives"][0], "meta/cluster_layout").exists()
     garage = children.start(command)
-    from . import checker  # while the server starts
+    from . import checker, lingering  # while the server starts
 
     checker.start(settings["checker"], os.environ)
+    lingering.relay("uploads.sock", "s3.sock")
     _await_garage(garage, has_layout)
     return garage, {name: os.environ[name] for name in ("GARAGE_ADMIN_TOKEN", "GARAGE_METRICS_TOKEN")}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator.adapters.s3.client import Client, Reply
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.adapters.s3.probe import put_probe
+from orchestrator.adapters.s3.probe import WRONG_SECRET_TAKEN, put_probe, read_probe, takes_wrong_secret
 from orchestrator.adapters.s3.smoke.access import check_access
 from orchestrator.adapters.s3.smoke.run import Run, is_allowed
 from orchestrator.model.capabilities import Capabilities
@@ -24,7 +24,11 @@ _SMALLEST_PART = 5 * 1024 * 1024
 
 
 def check_endpoint(
-    client: Client, stranger: Keys | None, can: Capabilities | None = None, domain: str | None = None
+    client: Client,
+    stranger: Keys | None,
+    can: Capabilities | None = None,
+    domain: str | None = None,
+    unguarded: bool = False,
 ) -> list[Check]:
     """`stranger` is another tenant's keys; None means random ones. Without `can`, only the common checks."""
     run, objects = Run(client), _Objects(client)
@@ -44,6 +48,8 @@ def check_endpoint(
     run.check("presigned URL", objects.presigned, no_object)
     run.check("anonymous refused", lambda: objects.refused(client, signed=False), no_object)
     run.check("other keys refused", lambda: objects.refused(outsider, signed=True), no_object)
+    accepted = "its spec has `accept_known_holes`" if unguarded else None
+    run.check("wrong secret refused", objects.wrong_secret, no_object or accepted)
     run.check("delete", objects.delete, no_object)
     if objects.written:
         run.cut_off = None  # worth one more try, even after a lost connection
@@ -71,6 +77,7 @@ class _Objects:
 
     def get(self) -> None:
         self._compare(self._key, self._body)
+        read_probe(self._client, self._key, self._body)
 
     def get_range(self) -> None:
         reply = self._client.s3.get_object(Bucket=PROBE_BUCKET, Key=self._key, Range="bytes=1000-1999")
@@ -149,6 +156,10 @@ class _Objects:
         }
         if allowed := [action for action, reply in replies.items() if is_allowed(caller, reply)]:
             raise ProbeError(f"allowed to {', '.join(allowed)} in bucket {PROBE_BUCKET}")
+
+    def wrong_secret(self) -> None:
+        if takes_wrong_secret(self._client):
+            raise ProbeError(WRONG_SECRET_TAKEN)
 
     def delete(self) -> None:
         self._client.s3.delete_object(Bucket=PROBE_BUCKET, Key=self._key)
