@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from orchestrator.engines.front.caddy import CLIENT, HOST
+
 
 def ask_checker(*, with_body: bool = False) -> dict[str, Any]:
     """A handler that goes on only after a 2xx. Any other reply goes to the client, and no reply is a 502.
@@ -9,11 +11,11 @@ def ask_checker(*, with_body: bool = False) -> dict[str, Any]:
     With `with_body` Caddy holds the whole body in memory, so limit its size first.
     """
     described = {
-        "Host": "{http.request.hostport}",
+        "Host": HOST,
         "S3fleet-Method": "{http.request.method}",
         "S3fleet-Target": "{http.request.uri}",
         "S3fleet-Length": "{http.request.header.Content-Length}",
-        "S3fleet-Client": "{http.vars.client_ip}",
+        "S3fleet-Client": CLIENT,
         "S3fleet-Body": "{http.request.body_base64}" if with_body else "",
     }
     return {

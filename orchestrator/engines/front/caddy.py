@@ -13,7 +13,7 @@ CERTIFICATE, KEY = "server.pem", "server.pem.key"
 # Whoever sends the tenant's token in this header is believed about the client's address.
 TOKEN_HEADER, TOKEN_FILE = "S3fleet-Proxy", "proxy-token"
 TOKEN = f"{{file.{CONFIG}/{TOKEN_FILE}}}"
-CLIENT = "{http.request.remote.host}"
+CLIENT = "{http.vars.client_ip}"
 HOST = "{http.request.hostport}"
 
 _RESTORE_HEADERS = (TEMPLATES / "caddy/restore-headers.gotmpl").read_text().strip()
@@ -73,7 +73,16 @@ def proxy(addresses: Sequence[str], transport: Json, headers: Mapping[str, str],
     }
 
 
-def keeping_metadata_names(proxy: Json) -> Json:
+def s3_routes(reads: Json, writes: Json) -> list[Json]:
+    """Each proxy has connections of its own.
+
+    MinIO hangs up unannounced after refusing some reads. Caddy repeats a read that meets such a
+    connection, but it cannot repeat an upload.
+    """
+    return [route(_keeping_metadata_names(reads), match=[{"method": ["GET", "HEAD"]}]), route(writes)]
+
+
+def _keeping_metadata_names(proxy: Json) -> Json:
     """Go respells `x-amz-meta-name` as `X-Amz-Meta-Name`, and boto3 would then give the key as `Name`.
 
     A template writes the lower-case names into the reply's headers. It ends in an error, so that its own

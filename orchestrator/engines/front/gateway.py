@@ -62,4 +62,4 @@ def _routes(port: int, slots: int, trust: str) -> list[Json]:
             "header_regexp": {"Host": {"pattern": "^(.+):443$"}},
         }
         routes.append(route({"handler": "vars", "host": "{http.regexp.1}"}, match=[with_port]))
-    return [*routes, route(caddy.keeping_metadata_names(nodes))]
+    return [*routes, *caddy.s3_routes(nodes, nodes)]

@@ -43,6 +43,5 @@ def _routes() -> list[Json]:
         route(*admin, match=[known, health]),
         route(caddy.s3_error(403, "AccessDenied", "The token is not known."), match=[stranger]),
         *guard.routes(),
-        route(caddy.proxy(["unix/uploads.sock"], _TRANSPORT, {}), match=[{"method": ["PUT", "POST"]}]),
-        route(caddy.keeping_metadata_names(caddy.proxy(["unix/s3.sock"], _TRANSPORT, {}))),
+        *caddy.s3_routes(*(caddy.proxy([f"unix/{name}.sock"], _TRANSPORT, {}) for name in ("s3", "uploads"))),
     ]

@@ -72,14 +72,13 @@ def _ftp_certificate(server: Process) -> tuple[str, ...]:
 
 
 def _client_is(address: str, *match: Json) -> Json:
-    return route({"handler": "vars", "client": address}, match=match)
+    return route({"handler": "vars", "client_ip": address}, match=match)
 
 
 def _routes(port: int, console: int | None) -> list[Json]:
     # MinIO passes the token on when it hands a request to a peer, whose front then believes the address too.
-    headers = {"X-Forwarded-For": "{http.vars.client}", caddy.TOKEN_HEADER: caddy.TOKEN}
+    headers = {"X-Forwarded-For": caddy.CLIENT, caddy.TOKEN_HEADER: caddy.TOKEN}
     routes = [
-        _client_is(caddy.CLIENT),
         _client_is("{http.request.header.X-Forwarded-For}", {"header": {caddy.TOKEN_HEADER: [caddy.TOKEN]}}),
     ]
     if console:
@@ -98,7 +97,7 @@ def _routes(port: int, console: int | None) -> list[Json]:
             route({"handler": "headers", "response": redirect}),
         ]
     engine = caddy.proxy([f"{ADDRESS}:{port}"], _TRANSPORT, headers)
-    return [*routes, *guard.routes(), route(caddy.keeping_metadata_names(engine))]
+    return [*routes, *guard.routes(), *caddy.s3_routes(engine, engine)]
 
 
 def _console_routes() -> list[Json]:
