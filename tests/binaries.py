@@ -17,6 +17,7 @@ from orchestrator.model.spec import BinarySource
 NEW_MINIO = "2025.01.20"
 OLD_MINIO = "2024.12.18"
 GARAGE = "2.2.0"
+CADDY = "2.11.2"
 MC = "2025.08.13"
 RCLONE = "1.73.3"
 ACTIONLINT = "1.7.12"
@@ -55,6 +56,10 @@ def minio(version=NEW_MINIO):
 
 def garage():
     return conda_program("garage", "garage", GARAGE)
+
+
+def caddy():
+    return conda_program("caddy", "caddy", CADDY)
 
 
 def mc():
