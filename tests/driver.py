@@ -106,12 +106,13 @@ def s3_client(credentials, endpoint=None, **config):
 
 
 class LocalProject(Project):
-    """Tenants on this machine, on the pinned MinIO. Leaving the `with` block ends their servers."""
+    """Tenants on this machine, on the pinned MinIO and Caddy. Leaving `with` ends their servers."""
 
     def __init__(self, folder, ports, *tenants, **top):
-        from tests.binaries import minio
+        from tests.binaries import caddy, minio
 
         defaults = {"topology": "standalone", "drives": "/data", "binary": {"path": str(minio())}}
+        top.setdefault("tools", {"caddy": {"path": str(caddy())}})
         super().__init__(
             folder, ports=ports, defaults=defaults, tenants={name: {} for name in tenants}, **top
         )

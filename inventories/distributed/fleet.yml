@@ -15,7 +15,7 @@ tenants:
 
   initech:
     parity: 6                 # of the 16 drives in each set; the default here is 4
-    # gateway: {hosts: node1, port: 443}   # one endpoint for all nodes; needs HAProxy there
+    # gateway: {hosts: node1, port: 443}   # one endpoint for all nodes
     # tls: {names: [s3.example.com]}
     # buckets:
     #   logs: {versioning: true, expire_days: 30}

@@ -15,10 +15,10 @@ a clock a little out:
   given: [host n1: {clock_skew: 20}]
   warnings: [n1's clock is 20 s ahead of ours]
 
-no HAProxy:
+no room for Caddy on a gateway's host:
   tenants: {a: {like: one, gateway: {hosts: edge}}}
-  given: [host edge: {has_haproxy: false}]
-  refused: ["edge: a gateway needs HAProxy"]
+  given: [host edge: {system_free_bytes: 1024}]
+  refused: ["edge: only 1 KiB is free for binaries"]
 
 no room for the binary:
   tenants: *one
@@ -28,12 +28,12 @@ no room for the binary:
 no memory for new servers:
   tenants: {a: {like: one}, b: {like: one}}
   given: [host n1: {memory_available: 200000000}]
-  refused: [the new servers need 256 MiB]
+  refused: [the new servers need 384 MiB]
 
 no memory for a destroyed tenant to come back:
   tenants: *one
   given: [deploy, destroy a, host n1: {memory_available: 1024}]
-  refused: [the new servers need 128 MiB]
+  refused: [the new servers need 192 MiB]
 
 a full host is no obstacle to what runs there:
   tenants: *one
@@ -56,7 +56,7 @@ a release that cannot grow:
 
 a release with known holes:
   tenants: *one
-  warnings: [known security holes, Silo]
+  warnings: [known security holes, "package: silo"]
 
 a machine under another name:
   tenants: *four

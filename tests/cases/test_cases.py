@@ -8,6 +8,7 @@ and what must follow:
 
 changes   all of them, as "tenant hosts disruption[ irreversible]: how the text begins"
 steps     all of them, for tenant `a`
+uploads   the programs that each host is sent, for tenant `a`
 layouts   values in each tenant's layout
 warnings  words among the warnings
 refused   words in the refusal
@@ -26,7 +27,7 @@ from orchestrator.model.observation import Directory, HostFacts, Installed, Serv
 from orchestrator.model.plan import AwaitRefill, Gate, Mend, Steer, Verify
 from tests.cases.world import FOUR, ONE, World
 
-EXPECTATIONS = {"changes", "steps", "layouts", "warnings", "refused"}
+EXPECTATIONS = {"changes", "steps", "uploads", "layouts", "warnings", "refused"}
 CASES = {
     f"{path.stem}: {name}": case
     for path in sorted(Path(__file__).parent.glob("*.yml"))
@@ -58,6 +59,10 @@ def happen(world, event):
     if event == "lose the lock":
         world.lock.clear()
         return
+    if event == "deployed by version 1":
+        for each in ({"versions": {"s3fleet": 1}}, "deploy", {"versions": {"s3fleet": 2}}):
+            happen(world, each)
+        return
     if isinstance(event, str):
         for plan in plans_for(world, event).values():
             world.carry_out(plan)
@@ -69,6 +74,11 @@ def happen(world, event):
         case ["settings" | "versions" | "addresses" | "unreachable" | "drained" | "starting" as kind]:
             getattr(world, kind).update(values)
             world.edit({})
+        case ["lost", host]:
+            lost = {
+                build.sha256 for g in world.running("a").values() for build in [getattr(g, values)] if build
+            }
+            world.set_host(host, binaries=world.hosts[host].binaries - lost)
         case ["back"]:
             world.unreachable -= set(values)
         case ["blank"]:
@@ -161,6 +171,8 @@ def test_case(case, tmp_path):
         assert begun == wanted
     if "steps" in case:
         assert ", ".join(map(step_line, plans["a"].steps)) == case["steps"]
+    if "uploads" in case:
+        assert {host: sorted(programs) for host, programs in plans["a"].uploads.items()} == case["uploads"]
     for name, wanted in case.get("layouts", {}).items():
         found = layout_values(plans[name].record.layout)
         assert {key: found.get(key) for key in wanted} == wanted

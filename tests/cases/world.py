@@ -6,24 +6,33 @@ Orders change those as the host code would, so a deployed fleet is made by deplo
 import hashlib
 import json
 from dataclasses import replace
+from unittest import mock
 
+from orchestrator.engines.minio.engine import Minio
 from orchestrator.model.build import Build
 from orchestrator.model.errors import refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Host, Inventory
 from orchestrator.model.observation import Claim, Directory, HostFacts, Installed, Mark, Observation, Service
-from orchestrator.model.paths import SERVER, TenantPaths
+from orchestrator.model.paths import GATEWAY, SERVER, TenantPaths
 from orchestrator.model.plan import Verify, Write
 from orchestrator.model.secrets import Authority, Keys, ServerTls, TenantSecrets
 from orchestrator.planning import goals, maintenance
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import check_hosts
-from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, release_faults, tenant_warnings
+from orchestrator.planning.checks.tenants import (
+    cpu_faults,
+    identity_faults,
+    release_faults,
+    steering_faults,
+    tenant_warnings,
+)
 from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.generations import UNIT
 from orchestrator.planning.layout import reshaping
 from orchestrator.planning.layout.lay_out import held_layout, lay_out
 from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, plan_stop, require_state
-from orchestrator.planning.render import hosts_with_fronts
+from orchestrator.planning.render import hosts_with_fronts, render_tenant
 from orchestrator.planning.trust import pem_blocks
 from orchestrator.spec.load import load_spec
 
@@ -35,7 +44,6 @@ RELEASES |= {"silo": "2026-11-12", "after silo": "2027-01-05"}
 
 ONE = {"topology": "standalone", "hosts": "n1", "drives": "/data"}
 FOUR = {"topology": "distributed", "hosts": ["n1", "n2", "n3", "n4"], "drives": "/d1"}
-CADDY = Build("c" * 64, "x86_64", "caddy", "2.11.2")
 
 
 def digest(text):
@@ -53,7 +61,7 @@ class World:
         self.hosts = {name: HostFacts(name, "x86_64", 4, 8 * GIB, 4 * GIB, 10 * GIB) for name in HOSTS}
         self.unreachable, self.may_start_empty, self.warnings = set(), set(), []
         self.drained, self.starting, self.zones = set(), set(), {}
-        self.versions = {"release": "old", "ca": 1, "leaf": 1, "root": 1}
+        self.versions = {"release": "old", "ca": 1, "leaf": 1, "root": 1, "caddy": "2.11.2", "s3fleet": 2}
         self.edit(tenants or {})
 
     def edit(self, tenants):
@@ -112,7 +120,8 @@ class World:
         addresses = {host: self.addresses[host] for host in layout.hosts}
         builds = dict.fromkeys(layout.nodes, build)
         tenant = self.spec.tenants[name]
-        fronts = dict.fromkeys(hosts_with_fronts(tenant, layout, builds), CADDY)
+        caddy = Build(digest(self.versions["caddy"]), "x86_64", "caddy", self.versions["caddy"])
+        fronts = dict.fromkeys(hosts_with_fronts(tenant, layout, builds), caddy)
         return Instance(tenant, layout, TenantPaths(FLEET, name), secrets, addresses, builds, fronts)
 
     def lay_out(self, names=None, held=None):
@@ -152,6 +161,8 @@ class World:
         trust = instance.secrets.authority.certificate
         tls = ServerTls(pem(f"leaf {self.versions['leaf']} {digest(trust)}"), "HIDDEN-key", trust)
         goal = goals.from_spec(instance, seen, tls, "it is due")
+        if self.versions["s3fleet"] == 1:
+            goal = _as_version_1(goal, instance, trust)
         if to_refill:
             goal = goals.refilling(replace(goal, absent=frozenset()), to_refill, seen)
         return self._converge(goal, seen)
@@ -162,6 +173,12 @@ class World:
         return plan
 
     def command(self, verb, name, *words):
+        plan = self._command(verb, name, *words)
+        if verb not in ("heal", "replace-host", "rotate"):  # those are deploys, which replace the gateway
+            refuse_if(steering_faults(plan, self.observe()))
+        return plan
+
+    def _command(self, verb, name, *words):
         seen = self.observe()
         match verb, *words:
             case ["stop"]:
@@ -310,6 +327,16 @@ class World:
                 if service.verified != service.active:
                     previous = None if service.previous == service.active else service.verified
                     self.set_service(host, plan.name, role, previous=previous, verified=service.active)
+
+
+def _as_version_1(goal, instance, trust):
+    """It put no front on MinIO, and its gateway was another program, with another unit."""
+    with mock.patch.object(Minio, "needs_front", return_value=False):
+        generations = render_tenant(instance, trust)
+    for (host, role), found in generations.items():
+        if role == GATEWAY:
+            generations[host, role] = replace(found, id=f"1-{found.id}", front=None, shown={UNIT: "earlier"})
+    return replace(goal, generations=generations)
 
 
 def _staged(write, host, role):

@@ -13,10 +13,9 @@ from tests.driver import LocalProject, s3_client
 def test_one_line_moves_a_tenant_to_silo_for_good(tmp_path):
     # Of a day before the fixes, since it has MinIO's holes and must be guarded.
     silo = binaries.pretend_silo(tmp_path / "silo", "2026-08-06")
-    tools = {"caddy": {"path": str(binaries.conda_program("caddy", "caddy"))}}
     with (
         serving_channel(tmp_path / "channel") as channel,
-        LocalProject(tmp_path / "project", "21500-21519", "acme", tools=tools) as project,
+        LocalProject(tmp_path / "project", "21500-21519", "acme") as project,
     ):
         channel.publish("silo", "20260806000000.0.0", {"bin/silo": silo.read_bytes()})
         project.env |= {

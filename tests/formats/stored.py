@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests import binaries
 from tests.driver import LocalProject, Project
 
 V1 = Path(__file__).with_name("v1")
@@ -54,7 +53,6 @@ def local_project(folder):
     """As after a reboot: both tenants have data and should run, and neither does."""
     if platform.machine() != "x86_64":
         pytest.skip("the stored tenants are pinned to x86_64 binaries")
-    binaries.installed("/usr/sbin/haproxy", "haproxy")
     project = StoredProject(folder, "local")
     lay_out_host("local/host.yml", project.root, project.folder)
     with tarfile.open(V1 / "local/drives.tar.xz") as drives:
