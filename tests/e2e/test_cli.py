@@ -104,7 +104,7 @@ def test_validate_and_render_connect_to_nothing_and_mask_secrets(tmp_path):
     pool = {"hosts": ["n1"], "drives": drives, "set_size": 4, "parity": 2}
     assert found["tenants"]["acme"]["pools"] == {"main": pool}
     text = "".join((tmp_path / path).read_text() for path in rendered["tenants"]["acme"]["files"])
-    assert "TOKEN='<secret>'" in text and "PLAIN='shown'" in text and "marker" not in text
+    assert "TOKEN='<secret>'" in text and "PLAIN='shown'" in text and "marker-0123" not in text
 
 
 def test_plan_writes_nothing_and_warns_once(project):

@@ -85,7 +85,8 @@ def test_ansible_reaches_a_host_with_the_oldest_python(over_ssh, variables):
 def test_the_oldest_python_imports_all_the_host_code():
     modules = [f"s3fleet_host.{path.stem}" for path in PLAYBOOKS.glob("module_utils/s3fleet_host/[!_]*.py")]
     modules += [path.stem for path in PLAYBOOKS.glob("files/*.py")]
-    assert len(modules) > 20
+    modules += [f"s3fleet_front.{path.stem}" for path in PLAYBOOKS.glob("files/s3fleet_front/[!_]*.py")]
+    assert len(modules) > 35
     env = {"PYTHONPATH": f"{PLAYBOOKS}/module_utils:{PLAYBOOKS}/files"}
     code = f"import sys, {', '.join(modules)}; assert sys.version_info[:2] == (3, 9)"
     subprocess.run([oldest_host_python(), "-S", "-B", "-W", "error", "-c", code], env=env, check=True)
@@ -101,7 +102,7 @@ def test_the_oldest_python_runs_tenants_from_deploy_to_purge(tmp_path):
         project.tenants["garage"] = {"engine": "garage", "binary": {"path": str(binaries.garage())}}
         project.spec["defaults"]["buckets"] = {"logs": {}}
         project.deploy()
-        # The start guard and Garage's launcher run on this one.
+        # The start guard and the launchers run on this one.
         assert (project.root / "opt/s3fleet/bin/python3").resolve() == python
         project.run("rotate", "garage", "--certs", "--yes")
         project.run("history")

@@ -1,9 +1,11 @@
 """What version 1 left on a host and in a Kubernetes namespace is read whole."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
 
+from orchestrator.model.build import Build
 from orchestrator.model.generation import Instance
 from orchestrator.model.paths import TenantPaths
 from orchestrator.planning.render import render_tenant
@@ -166,6 +168,8 @@ def test_drive_marks_name_the_slots_that_the_layout_gives(tmp_path):
 
 def test_generations_open_whole(tmp_path):
     services = facts_of(host("prod", tmp_path), "node1").tenants["initech"].services
+    record = listing("prod/node1.yml")["/etc/s3fleet/prod/initech/gateway/a439cf662c84/generation.json"]
+    stored = json.loads(record["text"])
     gateway = {
         "id": "a439cf662c84",
         "settings": {"ports": "443"},
@@ -175,23 +179,17 @@ def test_generations_open_whole(tmp_path):
             "server.pem": "../../tls/current/public.crt",
             "server.pem.key": "../../tls/current/private.key",
         },
-        "command": [
-            "/usr/sbin/haproxy",
-            "-W",
-            "-db",
-            "-f",
-            "/etc/s3fleet/prod/initech/gateway/current/haproxy.cfg",
-        ],
-        "check": ["/usr/sbin/haproxy", "-c", "-q", "-f", "haproxy.cfg"],
+        "command": stored["command"],
+        "check": stored["check"],
         "ports": [443],
         "build": None,
         "trust": "PEM d793d145eedf",
-        "reload_signal": "USR2",
+        "front": None,  # which is how it is known to be from version 1
         "reloads_files": True,
     }
     found = services["gateway"].generation("a439cf662c84")
     assert as_written(found, gateway) == gateway
-    assert sorted(found.shown) == ["ca.crt", "haproxy.cfg", "hold.lua", "start.json", "unit"]
+    assert len(found.shown) == 5 and found.shown == stored["shown"]
     found, build = services["server"].generation("e6bb851e1c22"), builds("x86_64", "a" * 64)["x86_64"]
     assert as_written(found.build, build) == build
     assert "MINIO_ROOT_PASSWORD='<secret c683c7a96685>'" in found.shown["env"]
@@ -251,6 +249,7 @@ def test_upgrading_s3fleet_needs_no_outage(name, node, tmp_path, monkeypatch):
             for each in layout.hosts
         },
         dict.fromkeys(layout.nodes, *layout.builds.values()),
+        dict.fromkeys(layout.hosts, Build("c" * 64, "x86_64", "caddy", "2.11.2")),
     )
     old, new = (
         found.server.generation(found.server.active),

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from orchestrator.engines.templating import unit_command
-from orchestrator.model.spec import EnvValue, SuppliedTls
+from orchestrator.model.spec import EnvValue
 from orchestrator.planning.render import render_tenant
 from playbooks.module_utils.s3fleet_host import envfile
 from tests.cases.world import FOUR, ONE, World, pem
@@ -71,9 +72,28 @@ def test_an_early_release_gets_the_pool_file_that_it_reads(lone):
     assert config == {"version": "v1", "pools": [["/data/a"]]}
 
 
-def test_a_gateway_checks_a_name_in_a_supplied_certificate(tmp_path):
+def test_a_gateway_checks_each_node_by_the_address_that_it_calls(tmp_path):
     instance = instance_of(tmp_path, {**ONE, "gateway": {"hosts": "edge"}})
-    names = ("z.example.com", "*.example.com", "10.0.0.1", "s3.example.com")
-    tenant = replace(instance.tenant, tls=SuppliedTls("", ""), tls_names=names)
-    gateway = render_tenant(replace(instance, tenant=tenant), pem("CA"))["edge", "gateway"]
-    assert "server n1 10.0.0.1:9001 verifyhost s3.example.com\n" in gateway.contents["haproxy.cfg"]
+    gateway = render_tenant(instance, pem("CA"))["edge", "gateway"]
+    assert json.loads(gateway.contents["front.json"])["nodes"] == {"n1": "10.0.0.1:9001"}
+    routes = json.loads(gateway.contents["caddy.json"])["apps"]["http"]["servers"]["s3"]["routes"]
+    proxies = [each for route in routes for each in route["handle"] if each["handler"] == "reverse_proxy"]
+    # With no `server_name` and no way to skip, Go verifies the address that it dialled.
+    only_the_ca = {"ca": {"provider": "file", "pem_files": ["config/ca.crt"]}}
+    assert proxies and all(proxy["transport"]["tls"] == only_the_ca for proxy in proxies)
+    assert gateway.contents["ca.crt"] == pem("CA")
+
+
+def test_no_secret_file_is_shown_or_planned(tmp_path):
+    world = World(tmp_path, {"a": {**FOUR, "console": True, "gateway": {"hosts": "edge"}}})
+    secrets, said = set(), []
+    for root in (1, 2):  # the proxy's token changes with the root keys, so the second plan has diffs
+        world.versions["root"] = root
+        plan = world.deploy()["a"]
+        generations = render_tenant(world.instance("a", plan.record.layout), pem("CA"))
+        node, gateway = (generations[key].contents for key in (("n1", "server"), ("edge", "gateway")))
+        secrets |= {node["engine-name"], node["proxy-token"], gateway["proxy-token"]}
+        secrets |= {node[f"certs/front/{name}"].splitlines()[1] for name in ("private.key", "public.crt")}
+        said += [repr(plan), *(repr(each) + "".join(each.shown.values()) for each in generations.values())]
+    assert "gateway/proxy-token" in said[-len(generations) - 1]
+    assert [secret for secret in secrets if secret in "".join(said)] == []

@@ -28,7 +28,7 @@ from orchestrator.state.certificates import issue
 from orchestrator.state.generate import new_secrets
 from orchestrator.workflows.options import Options
 from orchestrator.workflows.render.manifests import tenant_manifests
-from tests.binaries import installed
+from tests.binaries import caddy, installed
 from tests.cases.world import FOUR, ONE, World, pem
 from tests.unit.test_kube_planning import make  # noqa: F401 - a fixture
 
@@ -112,8 +112,8 @@ def test_what_a_directory_cannot_hold_is_refused(tmp_path, text):
         World(tmp_path, {"a": {**ONE, "drives": f"/d/{text}"}})
 
 
-def test_host_names_as_haproxy_reads_them(tmp_path):
-    names = [word for word in WORDS if word != "a:b"][:16]
+def test_host_names_as_the_gateway_reads_them(tmp_path):
+    names = ["{env.HOME}", *(word for word in WORDS if word != "a:b")][:16]
     world = World(tmp_path, {"a": {**FOUR, "hosts": names, "gateway": {"hosts": "edge"}}})
     for number, name in enumerate(names, 1):
         world.addresses[name], world.hosts[name] = f"127.0.1.{number}", world.hosts["n1"]
@@ -123,12 +123,17 @@ def test_host_names_as_haproxy_reads_them(tmp_path):
     instance = world.instance("a", world.lay_out()["a"])
     gateway = render_tenant(instance, secrets.authority.certificate)["edge", "gateway"]
     certificate = issue(secrets.authority, secrets.server_key, ["localhost"], now)
-    for name, text in {**gateway.contents, "server.pem": certificate + secrets.server_key}.items():
+    files = {**gateway.contents, "server.pem": certificate, "server.pem.key": secrets.server_key}
+    settings = json.loads(files["front.json"])
+    assert settings["nodes"] == {name: f"{world.addresses[name]}:9001" for name in names}
+    files["front.json"] = json.dumps({**settings, "caddy": str(caddy())})
+    (tmp_path / "s3fleet_front").mkdir()
+    for name, text in files.items():
         (tmp_path / name).write_text(text, encoding="utf-8")
-    command = [installed("haproxy", "haproxy"), "-c", "-f", "haproxy.cfg"]
+    command = [sys.executable, *gateway.check[1:]]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    assert len(set(re.findall(r"^ +server (\S+) 127", gateway.contents["haproxy.cfg"], re.M))) == len(names)
+    assert "{env.HOME}" not in files["caddy.json"]  # Caddy would expand it
 
 
 def test_kubernetes_manifests_as_yaml_1_1_reads_them(make):  # noqa: F811

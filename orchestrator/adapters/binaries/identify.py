@@ -45,7 +45,7 @@ _GO_MODULES = re.compile(rb"\nmod\t(?P<main>[\w./-]+)\t.*(?P<others>(?:\n(?:dep|
 _RELEASES = [
     re.compile(prefix + rb"\.(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ)(?:\.[\w.-]{1,64})?\0")
     for prefix in (b"RELEASE", b"DEVELOPMENT")  # apart, since a literal prefix is far quicker to find
-]
+] + [re.compile(rb"\tgithub\.com/caddyserver/caddy/v2\tv(\d+\.\d+\.\d+)")]  # among Go's modules
 
 
 def identify(path: Path) -> Build:
