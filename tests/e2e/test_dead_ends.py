@@ -105,7 +105,7 @@ def test_taking_it_down_is_final_without_its_secrets(deployed, command):
 def test_a_host_with_a_newer_manifest_stops_the_run(deployed):
     (path,) = deployed.root.rglob("manifest.json")
     saved = path.read_text()
-    path.write_text(json.dumps({**json.loads(saved), "version": 2}))
+    path.write_text(json.dumps({**json.loads(saved), "version": 3}))
     result = deployed.run("status", code=None)
     path.write_text(saved)
     assert result.code == 2 and "upgrade s3fleet" in result.err

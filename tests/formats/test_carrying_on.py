@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from botocore.exceptions import ClientError
 
 from orchestrator.spec.load import load_spec
 from playbooks.module_utils.s3fleet_host import binaries
@@ -17,23 +18,32 @@ from tests.formats.values import LAYOUTS, SECRETS
 CLIENTS = {"acme": (28110, "eu-west-1"), "globex": (28112, "us-east-1")}
 
 
-def read_as_an_old_client(tmp_path, tenant):
+def old_client(tmp_path, tenant, **other_keys):
     """With the port, keys and CA that it was given then."""
     port, region = CLIENTS[tenant]
     files = listing("local/host.yml")
     trust = json.loads(files[f"/etc/s3fleet/local/{tenant}/manifest.json"]["text"])["trust"]
     (tmp_path / "ca.pem").write_text(trust)
     place = {"endpoint": f"https://127.0.0.1:{port}", "region": region, "ca_bundle": str(tmp_path / "ca.pem")}
-    client = s3_client(SECRETS[tenant]["users"]["app"] | place)
-    return client.get_object(Bucket="logs", Key="kept.txt")["Body"].read()
+    return s3_client(SECRETS[tenant]["users"]["app"] | place | other_keys)
 
 
-def test_a_deploy_keeps_ports_keys_and_objects(tmp_path, monkeypatch):
+def read_as_an_old_client(tmp_path, tenant):
+    return old_client(tmp_path, tenant).get_object(Bucket="logs", Key="kept.txt")["Body"].read()
+
+
+def test_a_deploy_keeps_ports_keys_and_objects_and_refuses_a_wrong_secret(tmp_path, monkeypatch):
     """The spec's range begins at 28100, so a port that was chosen anew would differ."""
     with local_project(tmp_path / "project") as project:
         replay(project, "deploying")
         for tenant in CLIENTS:
+            # Version 1's MinIO stored this, since boto3 uploads in a mode whose signature it skips.
+            impostor = old_client(tmp_path, tenant, secret_key="not the secret key")
+            with pytest.raises(ClientError) as refusal:
+                impostor.put_object(Bucket="logs", Key="kept.txt", Body=b"overwritten")
+            assert refusal.value.response["ResponseMetadata"]["HTTPStatusCode"] == 403
             assert read_as_an_old_client(tmp_path, tenant) == b"stored by version 1\n" * 500
+            old_client(tmp_path, tenant).put_object(Bucket="logs", Key="new.txt", Body=b"text")
     monkeypatch.setenv("S3FLEET_PASSPHRASE", PASSPHRASE)
     check_lock_and_secrets(load_spec(project.folder / "fleet.yml"))
 

@@ -37,7 +37,7 @@ def test_a_plan_holds_for_one_revision(site):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [('{"version": 2}', "newer s3fleet"), *((text, "is damaged") for text in ("", "{}", '{"version": 1}'))],
+    [('{"version": 3}', "newer s3fleet"), *((text, "is damaged") for text in ("", "{}", '{"version": 1}'))],
 )
 def test_an_unreadable_manifest_is_never_taken_for_none(site, text, words):
     files.write(site.tenant("a") / "manifest.json", text, 0o600)

@@ -10,7 +10,7 @@ from playbooks.module_utils.s3fleet_host.accounts import find
 from playbooks.module_utils.s3fleet_host.formats import NewerFormat
 from playbooks.module_utils.s3fleet_host.site import Site
 
-NEWER = '{"version": 2, "of": "another shape"}'
+NEWER = '{"version": 3, "of": "another shape"}'
 LEASE = {"token": "ann", "holder": "ann@desk", "ttl": 1000}
 MANIFEST = {"tenant": "a", "layout": {"id": "id-a"}, "mounts": {}, "directories": ["/data"]}
 
@@ -68,8 +68,8 @@ def test_a_newer_mark_closes_only_its_own_directory(site):
 def test_leases_and_history_carry_their_version(site):
     assert lease.acquire(site, LEASE, []) is None
     ask(site, "record", token="ann", machine=machine.identity(), verified={}, history=[{"run": "ann"}])
-    assert json.loads((site.leases / "prod.json").read_text()) == {**LEASE, "version": 1}
+    assert json.loads((site.leases / "prod.json").read_text()) == {**LEASE, "version": 2}
     assert "version" not in lease.current(site)
     with site.history.open("a") as stream:
         stream.write('\n7\n{"run": "cut sh')
-    assert ask(site, "history") == {"entries": [{"run": "ann", "version": 1}]}
+    assert ask(site, "history") == {"entries": [{"run": "ann", "version": 2}]}
