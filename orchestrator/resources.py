@@ -12,6 +12,11 @@ TEMPLATES = _ROOT / "templates"
 EXAMPLES = _ROOT / "inventories"
 
 
+def plain_template(name: str) -> str:
+    """The text of a template that another program fills in."""
+    return (TEMPLATES / name).read_text()
+
+
 @functools.cache
 def host_program(name: str) -> str:
     """The text of a script that hosts run."""

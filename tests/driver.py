@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import termios
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -194,6 +195,9 @@ class Terminal:
         return self.text
 
     def type(self, keys):
+        # Python would sleep through a Ctrl-C that came between its prompt and its read.
+        while "\x03" in keys and Path(f"/proc/{self.process.pid}/stat").read_text().split(") ")[1][0] == "R":
+            time.sleep(0.005)
         os.write(self._master, keys.encode())
 
     def finish(self, code=0):

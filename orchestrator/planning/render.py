@@ -111,7 +111,8 @@ def _guard_input(instance: Instance, process: Process) -> str:
         "format_file": engine_named(instance.tenant.engine).format_file,
         "sandboxed": not instance.local,
         "variables": process.required_env,
-        "tls": [process.certificate_file, process.key_file],
+        # Without its private certificates, a server behind a front would answer any user of the host.
+        "tls": [process.certificate_file, process.key_file, *sorted(process.secret_files)],
         "files": sorted([*files, GUARD_INPUT, UNIT, *([ENV] if process.env else [])]),
     }
     return json.dumps(needs, indent=1) + "\n"

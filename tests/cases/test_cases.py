@@ -31,6 +31,7 @@ EXPECTATIONS = {"changes", "steps", "uploads", "layouts", "warnings", "refused"}
 CASES = {
     f"{path.stem}: {name}": case
     for path in sorted(Path(__file__).parent.glob("*.yml"))
+    if path.name != "requests.yml"  # those are the checker's; see tests/unit/test_checker.py
     for name, case in YAML(typ="safe").load(path).items()
 }
 

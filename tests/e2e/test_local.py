@@ -248,7 +248,7 @@ def test_a_frozen_deploy_renews_a_certificate_with_five_days_left(project, monke
     now = datetime.now(UTC)
     long_ago = now - certificates.LIFE + certificates.CLOCK_SKEW + timedelta(days=5, hours=1)
     aged = certificates.issue(secrets.authority, secrets.server_key, ["127.0.0.1", "localhost"], long_ago)
-    (project.root / "etc/s3fleet/test/globex/server/current/certs/public.crt").write_text(aged)
+    (project.root / "etc/s3fleet/test/globex/tls/current/public.crt").write_text(aged)
     state = [project.folder / "fleet.lock", project.folder / "fleet.secrets/globex.vault"]
     before = [path.read_bytes() for path in state]
     (change,) = project.deploy("--frozen").changes("globex")

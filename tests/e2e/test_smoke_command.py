@@ -125,7 +125,9 @@ def test_a_wrong_certificate_then_a_stopped_and_an_undeployed_tenant(tmp_path):
     with LocalProject(tmp_path, "27060-27069", "acme", "other") as project:
         project.deploy()
         for name in ("public.crt", "private.key"):
-            ours, theirs = (next(project.root.glob(f"etc/**/{t}/**/{name}")) for t in ("acme", "other"))
+            ours, theirs = (
+                project.root / f"etc/s3fleet/test/{t}/tls/current/{name}" for t in ("acme", "other")
+            )
             ours.write_bytes(theirs.read_bytes())
         os.kill(project.pid("acme"), signal.SIGHUP)
         deadline = time.monotonic() + 60

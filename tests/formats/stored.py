@@ -40,7 +40,7 @@ def lay_out_host(name, root, project_folder=WRITTEN_IN):
 
 
 class StoredProject(LocalProject):
-    """A copy of v1/FLEET. Its spec stays as it was written: never call `save` or `deploy`."""
+    """A copy of v1/FLEET. Never let the driver write its spec: do not call `save` or `deploy`."""
 
     def __init__(self, folder, fleet):
         Project.__init__(self, folder, fleet)

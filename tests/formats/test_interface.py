@@ -27,10 +27,19 @@ def test_commands_that_only_read_answer_as_they_did_and_write_nothing(tmp_path):
         assert contents(project.folder) == before
 
 
+def make_a_change_to_undo(project):
+    """The stored run had one. Here the last change is the upgrade, which stays."""
+    spec = project.folder / "fleet.yml"
+    spec.write_text(spec.read_text() + "    env: {RUST_BACKTRACE: full}\n")
+    project.run("deploy", "--yes", "--allow-downtime")
+
+
 @pytest.mark.full
 def test_commands_that_change_tenants_answer_as_they_did(tmp_path):
     with local_project(tmp_path / "project") as project:
         replay(project, "deploying")
+        assert "take away the front" in project.run("rollback", "globex", "--yes", code=2).err
+        make_a_change_to_undo(project)
         with (project.root / "var/log/s3fleet/local.globex.log").open("a") as log:
             log.write("A healthy server may log nothing, and `logs` needs a line to show its keys.\n")
         replay(project, "operating")

@@ -93,7 +93,7 @@ def test_long_names_get_users_of_their_own():
 
 
 def test_host_code_needs_only_python_3_9_and_its_library():
-    sources = [*PLAYBOOKS.glob("module_utils/**/*.py"), *PLAYBOOKS.glob("files/*.py")]
+    sources = [*PLAYBOOKS.glob("module_utils/**/*.py"), *PLAYBOOKS.glob("files/**/*.py")]
     nodes = [
         node
         for path in sources
@@ -102,7 +102,9 @@ def test_host_code_needs_only_python_3_9_and_its_library():
     modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
     assert "fcntl" in modules
-    assert {module.partition(".")[0] for module in modules} <= sys.stdlib_module_names - {"tomllib"}
+    assert {module.partition(".")[0] for module in modules} - {"s3fleet_front"} <= sys.stdlib_module_names - {
+        "tomllib"
+    }
 
 
 def test_a_units_environment_files_may_be_named_by_a_wildcard(tmp_path, monkeypatch):

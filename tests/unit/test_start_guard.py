@@ -85,9 +85,10 @@ def test_no_credentials(node):
     assert "MINIO_ROOT_PASSWORD is not set" in node.refusal()
 
 
-def test_no_key(node):
-    (node.folder / "certs/private.key").unlink()
-    assert "private.key is missing" in node.refusal()
+@pytest.mark.parametrize("name", ["server.pem.key", "certs/private.key", "certs/public.crt", "proxy-token"])
+def test_no_key(node, name):
+    (node.folder / name).unlink()
+    assert f"/{name} is missing" in node.refusal()
 
 
 @pytest.mark.parametrize("mark", ["", "[]", '{"id": "another"}'])

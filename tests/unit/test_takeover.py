@@ -1,5 +1,6 @@
 """An adopted tenant's arguments, unit and plans."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -99,7 +100,9 @@ def test_it_runs_as_it_did(world):
     generation = server(adopted(world, origin=origin | {"groups": ("ssl",)}, inherited=inherited))
     lines = {"User=minio", "Group=disk", "SupplementaryGroups=ssl", "ReadWritePaths=-/queue", "UMask=0022"}
     assert lines <= set(generation.shown["unit"].splitlines())
-    assert {"[fd00::1]:9000", "--json"} <= set(generation.command)
+    assert "--json" in generation.command
+    front = json.loads(generation.contents["caddy.json"])["apps"]["http"]["servers"]["s3"]
+    assert front["listen"] == ["[fd00::1]:9000", "127.0.0.1:9000", "[::1]:9000"]  # as MinIO did
     assert "MINIO_SITE_REGION" not in generation.settings
     assert "HIDDEN" in generation.contents["env"] and "HIDDEN" not in repr(generation)
     assert generation.contents["certs/CAs/adopted.crt"] == pem("LDAP")

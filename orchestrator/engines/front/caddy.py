@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from orchestrator.resources import TEMPLATES
+from orchestrator.resources import plain_template
 
 Json = dict[str, Any]
 
@@ -16,7 +16,7 @@ TOKEN = f"{{file.{CONFIG}/{TOKEN_FILE}}}"
 CLIENT = "{http.vars.client_ip}"
 HOST = "{http.request.hostport}"
 
-_RESTORE_HEADERS = (TEMPLATES / "caddy/restore-headers.gotmpl").read_text().strip()
+_RESTORE_HEADERS = plain_template("caddy/restore-headers.gotmpl").strip()
 
 
 def route(*handlers: Json, match: Sequence[Json] = ()) -> Json:
