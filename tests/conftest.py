@@ -88,7 +88,7 @@ def lab_programs():
     """Fetched before a test enters the lab's network, which has no way out."""
     from tests import binaries
 
-    return binaries.minio(), binaries.minio(binaries.OLD_MINIO), binaries.mc()
+    return binaries.minio(), binaries.minio(binaries.OLD_MINIO), binaries.mc(), binaries.caddy()
 
 
 @pytest.fixture

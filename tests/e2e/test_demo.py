@@ -1,10 +1,12 @@
 """`make demo` and the README's quick start, in a copy of the checkout."""
 
 import os
+import re
 import subprocess
 
 import pytest
 
+from tests import wrong_secret
 from tests.driver import end_local_servers, local_servers
 from tests.installing import PACKAGED, commit_all, copy_checkout
 from tests.manual import replaced, script
@@ -27,6 +29,10 @@ def test_the_demo_on_a_fresh_checkout(tmp_path):
         assert said.count("healthy") == 3 and "make demo-clean" in said
         servers = local_servers(checkout / ".demo")
         assert len(servers) == 3
+        for name, pid in servers.items():
+            keys = run(".venv/bin/s3fleet", "credentials", name.partition(".")[2], "-f", ".demo/fleet.yml")
+            key = re.search(r"AWS_ACCESS_KEY_ID='?(\w+)", keys)[1]
+            assert set(wrong_secret.answers(key, pid).values()) == {0, 403}
         assert "No changes" in run("make", "demo") and local_servers(checkout / ".demo") == servers
         advice = [line[20:] for line in said.splitlines() if line.startswith(("  Get the", "  Use one"))]
         client = "import boto3; boto3.client('s3').create_bucket(Bucket='tried')"

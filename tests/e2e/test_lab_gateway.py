@@ -2,19 +2,32 @@
 
 import contextlib
 import io
+import json
 import random
+import re
 import shutil
 import ssl
+import time
 from signal import SIGKILL
 
 import pytest
-from botocore.exceptions import ClientError
+import urllib3
+from botocore.exceptions import BotoCoreError, ClientError
 
 from tests import prometheus
 from tests.binaries import NEW_MINIO, OLD_MINIO
 from tests.driver import s3_client
 from tests.lab.load import BUCKET, Load
-from tests.lab.project import NODES, LabProject, distributed, eventually, fetch, release, served_certificate
+from tests.lab.project import (
+    NODES,
+    LabProject,
+    distributed,
+    eventually,
+    fetch,
+    release,
+    served_certificate,
+    standalone,
+)
 
 pytestmark = pytest.mark.lab
 
@@ -137,6 +150,29 @@ def test_grants_follow_the_spec_on_every_node(fleet):
     assert fleet.pids("acme") == pids
 
 
+def test_a_policy_sees_the_clients_address_at_the_gateway_and_at_each_node(fleet):
+    root, controller = s3_client(fleet.keys), fleet.lab.address("pt1").rpartition(".")[0] + ".1"
+    root.create_bucket(Bucket="near")
+    root.put_object(Bucket="near", Key="k", Body=b"k")
+
+    def statuses(allowed):
+        statement = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject"}
+        statement |= {
+            "Resource": "arn:aws:s3:::near/*",
+            "Condition": {"IpAddress": {"aws:SourceIp": allowed}},
+        }
+        root.put_bucket_policy(
+            Bucket="near", Policy=json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+        )
+        forged = dict.fromkeys(("X-Forwarded-For", "X-Real-IP", "S3fleet-Proxy", "SourceIp"), "192.0.2.7")
+        pool = urllib3.PoolManager(ca_certs=fleet.keys["ca_bundle"])
+        urls = (fleet.keys["endpoint"], *fleet.keys["endpoints"])
+        return {pool.request("GET", f"{url}/near/k", headers=forged).status for url in urls}
+
+    assert statuses([controller]) == {200}
+    assert statuses(["192.0.2.7", "127.0.0.0/8", *map(fleet.lab.address, fleet.hosts)]) == {403}
+
+
 def test_smoke_passes_through_every_node_and_gateway(fleet):
     checks = fleet.run("smoke", "--json").json["tenants"]["acme"]["checks"]
     passed = {(check["host"], check["role"]) for check in checks if check["result"] == "passed"}
@@ -179,3 +215,58 @@ def test_a_new_ca_rolls_in_without_a_failed_request(fleet, tmp_path):
     trusted = fleet.everywhere(f"cat {fleet.home('acme')}/server/current/certs/CAs/ca.crt", NODES)
     assert {text.count("BEGIN CERTIFICATE") for text in trusted.values()} == {1}
     fleet.run("plan", "--check")
+
+
+@pytest.mark.full
+def test_while_one_node_is_frozen_the_other_three_serve(fleet):
+    signal = f"kill -%s $(pgrep -x minio -P {fleet.pids('acme')['pt3']})"
+    gateway = f"https://{fleet.lab.address('pt5')}:443"
+    pool = urllib3.PoolManager(ca_certs=fleet.keys["ca_bundle"], retries=False, timeout=60)
+
+    def said():
+        return fleet.lab.ssh(
+            "pt5", f"journalctl -o cat -u {fleet.unit('acme.gateway')} --since @{began}"
+        ).stdout
+
+    began = int(time.time()) + 1
+    time.sleep(1)
+    with fleet.lab.altered("pt3", signal % "STOP", signal % "CONT"):
+        eventually(lambda: "pt3 is down" in said())
+        for _ in range(100):  # past the 10 s for which the others wait for it
+            assert pool.request("GET", f"{gateway}/minio/health/live").status == 200
+            time.sleep(0.2)
+        Load([s3_client(fleet.keys, gateway, read_timeout=120)]).fill(5).check_nothing_lost()
+        assert re.findall(r"(\w+) is down", said()) == ["pt3"]
+    eventually(lambda: "pt3 is up" in said() and fleet.state("acme") == "healthy")
+
+
+@pytest.mark.full
+def test_a_restart_that_mc_asks_for_brings_every_node_back(fleet):
+    before = fleet.pids("acme")
+    fleet.mc(
+        {**fleet.keys, "endpoint": fleet.keys["endpoints"][0]}, "--json", "admin", "service", "restart", "t"
+    )
+    eventually(lambda: len(fleet.pids("acme").items() - before.items()) == len(NODES))
+    eventually(lambda: fleet.state("acme") == "healthy")
+    fleet.run("plan", "--check")
+
+
+@pytest.mark.full
+def test_a_gateway_that_boots_before_its_nodes_names_resolve_recovers(lab, lab_project):
+    lab_project.use_spares({"pt2": "s3fleet_address=pt2"})
+    lab_project.tenants["late"] = standalone("pt2", gateway={"hosts": "pt6"}, buckets={BUCKET: {}})
+    lab_project.deploy()
+    client, unit = s3_client(lab_project.credentials("late")), lab_project.unit("late.gateway")
+
+    def answer():
+        try:
+            return client.list_buckets()["ResponseMetadata"]["HTTPStatusCode"]
+        except (ClientError, BotoCoreError) as error:
+            return getattr(error, "response", {}).get("Error", {}).get("Code")
+
+    forget = f"cp /etc/hosts /run/hosts; sed -i /pt2/d /etc/hosts; systemctl restart {unit}"
+    with lab.altered("pt6", forget, "cp /run/hosts /etc/hosts"):
+        eventually(lambda: answer() == "ServiceUnavailable")
+        started = lab_project.pids("late.gateway")
+    eventually(lambda: answer() == 200)
+    assert lab_project.pids("late.gateway") == started

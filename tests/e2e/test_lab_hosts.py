@@ -60,14 +60,6 @@ def test_preflight_finds_a_firewall_between_peers(lab, lab_project):
     assert untouched(lab_project)
 
 
-def test_preflight_says_how_to_install_haproxy(lab, lab_project):
-    lab_project.tenants["acme"] = standalone(gateway={"hosts": "pt5"})
-    with lab.altered("pt5", "mv /usr/sbin/haproxy{,.away}", "mv /usr/sbin/haproxy{.away,}"):
-        (error,) = lab_project.deploy(code=2).json["errors"]
-    assert error["where"] == "pt5" and "apt-get install haproxy" in error["fix"]
-    assert untouched(lab_project)
-
-
 def test_a_server_that_exits_is_named_with_its_last_log_lines(lab_project):
     lab_project.tenants["acme"] = standalone("pt2", env={"MINIO_DOMAIN": "not..a..domain"})
     (error,) = lab_project.deploy(code=1).json["errors"]

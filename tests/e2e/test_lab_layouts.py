@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from botocore.exceptions import ClientError
 
+from orchestrator.engines.minio.private_listener import ADDRESS
 from tests.driver import s3_client
 from tests.lab.load import BUCKET, Load
 from tests.lab.project import (
@@ -43,7 +44,8 @@ TENANTS = {
 
 
 def listening(project):
-    found = project.everywhere("ss -Hltun | awk '{print $5}'")
+    """But for the address at which MinIO takes calls from its front."""
+    found = project.everywhere(f"ss -Hltun | awk '$5 !~ /^{ADDRESS}:/ {{print $5}}'")
     return {host: {int(line.rpartition(":")[2]) for line in text.split()} for host, text in found.items()}
 
 
@@ -141,6 +143,13 @@ def test_only_the_planned_ports_are_open(fleet):
         assert ports - fleet.ports_before[host] == planned
 
 
+def test_no_port_takes_a_wrong_secret_even_from_a_user_of_its_own_host(fleet):
+    for name in ("one-c", "dist-a"):
+        answers = fleet.wrong_secret_answers(name)
+        assert {status for at, status in answers.items() if ADDRESS in at} == {0}
+        assert 403 in answers.values() and not any(200 <= status < 300 for status in answers.values())
+
+
 def test_limits_reach_the_kernel_and_go(fleet):
     def control(v1, v2):
         group = f"system.slice/{fleet.unit('one-b')}"
@@ -150,7 +159,7 @@ def test_limits_reach_the_kernel_and_go(fleet):
     assert control("memory/%s/memory.limit_in_bytes", "memory.max") == 512 * 1024**2
     assert control("cpu/%s/cpu.cfs_quota_us", "cpu.max") == 150_000
     env = fleet.environment("one-b", "pt1")
-    assert env["GOMAXPROCS"] == "2" and 400 * 1024**2 < int(env["GOMEMLIMIT"]) < 512 * 1024**2
+    assert env["GOMAXPROCS"] == "2" and 400 * 1024**2 < int(env["GOMEMLIMIT"]) < 448 * 1024**2
 
 
 def test_no_secret_reaches_an_artifact_a_journal_or_a_process_list(fleet):

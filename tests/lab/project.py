@@ -1,6 +1,7 @@
 """A project whose tenants run on the lab, and ways to look at them from the hosts' side."""
 
 import contextlib
+import json
 import os
 import socket
 import ssl
@@ -10,9 +11,10 @@ import threading
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlsplit
 
-from tests import binaries
+from tests import binaries, wrong_secret
 from tests.driver import Project, read_until
 
 NODES = ["pt1", "pt2", "pt3", "pt4"]
@@ -80,7 +82,8 @@ class LabProject(Project):
     def __init__(self, lab, folder, name, **options):
         self.lab, self.name, self.hosts = lab, name, lab.hosts
         defaults = {"binary": release(binaries.NEW_MINIO)}
-        super().__init__(folder, name, lab.inventory, defaults=defaults, **options)
+        tools = {"caddy": {"path": str(binaries.caddy())}}
+        super().__init__(folder, name, lab.inventory, defaults=defaults, tools=tools, **options)
 
     def __enter__(self):
         return self
@@ -143,6 +146,18 @@ class LabProject(Project):
         """By host, where it runs."""
         found = self.everywhere(f"systemctl show --value -p MainPID {self.unit(tenant)}", hosts)
         return {host: int(pid) for host, pid in found.items() if pid != "0"}
+
+    def wrong_secret_answers(self, tenant):
+        """What each of its listening ports says to a user of its own host."""
+        key, script = self.credentials(tenant)["access_key"], Path(wrong_secret.__file__).read_text()
+        services = [*self.pids(tenant).items(), *self.pids(f"{tenant}.gateway").items()]
+        return {
+            f"{host} {address}": status
+            for host, pid in services
+            for address, status in json.loads(
+                self.lab.ssh(host, f"python3 - {key} {pid} <<'END'\n{script}\nEND").stdout
+            ).items()
+        }
 
     def environment(self, tenant, host):
         pid = self.pids(tenant, [host])[host]

@@ -20,7 +20,9 @@ def _setting(name: str, old: str | None, new: str | None) -> str:
 
 
 def _changed_files(old: Generation, new: Generation) -> list[str]:
-    return [name for name in sorted({*old.shown, *new.shown}) if old.shown.get(name) != new.shown.get(name)]
+    """With all of the launcher's modules under its own name."""
+    changed = (name for name in {*old.shown, *new.shown} if old.shown.get(name) != new.shown.get(name))
+    return sorted({"launcher.py" if name.endswith(".py") else name for name in changed})
 
 
 def _front(old: Build | None, new: Build | None) -> list[str]:
@@ -50,15 +52,11 @@ def reasons(old: Generation, new: Generation) -> str:
 
 
 def diff(role: str, old: Generation, new: Generation) -> str:
+    if bool(old.front) != bool(new.front):
+        return ""  # it would be hundreds of lines about one change
     lines: list[str] = []
-    same_front = bool(old.front) == bool(new.front)
     for name in _changed_files(old, new):
-        # A front that comes or goes is one change, not hundreds of lines.
-        if (
-            name != GUARD_INPUT
-            and not name.endswith(".crt")
-            and (same_front or name in old.shown.keys() & new.shown)
-        ):
+        if name != GUARD_INPUT and not name.endswith(".crt"):
             before, after = (side.shown.get(name, "").splitlines() for side in (old, new))
             lines += difflib.unified_diff(before, after, f"{role}/{name}", f"{role}/{name}", n=1, lineterm="")
     return "\n".join(lines)
