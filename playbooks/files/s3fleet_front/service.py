@@ -33,7 +33,8 @@ def _enter(directory: str) -> None:
 def check(command: Sequence[str]) -> int:
     import tempfile
 
-    with tempfile.TemporaryDirectory() as scratch:
+    # Within a unit's sandbox, /tmp may be read-only.
+    with tempfile.TemporaryDirectory(dir=os.environ.get("RUNTIME_DIRECTORY")) as scratch:
         _enter(scratch)
         return (subprocess.call(command) if command else 0) or proxy.validate({})
 

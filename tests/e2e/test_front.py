@@ -1,0 +1,112 @@
+"""The front of a local MinIO: its ports, its console, and what happens to it while clients are at work."""
+
+import http.client
+import json
+import os
+import signal
+import ssl
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from orchestrator.engines.minio.private_listener import ADDRESS
+from tests import wrong_secret
+from tests.driver import LocalProject, s3_client
+from tests.lab.project import eventually, repeating, served_certificate
+
+NEAR = "127.0.0.9"
+ONLY_FROM_NEAR = {
+    "Version": "2012-10-17",
+    "Statement": [
+        {
+            "Effect": "Allow",
+            "Action": ["s3:GetObject", "s3:ListBucket", "s3:GetBucketLocation"],
+            "Resource": ["arn:aws:s3:::files", "arn:aws:s3:::files/*"],
+            "Condition": {"IpAddress": {"aws:SourceIp": [f"{NEAR}/32"]}},
+        }
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    with LocalProject(tmp_path_factory.mktemp("front"), "23520-23539", "acme") as project:
+        (project.folder / "near.json").write_text(json.dumps(ONLY_FROM_NEAR))
+        users = {"near": {"policy": "near.json"}}
+        project.tenants["acme"] = {"console": True, "buckets": {"files": {}}, "users": users}
+        project.deploy()
+        project.keys = project.credentials("acme")
+        project.ports = json.loads((project.folder / "fleet.lock").read_text())["tenants"]["acme"]["ports"]
+        s3_client(project.keys).put_object(Bucket="files", Key="k", Body=b"kept")
+        yield project
+
+
+def connect(project, port, source="127.0.0.1"):
+    context = ssl.create_default_context(cafile=project.keys["ca_bundle"])
+    connection = http.client.HTTPSConnection("127.0.0.1", port, context=context, source_address=(source, 0))
+    return closing(connection)
+
+
+def children(pid):
+    pids = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return {Path(f"/proc/{child}/comm").read_text().strip(): int(child) for child in pids}
+
+
+def test_no_port_takes_a_wrong_secret_and_the_servers_own_take_no_request(project):
+    answers = wrong_secret.answers(project.keys["access_key"], project.pid("acme"))
+    assert answers[f"127.0.0.1:{project.ports['s3']}"] == 403
+    assert [status for at, status in answers.items() if at.startswith(ADDRESS)] == [0, 0]  # S3 and console
+    assert not any(200 <= status < 300 for status in answers.values())
+
+
+def test_caddy_is_not_given_the_root_keys(project):
+    environment = Path(f"/proc/{children(project.pid('acme'))['caddy']}/environ").read_text()
+    assert project.keys["secret_key"] not in environment
+
+
+def test_a_browser_is_sent_to_the_console(project):
+    with connect(project, project.ports["s3"]) as browser:
+        browser.request("GET", "/", headers={"User-Agent": "Mozilla/5.0"})
+        assert urlsplit(browser.getresponse().headers["Location"]).port == project.ports["console"]
+
+
+@pytest.mark.parametrize(("source", "allowed"), [(NEAR, True), ("127.0.0.8", False)])
+def test_a_policy_sees_the_address_of_the_consoles_user(project, source, allowed):
+    keys, headers = project.credentials("acme", "--user", "near"), {"X-Forwarded-For": NEAR}
+    login = json.dumps({"accessKey": keys["access_key"], "secretKey": keys["secret_key"]})
+    with connect(project, project.ports["console"], source) as browser:
+        browser.request("POST", "/api/v1/login", login, {"Content-Type": "application/json", **headers})
+        with browser.getresponse() as reply:
+            headers["Cookie"] = reply.headers["Set-Cookie"].partition(";")[0]
+        browser.request("GET", "/api/v1/buckets/files/objects/download?prefix=k", headers=headers)
+        body = browser.getresponse().read()
+    assert body == b"kept" if allowed else b"Access Denied" in body
+
+
+def test_a_new_certificate_fails_no_upload_and_restarts_no_server(project):
+    def certificate():
+        return served_certificate(project.keys["endpoint"], project.keys["ca_bundle"])
+
+    old, server = certificate(), children(project.pid("acme"))["minio"]
+    client, statuses = s3_client(project.keys), Counter()
+
+    def upload():
+        statuses[
+            client.put_object(Bucket="files", Key="new", Body=b"x")["ResponseMetadata"]["HTTPStatusCode"]
+        ] += 1
+
+    with repeating(upload, pause=0):
+        project.run("rotate", "acme", "--certs", "--yes")
+    assert list(statuses) == [200] and certificate() != old
+    assert children(project.pid("acme"))["minio"] == server
+
+
+def test_the_server_does_not_outlive_its_front(project):
+    running = children(project.pid("acme"))
+    os.kill(running["caddy"], signal.SIGKILL)
+    eventually(lambda: project.pid("acme") is None)
+    assert not os.path.exists(f"/proc/{running['minio']}")
+    assert "it is not running" in str(project.deploy().changes("acme"))
