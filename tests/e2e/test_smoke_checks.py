@@ -9,6 +9,7 @@ import pytest
 from orchestrator.adapters.admin.minio.api import sdk
 from orchestrator.adapters.s3.client import Reply
 from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.adapters.s3.probe import WRONG_SECRET_TAKEN
 from orchestrator.adapters.s3.smoke.operations import check_access, check_endpoint
 from orchestrator.adapters.s3.smoke.run import is_allowed
 from orchestrator.model.spec import PROBE_BUCKET, BucketSpec, UserSpec
@@ -46,6 +47,11 @@ def server(running):
     return running
 
 
+def endpoint_checks(client, stranger, **more):
+    """These servers have no front, as with `accept_known_holes`."""
+    return check_endpoint(client, stranger, unguarded=True, **more)
+
+
 def failures(checks):
     return {check.name: check.failure for check in checks if check.failure}
 
@@ -71,13 +77,13 @@ def assert_clean(server):
 
 
 def test_a_sound_tenant_passes_and_nothing_is_stored(server):
-    checks = check_endpoint(server.network.client(replace(server.endpoint, host=""), server.access), None)
+    checks = endpoint_checks(server.network.client(replace(server.endpoint, host=""), server.access), None)
     checks += access_checks(server)
     assert [(check.name, check.failure or check.skipped) for check in checks] == [
-        (name, None)
+        (name, "its spec has `accept_known_holes`" if name == "wrong secret refused" else None)
         for name in (
             *("certificate", "put", "get", "range", "list", "copy", "multipart", "presigned URL"),
-            *("anonymous refused", "other keys refused", "delete", "clean up"),
+            *("anonymous refused", "other keys refused", "wrong secret refused", "delete", "clean up"),
             *("bucket full", "bucket logs", "bucket records", "bucket site"),
             *("user app", "user audit", "user etl"),
         )
@@ -87,10 +93,15 @@ def test_a_sound_tenant_passes_and_nothing_is_stored(server):
     assert [server.stored(bucket) for bucket in TENANT.buckets] == [[]] * 4
 
 
+def test_a_server_that_takes_a_wrong_secret_fails_and_nothing_is_stored(server):
+    assert failures(check_endpoint(server.client, None)) == {"wrong secret refused": WRONG_SECRET_TAKEN}
+    assert_clean(server)
+
+
 def test_a_stopped_tenant_fails_once_and_the_rest_is_skipped(server):
     stopped = replace(server.endpoint, port=free_port())
     for checks in (
-        check_endpoint(server.network.client(stopped, server.access), None),
+        endpoint_checks(server.network.client(stopped, server.access), None),
         access_checks(server, endpoint=stopped),
     ):
         assert checks[0].failure == "connection refused"
@@ -99,7 +110,9 @@ def test_a_stopped_tenant_fails_once_and_the_rest_is_skipped(server):
 
 def test_a_certificate_from_another_ca_fails(server):
     other = new_secrets("test", "other", datetime.now(UTC)).authority.certificate
-    checks = check_endpoint(server.network.client(server.endpoint, replace(server.access, trust=other)), None)
+    checks = endpoint_checks(
+        server.network.client(server.endpoint, replace(server.access, trust=other)), None
+    )
     assert failures(checks) == {"certificate": "certificate rejected: unable to get local issuer certificate"}
 
 
@@ -112,18 +125,18 @@ def test_an_expired_certificate_fails(tmp_path):
 
         def served_expired():
             (tmp_path / "certs/public.crt").write_text(expired)
-            return "has expired" in failures(check_endpoint(client, None))["certificate"]
+            return "has expired" in failures(endpoint_checks(client, None))["certificate"]
 
         eventually(served_expired)
 
 
 def test_wrong_keys_fail_the_put_only(server):
-    assert list(failures(check_endpoint(server.client.with_keys(new_keys()), None))) == ["put"]
+    assert list(failures(endpoint_checks(server.client.with_keys(new_keys()), None))) == ["put"]
 
 
 def test_a_domain_that_is_not_served_fails_and_leaves_nothing(server, monkeypatch):
     def fault():
-        return failures(check_endpoint(server.client, None, domain="s3.example.com"))["virtual host"]
+        return failures(endpoint_checks(server.client, None, domain="s3.example.com"))["virtual host"]
 
     assert fault() == "the certificate does not cover *.s3.example.com"
     monkeypatch.setattr("orchestrator.adapters.s3.smoke.operations.covers", lambda *_: True)
@@ -132,7 +145,7 @@ def test_a_domain_that_is_not_served_fails_and_leaves_nothing(server, monkeypatc
 
 
 def test_a_stranger_who_gets_in_fails(server):
-    assert failures(check_endpoint(server.client, server.secrets.root)) == {
+    assert failures(endpoint_checks(server.client, server.secrets.root)) == {
         "other keys refused": f"allowed to get, list, put in bucket {PROBE_BUCKET}"
     }
     assert_clean(server)
@@ -141,7 +154,7 @@ def test_a_stranger_who_gets_in_fails(server):
 def test_anonymous_access_to_the_probe_bucket_fails(server):
     open_by_hand(server, PROBE_BUCKET, "s3:GetObject", f"{PROBE_BUCKET}/*")
     try:
-        assert list(failures(check_endpoint(server.client, None))) == ["anonymous refused"]
+        assert list(failures(endpoint_checks(server.client, None))) == ["anonymous refused"]
     finally:
         server.client.s3.delete_bucket_policy(Bucket=PROBE_BUCKET)
 
@@ -152,7 +165,7 @@ def test_a_connection_lost_during_multipart_leaves_nothing(server):
 
     client = server.client.with_keys(server.secrets.root)
     client.s3.meta.events.register("before-call.s3.CompleteMultipartUpload", lose)
-    assert failures(check_endpoint(client, None)) == {"multipart": "connection lost"}
+    assert failures(endpoint_checks(client, None)) == {"multipart": "connection lost"}
     assert_clean(server)
 
 

@@ -171,7 +171,7 @@ def test_an_endpoint_needs_no_spec_ssh_or_ansible(project, client):
         (client.folder / "ca.pem").write_text("# é\n" + bundle.read(), "utf-8-sig", newline="\r\n")
     client.env["PYTHONPROFILEIMPORTTIME"] = "1"
     result = client.run("smoke", "--endpoint", keys["endpoint"] + "/", "--ca-bundle", "ca.pem")
-    assert "12 passed" in result.out
+    assert "13 passed" in result.out
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in result.err.splitlines()}
     assert "botocore" in imported
     assert not imported & {"paramiko", "ansible", "ansible_runner"}
