@@ -13,6 +13,7 @@ import boto3
 import pytest
 from boto3.s3.transfer import TransferConfig
 from botocore.exceptions import ClientError
+from urllib3 import encode_multipart_formdata
 
 from tests import binaries
 from tests.driver import LocalProject, s3_client
@@ -421,6 +422,29 @@ def cve_2025_62506_session_escapes_its_policy(site):
 def test_the_front_closes(guarded, bare, gets_through):
     assert not gets_through(guarded)
     assert gets_through(bare)
+
+
+def test_no_upload_escapes_a_default_retention(guarded, bare):
+    def by_form(site, bucket):
+        form = site.s3.generate_presigned_post(bucket, "form")["fields"]
+        body, kind = encode_multipart_formdata({**form, "file": ("form", b"x")})
+        return site.send("POST", f"/{bucket}", {"Content-Type": kind}, body).status
+
+    rule = {"DefaultRetention": {"Mode": "GOVERNANCE", "Days": 1}}
+    for site in (guarded, bare):
+        site.s3.create_bucket(Bucket="retained", ObjectLockEnabledForBucket=True)
+        site.s3.put_object_lock_configuration(
+            Bucket="retained", ObjectLockConfiguration={"ObjectLockEnabled": "Enabled", "Rule": rule}
+        )
+    assert by_form(bare, "retained") == 204
+    assert "ObjectLockMode" not in bare.s3.head_object(Bucket="retained", Key="form")
+    assert [by_form(guarded, bucket) for bucket in ("retained", "vault", "data")] == [403, 204, 204]
+
+    keys = guarded.add_user("retainer", allow(ORDINARY, "retained/*"))
+    guarded.s3.put_object(Bucket="retained", Key="a", Body=b"x")
+    for marks, status in (({}, 200), ({"X-Amz-Replication-Status": "REPLICA"}, 403)):
+        copy = guarded.signed("PUT", "/retained/b", keys, {**marks, "X-Amz-Copy-Source": "/retained/a"})
+        assert copy.status == guarded.signed("POST", "/retained/c?uploads", keys, marks).status == status
 
 
 def test_unrestricted_keys_may_make_service_accounts_and_unpack_archives(guarded, everyone):

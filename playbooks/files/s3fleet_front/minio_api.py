@@ -84,10 +84,16 @@ class MinioApi:
         return code == "InvalidArgument"
 
     def has_object_lock(self, bucket: str) -> bool:
-        code, _ = self._send(self.root, "GET", f"/{bucket}", {"object-lock": ""}, {})
+        return self._object_lock(bucket) is not None
+
+    def has_default_retention(self, bucket: str) -> bool:
+        return b"<DefaultRetention>" in (self._object_lock(bucket) or b"")
+
+    def _object_lock(self, bucket: str) -> bytes | None:
+        code, body = self._send(self.root, "GET", f"/{bucket}", {"object-lock": ""}, {})
         if code not in ("OK", "ObjectLockConfigurationNotFoundError", "NoSuchBucket"):
             raise unavailable()
-        return code == "OK"
+        return body if code == "OK" else None
 
     def checks_uploads(self) -> bool:
         """Whether this build checks the header's signature on a plain upload with a trailing checksum."""

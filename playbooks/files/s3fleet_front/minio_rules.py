@@ -49,6 +49,12 @@ class MinioRules:
             self._check_upload(request)
         if request.path.startswith("/minio/admin/") and request.path.endswith("/add-service-account"):
             self._check_new_service_account(request)
+        if (
+            not is_admin
+            and request.method == "POST"
+            and "form-data" in request.header("content-type").lower()
+        ):
+            self._check_form_upload(bucket)
         if not is_admin and self._acts_as_replication(request, bucket):
             self._check_replicator(request, bucket, key)
 
@@ -104,6 +110,13 @@ class MinioRules:
             "Only a key with s3:ReplicateObject may send replication headers, choose a new object's version "
             "or unpack an archive into a bucket with object lock.",
         )
+
+    def _check_form_upload(self, bucket: str) -> None:
+        """MinIO gives such an object no retention."""
+        if not _BUCKET.fullmatch(bucket) or self._api.has_default_retention(bucket):
+            raise Refused(
+                "AccessDenied", "A bucket with a default retention takes no upload by form. Use PUT."
+            )
 
     def _check_new_service_account(self, request: Request) -> None:
         """CVE-2025-62506: the new account would have all the rights of the caller's parent."""
