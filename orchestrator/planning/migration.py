@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Collection, Sequence
-from email.utils import parsedate_tz
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.utils import mktime_tz, parsedate_tz
 from typing import Literal
 
 from orchestrator.model.capabilities import Capabilities
@@ -41,6 +43,8 @@ _CONTENT = frozenset(
 )
 _NEVER_KEPT = ("x-amz-website-redirect-location", "x-amz-missing-meta", "x-minio-meta-")
 _HTTP_DATE = re.compile(r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d GMT")
+_ENCODED_WORDS = re.compile(r"(?i)(?:=\?utf-8\?[bq]\?[!->@-~]*\?=(?: |$))+")
+_MARKER_SUFFIX = "__XLDIR__"  # stands for the last slash in the name under which a folder's marker is stored
 _DEFAULT_TYPES = ("binary/octet-stream", "application/octet-stream")
 
 
@@ -54,13 +58,19 @@ def key_fits(key: str, can: Capabilities) -> bool:
         return False
     if not can.keys_are_paths:
         return True
-    names = key.removesuffix("/").split("/")
-    if "\0" in key or key.endswith("__XLDIR__"):  # the name under which a folder's marker is stored
+    if "\0" in key or key.endswith(_MARKER_SUFFIX):
         return False
-    return all(
-        name and name.strip() not in (".", "..") and len(name.encode()) <= _LONGEST_FILE_NAME
-        for name in names
-    )
+    if any(name.strip() in (".", "..") for name in re.split(r"[/\\]", key)):  # later releases split at both
+        return False
+    path = (key[:-1] + _MARKER_SUFFIX if key.endswith("/") else key).encode()
+    return "//" not in key and all(len(name) <= _LONGEST_FILE_NAME for name in path.split(b"/"))
+
+
+def expiry_time(headers: Headers) -> float | None:
+    """When a lifecycle rule is to delete the object, if the server says."""
+    found = re.search(r'expiry-date="([^"]*)"', headers.get("x-amz-expiration", ""))
+    date = parsedate_tz(found[1]) if found else None
+    return mktime_tz(date) if date else None
 
 
 def stored(headers: Headers) -> dict[str, str]:
@@ -108,6 +118,17 @@ def carry(source: Described, can: Capabilities) -> tuple[Described | None, list[
     return Described(source.size, source.etag, kept, source.tags if can.tags else {}), lost
 
 
+def _as_written(name: str, value: str | None) -> str | None:
+    """MinIO since 2025-05 stores metadata as it comes, but returns any that is not ASCII as in RFC 2047."""
+    if not (value and name.startswith(_METADATA) and _ENCODED_WORDS.fullmatch(value)):
+        return value
+    try:
+        decoded = b"".join(part for part, _ in decode_header(value)).decode("latin-1")
+    except HeaderParseError:
+        return value
+    return decoded if re.search(r"[^\t -~]", decoded) else value
+
+
 def mismatches(wanted: Described, found: Described) -> list[str]:
     """What differs, of the size, each header and the tags."""
     ours, theirs = wanted.headers, stored(found.headers)
@@ -116,7 +137,11 @@ def mismatches(wanted: Described, found: Described) -> list[str]:
     # A server may write the same date in its own way.
     if (date := parsedate_tz(ours.get("expires", ""))) and date == parsedate_tz(theirs.get("expires", "")):
         theirs["expires"] = ours["expires"]
-    names = sorted(name for name in ours.keys() | theirs.keys() if ours.get(name) != theirs.get(name))
+    names = sorted(
+        name
+        for name in ours.keys() | theirs.keys()
+        if _as_written(name, ours.get(name)) != _as_written(name, theirs.get(name))
+    )
     return ["size"] * (wanted.size != found.size) + names + ["tags"] * (wanted.tags != found.tags)
 
 

@@ -1,15 +1,20 @@
 """`migrate` between real local tenants, checked with boto3."""
 
 import base64
+import io
 import os
 import re
 import signal
 import subprocess
+import tarfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from botocore.exceptions import ClientError
 
+from orchestrator.engines import engine_named
+from orchestrator.planning.migration import key_fits
 from tests.awkward_objects import MIB, NAMES, Bucket
 from tests.binaries import garage
 from tests.driver import LocalProject, Terminal
@@ -310,3 +315,36 @@ def test_ten_thousand_objects_arrive_identical_across_a_kill(project):
     assert len(expected) == 10_000 and copy.contents() == expected
     assert not copy.uploads("0 early") and not copy.uploads("z late")
     assert on_disk(project, "many") == before
+
+
+@pytest.mark.parametrize("expired", [3, pytest.param(2400, marks=pytest.mark.full)])
+def test_expired_objects_hide_no_others_and_are_no_change(project, expired):
+    source, copy = pair(project, f"expired{expired}")
+    live = [f"live/{number:02}" for number in range(50)]
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for key in (*(f"expired/{number}" for number in range(expired)), *live):
+            archive.addfile(tarfile.TarInfo(key))
+    source.create().put("all.tar", packed.getvalue(), {"x-amz-meta-snowball-auto-extract": "true"})
+    rule = {"Status": "Enabled", "Filter": {"Prefix": "expired/"}, "Expiration": {"Date": "2020-01-01"}}
+    source.s3.put_bucket_lifecycle_configuration(Bucket=source.name, LifecycleConfiguration={"Rules": [rule]})
+    counts = migrate(project, source.name).counts
+    counts.pop("expired", None)  # the server is deleting them meanwhile
+    assert counts == dict.fromkeys(("source", "new", "copied", "verified"), 50)
+    assert copy.keys() == live
+
+
+def test_the_keys_that_are_called_unfit_are_those_that_minio_refuses(project):
+    bucket, can = Bucket(project.keys["old"], "edges").create(), engine_named("minio").capabilities
+    deep = "/".join(["d" * 200] * 5)
+    for key in (
+        *("m" * length + "/" for length in (246, 247, 250)),
+        *("f" * 255, "f" * 256, "p" * 255 + "/a/"),
+        *(f"{deep}/{'x' * length}/" for length in (10, 11, 18, 19)),
+    ):
+        try:
+            bucket.put(key, b"")
+            taken = key in bucket.keys()  # noqa: SIM118 - no dict
+        except ClientError:
+            taken = False
+        assert key_fits(key, can) == taken, (len(key), key)

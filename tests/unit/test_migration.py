@@ -49,6 +49,9 @@ def described(headers=(), size=1, etag="e", tags=()):
         ("a//", False, True),
         ("a/./b", False, True),
         ("a/ .. /b", False, True),
+        ("a\\..\\b", False, True),
+        ("m" * 246 + "/", True, True),
+        ("m" * 247 + "/", False, True),
         ("nul\0", False, True),
         ("é" * 127 + "x", True, True),
         ("é" * 128, False, True),
@@ -113,6 +116,15 @@ def test_tags_and_sizes_that_are_carried():
         ({"expires": "0"}, {"expires": "-1"}, ["expires"]),
         ({"content-encoding": "gzip"}, {"content-encoding": "gzip,aws-chunked"}, []),
         ({"x-amz-meta-a": ""}, {}, ["x-amz-meta-a"]),
+        # As later releases of MinIO return metadata.
+        ({"x-amz-meta-a": "M\xc3\xbcller"}, {"x-amz-meta-a": "=?UTF-8?q?M=C3=BCller?="}, []),
+        ({"x-amz-meta-a": "=?UTF-8?q?M=C3=BCller?="}, {"x-amz-meta-a": "M\xc3\xbcller"}, []),
+        ({"x-amz-meta-a": "\xc3\xa9, \xe9"}, {"x-amz-meta-a": "=?UTF-8?b?w6ks?= =?UTF-8?b?IOk=?="}, []),
+        ({"x-amz-meta-a": "\xe9  _\t"}, {"x-amz-meta-a": "=?UTF-8?q?=E9_?= =?UTF-8?q?_=5F=09?="}, []),
+        ({"x-amz-meta-a": "M\xc3\xb6ller"}, {"x-amz-meta-a": "=?UTF-8?q?M=C3=BCller?="}, ["x-amz-meta-a"]),
+        ({"x-amz-meta-a": "a"}, {"x-amz-meta-a": "=?UTF-8?q?a?="}, ["x-amz-meta-a"]),
+        ({"x-amz-meta-a": "a"}, {"x-amz-meta-a": "=?UTF-8?b?a?="}, ["x-amz-meta-a"]),
+        ({"content-language": "\xe9"}, {"content-language": "=?UTF-8?q?=E9?="}, ["content-language"]),
     ],
 )
 def test_mismatched_headers(wanted, found, wrong):

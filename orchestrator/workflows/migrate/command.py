@@ -138,7 +138,7 @@ def _look_for_changes(run: Run, request: Request) -> None:
     noticed, run.counts["changed"] = run.counts["changed"], Tally()
     for bucket in run.buckets:
         run.take_listing("again", bucket)
-        for key in run.worklist.changed(bucket):
+        for key in run.worklist.changed(bucket, time.time()):
             run.count("changed", f"{bucket}/{key}")
     if not request.buckets:
         for bucket in sorted(run.copier.source.buckets().keys() - {*run.buckets, PROBE_BUCKET}):

@@ -15,6 +15,7 @@ _FINDINGS = {
     "differs": "to replace, as they differ",
     "newer": "to replace, though the destination's are newer",
     "only_at_destination": "only at the destination, and kept",
+    "expired": "expired at the source, and not copied",
     "failed": "could not be examined",
 }
 

@@ -21,7 +21,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _COUNTS = (
-    *("source", "same", "new", "differs", "newer", "only_at_destination"),
+    *("source", "same", "new", "differs", "newer", "only_at_destination", "expired"),
     *("copied", "verified", "new_etag", "changed", "failed"),
 )
 _FAILURES_IN_A_ROW = 40
@@ -99,7 +99,10 @@ class Run:
             try:
                 result = future.result()
             except SourceChanged:
-                self.count("changed", *identify(item))
+                name, size = identify(item)
+                self.count(
+                    "expired" if self.worklist.has_expired(name, time.time()) else "changed", name, size
+                )
             except ProbeError as error:
                 self.fail(*identify(item), str(error))
                 in_a_row += 1

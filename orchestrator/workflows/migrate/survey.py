@@ -1,10 +1,10 @@
 """Reads both servers and decides about every object. Writes to neither."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from orchestrator.adapters.s3.copying.objects import Copier, SourceChanged
-from orchestrator.adapters.s3.copying.worklist import Job
+from orchestrator.adapters.s3.copying.worklist import EXPIRED, Job
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.engines import engine_named
 from orchestrator.model.capabilities import Capabilities
@@ -16,6 +16,7 @@ from orchestrator.planning.migration import (
     Verdict,
     bucket_notes,
     carry,
+    expiry_time,
     judge,
     key_fits,
     original_of,
@@ -32,6 +33,7 @@ class _Finding(NamedTuple):
     lost: Sequence[str]
     wanted: Described | None = None  # None when it stays behind
     verdict: Verdict = "new"
+    expires: float | None = None
 
 
 def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
@@ -74,11 +76,11 @@ def survey(run: Run, source_can: Capabilities | None) -> None:
     problems = []
     for bucket in run.buckets:
         run.reporter.step(f"Examining {bucket}")
-        _survey_settings(run, bucket)
+        may_expire = "lifecycle" in _survey_settings(run, bucket)
         run.take_listing("source", bucket)
         if bucket not in run.missing_buckets:
             run.take_listing("destination", bucket)
-        size = _survey_objects(run, bucket, source_can)
+        size = _survey_objects(run, bucket, source_can, may_expire)
         for key, extra in run.worklist.only_at_destination(bucket):
             run.count("only_at_destination", f"{bucket}/{key}", extra)
             size += extra
@@ -93,7 +95,8 @@ def survey(run: Run, source_can: Capabilities | None) -> None:
     refuse_if(problems)
 
 
-def _survey_settings(run: Run, bucket: str) -> None:
+def _survey_settings(run: Run, bucket: str) -> Collection[str]:
+    """Returns those that it has, or may have."""
     source, declared = run.copier.source, run.tenant.buckets.get(bucket)
     settings = source.settings(bucket)
     if unknown := [name for name, readable in settings.items() if not readable]:
@@ -114,27 +117,29 @@ def _survey_settings(run: Run, bucket: str) -> None:
             if error.kind != "denied":
                 raise
             run.leave("history", f"{bucket} (its versions may not be listed)")
+    return settings
 
 
-def _survey_objects(run: Run, bucket: str, source_can: Capabilities | None) -> int:
+def _survey_objects(run: Run, bucket: str, source_can: Capabilities | None, may_expire: bool) -> int:
     """Returns the bytes that the destination is to hold of them."""
     can, total = engine_named(run.tenant.engine).capabilities, 0
 
     def fitting() -> Iterator[tuple[Listed, Listed | None]]:
         for listed, there in run.worklist.pairs(bucket):
-            run.count("source", f"{bucket}/{listed.key}", listed.size)
             if there or (key_fits(listed.key, can) and not _clashes(run, bucket, listed.key, can)):
                 yield listed, there
             else:
                 run.leave("unfit_objects", f"{bucket}/{listed.key}", listed.size)
 
     for (listed, there), finding in run.each(
-        lambda pair: _examine(run.copier, bucket, *pair, can, source_can),
+        lambda pair: _examine(run.copier, bucket, *pair, can, source_can, may_expire),
         fitting(),
         lambda pair: (f"{bucket}/{pair[0].key}", pair[0].size),
         lambda done: f"Examining {bucket}: {done:,} objects",
     ):
         name = f"{bucket}/{listed.key}"
+        if finding.expires is not None:
+            run.worklist.note_expiry(name, finding.expires)
         for loss in finding.lost:
             run.leave(loss, name, listed.size)
         if finding.wanted:
@@ -143,6 +148,9 @@ def _survey_objects(run: Run, bucket: str, source_can: Capabilities | None) -> i
                 finding.verdict, Job(bucket, listed.key, finding.wanted, there.etag if there else None)
             )
             total += finding.wanted.size
+    for listed, _ in run.worklist.pairs(bucket):
+        name = f"{bucket}/{listed.key}"
+        run.count("expired" if may_expire and run.worklist.has_expired(name) else "source", name, listed.size)
     return total
 
 
@@ -162,6 +170,7 @@ def _examine(
     there: Listed | None,
     can: Capabilities,
     source_can: Capabilities | None,
+    may_expire: bool,
 ) -> _Finding:
     try:
         described = copier.source.describe(bucket, listed.key)
@@ -170,7 +179,22 @@ def _examine(
             raise
         return _Finding(["unreadable_objects"])
     if described is None:
+        if may_expire and not copier.source.is_current(bucket, listed.key):
+            return _Finding([], expires=EXPIRED)
         raise SourceChanged
+    finding = _compare(copier, bucket, listed, there, described, can, source_can)
+    return finding._replace(expires=expiry_time(described.headers))
+
+
+def _compare(
+    copier: Copier,
+    bucket: str,
+    listed: Listed,
+    there: Listed | None,
+    described: Described,
+    can: Capabilities,
+    source_can: Capabilities | None,
+) -> _Finding:
     wanted, lost = carry(described, can)
     found = copier.destination.describe(bucket, listed.key) if wanted and there else None
     if not (wanted and there and found):

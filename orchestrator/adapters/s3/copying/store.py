@@ -66,6 +66,9 @@ class Store:
     def _not_understood(self) -> ProbeError:
         return ProbeError(f"{self.name}: the reply is not that of an S3 server")
 
+    def _stops_short(self) -> ProbeError:
+        return ProbeError(f"{self.name}: its listing stops short of the end")
+
     def _pages(self, path: str, query: Mapping[str, str], markers: Mapping[str, str]) -> Iterator[Element]:
         """`markers` gives the field of a page that fills each parameter of the next request."""
         place: dict[str, str] = {}
@@ -80,7 +83,7 @@ class Store:
                 if page.findtext(field)
             }
             if not following or following == place:
-                raise ProbeError(f"{self.name}: its listing stops short of the end")
+                raise self._stops_short()
             place = following
 
     def buckets(self) -> dict[str, str]:
@@ -105,15 +108,36 @@ class Store:
         return found
 
     def objects(self, bucket: str) -> Iterator[Listed]:
-        markers = {"continuation-token": "NextContinuationToken"}
-        for page in self._pages(f"/{bucket}", {"list-type": "2"}, markers):
-            for node in page.iterfind("Contents"):
-                try:
-                    size = int(node.findtext("Size", ""))
-                    modified = datetime.fromisoformat(node.findtext("LastModified", "")).timestamp()
-                except ValueError:
-                    raise self._not_understood() from None
-                yield Listed(_key(page, node), size, _etag(node.findtext("ETag", "")), modified)
+        """With expired objects that await deletion.
+
+        ListObjectsV2 leaves those out, and MinIO then takes a page that they have thinned for the last.
+        So this uses the first version, and believes in the end only when nothing follows the last key.
+        """
+        place: dict[str, str] = {}
+        while True:
+            page = next(self._pages(f"/{bucket}", place, {}))
+            found = [self._listed(page, node) for node in page.iterfind("Contents")]
+            yield from found
+            truncated = page.findtext("IsTruncated") == "true"
+            marker = (truncated and _key(page, page, "NextMarker")) or (found[-1].key if found else "")
+            if marker in ("", place.get("marker")):
+                if truncated:
+                    raise self._stops_short()
+                return
+            place = {"marker": marker}
+
+    def _listed(self, page: Element, node: Element) -> Listed:
+        try:
+            size = int(node.findtext("Size", ""))
+            modified = datetime.fromisoformat(node.findtext("LastModified", "")).timestamp()
+        except ValueError:
+            raise self._not_understood() from None
+        return Listed(_key(page, node), size, _etag(node.findtext("ETag", "")), modified)
+
+    def is_current(self, bucket: str, key: str) -> bool:
+        """For a key that answers 404, which an object that the server cannot decrypt may do too."""
+        page = next(self._pages(f"/{bucket}", {"list-type": "2", "prefix": key, "max-keys": "1"}, {}))
+        return any(_key(page, node) == key for node in page.iterfind("Contents"))
 
     def history(self, bucket: str) -> Iterator[tuple[str, int]]:
         """The key and size of each old version and delete marker."""

@@ -12,6 +12,7 @@ from orchestrator.model.migration import Described, Listed
 
 Side = Literal["source", "destination", "again"]
 
+EXPIRED = 0.0  # when an object was due that is listed, but served no longer
 _LISTING = "(bucket, key, size, etag, modified, PRIMARY KEY (bucket, key)) WITHOUT ROWID"
 
 
@@ -31,6 +32,7 @@ class Worklist:
         for side in ("source", "destination", "again"):
             self._db.execute(f"CREATE TABLE {side} {_LISTING}")
         self._db.execute("CREATE TABLE jobs (state, bucket, key, size, wanted, replaces)")
+        self._db.execute("CREATE TABLE expiries (name PRIMARY KEY, due) WITHOUT ROWID")
 
     def close(self) -> None:
         self._db.close()
@@ -47,10 +49,20 @@ class Worklist:
         for row in self._db.execute(query, (bucket,)):
             yield Listed(*row[:4]), None if row[4] is None else Listed(row[0], *row[4:])
 
+    def note_expiry(self, name: str, due: float) -> None:
+        """`name` is BUCKET/KEY."""
+        self._db.execute("INSERT OR REPLACE INTO expiries VALUES (?, ?)", (name, due))
+
+    def has_expired(self, name: str, now: float = EXPIRED) -> bool:
+        """Without `now`: whether it had when it was examined."""
+        query = "SELECT 1 FROM expiries WHERE name = ? AND due <= ?"
+        return bool(self._db.execute(query, (name, now)).fetchone())
+
     def only_at_destination(self, bucket: str) -> Iterator[tuple[str, int]]:
         query = """SELECT key, d.size FROM destination d LEFT JOIN source s USING (bucket, key)
-            WHERE bucket = ? AND s.size IS NULL"""
-        return self._db.execute(query, (bucket,))
+            LEFT JOIN expiries ON name = bucket || '/' || key
+            WHERE bucket = ? AND (s.size IS NULL OR due = ?)"""
+        return self._db.execute(query, (bucket, EXPIRED))
 
     def lists_any(self, side: Side, bucket: str, keys: Sequence[str]) -> bool:
         query = f"SELECT 1 FROM {side} WHERE bucket = ? AND key = ?"
@@ -60,13 +72,14 @@ class Worklist:
         query = f"SELECT 1 FROM {side} WHERE bucket = ? AND key > ? AND key < ? LIMIT 1"
         return bool(self._db.execute(query, (bucket, f"{key}/", f"{key}0")).fetchone())  # 0 follows /
 
-    def changed(self, bucket: str) -> Iterator[str]:
-        """The keys that were written or deleted between the two listings of the source."""
+    def changed(self, bucket: str, now: float) -> Iterator[str]:
+        """The keys that were written or deleted between the two listings of the source, but not by expiry."""
         query = """SELECT key FROM again a LEFT JOIN source s USING (bucket, key) WHERE bucket = ?1
                 AND (a.size, a.etag, a.modified) IS NOT (s.size, s.etag, s.modified)
             UNION ALL SELECT key FROM source s LEFT JOIN again a USING (bucket, key)
-                WHERE bucket = ?1 AND a.size IS NULL"""
-        return (key for (key,) in self._db.execute(query, (bucket,)))
+                LEFT JOIN expiries ON name = bucket || '/' || key
+                WHERE bucket = ?1 AND a.size IS NULL AND (due IS NULL OR due > ?2)"""
+        return (key for (key,) in self._db.execute(query, (bucket, now)))
 
     def add(self, state: str, job: Job) -> None:
         row = (state, job.bucket, job.key, job.wanted.size, json.dumps(job.wanted), job.replaces)
