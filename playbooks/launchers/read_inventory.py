@@ -214,6 +214,7 @@ def read(question: dict[str, Any]) -> dict[str, Any]:
     from ansible.cli.inventory import InventoryCLI
     from ansible.plugins.loader import become_loader, connection_loader
     from ansible.utils.display import Display
+    from ansible.vars.hostvars import HostVars
 
     # Why a file did not parse is only ever shown as a warning.
     failures: list[tuple[str, BaseException]] = []
@@ -233,6 +234,7 @@ def read(question: dict[str, Any]) -> dict[str, Any]:
         if not (unparsed and failures):
             raise
         return {"error": {"file": unparsed[1], **explain(likeliest(failures, unparsed[1]))}}
+    HostVars(inventory, manager, loader)  # as in a play, this gives every host the variable `hostvars`
     # Loading a plugin registers its options.
     connection_loader.get("ssh", class_only=True)
     become_loader.get("sudo", class_only=True)

@@ -158,6 +158,20 @@ def test_address_port_and_user_are_the_ones_really_used(tmp_path):
     }
 
 
+def test_a_host_may_be_described_by_another_s_variables(tmp_path):
+    hosts = """[gates]
+jump ansible_host="gate.{{ zone }}" zone=example ansible_port=2200
+[nodes]
+a ansible_port="{{ hostvars[groups['gates'][0]].ansible_port }}"
+[nodes:vars]
+ansible_ssh_common_args="-J ops@{{ hostvars['jump'].ansible_host }}"
+"""
+    loaded = load(tmp_path, {"hosts.ini": hosts}, "nodes")
+    jump = loaded.access["a"].route.jump
+    assert (jump.hostname, jump.get("user"), loaded.access["a"].route.port) == ("gate.example", "ops", 2200)
+    assert "jmup" in str(refusal(tmp_path, {"hosts.ini": hosts.replace("'jump'", "'jmup'")}, "nodes"))
+
+
 def test_which_ansible_cfg_is_read(tmp_path, monkeypatch):
     def user():
         return load(tmp_path / "spec", {"hosts.ini": "a\n"}, "a").inventory.hosts["a"].user
