@@ -219,3 +219,14 @@ def test_bad_input_is_refused_and_reported(project, client, url, arguments, vari
 
 def test_a_ca_bundle_without_an_endpoint_is_refused(project):
     assert "goes with --endpoint" in project.run("smoke", "--ca-bundle", "ca.pem", code=2).err
+
+
+def test_a_console_must_let_root_sign_in(tmp_path):
+    with LocalProject(tmp_path, "25500-25508") as project:
+        project.tenants["sound"] = {"console": True}
+        project.tenants["astray"] = {"console": True, "env": {"MINIO_SERVER_URL": "https://127.0.0.1:25509"}}
+        project.deploy()
+        result = project.run("smoke", "--json", code=1)
+        assert list(failed(result, "astray")) == ["console sign-in"]
+        checks = {check["name"]: check["result"] for check in result.json["tenants"]["sound"]["checks"]}
+        assert checks["console sign-in"] == "passed"

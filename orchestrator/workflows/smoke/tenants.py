@@ -1,15 +1,17 @@
 """`smoke`: S3 checks on every node and gateway, as a client with the tenant's credentials sees them."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
+from orchestrator.adapters.s3.smoke.console import check_console
 from orchestrator.adapters.s3.smoke.operations import check_access, check_endpoint
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import FleetError, Problem, Refusal
+from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.paths import GATEWAY
+from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.smoke import Check
 from orchestrator.planning.checks.tenants import is_unguarded
@@ -34,6 +36,7 @@ class _Subject:
     secrets: TenantSecrets | None = None
     stranger: Keys | None = None
     unguarded: bool = False
+    layout: Layout | None = None
     clients: dict[Key, Client] = field(default_factory=dict)
     checks: dict[Key, list[Check]] = field(default_factory=dict)
     obstacles: list[Problem] = field(default_factory=list)  # why it could not be checked, or not wholly
@@ -90,6 +93,7 @@ def _prepare(fleet: Fleet, name: str, observation: Observation) -> _Subject:
     except Refusal as error:  # one tenant's expired certificate must not hide the others' results
         subject.obstacles = list(error.problems)
         return subject
+    subject.layout = layout
     subject.clients = clients_for(fleet, layout, access)
     subject.unguarded = is_unguarded(fleet.spec.tenants[name], layout)
     subject.stranger = _stranger(fleet, name, subject.secrets.root)
@@ -126,6 +130,9 @@ def _check(fleet: Fleet, subject: _Subject) -> None:
         _ENDPOINTS_AT_ONCE,
     )
     subject.checks = dict(zip(clients, results, strict=True))
+    for host, role in subject.connected:
+        if role == SERVER and subject.layout and "console" in subject.layout.ports:
+            subject.checks[host, role] += _console_checks(fleet, subject.layout, clients[host, role])
     # Every node applies the same grants, so they are checked once, where clients come in.
     if entrance := min(subject.connected, key=lambda key: key[1] != GATEWAY, default=None):
         client = clients[entrance]
@@ -137,6 +144,14 @@ def _check(fleet: Fleet, subject: _Subject) -> None:
                 fleet.reporter.warn(warning)
     ok = not (subject.obstacles or any(c.failure for checks in subject.checks.values() for c in checks))
     fleet.reporter.finished("passed" if ok else "failed", name, ok)
+
+
+def _console_checks(fleet: Fleet, layout: Layout, node: Client) -> list[Check]:
+    at = replace(node.endpoint, port=layout.ports["console"])
+    bound = layout.origin.console_listen.get(at.host) if layout.origin else None
+    elsewhere = bound not in (None, "0.0.0.0", "::", at.address)
+    skip = f"it listens only on {bound}" if elsewhere else None
+    return check_console(fleet.network.client(at, node.access), skip)
 
 
 def _ask_hosts(fleet: Fleet, puzzling: list[_Subject]) -> dict[str, _Subject]:
