@@ -20,6 +20,7 @@ GARAGE = "2.2.0"
 CADDY = "2.11.2"
 MC = "2025.08.13"
 RCLONE = "1.73.3"
+RESTIC = "0.18.1"
 ACTIONLINT = "1.7.12"
 # In a process of its own, as in the product: py-rattler can crash while the interpreter shuts down.
 INSTALL = """
@@ -68,6 +69,10 @@ def mc():
 
 def rclone():
     return conda_program("rclone", "rclone", RCLONE)
+
+
+def restic():
+    return conda_program("restic", "restic", RESTIC)
 
 
 def aws_cli():

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from fnmatch import fnmatchcase
 from ipaddress import ip_network
 from typing import Any
 
@@ -37,6 +38,28 @@ def user_policy(user: UserSpec) -> Document:
         _statement("Deny", ("s3:PutObject",), writable, "/*") | {"Condition": _SENDS_LEGAL_HOLD},
     ]
     return {"Version": POLICY_VERSION, "Statement": [each for each in statements if each["Resource"]]}
+
+
+def creates_buckets(user: UserSpec) -> bool:
+    """Whether it may create every bucket that it may write to, and some at all."""
+    statements = [
+        {key.lower(): value for key, value in each.items()} for each in user_policy(user)["Statement"]
+    ]
+
+    def naming(effect: str, action: str) -> set[int]:
+        return {
+            number
+            for number, each in enumerate(statements)
+            if each["effect"] == effect
+            and any(fnmatchcase(action, one) for one in as_list(each.get("action", ())))
+        }
+
+    creating = naming("Allow", "s3:CreateBucket")
+    return (
+        bool(creating)
+        and creating >= naming("Allow", "s3:PutObject")
+        and not naming("Deny", "s3:CreateBucket")
+    )
 
 
 def _statement(effect: str, actions: tuple[str, ...], buckets: list[str], suffix: str) -> dict[str, Any]:

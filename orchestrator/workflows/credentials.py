@@ -2,6 +2,7 @@
 
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
+from orchestrator.planning.policies import creates_buckets
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.certificates import write_ca_bundle
 from orchestrator.workflows.steps.endpoints import urls
@@ -34,6 +35,7 @@ def credentials(fleet: Fleet, name: str, user: str | None) -> None:
         "secret_key": keys.secret_key,
         "region": served.region,
         "ca_bundle": str(write_ca_bundle(fleet, name, served.trust)),
+        "creates_buckets": user is None or bool(tenant and creates_buckets(tenant.users[user])),
     }
     if not engine_named(layout.engine).capabilities.multipart_checksums:
         fleet.outcome.tenants[name]["checksums"] = "when_required"

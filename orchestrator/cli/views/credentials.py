@@ -32,6 +32,7 @@ def _env(alias: str, found: Json) -> str:
             "AWS_DEFAULT_REGION": found["region"],
             "AWS_ENDPOINT_URL": found["endpoint"],
             "AWS_CA_BUNDLE": found["ca_bundle"],
+            "RESTIC_CACERT": found["ca_bundle"],
             **{f"AWS_{name.upper()}": value for name, value in _checksum_settings(found).items()},
         }
     )
@@ -46,21 +47,23 @@ def _aws(alias: str, found: Json) -> str:
         f"endpoint_url = {found['endpoint']}\n"
         f"ca_bundle = {found['ca_bundle']}\n"
         + "".join(f"{name} = {value}\n" for name, value in _checksum_settings(found).items())
-        + "s3 =\n    addressing_style = path"
+        + "s3 =\n    addressing_style = path\n    signature_version = s3v4"
     )
 
 
 def _rclone(alias: str, found: Json) -> str:
     if found["secret_key"].startswith(("`", '"""')):
         raise _cannot_hold("rclone's config file", "begins with a quote")
+    no_check = (
+        "# A user without the right to create buckets fails rclone's check for one.\nno_check_bucket = true\n"
+    )
     return (
         f"[{alias}]\ntype = s3\nprovider = Minio\n"
         f"access_key_id = {found['access_key']}\n"
         f"secret_access_key = {found['secret_key']}\n"
         f"region = {found['region']}\n"
         f"endpoint = {found['endpoint']}\n"
-        "# A user without the right to create buckets fails rclone's check for one.\n"
-        "no_check_bucket = true\n"
+        f"{'' if found.get('creates_buckets') else no_check}"
         "# Before rclone 1.71, pass this file with --ca-cert.\n"
         f"override.ca_cert = {found['ca_bundle']}"
     )
