@@ -17,7 +17,7 @@ def _tenant_names(context: typer.Context, incomplete: str) -> list[str]:
     from orchestrator.spec.load import load_spec
 
     try:
-        spec = load_spec(Path(context.params.get("file") or "fleet.yml"))
+        spec = load_spec(Path(context.params.get("file") or "fleet.yml"), isolating=True)
     except FleetError:
         return []
     return [name for name in spec.tenants if name.startswith(incomplete)]

@@ -32,6 +32,7 @@ class Reading:
     service: Service | None = None  # None when it did not answer at all
     report: ServerReport | None = None
     fault: str | None = None
+    write_fault: str | None = None  # why a write failed, if one was tried
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,7 @@ class Directory:
     read_only: bool = False
     free_bytes: int = 0
     total_bytes: int = 0
+    free_inodes: int | None = None  # None where the filesystem has no limit
     closed_parent: str | None = None  # a folder above it that the tenant's user cannot enter
     inside: str | None = None  # another server's directory above it
 
@@ -130,6 +131,7 @@ class HostFacts:
     lease: Lease | None = None
     directories: Mapping[str, Directory] = field(default_factory=dict)
     tenants: Mapping[str, Installed] = field(default_factory=dict)
+    damaged: Mapping[str, Problem] = field(default_factory=dict)  # tenants whose files cannot be read
     claims: tuple[Claim, ...] = ()
     cluster: str | None = None  # for a pod: its cluster's identity
     # For a pod: the objects around it, by title. None for one that is yet to be made.
@@ -140,6 +142,16 @@ class HostFacts:
 class Observation:
     hosts: Mapping[str, HostFacts] = field(default_factory=dict)
     unreachable: Mapping[str, Problem] = field(default_factory=dict)
+    # Those of the unreachable that answered, but for the files of the tenant that this is seen by.
+    unread: frozenset[str] = frozenset()
+
+    def seen_by(self, tenant: str) -> "Observation":
+        """Where its files are damaged, the host is unreachable for this tenant, and for no other."""
+        lost = {host: facts.damaged[tenant] for host, facts in self.hosts.items() if tenant in facts.damaged}
+        if not lost:
+            return self
+        hosts = {host: facts for host, facts in self.hosts.items() if host not in lost}
+        return Observation(hosts, {**self.unreachable, **lost}, frozenset(lost))
 
     @cached_property
     def _by_tenant(self) -> dict[str, dict[str, Installed]]:

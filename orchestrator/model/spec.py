@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from orchestrator.model.cluster import ClusterPlace
+from orchestrator.model.errors import Problem
 
 Topology = Literal["standalone", "distributed", "cloud-scale"]
 # Ansible patterns, read together as one comma-separated pattern.
@@ -151,6 +152,8 @@ class Spec:
     ports: range = range(9001, 10000)
     default_binary: BinarySource = BinarySource()
     caddy: BinarySource = BinarySource()
+    # These tenants lack the settings that name those files, so nothing may be decided from theirs.
+    bad_files: Mapping[str, list[Problem]] = field(default_factory=dict)
 
     @property
     def folder(self) -> Path:

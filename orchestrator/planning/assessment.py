@@ -9,11 +9,16 @@ from orchestrator.model.health import DriveReport, Reading
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
-from orchestrator.planning.checks.drives import blank_drives
+from orchestrator.model.units import format_size
+from orchestrator.planning.checks.drives import blank_drives, is_full, lacks_inodes
 from orchestrator.planning.layout.capacity import shares, usable_bytes
 from orchestrator.planning.wording import listed, merged
 
 Readings = Mapping[tuple[str, str], Reading]  # by host and role
+Largest = Mapping[tuple[str, str], str]  # by host and device: words on the tenant that takes the most
+
+_LOW_SHARE = 0.05
+_UNWRITABLE = ("full", "read-only")
 
 
 def unprobed_state(
@@ -30,23 +35,28 @@ def unprobed_state(
 
 
 def assess(
-    name: str, layout: Layout, observation: Observation, addresses: Mapping[str, str], readings: Readings
+    name: str,
+    layout: Layout,
+    observation: Observation,
+    addresses: Mapping[str, str],
+    readings: Readings,
+    largest: Largest | None = None,
 ) -> tuple[Json, list[Problem]]:
     missing = observation.missing(layout.hosts)
     resting = unprobed_state(name, layout, observation, missing)
     blank = blank_drives(layout, observation)
     faults: list[Problem] = []
+    warnings: list[str] = []
 
-    def fault(host: str, problem: str) -> None:
+    def fault(host: str, problem: str, fix: str = f"see `s3fleet logs {name}` and `s3fleet plan`") -> None:
         if not resting:
-            faults.append(
-                Problem(f"{name} on {host}", problem, f"see `s3fleet logs {name}` and `s3fleet plan`")
-            )
+            faults.append(Problem(f"{name} on {host}", problem, fix))
 
     def listener(host: str, role: str) -> Json:
         reading, installed = readings.get((host, role), Reading()), observation.installed(name).get(host)
         service = installed.services.get(role) if installed else None
         state = {"read-write": "up", "read-only": "read-only", "offline": "down"}.get(reading.service or "")
+        state = "read-only" if state == "up" and reading.write_fault else state
         state = resting or state or ("unknown" if host in missing else "down")
         if installed and installed.maintenance:
             fault(host, "the host is in maintenance")
@@ -58,6 +68,8 @@ def assess(
             fault(host, f"the {role} cannot serve, and its data is gone from {listed(paths)}")
         elif reading.service in ("read-only", "offline"):
             fault(host, f"the {role} lacks the quorum to {'write' if state == 'read-only' else 'serve'}")
+        elif reading.write_fault:
+            fault(host, f"the {role} takes no writes: {reading.write_fault}")
         elif reading.report and reading.report.fault and role == SERVER:
             fault(host, reading.report.fault)
         running = service and service.generation(service.running or service.active)
@@ -79,14 +91,24 @@ def assess(
         node["drives"] = {path: _drive(host, path, observation, reported) for path in layout.slots(host)}
         for path, drive in node["drives"].items():
             ailing = drive["state"] in ("offline", "healing") and node["state"] != "down"
-            if ailing or drive["state"] == "unmounted":
+            if ailing or drive["state"] in ("unmounted", "read-only"):
                 fault(host, f"drive {path} is {drive['state']}")
+            elif drive["state"] == "full":
+                room = _room(host, path, drive, observation, largest or {})
+                fault(host, f"drive {path} is full: {room}", "delete objects there, or add space")
+            elif _is_low(drive) and not resting:
+                room = _room(host, path, drive, observation, largest or {})
+                warnings.append(f"{name}'s drive {path} on {host} is nearly full: {room}.")
 
     drives = {(host, path): drive for host, node in nodes.items() for path, drive in node["drives"].items()}
     lost = {
         key for key, drive in drives.items() if drive["state"] != "ok" or nodes[key[0]]["state"] == "down"
     }
-    spare = engine_named(layout.engine).tolerance(layout, lost)
+    readable = {
+        key for key in lost if drives[key]["state"] in _UNWRITABLE and nodes[key[0]]["state"] != "down"
+    }
+    tolerance = engine_named(layout.engine).tolerance
+    writes, reads = tolerance(layout, lost).writes, tolerance(layout, lost - readable).reads
     states = {node["state"] for node in nodes.values()}
     if "up" in states:
         state = "degraded" if faults or lost or missing else "healthy"
@@ -109,10 +131,35 @@ def assess(
         "nodes": nodes,
         "gateways": gateways,
         "release": ", ".join(sorted({node["release"] for node in nodes.values() if node["release"]})) or None,
-        "spare_hosts": {"writes": max(spare.writes, 0), "reads": max(spare.reads, 0)},
+        "spare_hosts": {"writes": max(writes, 0), "reads": max(reads, 0)},
         "usable_bytes": usable_bytes(layout, total),
         "free_bytes": usable_bytes(layout, free),
+        "warnings": warnings,
     }, merged(faults)
+
+
+def _is_low(drive: Json) -> bool:
+    return bool(drive["free_bytes"] < drive["total_bytes"] * _LOW_SHARE)
+
+
+def doubtful_drives(assessment: Json) -> list[tuple[str, str]]:
+    """Those that may refuse a write, though servers go on calling themselves healthy."""
+    return [
+        (host, path)
+        for host, node in assessment["nodes"].items()
+        for path, drive in node["drives"].items()
+        if drive["state"] in _UNWRITABLE or _is_low(drive)
+    ]
+
+
+def _room(host: str, path: str, drive: Json, observation: Observation, largest: Largest) -> str:
+    room = f"{format_size(drive['free_bytes'])} of {format_size(drive['total_bytes'])} is free"
+    found = observation.hosts[host].directories.get(path) if host in observation.hosts else None
+    if found and lacks_inodes(found):
+        room = f"it has room for {found.free_inodes} more files"
+    if found and (host, found.device) in largest:
+        room += f" on {found.mount}, and {largest[host, found.device]}"
+    return room
 
 
 def _drive(host: str, path: str, observation: Observation, reported: list[DriveReport]) -> Json:
@@ -127,4 +174,8 @@ def _drive(host: str, path: str, observation: Observation, reported: list[DriveR
     total, free = (found.total_bytes, found.free_bytes) if found else (0, 0)
     if not total and (view := next((view for view in views if view.total_bytes), None)):
         total, free = view.total_bytes, view.total_bytes - view.used_bytes
+    if state == "ok" and found and found.read_only:
+        state = "read-only"
+    elif state != "offline" and (is_full(total, free) or (found and lacks_inodes(found))):
+        state = "full"
     return {"state": state, "total_bytes": total, "free_bytes": free}

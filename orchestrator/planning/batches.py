@@ -1,6 +1,6 @@
 """The order in which tenants change: new ones at once, then a canary, then batches."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from orchestrator.model.plan import TenantPlan
 
@@ -28,3 +28,11 @@ def batches(plans: Sequence[TenantPlan], size: int | None) -> list[list[TenantPl
             else:
                 result.append(batch := [plan])
     return result
+
+
+def next_batch(
+    plans: Sequence[TenantPlan], size: int | None, done: Collection[str], left_out: Collection[str]
+) -> list[TenantPlan]:
+    """Empty at the end. If a canary is left out, the next tenant takes its place."""
+    ordered = batches([plan for plan in plans if plan.name not in left_out], size)
+    return next(filter(None, ([plan for plan in batch if plan.name not in done] for batch in ordered)), [])

@@ -107,7 +107,7 @@ def load_edited(spec: Spec, where: str, edited: bytes) -> Spec:
         draft.write(edited)
         draft.flush()
         try:
-            return load_spec(Path(draft.name), os.fspath(spec.inventory or ""))
+            return load_spec(Path(draft.name), os.fspath(spec.inventory or ""), isolating=True)
         except Refusal as refusal:
             problems = (
                 Problem(

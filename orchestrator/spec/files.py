@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from orchestrator.model.units import format_size
-from orchestrator.spec.mistakes import Invalid, printable, quoted, unknown
+from orchestrator.spec.mistakes import BadFile, Invalid, printable, quoted, unknown
 
 MAX_FILE_BYTES = 2 * 1024 * 1024
 MAX_NAMED_BYTES = 64 * 1024 * 1024
@@ -91,7 +91,7 @@ class Files:
                 self._known[kind, written] = Invalid(error.problem, error.fix)
         found = self._known[kind, written]
         if isinstance(found, Invalid):
-            raise Invalid(found.problem, found.fix)
+            raise BadFile(found.problem, found.fix)
         return cast(_Read, found)
 
     def _read(self, written: str) -> str:

@@ -27,8 +27,11 @@ MAX_DIRECTORIES = 200_000
 _SPLIT = "split the fleet into several specs"
 
 
-def load_spec(path: Path, inventory: str | None = None) -> Spec:
-    """`inventory` overrides the spec's: `local`, or a path that starts at the working directory."""
+def load_spec(path: Path, inventory: str | None = None, isolating: bool = False) -> Spec:
+    """`inventory` overrides the spec's: `local`, or a path that starts at the working directory.
+
+    With `isolating`, a tenant whose own files cannot be used is kept without them; see `Spec.bad_files`.
+    """
     report = Report(str(path))
     root = _read_document(path, report)
     path = path.absolute()
@@ -51,11 +54,12 @@ def load_spec(path: Path, inventory: str | None = None) -> Spec:
     defaults = read_tenant_keys(root.at("defaults"), files)
     usable = None if lost_defaults else defaults
     tenants = _read_tenants(given.get("name") or "", root, files, usable, local=source == "local")
-    report.refuse_if_any()
+    report.refuse_if_any(bad_files_too=not isolating)
     return Spec(
         path=path,
         name=given["name"],
         tenants=dict(sorted(tenants.items())),
+        bad_files=report.bad_files,
         inventory=source,
         known_hosts=locate(given["known_hosts"], path.parent) if "known_hosts" in given else None,
         ports=given.get("ports", Spec.ports),

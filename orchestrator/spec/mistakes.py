@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 
@@ -20,6 +20,10 @@ class Invalid(ValueError):
         self.fix = fix
         self.key = key  # the key at fault, when a whole mapping was being checked
         self.meant = meant  # what a misspelt word probably stands for
+
+
+class BadFile(Invalid):
+    """The spec may be right, but a file that it names cannot be used."""
 
 
 def unknown(problem: str, word: str, choices: Iterable[str], otherwise: str | None = None) -> Invalid:
@@ -58,6 +62,7 @@ class Report:
     def __init__(self, file: str) -> None:
         self.file = file
         self._problems: dict[tuple[str, str], Problem] = {}
+        self.bad_files: dict[str, list[Problem]] = {}  # by tenant, of which they stop no other
 
     def where(self, line: int, keys: Iterable[str] = ()) -> str:
         dotted = ".".join(map(_shown_key, keys))
@@ -72,7 +77,10 @@ class Report:
             )
             raise Refusal(*self._in_order(), last)
 
-    def refuse_if_any(self) -> None:
+    def refuse_if_any(self, bad_files_too: bool = True) -> None:
+        if bad_files_too or self._problems:
+            for problem in chain(*self.bad_files.values()):
+                self.add(problem)
         refuse_if(self._in_order())
 
     def _in_order(self) -> list[Problem]:

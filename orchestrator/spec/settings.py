@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from orchestrator.model.errors import Problem
 from orchestrator.spec.document import Null, Place
 from orchestrator.spec.fields import Section
 from orchestrator.spec.files import Files
-from orchestrator.spec.mistakes import MAX_PROBLEMS, Invalid
+from orchestrator.spec.mistakes import MAX_PROBLEMS, BadFile, Invalid
 
 _WHOLE = ("expected a whole number", "write digits only")
 _NUMBER = ("expected a number", "write a number such as 2 or 1.5")
@@ -63,8 +64,7 @@ def read_settings(
                 value = _shape(section, key).validate_python(entry.value, context=files)
                 settings[key] = Setting(entry, value)
             except ValidationError as error:
-                _complain(error, entry)
-                settings.setdefault(key, Setting(entry, broken=True))
+                settings.setdefault(key, Setting(entry, broken=_complain(error, entry)))
     return settings
 
 
@@ -74,14 +74,21 @@ def _shape(section: type[Section], key: str) -> TypeAdapter[Any]:
     return TypeAdapter(section.model_fields[key].rebuild_annotation())
 
 
-def _complain(error: ValidationError, place: Place) -> None:
+def _complain(error: ValidationError, place: Place) -> bool:
+    """False if only files are at fault that one tenant alone names."""
     errors = error.errors()[: 2 * MAX_PROBLEMS]  # explaining is slow; a misspelt key can make two
     found = [(details["loc"], details["type"], _explain(details)) for details in errors]
     meant = {(*loc[:-1], why.meant) for loc, kind, why in found if kind == "extra_forbidden" and why.meant}
+    confined = place.keys[0] == "tenants" and all(isinstance(why, BadFile) for *_, why in found)
     for loc, kind, why in found:
         if kind != "missing" or loc not in meant:
             steps = [step for step in (*loc, why.key) if step is not None and step != "[key]"]
-            place.at(*steps).complain(why.problem, why.fix)
+            problem = Problem(place.at(*steps).where, why.problem, why.fix)
+            if confined:
+                place.report.bad_files.setdefault(place.keys[1], []).append(problem)
+            else:
+                place.report.add(problem)
+    return not confined
 
 
 def _explain(details: Mapping[str, Any]) -> Invalid:

@@ -66,14 +66,28 @@ class Hosts:
             # The host read its clock at some moment in between, so only what lies outside is skew.
             skew = reply["clock"] - min(max(reply["clock"], asked), answered)
             try:
-                facts[host] = _facts_shape().validate_python({**reply, "clock_skew": skew})
+                facts[host] = self._facts(host, {**reply, "clock_skew": skew})
             except ValidationError as error:
-                place = ".".join(map(str, error.errors()[0]["loc"]))
-                problem = f"a manifest under /etc/s3fleet is damaged at {place}"
-                fix = "stop that tenant's units there and delete its manifest.json; a deploy writes it anew"
-                answers.problems[host] = Problem(host, problem, fix)
+                problem = f"its reply makes no sense at {'.'.join(map(str, error.errors()[0]['loc']))}"
+                answers.problems[host] = Problem(host, problem, "report this as a bug in s3fleet")
                 answers.kinds[host] = "failed"
         return facts, answers
+
+    def _facts(self, host: str, reply: Json) -> HostFacts:
+        damaged = {name: Problem(host, **error) for name, error in reply.get("damaged", {}).items()}
+        try:
+            return _facts_shape().validate_python({**reply, "damaged": damaged})
+        except ValidationError as error:
+            places = [found["loc"] for found in error.errors() if found["loc"][0] == "tenants"]
+        for _, name, *keys in places:
+            path = f"{self._site['root']}/etc/s3fleet/{self._site['fleet']}/{name}/manifest.json"
+            problem = f"{path} is damaged at {'.'.join(map(str, keys))}"
+            fix = (
+                f"there, stop its units and delete that file; `s3fleet deploy -t {name}` then writes it anew"
+            )
+            damaged[name] = Problem(host, problem, fix)
+        tenants = {name: found for name, found in reply["tenants"].items() if name not in damaged}
+        return _facts_shape().validate_python({**reply, "tenants": tenants, "damaged": damaged})
 
     def logs(self, tenant: str, role: str, cursors: Mapping[str, str | None], lines: int) -> Answers:
         request = {"tenant": tenant, "role": role, "lines": lines}

@@ -10,9 +10,9 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -20,6 +20,7 @@ from typing import Self
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.events import Json, Reporter
 from orchestrator.model.observation import Lease, Observation
+from orchestrator.model.plan import TenantPlan, Write
 from orchestrator.targets.hosts import Hosts
 
 # Seconds between heartbeats, and of silence before the lease lapses.
@@ -77,9 +78,13 @@ def outwait(hosts: Hosts, observation: Observation, reporter: Reporter) -> bool:
 
 
 class Leases:
-    def __init__(self, hosts: Hosts, observation: Observation, names: Iterable[str], command: str) -> None:
-        self._hosts, self._command = hosts, command
+    def __init__(
+        self, hosts: Hosts, observation: Observation, plans: Sequence[TenantPlan], command: str
+    ) -> None:
+        self._hosts, self._command, self._plans = hosts, command, plans
+        names = sorted({host for plan in plans for host in plan.hosts})
         self._machines = {name: observation.hosts[name].machine for name in names}
+        self._failed: dict[str, Problem] = {}  # by machine
         # One lease for a machine with several names, or for a namespace with its pods.
         speakers = {machine: name for name, machine in self._machines.items()}
         self._facts = {name: observation.hosts[name] for name in speakers.values()}
@@ -100,15 +105,40 @@ class Leases:
         lease = Lease(
             self.token, operator(), self._command, self.since, _controller(), pid, _started(pid), ttl
         )
-        return {"lease": asdict(lease), "dead_tokens": [seen.token] if seen and is_dead(seen) else []}
+        dead = [seen.token] if seen and is_dead(seen) else []
+        return {"lease": asdict(lease), "dead_tokens": dead, "claims": self._claims(self._machines[host])}
+
+    def _claims(self, machine: str) -> Json:
+        """The ports and directories to reserve there against other fleets."""
+        return {
+            plan.name: {
+                "ports": sorted(plan.record.layout.ports_on(host).values()),
+                "directories": plan.record.layout.directories_on(host),
+            }
+            for plan in self._plans
+            for step in plan.steps
+            if isinstance(step, Write)
+            for host, order in step.orders.items()
+            if self._machines.get(host) == machine and (order.claim or order.stage or order.activate)
+        }
+
+    def faults(self, plan: TenantPlan) -> list[Problem]:
+        """Why some of its hosts could not be leased."""
+        failed = {host: self._failed.get(self._machines[host]) for host in plan.hosts}
+        return [replace(found, where=f"{plan.name} on {host}") for host, found in failed.items() if found]
 
     def __enter__(self) -> Self:
         answers = self._hosts.ask("acquire", {host: self._request(host) for host in self._facts})
         rivals = {host: reply["holder"] for host, reply in answers.replies.items() if reply["holder"]}
-        if rivals or answers.problems:
+        refusals = [held_by(host, Lease(**lease)) for host, lease in rivals.items()]
+        for host, reply in answers.replies.items():
+            refusals += [Problem(f"{name} on {host}", **why) for name, why in reply.get("taken", {}).items()]
+        self._failed = {self._machines[host]: problem for host, problem in answers.problems.items()}
+        if refusals or all(map(self.faults, self._plans)):
             self._release(answers.replies.keys() - rivals.keys(), prune=False)
             answers.complete()
-            raise Refusal(*(held_by(host, Lease(**lease)) for host, lease in rivals.items()))
+            raise Refusal(*refusals)
+        self._facts = {host: self._facts[host] for host in answers.replies}
         # A thread for each session, so that one dead host cannot starve the others of heartbeats.
         slow = [host for host in self._facts if self._timing(host) is _THROUGH_ANSIBLE]
         for group in filter(None, [slow, *([host] for host in self._facts if host not in slow)]):

@@ -1,7 +1,7 @@
 """Sends orders, binaries and records to hosts, keeping count of each manifest's revision."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -63,7 +63,8 @@ class Writer:
         problems: Problems = {}
         for (*_, users), answers in zip(wanted.values(), in_parallel(send, wanted, forks), strict=True):
             for plan in users if answers.problems else ():
-                problems.setdefault(plan.name, []).extend(answers.problems.values())
+                found = (replace(p, where=f"{plan.name} on {host}") for host, p in answers.problems.items())
+                problems[plan.name] = list(dict.fromkeys((*problems.get(plan.name, ()), *found)))
         return problems
 
     def apply(self, work: list[tuple[TenantPlan, Mapping[str, Order]]]) -> Problems:
@@ -77,6 +78,8 @@ class Writer:
         return self._settle(self.hosts.change(requests), {h: r["orders"] for h, r in requests.items()})
 
     def record(self, verdicts: list[Verdict]) -> Problems:
+        if not verdicts:
+            return {}
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         requests: dict[str, Json] = {}
         for verdict in verdicts:

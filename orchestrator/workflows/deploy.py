@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.model.errors import Failure, Problem, Refusal
+from orchestrator.model.errors import Failure, Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
 from orchestrator.planning.checks.tenants import is_unguarded
@@ -106,6 +106,7 @@ def deploy_decided(fleet: Fleet, decisions: Decisions) -> None:
         get_consent(fleet, [proposal.plan for proposal in changing.values()])
         done = apply(fleet, decisions.observation, changing, binaries, save_state)
     else:
+        refuse_if(decisions.file_faults)  # nothing goes ahead, so it is plain bad input
         save_state()
     unchanged = [proposal for name, proposal in proposals.items() if name not in changing]
     # After a rollout, what the hosts said before it proves nothing.

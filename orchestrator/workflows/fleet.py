@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 class Fleet:
     def __init__(self, options: Options, reporter: Reporter, outcome: Outcome) -> None:
         self.options, self.reporter, self.outcome = options, reporter, outcome
-        self.spec = load_spec(options.file, options.inventory)
+        self.spec = load_spec(options.file, options.inventory, isolating=True)
         if self.spec.known_hosts and not self.spec.known_hosts.is_file():
             problem = f"`known_hosts` names {self.spec.known_hosts}, which does not exist"
             raise Refusal(Problem(str(options.file), problem, "create it with the hosts' public keys"))

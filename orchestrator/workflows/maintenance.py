@@ -1,7 +1,9 @@
 """`maintenance`: takes a host out for all its tenants, and brings it back."""
 
+from collections.abc import Callable
+
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.model.errors import Failure, Problem, Refusal, refuse_if
+from orchestrator.model.errors import Failure, Problem, Refusal, collecting, refuse_if
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.checks.tenants import renamed_hosts
@@ -31,6 +33,7 @@ def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, li
     names = sorted(
         n for n, found in present if (found.services or found.maintenance) and fleet.is_selected(n)
     )
+    names += sorted(filter(fleet.is_selected, first.hosts[host].damaged))
     observation = (survey_for_change if changing else survey)(fleet, names, also=[host])
     if others := sorted({c.fleet for c in first.hosts[host].claims} - {fleet.spec.name}):
         fleet.reporter.warn(
@@ -42,6 +45,30 @@ def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, li
     if not names:
         fleet.reporter.notice(f"No tenant runs on {host}.")
     return observation, names
+
+
+def _each(
+    fleet: Fleet, host: str, changing: bool, work: Callable[[str, Observation], Proposal | None]
+) -> tuple[Observation, list[Proposal]]:
+    """A tenant that is at fault is left out, and fails the command. If all are, nothing is done."""
+    observation, names = _residents(fleet, host, changing)
+    proposals: dict[str, Proposal | None] = {}
+    problems: list[Problem] = []
+    for name in names:
+        seen, known = observation.seen_by(name), len(problems)
+        if host in seen.unread:
+            problems.append(seen.unreachable[host])
+        else:
+            with collecting(problems):
+                proposals[name] = work(name, seen)
+        if name not in proposals:
+            skipped = {"changes": [], "result": "skipped"}
+            fleet.outcome.tenant(name).update(
+                skipped if changing else {"safe": False, "reason": problems[known].problem}
+            )
+    refuse_if([] if proposals else problems)
+    fleet.outcome.fail(*problems)
+    return observation, list(filter(None, proposals.values()))
 
 
 def _probe(fleet: Fleet, name: str, host: str, observation: Observation) -> Probe:
@@ -67,37 +94,41 @@ def _risk(fleet: Fleet, name: str, host: str, observation: Observation) -> str |
 
 
 def check(fleet: Fleet, host: str) -> None:
-    observation, names = _residents(fleet, host, changing=False)
-    for name in names:
+    def judge(name: str, observation: Observation) -> None:
         risk = _risk(fleet, name, host, observation)
         fleet.outcome.tenant(name).update(safe=risk is None, reason=risk)
         if risk:
             fix = "see to that first, or accept an outage with --begin --allow-downtime"
             fleet.outcome.fail(Problem(name, f"it is not safe to take {host} down: {risk}", fix))
 
+    _each(fleet, host, False, judge)
+
 
 def begin(fleet: Fleet, host: str) -> None:
-    observation, names = _residents(fleet, host, changing=True)
-    proposals = []
-    for name in names:
+    def take_out(name: str, observation: Observation) -> Proposal:
         plan = plan_taking_out(name, host, observation, _risk(fleet, name, host, observation))
         probe = _probe(fleet, name, host, observation) if plan.disruption == "rolling" else None
-        proposals.append(Proposal(plan, probe))
+        return Proposal(plan, probe)
+
+    observation, proposals = _each(fleet, host, True, take_out)
     carry_out(fleet, observation, *proposals)
 
 
 def end(fleet: Fleet, host: str) -> None:
-    observation, names = _residents(fleet, host, changing=True)
-    proposals = {}
-    for name in names:
+    def bring_back(name: str, observation: Observation) -> Proposal | None:
         found = observation.installed(name)[host]
         if not (found.maintenance or found.pending):  # pending: an earlier --end was cut short
-            continue
+            return None
         goal = returning(name, host, observation)
         if goal and not required_secrets(fleet, name, observation).rotating:
-            proposals[name] = propose_goal(fleet, goal, observation)
+            proposal = propose_goal(fleet, goal, observation)
         elif found.maintenance:
-            proposals[name] = Proposal(plan_releasing(name, host, observation))
-        for silent in sorted(proposals[name].plan.unreached) if name in proposals else ():
+            proposal = Proposal(plan_releasing(name, host, observation))
+        else:
+            return None
+        for silent in sorted(proposal.plan.unreached):
             fleet.reporter.warn(f"{silent} is unreachable; once it is back, run `s3fleet heal {name}`.")
-    carry_out(fleet, observation, *proposals.values())
+        return proposal
+
+    observation, proposals = _each(fleet, host, True, bring_back)
+    carry_out(fleet, observation, *proposals)

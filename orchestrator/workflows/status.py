@@ -1,15 +1,18 @@
-"""`status`: the state of each tenant, node, drive and certificate. Writes nothing to them."""
+"""`status`: the state of each tenant, node, drive and certificate. Changes none of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
+from orchestrator.adapters.s3.probe import round_trip
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.events import Json
 from orchestrator.model.health import Reading
 from orchestrator.model.observation import Observation
-from orchestrator.planning.assessment import assess, unprobed_state
+from orchestrator.model.units import format_size
+from orchestrator.planning.assessment import Largest, Readings, assess, doubtful_drives, unprobed_state
 from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.generations import Key
 from orchestrator.planning.kubernetes.images import deployed_holes, exposure
@@ -37,13 +40,15 @@ def status(fleet: Fleet) -> None:
     names = [name for name in names if name in fleet.spec.tenants or _may_run(fleet, name, observation)]
     probes, locked_out = _probes(fleet, names, observation)
     names = list(probes)
-    readings = in_parallel(lambda name: _read(probes[name]), names, fleet.options.forks)
-    missing = [unreachable_hosts(fleet, name, observation, following_spec=False) for name in names]
-    fleet.outcome.fail(*merged(observation.unreachable[host] for hosts in missing for host in hosts))
-    for name, found in zip(names, readings, strict=True):
-        _report(fleet, name, observation, found)
+    seen = {name: observation.seen_by(name) for name in names}
+    examined = in_parallel(lambda name: _examine(fleet, probes[name], seen[name]), names, fleet.options.forks)
+    largest = _largest_tenants(fleet, observation, [drive for _, drives in examined for drive in drives])
+    missing = {name: unreachable_hosts(fleet, name, observation, following_spec=False) for name in names}
+    fleet.outcome.fail(*merged(seen[name].unreachable[host] for name in names for host in missing[name]))
+    for name, (readings, _) in zip(names, examined, strict=True):
+        _report(fleet, name, seen[name], readings, largest)
     for name, refusal in locked_out.items():
-        fleet.outcome.tenant(name).update(in_spec=name in fleet.spec.tenants, state="unknown")
+        fleet.outcome.tenant(name).update(in_spec=name in fleet.spec.tenants, state="unknown", warnings=[])
         fleet.outcome.fail(*refusal.problems)
     fleet.outcome.tenants = dict(sorted(fleet.outcome.tenants.items()))
 
@@ -61,7 +66,7 @@ def _probes(
     probes, locked_out = {}, {}
     for name in names:
         try:
-            probes[name] = _probe(fleet, name, observation)
+            probes[name] = _probe(fleet, name, observation.seen_by(name))
         except Refusal as refusal:
             locked_out[name] = refusal
     if not any(probes.values()):
@@ -75,17 +80,41 @@ def _probe(fleet: Fleet, name: str, observation: Observation) -> Probe | None:
     if layout is None or unprobed_state(name, layout, observation, missing):
         return None
     secrets = required_secrets(fleet, name, observation)
-    served = [found.certificate for found in observation.members(name).values() if found.certificate]
-    for certificate in served or [""]:
-        for warning in expiry_warnings(fleet, name, certificate, secrets):
-            fleet.reporter.warn(warning)
     return probe_for(fleet, name, layout, secrets, observation)
 
 
-def _read(probe: Probe | None) -> dict[Key, Reading]:
+def _examine(
+    fleet: Fleet, probe: Probe | None, observation: Observation
+) -> tuple[dict[Key, Reading], list[tuple[str, str]]]:
+    """The readings, and the drives in doubt. With any of those, only a write can tell the state."""
     if probe is None:
-        return {}
+        return {}, []
+    readings, addresses = _read(probe), peer_addresses(probe.layout, fleet.inventory)
+    doubtful = doubtful_drives(assess(probe.name, probe.layout, observation, addresses, readings)[0])
+    writers = [key for key in probe.nodes if doubtful and readings[key].service == "read-write"]
+    for key, fault in probe.faults(writers, round_trip).items():
+        readings[key] = replace(readings[key], write_fault=fault)
+    return readings, doubtful
 
+
+def _largest_tenants(fleet: Fleet, observation: Observation, drives: list[tuple[str, str]]) -> Largest:
+    devices: dict[str, set[str]] = {}
+    for host, path in drives:
+        if host in observation.hosts and not fleet.is_pod(host):
+            devices.setdefault(host, set()).add(observation.hosts[host].directories[path].device)
+    requests = {host: {"devices": sorted(each)} for host, each in devices.items()}
+    largest = {}
+    for host, reply in fleet.hosts.ask("largest-tenants", requests).replies.items() if requests else ():
+        for device, found in reply["devices"].items():
+            who = found["tenant"] + (
+                "" if found["fleet"] == fleet.spec.name else f" of fleet {found['fleet']}"
+            )
+            which = "its largest tenant" if found["complete"] else "as far as was counted, its largest tenant"
+            largest[host, device] = f"{which} is {who}, with {format_size(found['bytes'])}"
+    return largest
+
+
+def _read(probe: Probe) -> dict[Key, Reading]:
     def read(client: Client) -> Reading:
         try:
             service = probe.admin.service(client)
@@ -100,26 +129,39 @@ def _read(probe: Probe | None) -> dict[Key, Reading]:
     return dict(zip(probe.clients, in_parallel(read, probe.clients.values()), strict=True))
 
 
-def _report(fleet: Fleet, name: str, observation: Observation, readings: Mapping[Key, Reading]) -> None:
+def _report(fleet: Fleet, name: str, observation: Observation, readings: Readings, largest: Largest) -> None:
     layout = layout_of(fleet, name, observation)
     missing = unreachable_hosts(fleet, name, observation, following_spec=False)
     entry: Json = fleet.outcome.tenant(name)
-    entry["in_spec"] = name in fleet.spec.tenants
+    entry.update(in_spec=name in fleet.spec.tenants, warnings=[])
     faults: list[Problem] = []
     if layout is None:
         entry["state"] = "unknown" if missing else "not-deployed"
     else:
         addresses = peer_addresses(layout, fleet.inventory)
-        assessment, faults = assess(name, layout, observation, addresses, readings)
+        assessment, faults = assess(name, layout, observation, addresses, readings, largest)
         ends = [expires(found.certificate or "") for found in observation.members(name).values()]
         first_end = min(filter(None, ends), default=None)
         entry.update(summary(layout), **urls(layout, fleet.inventory), **assessment)
         entry["certificate_expires"] = first_end and first_end.strftime(_TIME)
-        if deployed_holes(name, observation):
-            fleet.reporter.warn(exposure(name, name in fleet.accepting_holes))
-        if lacks_front(name, observation):
-            fix = "" if name in fleet.accepting_holes else f" `s3fleet deploy -t {name}` adds one."
-            fleet.reporter.warn(f"{name} has no front, so an access key alone can write to it.{fix}")
+    entry["warnings"] += dict.fromkeys(_warnings(fleet, name, observation, probed=bool(readings)))
+    for warning in entry["warnings"]:
+        fleet.reporter.warn(warning)
     if entry["state"] == "not-deployed":
         faults = [Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`")]
     fleet.outcome.fail(*faults)
+
+
+def _warnings(fleet: Fleet, name: str, observation: Observation, probed: bool) -> Iterator[str]:
+    if probed:
+        secrets = required_secrets(fleet, name, observation)
+        served = [found.certificate for found in observation.members(name).values() if found.certificate]
+        for certificate in served or [""]:
+            yield from expiry_warnings(fleet, name, certificate, secrets)
+    for problem in fleet.spec.bad_files.get(name, ()):
+        yield f"{name} cannot be deployed: {problem.where}: {problem.problem}."
+    if deployed_holes(name, observation):
+        yield exposure(name, name in fleet.accepting_holes)
+    if lacks_front(name, observation):
+        fix = "" if name in fleet.accepting_holes else f" `s3fleet deploy -t {name}` adds one."
+        yield f"{name} has no front, so an access key alone can write to it.{fix}"

@@ -103,7 +103,7 @@ def test_the_oldest_python_runs_tenants_from_deploy_to_purge(tmp_path):
         project.spec["defaults"]["buckets"] = {"logs": {}}
         project.deploy()
         # The start guard and the launchers run on this one.
-        assert (project.root / "opt/s3fleet/bin/python3").resolve() == python
+        assert f"exec {python} " in (project.root / "opt/s3fleet/bin/python3").read_text()
         project.run("rotate", "garage", "--certs", "--yes")
         project.run("history")
         for name in project.tenants:

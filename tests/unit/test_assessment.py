@@ -32,6 +32,8 @@ def assessed(
     state="active",
     device=None,
     deployment="x",
+    on_b=(),
+    write_fault=None,
 ):
     """`dead` hosts run no server; `unreachable` ones answer nothing; `no_ssh` ones answer only S3."""
     pool = Pool("main", tuple(hosts), drives, min(len(hosts) * len(drives), 16))
@@ -51,11 +53,12 @@ def assessed(
         services = {"server": Service("g", pid=0 if host in dead else 1), "gateway": Service("g", pid=2)}
         directory = Directory("", "", empty=host in emptied, total_bytes=100 * GIB, free_bytes=40 * GIB)
         directory = replace(directory, missing_mount="/d1" if host in unmounted else None)
+        directory = replace(directory, **dict(on_b if host == "b" else ()))
         directories = {path: replace(directory, real_path=path, device=device or path) for path in drives}
         tenants = {"t": Installed(host, 1, layout, state=state, services=services)}
         if host not in {*unreachable, *no_ssh}:
             facts[host] = HostFacts(host, "x86_64", 1, 1, 1, 1, directories=directories, tenants=tenants)
-        answer = Reading(service, None if service == "offline" else report)
+        answer = Reading(service, None if service == "offline" else report, write_fault=write_fault)
         readings[host, "server"] = Reading(fault="connection refused") if host in silent else answer
     if gateway:
         readings[hosts[0], "gateway"] = gateway
@@ -90,6 +93,27 @@ CASES = {
     "only SSH is gone": ({"no_ssh": "d"}, "degraded", (1, 2), []),
     "healing": ({"reported": {"b": "healing"}}, "degraded", (0, 1), ["t on b: drive /d1 is healing"]),
     "unmounted": ({"unmounted": "b"}, "degraded", (0, 1), ["t on b: drive /d1 is unmounted"]),
+    "one drive is full": (
+        {"on_b": {"free_bytes": GIB // 2}},
+        "degraded",
+        (0, 2),
+        ["t on b: drive /d1 is full: 512 MiB of 100 GiB is free"],
+    ),
+    "one drive has no inodes left, and writes fail": (
+        {"on_b": {"free_inodes": 3}, "write_fault": "HTTP 507"},
+        "read-only",
+        (0, 2),
+        [
+            "t on a, b, c, d: the server takes no writes: HTTP 507",
+            "t on b: drive /d1 is full: it has room for 3 more files",
+        ],
+    ),
+    "remounted read-only": (
+        {"on_b": {"read_only": True}},
+        "degraded",
+        (0, 2),
+        ["t on b: drive /d1 is read-only"],
+    ),
     "the gateway fails": (
         {"gateway": Reading(fault="timed out")},
         "degraded",
@@ -113,6 +137,12 @@ def test_states(situation, state, spare, said):
     assert entry["state"] == state
     assert (entry["spare_hosts"]["writes"], entry["spare_hosts"]["reads"]) == spare
     assert [f"{fault.where}: {fault.problem}" for fault in faults] == said
+
+
+def test_a_drive_that_is_nearly_full_is_a_warning():
+    entry, faults = assessed(on_b={"free_bytes": 3 * GIB})
+    assert (entry["state"], faults) == ("healthy", [])
+    assert entry["warnings"] == ["t's drive /d1 on b is nearly full: 3 GiB of 100 GiB is free."]
 
 
 @pytest.mark.parametrize(("device", "usable", "free"), [(None, 400, 160), ("shared", 200, 80)])

@@ -85,4 +85,4 @@ def test_an_order_needs_the_lease_the_machine_and_the_planned_revision(site):
     assert "not the machine" in dispatch.handle({**request, "machine": "elsewhere"})["error"]["problem"]
     assert not site.fleets.exists()
     assert "another run changed" in dispatch.handle(request)["errors"]["stale"]["problem"]
-    assert [saved["tenant"] for saved in manifest.of_fleet(site)] == ["fresh"]
+    assert manifest.tenants(site) == ["fresh"]

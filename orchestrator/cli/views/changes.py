@@ -12,7 +12,7 @@ _HEALTH: dict[str, Span] = {
     "failed": ("FAILED", "bold red"),
     "rolled-back": ("serving, change rolled back", "yellow"),
     "not-attempted": ("not attempted", "yellow"),
-    "skipped": ("skipped: a host was not read", "red"),
+    "skipped": ("skipped: a host or a file was not read", "red"),
     "stopped": ("stopped", "dim"),
     "left-spec": ("not in the spec", "yellow"),
 }

@@ -13,7 +13,28 @@ from orchestrator.planning.kubernetes.checks import claim_faults
 from orchestrator.planning.layout.reshaping import refill_faults
 
 MIN_FREE_BYTES = 64 * 1024**2
+# MinIO refuses writes under 1% of free space, and with several drives, under 1,000 free inodes.
+_FULL_SHARE, _FULL_BYTES, _FULL_INODES = 0.01, 1024**2, 1000
 _OTHER_PLACE = "give this tenant other `drives`"
+
+
+def is_full(total_bytes: int, free_bytes: int) -> bool:
+    return total_bytes > 0 and free_bytes <= max(total_bytes * _FULL_SHARE, _FULL_BYTES)
+
+
+def lacks_inodes(found: Directory) -> bool:
+    return found.free_inodes is not None and found.free_inodes < _FULL_INODES
+
+
+def lacks_room(layout: Layout, observation: Observation) -> bool:
+    """Whether one of its drives is full, or the system's own filesystem on one of its hosts."""
+    hosts = (
+        {} if layout.cluster else {h: observation.hosts[h] for h in layout.hosts if h in observation.hosts}
+    )
+    drives = (facts.directories.get(path) for host, facts in hosts.items() for path in layout.slots(host))
+    return any(facts.system_free_bytes <= _FULL_BYTES for facts in hosts.values()) or any(
+        is_full(found.total_bytes, found.free_bytes) or lacks_inodes(found) for found in drives if found
+    )
 
 
 def unusable(where: str, found: Directory) -> Problem | None:

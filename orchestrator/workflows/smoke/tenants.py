@@ -79,6 +79,7 @@ def _checked(fleet: Fleet, subjects: list[_Subject]) -> dict[str, _Subject]:
 
 
 def _prepare(fleet: Fleet, name: str, observation: Observation) -> _Subject:
+    observation = observation.seen_by(name)
     stored = stored_secrets(fleet, name, observation)
     subject = _Subject(name, stored and as_served(stored, name, observation))
     layout = layout_of(fleet, name, observation)

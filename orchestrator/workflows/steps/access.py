@@ -20,6 +20,8 @@ _UNCOMPARED = "then bring its buckets and users in line with the spec; they cann
 
 
 def _read(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
+    if not probe.nodes:
+        raise ProbeError("all its hosts are in maintenance")
     *others, last = (probe.clients[key] for key in probe.nodes)
     for client in others:
         try:

@@ -8,8 +8,9 @@ from pathlib import Path
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.errors import Failure, FleetError, Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Record, Steer
-from orchestrator.planning.batches import batches
+from orchestrator.model.plan import Record, Steer, TenantPlan
+from orchestrator.planning.batches import next_batch
+from orchestrator.planning.checks.drives import lacks_room
 from orchestrator.planning.checks.tenants import steering_faults
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import going_back
@@ -58,36 +59,59 @@ def apply(
     """Sets each tenant's `result`. Returns the records of those that succeeded."""
     plans = [proposal.plan for proposal in proposals.values()]
     hosts = sorted({host for plan in plans for host in plan.hosts})
-    command, done = fleet.options.command, {}
+    command = fleet.options.command
+    done: dict[str, Record] = {}
     fleet.hosts.transport.prepare(hosts)
-    with Leases(fleet.hosts, observation, hosts, command) as leases:
+    with Leases(fleet.hosts, observation, plans, command) as leases:
         before_writing()
         if fleet.inventory.local:
             fleet.scratch()
         writer = Writer(fleet.hosts, leases, observation, fleet.spec.name, command)
         for plan in plans:
             fleet.outcome.tenant(plan.name)["result"] = "not-attempted"
-        for batch in batches(plans, fleet.options.batch):
-            done.update(_apply_batch(fleet, writer, [proposals[plan.name] for plan in batch], binaries or {}))
-            if any(plan.name not in done for plan in batch):
-                left = [p.name for p in plans if fleet.outcome.tenant(p.name)["result"] == "not-attempted"]
-                if left:
-                    fleet.reporter.warn(f"The rollout stopped. Left as they were: {', '.join(left)}.")
+        # Those whose hosts are at fault say nothing about the change, so the next becomes the canary.
+        excused: set[str] = set()
+        while batch := next_batch(plans, fleet.options.batch, done, excused):
+            ready = _prepare(fleet, writer, batch, binaries or {})
+            done.update(_apply_batch(fleet, writer, [proposals[plan.name] for plan in ready]))
+            excused.update({plan.name for plan in batch} - {plan.name for plan in ready})
+            failed = [plan for plan in ready if plan.name not in done]
+            left = [p.name for p in plans if fleet.outcome.tenant(p.name)["result"] == "not-attempted"]
+            if failed and left and not _all_lack_room(fleet, failed):
+                fleet.reporter.warn(f"The rollout stopped. Left as they were: {', '.join(left)}.")
                 break
+            excused.update(plan.name for plan in failed)
     return done
 
 
-def _apply_batch(
-    fleet: Fleet, writer: Writer, batch: list[Proposal], binaries: Mapping[str, Path]
-) -> dict[str, Record]:
-    jobs = [Job(proposal.plan, proposal.probe, proposal.certificate) for proposal in batch]
-    plans = [job.plan for job in jobs]
-    faults = writer.record([Verdict(plan, "interrupted") for plan in plans])  # until it is overwritten
-    if any(plan.uploads for plan in plans) and not faults:
+def _all_lack_room(fleet: Fleet, plans: list[TenantPlan]) -> bool:
+    try:
+        observation = survey(fleet, [plan.name for plan in plans])
+    except FleetError:
+        return False
+    return all(lacks_room(plan.record.layout, observation) for plan in plans)
+
+
+def _prepare(
+    fleet: Fleet, writer: Writer, plans: list[TenantPlan], binaries: Mapping[str, Path]
+) -> list[TenantPlan]:
+    """Begins each one's history, and sends its binaries. Returns those for which the hosts did both."""
+    faults = {plan.name: found for plan in plans if (found := writer.leases.faults(plan))}
+    leased = [plan for plan in plans if plan.name not in faults]
+    faults |= writer.record([Verdict(plan, "interrupted") for plan in leased])  # until it is overwritten
+    if uploading := [plan for plan in plans if plan.uploads and plan.name not in faults]:
         fleet.reporter.step("Sending binaries")
-        faults = writer.upload(plans, binaries, fleet.options.forks)
-    for job in jobs:
-        job.problems += faults.get(job.plan.name, [])
+        faults |= writer.upload(uploading, binaries, fleet.options.forks)
+    writer.record([Verdict(plan, "failed") for plan in leased if plan.name in faults])
+    for name, problems in faults.items():
+        fleet.outcome.tenant(name)["result"] = "failed"
+        fleet.outcome.fail(*problems)
+        fleet.reporter.finished("failed", name, ok=False)
+    return [plan for plan in plans if plan.name not in faults]
+
+
+def _apply_batch(fleet: Fleet, writer: Writer, batch: list[Proposal]) -> dict[str, Record]:
+    jobs = [Job(proposal.plan, proposal.probe, proposal.certificate) for proposal in batch]
     roll_out(writer, jobs, fleet.reporter)
 
     def conclude(pair: tuple[Job, Proposal]) -> Verdict:

@@ -87,6 +87,7 @@ def choose_tls(
     fleet: Fleet, tenant: Tenant, layout: Layout, secrets: TenantSecrets, observation: Observation
 ) -> tuple[ServerTls, str | None]:
     """The certificate, and why it is a new one. The hosts keep it, so a renewal needs no local write."""
+    refuse_if(fleet.spec.bad_files.get(tenant.name, []))
     supplied = _supplied_or_adopted(fleet, tenant, layout, secrets)
     refuse_if(addressing_faults(fleet, tenant, layout, supplied.certificate if supplied else None))
     if supplied:
@@ -127,6 +128,7 @@ def expiry_warnings(fleet: Fleet, name: str, certificate: str | None, secrets: T
 
 
 def client_trust(fleet: Fleet, name: str, secrets: TenantSecrets) -> str:
+    refuse_if(fleet.spec.bad_files.get(name, []))
     tenant = inheriting(fleet.spec.tenants.get(name) or Tenant(name, "standalone", ()), secrets)
     if tenant.tls:
         return check_supplied(tenant, (), fleet.now).trust

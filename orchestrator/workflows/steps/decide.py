@@ -40,7 +40,8 @@ class Decisions:
     tenants: dict[str, Decision] = field(default_factory=dict)
     held: dict[str, Layout | None] = field(default_factory=dict)  # what the data depends on
     refill: bool = False  # whether empty drives may be healed onto
-    skipped: dict[str, list[str]] = field(default_factory=dict)  # tenant -> its unreachable hosts
+    skipped: dict[str, list[str]] = field(default_factory=dict)  # tenant -> its unreachable hosts, if any
+    file_faults: list[Problem] = field(default_factory=list)  # of tenants that are skipped for them
 
 
 def decide(
@@ -53,6 +54,8 @@ def decide(
 ) -> Decisions:
     decisions = Decisions(observation, Pins(fleet, observation, upgrade))
     problems: list[Problem] = []
+    lacking = {name: found for name in names if (found := _lacking_files(fleet, name, observation))}
+    names = [name for name in names if name not in lacking]
     for name in names:
         problems += identity_faults(name, observation) + old_unit_faults(name, observation)
         held = (reshaped or {}).get(name) or held_layout(name, fleet.lock, observation)
@@ -72,9 +75,21 @@ def decide(
     for name, layout in layouts.items():
         with collecting(problems):
             decisions.tenants[name] = _decide_one(fleet, name, layout, decisions, rotation)
-    refuse_if(problems)
+    faults = decisions.file_faults = [fault for found in lacking.values() for fault in found]
+    refuse_if(faults + problems if problems or not names else [])
+    fleet.outcome.fail(*faults)
     report_unreachable(fleet, observation, decisions.skipped)
+    decisions.skipped.update({name: [] for name in lacking})
     return decisions
+
+
+def _lacking_files(fleet: Fleet, name: str, observation: Observation) -> list[Problem]:
+    """Faults of the controller's files for one tenant, which is skipped so that the others go ahead."""
+    problems = list(fleet.spec.bad_files.get(name, ()))
+    if not fleet.store.has(name):
+        with collecting(problems):
+            stored_secrets(fleet, name, observation)
+    return problems
 
 
 def _after_drains(fleet: Fleet, name: str, held: Layout, observation: Observation) -> Layout:

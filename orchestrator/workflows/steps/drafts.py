@@ -15,6 +15,7 @@ from orchestrator.workflows.steps.certificates import addressing_faults, supplie
 def draft_layouts(fleet: Fleet) -> dict[str, Layout]:
     """Of the tenants that -t picks. All are laid out, since any two may clash."""
     names = fleet.select()
+    refuse_if([problem for name in names for problem in fleet.spec.bad_files.get(name, ())])
     layouts = lay_out(fleet.spec, fleet.spec.tenants, fleet.inventory, fleet.lock, None)
     problems: list[Problem] = []
     for name in names:

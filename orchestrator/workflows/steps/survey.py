@@ -94,7 +94,8 @@ def survey(
     for newest in filter(None, map(observation.newest, names)):
         _add_layout(wanted, newest.layout)
     found.visit(wanted)
-    return found.observation
+    # Callers with several tenants take each one's view themselves, or ask `unreachable_hosts`.
+    return found.observation.seen_by(*names) if len(names) == 1 else found.observation
 
 
 def survey_for_change(fleet: Fleet, names: Collection[str], also: Collection[str] = ()) -> Observation:
@@ -116,6 +117,11 @@ def layout_of(fleet: Fleet, name: str, observation: Observation) -> Layout | Non
 
 def unreachable_hosts(fleet: Fleet, name: str, observation: Observation, following_spec: bool) -> list[str]:
     """Hosts without which nothing may be decided for the tenant: unreachable never means absent."""
+    seen = observation.seen_by(name)
+    return list(dict.fromkeys((*_silent_hosts(fleet, name, seen, following_spec), *sorted(seen.unread))))
+
+
+def _silent_hosts(fleet: Fleet, name: str, observation: Observation, following_spec: bool) -> list[str]:
     layout = layout_of(fleet, name, observation)
     if layout and not following_spec:
         return observation.missing(layout.hosts)
@@ -128,12 +134,11 @@ def unreachable_hosts(fleet: Fleet, name: str, observation: Observation, followi
 
 
 def report_unreachable(fleet: Fleet, observation: Observation, skipped: dict[str, list[str]]) -> None:
-    by_host: dict[str, list[str]] = {}
+    by_problem: dict[Problem, list[str]] = {}
     for name, hosts in skipped.items():
         for host in hosts:
-            by_host.setdefault(host, []).append(name)
-    for host, names in by_host.items():
-        problem = observation.unreachable[host]
+            by_problem.setdefault(observation.seen_by(name).unreachable[host], []).append(name)
+    for problem, names in by_problem.items():
         fleet.outcome.fail(Problem(problem.where, f"{problem.problem}; skipped {listed(names)}", problem.fix))
 
 

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable
 
-from . import accounts, drives, files, generations, lease, machine, manifest, takeover, tls
+from . import accounts, claims, drives, files, generations, lease, machine, manifest, starters, takeover, tls
 from .accounts import Account
 from .site import HostProblem, Json, Service, Site, describe
 from .supervisor import supervisor_for
@@ -19,15 +17,13 @@ _RELOAD_SECONDS = 30
 def apply(site: Site, request: Json) -> Json:
     """Each tenant's files first; then the supervisor, once for all. A failure stops only its tenant."""
     with lease.guarded(site, request):
-        interpreter = os.path.realpath(sys.executable)
-        files.write(site.guard, f"#!{interpreter} -IS\n{request['guard']}", 0o755)
-        files.link(site.python, interpreter)
+        starters.install(site, request["guard"])
         run = _Run(site, request["orders"])
         run.each(run.write_files, side_by_side=True)
         run.supervise()
         run.each(run.clear_away)
-        saved = {name: manifest.load(site, name) for name in request["orders"]}
-        revisions = {name: found["revision"] if found else 0 for name, found in saved.items()}
+        saved, _ = manifest.load_each(site, request["orders"])
+        revisions = {name: saved[name]["revision"] if name in saved else 0 for name in request["orders"]}
         return {"revisions": revisions, "errors": run.errors}
 
 
@@ -44,7 +40,7 @@ class _Run:
         def attempt(tenant: str) -> None:
             try:
                 step(tenant, self.orders[tenant])
-            except (HostProblem, OSError) as error:
+            except (HostProblem, OSError, *manifest.SIGNS_OF_DAMAGE) as error:
                 self.errors[tenant] = describe(error)
 
         due = [tenant for tenant in self.orders if tenant not in self.errors]
@@ -72,8 +68,11 @@ class _Run:
             unit = saved["layout"]["origin"]["unit"]
             raise HostProblem(f"{unit} is running or enabled again, on the same data", "stop and disable it")
         drives.expect_mounts(self.site, saved, order["mounts"])
+        if "ports" in order["record"] and (order["claim"] or order["stage"] or order["activate"]):
+            claims.check(self.site, tenant, order["record"])
         if not saved["revision"]:
             saved.update(order["record"], newest_release=None)
+            drives.refuse_foreign(self.site, saved, order["claim"])
             manifest.save(self.site, saved)  # first, so that nothing exists that no manifest accounts for
         if order["stage"] or order["activate"] or order["claim"] or order["tls"]:
             groups = (saved["layout"].get("origin") or {}).get("groups", ())

@@ -8,7 +8,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from . import apply, binaries, foreign, foreign_api, formats, gateway, lease, machine, observe, peers, records
+from . import (
+    apply,
+    binaries,
+    claims,
+    foreign,
+    foreign_api,
+    formats,
+    gateway,
+    lease,
+    machine,
+    observe,
+    peers,
+    records,
+    space,
+)
 from .site import HostProblem, Json, Site, describe
 
 _held: set[tuple[Site, str]] = set()
@@ -17,7 +31,11 @@ _held: set[tuple[Site, str]] = set()
 def _acquire(site: Site, request: Json) -> Json:
     holder = lease.acquire(site, request["lease"], request["dead_tokens"])
     if holder is None:
-        _held.add((site, request["lease"]["token"]))
+        token = request["lease"]["token"]
+        _held.add((site, token))
+        with lease.writing(site):
+            if taken := claims.reserve(site, token, request.get("claims", {})):
+                return {"holder": None, "taken": taken}
     return {"holder": holder}
 
 
@@ -44,6 +62,7 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "ports": lambda *_: {"listening": machine.listening_ports()},
     "logs": observe.logs,
     "usage": observe.usage,
+    "largest-tenants": space.largest_tenants,
     "history": records.history,
     "listen": peers.listen,
     "reach": peers.reach,

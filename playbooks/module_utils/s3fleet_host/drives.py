@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from . import files, formats
@@ -68,6 +70,7 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
             read_only=bool(space.f_flag & os.ST_RDONLY),
             free_bytes=space.f_bavail * space.f_frsize,
             total_bytes=space.f_blocks * space.f_frsize,
+            free_inodes=space.f_favail if space.f_files else None,
             closed_parent=str(closed[0]) if closed else None,
             inside=next(
                 (str(f) for f in parents if (f / MARK).is_file() or (f / ".minio.sys").is_dir()), None
@@ -110,16 +113,29 @@ def _hand_over(path: Path, owner: Account) -> None:
     path.chmod(0o700)
 
 
-def claim(site: Site, manifest: Json, slots: dict[str, str], owner: Account) -> None:
-    """Makes the directories, or restores the owner of those that are the tenant's already."""
-    mounts = Mounts()
-    paths = {directory: _mounted(site, directory, mounts, manifest) for directory in slots}
-    for path in paths.values():
+def went_to_another(site: Site, manifest: Json) -> bool:
+    """Whether one of its directories has another tenant's mark."""
+    with suppress(OSError, formats.NewerFormat):
+        marks = [_mark_in(site.path(directory)) for directory in manifest["directories"]]
+        return any(mark and mark["id"] != manifest["layout"].get("id") for mark in marks)
+    return False
+
+
+def refuse_foreign(site: Site, manifest: Json, directories: Iterable[str]) -> None:
+    """Unless each is empty, or the tenant's own."""
+    for path in (Path(os.path.realpath(site.path(directory))) for directory in directories):
         # A running server refills a wiped directory by itself, and then only the mark is missing.
         found = deployment_id(path, manifest.get("format_file"))
         refilled = found is not None and found == manifest["layout"]["deployment_id"]
         if not _is_ours(path, manifest) and (_mark_in(path) or not (refilled or _is_empty(path))):
             raise HostProblem(f"{path} holds data that is not this tenant's", "choose another directory")
+
+
+def claim(site: Site, manifest: Json, slots: dict[str, str], owner: Account) -> None:
+    """Makes the directories, or restores the owner of those that are the tenant's already."""
+    mounts = Mounts()
+    paths = {directory: _mounted(site, directory, mounts, manifest) for directory in slots}
+    refuse_foreign(site, manifest, slots)
     for directory, path in paths.items():
         files.make_folder(path, 0o700)
         if not _holds_adopted_data(path, manifest):

@@ -7,9 +7,22 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from . import accounts, binaries, drives, files, generations, lease, machine, manifest, takeover, tls
+from . import (
+    accounts,
+    binaries,
+    claims,
+    drives,
+    files,
+    generations,
+    lease,
+    machine,
+    manifest,
+    starters,
+    takeover,
+    tls,
+)
 from .mounts import Mounts
-from .site import Json, Service, Site
+from .site import Json, Service, Site, describe
 from .supervisor import supervisor_for
 
 _NOBODY = accounts.Account(-2, -2)
@@ -54,15 +67,6 @@ def _tenant(site: Site, saved: Json, states: dict[Service, Json]) -> Json:
     }
 
 
-def _claim(site: Site, saved: Json) -> Json:
-    return {
-        "fleet": saved["fleet"],
-        "tenant": saved["tenant"],
-        "ports": saved["ports"],
-        "real_paths": [os.path.realpath(site.path(directory)) for directory in saved["directories"]],
-    }
-
-
 def _free_bytes(path: Path) -> int:
     space = os.statvfs(files.nearest(path))
     return space.f_bavail * space.f_frsize
@@ -71,32 +75,39 @@ def _free_bytes(path: Path) -> int:
 def observe(site: Site, request: Json) -> Json:
     clock = time.time()
     with lease.reading(site):
-        everyone = list(manifest.of_every_fleet(site))
-        ours = [saved for saved in everyone if saved["fleet"] == site.fleet]
-        states = supervisor_for(site).states([s for saved in ours for s in manifest.services(site, saved)])
-        owners = {directory: saved for saved in ours for directory in saved["directories"]}
-        mounts = Mounts()
-        directories = {}
-        for directory in {*request["directories"], *owners}:
-            saved = owners.get(directory, {})
-            account = accounts.find(site, saved["user"]) if saved else None
-            directories[directory] = drives.inspect(site, directory, mounts, saved, account)
+        ours, damaged = manifest.load_each(site, manifest.tenants(site))
+        services = [service for saved in ours.values() for service in manifest.services(site, saved)]
+        states, mounts = supervisor_for(site).states(services), Mounts()
+        tenants, directories = {}, {}
+        for name, saved in ours.items():
+            try:
+                account = accounts.find(site, saved["user"])
+                for directory in saved["directories"]:
+                    directories[directory] = drives.inspect(site, directory, mounts, saved, account)
+                tenants[name] = _tenant(site, saved, states)
+            except manifest.SIGNS_OF_DAMAGE:
+                damaged[name] = describe(manifest.Damaged(site, name))
+            except OSError as error:
+                damaged[name] = describe(error)
+        for directory in set(request["directories"]) - directories.keys():
+            directories[directory] = drives.inspect(site, directory, mounts, {}, None)
         return {
             **machine.facts(),
             "clock": clock,
             "lease": lease.current(site),
             "binaries": binaries.present(site),
-            "has_guard": files.read(site.guard) is not None and site.python.exists(),
+            "has_guard": starters.are_in_place(site),
             "system_free_bytes": _free_bytes(site.programs),
             "directories": directories,
-            "tenants": {saved["tenant"]: _tenant(site, saved, states) for saved in ours},
-            "claims": [_claim(site, saved) for saved in everyone],
+            "tenants": tenants,
+            "damaged": damaged,
+            "claims": claims.held(site),
         }
 
 
 def processes(site: Site, request: Json) -> Json:
     """Whether some tenants' processes are alive: polled while they start."""
-    loaded = [saved for name in request["tenants"] if (saved := manifest.load(site, name))]
+    loaded = manifest.load_each(site, request["tenants"])[0].values()
     states = supervisor_for(site).states([s for saved in loaded for s in manifest.services(site, saved)])
     reply: Json = {}
     for saved in loaded:

@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 
 from . import files, formats, generations, lease, machine, manifest
-from .site import Json, Site
+from .site import HostProblem, Json, Site, describe
 
 _HISTORY_BYTES = 4 * 1024 * 1024
 
@@ -57,9 +57,18 @@ def record(site: Site, request: Json) -> Json:
     with lease.guarded(site, request):
         verdicts = request["verified"]
         _sync_drives(site, [path for found in verdicts.values() for path in found["record"]["directories"]])
-        revisions = {name: _mark_verified(site, name, verdict) for name, verdict in verdicts.items()}
-        _append(site, request["history"])
-    return {"revisions": revisions, "errors": {}}
+        revisions, errors = {}, {}
+        for name, verdict in verdicts.items():
+            try:
+                revisions[name] = _mark_verified(site, name, verdict)
+            except (HostProblem, OSError, *manifest.SIGNS_OF_DAMAGE) as error:
+                errors[name] = describe(error)
+        history = [
+            {**entry, "outcome": "failed"} if entry.get("tenant") in errors else entry
+            for entry in request["history"]
+        ]
+        _append(site, history)
+    return {"revisions": revisions, "errors": errors}
 
 
 def history(site: Site, request: Json) -> Json:

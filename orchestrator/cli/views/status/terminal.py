@@ -19,6 +19,8 @@ _MARKS = {
     "healing": ("~", "yellow"),
     "offline": ("x", "bold red"),
     "unmounted": ("!", "bold red"),
+    "full": ("F", "bold red"),
+    "read-only": ("r", "bold red"),
     "unknown": ("?", "yellow"),
 }
 _GAP = 2

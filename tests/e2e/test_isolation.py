@@ -1,0 +1,123 @@
+"""One tenant's fault stops no command for another, and `status` tells the truth about a full drive."""
+
+import json
+import os
+import shlex
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from botocore.exceptions import ClientError
+
+from tests.driver import PROGRAM, LocalProject, s3_client
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    with LocalProject(tmp_path_factory.mktemp("isolation"), "26000-26019", "frail", "sound") as project:
+        (project.folder / "motto").write_text("fragile")
+        project.tenants["frail"] = {"env": {"MOTTO": {"file": "motto"}}}
+        project.deploy()
+        yield project
+
+
+@contextmanager
+def holding(path, text):
+    """With None, the file is missing meanwhile."""
+    kept = path.read_bytes()
+    path.unlink() if text is None else path.write_text(text)
+    try:
+        yield
+    finally:
+        path.write_bytes(kept)
+
+
+def states(result):
+    return {name: entry["state"] for name, entry in result.json["tenants"].items()}
+
+
+def deploy_skips_frail(project, bucket, cause):
+    pid = project.pid("frail")
+    project.tenants["sound"].setdefault("buckets", {})[bucket] = {}
+    deployed = project.deploy(code=1).json
+    assert {name: entry["result"] for name, entry in deployed["tenants"].items()} == {
+        "frail": "skipped",
+        "sound": "done",
+    }
+    (error,) = deployed["errors"]
+    assert cause in f"{error['where']}: {error['problem']}"
+    assert project.pid("frail") == pid
+
+
+def test_a_missing_file_stops_only_the_tenant_that_names_it(project):
+    with holding(project.folder / "motto", None):
+        assert project.credentials("sound")["secret_key"]
+        deploy_skips_frail(project, "one", "`motto` does not exist")
+        status = project.run("status", "--json").json["tenants"]
+        assert "`motto` does not exist" in status["frail"]["warnings"][0]
+        assert (status["sound"]["state"], status["sound"]["warnings"]) == ("healthy", [])
+        for command in ("validate", "deploy --yes -t frail", "rotate frail --root --yes"):
+            assert "`motto` does not exist" in project.run(*command.split(), code=2).err
+
+
+def test_a_missing_vault_stops_only_its_tenant(project):
+    with holding(project.folder / "fleet.secrets/frail.vault", None):
+        deploy_skips_frail(project, "two", "frail.vault: it is missing")
+        project.run("deploy", "--yes", "-t", "frail", code=2)
+
+
+def test_a_damaged_manifest_stops_only_its_tenant(project):
+    path = project.root / "etc/s3fleet/test/frail/manifest.json"
+    whole = path.read_text()
+    with holding(path, whole[:100]):
+        deploy_skips_frail(project, "three", "manifest.json is damaged")
+        assert "is damaged" in project.run("destroy", "frail", "--purge-data", "--yes", code=1).err
+        checked = project.run("maintenance", "localhost", "--check", "--json", code=1).json["tenants"]
+        assert "is damaged" in checked["frail"]["reason"]
+        assert checked["sound"]["reason"] == "this is its only host"
+    with holding(path, json.dumps({**json.loads(whole), "epoch": "first"})):
+        status = project.run("status", "--json", code=1)
+        assert states(status) == {"frail": "degraded", "sound": "healthy"}
+        assert "is damaged" in status.json["errors"][0]["problem"]
+
+
+def test_heal_ends_the_maintenance_of_a_standalone_tenant(project):
+    project.run("maintenance", "localhost", "--begin", "-t", "frail", "--yes", "--allow-downtime")
+    assert "end its maintenance" in project.run("heal", "frail", "--yes").text
+    assert states(project.run("status", "-t", "frail", "--json")) == {"frail": "healthy"}
+
+
+@contextmanager
+def small_drive(folder, program):
+    """Writes a program that runs s3fleet where the folder is a filesystem of 80 MiB."""
+    folder.mkdir(parents=True)
+    mount = f"mount -t tmpfs -o size=80m small {shlex.quote(str(folder))} && echo mounted && exec cat"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["unshare", "--map-root-user", "--mount", "sh", "-c", mount], **pipes) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("this user may not create a mount namespace")
+        enter = f"nsenter --target {holder.pid} --user --mount --preserve-credentials"
+        program.write_text(f'#!/bin/sh\nexec {enter} env --chdir="$PWD" {shlex.quote(str(PROGRAM))} "$@"\n')
+        program.chmod(0o755)
+        yield
+
+
+def test_nobody_is_healthy_on_a_drive_that_one_tenant_has_filled(tmp_path):
+    program = tmp_path / "s3fleet"
+    project = LocalProject(tmp_path / "project", "26020-26039", "greedy", "modest", program=program)
+    with small_drive(project.root / "data", program), project:
+        project.spec["defaults"]["buckets"] = {"files": {}}
+        project.deploy()
+        client, keys = s3_client(project.credentials("greedy")), []
+        for size in (2**21, 2**17, 2**12):
+            with pytest.raises(ClientError):
+                while True:
+                    keys.append(str(len(keys)))
+                    client.put_object(Bucket="files", Key=keys[-1], Body=os.urandom(size))
+
+        status = project.run("status", "--json", code=1)
+        assert states(status) == {"greedy": "read-only", "modest": "read-only"}
+        modest = status.json["tenants"]["modest"]
+        assert modest["nodes"]["localhost"]["drives"]["/data/modest"]["state"] == "full"
+        said = "\n".join(e["problem"] for e in status.json["errors"] if e["where"] == "modest on localhost")
+        assert "drive /data/modest is full" in said and "largest tenant is greedy" in said

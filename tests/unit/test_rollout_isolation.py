@@ -1,0 +1,80 @@
+"""A host that fails between the plan and its first write stops only its own tenants."""
+
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import Mock
+
+import pytest
+
+from orchestrator.model.events import Outcome
+from orchestrator.model.observation import Observation
+from orchestrator.model.plan import Write
+from orchestrator.targets.hosts import Hosts
+from orchestrator.workflows.options import Options
+from orchestrator.workflows.steps import apply as applying
+from orchestrator.workflows.steps.propose import Proposal
+from tests.cases.world import ONE, World
+
+NO_SPACE = {"error": {"problem": "No space left on device", "fix": "repair that"}}
+
+
+class FullRoot:
+    """A transport to hosts of which n1 fails one kind of request."""
+
+    def __init__(self, failing):
+        self.failing, self.has_binary, self.installed = failing, set(), {}
+
+    def _answer(self, host, request):
+        if (host, request["op"]) == ("n1", self.failing):
+            return NO_SPACE
+        if request["op"] == "install":
+            self.has_binary.add(host)
+        self.installed.update(dict.fromkeys(request.get("orders", ()), host in self.has_binary))
+        return {"holder": None, "revisions": {}, "errors": {}}
+
+    def call(self, requests):
+        return {host: self._answer(host, request) for host, request in requests.items()}
+
+    change = call
+
+    def upload(self, host, request, file):
+        return self._answer(host, request)
+
+    def prepare(self, hosts):
+        pass
+
+    def has_session(self, host):
+        return True
+
+
+def roll_out(tmp_path, monkeypatch, failing, live, free_on_n1):
+    world = World(tmp_path, {"a": {**ONE, "hosts": "n1"}, "b": {**ONE, "hosts": "n2"}})
+    proposals = {
+        name: Proposal(replace(plan, live=live, steps=[s for s in plan.steps if isinstance(s, Write)]))
+        for name, plan in world.plan([]).items()
+    }
+    builds = (
+        build for p in proposals.values() for each in p.plan.uploads.values() for build in each.values()
+    )
+    binaries = {build.sha256: Path("binary") for build in builds}
+    transport, before = FullRoot(failing), Observation(dict(world.hosts))
+    after = Observation({**before.hosts, "n1": replace(before.hosts["n1"], system_free_bytes=free_on_n1)})
+    monkeypatch.setattr(applying, "survey", lambda *_: after)
+    fleet = Mock(hosts=Hosts(transport, "prod", ""), options=Options("deploy"), outcome=Outcome())
+    fleet.spec = world.spec
+    applying.apply(fleet, before, proposals, binaries)
+    assert [problem.where for problem in fleet.outcome.errors] == ["a on n1"]
+    return {name: entry["result"] for name, entry in fleet.outcome.tenants.items()}, transport.installed
+
+
+@pytest.mark.parametrize("live", [False, True], ids=["in one batch", "after it as the canary"])
+@pytest.mark.parametrize("failing", ["acquire", "record", "install", "apply"])
+def test_a_tenant_on_a_healthy_host_is_installed_with_its_binary(tmp_path, monkeypatch, failing, live):
+    results, installed = roll_out(tmp_path, monkeypatch, failing, live, free_on_n1=0)
+    assert results == {"a": "failed", "b": "done"}
+    assert installed == {"b": True}
+
+
+def test_a_canary_that_fails_with_room_to_spare_still_stops_the_rollout(tmp_path, monkeypatch):
+    results, _ = roll_out(tmp_path, monkeypatch, "apply", True, free_on_n1=2**30)
+    assert results == {"a": "failed", "b": "not-attempted"}
