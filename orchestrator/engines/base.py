@@ -20,6 +20,7 @@ class Engine(Protocol):
     liveness_path: str  # answers 200 while the process is not stuck, quorum or not
     idle_memory: int
     peer_ports: tuple[str, ...]  # the names of the ports that only its nodes call
+    data_variables: tuple[str, ...]  # without which what it has stored cannot be read
     capabilities: Capabilities
 
     def check(self, tenant: Tenant) -> list[Problem]:

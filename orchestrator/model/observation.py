@@ -7,6 +7,7 @@ from typing import Literal
 
 from orchestrator.model.errors import Problem
 from orchestrator.model.events import Json
+from orchestrator.model.exposure import Exposure
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import SERVER
@@ -99,6 +100,11 @@ class Installed:
     has_account: bool = True
     old_unit_back: bool = False  # the unit that it was taken over from runs, or would at boot
     images: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # -> product and release, if it said
+    # As in Record:
+    secrets_edition: str = ""
+    exposures: tuple[Exposure, ...] = ()
+    superseded: tuple[Exposure, ...] = ()
+    data_variables: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def server(self) -> Service | None:
@@ -133,6 +139,7 @@ class HostFacts:
     tenants: Mapping[str, Installed] = field(default_factory=dict)
     damaged: Mapping[str, Problem] = field(default_factory=dict)  # tenants whose files cannot be read
     claims: tuple[Claim, ...] = ()
+    identity: str = ""  # unlike `machine`, it outlasts a reboot
     cluster: str | None = None  # for a pod: its cluster's identity
     # For a pod: the objects around it, by title. None for one that is yet to be made.
     objects: Mapping[str, Json | None] = field(default_factory=dict)

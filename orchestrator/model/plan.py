@@ -6,6 +6,7 @@ from typing import Literal
 
 from orchestrator.model.build import Build
 from orchestrator.model.events import Json
+from orchestrator.model.exposure import Exposure
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import TenantState
@@ -37,6 +38,11 @@ class Record:
     newest_release: str | None = None
     # By node: the server generation that `rollback` goes to, as long as this change is not verified.
     fallback: Mapping[str, str] = field(default_factory=dict)
+    secrets_edition: str = ""  # empty where an earlier release wrote the manifest
+    exposures: tuple[Exposure, ...] = ()  # those of the spec that was deployed last
+    superseded: tuple[Exposure, ...] = ()  # those of earlier specs, which it no longer has
+    # What its stored data depends on, for when `destroy` has removed the generations that say so.
+    data_variables: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -136,6 +142,7 @@ class TenantPlan:
     drift: tuple[str, ...] = ()  # what differs from the spec and that a deploy leaves alone
     live: bool = False  # clients may be using it
     unreached: frozenset[str] = frozenset()  # hosts that it goes ahead without
+    reverts: tuple[str, ...] = ()  # superseded settings that it brings back
 
     @property
     def disruption(self) -> Disruption:

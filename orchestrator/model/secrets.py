@@ -50,6 +50,18 @@ class TenantSecrets:
     spent_access_keys: tuple[str, ...] = ()  # masks of root's earlier ones
     previous_root: Keys | None = None  # what the servers go on using until new root keys are deployed
     inherited: Inheritance | None = None
+    editions: tuple[str, ...] = ()  # a name for each edit, oldest first, so that hosts can tell a fork
+
+    @property
+    def lineage(self) -> tuple[str, ...]:
+        """Until their first edit, secrets are named by their keys."""
+        held = [self.root, *(self.users[label] for label in sorted(self.users))]
+        text = "\0".join([*map(self.mask_keys, held), self.authority.key, self.server_key])
+        return self.editions or (hmac.new(self.salt.encode(), text.encode(), "sha256").hexdigest()[:16],)
+
+    @property
+    def edition(self) -> str:
+        return self.lineage[-1]
 
     def mask(self, secret: str) -> str:
         """Stands in for a secret: differs when it differs, and cannot be used to guess it."""

@@ -53,7 +53,7 @@ def from_spec(
     bridged = can_wait and swaps and bool(trusted - {trust})
     return Goal(
         name=name,
-        record=record_for(name, instance.layout, instance.secrets.serial, observation),
+        record=record_for(name, instance.layout, observation, instance.secrets),
         generations=render_tenant(instance, trust),
         tls=tls,
         renewal=renewal,

@@ -40,16 +40,19 @@ def plan_stop(name: str, observation: Observation) -> TenantPlan:
 
 
 def plan_destroy(name: str, layout: Layout, observation: Observation, purge: bool) -> TenantPlan:
-    installed = observation.installed(name)
+    """Hosts that the observation lacks are gone for good."""
+    installed, gone = observation.installed(name), observation.missing(layout.hosts)
+    record = standing_record(name, observation) if installed else Record(layout, 1, 1)
     refuse_if(old_unit_faults(name, observation) if purge else [])
     removals, purges, changes = {}, {}, []
     problems: list[Problem | None] = []
-    for host in dict.fromkeys((*installed, *layout.nodes)):
+    for host in dict.fromkeys((*installed, *(node for node in layout.nodes if node not in gone))):
         found = installed.get(host)
         roles = tuple(found.services) if found else ()
         directories = dict.fromkeys((*(found.directories if found else ()), *layout.directories_on(host)))
         if found and (purge or roles or found.state not in ("destroyed", "purging")):
-            removals[host] = Order(remove=roles, state="purging" if purge else "destroyed")
+            note = bool(record.data_variables) and host in layout.nodes and not purge
+            removals[host] = Order(remove=roles, state="purging" if purge else "destroyed", note=note)
             running = any(service.pid for service in found.services.values())
             kept = f"; its data stays in {', '.join(directories)}" if directories and not purge else ""
             kept = "; its claims stay" if kept and layout.cluster else kept
@@ -70,8 +73,7 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
     steps = [
         Write(title, orders) for title, orders in (("removing", removals), ("purging", purges)) if orders
     ]
-    record = standing_record(name, observation) if installed else Record(layout, 1, 1)
-    return TenantPlan(name, record, tuple(changes), tuple(steps), live=True)
+    return TenantPlan(name, record, tuple(changes), tuple(steps), live=True, unreached=frozenset(gone))
 
 
 def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> TenantPlan:
@@ -105,7 +107,7 @@ def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> Tena
     changes.append(Change(None, f"forget pool {pool.name}", reversible=False))
     notes = Write("updating the manifests", dict.fromkeys(layout.hosts, Order(note=True)))
     steps = (Write("purging", purges), notes) if purges else (notes,)
-    record = record_for(name, layout, standing.secrets_serial, observation)
+    record = record_for(name, layout, observation)
     return TenantPlan(name, record, tuple(changes), steps, live=True)
 
 

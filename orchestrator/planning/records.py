@@ -7,6 +7,8 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
+from orchestrator.model.secrets import TenantSecrets
+from orchestrator.planning.checks.stored_data import bound_variables
 
 
 def newest_release(name: str, observation: Observation) -> str | None:
@@ -26,16 +28,25 @@ def fallback(name: str, observation: Observation) -> Mapping[str, str]:
     return {found.host: server.verified for found, server in servers if server.verified}
 
 
-def record_for(name: str, layout: Layout, secrets_serial: int, observation: Observation) -> Record:
-    newest = observation.newest(name)
+def record_for(
+    name: str, layout: Layout, observation: Observation, secrets: TenantSecrets | None = None
+) -> Record:
+    """Without `secrets`, the hosts keep the newest that they were given."""
+    newest, members = observation.newest(name), observation.members(name).values()
+    given = [(found.secrets_serial, found.secrets_edition) for found in observation.installed(name).values()]
+    serial, edition = (secrets.serial, secrets.edition) if secrets else max(given)
     epoch = max((found.epoch for found in observation.installed(name).values()), default=0)
     releases = [newest_release(name, observation), *(build.release for build in layout.builds.values())]
     return Record(
         layout=layout,
         epoch=epoch if newest and (newest.layout, newest.epoch) == (layout, epoch) else epoch + 1,
-        secrets_serial=secrets_serial,
+        secrets_serial=serial,
+        secrets_edition=edition,
         newest_release=max(filter(None, releases), key=release_order, default=None),
         fallback=fallback(name, observation),
+        exposures=tuple(sorted({each for found in members for each in found.exposures})),
+        superseded=tuple(sorted({each for found in members for each in found.superseded})),
+        data_variables=bound_variables(name, observation),
     )
 
 
@@ -47,5 +58,4 @@ def standing_record(name: str, observation: Observation) -> Record:
     if newest.layout.awaits_takeover:  # the old unit may be what serves
         fix = f"finish it with `s3fleet deploy -t {name}`, or call it off with `s3fleet destroy {name}`"
         raise Refusal(Problem(name, "its takeover was cut short", fix))
-    serial = max(found.secrets_serial for found in observation.installed(name).values())
-    return record_for(name, newest.layout, serial, observation)
+    return record_for(name, newest.layout, observation)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
@@ -61,6 +62,11 @@ def early_edits(instance: Instance, held: Layout) -> list[Problem]:
     edited = {
         "binary": any(build.sha256 != held.origin.sha256 for build in layout.builds.values()),
         "pools": layout.pools != held.pools or set(layout.nodes) != inherited.fingerprints.keys(),
+        "env": any(
+            tenant.env[name].text != inherited.env[name]
+            for name in engine_named(tenant.engine).data_variables
+            if name in inherited.env and name in tenant.env
+        ),
     }
     fix = f"restore it and deploy, which takes over from {held.origin.unit}; then make that change"
     problem = "this cannot change until the adopted server has been taken over"

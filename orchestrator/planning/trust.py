@@ -1,5 +1,7 @@
 """Bundles of CA certificates, as sets."""
 
+import hashlib
+
 
 def pem_blocks(text: str) -> set[str]:
     end = "-----END CERTIFICATE-----"
@@ -9,3 +11,7 @@ def pem_blocks(text: str) -> set[str]:
 def joined_trust(*bundles: str) -> str:
     """In a fixed order, so that the same CAs always give the same file."""
     return "".join(sorted({block for bundle in bundles for block in pem_blocks(bundle)}))
+
+
+def trust_digest(bundle: str) -> str:
+    return hashlib.sha256(joined_trust(bundle).encode()).hexdigest()[:16]

@@ -19,6 +19,10 @@ def new_keys() -> Keys:
     return Keys(f"GK{secrets.token_hex(12)}", secrets.token_hex(32))
 
 
+def new_edition() -> str:
+    return secrets.token_hex(8)
+
+
 def new_server_key() -> str:
     return key_text(ec.generate_private_key(ec.SECP256R1()))
 
@@ -57,4 +61,5 @@ def new_secrets(fleet: str, tenant: str, now: datetime) -> TenantSecrets:
         metrics=new_keys(),
         authority=new_authority(fleet, tenant, now),
         server_key=new_server_key(),
+        editions=(new_edition(),),
     )

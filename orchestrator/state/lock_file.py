@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.engines import ENGINES
+from orchestrator.model.deployed import Deployed
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.spec import Spec
@@ -26,7 +27,20 @@ def lock_path(spec: Spec) -> Path:
     return spec.path.with_suffix(".lock")
 
 
-def read_lock(spec: Spec) -> dict[str, Layout]:
+@dataclass(frozen=True)
+class Lock:
+    layouts: dict[str, Layout] = field(default_factory=dict)
+    deployed: dict[str, Deployed] = field(default_factory=dict)  # version 1 has none
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """What a tenant's entry has besides its layout's keys."""
+
+    deployed: Deployed | None = None
+
+
+def read_lock(spec: Spec) -> Lock:
     path = lock_path(spec)
 
     def refuse(problem: str, fix: str = _REBUILD) -> Refusal:
@@ -35,7 +49,7 @@ def read_lock(spec: Spec) -> dict[str, Layout]:
     try:
         document = json.loads(path.read_bytes())
     except FileNotFoundError:
-        return {}
+        return Lock()
     except OSError as error:
         raise refuse(f"it cannot be read: {error.strerror}", "check its permissions") from None
     except (ValueError, RecursionError) as error:
@@ -52,6 +66,7 @@ def read_lock(spec: Spec) -> dict[str, Layout]:
         )
     try:
         layouts = TypeAdapter(dict[str, Layout]).validate_python(document.get("tenants"))
+        entries = TypeAdapter(dict[str, _Entry]).validate_python(document.get("tenants"))
     except ValidationError as error:
         first = error.errors()[0]
         key = printable(".".join(map(str, ("tenants", *first["loc"]))))
@@ -59,7 +74,12 @@ def read_lock(spec: Spec) -> dict[str, Layout]:
     for name, layout in layouts.items():
         for key in _unsound_keys(name, layout):
             raise refuse(f"it is damaged at tenants.{printable(name)}{key}")
-    return layouts
+    deployed = {name: entry.deployed for name, entry in entries.items() if entry.deployed}
+    for name, record in deployed.items():
+        unsound = record.outgoing and list(_unsound_keys(name, record.outgoing))
+        if unsound or not all(map(_is_one_line, _texts(asdict(record)))):
+            raise refuse(f"it is damaged at tenants.{name}.deployed")
+    return Lock(layouts, deployed)
 
 
 def _unsound_keys(name: str, layout: Layout) -> Iterator[str]:
@@ -99,7 +119,24 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(inner)
 
 
-def write_lock(spec: Spec, layouts: Mapping[str, Layout]) -> None:
-    tenants = {name: asdict(layout) for name, layout in layouts.items()}
+def write_lock(spec: Spec, lock: Lock) -> None:
+    tenants = {
+        name: asdict(layout) | asdict(_Entry(lock.deployed.get(name)))
+        for name, layout in lock.layouts.items()
+    }
     text = json.dumps({"version": VERSION, "fleet": spec.name, "tenants": tenants}, indent=1, sort_keys=True)
     write_atomically(lock_path(spec), f"{text}\n".encode(), 0o644)
+
+
+def update_lock(spec: Spec, read: Lock, wanted: Lock) -> None:
+    """Writes only the tenants that this run has changed: a `git pull` may have brought others meanwhile."""
+    now = read_lock(spec) if lock_path(spec).exists() else read
+    layouts, deployed = dict(now.layouts), dict(now.deployed)
+    for name in read.layouts.keys() | wanted.layouts.keys():
+        before, after = ((lock.layouts.get(name), lock.deployed.get(name)) for lock in (read, wanted))
+        if before != after:
+            layouts.pop(name, None)
+            deployed.pop(name, None)
+            layouts |= {name: after[0]} if after[0] else {}
+            deployed |= {name: after[1]} if after[1] else {}
+    write_lock(spec, Lock(layouts, deployed))

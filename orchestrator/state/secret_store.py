@@ -28,7 +28,7 @@ from orchestrator.state.passphrase import (
     generated_path,
 )
 
-VERSION = 1
+VERSION = 2
 _NAME = re.compile(NAME)
 _RESTORE = "restore it from version control or a backup"
 

@@ -6,12 +6,12 @@ from orchestrator.planning.policies import creates_buckets
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.certificates import write_ca_bundle
 from orchestrator.workflows.steps.endpoints import urls
-from orchestrator.workflows.steps.in_use import in_use, survey_if_unsure
+from orchestrator.workflows.steps.in_use import as_deployed
 
 
 def credentials(fleet: Fleet, name: str, user: str | None) -> None:
     fleet.require(name)
-    served = in_use(fleet, name, survey_if_unsure(fleet, [name]))
+    served = as_deployed(fleet, name)
     layout, secrets = served.layout, served.secrets
     tenant = fleet.spec.tenants.get(name)
     users = [label for label in secrets.users if tenant is None or label in tenant.users]

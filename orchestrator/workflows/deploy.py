@@ -20,7 +20,7 @@ from orchestrator.workflows.steps.decide import Decisions, decide
 from orchestrator.workflows.steps.head_start import get_a_head_start
 from orchestrator.workflows.steps.propose import Proposal, propose
 from orchestrator.workflows.steps.report import report
-from orchestrator.workflows.steps.save import check_frozen, save, unsaved_secrets
+from orchestrator.workflows.steps.save import check_frozen, save, save_success, unsaved_secrets
 from orchestrator.workflows.steps.secrets import Rotation, finish_rotation
 from orchestrator.workflows.steps.survey import known_tenants, survey_for_change, unreachable_hosts
 from orchestrator.workflows.steps.takeover import recover_binary
@@ -152,9 +152,7 @@ def _verify_unchanged(fleet: Fleet, observation: Observation, proposals: list[Pr
 
 
 def _note_success(fleet: Fleet, decisions: Decisions, done: dict[str, Record]) -> None:
-    """The lock now says that these tenants have data, so that an emptied host is never taken for new."""
-    if not fleet.options.frozen:
-        fleet.save_lock({**fleet.lock, **{name: record.layout for name, record in done.items()}})
+    save_success(fleet, decisions, done)
     for name in done:
         decision = decisions.tenants[name]
         secrets = finish_rotation(fleet, name, decision.instance.secrets)

@@ -1,9 +1,12 @@
 """`destroy`: removes a tenant's services. Its data, ports and secrets stay unless purged."""
 
-from orchestrator.model.errors import Problem, Refusal
+from dataclasses import replace
+
+from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
+from orchestrator.planning.checks.machines import removal_faults
 from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, retired_pool
 from orchestrator.planning.records import standing_record
 from orchestrator.planning.takeover import plan_giving_back
@@ -31,10 +34,12 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
     if layout.awaits_takeover and observation.installed(name):
         _call_takeover_off(fleet, name, layout, observation)
         return
+    observation = _right_machines(fleet, name, layout, layout.hosts, observation)
     plan = plan_destroy(name, layout, observation, purge)
     if not purge:
         plan = final_without_secrets(fleet, plan, observation)
-    warn_of_survivors(fleet, name, layout, observation)
+    if not plan.unreached:
+        warn_of_survivors(fleet, name, layout, observation)
     if carry_out(fleet, observation, Proposal(plan), typed=name if purge else None) and purge:
         # In this order, a kill in between leaves a lock entry, from which a rerun finishes.
         fleet.store.delete(name)
@@ -48,6 +53,17 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
         fleet.reporter.notice(f"{name} is still in the spec, so the next deploy {sequel}.")
 
 
+def _right_machines(
+    fleet: Fleet, name: str, layout: Layout, hosts: tuple[str, ...], observation: Observation
+) -> Observation:
+    """Without those that are gone, since nothing is to be written to whatever has their address now."""
+    gone = fleet.options.gone
+    refuse_if(removal_faults(name, layout, hosts, gone, fleet.deployed, observation))
+    if gone:
+        fleet.reporter.warn(f"Nothing is stopped or deleted on {', '.join(gone)}.")
+    return replace(observation, hosts={h: facts for h, facts in observation.hosts.items() if h not in gone})
+
+
 def _call_takeover_off(fleet: Fleet, name: str, layout: Layout, observation: Observation) -> None:
     """The data is still the old unit's, so nothing is purged."""
     plan = plan_giving_back(name, Record(layout, 1, 1), observation)
@@ -59,7 +75,7 @@ def _call_takeover_off(fleet: Fleet, name: str, layout: Layout, observation: Obs
 
 
 def _name_leftovers(fleet: Fleet, layout: Layout, observation: Observation) -> None:
-    for host in layout.nodes:
+    for host in (node for node in layout.nodes if node in observation.hosts):
         for directory in layout.directories_on(host):
             found = observation.hosts[host].directories[directory]
             if not found.empty and not (found.mark and found.mark.id == layout.id):
@@ -73,13 +89,16 @@ def destroy_pool(fleet: Fleet, name: str, pool_name: str, purge: bool) -> None:
     observation = survey_one(fleet, name)
     if observation is None:
         return
-    pool = retired_pool(name, pool_name, standing_record(name, observation).layout)
+    layout = standing_record(name, observation).layout
+    pool = retired_pool(name, pool_name, layout)
     if not purge:
         fleet.outcome.tenant(name)["result"] = "unchanged"
         fleet.reporter.notice(f"Pool {pool_name} has no services left. --purge-data deletes its directories.")
         return
+    left = tuple(host for host in pool.hosts if host not in layout.hosts)
+    observation = _right_machines(fleet, name, layout, left, observation)
     gone = [host for host in observation.missing(pool.hosts) if host not in fleet.inventory.hosts]
-    if silent := [host for host in observation.missing(pool.hosts) if host not in gone]:
+    if silent := [h for h in observation.missing(pool.hosts) if h not in (*gone, *fleet.options.gone)]:
         report_unreachable(fleet, observation, {name: silent})
         return
     plan = plan_pool_purge(name, pool_name, observation)

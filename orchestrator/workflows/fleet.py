@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 from orchestrator.adapters.inventory import LoadedInventory, load_inventory
 from orchestrator.adapters.transport import Transport
 from orchestrator.model.cluster import ClusterPlace, service_host, tenant_of
+from orchestrator.model.deployed import Deployed
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.events import Outcome, Reporter
 from orchestrator.model.inventory import Host, Inventory
@@ -21,7 +22,7 @@ from orchestrator.model.paths import TenantPaths
 from orchestrator.model.spec import HostPattern
 from orchestrator.spec.load import load_spec
 from orchestrator.state.files import write_atomically
-from orchestrator.state.lock_file import read_lock, write_lock
+from orchestrator.state.lock_file import Lock, read_lock, update_lock
 from orchestrator.state.run_lock import sole_run
 from orchestrator.state.secret_store import SecretStore
 from orchestrator.targets.hosts import Hosts
@@ -56,14 +57,25 @@ class Fleet:
         self._open.enter_context(sole_run(self.spec.path))
 
     @cached_property
-    def lock(self) -> dict[str, Layout]:
+    def _locked(self) -> Lock:
         return read_lock(self.spec)
 
-    def save_lock(self, layouts: dict[str, Layout]) -> bool:
-        changed = layouts != self.lock
+    @property
+    def lock(self) -> dict[str, Layout]:
+        return self._locked.layouts
+
+    @property
+    def deployed(self) -> dict[str, Deployed]:
+        return self._locked.deployed
+
+    def save_lock(self, layouts: dict[str, Layout], deployed: dict[str, Deployed] | None = None) -> bool:
+        """`deployed` has only the records that are new."""
+        records = {name: each for name, each in (self.deployed | (deployed or {})).items() if name in layouts}
+        wanted = Lock(layouts, records)
+        changed = wanted != self._locked
         if changed:
-            write_lock(self.spec, layouts)
-            self.lock = layouts
+            update_lock(self.spec, self._locked, wanted)
+            self._locked = wanted
         return changed
 
     @cached_property

@@ -15,6 +15,7 @@ from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.clients import deployed_probe
 from orchestrator.workflows.steps.propose import Proposal, propose_goal
+from orchestrator.workflows.steps.save import save_rollback
 from orchestrator.workflows.steps.survey import survey_one
 from orchestrator.workflows.steps.taking_down import final_without_secrets, warn_of_survivors
 
@@ -63,8 +64,10 @@ def restart(fleet: Fleet, name: str) -> None:
 def rollback(fleet: Fleet, name: str) -> None:
     if observation := survey_one(fleet, name):
         require_state(name, observation, "active")
-        _pursue(fleet, goals.going_back(name, observation), observation)
+        goal = goals.going_back(name, observation)
+        _pursue(fleet, goal, observation)
         if not fleet.outcome.errors:
+            save_rollback(fleet, goal)
             fleet.reporter.warn(
                 "The spec is unchanged: revert it too, or the next deploy makes the change again."
             )

@@ -16,6 +16,8 @@ class Options:
     forks: int = DEFAULT_FORKS
     yes: bool = False
     allow_downtime: bool = False
+    allow_revert: bool = False
+    gone: tuple[str, ...] = ()  # hosts whose machines are gone for good
     frozen: bool = False
     batch: int | None = None
     timeout: float = DEFAULT_TIMEOUT

@@ -25,7 +25,7 @@ from ruamel.yaml import YAML
 from orchestrator.model.errors import Refusal
 from orchestrator.model.observation import Directory, HostFacts, Installed, Service
 from orchestrator.model.plan import AwaitRefill, Gate, Mend, Steer, Verify
-from tests.cases.world import FOUR, ONE, World
+from tests.cases.world import FOUR, ONE, World, blank_host
 
 EXPECTATIONS = {"changes", "steps", "uploads", "layouts", "warnings", "refused"}
 CASES = {
@@ -64,6 +64,9 @@ def happen(world, event):
         for each in ({"versions": {"s3fleet": 1}}, "deploy", {"versions": {"s3fleet": 2}}):
             happen(world, each)
         return
+    if event == "lose the identities":
+        world.deployed.clear()
+        return
     if isinstance(event, str):
         for plan in plans_for(world, event).values():
             world.carry_out(plan)
@@ -80,6 +83,13 @@ def happen(world, event):
                 build.sha256 for g in world.running("a").values() for build in [getattr(g, values)] if build
             }
             world.set_host(host, binaries=world.hosts[host].binaries - lost)
+        case ["gone"]:
+            world.gone = values
+        case ["swapped"]:
+            one, other = values
+            world.hosts[one], world.hosts[other] = world.hosts[other], world.hosts[one]
+        case ["reinstalled"]:
+            world.hosts |= {host: blank_host(f"new {host}") for host in values}
         case ["back"]:
             world.unreachable -= set(values)
         case ["blank"]:

@@ -10,6 +10,7 @@ from unittest import mock
 
 from orchestrator.engines.minio.engine import Minio
 from orchestrator.model.build import Build
+from orchestrator.model.deployed import Deployed
 from orchestrator.model.errors import refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Host, Inventory
@@ -18,6 +19,7 @@ from orchestrator.model.paths import GATEWAY, SERVER, TenantPaths
 from orchestrator.model.plan import Verify, Write
 from orchestrator.model.secrets import Authority, Keys, ServerTls, TenantSecrets
 from orchestrator.planning import goals, maintenance
+from orchestrator.planning.checks import machines
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import check_hosts
 from orchestrator.planning.checks.tenants import (
@@ -54,11 +56,16 @@ def pem(name):
     return f"-----BEGIN CERTIFICATE-----\n{name}\n-----END CERTIFICATE-----\n"
 
 
+def blank_host(machine):
+    return HostFacts(machine, "x86_64", 4, 8 * GIB, 4 * GIB, 10 * GIB, identity=machine)
+
+
 class World:
     def __init__(self, folder, tenants=None):
         self.folder, self.tenants, self.settings, self.lock = folder, {}, {}, {}
         self.addresses = {name: f"10.0.0.{number}" for number, name in enumerate(HOSTS, 1)}
-        self.hosts = {name: HostFacts(name, "x86_64", 4, 8 * GIB, 4 * GIB, 10 * GIB) for name in HOSTS}
+        self.hosts = {name: blank_host(name) for name in HOSTS}
+        self.deployed, self.gone = {}, ()
         self.unreachable, self.may_start_empty, self.warnings = set(), set(), []
         self.drained, self.starting, self.zones = set(), set(), {}
         self.versions = {"release": "old", "ca": 1, "leaf": 1, "root": 1, "caddy": "2.11.2", "s3fleet": 2}
@@ -138,8 +145,14 @@ class World:
     def plan(self, names=None, refill=False, swaps=()):
         """The checks and plans of a deploy, by tenant. `refill` makes it `heal`, or `replace-host`."""
         seen = self.observe()
-        refuse_if([fault for name in self.spec.tenants for fault in identity_faults(name, seen)])
+        faults = [fault for name in self.spec.tenants for fault in identity_faults(name, seen)]
+        for name, layout in self.lock.items():
+            faults += machines.swapped_machines(name, layout, self.deployed, seen)
+        refuse_if(faults)
         held = {name: self._held(name, seen, swaps) for name in names or self.spec.tenants}
+        for name, layout in held.items():
+            if layout and not refill:
+                refuse_if(machines.replaced_machines(name, layout, self.deployed, seen))
         instances = {
             name: self.instance(name, layout)
             for name, layout in self.lay_out(names, held).items()
@@ -184,7 +197,9 @@ class World:
             case ["stop"]:
                 return plan_stop(name, seen)
             case ["destroy" | "purge"]:
-                return plan_destroy(name, seen.newest(name).layout, seen, purge=verb == "purge")
+                layout = held_layout(name, self.lock, seen)
+                refuse_if(machines.removal_faults(name, layout, layout.hosts, self.gone, self.deployed, seen))
+                return plan_destroy(name, layout, seen, purge=verb == "purge")
             case ["purge", pool]:
                 return plan_pool_purge(name, pool, seen)
             case ["heal" | "replace-host", *hosts]:
@@ -327,6 +342,8 @@ class World:
                 if service.verified != service.active:
                     previous = None if service.previous == service.active else service.verified
                     self.set_service(host, plan.name, role, previous=previous, verified=service.active)
+        known = machines.machines_of(plan.name, layout, self.deployed, self.observe())
+        self.deployed[plan.name] = Deployed("us-east-1", "", known)
 
 
 def _as_version_1(goal, instance, trust):

@@ -19,7 +19,7 @@ def spec(request, tmp_path, monkeypatch):
 
 def check_lock_and_secrets(spec):
     layouts = {name: LAYOUTS[name] for name in TENANTS[spec.name]}
-    assert as_written(read_lock(spec), layouts) == layouts
+    assert as_written(read_lock(spec).layouts, layouts) == layouts
     store = SecretStore(spec, pytest.fail)
     secrets = {name: SECRETS[name] for name in TENANTS[spec.name]}
     assert as_written({name: store.load(name) for name in store.tenants()}, secrets) == secrets

@@ -150,7 +150,7 @@ def test_an_adopted_certificate_needs_the_same_decision(open_fleet):
     served = open_fleet(env={"MINIO_DOMAIN": D}).spec.tenants["a"]
     assert check_addressing(fleet, served, layout, KeptTls(kept)) == []
 
-    fleet.lock = {"a": replace(layout, origin=Origin("minio.service", "minio", "minio", ""))}
+    fleet.lock["a"] = replace(layout, origin=Origin("minio.service", "minio", "minio", ""))
     fleet.store.save("a", replace(SECRETS, inherited=Inheritance(SECRETS.root, tls=kept)))
     with pytest.raises(Refusal, match="covers both"):
         draft_layouts(fleet)

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from orchestrator.model.errors import Refusal
-from orchestrator.state.lock_file import lock_path, read_lock, write_lock
+from orchestrator.state.lock_file import Lock, lock_path, read_lock, update_lock, write_lock
 from tests.cases.world import FOUR, ONE, World
 
 
@@ -12,7 +12,7 @@ from tests.cases.world import FOUR, ONE, World
 def world(tmp_path):
     world = World(tmp_path, {"a": {**FOUR, "gateway": {"hosts": "edge"}}, "b": ONE})
     world.deploy()
-    write_lock(world.spec, world.lock)
+    write_lock(world.spec, Lock(world.lock, world.deployed))
     return world
 
 
@@ -20,17 +20,24 @@ def world(tmp_path):
 def test_round_trip_however_it_was_saved(world, start, newline):
     path = lock_path(world.spec)
     path.write_bytes(start + path.read_bytes().replace(b"\n", newline))
-    assert read_lock(world.spec) == world.lock
+    assert read_lock(world.spec) == Lock(world.lock, world.deployed)
 
 
 def test_the_order_of_tenants_makes_no_diff(world):
     before = lock_path(world.spec).read_bytes()
-    write_lock(world.spec, dict(reversed(world.lock.items())))
+    write_lock(world.spec, Lock(dict(reversed(world.lock.items())), world.deployed))
     assert lock_path(world.spec).read_bytes() == before
 
 
+def test_a_run_leaves_what_arrived_while_it_ran(world):
+    read = Lock({"a": world.lock["a"]})  # before b was pulled
+    moved = replace(world.lock["a"], ports={"s3": 9050})
+    update_lock(world.spec, read, Lock({"a": moved}))
+    assert read_lock(world.spec) == Lock({"a": moved, "b": world.lock["b"]}, {"b": world.deployed["b"]})
+
+
 def test_no_file_is_no_tenants(tmp_path):
-    assert read_lock(World(tmp_path).spec) == {}
+    assert read_lock(World(tmp_path).spec) == Lock()
 
 
 @pytest.mark.parametrize(
@@ -51,6 +58,7 @@ def test_no_file_is_no_tenants(tmp_path):
         ('"directories": [', '"directories": ["data",', "damaged at tenants.a.pools"),
         ('"hosts": [', '"hosts": ["twice", "twice",', "damaged at tenants.a.pools"),
         ('"former_hosts": []', r'"former_hosts": ["one\ntwo"]', "damaged at tenants.a "),
+        ('"region": "', r'"region": "one\n', "damaged at tenants.a.deployed"),
         ('"parity": 0', '"parity": 1', "damaged at tenants.b.parity"),
         ('"s3": 9001', '"s3": 90001', "damaged at tenants.a.ports"),
         ('"sha256": "', '"sha256": "../', "damaged at tenants.a.builds"),

@@ -139,7 +139,7 @@ def edited(**changes):
         (lambda content: b"<<<<<<< HEAD\n" + content + b"=======\n" + content, "merge-conflict"),
         (lambda _: vault.encrypt(b"{\nmarker", b"pass"), "invalid JSON at line 2"),
         (lambda _: vault.encrypt(b"[]", b"pass"), "no valid `version`"),
-        (edited(version=2), "upgrade s3fleet"),
+        (edited(version=3), "upgrade s3fleet"),
         (edited(tenant="globex"), "belongs to tenant globex"),
         (edited(fleet="staging"), "of fleet staging"),
         (edited(root={"access_key": "marker"}), "root.secret_key"),

@@ -21,6 +21,9 @@ app = typer.Typer()
 def deploy(
     call: Call,
     frozen: Annotated[bool, flag("--frozen", "Refuse to change the lock file or the secrets.")] = False,
+    allow_revert: Annotated[
+        bool, flag("--allow-revert", "Consent to access or expiry that a later deploy had replaced.")
+    ] = False,
     batch: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Running tenants to change at once, after the first."),
@@ -29,7 +32,8 @@ def deploy(
     """Make the hosts match the spec, then prove that S3 works."""
     from orchestrator.workflows.deploy import deploy
 
-    return run_on_fleet(call.with_options(frozen=frozen, batch=batch), deploy, show_deploy)
+    call = call.with_options(frozen=frozen, allow_revert=allow_revert, batch=batch)
+    return run_on_fleet(call, deploy, show_deploy)
 
 
 @command(
@@ -72,11 +76,15 @@ def destroy(
     purge_data: Annotated[
         bool, flag("--purge-data", "Delete its objects and secrets too, for good.")
     ] = False,
+    gone: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST", help="A machine that is gone for good; repeatable."),
+    ] = None,
 ) -> int:
     """Remove a tenant's services. Its data stays unless purged."""
     from orchestrator.workflows.destroy import destroy, destroy_pool
 
-    call = call.with_options(allow_downtime=True)
+    call = call.with_options(allow_downtime=True, gone=tuple(dict.fromkeys(gone or ())))
     if pool is not None:
         call = call.with_options(command=f"{call.options.command} --pool {pool}")
         return run_on_fleet(call, lambda fleet: destroy_pool(fleet, tenant, pool, purge_data), show_operation)

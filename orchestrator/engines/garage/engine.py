@@ -27,6 +27,7 @@ class Garage:
     health_path = liveness_path = f"{ADMIN_PATH}/health"
     idle_memory = 64 * 1024**2
     peer_ports: tuple[str, ...] = (RPC,)
+    data_variables: tuple[str, ...] = ()
     capabilities = Capabilities(
         versioning=False,
         object_lock=False,

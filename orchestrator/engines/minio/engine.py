@@ -34,6 +34,7 @@ class Minio:
     liveness_path = "/minio/health/live"
     idle_memory = 128 * 1024**2
     peer_ports: tuple[str, ...] = ()
+    data_variables: tuple[str, ...] = rules.DATA_VARIABLES
     capabilities = Capabilities(
         versioning=True,
         object_lock=True,

@@ -24,6 +24,12 @@ _MANAGED = {
     "_MINIO_API_XFF_HEADER": "remove it: behind a front, the server learns clients' addresses from there",
     "MINIO_API_ROOT_ACCESS": "remove it: probes and provisioning use the root keys",
 }
+# A KMS encrypts objects, users and settings; etcd holds the users. The name of the default key is not
+# among these, since each object names its own.
+DATA_VARIABLES = (
+    *("MINIO_KMS_SECRET_KEY", "MINIO_KMS_SECRET_KEY_FILE", "MINIO_KMS_KES_ENDPOINT"),
+    *("MINIO_KMS_SERVER", "MINIO_KMS_ENCLAVE", "MINIO_ETCD_ENDPOINTS", "MINIO_ETCD_PATH_PREFIX"),
+)
 _NOT_COMPARED = ("MINIO_CERT_PASSWD", "MINIO_SERVER_DEBUG", "MINIO_DSYNC_TRACE")
 
 

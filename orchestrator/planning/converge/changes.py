@@ -6,6 +6,7 @@ from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Change, Disruption
+from orchestrator.planning.checks.stored_data import data_variables
 from orchestrator.planning.converge import differences
 from orchestrator.planning.converge.units import Need, Unit
 from orchestrator.planning.generations import Generations, Key
@@ -32,7 +33,9 @@ def describe(
         elif need is Need.RELOAD and unit.configured and unit.configured.ports != generation.ports:
             disruption = "downtime"  # for the clients of the old port
         reversible = unit.verified is None or (
-            unit.verified.anchors == generation.anchors and bool(unit.verified.front or not generation.front)
+            unit.verified.anchors == generation.anchors
+            and bool(unit.verified.front or not generation.front)
+            and data_variables(layout, [unit.verified]).keys() >= data_variables(layout, [generation]).keys()
         )
         yield Change(host, f"{need.value} the {role}: {unit.why(generation)}", disruption, reversible)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from orchestrator.engines import engine_named
+from orchestrator.model.errors import refuse_if
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.plan import (
@@ -19,6 +20,7 @@ from orchestrator.model.plan import (
     Write,
 )
 from orchestrator.model.secrets import ServerTls
+from orchestrator.planning.checks.stored_data import data_faults
 from orchestrator.planning.converge.certificates import is_trusted, swap_certificates
 from orchestrator.planning.converge.changes import describe, diffs
 from orchestrator.planning.converge.groundwork import groundwork
@@ -31,6 +33,8 @@ from orchestrator.planning.kubernetes.drift import outdated
 
 
 def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -> TenantPlan:
+    layout, wanted = goal.record.layout, goal.generations.values()
+    refuse_if(data_faults(goal.name, layout, wanted, observation, idle))
     present = {key: wanted for key, wanted in goal.generations.items() if key[0] not in goal.absent}
     goal = replace(goal, generations=present, bridge=None if goal.absent else goal.bridge)
     draft = _Draft(goal, observation, idle)

@@ -4,7 +4,10 @@ from orchestrator.model.build import release_order
 from orchestrator.model.events import Json
 
 # Of a record. `activate` keeps the newest release, and the rest describes a host.
-_KEPT = ("layout", "epoch", "secrets_serial", "fallback", "state", "pending", "trust")
+_KEPT = (
+    *("layout", "epoch", "secrets_serial", "secrets_edition", "fallback", "state", "pending", "trust"),
+    *("exposures", "superseded", "data_variables"),
+)
 
 
 def note(manifest: Json, record: Json) -> None:

@@ -10,7 +10,7 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.inventory import Endpoint, url_host
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.clients import clients_for
-from orchestrator.workflows.steps.in_use import in_use, survey_if_unsure
+from orchestrator.workflows.steps.in_use import as_deployed
 from orchestrator.workflows.steps.outside_server import USUAL_PORTS, access_in, parse_url
 
 
@@ -25,7 +25,7 @@ def _host_header(endpoint: Endpoint, scheme: str = "https") -> str:
 
 def tenant_store(fleet: Fleet, name: str, *, writable: bool) -> Store:
     fleet.require(name)
-    served = in_use(fleet, name, survey_if_unsure(fleet, [name]))
+    served = as_deployed(fleet, name)
     clients = list(clients_for(fleet, served.layout, served.as_root).values())
     if not clients:
         raise Refusal(Problem(name, "none of its hosts is in the inventory", "put them back there"))

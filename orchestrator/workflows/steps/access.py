@@ -1,14 +1,17 @@
 """A tenant's buckets and users: compared with the spec for the plan, and set up once its servers serve."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.errors import Problem, refuse_if
-from orchestrator.model.plan import Change, TenantPlan, Verify
-from orchestrator.model.provisioning import Provisioned
+from orchestrator.model.plan import Change, Order, TenantPlan, Verify, Write
+from orchestrator.model.provisioning import Provisioned, ProvisioningPlan, RemoveUser
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
+from orchestrator.planning.exposures import reverts, with_exposures
 from orchestrator.planning.provisioning import plan_provisioning
+from orchestrator.planning.undoing_access import undoing
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.decide import Decision
@@ -44,13 +47,38 @@ def with_access_changes(
         if plan.changes:
             at_stake = tenant.buckets or tenant.users or (decision.stored and decision.stored.users)
             plan = replace(plan, changes=(*plan.changes, Change(None, _UNCOMPARED, reversible=not at_stake)))
+            plan = _with_history(fleet, plan, decision, None, None)
         return plan, str(error)
     access = plan_provisioning(tenant, secrets, live)
     refuse_if(list(access.problems))
     for warning in access.warnings:
         fleet.reporter.warn(f"{tenant.name}: {warning}")
     steps = plan.steps or ((Verify(final=True),) if access.changes else ())
-    return replace(plan, changes=plan.changes + access.changes, steps=steps), None
+    plan = replace(plan, changes=plan.changes + access.changes, steps=steps)
+    return _with_history(fleet, plan, decision, live, access), None
+
+
+def _with_history(
+    fleet: Fleet,
+    plan: TenantPlan,
+    decision: Decision,
+    live: Provisioned | None,
+    access: ProvisioningPlan | None,
+) -> TenantPlan:
+    record = with_exposures(plan.record, decision.instance.tenant, decision.instance.secrets, live)
+    returning = reverts(plan.record, record, live, access)
+    if returning:
+        fleet.reporter.warn(f"{plan.name} goes back to what a later deploy replaced: {', '.join(returning)}.")
+    orders = [order for step in plan.steps if isinstance(step, Write) for order in step.orders.values()]
+    removes = access and any(isinstance(step, RemoveUser) for step in access.steps)
+    revokes = removes or decision.instance.secrets.rotating
+    steps = plan.steps
+    if steps and (revokes or set(record.superseded) - set(plan.record.superseded)):
+        # The hosts hear of it first, or a run that is killed would leave an old checkout free to undo it.
+        hosts = [] if any(order.activate for order in orders) else record.layout.hosts
+        notes = {host: Order(note=True) for host in hosts if host not in plan.unreached}
+        steps = (*steps, Write("updating the manifests", notes)) if notes else steps
+    return replace(plan, record=record, steps=steps, reverts=returning)
 
 
 def late_access_faults(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> list[Problem]:
@@ -67,9 +95,18 @@ def late_access_faults(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> 
 
 
 def provision_access(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> None:
-    def attempt() -> None:
-        steps = plan_provisioning(tenant, secrets, _read(probe, tenant, secrets))
-        refuse_if(list(steps.problems))
-        probe.admin.provision(probe.clients[probe.nodes[0]], steps, secrets)
+    client, seen = probe.clients[probe.nodes[0]], []
 
-    probe.patiently(attempt)
+    def attempt() -> None:
+        seen.append(_read(probe, tenant, secrets))
+        steps = plan_provisioning(tenant, secrets, seen[-1])
+        refuse_if(list(steps.problems))
+        probe.admin.provision(client, steps, secrets)
+
+    try:
+        probe.patiently(attempt)
+    except ProbeError:
+        if seen:
+            with suppress(ProbeError):  # the first fault is the one to report
+                probe.admin.provision(client, undoing(seen[0], _read(probe, tenant, secrets)), secrets)
+        raise

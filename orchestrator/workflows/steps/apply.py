@@ -132,6 +132,9 @@ def _apply_batch(fleet: Fleet, writer: Writer, batch: list[Proposal]) -> dict[st
     for index, job in enumerate(jobs):
         if job.problems and verdicts[index].verified is None:
             verdicts[index] = _contain(fleet, writer, job)
+        elif job.problems and _can_be_undone(job):
+            # Its servers passed, so if they stay as they are, they count as verified.
+            verdicts[index] = _roll_back(fleet, writer, job) or verdicts[index]
     faults = writer.record(verdicts)
     for job, verdict in zip(jobs, verdicts, strict=True):
         job.problems = job.problems or faults.get(job.plan.name, [])
@@ -155,6 +158,11 @@ def _provision(proposal: Proposal) -> list[Problem]:
     return []
 
 
+def _can_be_undone(job: Job) -> bool:
+    reversible = all(change.reversible for change in job.plan.changes if change.host)
+    return job.switched and reversible and job.plan.record.layout.deployment_id is not None
+
+
 def _contain(fleet: Fleet, writer: Writer, job: Job) -> Verdict:
     """Undoes a failed change where that is safe, and in any case lets the gateways' clients go on."""
     verdict = Verdict(job.plan, "failed")
@@ -169,6 +177,7 @@ def _contain(fleet: Fleet, writer: Writer, job: Job) -> Verdict:
 
 
 def _roll_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict | None:
+    """None if it left the servers as they were."""
     name = job.plan.name
     assert job.probe is not None
     try:
@@ -176,6 +185,8 @@ def _roll_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict | None:
         if missing := observation.missing(job.plan.record.layout.hosts):
             raise Failure(Problem(name, f"{', '.join(missing)} is unreachable", "bring it back, then deploy"))
         goal = going_back(name, observation, unverified_only=True)
+        probe = replace(aimed_at(fleet, job.probe, goal), guarded=False)  # it may go back to having no front
+        undo = Job(converge(goal, observation, job.suspects | job.probe.idle_nodes()), probe)
     except FleetError as error:
         job.problems += [Problem(name, f"it was not rolled back: {p.problem}", p.fix) for p in error.problems]
         return None
@@ -184,12 +195,10 @@ def _roll_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict | None:
         return None  # it runs what it ran before, so there is nothing to undo
     fleet.reporter.step("rolling back", name)
     writer.refresh(observation)
-    probe = replace(aimed_at(fleet, job.probe, goal), guarded=False)  # it may go back to having no front
-    undo = Job(converge(goal, observation, job.suspects | job.probe.idle_nodes()), probe)
     roll_out(writer, [undo], fleet.reporter)
     if undo.problems:
         job.problems += [Problem(p.where, f"after rolling back, {p.problem}", p.fix) for p in undo.problems]
-        return None
+        return Verdict(job.plan, "failed")
     job.problems.append(
         Problem(name, "the change was rolled back, and the tenant serves", "correct the spec")
     )

@@ -9,6 +9,7 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import ServerTls, TenantSecrets
+from orchestrator.planning.checks.machines import swapped_machines
 from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, old_unit_faults, release_faults
 from orchestrator.planning.layout.lay_out import held_layout, lay_out
 from orchestrator.planning.layout.pools import kept_pools
@@ -62,6 +63,8 @@ def decide(
         with collecting(problems):
             held = held and _after_drains(fleet, name, held, observation)
         decisions.held[name] = held
+        if placed := held or fleet.lock.get(name):
+            problems += swapped_machines(name, placed, fleet.deployed, observation)
         if missing := unreachable_hosts(fleet, name, observation, following_spec=True):
             decisions.skipped[name] = missing
             if held:

@@ -3,6 +3,7 @@
 from orchestrator.model.errors import refuse_if
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import check_hosts
+from orchestrator.planning.checks.machines import replaced_machines
 from orchestrator.planning.checks.tenants import tenant_warnings, unordered_releases
 from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.targets.peer_check import check_peers
@@ -18,6 +19,10 @@ def preflight(fleet: Fleet, decisions: dict[str, Decision], everything: Decision
     untried = []
     for name, instance in instances.items():
         held, layout = held_layout(name, fleet.lock, observation), instance.layout
+        replaced = replaced_machines(name, held, fleet.deployed, observation) if held else []
+        if replaced and not everything.refill:
+            found.problems += replaced  # so what its drives hold says nothing
+            continue
         found.problems += drive_faults(
             name,
             instance.tenant.shared_drives,

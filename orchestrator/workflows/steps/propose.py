@@ -11,6 +11,7 @@ from orchestrator.model.plan import TenantPlan
 from orchestrator.planning import goals
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import port_faults
+from orchestrator.planning.checks.stored_data import data_faults
 from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import Goal
@@ -42,7 +43,9 @@ class Proposal:
 
 def plan_goal(goal: Goal, observation: Observation, probe: Probe) -> TenantPlan:
     """Whether a restart disturbs anyone depends on who serves, which is asked only when it matters."""
-    plan = converge(goal, observation)
+    layout, wanted = goal.record.layout, goal.generations.values()
+    at_stake = data_faults(goal.name, layout, wanted, observation, ())
+    plan = converge(goal, observation, probe.idle_nodes() if at_stake else ())
     if plan.disruption != "none" and (idle := probe.idle_nodes()):
         plan = converge(goal, observation, idle)
     refuse_restarts(goal, plan)

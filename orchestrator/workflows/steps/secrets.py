@@ -45,6 +45,17 @@ def stored_secrets(fleet: Fleet, name: str, observation: Observation) -> TenantS
     if ahead := [host for host, found in installed.items() if found.secrets_serial > stored.serial]:
         problem = f"it is older than the secrets that {ahead[0]} was last given, and would undo a rotation"
         raise Refusal(Problem(path, problem, "get the newest copy, for example with `git pull`"))
+    lineage = ("", *stored.lineage)
+    if forked := [host for host, found in installed.items() if found.secrets_edition not in lineage]:
+        problem = (
+            f"it has diverged from the secrets that {forked[0]} was last given: "
+            "each was edited in another checkout, and this one may hold revoked keys"
+        )
+        fix = (
+            "replace this file with the one from the checkout that deployed last, merge the specs, "
+            "and run `s3fleet lock`; users that were added here get new keys"
+        )
+        raise Refusal(Problem(path, problem, fix))
     return stored
 
 
@@ -85,7 +96,9 @@ def wanted_secrets(
         served = as_served(stored, tenant.name, observation)
         _check_new_root(tenant, wanted.root, served, observation)
         wanted = replace(wanted, previous_root=served.root)
-    return replace(wanted, serial=base.serial + 1) if stored and wanted != stored else wanted
+    if stored and wanted != stored:
+        return replace(wanted, serial=stored.serial + 1, editions=(*stored.lineage, generate.new_edition()))
+    return wanted
 
 
 def _outgrown_certificate(

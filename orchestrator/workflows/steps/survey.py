@@ -7,6 +7,7 @@ from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.units import plural
+from orchestrator.planning.checks.machines import swapped_machines
 from orchestrator.planning.checks.tenants import renamed_hosts
 from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.wording import listed
@@ -69,7 +70,8 @@ class _Survey:
         self.unreachable.update(answers.problems)
         if not searching:
             fatal = _ALWAYS_FATAL + (_FATAL_IF_STRICT if self.strict else ())
-            refuse_if([answers.problems[host] for host, kind in answers.kinds.items() if kind in fatal])
+            kinds_of = {h: kind for h, kind in answers.kinds.items() if h not in self.fleet.options.gone}
+            refuse_if([answers.problems[host] for host, kind in kinds_of.items() if kind in fatal])
 
 
 def survey(
@@ -87,7 +89,8 @@ def survey(
 
     # Secrets without a lock entry: the tenant may be deployed on a host that the spec no longer names.
     seen = found.observation.tenants
-    if any(name not in fleet.lock and name not in seen and fleet.store.has(name) for name in names):
+    unplaced = any(name not in fleet.lock and name not in seen and fleet.store.has(name) for name in names)
+    if unplaced or fleet.options.gone:  # and a machine that is said to be gone may have another name now
         found.visit({host: set() for host in fleet.inventory.names}, searching=True)
 
     observation = found.observation
@@ -150,8 +153,13 @@ def survey_one(fleet: Fleet, name: str, giving_back: bool = False) -> Observatio
     observation = survey_for_change(fleet, [name])
     newest = observation.newest(name)
     in_any_case = giving_back and newest and newest.layout.awaits_takeover  # a dead host must not trap it
-    if not in_any_case and (missing := unreachable_hosts(fleet, name, observation, following_spec=False)):
+    missing = unreachable_hosts(fleet, name, observation, following_spec=False)
+    if not in_any_case and (missing := [host for host in missing if host not in fleet.options.gone]):
         report_unreachable(fleet, observation, {name: missing})
+        if giving_back:
+            fleet.reporter.notice("If a machine is gone for good, `--gone HOST` goes ahead without it.")
         return None
     refuse_if(renamed_hosts(name, observation))
+    if not giving_back and (layout := layout_of(fleet, name, observation)):  # `destroy` checks more
+        refuse_if(swapped_machines(name, layout, fleet.deployed, observation))
     return observation

@@ -6,6 +6,7 @@ import os
 import subprocess
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from .files import digest
@@ -41,6 +42,15 @@ def identity() -> str:
     """Differs between machines, cloned ones too, and after a reboot."""
     parts = map(_text, ("/etc/machine-id", "/proc/sys/kernel/random/boot_id"))
     return digest("".join(parts))[:16]
+
+
+def lasting_identity(root: str) -> str:
+    """The same until a reinstall. A local fleet's machine is its `root` folder."""
+    parts = [root]
+    for path in ("/etc/machine-id", "/sys/class/dmi/id/product_uuid"):  # clones differ only in the second
+        with suppress(OSError):
+            parts.append(Path(path).read_text().strip())
+    return digest("\0".join(parts))[:16]
 
 
 def listeners(process: Path) -> Iterator[tuple[int, str]]:

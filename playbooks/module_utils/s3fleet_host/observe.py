@@ -93,6 +93,7 @@ def observe(site: Site, request: Json) -> Json:
             directories[directory] = drives.inspect(site, directory, mounts, {}, None)
         return {
             **machine.facts(),
+            "identity": machine.lasting_identity(site.root),
             "clock": clock,
             "lease": lease.current(site),
             "binaries": binaries.present(site),
