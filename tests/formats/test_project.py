@@ -1,7 +1,10 @@
 """The spec, lock file and secrets of version 1 open whole."""
 
+from dataclasses import replace
+
 import pytest
 
+from orchestrator.model.secrets import Keys
 from orchestrator.spec.load import load_spec
 from orchestrator.state.lock_file import read_lock, write_lock
 from orchestrator.state.secret_store import SecretStore
@@ -125,3 +128,10 @@ def test_each_spec_key_keeps_its_meaning(tmp_path):
         "tenants": {"initech": initech, "legacy": legacy, "umbrella": umbrella, "hooli": hooli},
     }
     assert as_written(spec, expected) == expected
+
+
+def test_secrets_that_version_1_edited_apart_are_told_apart(spec):
+    store = SecretStore(spec, pytest.fail)
+    secrets = store.load(store.tenants()[0])
+    forks = [replace(secrets, users={"app": Keys(name, "secret")}) for name in ("one", "other", "one")]
+    assert forks[1].edition != forks[0].edition == forks[2].edition
