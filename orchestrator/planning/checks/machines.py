@@ -88,7 +88,7 @@ def removal_faults(
         if host not in hosts:
             problem = f"{host} is not one of its hosts"
             problems.append(Problem(name, problem, f"they are {', '.join(hosts)}"))
-        elif host in observation.hosts and _holds(observation.hosts[host], layout):
+        elif host in observation.unread or (host in observation.hosts and host not in bare):
             problem = "it is not gone: it answers, and has the tenant"
             problems.append(Problem(f"{name} on {host}", problem, f"leave out `--gone {host}`"))
     for host, identity in bare.items():
