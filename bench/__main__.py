@@ -8,14 +8,15 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 from bench import report, trials
-from bench.rows import ROWS, Trial
+from bench.rows import ROWS, THROUGHPUT, Trial
 from bench.running import ROOT, Figures, Invalid, Programs, output
 
-_MINIO, _MC = "2025.01.20", "2025.08.13"
+_MINIO, _MC, _CADDY = "2025.01.20", "2025.08.13", "2.11.2"
 _NAMES = list(dict.fromkeys(row.name for row in ROWS))
 _COMPILE = """
 import compileall, sys, orchestrator, orchestrator.resources
@@ -71,13 +72,14 @@ def _prepared(programs: Programs, wanted: Collection[Trial]) -> Programs:
     """With every download and compilation done."""
     others = filter(None, [ROOT / "bench", programs.mitogen])
     output([programs.python, "-I", "-c", _COMPILE, *others])
-    if not any(map(trials.needs_lab, wanted)):
+    on_lab = any(map(trials.needs_lab, wanted))
+    if not on_lab and THROUGHPUT not in wanted:
         return programs
-    if os.geteuid():
-        sys.exit("bench: the lab needs root; the rows help, scale and migration do not")
+    if on_lab and os.geteuid():
+        sys.exit("bench: the lab needs root; the rows help, scale, throughput and migration do not")
     minio = _download("minio-server", "minio", _MINIO)
     mc = _download("minio-client", "mc", _MC) if programs.peer else ""
-    return Programs(programs.s3fleet, minio, mc, programs.peer, programs.mitogen)
+    return replace(programs, minio=minio, mc=mc, caddy=_download("caddy", "caddy", _CADDY))
 
 
 def main() -> int:

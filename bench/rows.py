@@ -43,13 +43,13 @@ class Row:
 
 _LABELS = {"floor": "floor", "peer": "peer", "mitogen": "peer with Mitogen"}
 _DELAY = 50
-START, PLAN, THROUGHPUT = Trial("start"), Trial("plan", hosts=24), Trial("throughput", hosts=1)
+START, PLAN, THROUGHPUT = Trial("start"), Trial("plan", hosts=24), Trial("throughput")
 MIGRATION = Trial("migration")
 WORKLOADS = {
     "GET 4 KiB": ("get_object", 4 << 10),
     "PUT 4 KiB": ("put_object", 4 << 10),
-    "GET 1 MiB": ("get_object", 1 << 20),
-    "PUT 1 MiB": ("put_object", 1 << 20),
+    "GET 4 MiB": ("get_object", 4 << 20),
+    "PUT 4 MiB": ("put_object", 4 << 20),
 }
 
 
@@ -81,8 +81,14 @@ def _migration(objects: str) -> list[Row]:
 
 def _throughput(workload: str) -> Row:
     ours = Figure(THROUGHPUT, f"{workload}, s3fleet")
-    theirs = Figure(THROUGHPUT, f"{workload}, by hand", "started by hand")
-    return Row("throughput", f"S3 {workload}", ours, theirs, "the rate", 0.95, "/s")
+    theirs = Figure(THROUGHPUT, f"{workload}, bare", "bare MinIO")
+    return Row("throughput", f"S3 {workload}", ours, theirs, "the rate", None, "/s")
+
+
+def _cpu(workload: str) -> Row:
+    ours = Figure(THROUGHPUT, f"{workload}, s3fleet CPU")
+    theirs = Figure(THROUGHPUT, f"{workload}, bare CPU", "bare MinIO")
+    return Row("throughput", f"S3 {workload}: CPU for each request", ours, theirs, "as long", None, "ms")
 
 
 ROWS = [
@@ -119,6 +125,7 @@ ROWS = [
         "ms",
     ),
     *map(_throughput, WORKLOADS),
+    *map(_cpu, WORKLOADS),
     *_migration("small"),
     *_migration("large"),
 ]

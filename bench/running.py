@@ -27,6 +27,7 @@ class Programs:
     mc: str = ""
     peer: str = ""
     mitogen: str = ""
+    caddy: str = ""
 
     @property
     def python(self) -> str:

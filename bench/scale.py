@@ -22,6 +22,8 @@ name: scale
 inventory: hosts.ini
 defaults:
   binary: {path: ./minio}
+tools:
+  caddy: {path: ./caddy}
 tenants:
 """
 _TENANT = """\
@@ -66,8 +68,9 @@ def write_fleet(folder: Path, tenants: int, hosts: int) -> None:
         lines.append(f"node{number} ansible_host=127.1.{number // 250}.{number % 250 + 1}")
     (folder / "hosts.ini").write_text("\n".join(lines) + "\n")
     (folder / "fleet.yml").write_text(_HEAD + "".join(_tenant(n, hosts) for n in range(tenants)))
-    (folder / "minio").write_text("#!/bin/sh\n")  # pinned, never started
-    (folder / "minio").chmod(0o755)
+    for program in ("minio", "caddy"):
+        (folder / program).write_text(f"#!/bin/sh\n# {program}\n")  # pinned, never started
+        (folder / program).chmod(0o755)
 
 
 def _run(folder: Path, *arguments: str) -> dict[str, float]:

@@ -76,6 +76,7 @@ class S3fleet(Side):
             "name": "bench",
             "inventory": "hosts.ini",
             "defaults": {"binary": {"path": self.programs.minio}},
+            "tools": {"caddy": {"path": self.programs.caddy}},
             "tenants": self.tenants,
         }
         if not (self.folder / "fleet.yml").exists():

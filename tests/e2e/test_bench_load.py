@@ -18,7 +18,9 @@ def test_requests_count_only_while_they_succeed(tmp_path):
         s3 = node.client()
 
         with Load(node, "put_object", 100_000) as load:
-            load.burst(0)  # one request on each connection
+            for number in range(16):
+                s3.delete_object(Bucket=serving.BUCKET, Key=f"put_object/100000/{number}")
+            assert load.burst(0).answered == 8  # one request on each connection
         written = s3.list_objects_v2(Bucket=serving.BUCKET, Prefix="put_object/")["Contents"]
         assert [entry["Size"] for entry in written] == [100_000] * 8
 

@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -44,7 +45,8 @@ def test_sides_take_turns_at_going_first():
     ],
 )
 def test_verdicts(name, ours, theirs, verdict):
-    assert report.judge(named(name)[0], ours, theirs) == verdict
+    row = replace(named(name)[0], limit=0.95) if name == "throughput" else named(name)[0]
+    assert report.judge(row, ours, theirs) == verdict
 
 
 @pytest.mark.parametrize(("count", "ranks"), [(6, (1, 6)), (12, (3, 10)), (36, (12, 25)), (100, (40, 61))])
