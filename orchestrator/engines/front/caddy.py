@@ -89,6 +89,8 @@ def _keeping_metadata_names(proxy: Json) -> Json:
     output is never sent, and the handler of that error streams the real reply without the respelt names.
     """
     template: list[Json] = [
+        # The path names the template, and a % in that name would garble the error's text.
+        {"handler": "rewrite", "uri": "/"},
         {"handler": "copy_response_headers"},
         {"handler": "rewrite", "uri": "/"},  # the path names the template, and a % in it garbles the error
         {"handler": "templates", "mime_types": [""]},
