@@ -33,6 +33,7 @@ class Reading:
     report: ServerReport | None = None
     fault: str | None = None
     write_fault: str | None = None  # why a write failed, if one was tried
+    warnings: tuple[str, ...] = ()  # about the whole tenant, so only one node is asked
 
 
 @dataclass(frozen=True)

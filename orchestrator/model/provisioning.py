@@ -112,6 +112,7 @@ class Provisioned:
     retired: tuple[RetiredPolicy, ...] = ()
     # Among them is every other bucket that has s3fleet's rule or statement. Only those two are read.
     undeclared: Mapping[str, LiveBucket] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()  # about what others have made on the server
 
 
 @dataclass(frozen=True)

@@ -71,8 +71,8 @@ def plan_provisioning(tenant: Tenant, secrets: TenantSecrets, live: Provisioned 
     return ProvisioningPlan(
         changes=tuple(change for change, _ in edits),
         steps=steps,
-        problems=(*_lock_problems(tenant, live), *_policy_problems(tenant)),
-        warnings=tuple(_warnings(steps, live, can)),
+        problems=tuple(_lock_problems(tenant, live)),
+        warnings=(*live.warnings, *_warnings(steps, live, can)),
     )
 
 
@@ -201,16 +201,6 @@ def _lock_problems(tenant: Tenant, live: Provisioned) -> Iterator[Problem]:
             problem = f"bucket {name} exists without object lock, which can only be set on a new bucket"
             yield Problem(
                 where, problem, "declare a new bucket with `object_lock: true` and copy the objects"
-            )
-
-
-def _policy_problems(tenant: Tenant) -> Iterator[Problem]:
-    for label, user in sorted(tenant.users.items()):
-        if any(key.lower() == "notaction" for each in user_policy(user)["Statement"] for key in each):
-            yield Problem(
-                tenant.where("users", label, "policy"),
-                "MinIO stores a policy that has `NotAction`, and then cannot list any policy",
-                "name the actions under `Action`",
             )
 
 

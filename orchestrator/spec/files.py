@@ -23,7 +23,7 @@ CONTROL = re.compile(
     rf"(?<=[\x00-\ufdef{_PLANE_ENDS}])"  # as one class, it would be searched many times more slowly
 )
 _POLICY_KEYS = ("Version", "Id", "Statement")
-_STATEMENT_KEYS = ("Sid", "Effect", "Action", "NotAction", "Resource", "NotResource", "Condition")
+_STATEMENT_KEYS = ("Sid", "Effect", "Action", "Resource", "NotResource", "Condition")
 
 _Read = TypeVar("_Read")
 
@@ -154,6 +154,9 @@ def _check_policy_keywords(policy: dict[str, Any], statements: list[dict[str, An
         if statement.get("Effect") not in ("Allow", "Deny"):
             fix = 'write "Effect": "Allow" or "Effect": "Deny"'
             raise Invalid(f"statement {number} of {name} has no valid `Effect`", fix)
+        if "NotAction" in statement:
+            problem = f"statement {number} of {name} has `NotAction`, which MinIO stores but cannot read back"
+            raise Invalid(problem, "name the actions under `Action`")
         _check_keys(statement, _STATEMENT_KEYS, f"statement {number} of {name}")
 
 

@@ -94,6 +94,13 @@ def _examine(
     writers = [key for key in probe.nodes if doubtful and readings[key].service == "read-write"]
     for key, fault in probe.faults(writers, round_trip).items():
         readings[key] = replace(readings[key], write_fault=fault)
+    serving = [key for key in probe.nodes if readings[key].report and readings[key].service == "read-write"]
+    for key in serving[:1]:
+        try:
+            warnings = probe.admin.warnings(probe.clients[key])
+        except ProbeError as error:
+            warnings = (str(error),)
+        readings[key] = replace(readings[key], warnings=warnings)
     return readings, doubtful
 
 
@@ -145,6 +152,7 @@ def _report(fleet: Fleet, name: str, observation: Observation, readings: Reading
         entry.update(summary(layout), **urls(layout, fleet.inventory), **assessment)
         entry["certificate_expires"] = first_end and first_end.strftime(_TIME)
     entry["warnings"] += dict.fromkeys(_warnings(fleet, name, observation, probed=bool(readings)))
+    entry["warnings"] += [f"{name}: {each}." for reading in readings.values() for each in reading.warnings]
     for warning in entry["warnings"]:
         fleet.reporter.warn(warning)
     if entry["state"] == "not-deployed":

@@ -120,13 +120,6 @@ def test_object_lock_cannot_change(locked):
     assert [problem.where for problem in planned.problems] == ["tenants.acme.buckets.b.object_lock"]
 
 
-def test_a_policy_with_not_action_is_refused():
-    user = UserSpec(policy={"Statement": [{"Effect": "Deny", "NotAction": "s3:GetObject"}]})
-    assert [each.where for each in plan(tenant(users={"app": user})).problems] == [
-        "tenants.acme.users.app.policy"
-    ]
-
-
 @pytest.mark.parametrize(
     ("live", "retired", "expected"),
     [

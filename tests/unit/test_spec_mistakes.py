@@ -233,6 +233,7 @@ def test_a_missing_spec_points_to_init():
         (b'{"Version": "17.10.2012", "Statement": [{"Effect": "Deny"}]}', "unknown `Version`"),
         (b'{"Statement": [{"Effect": "Allow", "Condtion": {}}]}', "unknown key `Condtion`"),
         (b'{"Statement": [{"Effect": "Allow"}], "Statements": []}', "unknown key `Statements`"),
+        (b'{"Statement": [{"Effect": "Deny", "NotAction": "s3:GetObject"}]}', "has `NotAction`"),
         (b"[]", "no `Statement`"),
         (b'{"Statement": [{"Effect": "Deny", "Effect": "Allow"}]}', "`Effect` twice"),
         (b'{"Statement": [{"a": NaN}]}', "out of range"),

@@ -55,6 +55,9 @@ class Admin(Protocol):
     def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
         """The buckets and users that are declared, or that bear s3fleet's marks. Writes nothing."""
 
+    def warnings(self, client: Client) -> tuple[str, ...]:
+        """About what others have made on the server, where that harms it."""
+
     def provision(self, client: Client, plan: ProvisioningPlan, secrets: TenantSecrets) -> None:
         """Carries out the plan's steps. After an interruption, the same plan or a new one finishes."""
 

@@ -17,6 +17,7 @@ CONDITION_HEADERS = (
 )  # fmt: skip
 _LONGEST_BODY = 2 << 20  # a bulk delete names at most 1,000 keys of 1,024 bytes
 _FORM = {"header_regexp": {"Content-Type": {"pattern": "(?i)x-www-form-urlencoded"}}}
+_NEW_POLICY = {"method": ["PUT"], "vars": {"{http.request.uri.path}": ["/minio/admin/v3/add-canned-policy"]}}
 _GROUP = "guard"  # only the first route of a group that matches is taken
 
 
@@ -33,7 +34,11 @@ def routes() -> list[dict[str, Any]]:
         {"group": _GROUP, "match": [_between_nodes()], "handle": [_headers(set={"Host": ["localhost"]})]},
         {
             "group": _GROUP,
-            "match": [{"method": ["POST"], **query_names("delete")}, {"method": ["POST"], **_FORM}],
+            "match": [
+                {"method": ["POST"], **query_names("delete")},
+                {"method": ["POST"], **_FORM},
+                _NEW_POLICY,
+            ],
             "handle": [{"handler": "request_body", "max_size": _LONGEST_BODY}, ask_checker(with_body=True)],
         },
         {"group": _GROUP, "handle": [ask_checker()]},

@@ -34,6 +34,7 @@ _SHADOW_PREFIXES = (
     "x-minio-replication-",
 )
 _OBJECT_SETTINGS = ("acl", "legal-hold", "retention", "tagging")
+_NOT_ACTION = re.compile(rb'"NotAction"\s*:', re.IGNORECASE)
 _READ_MULTIPLE = re.compile("/minio/storage/.*/rmpl", re.DOTALL)
 
 
@@ -167,6 +168,16 @@ def check_identity_token(request: Request) -> None:
     for token in filter(None, tokens):
         if str(decode_json(token.partition(".")[0]).get("alg", "HS")).upper().startswith("HS"):
             raise Refused("AccessDenied", "The identity token must be a JWT signed with a private key.")
+
+
+def check_new_policy(request: Request) -> None:
+    """MinIO would store it, and from then on fail to list its policies and to export its keys."""
+    is_new_policy = (request.method, request.path) == ("PUT", "/minio/admin/v3/add-canned-policy")
+    if is_new_policy and _NOT_ACTION.search(request.body()):
+        raise Refused(
+            "MalformedPolicy",
+            "MinIO cannot read back a policy with NotAction. Name the actions under Action.",
+        )
 
 
 def decode_json(encoded: str) -> dict[str, Any]:

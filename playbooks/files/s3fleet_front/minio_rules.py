@@ -42,6 +42,7 @@ class MinioRules:
         forms.check_internode_read(request)
         forms.check_bulk_delete(request)
         forms.check_identity_token(request)
+        forms.check_new_policy(request)
         # Without any credentials MinIO has nobody to mistake the caller for.
         if UNSIGNED_TRAILER in request.header("x-amz-content-sha256").upper() and (
             "authorization" in request.headers

@@ -135,6 +135,9 @@ class GarageAdmin:
     def end_rebalance(self, client: Client) -> None:
         self._rebalancing = False
 
+    def warnings(self, client: Client) -> tuple[str, ...]:
+        return ()
+
     def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
         with client.attempt("buckets and users"):
             return access.read(client, tenant, secrets)

@@ -62,7 +62,11 @@ class MinioAdmin:
             current, retired = users.read(client, tenant, secrets)
         with client.attempt("undeclared buckets", ADMIN_TIMEOUT):
             undeclared = buckets.read_undeclared(client, tenant.buckets)
-        return Provisioned(live, current, retired, undeclared)
+        return Provisioned(live, current, retired, undeclared, self.warnings(client))
+
+    def warnings(self, client: Client) -> tuple[str, ...]:
+        with client.attempt("policies", ADMIN_TIMEOUT):
+            return users.policy_warnings(client)
 
     def provision(self, client: Client, plan: ProvisioningPlan, secrets: TenantSecrets) -> None:
         for step in plan.steps:

@@ -67,6 +67,32 @@ def _policies(client: Client, wanted: set[str]) -> dict[str, Document]:
     return policies
 
 
+def policy_warnings(client: Client) -> tuple[str, ...]:
+    try:
+        call(client, "GET", "list-canned-policies", {})
+    except ProbeError as error:
+        if error.code != "InternalError":
+            raise
+    else:
+        return ()
+    with _encrypted_call:
+        attached = json.loads(sdk(client).get_policy_entities([], [], [])).get("policyMappings") or ()
+    names = sorted(each["policy"] for each in attached if _is_unreadable(client, each["policy"]))
+    which = f"policy {', '.join(names)}" if names else "a policy that is attached to nobody"
+    return (
+        f"MinIO cannot read {which}, as happens with `NotAction`. Users' uploads can fail, and a restart "
+        "makes it worse. Rewrite it with `Action`, or remove it",
+    )
+
+
+def _is_unreadable(client: Client, policy: str) -> bool:
+    try:
+        sdk(client).policy_info(policy)
+    except ProbeError as error:
+        return error.code == "InternalError"
+    return False
+
+
 def _read_user(client: Client, keys: Keys, policy: Document | None) -> LiveUser:
     login: Literal["works", "disabled", "other-secret"] = "works"
     try:
