@@ -24,6 +24,7 @@ class Engine:
         self.checks_uploads = lambda: later_build
         self.may_replicate = lambda *_: False
         self.has_object_lock = lambda bucket: bucket == "vault"
+        self.has_default_retention = lambda _: False
 
     def accepts(self, access_key, secret):
         if "accepts" in self.failing:
