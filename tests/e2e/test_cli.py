@@ -105,6 +105,10 @@ def test_validate_and_render_connect_to_nothing_and_mask_secrets(tmp_path):
     assert found["tenants"]["acme"]["pools"] == {"main": pool}
     text = "".join((tmp_path / path).read_text() for path in rendered["tenants"]["acme"]["files"])
     assert "TOKEN='<secret>'" in text and "PLAIN='shown'" in text and "marker-0123" not in text
+    private = [
+        p for p in (tmp_path / "review").rglob("*") if p.name in ("proxy-token", "engine-name", "private.key")
+    ]
+    assert [path.read_text() for path in private] == ["<secret>\n"] * 4
 
 
 def test_plan_writes_nothing_and_warns_once(project):
