@@ -54,7 +54,7 @@ class Cache:
 
     def _identify(self, path: Path) -> Build:
         started, before = time.time_ns(), stamp(path)
-        name = f"files/{before[0]}-{before[1]}"
+        name = f"files-2/{before[0]}-{before[1]}"  # the number grows when `identify` learns more
         note = self.read_note(name)
         if note.get("stamp") == list(before):
             with contextlib.suppress(KeyError, TypeError):
