@@ -7,6 +7,7 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY
 from orchestrator.model.plan import Change, Gate, Order, Steer, Step, TenantPlan, Verify, Write
+from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.goals import Goal, as_deployed, refilling
 from orchestrator.planning.records import standing_record
 
@@ -65,10 +66,13 @@ def plan_taking_out(name: str, host: str, observation: Observation, risk: str | 
     return _plan(name, observation, Change(host, what, "rolling"), *steps, Verify(final=True, without=host))
 
 
-def returning(name: str, host: str, observation: Observation) -> Goal | None:
+def returning(name: str, host: str, observation: Observation, accepts_holes: bool = False) -> Goal | None:
     """Starts and heals the host, even with others away. None where that is for `start` or `deploy` to do."""
     found = observation.members(name).get(host)
     if observation.state(name) != "active" or not (found and found.services):
+        return None
+    serves = any(each.server and each.server.pid for each in observation.members(name).values())
+    if lacks_front(name, observation) and not (serves or accepts_holes):
         return None
     try:
         goal = as_deployed(name, observation)

@@ -119,7 +119,7 @@ def end(fleet: Fleet, host: str) -> None:
         found = observation.installed(name)[host]
         if not (found.maintenance or found.pending):  # pending: an earlier --end was cut short
             return None
-        goal = returning(name, host, observation)
+        goal = returning(name, host, observation, name in fleet.accepting_holes)
         if goal and not required_secrets(fleet, name, observation).rotating:
             proposal = propose_goal(fleet, goal, observation)
         elif found.maintenance:

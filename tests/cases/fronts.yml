@@ -45,6 +45,19 @@ an earlier gateway is replaced before it must hold requests:
   given: [deployed by version 1]
   steps: stage edge+n1; restart edge, hold, restart n1, verify, release, prove
 
+an earlier gateway gets a new CA's certificate as the nodes restart:
+  tenants: {a: {like: four, hosts: [n1, n2], drives: "/d{1...2}", gateway: {hosts: edge}}}
+  given: [deployed by version 1, versions: {ca: 2}]
+  steps: >-
+    stage edge+n1+n2; restart edge, hold, tls n1+n2+edge; restart n1+n2; reload n1+n2+edge,
+    verify, release, prove, mend
+
+a server without a front stays down when its maintenance ends:
+  tenants: *one
+  given: [deployed by version 1, begin a n1]
+  run: end a n1
+  changes: ["a n1 none: end its maintenance; it stays down until `s3fleet deploy -t a`"]
+
 an earlier gateway that moves does not stop the deploy:
   tenants: *gated
   given: [deployed by version 1, edit: {a: {gateway: {hosts: edge2}}}]

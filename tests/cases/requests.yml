@@ -37,6 +37,9 @@ unsigned headers:
   - {send: "PUT /b?policy&X-Amz-Credential=a&X-Amz-SignedHeaders=host", added: {x-amz-content-sha256: ab}, gets: AccessDenied}
 
 condition keys:
+  - {send: "POST /?Action=AssumeRoleWithLDAPIdentity&DurationSeconds=900", gets: pass}
+  - {send: "POST /?Action=AssumeRoleWithLDAPIdentity&DurationSeconds=900&DurationSeconds=1", gets: AccessDenied}
+  - {send: "GET /b/k?Action=AssumeRole&DurationSeconds=900", gets: AccessDenied}
   - {send: "GET /b/k?SourceIp=10.0.0.1", gets: AccessDenied}
   - {send: "GET /b/k?Securetransport=true", gets: AccessDenied}
   - {send: "GET /b/k?versionId=+v", gets: InvalidArgument}

@@ -6,7 +6,7 @@ import os
 import signal
 import ssl
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,6 +16,7 @@ from orchestrator.engines.minio.private_listener import ADDRESS
 from tests import wrong_secret
 from tests.driver import LocalProject, s3_client
 from tests.lab.project import eventually, repeating, served_certificate
+from tests.s3_site import Site
 
 NEAR = "127.0.0.9"
 ONLY_FROM_NEAR = {
@@ -52,7 +53,11 @@ def connect(project, port, source="127.0.0.1"):
 
 def children(pid):
     pids = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return {Path(f"/proc/{child}/comm").read_text().strip(): int(child) for child in pids}
+    found = {}
+    for child in pids:
+        with suppress(OSError):  # it has just ended
+            found[Path(f"/proc/{child}/comm").read_text().strip()] = int(child)
+    return found
 
 
 def test_no_port_takes_a_wrong_secret_and_the_servers_own_take_no_request(project):
@@ -102,6 +107,26 @@ def test_a_new_certificate_fails_no_upload_and_restarts_no_server(project):
         project.run("rotate", "acme", "--certs", "--yes")
     assert list(statuses) == [200] and certificate() != old
     assert children(project.pid("acme"))["minio"] == server
+
+
+def test_a_reload_that_fails_leaves_the_front_serving(project):
+    key = project.root / "etc/s3fleet/test/acme/tls/current/private.key"
+    outcomes, sound = project.root / "run/s3fleet/test.acme/reloads", key.read_bytes()
+    key.write_text("damaged")
+    try:
+        os.kill(project.pid("acme"), signal.SIGHUP)
+        eventually(lambda: outcomes.read_text().endswith("!"))
+    finally:
+        key.write_bytes(sound)
+    for _ in range(5):  # each on a new connection
+        assert s3_client(project.keys).get_object(Bucket="files", Key="k")["Body"].read() == b"kept"
+
+
+def test_a_restart_that_the_admin_api_asks_for_starts_server_and_front_anew(project):
+    before = children(launcher := project.pid("acme"))
+    Site(project.keys, project.folder).mc("admin", "service", "restart", "it")
+    eventually(lambda: all(children(launcher).get(name) not in (None, pid) for name, pid in before.items()))
+    assert project.deploy().changes("acme") == []
 
 
 def test_the_server_does_not_outlive_its_front(project):

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import tracemalloc
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -91,6 +92,25 @@ def test_what_botocore_signs_passes_and_no_single_change_does(key, query, metada
         *(ask(changes={name: None}) for name in covered - {"authorization"}),
     ]
     assert not {"pass", "InternalError"} & set(verdicts)
+
+
+@pytest.mark.parametrize(
+    ("target", "content_type", "piece", "code"),
+    [
+        ("/b?delete", "text/xml", b"<a>", "MalformedXML"),
+        ("/b?delete", "text/xml", b"<Key>k</Key>", "MalformedXML"),
+        ("/", "application/x-www-form-urlencoded", b"a=1&", "InvalidArgument"),
+    ],
+)
+def test_a_body_of_very_many_parts_is_refused_before_it_costs_much_memory(target, content_type, piece, code):
+    body = b"<Delete>" + piece * (2_000_000 // len(piece)) + b"</Delete>"
+    head, check = subrequest("POST", target, [("Content-Type", content_type)], body), rules()
+    tracemalloc.start()
+    try:
+        assert verdict(head, check) == code
+        assert tracemalloc.get_traced_memory()[1] < 12 * len(body)
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("minutes", [-16, -14, 14, 16])

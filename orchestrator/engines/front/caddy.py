@@ -121,6 +121,8 @@ def server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
         # One certificate, whichever name the client asks for.
         "tls_connection_policies": [{"certificate_selection": {"any_tag": ["tenant"]}}],
         "read_header_timeout": "1m",
+        # Caddy has no limit for a pause within a body, so this is time enough for 5 GiB on a slow line.
+        "read_timeout": "6h",
         "idle_timeout": "2m",
         "routes": [route(closing, match=[retired]), *routes],
         "errors": {"routes": [route(UNAVAILABLE)]},

@@ -156,7 +156,7 @@ def _server(
 ) -> Process:
     """All but where its executable and its drives are."""
     layout, root, origin = instance.layout, instance.secrets.root, instance.layout.origin
-    env = _environment(instance, build, IDLE_MEMORY if listen == ADDRESS else 0)
+    env = _environment(instance, build, guarded=listen == ADDRESS)
     command = [
         "server",
         "--quiet",
@@ -211,7 +211,7 @@ def _drives(instance: Instance, pool: Pool) -> list[str]:
     return [instance.endpoint(host).url + quote(path) for host in pool.hosts for path in pool.directories]
 
 
-def _environment(instance: Instance, build: Build, front_memory: int) -> dict[str, EnvValue]:
+def _environment(instance: Instance, build: Build, guarded: bool) -> dict[str, EnvValue]:
     tenant, layout = instance.tenant, instance.layout
     plain = {
         "MINIO_BROWSER": "on" if "console" in layout.ports else "off",
@@ -229,9 +229,14 @@ def _environment(instance: Instance, build: Build, front_memory: int) -> dict[st
             del plain["MINIO_SITE_REGION"]
     if tenant.limits.memory:
         # Below the hard limit, so that Go collects garbage before the kernel kills.
-        plain["GOMEMLIMIT"] = str((tenant.limits.memory - front_memory) * 9 // 10)
+        plain["GOMEMLIMIT"] = str((tenant.limits.memory - IDLE_MEMORY * guarded) * 9 // 10)
     if tenant.limits.cpu:
         plain["GOMAXPROCS"] = str(math.ceil(tenant.limits.cpu))
+    single_sign_on = any(name.startswith("MINIO_IDENTITY_OPENID_") for name in tenant.env)
+    if guarded and single_sign_on and "console" in layout.ports:
+        # Otherwise the identity provider would send browsers back to the console's private address.
+        console = replace(instance.endpoint(layout.nodes[0]), port=layout.ports["console"])
+        plain["MINIO_BROWSER_REDIRECT_URL"] = console.url
     env = {name: EnvValue(text) for name, text in plain.items()} | dict(tenant.env)
     if tenant.domain:
         env[DOMAINS_VARIABLE] = EnvValue(",".join(tenant.domains))

@@ -28,7 +28,9 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
     addresses = [f"{listen}:{port}"]
     if interface or listen not in ("", "0.0.0.0", "[::]"):  # its console and its FTP server call localhost
         addresses += [f"127.0.0.1:{port}", f"[::1]:{port}"]
-    servers = {"s3": caddy.server(list(dict.fromkeys(addresses)), _routes(port, console))}
+    servers = {
+        "s3": caddy.server(list(dict.fromkeys(addresses)), _routes(port, console, len(layout.nodes) > 1))
+    }
     if console:
         servers["console"] = caddy.server([f"{console_listen}:{console}"], _console_routes())
     hidden = replace(
@@ -75,9 +77,9 @@ def _client_is(address: str, *match: Json) -> Json:
     return route({"handler": "vars", "client_ip": address}, match=match)
 
 
-def _routes(port: int, console: int | None) -> list[Json]:
+def _routes(port: int, console: int | None, has_peers: bool) -> list[Json]:
     # MinIO passes the token on when it hands a request to a peer, whose front then believes the address too.
-    headers = {"X-Forwarded-For": caddy.CLIENT, caddy.TOKEN_HEADER: caddy.TOKEN}
+    headers = {"X-Forwarded-For": caddy.CLIENT, caddy.TOKEN_HEADER: caddy.TOKEN if has_peers else "-"}
     routes = [
         _client_is("{http.request.header.X-Forwarded-For}", {"header": {caddy.TOKEN_HEADER: [caddy.TOKEN]}}),
     ]

@@ -16,6 +16,7 @@ CONDITION_HEADERS = (
     "userid", "username", "versionid", "website", "x-amz-signature-age",
 )  # fmt: skip
 _LONGEST_BODY = 2 << 20  # a bulk delete names at most 1,000 keys of 1,024 bytes
+_BUFFERED = {"handler": "request_body", "max_size": _LONGEST_BODY, "read_timeout": 60 * 10**9}  # in ns
 _FORM = {"header_regexp": {"Content-Type": {"pattern": "(?i)x-www-form-urlencoded"}}}
 _NEW_POLICY = {"method": ["PUT"], "vars": {"{http.request.uri.path}": ["/minio/admin/v3/add-canned-policy"]}}
 _GROUP = "guard"  # only the first route of a group that matches is taken
@@ -39,7 +40,7 @@ def routes() -> list[dict[str, Any]]:
                 {"method": ["POST"], **_FORM},
                 _NEW_POLICY,
             ],
-            "handle": [{"handler": "request_body", "max_size": _LONGEST_BODY}, ask_checker(with_body=True)],
+            "handle": [_BUFFERED, ask_checker(with_body=True)],
         },
         {"group": _GROUP, "handle": [ask_checker()]},
     ]
@@ -67,6 +68,6 @@ def _between_nodes() -> dict[str, Any]:
         "not": [
             query_names("Action", "delete"),  # MinIO takes these on every path
             _FORM,
-            {"vars_regexp": {"{http.request.uri.path}": {"pattern": "/rmpl$"}}},
+            {"vars_regexp": {"{http.request.uri.path}": {"pattern": "/(rmpl|readmultiple)$"}}},
         ],
     }

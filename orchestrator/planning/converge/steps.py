@@ -134,7 +134,7 @@ class _Draft:
         self.diffs |= dict.fromkeys(diffs(self.units, wanted))
 
         first, self.opening = self.opening, Orders()
-        self._replace_unsteerable_gateways(first, wanted, swapped)
+        replaced = self._replace_unsteerable_gateways(first, wanted)
         for (host, role), generation in wanted.items():
             need = self.units[host, role].need(generation)
             if need is not Need.NOTHING and generation.contents is not None:
@@ -144,7 +144,8 @@ class _Draft:
         # A certificate that the running nodes would reject goes in only as they stop.
         with_restart = Orders() if distrusted and together else first
         for host, order in swapped.items():
-            with_restart.add(host, order)
+            started = {GATEWAY} if host in replaced and with_restart is first else set()  # with the new one
+            with_restart.add(host, replace(order, reload=tuple(r for r in order.reload if r not in started)))
         if not together:
             self._switch(first, wanted, starts)
         self._switch(first, wanted, self._needing(wanted, GATEWAY, Need.START))
@@ -174,17 +175,17 @@ class _Draft:
             verified = self.units[key].verified
             self.units[key] = Unit(generation.id, generation, verified, alive=True, serving=True)
 
-    def _replace_unsteerable_gateways(self, first: Orders, wanted: Generations, swapped: Orders) -> None:
+    def _replace_unsteerable_gateways(self, first: Orders, wanted: Generations) -> set[str]:
         """Those of an earlier release go first, since a node is drained before it restarts."""
-        for key in self._needing(wanted, GATEWAY, Need.RESTART):
-            if not is_unsteerable(self.units[key]):
-                continue
-            host, generation = key[0], wanted[key]
-            first.add(host, Order(stage={GATEWAY: generation}))
-            self._switch(first, wanted, [key])
-            if host in swapped:
-                swapped[host] = replace(swapped[host], reload=tuple(set(swapped[host].reload) - {GATEWAY}))
+        keys = [
+            key for key in self._needing(wanted, GATEWAY, Need.RESTART) if is_unsteerable(self.units[key])
+        ]
+        for key in keys:
+            generation = wanted[key]
+            first.add(key[0], Order(stage={GATEWAY: generation}))
             self.units[key] = Unit(generation.id, generation, self.units[key].verified, True, serving=True)
+        self._switch(first, wanted, keys)
+        return {host for host, _ in keys}
 
     def _reload_gateways(self, orders: Orders, wanted: Generations) -> None:
         for host, role in self._needing(wanted, GATEWAY, Need.RELOAD):

@@ -6,6 +6,8 @@ import ctypes
 import signal
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 Child = subprocess.Popen[bytes]
@@ -35,3 +37,10 @@ def await_exit(child: Child, seconds: float) -> None:
 def is_starting(child: Child) -> bool:
     """False once it has exited, or the service has been told to stop."""
     return child.poll() is None and not signal.sigpending() & STOP_SIGNALS
+
+
+def image(child: Child) -> bytes | None:
+    """Differs after each exec, since it holds random addresses. None once the child has exited."""
+    with suppress(OSError):
+        return (child.poll() is None and Path(f"/proc/{child.pid}/auxv").read_bytes()) or None
+    return None

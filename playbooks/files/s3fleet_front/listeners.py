@@ -10,7 +10,12 @@ from contextlib import suppress
 
 _SO_ATTACH_REUSEPORT_CBPF = 51
 _BPF_RETURN = 0x06
+_STALLED_DOWNLOAD_MS = 300_000  # the kernel then drops a client that takes no data
 _NO_IPV6 = (errno.EAFNOSUPPORT, errno.EADDRNOTAVAIL)
+
+
+class CannotListen(SystemExit):
+    """Unless it is caught, it ends the launcher with its message."""
 
 
 def bound(address: str, shared: bool = True, interface: str | None = None) -> list[socket.socket]:
@@ -30,7 +35,7 @@ def bound(address: str, shared: bool = True, interface: str | None = None) -> li
             listener.bind(place)
         except OSError as error:
             if host != "::1" or error.errno not in _NO_IPV6:
-                raise SystemExit(f"s3fleet cannot listen on {address}: {error.strerror}") from None
+                raise CannotListen(f"s3fleet cannot listen on {address}: {error.strerror}") from None
         else:
             found.append(listener)
     return found
@@ -39,6 +44,7 @@ def bound(address: str, shared: bool = True, interface: str | None = None) -> li
 def listening(address: str, interface: str | None) -> list[socket.socket]:
     found = bound(address, interface=interface)
     for listener in found:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _STALLED_DOWNLOAD_MS)
         listener.listen(65535)
     return found
 

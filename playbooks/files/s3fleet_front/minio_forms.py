@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import itertools
 import json
 import re
 from typing import Any
@@ -33,9 +34,10 @@ _SHADOW_PREFIXES = (
     "x-amz-replication-status",  # MinIO takes metadata from the query too
     "x-minio-replication-",
 )
+_MOST_ELEMENTS = 10_000  # a bulk delete has at most 1,000 objects, with a few fields each
 _OBJECT_SETTINGS = ("acl", "legal-hold", "retention", "tagging")
 _NOT_ACTION = re.compile(rb'"NotAction"\s*:', re.IGNORECASE)
-_READ_MULTIPLE = re.compile("/minio/storage/.*/rmpl", re.DOTALL)
+_READ_MULTIPLE = re.compile("/minio/storage/.*/(rmpl|readmultiple)", re.DOTALL)
 
 
 def has_query_credentials(request: Request) -> bool:
@@ -90,11 +92,18 @@ def check_presigned_digest(request: Request, is_object: bool) -> None:
         raise Refused("AccessDenied", "Put X-Amz-Content-Sha256 in the presigned query, not in a header.")
 
 
+def _is_login(request: Request) -> bool:
+    action = request.query.get("Action", [""])[0]
+    return (request.method, request.path) == ("POST", "/") and action.startswith("AssumeRole")
+
+
 def check_condition_keys(request: Request, is_admin: bool) -> None:
     """SN-2026-003, and the query's part in SN-2026-008."""
     # Links to public objects carry all sorts of parameters, and an anonymous caller has no claims.
     signed = "authorization" in request.headers or has_query_credentials(request)
     for name, values in request.query.items():
+        if name == "DurationSeconds" and len(values) == 1 and _is_login(request):
+            continue  # there it is the real value
         is_claim = name in _CLAIM_SHADOWS and not (name.islower() and (is_admin or values == [""]))
         if name in _SHADOWS or name.lower().startswith(_SHADOW_PREFIXES) or (signed and is_claim):
             raise Refused("AccessDenied", "A query parameter is named like a value that the server sets.")
@@ -127,6 +136,13 @@ def _keys(document: bytes) -> list[str]:
     texts: list[list[str]] = []
     keys: list[str] = []
 
+    elements = itertools.count(1)
+
+    def start(*_: object) -> None:
+        if next(elements) > _MOST_ELEMENTS:  # anyone may send this, and each costs memory
+            raise malformed
+        texts.append([])
+
     def add(text: str) -> None:
         texts[-1].append(text)
 
@@ -139,7 +155,8 @@ def _keys(document: bytes) -> list[str]:
         raise malformed
 
     parser = expat.ParserCreate("utf-8")
-    parser.StartElementHandler = lambda *_: texts.append([])
+    parser.StartElementHandler = start
+    parser.buffer_text = True
     parser.CharacterDataHandler = add
     parser.EndElementHandler = end
     parser.StartDoctypeDeclHandler = refuse

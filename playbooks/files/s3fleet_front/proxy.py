@@ -7,6 +7,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ from . import children, listeners
 CONFIG = Path("config")  # in the working directory, a link to the generation
 # For handshakes that are under way, and for busy clients to be told to reconnect.
 _HANDOVER_SECONDS = 1
+_START_SECONDS = 20
 
 
 def settings() -> dict[str, Any]:
@@ -62,22 +64,29 @@ class Proxy:
         with suppress(BrokenPipeError), self.process.stdin as stream:  # its exit is noticed later
             stream.write(json.dumps(config).encode())
 
-    def requests(self) -> Counter[str] | None:
-        """Those in flight, by upstream address. None if it does not answer."""
+    def _ask(self, path: str) -> Any:
+        """None if its admin socket does not answer."""
         try:
             with socket.socket(socket.AF_UNIX) as admin:
                 admin.settimeout(2)
                 admin.connect(f"{self.name}.sock")
-                admin.sendall(b"GET /reverse_proxy/upstreams HTTP/1.0\r\nHost: localhost\r\n\r\n")
-                rows = json.loads(admin.makefile("rb").read().partition(b"\r\n\r\n")[2])
+                admin.sendall(f"GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n".encode())
+                return json.loads(admin.makefile("rb").read().partition(b"\r\n\r\n")[2])
         except (OSError, ValueError):
             return None
-        return Counter({row["address"]: row["num_requests"] for row in rows})
 
-    def await_ready(self) -> None:
-        deadline = time.monotonic() + 10
-        while self.requests() is None and children.is_starting(self.process) and time.monotonic() < deadline:
+    def requests(self) -> Counter[str] | None:
+        """Those in flight, by upstream address."""
+        rows = self._ask("/reverse_proxy/upstreams")
+        return None if rows is None else Counter({row["address"]: row["num_requests"] for row in rows})
+
+    def comes_up(self) -> bool:
+        deadline = time.monotonic() + _START_SECONDS
+        while children.is_starting(self.process) and time.monotonic() < deadline:
+            if "apps" in (self._ask("/config/") or ()):  # not until that config runs
+                return True
             time.sleep(0.02)
+        return False
 
     def take_connections(self, index: int) -> None:
         for listener in self.listeners:
@@ -106,9 +115,18 @@ class Proxies:
         self.current = Proxy(next(self._names), variables)
         self.current.take_connections(0)
 
-    def reload(self) -> None:
-        new = Proxy(next(self._names), self._variables)
-        new.await_ready()
+    def reload(self) -> bool:
+        """If the new one does not come up, the current one goes on."""
+        try:
+            new = Proxy(next(self._names), self._variables)
+        except listeners.CannotListen as error:
+            print(error, file=sys.stderr)
+            return False
+        if not new.comes_up():
+            new.stop_listening()
+            new.process.kill()
+            self.earlier = [*self.earlier, new]
+            return False
         new.take_connections(1)
         old, self.current = self.current, new
         self.earlier = [*self.earlier, old]
@@ -118,6 +136,7 @@ class Proxies:
         new.take_connections(0)
         if not self._keep_streams:
             old.process.terminate()
+        return True
 
     def tidy(self) -> None:
         """Caddy finishes its requests when it is stopped, but cuts WebSockets, which nodes keep open."""

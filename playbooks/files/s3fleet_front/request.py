@@ -15,6 +15,7 @@ _STATUS = {
     "SignatureDoesNotMatch": 403,
     "SlowDown": 503,
 }
+_MOST_FIELDS = 10_000  # as in Go; anyone may send them, and each costs memory
 
 
 class Refused(Exception):
@@ -41,6 +42,8 @@ def _unescape(text: str) -> str:
 
 
 def parse_form(form: str) -> dict[str, list[str]]:
+    if form.count("&") >= _MOST_FIELDS:
+        raise Refused("InvalidArgument", "The request has too many parameters.")
     fields: dict[str, list[str]] = {}
     for pair in form.replace("+", " ").split("&"):
         if pair:

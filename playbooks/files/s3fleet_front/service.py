@@ -9,6 +9,7 @@ import importlib
 import os
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -20,7 +21,7 @@ from .proxy import CONFIG, Proxies
 # Not resolved: a gateway's folder is a link that each reload follows anew.
 _FOLDER = Path(os.path.abspath(__file__)).parents[1]
 _SIGNALS = {*children.STOP_SIGNALS, signal.SIGHUP, signal.SIGCHLD}
-_RELOADS = Path("reloads")  # grows as each one is complete, so that its sender can wait
+_RELOADS = Path("reloads")  # gains "." or, for a failure, "!" as each one ends, so that its sender can wait
 
 
 def _enter(directory: str) -> None:
@@ -39,17 +40,17 @@ def check(command: Sequence[str]) -> int:
         return (subprocess.call(command) if command else 0) or proxy.validate({})
 
 
-def _supervise(proxies: Proxies, server: children.Child | None, before_reload: Callable[[], None]) -> bool:
+def _supervise(proxies: Proxies, goes_on: Callable[[], bool], before_reload: Callable[[], None]) -> bool:
     """Until something exits, or, with True, until the service is told to stop."""
-    while proxies.current.process.poll() is None and (server is None or server.poll() is None):
-        received = signal.sigtimedwait(_SIGNALS, 5 if proxies.earlier else 3600)
+    while proxies.current.process.poll() is None and goes_on():
+        received = signal.sigtimedwait(_SIGNALS, 1)
         if received and received.si_signo in children.STOP_SIGNALS:
             return True
         if received and received.si_signo == signal.SIGHUP:
             before_reload()
-            proxies.reload()
-            with _RELOADS.open("a") as count:
-                count.write(".")
+            outcome = "." if proxies.reload() else "!"
+            with _RELOADS.open("a") as outcomes:
+                outcomes.write(outcome)
         proxies.tidy()
     return False
 
@@ -61,7 +62,7 @@ def _run_gateway(settings: dict[str, Any]) -> bool:
     gateway.configure(settings)
     proxies = Proxies({}, keep_streams=False)
     threading.Thread(target=gateway.take_orders, args=(proxies,), daemon=True).start()
-    asked = _supervise(proxies, None, lambda: gateway.configure(proxy.settings()))
+    asked = _supervise(proxies, lambda: True, lambda: gateway.configure(proxy.settings()))
     proxies.stop(settings["finish_seconds"])
     return asked
 
@@ -70,13 +71,19 @@ def _run_node(settings: dict[str, Any], command: Sequence[str]) -> bool:
     server, variables = importlib.import_module(f".{settings['engine']}", __package__).start(
         settings, command
     )
-    asked = server.poll() is None
+    asked, image = server.poll() is None, children.image(server)
     if children.is_starting(server):
         proxies = Proxies(variables, settings["keep_streams"])
-        asked = _supervise(proxies, server, lambda: None)
+        asked = _supervise(
+            proxies, lambda: server.poll() is None and children.image(server) == image, lambda: None
+        )
         proxies.stop(settings["finish_seconds"])
+    # MinIO restarts by replacing its own image, and would then share the front's addresses.
+    restarted = not asked and children.image(server) not in (None, image)
     server.terminate()
     children.await_exit(server, settings["stop_seconds"])
+    if restarted:
+        os.execv(sys.executable, [sys.executable, "-IS", *sys.argv])
     return asked
 
 

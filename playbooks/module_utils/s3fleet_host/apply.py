@@ -145,13 +145,19 @@ class _Run:
             running = generations.load(service, generations.started(service).get("generation"))
             # The signal kills a server that has not loaded TLS yet; one that listens has.
             if running and set(running["ports"]) & set(machine.listening_ports()):
-                done = files.read(service.runtime / "reloads")  # None without a launcher
-                self.supervisor.reload(service)
-                deadline = time.monotonic() + _RELOAD_SECONDS
-                while done is not None and files.read(service.runtime / "reloads") == done:
-                    if time.monotonic() > deadline:
-                        raise HostProblem(f"its {role} did not finish reloading", "see `s3fleet logs`")
-                    time.sleep(0.02)
+                self._reload_and_wait(service)
+
+    def _reload_and_wait(self, service: Service) -> None:
+        outcomes = service.runtime / "reloads"
+        before = files.read(outcomes)
+        self.supervisor.reload(service)
+        if before is None:
+            return  # only a launcher reports them
+        deadline = time.monotonic() + _RELOAD_SECONDS
+        while (now := files.read(outcomes)) == before and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if now == before or not (now or "").endswith("."):
+            raise HostProblem(f"its {service.role} could not reload", f"see `s3fleet logs {service.tenant}`")
 
     def clear_away(self, tenant: str, order: Json) -> None:
         saved = self.manifests[tenant]
