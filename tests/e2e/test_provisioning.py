@@ -93,7 +93,7 @@ def test_a_new_tenant_gets_everything_and_a_second_look_is_cheap(server, logs, m
     monkeypatch.setattr(Client, "send", lambda *args, **more: requests.append(args[1]) or send(*args, **more))
     monkeypatch.setattr("minio.crypto._generate_key", lambda *_: pytest.fail("an encrypted call"))
     assert server.plan(tenant, secrets).steps == ()
-    assert requests == ["GET"] * 18
+    assert requests == ["GET"] * 19
 
 
 def test_case_17_an_edited_policy_applies_and_a_deleted_user_comes_back(server, logs):
