@@ -44,6 +44,7 @@ Restart=always"""
 
 def write_spec(project, text):
     head = f"version: 1\nname: {project.name}\ninventory: {project.spec['inventory']}\nports: 9500-9599\n"
+    head += f"tools: {json.dumps(project.spec['tools'])}\n"
     (project.folder / "fleet.yml").write_text(head + text)
     project.save = lambda: None  # from here on, the file is the spec
 

@@ -1,4 +1,4 @@
-"""The examples for hosts, deployed as they are but for addresses, logins and the binary's source."""
+"""The examples for hosts, deployed as they are but for addresses, logins and the binaries' sources."""
 
 import json
 import re
@@ -30,7 +30,7 @@ def test_the_example_deploys_and_passes_smoke(lab, lab_programs, tmp_path, examp
 
     with LabProject(lab, tmp_path, re.search(r"^name: (\S+)", spec, re.M)[1]) as project:
         # Over the project's own spec, which `project.deploy` would write again.
-        (tmp_path / "fleet.yml").write_text(spec)
+        (tmp_path / "fleet.yml").write_text(f"{spec}tools: {json.dumps(project.spec['tools'])}\n")
         (tmp_path / "hosts.ini").write_text(inventory)
         project.run("deploy", "--yes")
         smoked = project.run("smoke", "--json").json["tenants"]

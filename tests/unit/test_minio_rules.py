@@ -19,7 +19,6 @@ def faults(**keys):
         ("MINIO_STORAGE_CLASS_STANDARD", "use `parity`"),
         ("MINIO_CONFIG_ENV_FILE", "under `env`"),
         ("CI", "drive checks"),
-        ("_MINIO_API_XFF_HEADER", "clients' addresses"),
     ],
 )
 def test_managed_variables_are_refused(name, fix):

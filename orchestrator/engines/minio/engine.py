@@ -238,6 +238,8 @@ def _environment(instance: Instance, build: Build, guarded: bool) -> dict[str, E
         console = replace(instance.endpoint(layout.nodes[0]), port=layout.ports["console"])
         plain["MINIO_BROWSER_REDIRECT_URL"] = console.url
     env = {name: EnvValue(text) for name, text in plain.items()} | dict(tenant.env)
+    if guarded:  # it is there to stop forged addresses, which the front does, and it would hide the real ones
+        env.pop("_MINIO_API_XFF_HEADER", None)
     if tenant.domain:
         env[DOMAINS_VARIABLE] = EnvValue(",".join(tenant.domains))
     env["MINIO_ROOT_USER"] = EnvValue(instance.secrets.root.access_key, secret=True)

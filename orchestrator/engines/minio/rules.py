@@ -21,7 +21,6 @@ _MANAGED = {
     "MINIO_ERASURE_SET_DRIVE_COUNT": "remove it: set sizes follow from the drives",
     "MINIO_CONFIG_ENV_FILE": "put that file's variables under `env`",
     "MINIO_OPTS": "remove it: s3fleet writes the server's flags",
-    "_MINIO_API_XFF_HEADER": "remove it: behind a front, the server learns clients' addresses from there",
     "MINIO_API_ROOT_ACCESS": "remove it: probes and provisioning use the root keys",
 }
 # A KMS encrypts objects, users and settings; etcd holds the users. The name of the default key is not
