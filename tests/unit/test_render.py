@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from orchestrator.engines.templating import unit_command
+from orchestrator.model.origin import Origin
 from orchestrator.model.spec import EnvValue
 from orchestrator.planning.render import render_tenant
 from playbooks.module_utils.s3fleet_host import envfile
@@ -97,3 +98,31 @@ def test_no_secret_file_is_shown_or_planned(tmp_path):
         said += [repr(plan), *(repr(each) + "".join(each.shown.values()) for each in generations.values())]
     assert "gateway/proxy-token" in said[-len(generations) - 1]
     assert [secret for secret in secrets if secret in "".join(said)] == []
+
+
+def test_a_front_keeps_the_header_that_carries_the_clients_address(lone):
+    assert "XFF" not in server(lone, env={"_MINIO_API_XFF_HEADER": EnvValue("off")}).contents["env"]
+
+
+def test_single_sign_on_returns_to_the_consoles_public_address(tmp_path):
+    instance = instance_of(tmp_path, {**FOUR, "console": True}, n1="10.0.0.1")
+    oidc, variable = {"MINIO_IDENTITY_OPENID_CLIENT_ID": EnvValue("s3")}, "MINIO_BROWSER_REDIRECT_URL"
+
+    def redirect(env):
+        return envfile.parse(server(instance, env=env).contents["env"]).get(variable)
+
+    assert redirect({}) is None
+    assert redirect(oidc) == f"https://10.0.0.1:{instance.layout.ports['console']}"
+    assert redirect({**oidc, variable: EnvValue("https://own.example")}) == "https://own.example"
+
+
+def test_an_adopted_server_keeps_its_address_and_its_ftp_certificate(lone):
+    origin = Origin(
+        "minio.service", "minio", "minio", "", listen={"n1": "10.0.0.1"}, flags=("--ftp=address=:21",)
+    )
+    generation = server(replace(lone, layout=replace(lone.layout, origin=origin)))
+    listen = json.loads(generation.contents["caddy.json"])["apps"]["http"]["servers"]["s3"]["listen"]
+    assert listen == ["10.0.0.1:9001", "127.0.0.1:9001", "[::1]:9001"]
+    assert any(
+        word.startswith("--ftp=tls-private-key=") and "server.pem" in word for word in generation.command
+    )
