@@ -18,6 +18,8 @@ Document = Mapping[str, Any]  # a policy, or one statement of it
 
 METRICS = ""  # the label of the built-in user; no label in a spec is empty
 EXPIRY_RULE = "s3fleet-expire"
+UPLOADS_RULE = "s3fleet-abort-uploads"
+UPLOAD_DAYS = 7
 PUBLIC_READ_SID = "S3fleetPublicRead"
 POLICY_VERSION = "2012-10-17"
 
@@ -83,6 +85,7 @@ class LiveBucket:
     quota: int | None = None
     expire_days: int | Literal["edited"] | None = None  # of s3fleet's own rule
     statements: tuple[Document, ...] = ()  # of the bucket's policy
+    keeps_uploads: bool = False  # nothing would ever abort one that was abandoned
 
 
 @dataclass(frozen=True)
@@ -140,6 +143,11 @@ class SetExpiry:
 
 
 @dataclass(frozen=True)
+class AbortOldUploads:
+    bucket: str
+
+
+@dataclass(frozen=True)
 class SetPublicRead:
     bucket: str
     public: bool
@@ -186,7 +194,9 @@ class RemovePolicy:
     name: str
 
 
-BucketStep = CreateBucket | SetVersioning | SetQuota | SetExpiry | SetPublicRead | WithdrawPublicRead
+BucketStep = (
+    CreateBucket | SetVersioning | SetQuota | SetExpiry | AbortOldUploads | SetPublicRead | WithdrawPublicRead
+)
 UserStep = PutPolicy | PutUser | ConfineUser | RemoveUser | RemovePolicy
 Step = BucketStep | UserStep
 

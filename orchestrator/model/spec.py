@@ -72,7 +72,7 @@ class GatewaySpec:
 
 @dataclass(frozen=True)
 class BucketSpec:
-    versioning: bool = False  # always true with object_lock
+    versioning: bool | None = None  # None leaves it as it is; always true with object_lock
     object_lock: bool = False
     public_read: bool = False
     quota: int | None = None  # bytes

@@ -1,6 +1,6 @@
 """Compares declared buckets and users with a server's, by meaning."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from orchestrator.engines import engine_named
 from orchestrator.model.capabilities import Capabilities
@@ -8,6 +8,8 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.plan import Change
 from orchestrator.model.provisioning import (
     METRICS,
+    UPLOAD_DAYS,
+    AbortOldUploads,
     ConfineUser,
     CreateBucket,
     LiveBucket,
@@ -42,8 +44,10 @@ _METRICS_USER = UserSpec(policy={"Statement": [{"Effect": "Allow", "Action": ["a
 _Edit = tuple[Change, list[Step]]
 
 
-def plan_provisioning(tenant: Tenant, secrets: TenantSecrets, live: Provisioned | None) -> ProvisioningPlan:
-    """`live` is None for a tenant that is not running yet."""
+def plan_provisioning(
+    tenant: Tenant, secrets: TenantSecrets, live: Provisioned | None, existed: Collection[str] = ()
+) -> ProvisioningPlan:
+    """`live` is None for a tenant that is not running yet. `existed` are the buckets that it has had."""
     live = live or Provisioned()
     can = engine_named(tenant.engine).capabilities
     users = ({METRICS: _METRICS_USER} if can.policies else {}) | dict(sorted(tenant.users.items()))
@@ -56,7 +60,7 @@ def plan_provisioning(tenant: Tenant, secrets: TenantSecrets, live: Provisioned 
         edits += _departed_bucket_edits(name, left)
     for name, bucket in sorted(tenant.buckets.items()):
         found = live.buckets.get(name)
-        edits += _bucket_edits(name, bucket, found) if found else [_new_bucket(name, bucket)]
+        edits += _bucket_edits(name, bucket, found) if found else [_new_bucket(name, bucket, name in existed)]
     for label, user in users.items():
         own_policy = policy_name(label, keys[label].access_key) if label in keys else ""
         replaced = [old for old in live.retired if old.label == label and old.access_key]
@@ -76,6 +80,10 @@ def plan_provisioning(tenant: Tenant, secrets: TenantSecrets, live: Provisioned 
     )
 
 
+def bucket_gone(name: str) -> str:
+    return f"bucket {name} existed and is gone"
+
+
 def _turn(step: Step) -> int:
     match step:
         case WithdrawPublicRead() | SetPublicRead(public=False) | SetExpiry(days=None):
@@ -89,7 +97,7 @@ def _edit(what: str, *steps: Step, reversible: bool = True) -> _Edit:
     return Change(None, what, reversible=reversible), list(steps)
 
 
-def _new_bucket(name: str, bucket: BucketSpec) -> _Edit:
+def _new_bucket(name: str, bucket: BucketSpec, existed: bool) -> _Edit:
     settings = {
         "object lock": bucket.object_lock,
         "versioning": bucket.versioning,
@@ -99,11 +107,12 @@ def _new_bucket(name: str, bucket: BucketSpec) -> _Edit:
     }
     listed = ", ".join(text for text, wanted in settings.items() if wanted)
     fresh = LiveBucket("enabled", object_lock=True) if bucket.object_lock else LiveBucket()
+    what = f"{bucket_gone(name)}: create it again, empty" if existed else f"create bucket {name}"
     return _edit(
-        f"create bucket {name}" + (f" ({listed})" if listed else ""),
+        what + (f" ({listed})" if listed else ""),
         CreateBucket(name, bucket.object_lock),
         *(step for _, steps in _bucket_edits(name, bucket, fresh) for step in steps),
-        reversible=not (bucket.object_lock or bucket.versioning),
+        reversible=not (existed or bucket.object_lock or bucket.versioning),
     )
 
 
@@ -121,7 +130,8 @@ def _departed_bucket_edits(name: str, live: LiveBucket) -> Iterator[_Edit]:
 
 
 def _bucket_edits(name: str, bucket: BucketSpec, live: LiveBucket) -> Iterator[_Edit]:
-    if not live.object_lock and bucket.versioning != (live.versioning == "enabled"):
+    versioned = live.versioning == "enabled"
+    if not live.object_lock and bucket.versioning is not None and bucket.versioning != versioned:
         yield _edit(
             f"{'enable' if bucket.versioning else 'suspend'} versioning of bucket {name}",
             SetVersioning(name, bucket.versioning),
@@ -132,6 +142,9 @@ def _bucket_edits(name: str, bucket: BucketSpec, live: LiveBucket) -> Iterator[_
         yield _edit(f"change the quota of bucket {name} from {old} to {new}", SetQuota(name, bucket.quota))
     if bucket.expire_days != live.expire_days:
         yield _expiry_edit(name, bucket.expire_days, live)
+    if live.keeps_uploads:
+        what = f"abort uploads to bucket {name} that are unfinished after {UPLOAD_DAYS} days"
+        yield _edit(what, AbortOldUploads(name), reversible=False)
     wanted = with_public_read(live.statements, name, bucket.public_read)
     if meaning({"Statement": wanted}) != meaning({"Statement": live.statements}):
         by_hand = any(opens_bucket(each) and not is_ours(each) for each in live.statements)

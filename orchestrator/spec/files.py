@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from orchestrator.model.units import format_size
-from orchestrator.spec.mistakes import BadFile, Invalid, printable, quoted, unknown
+from orchestrator.spec.mistakes import BadFile, Invalid, printable, quoted
+from orchestrator.spec.policy_checks import check_policy
 
 MAX_FILE_BYTES = 2 * 1024 * 1024
 MAX_NAMED_BYTES = 64 * 1024 * 1024
@@ -22,8 +23,6 @@ CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]"
     rf"(?<=[\x00-\ufdef{_PLANE_ENDS}])"  # as one class, it would be searched many times more slowly
 )
-_POLICY_KEYS = ("Version", "Id", "Statement")
-_STATEMENT_KEYS = ("Sid", "Effect", "Action", "Resource", "NotResource", "Condition")
 
 _Read = TypeVar("_Read")
 
@@ -141,27 +140,5 @@ def _parse_policy(text: str, name: str) -> dict[str, Any]:
             f"{name} has no `Statement` list",
             'write an IAM policy: {"Version": "2012-10-17", "Statement": [{...}]}',
         )
-    _check_policy_keywords(policy, statements, name)
+    check_policy(policy, statements, name)
     return {**policy, "Statement": statements}
-
-
-def _check_policy_keywords(policy: dict[str, Any], statements: list[dict[str, Any]], name: str) -> None:
-    """The commonest slips, which the server would otherwise report only once it is deployed."""
-    _check_keys(policy, _POLICY_KEYS, name)
-    if policy.get("Version") not in (None, "2012-10-17"):
-        raise Invalid(f"{name} has an unknown `Version`", 'write "Version": "2012-10-17"')
-    for number, statement in enumerate(statements, 1):
-        if statement.get("Effect") not in ("Allow", "Deny"):
-            fix = 'write "Effect": "Allow" or "Effect": "Deny"'
-            raise Invalid(f"statement {number} of {name} has no valid `Effect`", fix)
-        if "NotAction" in statement:
-            problem = f"statement {number} of {name} has `NotAction`, which MinIO stores but cannot read back"
-            raise Invalid(problem, "name the actions under `Action`")
-        _check_keys(statement, _STATEMENT_KEYS, f"statement {number} of {name}")
-
-
-def _check_keys(written: dict[str, Any], known: tuple[str, ...], name: str) -> None:
-    """A server that skips a misspelt `Condition` grants more than was meant. Case is nothing to it."""
-    for key in written:
-        if key.capitalize() not in map(str.capitalize, known):
-            raise unknown(f"{name} has the unknown key {quoted(key)}", key, known)

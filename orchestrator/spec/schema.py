@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
 
 from orchestrator.model.spec import EnvValue, Topology
 from orchestrator.spec import values
@@ -116,9 +124,9 @@ class Limits(Section):
     memory: Annotated[int, text(values.memory, str | int)] | None = described(
         "Such as 2GiB; at least 256MiB."
     )
-    cpu: Annotated[float, Field(ge=0.01, le=4096, allow_inf_nan=False)] | None = described(
-        "Cores, such as 1.5."
-    )
+    cpu: (
+        Annotated[float, Field(ge=0.01, le=4096, allow_inf_nan=False), BeforeValidator(values.cores)] | None
+    ) = described("Cores, such as 1.5.")
 
 
 class Root(Section):
@@ -170,11 +178,11 @@ class Gateway(Section):
 class Bucket(Section):
     """A bucket to create and keep as described."""
 
-    versioning: bool | None = described("Keep earlier versions of objects.")
+    versioning: bool | None = described("Keep earlier versions of objects. Unless given, it stays as it is.")
     object_lock: bool = described("Allow retention and legal holds. Implies versioning.", False)
     public_read: bool = described("Let anyone read objects without keys.", False)
     quota: Size | None = described("The most that the bucket may hold, such as 10GiB.")
-    expire_days: Annotated[int, Field(ge=1, le=36500)] | None = described(
+    expire_days: Annotated[int, Field(ge=1, le=36500), BeforeValidator(values.days)] | None = described(
         "Delete objects after this many days."
     )
 

@@ -1,6 +1,7 @@
 """One tenant: its own keys over the defaults, the rules between keys, and the result."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 
 from orchestrator.engines import ENGINES
@@ -19,10 +20,10 @@ from orchestrator.spec import schema
 from orchestrator.spec.cloud import HOST_KEYS, cloud_conflicts, kubernetes_spec, read_cloud_pools
 from orchestrator.spec.document import Block, Null, Place
 from orchestrator.spec.files import Files
-from orchestrator.spec.mistakes import quoted, unknown
+from orchestrator.spec.mistakes import Invalid, quoted, unknown
 from orchestrator.spec.pools import SHORTHAND, SHORTHAND_POOL, check_storage_keys, read_pools
 from orchestrator.spec.settings import Setting, read_settings
-from orchestrator.spec.values import NO_DOMAIN
+from orchestrator.spec.values import NO_DOMAIN, bucket_name
 
 Settings = Mapping[str, Setting]
 
@@ -115,9 +116,23 @@ def _undeclared_grants(tenant: str, settings: Settings) -> Iterator[tuple[Place,
         for grant in (*user.at("read").elements(), *user.at("read_write").elements()):
             bucket = grant.value.strip() if type(grant.value) is str else None
             if bucket and bucket not in declared:
-                fix = f"add it to the `buckets` of tenant {quoted(tenant)}"
-                why = unknown(f"the bucket {quoted(bucket)} is not declared", bucket, declared, fix)
+                why = _not_a_bucket(tenant, bucket, declared)
                 yield grant, why.problem, why.fix
+
+
+def _not_a_bucket(tenant: str, text: str, declared: Collection[str]) -> Invalid:
+    if len(names := re.findall(r"[^\s,;]+", text)) > 1:
+        listed = f"[{', '.join(names)}]"
+        return Invalid(f"{quoted(text)} is several names in one", f"write a list: {quoted(listed)}")
+    if re.search(r"[*/:]", text):
+        fix = "write each bucket's bare name; for a prefix or a wildcard, give the user a `policy`"
+        return Invalid(f"{quoted(text)} is not a bucket's name", fix)
+    try:
+        bucket_name(text)
+        fix = f"add it to the `buckets` of tenant {quoted(tenant)}"
+    except Invalid:
+        fix = f"no bucket can have that name; use one of the `buckets` of tenant {quoted(tenant)}"
+    return unknown(f"the bucket {quoted(text)} is not declared", text, declared, fix)
 
 
 def _places(tenant: Place, settings: Settings) -> dict[tuple[str, ...], str]:
@@ -198,7 +213,7 @@ def binary_source(binary: schema.Binary | None, usual_package: str) -> BinarySou
 def _bucket(bucket: schema.Bucket | None) -> BucketSpec:
     if not bucket:
         return BucketSpec()
-    versioning = bucket.versioning or bucket.object_lock
+    versioning = bucket.object_lock or bucket.versioning
     return BucketSpec(versioning, bucket.object_lock, bucket.public_read, bucket.quota, bucket.expire_days)
 
 

@@ -16,6 +16,7 @@ from orchestrator.spec.mistakes import Invalid, quoted, unknown
 NAME = r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?"
 NO_DOMAIN = "none"
 MIN_MEMORY = 256 * 1024**2
+_HOURS = {"h": 1, "hr": 1, "hour": 1, "d": 24, "day": 24, "w": 168, "week": 168, "y": 8760, "year": 8760}
 _DNS_LABEL = r"[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?"
 _KEPT_BY_S3 = re.compile(r"^(xn--|sthree-|amzn-s3-demo-)|(-s3alias|--ol-s3|\.mrap|--x-s3|--table-s3)$")
 
@@ -99,6 +100,8 @@ def size(text: str) -> int:
     if not found:
         raise Invalid(f"{quoted(text)} is not a size", "write a number and a unit, such as 10GiB or 1.5TB")
     number, prefix, binary = found.groups()
+    if "." in number and not prefix:
+        raise Invalid(f"{quoted(text)} has no unit, and bytes are whole", f"add one, as in {number}GiB")
     power = "kmgtp".index(prefix.lower()) + 1 if prefix else 0
     count = int(Decimal(number) * (1024 if binary else 1000) ** power)
     if not 0 < count < 2**63:
@@ -116,6 +119,30 @@ def memory(text: str) -> int:
             f"give at least {format_size(MIN_MEMORY)}, with a unit, such as 2GiB",
         )
     return count
+
+
+def days(value: object) -> object:
+    """Refuses a duration with the right number, which its digits alone are not."""
+    text = value.strip() if isinstance(value, str) else ""
+    if re.fullmatch(r"(?i)[-+]?0+|never|none|false|off|no", text):
+        raise Invalid(
+            f"{quoted(text)} is not a number of days", "give 1 or more, or remove the key for no expiry"
+        )
+    if not text or re.fullmatch(r"[-+]?[0-9]+(\.0)?", text):
+        return value
+    fix = "write a whole number of days, with no unit or separator"
+    found = re.fullmatch(r"([0-9]{1,9})\s*([a-z]+)", text.lower())
+    if found and (hours := _HOURS.get(found[2].removesuffix("s"))):
+        count = -(-int(found[1]) * hours // 24)  # rounded up, so that nothing goes early
+        fix = f"this key counts whole days: write {count}"
+    raise Invalid(f"{quoted(text)} is not a number of days", fix)
+
+
+def cores(value: object) -> object:
+    if isinstance(value, str) and (found := re.fullmatch(r"([0-9]{1,9})\s*(m|%)", value.strip())):
+        count = Decimal(found[1]) / (1000 if found[2] == "m" else 100)
+        raise Invalid(f"{quoted(value)} is not a number of cores", f"write {count}")
+    return value
 
 
 def port_range(text: str) -> range:

@@ -21,6 +21,7 @@ from orchestrator.state.certificates import expires
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.access import lost_buckets
 from orchestrator.workflows.steps.certificates import expiry_warnings
 from orchestrator.workflows.steps.clients import probe_for
 from orchestrator.workflows.steps.endpoints import peer_addresses, summary, urls
@@ -47,6 +48,10 @@ def status(fleet: Fleet) -> None:
     fleet.outcome.fail(*merged(seen[name].unreachable[host] for name in names for host in missing[name]))
     for name, (readings, _) in zip(names, examined, strict=True):
         _report(fleet, name, seen[name], readings, largest)
+        if (probe := probes[name]) and (lost := lost_buckets(fleet, probe, readings)):
+            fleet.outcome.fail(*lost)
+            if fleet.outcome.tenant(name)["state"] == "healthy":
+                fleet.outcome.tenant(name)["state"] = "degraded"
     for name, refusal in locked_out.items():
         fleet.outcome.tenant(name).update(in_spec=name in fleet.spec.tenants, state="unknown", warnings=[])
         fleet.outcome.fail(*refusal.problems)

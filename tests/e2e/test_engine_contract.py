@@ -1,6 +1,7 @@
 """What every engine must do, and that each does what it declares: no less, and no more."""
 
 import io
+import json
 import os
 import signal
 import socket
@@ -100,7 +101,7 @@ def test_declared_capabilities_are_the_real_ones(project):
     if can.prompt_quotas:
         assert not works(s3.put_object, Bucket="small", Key="large", Body=bytes(2 * 1024**2))
     rules = s3.get_bucket_lifecycle_configuration(Bucket="logs")["Rules"]
-    assert [rule["Expiration"]["Days"] for rule in rules] == [3]
+    assert [rule["Expiration"]["Days"] for rule in rules if "Expiration" in rule] == [3]
 
 
 def test_grants_follow_the_spec_onto_a_bucket_that_a_client_made(project):
@@ -121,6 +122,39 @@ def test_grants_follow_the_spec_onto_a_bucket_that_a_client_made(project):
     project.run("plan", "--check")
 
 
+def test_abandoned_uploads_are_not_kept_for_ever(project):
+    def days():
+        rules = project.root.get_bucket_lifecycle_configuration(Bucket="site")["Rules"]
+        return [rule["AbortIncompleteMultipartUpload"]["DaysAfterInitiation"] for rule in rules]
+
+    if project.tenant["engine"] == "minio":
+        pytest.skip("MinIO aborts them without a rule")
+    assert days() == [7]
+    own = {"ID": "own", "Status": "Enabled", "AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 30}}
+    for prefix, expected in (("", [30]), ("tmp/", [30, 7])):
+        rules = {"Rules": [{**own, "Filter": {"Prefix": prefix}}]}
+        project.root.put_bucket_lifecycle_configuration(Bucket="site", LifecycleConfiguration=rules)
+        project.deploy()
+        assert days() == expected
+
+
+def test_a_declared_bucket_that_was_deleted_is_missed(project):
+    gone, lock = "bucket lost existed and is gone", project.folder / "fleet.lock"
+    project.tenant["buckets"]["lost"] = {}
+    project.save()
+    project.run("lock")
+    locked = lock.read_text()
+    assert gone not in project.deploy("--frozen").text
+    assert lock.read_text() == locked  # so only the host knows of the bucket
+    project.root.delete_bucket(Bucket="lost")
+    status = project.run("status", "--json", code=1)
+    assert status.json["tenants"]["acme"]["state"] == "degraded" and gone in status.out
+    (change,) = project.deploy().changes("acme")
+    assert gone in change["what"] and not change["reversible"]
+    assert "lost" in json.loads(lock.read_text())["tenants"]["acme"]["buckets"]
+    project.run("status")
+
+
 def test_a_bucket_and_a_user_that_leave_the_spec_lose_only_what_it_gave_them(project):
     s3, buckets, users = project.root, project.tenant["buckets"], project.tenant["users"]
     buckets["gone"] = {"expire_days": 2, "quota": "1MiB", "public_read": project.can.policies}
@@ -135,7 +169,8 @@ def test_a_bucket_and_a_user_that_leave_the_spec_lose_only_what_it_gave_them(pro
     project.save()
     assert "bucket gone left the spec" in project.run("plan", "--check", code=3).text
     project.deploy()
-    assert s3.get_bucket_lifecycle_configuration(Bucket="gone")["Rules"] == [theirs]
+    left = s3.get_bucket_lifecycle_configuration(Bucket="gone")["Rules"]
+    assert [rule for rule in left if "Expiration" in rule] == [theirs]
     assert not works(s3.get_bucket_policy, Bucket="gone") and rights(guest, "gone") == (False, False)
     assert s3.get_object(Bucket="gone", Key="kept")["Body"].read() == b"kept"
     assert not works(s3.put_object, Bucket="gone", Key="large", Body=bytes(1024**2))

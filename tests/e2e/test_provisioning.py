@@ -1,6 +1,7 @@
 """Buckets and users on real servers of both releases (case 23)."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 from secrets import token_hex
 
@@ -14,6 +15,9 @@ from orchestrator.model.provisioning import policy_name
 from orchestrator.model.spec import BucketSpec, UserSpec
 from orchestrator.planning.policies import user_policy
 from orchestrator.planning.provisioning import plan_provisioning
+from orchestrator.spec.mistakes import Invalid
+from orchestrator.spec.policy_checks import check_policy
+from orchestrator.spec.policy_words import ACTIONS
 from orchestrator.state.generate import new_keys
 from tests.minio_server import ADMIN, RELEASES, running_minio, tenant_with
 
@@ -287,7 +291,7 @@ def test_foreign_rules_and_statements_survive_but_a_public_bucket_is_closed(serv
     assert b"ExpiredObjectAllVersions" in before
     server.converge(tenant_with({logs: BucketSpec(True, public_read=True, expire_days=7)}), server.secrets)
     assert status(server, None, "GET", f"/{logs}") == 403
-    assert server.converge(tenant_with({logs: BucketSpec()}), server.secrets) == [
+    assert server.converge(tenant_with({logs: BucketSpec(False)}), server.secrets) == [
         f"suspend versioning of bucket {logs}",
         f"stop expiring objects in bucket {logs}",
         f"close bucket {logs} to anonymous access",
@@ -355,3 +359,23 @@ def test_a_policy_that_the_server_refuses_names_the_user(server):
     tenant = tenant_with(users={"etl": UserSpec(policy={"Statement": [allow("s3:Fly", "*")]})})
     with pytest.raises(ProbeError, match=r"user etl: HTTP 400 .*s3:Fly"):
         server.converge(tenant, with_users(server, "etl"))
+
+
+def test_the_spec_s_checks_of_a_policy_agree_with_the_server(server):
+    tags = {"ForAnyValue:StringLike": {"s3:ExistingObjectTag/class": "a*"}}
+    statements = [
+        allow([action for action in ACTIONS if action.startswith("s3:")], "*"),
+        *(allow(action, "*") for action in ("*", "s3:Get*", "s3:get*", "s3:ListObjects", "admin:List*")),
+        *({"Effect": "Allow", "Action": action} for action in ("admin:*", "kms:Status", "s3:GetObject")),
+        *(allow("s3:GetObject", "", Resource=each) for each in ("*", "logs/*", "arn:aws:s3:::/logs")),
+        allow(["s3:GetObject", "admin:ServerInfo"], "*"),
+        allow("s3:GetObject", "*", Condition=tags),
+        allow("s3:GetObject", "*", Condition={"IpAddress": {"aws:SourceIP": "192.0.2.1"}}),
+        allow("s3:GetObject", "*", Condition={"StringLikeIfExists": {"aws:Referer": "a"}}),
+    ]
+    for statement in statements:
+        policy = {"Version": "2012-10-17", "Statement": [statement]}
+        body, query = json.dumps(policy).encode(), {"name": "tried"}
+        reply = server.client.request("PUT", "/minio/admin/v3/add-canned-policy", query, body=body)
+        with nullcontext() if reply.status == 200 else pytest.raises(Invalid):
+            check_policy(policy, [statement], "p.json")

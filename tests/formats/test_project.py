@@ -43,7 +43,7 @@ def test_saving_them_again_loses_nothing(spec):
 
 
 def bucket(**settings):
-    unset = {"versioning": False, "object_lock": False, "public_read": False}
+    unset = {"versioning": None, "object_lock": False, "public_read": False}
     return unset | {"quota": None, "expire_days": None} | settings
 
 

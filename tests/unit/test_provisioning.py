@@ -26,7 +26,7 @@ from orchestrator.model.provisioning import (
 )
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
 from orchestrator.model.spec import BucketSpec, Tenant, UserSpec
-from orchestrator.planning.policies import meaning, user_policy
+from orchestrator.planning.policies import creates_buckets, meaning, user_policy
 from orchestrator.planning.provisioning import plan_provisioning
 
 SECRETS = TenantSecrets(
@@ -79,7 +79,8 @@ def test_a_bare_new_tenant_gets_only_the_metrics_user():
         (BucketSpec(), LiveBucket("suspended"), []),
         (BucketSpec(True), LiveBucket(), [("enable versioning of bucket b", False)]),
         (BucketSpec(True), LiveBucket("suspended"), [("enable versioning of bucket b", True)]),
-        (BucketSpec(), LiveBucket("enabled"), [("suspend versioning of bucket b", True)]),
+        (BucketSpec(), LiveBucket("enabled"), []),
+        (BucketSpec(False), LiveBucket("enabled"), [("suspend versioning of bucket b", True)]),
         (BucketSpec(), LiveBucket(quota=2048), [("change the quota of bucket b from 2 KiB to none", True)]),
         (BucketSpec(expire_days=1), LiveBucket(), [("expire objects in bucket b after 1 day", False)]),
         (
@@ -195,3 +196,17 @@ def test_anonymous_access_ends_as_declared_and_stays_so(before, public):
     assert all(each in after for each in before if each["Effect"] == "Deny")
     live = {"b": LiveBucket(statements=tuple(after))}
     assert plan(tenant(buckets={"b": BucketSpec(public_read=public)}), live).steps == ()
+
+
+@pytest.mark.parametrize(
+    ("statements", "expected"),
+    [
+        ([("Allow", "s3:*")], True),
+        ([("Allow", "s3:PutObject")], False),
+        ([("Allow", "s3:*"), ("Allow", "s3:Put*")], False),
+        ([("Allow", "s3:*"), ("Deny", "s3:CreateBucket")], False),
+    ],
+)
+def test_who_creates_the_buckets_that_it_writes_to(statements, expected):
+    policy = {"Statement": [{"Effect": effect, "Action": action} for effect, action in statements]}
+    assert creates_buckets(UserSpec(policy=policy)) == expected

@@ -28,7 +28,8 @@ from orchestrator.spec.schema import json_schema
 
 MANUAL = (Path(__file__).parents[2] / "docs/spec.md").read_text()
 EXAMPLE = re.search(r"```yaml\n(.*?)```", MANUAL, re.S)[1]
-POLICY = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": ["s3:GetObject"]}]}
+STATEMENT = {"Effect": "Allow", "Action": ["s3:GetObject"], "Resource": "arn:aws:s3:::logs/*"}
+POLICY = {"Version": "2012-10-17", "Statement": [STATEMENT]}
 FILES = {"id": "operator\n", "key": "s3cret-é-key\n", "etl.json": json.dumps(POLICY, indent=2)}
 HEAD = "version: 1\nname: prod\ninventory: hosts.ini\n"
 DEFAULTS = "defaults: {topology: standalone, hosts: node1, drives: /data}\n"
@@ -114,6 +115,8 @@ def test_encodings_and_line_ends_change_nothing(load, encoding, newline):
         ("tls: {names: S3.Example.com.}", "tls_names", ("s3.example.com",)),
         ("tls: {names: ['*.a.io', 10.0.0.5, '[0::1]']}", "tls_names", ("*.a.io", "10.0.0.5", "::1")),
         ("tls: {names: [::1]}", "tls_names", ("::1",)),
+        ("buckets: {abc: {versioning: no}}", "buckets", {"abc": BucketSpec(versioning=False)}),
+        ("buckets: {abc: {quota: 1kB}}", "buckets", {"abc": BucketSpec(versioning=None, quota=1000)}),
         ("buckets: {abc:, xyz:}", "buckets", {"abc": BucketSpec(), "xyz": BucketSpec()}),
         ("env: {A: a, B: &b:1 x}", "env", {"A": EnvValue("a"), "B": EnvValue("x")}),
         ("port:\t9100\t# aligned with tabs", "port", 9100),

@@ -1,5 +1,6 @@
 """What a wrong spec is told."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from orchestrator.model.errors import Refusal
 from orchestrator.spec.load import load_spec
-from tests.unit.test_spec_load import DEFAULTS, EXAMPLE, FILES, HEAD
+from tests.unit.test_spec_load import DEFAULTS, EXAMPLE, FILES, HEAD, STATEMENT
 
 ACME = f"{HEAD}{DEFAULTS}tenants:\n  acme:\n    "  # its first key is on line 7
 
@@ -105,6 +106,17 @@ def problems(text, inventory=None):
         ("buckets: {abc: {object_lock: true, versioning: false}}", "buckets.abc.versioning", "needs"),
         ("{buckets: {logs: }, users: {u: {read: log}}}", "users.u.read", "did you mean `logs`"),
         ("{buckets: {abc: }, users: {u: {read: abc, policy: etl.json}}}", "users.u", "not both"),
+        ("buckets: {abc: {quota: 1.5}}", "buckets.abc.quota", "as in 1.5GiB"),
+        ("buckets: {abc: {quota: 1.000}}", "buckets.abc.quota", "has no unit"),
+        ("buckets: {abc: {expire_days: 720h}}", "buckets.abc.expire_days", "write 30"),
+        ("buckets: {abc: {expire_days: 2 Weeks}}", "buckets.abc.expire_days", "write 14"),
+        ("buckets: {abc: {expire_days: 6m}}", "buckets.abc.expire_days", "whole number of days"),
+        ("buckets: {abc: {expire_days: 1.000}}", "buckets.abc.expire_days", "whole number of days"),
+        ("buckets: {abc: {expire_days: 0}}", "buckets.abc.expire_days", "remove the key"),
+        ("limits: {cpu: 500m}", "limits.cpu", "write 0.5"),
+        ("{buckets: {logs:, site:}, users: {u: {read: 'logs, site'}}}", "users.u.read", "`[logs, site]`"),
+        ("{buckets: {logs: }, users: {u: {read: logs/*}}}", "users.u.read", "give the user a `policy`"),
+        ("{buckets: {logs: }, users: {u: {read: a_b}}}", "users.u.read", "no bucket can have"),
         ("users: {u: }", "users.u", "no access"),
         ("users: {My_App: {policy: etl.json}}", "users.My_App", "such as `my-app`"),
     ],
@@ -249,6 +261,33 @@ def test_a_mistake_in_a_named_file(content, says):
     [problem] = problems(ACME + "users: {u: {policy: p.json}}")
     assert problem.where == "fleet.yml:7: tenants.acme.users.u.policy"
     assert says in problem.problem
+
+
+@pytest.mark.parametrize(
+    ("slip", "says"),
+    [
+        ({"Action": "s3:ListObjects"}, "did you mean `s3:ListBucket`"),
+        ({"Action": ["s3:GetObject", "s3:putobject"]}, "did you mean `s3:PutObject`"),
+        ({"Action": "GetObject"}, "did you mean `s3:GetObject`"),
+        ({"Action": "s3:get*"}, "case matters"),
+        ({"Action": "s3:PutObjectAcl"}, "remove it"),
+        ({"Action": "s3:GetObject, s3:PutObject"}, "write a list"),
+        ({"Action": ["s3:GetObject", "admin:ServerInfo"]}, "its own statement"),
+        ({"Action": []}, "no `Action`"),
+        ({"Action": [1]}, "not text"),
+        ({"Resource": "*"}, "write `arn:aws:s3:::*`"),
+        ({"Resource": "s3://logs/*"}, "write `arn:aws:s3:::logs/*`"),
+        ({"Resource": "arn:aws:s3::logs"}, "write `arn:aws:s3:::logs`"),
+        ({"Resource": None}, "needs either"),
+        ({"Condition": {"StringEqual": {"s3:prefix": "a"}}}, "did you mean `StringEquals`"),
+        ({"Condition": {"IpAddress": {"aws:SourceIP": "192.0.2.1"}}}, "did you mean `aws:SourceIp`"),
+        ({"Condition": {"aws:SecureTransport": True}}, "malformed"),
+    ],
+)
+def test_a_policy_that_the_server_would_refuse(slip, says):
+    Path("p.json").write_text(json.dumps({"Statement": [STATEMENT, STATEMENT | slip]}))
+    [problem] = problems(ACME + "users: {u: {policy: p.json}}")
+    assert "statement 2 of p.json" in problem.problem and says in str(problem)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""s3fleet's own lifecycle rule in a bucket. Other rules stay as they are.
+"""s3fleet's own lifecycle rules in a bucket. Other rules stay as they are.
 
 `versions` says whether the server keeps old versions, which the rule must then expire too.
 """
@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 from orchestrator.adapters.admin.bucket_settings import read_setting, write_setting
 from orchestrator.adapters.s3.client import Client, parse_xml
-from orchestrator.model.provisioning import EXPIRY_RULE
+from orchestrator.model.provisioning import EXPIRY_RULE, UPLOAD_DAYS, UPLOADS_RULE
 
 
 def read(client: Client, bucket: str, *, versions: bool) -> int | Literal["edited"] | None:
@@ -21,9 +21,31 @@ def read(client: Client, bucket: str, *, versions: bool) -> int | Literal["edite
 
 
 def write(client: Client, bucket: str, days: int | None, *, versions: bool) -> None:
+    _replace(client, bucket, EXPIRY_RULE, [_rule(days, versions)] if days else [])
+
+
+def aborts_uploads(client: Client, bucket: str) -> bool:
+    """By any rule for the whole bucket, so that its owner can choose another number of days."""
+    return any(
+        rule.findtext("Status") == "Enabled"
+        and rule.find("AbortIncompleteMultipartUpload") is not None
+        and not any(_values(limit) for limit in (*rule.findall("Filter"), *rule.findall("Prefix")))
+        for rule in _rules(client, bucket)
+    )
+
+
+def abort_old_uploads(client: Client, bucket: str) -> None:
+    rule = ElementTree.fromstring(
+        f"<Rule><ID>{UPLOADS_RULE}</ID><Status>Enabled</Status><Filter><Prefix/></Filter>"
+        f"<AbortIncompleteMultipartUpload><DaysAfterInitiation>{UPLOAD_DAYS}</DaysAfterInitiation>"
+        "</AbortIncompleteMultipartUpload></Rule>"
+    )
+    _replace(client, bucket, UPLOADS_RULE, [rule])
+
+
+def _replace(client: Client, bucket: str, name: str, own: list[Element]) -> None:
     rules = Element("LifecycleConfiguration")
-    rules.extend([rule for rule in _rules(client, bucket) if rule.findtext("ID") != EXPIRY_RULE])
-    rules.extend([_rule(days, versions)] if days else [])
+    rules.extend([*(rule for rule in _rules(client, bucket) if rule.findtext("ID") != name), *own])
     write_setting(client, bucket, "lifecycle", ElementTree.tostring(rules) if len(rules) else None)
 
 

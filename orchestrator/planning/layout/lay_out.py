@@ -27,6 +27,11 @@ def held_layout(name: str, locked: Mapping[str, Layout], observation: Observatio
     return layout if layout and layout.deployment_id else None
 
 
+def known_buckets(held: Layout | None, locked: Layout | None) -> set[str]:
+    """A frozen deploy notes them only on the hosts, and one with no change only in the lock file."""
+    return {name for each in (held, locked) if held and each and each.id == held.id for name in each.buckets}
+
+
 def lay_out(
     spec: Spec,
     names: Collection[str],
@@ -148,9 +153,10 @@ class _Draft:
 
     def place(self, tenant: Tenant) -> None:
         held, earlier = self._held(tenant.name), self._earlier(tenant.name)
+        buckets = tuple(sorted(known_buckets(held, self.locked.get(tenant.name)) & tenant.buckets.keys()))
         if tenant.kubernetes:
             layout = cloud_layout(tenant, self.inventory, held, earlier, self.neighbours)
-            self.layouts[tenant.name] = layout
+            self.layouts[tenant.name] = layout = replace(layout, buckets=buckets)
             self.neighbours.note(tenant.name, layout)
             return
         placed = self._pools(tenant)
@@ -170,6 +176,7 @@ class _Draft:
             gateways=tuple(sorted(gateways, key=pools.natural)),
             binary=tenant.binary,
             deployment_id=held.deployment_id if held else None,
+            buckets=buckets,
             retired_pools=held.retired_pools if held else (),
         )
         self.layouts[tenant.name] = layout = replace(layout, former_hosts=self._former(tenant, layout))

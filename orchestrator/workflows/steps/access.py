@@ -1,16 +1,21 @@
 """A tenant's buckets and users: compared with the spec for the plan, and set up once its servers serve."""
 
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from orchestrator.adapters.s3.client import parse_xml
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.errors import Problem, refuse_if
-from orchestrator.model.plan import Change, Order, TenantPlan, Verify, Write
+from orchestrator.model.health import Reading
+from orchestrator.model.plan import Change, Order, Record, TenantPlan, Verify, Write
 from orchestrator.model.provisioning import Provisioned, ProvisioningPlan, RemoveUser
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.exposures import reverts, with_exposures
-from orchestrator.planning.provisioning import plan_provisioning
+from orchestrator.planning.generations import Key
+from orchestrator.planning.layout.lay_out import known_buckets
+from orchestrator.planning.provisioning import bucket_gone, plan_provisioning
 from orchestrator.planning.undoing_access import undoing
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
@@ -49,12 +54,13 @@ def with_access_changes(
             plan = replace(plan, changes=(*plan.changes, Change(None, _UNCOMPARED, reversible=not at_stake)))
             plan = _with_history(fleet, plan, decision, None, None)
         return plan, str(error)
-    access = plan_provisioning(tenant, secrets, live)
+    access = plan_provisioning(tenant, secrets, live, layout.buckets)
     refuse_if(list(access.problems))
     for warning in access.warnings:
         fleet.reporter.warn(f"{tenant.name}: {warning}")
     steps = plan.steps or ((Verify(final=True),) if access.changes else ())
-    plan = replace(plan, changes=plan.changes + access.changes, steps=steps)
+    record = with_buckets(plan.record, [*layout.buckets, *(live.buckets if live else ())])
+    plan = replace(plan, changes=plan.changes + access.changes, steps=steps, record=record)
     return _with_history(fleet, plan, decision, live, access), None
 
 
@@ -79,6 +85,29 @@ def _with_history(
         notes = {host: Order(note=True) for host in hosts if host not in plan.unreached}
         steps = (*steps, Write("updating the manifests", notes)) if notes else steps
     return replace(plan, record=record, steps=steps, reverts=returning)
+
+
+def with_buckets(record: Record, names: Iterable[str]) -> Record:
+    return replace(record, layout=replace(record.layout, buckets=tuple(sorted(set(names)))))
+
+
+def lost_buckets(fleet: Fleet, probe: Probe, readings: Mapping[Key, Reading]) -> list[Problem]:
+    """Declared buckets that the tenant has had, and a node that serves does not list."""
+    name, tenant = probe.name, fleet.spec.tenants.get(probe.name)
+    expected = known_buckets(probe.layout, fleet.lock.get(name)).intersection(
+        tenant.buckets if tenant else ()
+    )
+    serving = [key for key, reading in readings.items() if reading.service == "read-write" and reading.report]
+    if not (expected and serving):
+        return []
+    client = probe.clients[serving[0]]
+    try:
+        with client.attempt():
+            listed = {each.findtext("Name") for each in parse_xml(client.fetch("GET", "/")).iter("Bucket")}
+    except ProbeError as error:
+        return [Problem(name, f"its buckets could not be listed: {error}", f"see `s3fleet logs {name}`")]
+    fix = f"`s3fleet deploy -t {name}` makes it again, empty; or remove it from the spec"
+    return [Problem(name, bucket_gone(bucket), fix) for bucket in sorted(expected - listed)]
 
 
 def late_access_faults(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> list[Problem]:

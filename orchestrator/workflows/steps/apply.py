@@ -20,6 +20,7 @@ from orchestrator.targets.rollout import Job, roll_out
 from orchestrator.targets.steering import steer
 from orchestrator.targets.writer import Verdict, Writer
 from orchestrator.workflows.fleet import Fleet
+from orchestrator.workflows.steps.access import with_buckets
 from orchestrator.workflows.steps.clients import aimed_at
 from orchestrator.workflows.steps.consent import get_consent
 from orchestrator.workflows.steps.propose import Proposal
@@ -126,6 +127,8 @@ def _apply_batch(fleet: Fleet, writer: Writer, batch: list[Proposal]) -> dict[st
             record, layout=replace(record.layout, deployment_id=job.deployment_id, origin=origin)
         )
         job.problems += _provision(proposal)
+        if proposal.buckets and not job.problems:
+            record = with_buckets(record, proposal.buckets)
         return Verdict(job.plan, "failed" if job.problems else "done", record)
 
     verdicts = in_parallel(conclude, zip(jobs, batch, strict=True), limit=8)

@@ -39,6 +39,7 @@ class Proposal:
     provision: Callable[[], None] | None = None  # run once the servers are verified
     unread: str | None = None  # why its buckets and users could not be compared with the spec
     compare_late: Callable[[], list[Problem]] = list  # for when they were unread, once the servers answer
+    buckets: tuple[str, ...] = ()  # that exist once it is provisioned
 
 
 def plan_goal(goal: Goal, observation: Observation, probe: Probe) -> TenantPlan:
@@ -123,4 +124,4 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
     provision = partial(provision_access, probe, tenant, secrets)
     plan, unread = with_access_changes(fleet, plan, decision, before)
     compare_late = partial(late_access_faults, probe, tenant, secrets)
-    return Proposal(plan, probe, tls.certificate, provision, unread, compare_late)
+    return Proposal(plan, probe, tls.certificate, provision, unread, compare_late, tuple(tenant.buckets))

@@ -20,7 +20,7 @@ from orchestrator.workflows.steps.decide import Decision, Decisions
 
 def check_frozen(fleet: Fleet, decisions: Decisions) -> None:
     def decided(layout: Layout) -> Layout:
-        return replace(layout, deployment_id=None, former_hosts=(), retired_pools=(), origin=None)
+        return replace(layout, deployment_id=None, buckets=(), former_hosts=(), retired_pools=(), origin=None)
 
     fix = "run `s3fleet lock` where you can commit, and commit what it writes"
     problems = []

@@ -10,6 +10,7 @@ from orchestrator.adapters.admin.garage.api import call
 from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.provisioning import (
+    AbortOldUploads,
     ConfineUser,
     CreateBucket,
     LiveBucket,
@@ -113,8 +114,11 @@ def read(client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
         info = call(client, "GetBucketInfo", id=ids[name][0])
         owners = [key["accessKeyId"] for key in info["keys"] if all(key["permissions"].values())]
         if client.access.keys.access_key in owners:  # otherwise its creation is finished first
-            days = expiry.read(client, name, versions=False)
-            buckets[name] = LiveBucket(quota=info["quotas"]["maxSize"], expire_days=days)
+            buckets[name] = LiveBucket(
+                quota=info["quotas"]["maxSize"],
+                expire_days=expiry.read(client, name, versions=False),
+                keeps_uploads=not expiry.aborts_uploads(client, name),
+            )
     keys = {key["id"]: key for key in call(client, "ListKeys")}
     current = {label: secrets.users[label] for label in tenant.users if label in secrets.users}
     users = {label: _user(client, label, own) for label, own in current.items() if own.access_key in keys}
@@ -165,8 +169,9 @@ def _set_grants(client: Client, access_key: str, user: UserSpec) -> None:
 
 def apply(client: Client, step: Step, secrets: TenantSecrets) -> None:
     match step:
-        case CreateBucket(bucket):
+        case CreateBucket(bucket) | AbortOldUploads(bucket):
             _shared_bucket(client, bucket)
+            expiry.abort_old_uploads(client, bucket)  # MinIO does so by itself
         case SetQuota(bucket, size):
             bucket_id = _shared_bucket(client, bucket)
             quotas = call(client, "GetBucketInfo", id=bucket_id)["quotas"] | {"maxSize": size}
