@@ -93,7 +93,7 @@ class Load:
         with repeating(self.write_and_read, pause=0.25):
             yield self
             took, so_far = time.monotonic() - began, len(self.acknowledged)
-            eventually(lambda: len(self.acknowledged) > so_far)
+            eventually(lambda: len(self.acknowledged) > so_far, explain=lambda: self.failures[-2:])
         pause = max(later - earlier for earlier, later in itertools.pairwise(self._written_at))
         print(
             f"\nmeasured: {title}: {len(self.failures)} of {self.requests} requests failed in {took:.1f} s;"

@@ -43,10 +43,10 @@ sync -f /etc
 """
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=120, explain=lambda: ""):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
+        assert time.monotonic() < deadline, f"the condition never held {explain()}"
         time.sleep(0.05)
     return found
 
@@ -204,4 +204,4 @@ def repeating(work, pause=0.02):
             yield
         finally:
             ended.set()
-        running.result()
+            running.result()  # which may be why the block failed
