@@ -85,8 +85,9 @@ def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> T
         switch.add(host, Order(activate={role: generation.id}, restart=(role,)))
     for host in layout.nodes:
         switch.add(host, Order(displace=origin.unit))
+        program = instance.builds[host].label + " behind a front" * (host in instance.fronts)
         what = (
-            f"take over from {origin.unit}: stop and disable it, then run {instance.builds[host].label} "
+            f"take over from {origin.unit}: stop and disable it, then run {program} "
             f"as {origin.user} on port {layout.ports['s3']}, with the data in {', '.join(layout.slots(host))}"
         )
         changes.append(Change(host, what, "downtime", reversible=False))

@@ -115,7 +115,7 @@ def test_four_nodes_are_adopted_and_upgraded_with_nothing_lost(lab, lab_project)
         assert (keys["access_key"], keys["secret_key"]) == ("keeper", SECRET)
         corpus.check()
         s3_client(keys | {"region": "ap-south-1"}).list_buckets()
-        pid = project.pids("legacy")["pt2"]
+        pid = f"$(pgrep -x minio -P {project.pids('legacy')['pt2']})"
         running = lab.ssh("pt2", f"cd /proc/{pid} && cmp exe {PROGRAM} && stat -c '%U %G' . && cat cmdline")
         assert running.stdout.startswith("minio-user storage\n")
         assert running.stdout.endswith("\0https://pt{1...4}:9000/disk{1...2}/byhand{01...01}\0")
