@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import signal
+import socket
 import ssl
 from collections import Counter
 from contextlib import closing, suppress
@@ -89,6 +90,28 @@ def test_a_policy_sees_the_address_of_the_consoles_user(project, source, allowed
         browser.request("GET", "/api/v1/buckets/files/objects/download?prefix=k", headers=headers)
         body = browser.getresponse().read()
     assert body == b"kept" if allowed else b"Access Denied" in body
+
+
+@pytest.mark.parametrize("expect", ["", "Expect: 100-continue\r\n"], ids=["at once", "after 100"])
+def test_an_upload_whose_client_stops_sending_is_stored_or_fails(project, expect):
+    client = s3_client(project.keys, signature_version="s3v4")
+    for key in (f"half-{len(expect)}-{number}" for number in range(10)):
+        url = urlsplit(client.generate_presigned_url("put_object", {"Bucket": "files", "Key": key}))
+        head = (
+            f"PUT {url.path}?{url.query} HTTP/1.1\r\nHost: {url.netloc}\r\nContent-Length: 1\r\n{expect}\r\n"
+        )
+        with connect(project, url.port) as connection:
+            connection.connect()
+            connection.sock.sendall(head.encode())
+            assert not expect or connection.sock.recv(4096).startswith(b"HTTP/1.1 100")
+            connection.sock.sendall(b"x")
+            socket.socket.shutdown(connection.sock, socket.SHUT_WR)  # TLS's own would stop the reading too
+            reply = http.client.HTTPResponse(connection.sock)
+            reply.begin()
+        assert (
+            reply.status >= 400
+            or reply.headers["ETag"] == client.head_object(Bucket="files", Key=key)["ETag"]
+        )
 
 
 def test_a_new_certificate_fails_no_upload_and_restarts_no_server(project):

@@ -111,6 +111,20 @@ def _keeping_metadata_names(proxy: Json) -> Json:
     }
 
 
+def _never_silent() -> Json:
+    """Caddy gives up a request whose client has closed its sending side, and Go would then answer 200.
+
+    `templates` matches no reply, but writes that 200 while `intercept` can still replace it. After a
+    100 Continue it does not, so `intercept` also acts when that was the last thing written.
+    """
+    failure = [route({"handler": "headers", "response": {"delete": ["Content-Length"]}}, UNAVAILABLE)]
+    unanswered = ({"status_code": [100]}, {"status_code": [200], "headers": {"Via": None}})
+    return route(
+        {"handler": "intercept", "handle_response": [{"match": m, "routes": failure} for m in unanswered]},
+        {"handler": "templates", "mime_types": ["\n"]},
+    )
+
+
 def server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
     closing = {"handler": "headers", "response": {**set_headers({"Connection": "close"}), "deferred": True}}
     retired = {"file": {"root": ".", "try_files": ["{env.S3FLEET_PROXY}.retired"]}}
@@ -124,7 +138,7 @@ def server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
         # Caddy has no limit for a pause within a body, so this is time enough for 5 GiB on a slow line.
         "read_timeout": "6h",
         "idle_timeout": "2m",
-        "routes": [route(closing, match=[retired]), *routes],
+        "routes": [route(closing, match=[retired]), _never_silent(), *routes],
         "errors": {"routes": [route(UNAVAILABLE)]},
     }
 
