@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from orchestrator.model.build import Build
@@ -121,11 +122,13 @@ class AwaitRefill:
 class Drain:
     pool: str
     expected_bytes: int
+    record: Path | None = None  # for the list of what was there, where the drives can be searched
 
 
 @dataclass(frozen=True)
 class Rebalance:
     expected_bytes: int
+    record: Path | None = None
 
 
 Step = Write | Gate | Steer | Verify | Mend | AwaitRefill | Drain | Rebalance

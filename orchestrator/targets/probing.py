@@ -17,6 +17,8 @@ from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.units import format_size, plural
 from orchestrator.planning.generations import Key
 from orchestrator.state.certificates import fingerprint
+from orchestrator.targets.drive_search import DriveSearch, searchable
+from orchestrator.targets.hidden_heal import heal_hidden
 from orchestrator.targets.hosts import Hosts
 from orchestrator.targets.log_excerpt import LINES_TO_READ, excerpt
 from orchestrator.targets.parallel import in_parallel
@@ -56,6 +58,11 @@ class Probe:
         """By node, as the servers name them."""
         names = self.layout.peer_names
         return {key[0]: names.get(key[0]) or self.clients[key].endpoint.address.lower() for key in self.nodes}
+
+    @property
+    def search(self) -> DriveSearch:
+        others = set(self.layout.nodes) - {host for host, _ in self.nodes}
+        return DriveSearch(self.name, self.layout, self.hosts, self.tick, others)
 
     def covers(self, address: str | None) -> bool:
         """Whether a drive that a server reports at this address is on one of the probed nodes."""
@@ -195,6 +202,12 @@ class Probe:
                     fix = f"see `s3fleet status -t {self.name}`; the next deploy heals again"
                     raise Failure(Problem(self.name, f"healing failed: {error}", fix)) from None
                 time.sleep(1)
+
+    def heal_hidden(self) -> Problem | None:
+        keys, client = self.admin.path_keys, self.clients[self.nodes[0]]
+        if not (keys and searchable(self.layout) and self.layout.parity):
+            return None
+        return heal_hidden(self.search, lambda version: keys.heal_version(client, version))
 
     def patiently(self, work: Callable[[], None]) -> None:
         """Repeats it while the servers are unavailable, as they can be for a while after a start."""

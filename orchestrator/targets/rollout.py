@@ -1,6 +1,7 @@
 """Takes a batch of tenants through their steps. Their writes share each call to a host."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from orchestrator.model.errors import Failure, Problem
@@ -47,7 +48,7 @@ def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
             if isinstance(step, Write):
                 return step
             try:
-                _check(writer, job, step, reporter)
+                _check(writer, job, step, queue, reporter)
             except Failure as failure:
                 job.problems += failure.problems
                 if isinstance(failure, Unhealthy) and not isinstance(step, Gate):
@@ -68,16 +69,23 @@ def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
             job.change_at_fault = job.switched and bool(job.problems)
 
 
-def _check(writer: Writer, job: Job, step: Step, reporter: Reporter) -> None:
+def _heal_hidden(probe: Probe, reporter: Reporter, must: bool) -> None:
+    if problem := probe.heal_hidden():
+        if must:
+            raise Failure(problem)
+        reporter.warn(str(problem))
+
+
+def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter: Reporter) -> None:
     name, probe = job.plan.name, job.probe
     assert probe is not None
     match step:
         case Drain():
             reporter.step(f"draining pool {step.pool}", name)
-            drain(probe, step)
+            drain(probe, step, reporter)
         case Rebalance():
             reporter.step("rebalancing", name)
-            rebalance(probe, step)
+            rebalance(probe, step, reporter)
         case Verify(final=final):
             probe = probe.without([step.without or ""])
             if not final:
@@ -90,10 +98,15 @@ def _check(writer: Writer, job: Job, step: Step, reporter: Reporter) -> None:
         case Mend():
             reporter.step("waiting until every node sees every drive, then healing", name)
             probe.mend(step.after_restart)
+            # A write misses only the node that is down, so a roll need not search after each one.
+            if not (step.after_restart and any(isinstance(other, Mend) for other in later)):
+                _heal_hidden(probe, reporter, must=not step.after_restart)
         case AwaitRefill():
             reporter.step("waiting until the drives that stay are whole", name)
             staying = probe.without(set(probe.layout.hosts) - set(step.nodes))
             (staying.mend if step.mend else staying.await_refilled)()
+            if step.mend:
+                _heal_hidden(staying, reporter, must=False)  # the Mend that follows insists
         case Steer():
             if job.plan.record.layout.gateways and (step.hold or step.drain):
                 doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"

@@ -1,8 +1,10 @@
 """`drain` and `rebalance`: moving data between a running tenant's pools."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.engines import engine_named
@@ -15,7 +17,10 @@ from orchestrator.model.units import format_size
 from orchestrator.planning.layout.capacity import usable_bytes
 from orchestrator.planning.lifecycle import require_settled, require_state
 from orchestrator.planning.records import standing_record
+from orchestrator.targets.drive_search import hides_keys, searchable
+from orchestrator.targets.pool_moves import conclude
 from orchestrator.targets.probing import Probe
+from orchestrator.targets.safekeeping import obstacles, unsearched_obstacles
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.clients import deployed_probe
@@ -71,6 +76,34 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
     )
 
 
+def _record(fleet: Fleet, name: str, layout: Layout, pool: str | None) -> Path | None:
+    move = f"drain-{pool}" if pool else "rebalance"
+    return fleet.scratch() / f"{name}.{move}.sqlite" if searchable(layout) else None
+
+
+def _check_objects(
+    fleet: Fleet, probe: Probe, pools: Sequence[Pool], begun: bool, record: Path | None
+) -> str:
+    """Refuses what a move would harm. Returns what the operator must accept besides."""
+    if not hides_keys(probe.layout):
+        return ""
+    if record is None:
+        refuse_if([] if begun else unsearched_obstacles(probe))
+        return (
+            ". Its drives cannot be searched: any key `a/b` below an object `a` is destroyed, "
+            "moved objects lose their tags and Expires, and the result is not checked"
+        )
+    if not begun:  # one that is under way must be stopped, not just refused
+        fleet.reporter.step("Searching the drives")
+        refuse_if(obstacles(probe, pools))
+    elif not record.exists():
+        return (
+            f". It was begun elsewhere: what has moved gets its tags and Expires back only "
+            f"where {record.name} is, so run the command there too"
+        )
+    return ""
+
+
 def _open(fleet: Fleet, name: str, draining: str | None = None) -> tuple[Observation, Layout] | None:
     observation = survey_one(fleet, name)
     if observation is None:
@@ -79,7 +112,11 @@ def _open(fleet: Fleet, name: str, draining: str | None = None) -> tuple[Observa
     require_settled(name, observation)
     layout = standing_record(name, observation).layout
     if any(pool.name == draining for pool in layout.retired_pools):
-        fleet.outcome.tenant(name)["result"] = "unchanged"
+        record = _record(fleet, name, layout, draining)
+        unproved = record is not None and record.exists()  # its drain was killed, and the servers finished
+        if record and unproved:
+            conclude(deployed_probe(fleet, name, layout, observation), record, draining, fleet.reporter)
+        fleet.outcome.tenant(name)["result"] = "done" if unproved else "unchanged"
         fleet.reporter.notice(f"Pool {draining} has been drained and removed.")
         return None
     if len(layout.pools) < 2:
@@ -147,8 +184,15 @@ def drain(fleet: Fleet, name: str, pool_name: str) -> None:
         raise Refusal(Problem(name, problem, "add a pool or free space, with a tenth to spare"))
     others = ", ".join(pool.name for pool in takers)
     what = f"move all of pool {pool_name}'s data to {others}; it takes no more writes"
-    change = None if state == "complete" else Change(None, what, reversible=False)
-    if _move(fleet, found, change, Drain(pool_name, needed)):
+    record = _record(fleet, name, layout, pool_name)
+    if state != "complete":
+        what += _check_objects(fleet, found.probe, [pools[pool_name]], state == "running", record)
+        change = Change(None, what, reversible=False)
+    elif record and record.exists():
+        change = Change(None, f"restore the tags and Expires of what left pool {pool_name}, and check it all")
+    else:
+        change = None
+    if _move(fleet, found, change, Drain(pool_name, needed, record)):
         fleet.reporter.notice(
             f"Pool {pool_name} is drained. Remove it from the spec and deploy; keep it running until then."
         )
@@ -168,5 +212,8 @@ def rebalance(fleet: Fleet, name: str) -> None:
     ]
     even = sum(used for used, _ in usage) / max(sum(used + free for used, free in usage), 1)
     excess = int(sum(max(0, used - even * (used + free)) for used, free in usage))
-    change = Change(None, "move objects until its pools are about equally full")
-    _move(fleet, found, change, Rebalance(excess))
+    layout, running = found.probe.layout, found.rebalancing.state == "running"
+    record = _record(fleet, name, layout, None)
+    caveat = _check_objects(fleet, found.probe, layout.pools, running, record)
+    change = Change(None, f"move objects until its pools are about equally full{caveat}")
+    _move(fleet, found, change, Rebalance(excess, record))

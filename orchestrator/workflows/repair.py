@@ -8,6 +8,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.layout.reshaping import is_replacing, with_host_replaced
+from orchestrator.targets.drive_search import hides_keys, searchable
 from orchestrator.workflows.deploy import deploy_decided, survey_deployed
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.decide import decide
@@ -16,8 +17,13 @@ from orchestrator.workflows.steps.survey import survey_for_change
 
 def heal(fleet: Fleet, name: str) -> None:
     decisions = decide(fleet, [name], survey_deployed(fleet, name, at_rest_too=True))
+    layouts = [decision.instance.layout for decision in decisions.tenants.values()]
+    if any(hides_keys(layout) and not searchable(layout) for layout in layouts):
+        fleet.reporter.warn(
+            f"{name}'s drives cannot be searched, so any key `a/b` below an object `a` is not healed."
+        )
     deploy_decided(fleet, replace(decisions, refill=True))
-    if any(decision.instance.layout.parity == 0 for decision in decisions.tenants.values()):
+    if any(layout.parity == 0 for layout in layouts):
         fleet.reporter.notice(f"{name} has no redundancy, so there is nothing to heal its objects from.")
 
 

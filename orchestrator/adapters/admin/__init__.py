@@ -9,10 +9,35 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.provisioning import Provisioned, ProvisioningPlan
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
+from orchestrator.model.stored import StoredVersion
+
+
+class PathKeys(Protocol):
+    """For an engine whose keys are paths: what its own heals and moves leave undone."""
+
+    def heal_version(self, client: Client, version: StoredVersion) -> None:
+        """Asks for one to be healed, which may happen later or never."""
+
+    def halt(self, client: Client, index: int | None) -> None:
+        """Stops the drain of that pool, or the rebalance."""
+
+    def tags_guard(self, client: Client, bucket: str) -> bool:
+        """Whether access to the bucket's objects may depend on their tags."""
+
+    def rewrites_in_place(self, client: Client, bucket: str) -> bool:
+        """Whether the headers of the bucket's plain versions can be changed, and nothing else."""
+
+    def is_plain(self, version: StoredVersion) -> bool: ...
+
+    def put_back(self, client: Client, version: StoredVersion, lost: Mapping[str, str]) -> None:
+        """Its tags, its Expires, or both."""
 
 
 class Admin(Protocol):
     """Each call is one bounded attempt, and fails only with ProbeError."""
+
+    @property
+    def path_keys(self) -> PathKeys | None: ...
 
     def assemble(self, client: Client) -> None:
         """What nodes that have just started need before they serve. Changes nothing that is right."""

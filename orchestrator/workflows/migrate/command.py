@@ -15,6 +15,7 @@ from orchestrator.model.errors import Failure, Problem, Refusal
 from orchestrator.model.migration import Tally
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.units import format_size, plural, progress_bar
+from orchestrator.targets.drive_search import DriveSearch, searchable
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.migrate.consent import TO_COPY, get_consent, show_findings, some
 from orchestrator.workflows.migrate.ends import is_url, tenant_store, url_store
@@ -36,7 +37,7 @@ class Request:
 def migrate(fleet: Fleet, request: Request, environment: Mapping[str, str]) -> None:
     with closing(_copier(fleet, request, environment)) as copier, closing(Worklist()) as worklist:
         tenant = fleet.spec.tenants[request.destination]
-        run = Run(tenant, copier, worklist, fleet.reporter, fleet.options.forks)
+        run = Run(tenant, copier, worklist, fleet.reporter, fleet.options.forks, _search(fleet, request))
         try:
             _steps(fleet, request, run)
         except ProbeError as error:
@@ -53,13 +54,23 @@ def migrate(fleet: Fleet, request: Request, environment: Mapping[str, str]) -> N
             fleet.outcome.fail(*run.problems)
 
 
+def _search(fleet: Fleet, request: Request) -> DriveSearch | None:
+    layout = None if is_url(request.source) else fleet.lock.get(request.source)
+    if not (layout and searchable(layout)):
+        return None
+    gone = set(layout.nodes) - set(fleet.inventory.names)
+    # Leaving a tenant whose hosts are failing must stay possible.
+    return DriveSearch(request.source, layout, fleet.hosts, fleet.reporter.tick, gone, tolerant=True)
+
+
 def _steps(fleet: Fleet, request: Request, run: Run) -> None:
     layout = fleet.lock.get(request.source)
     source_can = engine_named(layout.engine).capabilities if layout else None
     with run.timed("examine"):
         choose_buckets(run, request.buckets, is_url(request.source))
         survey(run, source_can)
-    show_findings(run, not source_can or source_can.keys_are_paths)
+    searched = run.search is not None and not run.search.skipped
+    show_findings(run, (not source_can or source_can.keys_are_paths) and not searched)
     get_consent(run, fleet.options.yes, request.leave_behind, request.overwrite)
     with run.timed("copy"):
         for bucket in run.missing_buckets:

@@ -48,7 +48,8 @@ def show_findings(run: Run, may_hide_keys: bool) -> None:
         lines += [f"  {words}: {tally.count} ({_examples(tally)})" for words, tally in found]
     if may_hide_keys:
         lines.append(
-            "Not seen: any key `a/b` that the source hides behind an object `a`, even a deleted one."
+            "Not seen: any key `a/b` that the source hides behind an object `a`, even a deleted one. "
+            "Not all of its drives can be searched."
         )
     run.reporter.notice("\n".join(lines))
 

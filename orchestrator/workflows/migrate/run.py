@@ -16,6 +16,8 @@ from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.events import Json, Reporter
 from orchestrator.model.migration import Listed, Tally
 from orchestrator.model.spec import Tenant
+from orchestrator.model.stored import StoredVersion
+from orchestrator.targets.drive_search import DriveSearch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,6 +38,7 @@ class Run:
     worklist: Worklist
     reporter: Reporter
     streams: int
+    search: DriveSearch | None = None  # of the source's drives, if it hides keys and has hosts
     buckets: list[str] = field(default_factory=list)
     missing_buckets: list[str] = field(default_factory=list)
     counts: dict[str, Tally] = field(default_factory=lambda: {name: Tally() for name in _COUNTS})
@@ -75,10 +78,22 @@ class Run:
         finally:
             self.seconds[step] = round(time.monotonic() - began, 2)
 
+    def _hidden(self, bucket: str) -> Iterator[list[StoredVersion]]:
+        """The versions of each key that the source's listings leave out."""
+        if self.search:
+            for found, _ in self.search.find(bucket=bucket):
+                yield from found.values()
+
     def take_listing(self, side: Side, bucket: str) -> None:
         store = self.copier.destination if side == "destination" else self.copier.source
 
         def listing() -> Iterator[Listed]:
+            for newest, *older in self._hidden(bucket) if side != "destination" else ():
+                if not newest.deleted:
+                    key, etag = newest.name.partition("/")[2], newest.headers.get("etag", "")
+                    yield Listed(key, newest.size, etag, newest.modified / 1e9)
+                for version in [newest] * newest.deleted + older if side == "source" else ():
+                    self.leave("history", version.name, version.size)
             for number, listed in enumerate(store.objects(bucket), 1):
                 if number % 1000 == 0:
                     self.reporter.tick(f"Listing {bucket} on {store.name}: {number:,} objects")

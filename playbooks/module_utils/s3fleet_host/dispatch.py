@@ -22,6 +22,7 @@ from . import (
     peers,
     records,
     space,
+    stored_keys,
 )
 from .site import HostProblem, Json, Site, describe
 
@@ -63,6 +64,8 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "logs": observe.logs,
     "usage": observe.usage,
     "largest-tenants": space.largest_tenants,
+    "search": stored_keys.search,
+    "inspect": stored_keys.inspect,
     "history": records.history,
     "listen": peers.listen,
     "reach": peers.reach,

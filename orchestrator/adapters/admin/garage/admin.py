@@ -21,6 +21,8 @@ _PAUSE = 0.3
 
 
 class GarageAdmin:
+    path_keys = None
+
     def __init__(self, layout: Layout, nodes: Mapping[str, Client]) -> None:
         self._layout, self._nodes = layout, nodes
         self._moving: Progress | None = None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.adapters.admin.minio import buckets, heal, pools, users
+from orchestrator.adapters.admin.minio import buckets, heal, moved_objects, pools, users
 from orchestrator.adapters.admin.minio.api import ADMIN_TIMEOUT, drives_in, server_info
 from orchestrator.adapters.s3.client import Client
 from orchestrator.model.health import DriveReport, Move, ServerReport, Service
@@ -16,7 +16,18 @@ from orchestrator.model.spec import Tenant
 _HEALTH_TIMEOUT = 12.0
 
 
+class _PathKeys:
+    heal_version = staticmethod(heal.heal_version)
+    halt = staticmethod(pools.halt)
+    tags_guard = staticmethod(moved_objects.tags_guard)
+    rewrites_in_place = staticmethod(moved_objects.rewrites_in_place)
+    is_plain = staticmethod(moved_objects.is_plain)
+    put_back = staticmethod(moved_objects.put_back)
+
+
 class MinioAdmin:
+    path_keys = _PathKeys()
+
     def assemble(self, client: Client) -> None:
         """Nodes find each other, and take the root keys from their environment."""
 

@@ -11,6 +11,7 @@ from orchestrator.adapters.s3.client import Client
 from orchestrator.adapters.s3.errors import ProbeError, printable
 from orchestrator.adapters.s3.probe import probe_objects, put_probe
 from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.model.stored import StoredVersion
 from orchestrator.model.units import plural
 
 _EVERYTHING = ""  # as a heal path: the server's configuration, then every bucket
@@ -47,6 +48,16 @@ def _heal_everything(client: Client, progress: Callable[[int], None]) -> set[tup
             }
             progress(scanned)
     return short
+
+
+def heal_version(client: Client, version: StoredVersion) -> None:
+    """A heal by name finds nothing directly below an object `a`, unless `a/` exists too. A read makes the
+    server heal a version that a drive lacks, but no delete marker, nor one that a drive has an older copy of.
+    """
+    with client.attempt("heal"):
+        client.request("HEAD", f"/{version.name}", {"versionId": version.id})
+        for _ in _sequence(client, version.name, _HEAL_STALL, recursive=False):
+            pass
 
 
 def left_short(item: Any) -> bool:

@@ -37,6 +37,15 @@ def start_drain(client: Client, index: int) -> None:
             call(client, "POST", "pools/decommission", {"pool": pool["cmdline"]})
 
 
+def halt(client: Client, index: int | None) -> None:
+    with client.attempt():
+        if index is None:
+            if rebalancing(client).state == "running":
+                call(client, "POST", "rebalance/stop", {})
+        elif parse_drain(pool := _pools(client)[index]).state == "running":
+            call(client, "POST", "pools/cancel", {"pool": pool["cmdline"]})
+
+
 def rebalancing(client: Client) -> Move:
     try:
         with client.attempt():
