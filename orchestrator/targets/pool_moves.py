@@ -127,6 +127,11 @@ def drain(probe: Probe, step: Drain, reporter: Reporter) -> None:
         if probe.admin.drains(client)[index].state != "complete":
             raise ProbeError("it has not heard that the pool is drained")
 
+    def forget_unless_begun(client: Client) -> None:
+        if step.record and probe.admin.drains(client)[index].state == "idle":
+            step.record.unlink(missing_ok=True)
+
+    probe.until([worker], forget_unless_begun, "its pools cannot be read")
     with _kept(probe, worker, index, step.record, reporter) as watch:
         probe.until(
             [worker], lambda client: probe.admin.start_drain(client, index), "it does not begin to drain"

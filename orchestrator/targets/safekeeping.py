@@ -99,6 +99,15 @@ def put_back(probe: Probe, record: MoveRecord) -> None:
     moves = probe.admin.path_keys
     assert moves is not None
 
+    unread = "its buckets' settings cannot be read"
+    in_place = cache(lambda bucket: _ask(probe, lambda c: moves.rewrites_in_place(c, bucket), unread))
+
+    def restorable(entry: Entry, version: StoredVersion) -> dict[str, str]:
+        lost = _lost(entry, version)
+        if EXPIRES in lost and not (moves.is_plain(version) and in_place(version.bucket)):
+            del lost[EXPIRES]  # something has changed since the check, and the proof will name it
+        return lost
+
     def restore(pair: tuple[Entry, StoredVersion]) -> None:
         entry, version = pair
 
@@ -106,7 +115,7 @@ def put_back(probe: Probe, record: MoveRecord) -> None:
             # Also on a retry, the version may have been deleted or overwritten since the last look.
             for now in _copies(entry, probe.search.inspect([entry.name])) if tried else [version]:
                 tried.append(now)
-                moves.put_back(client, now, _lost(entry, now))
+                moves.put_back(client, now, restorable(entry, now))
 
         tried: list[StoredVersion] = []
         _ask(probe, attempt, "it does not take tags or Expires back")
@@ -119,7 +128,7 @@ def put_back(probe: Probe, record: MoveRecord) -> None:
             for entry in entries
             if (copies := _copies(entry, found)) and all(copy.pool != entry.pool for copy in copies)
         ]
-        in_parallel(restore, [pair for pair in moved if _lost(*pair)], limit=8)
+        in_parallel(restore, [pair for pair in moved if restorable(*pair)], limit=8)
         found = probe.search.inspect(list({entry.name for entry, _ in moved})) if moved else {}
         for entry, _ in moved:
             if not any(_lost(entry, copy) for copy in _copies(entry, found)):

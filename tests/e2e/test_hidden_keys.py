@@ -2,13 +2,13 @@
 
 import json
 import shutil
-from dataclasses import replace
 from datetime import UTC, datetime
 from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 
+from orchestrator.adapters.admin.minio.api import sdk
 from orchestrator.model.errors import Failure
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER
@@ -208,13 +208,13 @@ def test_a_drain_refuses_what_it_would_harm_and_keeps_the_rest(tmp_path, monkeyp
         s3.delete_object(Bucket="locked", Key="dated", VersionId=dated)
         s3.delete_bucket_policy(Bucket="plain")
         # A run is killed once the drain has begun, and the server finishes alone.
-        with open_record(step.record) as record:
-            assert obstacles(probe, probe.layout.pools[:1], record) == []
-        s3.delete_object(Bucket="plain", Key="doomed")
-        ADMIN.start_drain(server.client, 0)
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(pool_moves, "_follow", Mock(side_effect=KeyboardInterrupt))
+            pool_moves.drain(probe, step, reporter)
         eventually(lambda: ADMIN.drains(server.client)[0].state == "complete")
         assert s3.get_object_tagging(Bucket="plain", Key="secret")["TagSet"] == []
-        pool_moves.drain(probe, replace(step, expected_bytes=0), reporter)
+        s3.delete_object(Bucket="plain", Key="doomed")
+        pool_moves.drain(probe, step, reporter)
 
         for each, was in zip(objects, before, strict=True):
             assert described(s3, *each) == was
@@ -222,6 +222,10 @@ def test_a_drain_refuses_what_it_would_harm_and_keeps_the_rest(tmp_path, monkeyp
         history = s3.list_object_versions(Bucket="kept", Prefix="twice")
         assert len(history["Versions"]) == 2 and history["DeleteMarkers"][0]["IsLatest"]
         assert reporter.warn.call_args.args[0].endswith(": plain/doomed.") and not step.record.exists()
+
+        # A copy onto itself would now mark plain data as compressed.
+        sdk(server.client).config_set("compression", {"enable": "on"})
+        assert "Expires" in obstacles(probe, probe.layout.pools[1:])[0].problem
 
 
 @pytest.mark.full

@@ -1,13 +1,14 @@
 """MinIO drops an object's tags and Expires when it moves it between pools. This puts them back."""
 
 import json
+import re
 import time
 from collections.abc import Mapping
 from email.utils import formatdate
 from html import escape
 from urllib.parse import parse_qsl, quote
 
-from orchestrator.adapters.admin.minio.api import ADMIN_TIMEOUT, call
+from orchestrator.adapters.admin.minio.api import ADMIN_TIMEOUT, call, sdk
 from orchestrator.adapters.s3.client import Client, content_md5, parse_xml
 from orchestrator.model.stored import EXPIRES, TAGS, StoredVersion
 
@@ -33,10 +34,20 @@ def tags_guard(client: Client, bucket: str) -> bool:
         return _TAG_CONDITION in json.dumps(policies).lower()
 
 
+def _compresses(client: Client) -> bool:
+    settings = sdk(client).config_get("compression")  # with its variables, as comments
+    variables = re.findall(r"(?:ENABLE|COMPRESS)=(\w+)", settings)
+    return "enable=off" not in settings or any(value != "off" for value in variables)  # `on` is left out
+
+
 def rewrites_in_place(client: Client, bucket: str) -> bool:
-    """Otherwise a copy onto itself would lock or encrypt a version, or could not name it."""
+    """Otherwise a copy onto itself would lock or encrypt a version, call it compressed, or not find it."""
     with client.attempt(f"bucket {bucket}", ADMIN_TIMEOUT):
-        if _setting(client, bucket, "object-lock") or _setting(client, bucket, "encryption"):
+        if (
+            _setting(client, bucket, "object-lock")
+            or _setting(client, bucket, "encryption")
+            or _compresses(client)
+        ):
             return False
         versioning = parse_xml(_setting(client, bucket, "versioning") or b"<none/>")
         return versioning.findtext("Status") != "Suspended" and all(n.tag == "Status" for n in versioning)
