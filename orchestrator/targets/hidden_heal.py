@@ -44,7 +44,7 @@ def heal_hidden(search: DriveSearch, heal: Callable[[StoredVersion], None]) -> P
         return None
     problem = f"these keys lie below another object, and the server does not heal them: {named(left)}"
     fix = (
-        "for `a/b`, put an empty object `a/`; failing that, copy it to another name and delete all its "
+        "for `a/b`, put an empty object `a/`; failing that, copy `a` to another name and delete all its "
         f"versions. Then run `s3fleet heal {search.tenant}`"
     )
     return Problem(search.tenant, problem, fix)

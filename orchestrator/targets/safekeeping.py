@@ -22,7 +22,7 @@ Answer = TypeVar("Answer")
 _OBSTACLES = {
     "hidden": (
         "these keys lie below another object, as `a/b` does below `a`, and moving that would destroy them",
-        "copy each to another name and delete all its versions, or do that to the object above it",
+        "copy the object above each to another name, then delete all its versions and delete markers",
     ),
     "guarded": (
         "a policy depends on tags, which these objects would lack for a while after they move",
