@@ -1,20 +1,21 @@
 """A drain destroys no hidden key, and publishes no object that a tag guards."""
 
 import json
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from signal import SIGKILL
 
 import pytest
 
 from tests.driver import s3_client
-from tests.lab.project import distributed
+from tests.lab.project import NODES, distributed
 
 pytestmark = [pytest.mark.lab, pytest.mark.full]
 DATA = "/disk1/data/acme"
 LATER = datetime(2040, 1, 2, tzinfo=UTC)
 
 
-def test_a_drain_refuses_by_name_and_then_keeps_everything(lab_project):
+def test_a_drain_refuses_by_name_and_then_keeps_everything(lab, lab_project):
     project = lab_project
     acme = project.tenants["acme"] = distributed()
     project.deploy()
@@ -47,13 +48,19 @@ def test_a_drain_refuses_by_name_and_then_keeps_everything(lab_project):
 
     s3.delete_object(Bucket="files", Key=keys.pop(0))
     s3.delete_bucket_policy(Bucket="files")
-    project.run("rebalance", "acme", "--yes")
+    with ExitStack() as stack:
+        for host in NODES:
+            stack.enter_context(lab.filled(host, "/disk1", leaving=2 * 1024**3))
+        project.run("rebalance", "acme", "--yes")
+    assert project.objects_on("pt1", "/disk2/data/acme")
+
+    drain, left = ("drain", "acme", "extra", "--yes"), project.objects_on("pt1", DATA)
     project.interrupt(
-        *drain, by=SIGKILL, after="draining", once=lambda: project.objects_on("pt1", "/disk2/data/acme")
+        *drain, by=SIGKILL, after="draining", once=lambda: project.objects_on("pt1", DATA) - left
     )
     assert project.run(*drain, "--json").json["tenants"]["acme"]["result"] == "done"
     assert project.run(*drain, "--json").json["tenants"]["acme"]["result"] == "unchanged"
-    assert not project.objects_on("pt1", DATA)
+    assert not project.objects_on("pt1", "/disk2/data/acme")
     for key in keys:
         found = s3.get_object(Bucket="files", Key=key)
         assert (found["Body"].read(), found["Expires"], found["TagCount"]) == (key.encode(), LATER, 1)
