@@ -3,9 +3,11 @@
 import base64
 import re
 
+from orchestrator.model.reserve import FOR_FRONTS
 from playbooks.files.s3fleet_front import checker
 from playbooks.files.s3fleet_front.accounts import Accounts
 from playbooks.files.s3fleet_front.minio_api import Account
+from playbooks.files.s3fleet_front.minio_room import MinioRoom
 from playbooks.files.s3fleet_front.minio_rules import MinioRules
 from playbooks.files.s3fleet_front.request import Refused, as_bytes
 
@@ -40,9 +42,10 @@ class Engine:
         return {key: Account(secret) for key, secret in self.secrets.items() if key != "unlisted"}
 
 
-def rules(engine=None, **options):
+def rules(engine=None, room=None, **options):
     engine = engine or Engine()
-    return MinioRules(engine, Accounts(engine, sleep=lambda _: None), ["s3.test"], **options).check
+    room = room or MinioRoom({"reserve": FOR_FRONTS, "pools": [{"sets": []}]}, dict)
+    return MinioRules(engine, Accounts(engine, sleep=lambda _: None), room, ["s3.test"], **options).check
 
 
 def subrequest(method, target, headers=(), body=b""):

@@ -9,7 +9,7 @@ from functools import cached_property
 from orchestrator.adapters.admin import Admin, admin_for
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
-from orchestrator.adapters.s3.probe import WRONG_SECRET_TAKEN, round_trip, takes_wrong_secret
+from orchestrator.adapters.s3.probe import NO_ROOM, WRONG_SECRET_TAKEN, round_trip, takes_wrong_secret
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.health import DriveReport
 from orchestrator.model.layout import Layout
@@ -43,6 +43,7 @@ class Probe:
     hosts: Hosts
     timeout: float
     tick: Callable[[str], None]
+    warn: Callable[[str], None] = lambda _: None
     guarded: bool = False  # in the end, every endpoint must refuse a wrong secret
 
     @cached_property
@@ -106,7 +107,8 @@ class Probe:
         watch = ProcessWatch(self, keys)
         watch.await_listening()
         self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", watch.check_now_and_then)
-        self._await_service(keys, certificate, watch, since=time.monotonic())
+        if not self._await_service(keys, certificate, watch, since=time.monotonic()) and final:
+            self._warn_of_full_drive()
         if final:
             self._try_wrong_secret()
         return watch.settle()
@@ -114,7 +116,8 @@ class Probe:
     def verify_unchanged(self, certificate: str | None, age: float) -> None:
         """The same, with no write but the probe's. `age` is its youngest process's, or 0 if unknown."""
         watch = ProcessWatch(self, list(self.clients))
-        self._await_service(list(self.clients), certificate, watch, since=0 if age else time.monotonic())
+        if not self._await_service(list(self.clients), certificate, watch, 0 if age else time.monotonic()):
+            self._warn_of_full_drive()
         self._try_wrong_secret()
         if age < SETTLED_SECONDS:
             watch.settle()
@@ -133,14 +136,32 @@ class Probe:
 
     def _await_service(
         self, keys: list[Key], certificate: str | None, watch: ProcessWatch, since: float
-    ) -> None:
+    ) -> bool:
+        """False if a full drive let it prove only a read."""
+        full: list[Client] = []
+
         def check(client: Client) -> None:
-            round_trip(client)
+            try:
+                round_trip(client)
+            except ProbeError as error:
+                if error.status != NO_ROOM:
+                    raise
+                # Keys must be revocable on a full tenant, and no change of its settings is to blame.
+                with client.attempt("list buckets"):
+                    client.fetch("GET", "/")
+                full.append(client)
             shown = map(client.served_certificate, (since, math.inf))  # failing that, on a new connection
             if certificate and fingerprint(certificate) not in map(fingerprint, shown):
                 raise ProbeError("it still serves its old certificate")
 
         self.until(keys, check, "it does not serve S3", watch.check_now_and_then)
+        return not full
+
+    def _warn_of_full_drive(self) -> None:
+        self.warn(
+            f"{self.name} refuses uploads because a drive is full, so no write was proved. "
+            f"`s3fleet status -t {self.name}` names the drive."
+        )
 
     def reported_deployments(self) -> set[str]:
         found: set[str | None] = set()

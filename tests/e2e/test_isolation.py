@@ -2,14 +2,13 @@
 
 import json
 import os
-import shlex
-import subprocess
 from contextlib import contextmanager
 
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.driver import PROGRAM, LocalProject, s3_client
+from tests.driver import LocalProject, s3_client
+from tests.small_drives import small_drives
 
 
 @pytest.fixture(scope="module")
@@ -87,25 +86,10 @@ def test_heal_ends_the_maintenance_of_a_standalone_tenant(project):
     assert states(project.run("status", "-t", "frail", "--json")) == {"frail": "healthy"}
 
 
-@contextmanager
-def small_drive(folder, program):
-    """Writes a program that runs s3fleet where the folder is a filesystem of 80 MiB."""
-    folder.mkdir(parents=True)
-    mount = f"mount -t tmpfs -o size=80m small {shlex.quote(str(folder))} && echo mounted && exec cat"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(["unshare", "--map-root-user", "--mount", "sh", "-c", mount], **pipes) as holder:
-        if not holder.stdout.readline():
-            pytest.skip("this user may not create a mount namespace")
-        enter = f"nsenter --target {holder.pid} --user --mount --preserve-credentials"
-        program.write_text(f'#!/bin/sh\nexec {enter} env --chdir="$PWD" {shlex.quote(str(PROGRAM))} "$@"\n')
-        program.chmod(0o755)
-        yield
-
-
 def test_nobody_is_healthy_on_a_drive_that_one_tenant_has_filled(tmp_path):
     program = tmp_path / "s3fleet"
     project = LocalProject(tmp_path / "project", "26020-26039", "greedy", "modest", program=program)
-    with small_drive(project.root / "data", program), project:
+    with small_drives([project.root / "data"], program), project:
         project.spec["defaults"]["buckets"] = {"files": {}}
         project.deploy()
         client, keys = s3_client(project.credentials("greedy")), []

@@ -15,6 +15,7 @@ from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import PROBE_BUCKET
 
 WRONG_SECRET_TAKEN = "it stored an upload that was signed with a wrong secret key"
+NO_ROOM = 507
 _METADATA = "x-amz-meta-probe"
 
 
@@ -105,7 +106,7 @@ def takes_wrong_secret(client: Client) -> bool:
     impostor = client.with_keys(Keys(client.access.keys.access_key, secrets.token_hex(20)))
     with client.attempt("upload with a wrong secret"):
         reply = impostor.request("PUT", f"/{PROBE_BUCKET}/{key}", body=body, headers=headers)
-        if reply.status >= 500:
+        if reply.status >= 500 and reply.status != NO_ROOM:
             raise reply.error(client.hidden)
     if reply.status < 300:
         _delete(client, [key])

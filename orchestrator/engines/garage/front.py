@@ -4,9 +4,11 @@ from orchestrator.engines.front import caddy
 from orchestrator.engines.front.caddy import Json, route
 from orchestrator.engines.front.launcher import launched
 from orchestrator.engines.garage import guard
+from orchestrator.model import reserve
 from orchestrator.model.generation import Instance, Process
 
 ADMIN_PATH = "/_garage"  # no bucket's name has an underscore
+_ROOM_PATH = f"{ADMIN_PATH}/room"  # where the fronts ask each other about free space
 # Garage may hang up on a kept connection, and waits 10 s for one when it stops.
 _TRANSPORT = caddy.transport(keep_alive={"enabled": False})
 
@@ -25,6 +27,13 @@ def fronted(instance: Instance, host: str, server: Process) -> Process:
         drives=server.directories,
         deployment=instance.layout.id,
         checker={"engine": "garage", "domain": instance.tenant.domain},
+        reserve=reserve.FOR_FRONTS,
+        peers={
+            "addresses": [instance.addresses[node] for node in instance.layout.nodes if node != host],
+            "port": instance.layout.ports["s3"],
+            "path": _ROOM_PATH,
+            "certificate": f"{caddy.CONFIG}/{caddy.CERTIFICATE}",
+        },
     )
 
 
@@ -39,7 +48,9 @@ def _routes() -> list[Json]:
     )
     # Garage spends 19 MiB on each token that it checks, so strangers' tokens never reach it.
     stranger = {"header": {"Authorization": ["Bearer *"]}}
+    from_peer = {"vars": {"{http.request.uri}": [_ROOM_PATH]}, "header": {"Authorization": tokens[:1]}}
     return [
+        route(caddy.proxy(["unix/room.sock"], caddy.transport(), {}), match=[from_peer]),
         route(*admin, match=[known, health]),
         route(caddy.s3_error(403, "AccessDenied", "The token is not known."), match=[stranger]),
         *guard.routes(),

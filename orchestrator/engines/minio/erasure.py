@@ -36,11 +36,16 @@ def _spare_hosts(drives: list[tuple[str, str]], quorum: int) -> int:
     return sum(total <= spare for total in accumulate(heaviest_first))
 
 
+def quorums(pool: Pool, parity: int) -> tuple[int, int]:
+    """The drives of a set that a read needs, and a write."""
+    data = pool.set_size - parity
+    return data, data + (data == parity)
+
+
 def tolerance(layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Tolerance:
     writes, reads = [], []
     for pool in layout.pools:
-        read_quorum = pool.set_size - layout.parity
-        write_quorum = read_quorum + (read_quorum == layout.parity)
+        read_quorum, write_quorum = quorums(pool, layout.parity)
         for drives in sets(pool):
             left = [drive for drive in drives if drive not in lost]
             writes.append(_spare_hosts(left, write_quorum))

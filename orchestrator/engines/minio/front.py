@@ -9,8 +9,9 @@ from dataclasses import replace
 from orchestrator.engines.front import caddy
 from orchestrator.engines.front.caddy import Json, route
 from orchestrator.engines.front.launcher import derived, launched, proxy_token
-from orchestrator.engines.minio import guard, private_listener
+from orchestrator.engines.minio import erasure, guard, private_listener
 from orchestrator.engines.minio.private_listener import ADDRESS
+from orchestrator.model import reserve
 from orchestrator.model.generation import FOLDER, Instance, Process
 
 CONSOLE_PORT = "CONSOLE_PORT"  # the launcher puts a free one in its place
@@ -58,8 +59,22 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
             "port": port,
             "certificate": f"{caddy.CONFIG}/{private_listener.CERTIFICATE}",
             "region": instance.tenant.region,
+            "reserve": reserve.FOR_FRONTS,
+            "pools": _pools(instance, host),
         },
     )
+
+
+def _pools(instance: Instance, host: str) -> list[Json]:
+    pools = []
+    for pool in instance.layout.pools:
+        data_drives, write_quorum = erasure.quorums(pool, instance.layout.parity)
+        sets = [
+            [instance.paths.root + path if at == host else None for at, path in drives]
+            for drives in erasure.sets(pool)
+        ]
+        pools.append({"sets": sets, "data_drives": data_drives, "write_quorum": write_quorum})
+    return pools
 
 
 def _ftp_certificate(server: Process) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 
+from orchestrator.model import reserve
 from orchestrator.model.errors import Problem
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Directory, HostFacts, Installed, Observation
@@ -13,17 +14,16 @@ from orchestrator.planning.kubernetes.checks import claim_faults
 from orchestrator.planning.layout.reshaping import refill_faults
 
 MIN_FREE_BYTES = 64 * 1024**2
-# MinIO refuses writes under 1% of free space, and with several drives, under 1,000 free inodes.
-_FULL_SHARE, _FULL_BYTES, _FULL_INODES = 0.01, 1024**2, 1000
+_FULL_SYSTEM_BYTES = 1024**2
 _OTHER_PLACE = "give this tenant other `drives`"
 
 
 def is_full(total_bytes: int, free_bytes: int) -> bool:
-    return total_bytes > 0 and free_bytes <= max(total_bytes * _FULL_SHARE, _FULL_BYTES)
+    return total_bytes > 0 and free_bytes <= max(total_bytes * reserve.SHARE, reserve.LEAST_BYTES)
 
 
 def lacks_inodes(found: Directory) -> bool:
-    return found.free_inodes is not None and found.free_inodes < _FULL_INODES
+    return found.free_inodes is not None and found.free_inodes < reserve.INODES
 
 
 def lacks_room(layout: Layout, observation: Observation) -> bool:
@@ -32,7 +32,7 @@ def lacks_room(layout: Layout, observation: Observation) -> bool:
         {} if layout.cluster else {h: observation.hosts[h] for h in layout.hosts if h in observation.hosts}
     )
     drives = (facts.directories.get(path) for host, facts in hosts.items() for path in layout.slots(host))
-    return any(facts.system_free_bytes <= _FULL_BYTES for facts in hosts.values()) or any(
+    return any(facts.system_free_bytes <= _FULL_SYSTEM_BYTES for facts in hosts.values()) or any(
         is_full(found.total_bytes, found.free_bytes) or lacks_inodes(found) for found in drives if found
     )
 
@@ -75,7 +75,9 @@ def _foreign(where: str, name: str, found: Directory) -> Problem | None:
 
 def _new_fault(where: str, name: str, found: Directory) -> Problem | None:
     problem = _common_fault(where, found) or _foreign(where, name, found)
-    if problem is None and found.free_bytes < MIN_FREE_BYTES:
+    if problem is None and (
+        found.free_bytes < MIN_FREE_BYTES or is_full(found.total_bytes, found.free_bytes)
+    ):
         return Problem(
             where, f"only {format_size(found.free_bytes)} is free", f"make room, or {_OTHER_PLACE}"
         )

@@ -35,8 +35,10 @@ def probe_for(
     clients = clients_for(
         fleet, layout, Access(secrets.root, served_region(fleet, name, observation), trusted)
     )
-    timeout = fleet.options.timeout
-    return Probe(name, layout, clients, fleet.hosts, timeout, lambda text: fleet.reporter.tick(text, name))
+    timeout, reporter = fleet.options.timeout, fleet.reporter
+    return Probe(
+        name, layout, clients, fleet.hosts, timeout, lambda text: reporter.tick(text, name), reporter.warn
+    )
 
 
 def deployed_probe(fleet: Fleet, name: str, layout: Layout, observation: Observation) -> Probe:

@@ -15,9 +15,10 @@ from contextlib import suppress
 from typing import Any
 
 from .accounts import Accounts
-from .engine_client import EngineClient, over_tls, over_unix
+from .engine_client import EngineClient, garage_admin, over_tls
 from .garage_rules import GarageRules
 from .minio_api import MinioApi
+from .minio_room import MinioRoom
 from .minio_rules import MinioRules
 from .request import Refused, Request
 
@@ -29,68 +30,62 @@ _LONGEST_HEAD = 8 << 20  # a body may come in a header
 def start(settings: dict[str, Any], environ: Mapping[str, str]) -> None:
     """Listens in the current directory, and serves from daemon threads."""
     check = _rules(settings, environ)
+    listen(SOCKET, lambda head: answer(head, check))
+
+
+def listen(path: str, respond: Callable[[bytes], bytes]) -> None:
+    """For requests without a body."""
     with suppress(FileNotFoundError):
-        os.unlink(SOCKET)
+        os.unlink(path)
     listener = socket.socket(socket.AF_UNIX)
-    listener.bind(SOCKET)
-    os.chmod(SOCKET, 0o600)
+    listener.bind(path)
+    os.chmod(path, 0o600)
     listener.listen(4096)
-    threading.Thread(target=_accept, args=(listener, check), daemon=True).start()
+    threading.Thread(target=_accept, args=(listener, respond), daemon=True).start()
 
 
 def _rules(settings: dict[str, Any], environ: Mapping[str, str]) -> Callable[[Request], None]:
     if settings["engine"] == "garage":
         domains = [settings["domain"]] if settings.get("domain") else []
-        admin = EngineClient(lambda: over_unix("admin.sock"))
+        admin = garage_admin()
         return GarageRules(admin, environ["GARAGE_ADMIN_TOKEN"], domains).check
     place = settings["address"], settings["port"], environ["S3FLEET_ENGINE_NAME"], settings["certificate"]
     root = environ["MINIO_ROOT_USER"], environ["MINIO_ROOT_PASSWORD"]
     api = MinioApi(EngineClient(lambda: over_tls(*place)), root, settings["region"])
     domains = [domain for domain in environ.get("MINIO_DOMAIN", "").split(",") if domain]
-    return MinioRules(api, Accounts(api), domains).check
+    return MinioRules(api, Accounts(api), MinioRoom(settings, api.drives), domains).check
 
 
 def answer(head: bytes, check: Callable[[Request], None]) -> bytes:
     try:
         check(Request(head))
     except Refused as refusal:
-        return _error(refusal)
+        return refusal.reply()
     except Exception as error:
         # Only its type, since its text may quote the request.
         print(
             f"s3fleet: the checker failed on a request: {type(error).__name__}", file=sys.stderr, flush=True
         )
-        return _error(Refused("InternalError", "The request could not be checked."))
+        return Refused("InternalError", "The request could not be checked.").reply()
     return PASS
 
 
-def _error(refusal: Refused) -> bytes:
-    body = (
-        '<?xml version="1.0" encoding="UTF-8"?>\n'
-        f"<Error><Code>{refusal.code}</Code><Message>{refusal.message}</Message></Error>"
-    )
-    return (
-        f"HTTP/1.1 {refusal.status} {refusal.code}\r\nContent-Type: application/xml\r\n"
-        f"Content-Length: {len(body)}\r\nConnection: close\r\n\r\n{body}"
-    ).encode()
-
-
-def _accept(listener: socket.socket, check: Callable[[Request], None]) -> None:
+def _accept(listener: socket.socket, respond: Callable[[bytes], bytes]) -> None:
     while True:
         try:
             link, _ = listener.accept()
-            threading.Thread(target=_serve, args=(link, check), daemon=True).start()
+            threading.Thread(target=_serve, args=(link, respond), daemon=True).start()
         except (OSError, RuntimeError):  # out of descriptors or threads, for now
             time.sleep(0.1)
 
 
-def _serve(link: socket.socket, check: Callable[[Request], None]) -> None:
+def _serve(link: socket.socket, respond: Callable[[bytes], bytes]) -> None:
     """A refusal ends the connection, so that no stray body is ever read as the next question."""
     with link, suppress(OSError):
         while head := _read_head(link):
-            reply = answer(head, check)
+            reply = respond(head)
             link.sendall(reply)
-            if reply is not PASS:
+            if not reply.startswith(b"HTTP/1.1 2"):
                 return
 
 

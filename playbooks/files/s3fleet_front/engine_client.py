@@ -1,4 +1,4 @@
-"""The checker's own requests to the engine beside it."""
+"""The checker's own requests to the engine beside it, and to the fronts of its peers."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _TIMEOUT = 20.0
 _KEPT_CONNECTIONS = 8
+_PARTIAL_CHAIN = 0x80000  # trusts a certificate without its CA; Python 3.9 has no name for it
+_own_certificates: set[str] = set()
 
 
 def unavailable() -> Refused:
@@ -31,6 +33,21 @@ def over_tls(address: str, port: int, name: str, certificate: str) -> socket.soc
         return context.wrap_socket(plain, server_hostname=name)
 
 
+def to_peer(address: str, port: int, certificate: str, timeout: float) -> socket.socket:
+    """All of a tenant's nodes serve one certificate, so a peer must show what this node has, or had."""
+    import ssl  # likewise
+
+    with open(certificate) as chain:
+        own, end, _ = chain.read().partition("-----END CERTIFICATE-----")
+    _own_certificates.add(f"{own[own.index('-----BEGIN') :]}{end}\n")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_flags |= _PARTIAL_CHAIN
+    context.load_verify_locations(cadata="".join(_own_certificates))
+    with socket.create_connection((address, port), timeout) as plain:
+        return context.wrap_socket(plain)
+
+
 def over_unix(path: str) -> socket.socket:
     link = socket.socket(socket.AF_UNIX)
     link.settimeout(_TIMEOUT)
@@ -43,8 +60,8 @@ def over_unix(path: str) -> socket.socket:
 
 
 class EngineClient:
-    def __init__(self, connect: Callable[[], socket.socket]) -> None:
-        self._connect = connect
+    def __init__(self, connect: Callable[[], socket.socket], kept: int = _KEPT_CONNECTIONS) -> None:
+        self._connect, self._kept = connect, kept
         self._idle: deque[HTTPConnection] = deque()
 
     def send(self, method: str, target: str, headers: dict[str, str]) -> tuple[int, bytes]:
@@ -66,8 +83,13 @@ class EngineClient:
                 if kept and not isinstance(error, socket.timeout):
                     continue  # the engine had closed it
                 raise unavailable() from None
-            if reply.will_close or len(self._idle) >= _KEPT_CONNECTIONS:
+            if reply.will_close or len(self._idle) >= self._kept:
                 connection.close()
             else:
                 self._idle.append(connection)
             return reply.status, body
+
+
+def garage_admin() -> EngineClient:
+    """It keeps no connection, since Garage would wait 10 s for it when it stops."""
+    return EngineClient(lambda: over_unix("admin.sock"), kept=0)

@@ -12,7 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from . import children
+from .engine_client import garage_admin
+from .garage_drives import GarageDrives
+from .garage_room import GarageRoom, over_https
 from .proxy import CONFIG
+from .reserve import Reserve
 
 _START_SECONDS = 5  # for a node to find its peers; without them it opens anyway, and says 503
 
@@ -69,6 +73,20 @@ def _await_garage(garage: children.Child, has_layout: bool) -> None:
         time.sleep(0.02)
 
 
+def _room(settings: dict[str, Any]) -> GarageRoom:
+    token, drives = os.environ["GARAGE_ADMIN_TOKEN"], settings["drives"]
+    node = Path(drives[0], "meta/node_key.pub").read_bytes().hex()
+    admin = garage_admin()
+
+    def stores() -> bool:
+        _, body = admin.send("GET", "/v2/GetClusterLayout", {"authorization": f"Bearer {token}"})
+        return not any(role["id"] == node and role["capacity"] is None for role in json.loads(body)["roles"])
+
+    reserve, peers = Reserve(**settings["reserve"]), settings["peers"]
+    asking = [over_https(peers, address, token) for address in peers["addresses"]]
+    return GarageRoom(reserve, GarageDrives(drives, reserve, stores).look, asking)
+
+
 def start(settings: dict[str, Any], command: Sequence[str]) -> tuple[children.Child, dict[str, str]]:
     """Returns the server, and the variables for Caddy."""
     os.umask(0o077)
@@ -78,6 +96,8 @@ def start(settings: dict[str, Any], command: Sequence[str]) -> tuple[children.Ch
     from . import checker, lingering  # while the server starts
 
     checker.start(settings["checker"], os.environ)
-    lingering.relay("uploads.sock", "s3.sock")
+    room = _room(settings)
+    checker.listen("room.sock", lambda _: room.report().reply())
+    lingering.relay("uploads.sock", "s3.sock", room, settings["checker"]["domain"])
     _await_garage(garage, has_layout)
     return garage, {name: os.environ[name] for name in ("GARAGE_ADMIN_TOKEN", "GARAGE_METRICS_TOKEN")}

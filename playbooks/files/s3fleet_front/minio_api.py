@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from . import signature
 from .engine_client import EngineClient, unavailable
 from .request import Refused
+from .reserve import Drive
 
 UNSIGNED_TRAILER = "STREAMING-UNSIGNED-PAYLOAD-TRAILER"
 _CODE = re.compile(rb'<Code>(\w+)</Code>|"Code":"(\w+)"')
@@ -82,6 +83,19 @@ class MinioApi:
         if code in ("", "InternalError") or code.startswith(("SlowDown", "XMinioServer", "XMinioIAM")):
             raise unavailable()
         return code == "InvalidArgument"
+
+    def drives(self) -> dict[tuple[int, int, int], Drive]:
+        """Those that are online, by pool, set and place in it."""
+        _, body = self._send(self.root, "GET", "/minio/admin/v3/storageinfo", {}, {})
+        return {
+            (each["pool_index"], each["set_index"], each["disk_index"]): Drive(
+                each["totalspace"],
+                each.get("availspace", 0),
+                each.get("free_inodes", 0) if each.get("used_inodes") else None,
+            )
+            for each in json.loads(body)["Disks"]
+            if each.get("totalspace")
+        }
 
     def has_object_lock(self, bucket: str) -> bool:
         return self._object_lock(bucket) is not None

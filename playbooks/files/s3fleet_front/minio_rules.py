@@ -11,6 +11,7 @@ from typing import Any
 from . import minio_forms as forms
 from .accounts import Accounts
 from .minio_api import UNSIGNED_TRAILER, MinioApi
+from .minio_room import MinioRoom
 from .request import Refused, Request
 from .signature import Authorization
 
@@ -19,14 +20,24 @@ _REPLICATION_HEADERS = ("x-minio-source-", "x-minio-replication-", "x-amz-replic
 _ANYONE_MAY_SEND = "x-minio-source-proxy-request"  # it only stops a read from being passed to another site
 _SITE_REPLICATOR = "site-replicator-0"  # MinIO reserves this key, and leaves it out of exports
 _EXTRACT = "x-amz-meta-snowball-auto-extract"
+_LENGTH = re.compile("[0-9]{1,19}")
+_RANGE = re.compile("bytes=([0-9]{1,19})-([0-9]{1,19})")
+# With these few bytes a restart proves that every drive is back, so they may come out of the reserve.
+_DRIVE_PROBES = "/s3fleet-probe/drives/"
 
 
 class MinioRules:
     def __init__(
-        self, api: MinioApi, accounts: Accounts, domains: list[str], now: Callable[[], float] = time.time
+        self,
+        api: MinioApi,
+        accounts: Accounts,
+        room: MinioRoom,
+        domains: list[str],
+        now: Callable[[], float] = time.time,
     ) -> None:
         self._api = api
         self._accounts = accounts
+        self._room = room
         self._domains = domains
         self._now = now
 
@@ -58,6 +69,30 @@ class MinioRules:
             self._check_form_upload(bucket)
         if not is_admin and self._acts_as_replication(request, bucket):
             self._check_replicator(request, bucket, key)
+        if not is_admin and _stores_data(request, key):
+            self._check_room(request, f"/{bucket}/{key}")
+
+    def _check_room(self, request: Request, path: str) -> None:
+        lengths = request.header("x-amz-decoded-content-length"), request.header("content-length")
+        size = max((int(length) for length in lengths if _LENGTH.fullmatch(length)), default=0)
+        if path.startswith(_DRIVE_PROBES) and size < 1024 and "x-amz-copy-source" not in request.headers:
+            return
+        # MinIO itself compares the size of a whole copy with the space.
+        if part := _RANGE.fullmatch(request.header("x-amz-copy-source-range")):
+            size = max(size, int(part[2]) - int(part[1]) + 1)
+        self._room.admit(size, lambda: self._is_signed(request))
+
+    def _is_signed(self, request: Request) -> bool:
+        """By a permanent key, in a header."""
+        if "authorization" not in request.headers or _session_tokens(request):
+            return False
+        try:
+            claim = Authorization(request)
+            claim.check_form(self._now())
+            self._accounts.secret(claim.access_key, claim.made_with)
+        except Refused:
+            return False
+        return True
 
     def _check_upload(self, request: Request) -> None:
         """CVE-2025-31489, CVE-2026-40344 and SN-2026-023."""
@@ -141,6 +176,13 @@ class MinioRules:
         account = self._accounts.exported_now().get(claim.access_key)
         policy = account.own_policy if account else None
         return [policy] if policy and any(policy.values()) else []
+
+
+def _stores_data(request: Request, key: str) -> bool:
+    if request.method == "PUT":
+        return bool(key) and not forms.changes_object_setting(request)
+    is_form = "form-data" in request.header("content-type").lower()
+    return request.method == "POST" and (is_form or "uploads" in request.query)
 
 
 def _session_tokens(request: Request) -> list[str]:

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 _BAD_ESCAPE = re.compile("%(?![0-9A-Fa-f]{2})")
 _STATUS = {
     "AccessDenied": 403,
+    "InsufficientStorage": 507,
     "InternalError": 500,
     "InvalidAccessKeyId": 403,
     "RequestTimeTooSkewed": 403,
@@ -26,6 +27,16 @@ class Refused(Exception):
         self.code = code
         self.message = message
         self.status = _STATUS.get(code, 400)
+
+    def reply(self) -> bytes:
+        body = (
+            '<?xml version="1.0" encoding="UTF-8"?>\n'
+            f"<Error><Code>{self.code}</Code><Message>{self.message}</Message></Error>"
+        )
+        return (
+            f"HTTP/1.1 {self.status} {self.code}\r\nContent-Type: application/xml\r\n"
+            f"Content-Length: {len(body)}\r\nConnection: close\r\n\r\n{body}"
+        ).encode()
 
 
 def as_text(raw: bytes) -> str:
