@@ -43,7 +43,7 @@ class Probe:
     hosts: Hosts
     timeout: float
     tick: Callable[[str], None]
-    warn: Callable[[str], None] = lambda _: None
+    on_full_drive: Callable[[], None] = lambda: None
     guarded: bool = False  # in the end, every endpoint must refuse a wrong secret
 
     @cached_property
@@ -108,7 +108,7 @@ class Probe:
         watch.await_listening()
         self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", watch.check_now_and_then)
         if not self._await_service(keys, certificate, watch, since=time.monotonic()) and final:
-            self._warn_of_full_drive()
+            self.on_full_drive()
         if final:
             self._try_wrong_secret()
         return watch.settle()
@@ -117,7 +117,7 @@ class Probe:
         """The same, with no write but the probe's. `age` is its youngest process's, or 0 if unknown."""
         watch = ProcessWatch(self, list(self.clients))
         if not self._await_service(list(self.clients), certificate, watch, 0 if age else time.monotonic()):
-            self._warn_of_full_drive()
+            self.on_full_drive()
         self._try_wrong_secret()
         if age < SETTLED_SECONDS:
             watch.settle()
@@ -156,12 +156,6 @@ class Probe:
 
         self.until(keys, check, "it does not serve S3", watch.check_now_and_then)
         return not full
-
-    def _warn_of_full_drive(self) -> None:
-        self.warn(
-            f"{self.name} refuses uploads because a drive is full, so no write was proved. "
-            f"`s3fleet status -t {self.name}` names the drive."
-        )
 
     def reported_deployments(self) -> set[str]:
         found: set[str | None] = set()

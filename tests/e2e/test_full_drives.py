@@ -193,9 +193,9 @@ def test_full_tenants_refuse_uploads_lose_nothing_and_still_delete_and_revoke(pr
         ]
         del project.tenants[engine]["users"]
 
-    said = project.deploy("--timeout", "10").text
+    said = project.deploy("--timeout", "10", code=1).text
     for engine, user in zip(ENGINES, users, strict=True):
-        assert f"{engine} refuses uploads because a drive is full" in said
+        assert f"{engine}: it refuses uploads because a drive is full" in said
         assert status_of(user.list_objects_v2) == 403
         client, (first, *others) = client_of(project, engine), stored[engine]
         assert status_of(client.delete_object, Key=first) == 204
@@ -210,6 +210,6 @@ def test_a_full_tenant_restarts_and_changes_its_root_keys(project, tenant):
     with neighbour(*(project.drives[name] for name in names), leaving=6 * MIB):
         old = client_of(project, tenant)
         eventually(lambda: put(old, "tiny", 1) == 507)
-        project.run("restart", tenant, "--yes", "--allow-downtime", "--timeout", "20")
-        project.run("rotate", tenant, "--root", "--yes", "--allow-downtime", "--timeout", "20")
+        project.run("restart", tenant, "--yes", "--allow-downtime", "--timeout", "20", code=1)
+        project.run("rotate", tenant, "--root", "--yes", "--allow-downtime", "--timeout", "20", code=1)
         assert status_of(old.list_objects_v2) == 403

@@ -90,7 +90,7 @@ def test_three_garage_nodes_fill_together_and_lose_nothing(lab, lab_project, gar
         assert set(project.everywhere("find /disk*/data/acme/data -type f -empty", THREE).values()) == {""}
         assert project.state("acme") == "read-only"
         del acme["users"]
-        project.deploy()
+        project.deploy(code=1)
         with pytest.raises(ClientError, match="AccessDenied"):
             user.list_objects_v2(Bucket="files")
         clients[1].delete_object(Bucket="files", Key=stored.pop())

@@ -10,6 +10,7 @@ _HEALTH: dict[str, Span] = {
     "done": ("healthy", "green"),
     "unchanged": ("healthy", "green"),
     "failed": ("FAILED", "bold red"),
+    "full": ("FULL, refuses uploads", "bold red"),
     "rolled-back": ("serving, change rolled back", "yellow"),
     "not-attempted": ("not attempted", "yellow"),
     "skipped": ("skipped: a host or a file was not read", "red"),
@@ -30,7 +31,7 @@ def show_deploy(screen: Screen, outcome: Outcome) -> None:
             entry.get("topology", ""),
             entry.get("endpoint", "") + _other_nodes(entry),
             str(len(entry["changes"])),
-            _HEALTH[entry["result"]],
+            _HEALTH["full" if entry.get("full") else entry["result"]],
         )
         for name, entry in tenants.items()
     ]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from orchestrator.adapters.s3.client import Client
+from orchestrator.model.errors import Problem
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Access, TenantSecrets
@@ -35,9 +36,16 @@ def probe_for(
     clients = clients_for(
         fleet, layout, Access(secrets.root, served_region(fleet, name, observation), trusted)
     )
-    timeout, reporter = fleet.options.timeout, fleet.reporter
-    return Probe(
-        name, layout, clients, fleet.hosts, timeout, lambda text: reporter.tick(text, name), reporter.warn
+    tick, on_full_drive = lambda text: fleet.reporter.tick(text, name), lambda: _report_full(fleet, name)
+    return Probe(name, layout, clients, fleet.hosts, fleet.options.timeout, tick, on_full_drive)
+
+
+def _report_full(fleet: Fleet, name: str) -> None:
+    """The command carries on, so that keys can be revoked, but it has proved no write."""
+    fleet.outcome.tenant(name)["full"] = True
+    problem = "it refuses uploads because a drive is full; any change to it was still made"
+    fleet.outcome.fail(
+        Problem(name, problem, f"make room on the drive that `s3fleet status -t {name}` names")
     )
 
 
