@@ -235,18 +235,26 @@ def test_while_one_node_is_frozen_the_other_three_serve(fleet):
         for _ in range(100):  # past the 10 s for which the others wait for it
             assert pool.request("GET", f"{gateway}/minio/health/live").status == 200
             time.sleep(0.2)
-        Load([s3_client(fleet.keys, gateway, read_timeout=120)]).fill(5).check_nothing_lost()
+        writing = time.monotonic()
+        Load([s3_client(fleet.keys, gateway, read_timeout=60)]).fill(5).check_nothing_lost()
+        print(
+            f"measured: beside a frozen node, five writes and reads took {time.monotonic() - writing:.1f} s"
+        )
         assert re.findall(r"(\w+) is down", said()) == ["pt3"]
     eventually(lambda: "pt3 is up" in said() and fleet.state("acme") == "healthy")
 
 
 @pytest.mark.full
 def test_a_restart_that_mc_asks_for_brings_every_node_back(fleet):
-    before = fleet.pids("acme")
+    def fronts():
+        script = f"pgrep -x caddy -P $(systemctl show --value -p MainPID {fleet.unit('acme')})"
+        return fleet.everywhere(script, NODES, check=False)
+
+    before = fronts()
     fleet.mc(
         {**fleet.keys, "endpoint": fleet.keys["endpoints"][0]}, "--json", "admin", "service", "restart", "t"
     )
-    eventually(lambda: len(fleet.pids("acme").items() - before.items()) == len(NODES))
+    eventually(lambda: all(pid and pid not in before[host] for host, pid in fronts().items()))
     eventually(lambda: fleet.state("acme") == "healthy")
     fleet.run("plan", "--check")
 

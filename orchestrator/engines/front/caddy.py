@@ -56,8 +56,10 @@ def transport(**more: Any) -> Json:
     }
 
 
-def trusting(file: str) -> Json:
-    return {"ca": {"provider": "file", "pem_files": [f"{CONFIG}/{file}"]}}
+def tls(trust_file: str | None) -> Json:
+    """The kernel accepts connections for a frozen server, so only the handshake shows that it is frozen."""
+    trust = {"ca": {"provider": "file", "pem_files": [f"{CONFIG}/{trust_file}"]}} if trust_file else {}
+    return {**trust, "handshake_timeout": "5s"}
 
 
 def proxy(addresses: Sequence[str], transport: Json, headers: Mapping[str, str], **more: Any) -> Json:

@@ -43,7 +43,7 @@ def process(instance: Instance, host: str, trust: str, engine: Engine) -> Proces
 def _routes(port: int, slots: int, trust: str) -> list[Json]:
     nodes = caddy.proxy(
         [f"{{file.slot-{slot}}}" for slot in range(slots)],
-        caddy.transport(tls=caddy.trusting("ca.crt") if trust else {}),
+        caddy.transport(tls=caddy.tls("ca.crt" if trust else None)),
         {"Host": "{http.vars.host}", caddy.TOKEN_HEADER: caddy.TOKEN},
         load_balancing={
             "selection_policy": {"policy": "least_conn"},

@@ -16,7 +16,7 @@ from orchestrator.model.generation import FOLDER, Instance, Process
 
 CONSOLE_PORT = "CONSOLE_PORT"  # the launcher puts a free one in its place
 _TRANSPORT = caddy.transport(
-    tls={**caddy.trusting(private_listener.CERTIFICATE), "server_name": "{env.S3FLEET_ENGINE_NAME}"}
+    tls={**caddy.tls(private_listener.CERTIFICATE), "server_name": "{env.S3FLEET_ENGINE_NAME}"}
 )
 
 
