@@ -1,4 +1,4 @@
-"""Buckets and users on real servers of both releases (case 23)."""
+"""Buckets and users on real servers of both releases."""
 
 import json
 from contextlib import nullcontext
