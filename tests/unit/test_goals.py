@@ -23,11 +23,14 @@ def test_an_automatic_rollback_never_undoes_a_verified_change(changed):
 def test_a_rollback_reaches_the_nodes_that_had_recorded_the_change_as_verified(changed, variable):
     before = changed.running("a")
     changed.edit({"a": {"env": {variable: "1"}}})
-    changed.carry_out(changed.plan()["a"], writes=2)
+    plan = changed.plan()["a"]
+    changed.carry_out(plan, writes=2)
     server = changed.hosts["n1"].tenants["a"].server
     changed.set_service("n1", "a", verified=server.active, previous=server.verified)
     changed.set_installed("n1", "a", pending=False)
-    changed.set_service("n2", "a", **vars(server))
+    staged, had = plan.steps[0].orders["n2"].stage["server"], changed.hosts["n2"].tenants["a"].server
+    generations = {**had.generations, staged.id: staged}
+    changed.set_service("n2", "a", active=staged.id, running=staged.id, generations=generations)
     changed.set_installed("n2", "a", fallback=changed.hosts["n1"].tenants["a"].fallback)
     assert going_back("a", changed.observe()).generations == before
 

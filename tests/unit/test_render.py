@@ -80,7 +80,7 @@ def test_a_gateway_checks_each_node_by_the_address_that_it_calls(tmp_path):
     routes = json.loads(gateway.contents["caddy.json"])["apps"]["http"]["servers"]["s3"]["routes"]
     proxies = [each for route in routes for each in route["handle"] if each["handler"] == "reverse_proxy"]
     # With no `server_name` and no way to skip, Go verifies the address that it dialled.
-    only_the_ca = {"ca": {"provider": "file", "pem_files": ["config/ca.crt"]}}
+    only_the_ca = {"ca": {"provider": "file", "pem_files": ["config/ca.crt"]}, "handshake_timeout": "5s"}
     assert proxies and all(proxy["transport"]["tls"] == only_the_ca for proxy in proxies)
     assert gateway.contents["ca.crt"] == pem("CA")
 
