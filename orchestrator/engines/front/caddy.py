@@ -94,7 +94,6 @@ def _keeping_metadata_names(proxy: Json) -> Json:
         # The path names the template, and a % in that name would garble the error's text.
         {"handler": "rewrite", "uri": "/"},
         {"handler": "copy_response_headers"},
-        {"handler": "rewrite", "uri": "/"},  # the path names the template, and a % in it garbles the error
         {"handler": "templates", "mime_types": [""]},
         {"handler": "static_response", "headers": {"Content-Type": ["text/plain"]}, "body": _RESTORE_HEADERS},
     ]
