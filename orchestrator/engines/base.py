@@ -21,6 +21,7 @@ class Engine(Protocol):
     idle_memory: int
     peer_ports: tuple[str, ...]  # the names of the ports that only its nodes call
     data_variables: tuple[str, ...]  # without which what it has stored cannot be read
+    sync_variable: str | None  # set where a drive does not commit the server's renames by itself
     capabilities: Capabilities
 
     def check(self, tenant: Tenant) -> list[Problem]:

@@ -25,6 +25,8 @@ class Instance:
     addresses: Mapping[str, str]  # by host
     builds: Mapping[str, Build]  # by node
     fronts: Mapping[str, Build] = field(default_factory=dict)  # Caddy, by each host that runs it
+    # (host, mount point) of drives that do not commit a rename by themselves. None if nobody has looked.
+    lazy_mounts: tuple[tuple[str, str], ...] | None = None
 
     @property
     def local(self) -> bool:

@@ -54,6 +54,7 @@ class Directory:
     free_bytes: int = 0
     total_bytes: int = 0
     free_inodes: int | None = None  # None where the filesystem has no limit
+    syncs_renames: bool | None = None  # whether it can be made to; None if that was not tried
     closed_parent: str | None = None  # a folder above it that the tenant's user cannot enter
     inside: str | None = None  # another server's directory above it
 

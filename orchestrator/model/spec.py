@@ -10,6 +10,7 @@ from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Problem
 
 Topology = Literal["standalone", "distributed", "cloud-scale"]
+Durability = Literal["strict", "relaxed"]
 # Ansible patterns, read together as one comma-separated pattern.
 HostPattern = tuple[str, ...]
 
@@ -113,6 +114,7 @@ class Tenant:
     shared_drives: bool = False
     console: bool = False
     accept_known_holes: bool = False
+    durability: Durability = "strict"
     env: Mapping[str, EnvValue] = field(default_factory=dict)
     limits: Limits = Limits()
     root: RootSpec = RootSpec()

@@ -45,6 +45,7 @@ def settings(instance: Instance, process: Process, masked: dict[str, str]) -> di
         found["binary"] = process.build.label
     if process.role == SERVER:
         found[_REGION] = instance.tenant.region
+        found["durability"] = instance.tenant.durability
         if instance.tenant.domain:
             found[DOMAIN] = instance.tenant.domain
     limits = instance.tenant.limits

@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from orchestrator.model.spec import EnvValue, Topology
+from orchestrator.model.spec import Durability, EnvValue, Topology
 from orchestrator.spec import values
 from orchestrator.spec.fields import (
     Directories,
@@ -228,6 +228,10 @@ class Tenant(OnHosts):
     port: Port | None = described("The S3 port. Automatic unless given.")
     console: bool = described("Serve the web console, on a port of its own.", False)
     accept_known_holes: bool = described("Run an affected MinIO where no front can guard it.", False)
+    durability: Annotated[Durability, choice(Durability)] = described(
+        "strict keeps every acknowledged write through a power cut; relaxed trades the last ones for speed.",
+        "strict",
+    )
     region: Annotated[str, text(values.region)] = described("The region that clients sign for.", "us-east-1")
     env: (
         dict[

@@ -175,6 +175,7 @@ def _assemble(
         shared_drives=keys.shared_drives,
         console=keys.console,
         accept_known_holes=keys.accept_known_holes,
+        durability=keys.durability,
         env=keys.env or {},
         limits=Limits(limits.memory, limits.cpu) if limits else Limits(),
         root=RootSpec(root.access_key or root.access_key_file, root.secret_key_file) if root else RootSpec(),

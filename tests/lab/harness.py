@@ -110,19 +110,19 @@ class Lab:
         assert not (check and done.returncode), f"{host}: exit {done.returncode}\n{script}\n{done.stderr}"
         return done
 
-    def kill(self, host):
-        """A power cut: writes that were not synced are lost."""
-        subprocess.run([*self._ssh(host), "-O", "exit"], capture_output=True, check=False)
-        self._lab("kill", host)
+    def kill(self, *hosts):
+        """A power cut, on all at once: writes that were not synced are lost."""
+        self._lab("kill", *hosts)
+        for host in hosts:
+            subprocess.run([*self._ssh(host), "-O", "exit"], capture_output=True, check=False)
 
-    def boot(self, host):
-        self._lab("boot", host)
+    def boot(self, *hosts):
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda host: self._lab("boot", host), hosts))
 
     def power_cycle(self, *hosts):
-        for host in hosts:
-            self.kill(host)
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(self.boot, hosts))
+        self.kill(*hosts)
+        self.boot(*hosts)
 
     @contextlib.contextmanager
     def altered(self, host, script, undo):
@@ -178,13 +178,22 @@ class Lab:
 
     @contextlib.contextmanager
     def dead(self, *hosts):
-        for host in hosts:
-            self.kill(host)
+        self.kill(*hosts)
         try:
             yield
         finally:
-            with ThreadPoolExecutor() as pool:
-                list(pool.map(self.boot, hosts))
+            self.boot(*hosts)
+
+    @contextlib.contextmanager
+    def booted_with(self, host, drive, mount_options):
+        options = self.state / host / f"{drive.strip('/')}.options"
+        options.write_text(mount_options)
+        try:
+            self.power_cycle(host)
+            yield
+        finally:
+            options.unlink()
+            self.power_cycle(host)
 
     @contextlib.contextmanager
     def booted_without(self, host, drive):

@@ -1,11 +1,9 @@
 """Caddy's side of the question to the checker, which is playbooks/files/s3fleet_front/checker.py."""
 
-from typing import Any
-
-from orchestrator.engines.front.caddy import CLIENT, HOST
+from orchestrator.engines.front.caddy import CLIENT, HOST, Json, set_headers
 
 
-def ask_checker(*, with_body: bool = False) -> dict[str, Any]:
+def ask_checker(*, with_body: bool = False) -> Json:
     """A handler that goes on only after a 2xx. Any other reply goes to the client, and no reply is a 502.
 
     With `with_body` Caddy holds the whole body in memory, so limit its size first.
@@ -23,7 +21,7 @@ def ask_checker(*, with_body: bool = False) -> dict[str, Any]:
         "upstreams": [{"dial": "unix/checker.sock"}],
         # Caddy keeps the body for the engine only if this changes the request, which may be a GET already.
         "rewrite": {"method": "GET", "uri": "/_check?"},
-        "headers": {"request": {"set": {name: [value] for name, value in described.items()}}},
+        "headers": {"request": set_headers(described)},
         "transport": {
             "protocol": "http",
             "versions": ["1.1"],
@@ -34,7 +32,7 @@ def ask_checker(*, with_body: bool = False) -> dict[str, Any]:
     }
 
 
-def query_names(*names: str) -> dict[str, Any]:
+def query_names(*names: str) -> Json:
     """Matches a query with one of these parameters, however it is escaped.
 
     Caddy's own `query` matcher sees nothing in a query that it cannot parse, though the engine may.

@@ -61,6 +61,6 @@ def launched(
         key_file=caddy.KEY,
         stop_seconds=finish_seconds + process.stop_seconds + _MARGIN_SECONDS,
         files={**process.files, **files},
-        programs=launcher_files(),
+        programs={**process.programs, **launcher_files()},
         front=build,
     )

@@ -28,6 +28,7 @@ class Garage:
     idle_memory = 64 * 1024**2
     peer_ports: tuple[str, ...] = (RPC,)
     data_variables: tuple[str, ...] = ()
+    sync_variable: str | None = None
     capabilities = Capabilities(
         versioning=False,
         object_lock=False,

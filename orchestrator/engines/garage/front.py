@@ -8,7 +8,7 @@ from orchestrator.model import reserve
 from orchestrator.model.generation import Instance, Process
 
 ADMIN_PATH = "/_garage"  # no bucket's name has an underscore
-_ROOM_PATH = f"{ADMIN_PATH}/room"  # where the fronts ask each other about free space
+_ROOM_PATH = f"{ADMIN_PATH}/room"  # where the fronts ask each other about free space, and to sync
 # Garage may hang up on a kept connection, and waits 10 s for one when it stops.
 _TRANSPORT = caddy.transport(keep_alive={"enabled": False})
 
@@ -27,6 +27,7 @@ def fronted(instance: Instance, host: str, server: Process) -> Process:
         drives=server.directories,
         deployment=instance.layout.id,
         checker={"engine": "garage", "domain": instance.tenant.domain},
+        durability=instance.tenant.durability,
         reserve=reserve.FOR_FRONTS,
         peers={
             "addresses": [instance.addresses[node] for node in instance.layout.nodes if node != host],
@@ -37,22 +38,24 @@ def fronted(instance: Instance, host: str, server: Process) -> Process:
     )
 
 
+def _proxy(socket: str) -> Json:
+    return caddy.proxy([f"unix/{socket}.sock"], _TRANSPORT, {})
+
+
 def _routes() -> list[Json]:
     """With virtual hosts, a key may begin as the admin path does, so the path alone decides nothing."""
     tokens = [f"Bearer {{env.GARAGE_{name}_TOKEN}}" for name in ("ADMIN", "METRICS")]
     known = {"path": [f"{ADMIN_PATH}/*"], "header": {"Authorization": tokens}}
     health = {"vars": {"{http.request.uri}": [f"{ADMIN_PATH}/health"]}, "header": {"Authorization": None}}
-    admin = (
-        {"handler": "rewrite", "strip_path_prefix": ADMIN_PATH},
-        caddy.proxy(["unix/admin.sock"], _TRANSPORT, {}),
-    )
+    strip = {"handler": "rewrite", "strip_path_prefix": ADMIN_PATH}
     # Garage spends 19 MiB on each token that it checks, so strangers' tokens never reach it.
     stranger = {"header": {"Authorization": ["Bearer *"]}}
     from_peer = {"vars": {"{http.request.uri}": [_ROOM_PATH]}, "header": {"Authorization": tokens[:1]}}
     return [
         route(caddy.proxy(["unix/room.sock"], caddy.transport(), {}), match=[from_peer]),
-        route(*admin, match=[known, health]),
+        route(strip, _proxy("admin-changes"), match=[{**known, "method": ["POST"]}]),
+        route(strip, _proxy("admin"), match=[known, health]),
         route(caddy.s3_error(403, "AccessDenied", "The token is not known."), match=[stranger]),
         *guard.routes(),
-        *caddy.s3_routes(*(caddy.proxy([f"unix/{name}.sock"], _TRANSPORT, {}) for name in ("s3", "uploads"))),
+        *caddy.s3_routes(_proxy("s3"), _proxy("uploads")),
     ]

@@ -20,10 +20,11 @@ from orchestrator.model.layout import Layout, Pool, Sizes, Tolerance
 from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import DOMAINS_VARIABLE, EnvValue, Tenant
+from orchestrator.resources import host_program
 
 _FIRST_SOUND_SILO = "2026-11-12"
 _CERTIFICATE_LOGINS = "MINIO_IDENTITY_TLS_ENABLE"
-_ON = ("on", "true", "1", "t", "enabled")
+_WRAPPER = "sync_renames.py"
 
 
 class Minio:
@@ -35,6 +36,7 @@ class Minio:
     idle_memory = 128 * 1024**2
     peer_ports: tuple[str, ...] = ()
     data_variables: tuple[str, ...] = rules.DATA_VARIABLES
+    sync_variable: str | None = rules.SYNC_VARIABLE
     capabilities = Capabilities(
         versioning=True,
         object_lock=True,
@@ -92,7 +94,7 @@ class Minio:
     def needs_front(self, tenant: Tenant, build: Build) -> bool:
         if not self.has_known_holes(build):
             return False
-        logins = tenant.env.get(_CERTIFICATE_LOGINS, EnvValue("off")).text.lower() in _ON
+        logins = tenant.env.get(_CERTIFICATE_LOGINS, EnvValue("off")).text.lower() in rules.ON
         if logins and not tenant.accept_known_holes:
             problem = (
                 f"{build.label} takes writes without the secret key unless a front guards it, "
@@ -126,7 +128,7 @@ class Minio:
         addresses = (ADDRESS, f"{ADDRESS}:{front.CONSOLE_PORT}")
         if not guarded:
             addresses = (listen, f"{console_listen}:{layout.ports.get('console')}")
-        server = _server(instance, build, trust, [drives for _, drives in pools], *addresses)
+        server = _server(instance, build, trust, [drives for _, drives in pools], *addresses, guarded=guarded)
         files = dict(server.files)
         if (inherited := instance.secrets.inherited) and inherited.trust:
             files["certs/CAs/adopted.crt"] = inherited.trust
@@ -138,25 +140,35 @@ class Minio:
             storage = ("--config", f"{FOLDER}/config.yaml")
             version = 1 if build.release and build.release < FIRST_WITH_POOL_FILE_V2 else 2
             files["config.yaml"] = render("minio/config.yaml.j2", version=version, pools=pools)
-        command, check = (program, *server.command, *storage), (program, *server.check)
-        server = replace(server, command=command, check=check, files=files, directories=directories)
+        flags = front.ftp_certificate(server) if guarded else ()
+        wrapper = (instance.paths.python, "-IS", f"{FOLDER}/{_WRAPPER}", instance.tenant.durability)
+        server = replace(
+            server,
+            command=(*wrapper, *directories, "--", program, *server.command, *flags, *storage),
+            check=(program, *server.check),
+            files=files,
+            programs={_WRAPPER: host_program(_WRAPPER)},
+            directories=directories,
+        )
         return [front.guarded(instance, host, server, listen, console_listen) if guarded else server]
 
     def container(self, instance: Instance, trust: str) -> Process:
         # As arguments: the server reads a pool file only if it owns it, and a mounted file is root's.
         pools = [_pod_range(instance, pool) for pool in instance.layout.pools]
         console = f":{instance.layout.ports.get('console')}"
-        server = _server(instance, instance.builds[instance.layout.nodes[0]], trust, pools, "", console)
+        server = _server(
+            instance, instance.builds[instance.layout.nodes[0]], trust, pools, "", console, guarded=False
+        )
         # A replaced pod has a new address, and its peers would go on calling the old one for 30 s.
         return replace(server, command=(*server.command, "--dns-cache-ttl", "2s", *pools))
 
 
 def _server(
-    instance: Instance, build: Build, trust: str, pools: object, listen: str, console: str
+    instance: Instance, build: Build, trust: str, pools: object, listen: str, console: str, *, guarded: bool
 ) -> Process:
     """All but where its executable and its drives are."""
     layout, root, origin = instance.layout, instance.secrets.root, instance.layout.origin
-    env = _environment(instance, build, guarded=listen == ADDRESS)
+    env = _environment(instance, build, guarded)
     command = [
         "server",
         "--quiet",
@@ -238,6 +250,8 @@ def _environment(instance: Instance, build: Build, guarded: bool) -> dict[str, E
         console = replace(instance.endpoint(layout.nodes[0]), port=layout.ports["console"])
         plain["MINIO_BROWSER_REDIRECT_URL"] = console.url
     env = {name: EnvValue(text) for name, text in plain.items()} | dict(tenant.env)
+    if tenant.durability == "strict" and instance.lazy_mounts != ():
+        env[rules.SYNC_VARIABLE] = EnvValue("on")
     if guarded:  # it is there to stop forged addresses, which the front does, and it would hide the real ones
         env.pop("_MINIO_API_XFF_HEADER", None)
     if tenant.domain:

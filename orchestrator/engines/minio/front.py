@@ -36,7 +36,6 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
         servers["console"] = caddy.server([f"{console_listen}:{console}"], _console_routes())
     hidden = replace(
         server,
-        command=(*server.command[:2], *_ftp_certificate(server), *server.command[2:]),
         secret_files={
             **private_listener.certificates(name, derived(secrets.salt, "engine key")),
             "engine-name": name,
@@ -77,7 +76,7 @@ def _pools(instance: Instance, host: str) -> list[Json]:
     return pools
 
 
-def _ftp_certificate(server: Process) -> tuple[str, ...]:
+def ftp_certificate(server: Process) -> tuple[str, ...]:
     """An adopted FTP server would otherwise take the default certificate, which cannot sign."""
     flags = [word for word in server.command if word.startswith("--ftp=")]
     if not flags or any(flag.startswith("--ftp=tls-") for flag in flags):

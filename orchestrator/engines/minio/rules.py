@@ -29,6 +29,8 @@ DATA_VARIABLES = (
     *("MINIO_KMS_SECRET_KEY", "MINIO_KMS_SECRET_KEY_FILE", "MINIO_KMS_KES_ENDPOINT"),
     *("MINIO_KMS_SERVER", "MINIO_KMS_ENCLAVE", "MINIO_ETCD_ENDPOINTS", "MINIO_ETCD_PATH_PREFIX"),
 )
+SYNC_VARIABLE = "MINIO_FS_OSYNC"
+ON = ("on", "true", "1", "t", "enabled")
 _NOT_COMPARED = ("MINIO_CERT_PASSWD", "MINIO_SERVER_DEBUG", "MINIO_DSYNC_TRACE")
 
 
@@ -47,6 +49,9 @@ def check(tenant: Tenant) -> list[Problem]:
         managed["GOMEMLIMIT"] = "remove it: it follows `limits.memory`"
     if tenant.limits.cpu:
         managed["GOMAXPROCS"] = "remove it: it follows `limits.cpu`"
+    syncing = tenant.env.get(SYNC_VARIABLE)
+    if syncing and syncing.text.lower() not in ON and tenant.durability == "strict":
+        managed[SYNC_VARIABLE] = "remove it; `durability: relaxed` turns syncing off"
     problems = [
         Problem(tenant.where("env", name), f"s3fleet manages {name}", managed[name])
         for name in tenant.env

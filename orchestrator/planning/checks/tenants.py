@@ -13,6 +13,7 @@ from orchestrator.model.paths import GATEWAY
 from orchestrator.model.plan import Steer, TenantPlan
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.converge.units import is_unsteerable, observed_units
+from orchestrator.planning.durability import durability_warnings
 from orchestrator.planning.generations import in_service
 from orchestrator.planning.records import newest_release
 
@@ -143,6 +144,7 @@ def lacks_front(name: str, observation: Observation) -> bool:
 def tenant_warnings(instance: Instance) -> Iterator[str]:
     tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
     yield from filter(None, map(engine.advisory, instance.layout.builds.values()))
+    yield from durability_warnings(instance)
     if is_unguarded(tenant, instance.layout):
         yield f"{tenant.name} has no front, so whoever knows an access key can write without its secret."
     if len(instance.layout.nodes) > 1 and engine.tolerance(instance.layout).writes == 0:

@@ -11,6 +11,7 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import ServerTls, TenantSecrets
 from orchestrator.planning.checks.machines import swapped_machines
 from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, old_unit_faults, release_faults
+from orchestrator.planning.durability import lazy_mounts
 from orchestrator.planning.layout.lay_out import held_layout, lay_out
 from orchestrator.planning.layout.pools import kept_pools
 from orchestrator.planning.layout.reshaping import drain_witnesses, reuse_faults, without_drained
@@ -149,6 +150,7 @@ def _decide_one(
         addresses=peer_addresses(layout, fleet.inventory),
         builds=builds,
         fronts={host: layout.caddy_builds[cpu] for host, cpu in cpus.items()},
+        lazy_mounts=lazy_mounts(tenant, layout, observation),
     )
     refuse_if(release_faults(instance, observation))
     return Decision(instance, stored, *choose_tls(fleet, tenant, layout, secrets, observation))

@@ -14,6 +14,7 @@ from typing import Any
 from . import children
 from .engine_client import garage_admin
 from .garage_drives import GarageDrives
+from .garage_log import GarageLog, syncing
 from .garage_room import GarageRoom, over_https
 from .proxy import CONFIG
 from .reserve import Reserve
@@ -87,6 +88,12 @@ def _room(settings: dict[str, Any]) -> GarageRoom:
     return GarageRoom(reserve, GarageDrives(drives, reserve, stores).look, asking)
 
 
+def _log(settings: dict[str, Any]) -> GarageLog:
+    token, peers = os.environ["GARAGE_ADMIN_TOKEN"], settings["peers"]
+    asking = [syncing(peers, address, token) for address in peers["addresses"]]
+    return GarageLog(Path(settings["drives"][0], "meta"), asking)
+
+
 def start(settings: dict[str, Any], command: Sequence[str]) -> tuple[children.Child, dict[str, str]]:
     """Returns the server, and the variables for Caddy."""
     os.umask(0o077)
@@ -96,8 +103,12 @@ def start(settings: dict[str, Any], command: Sequence[str]) -> tuple[children.Ch
     from . import checker, lingering  # while the server starts
 
     checker.start(settings["checker"], os.environ)
-    room = _room(settings)
-    checker.listen("room.sock", lambda _: room.report().reply())
-    lingering.relay("uploads.sock", "s3.sock", room, settings["checker"]["domain"])
+    room, log = _room(settings), _log(settings)
+    checker.listen(
+        "room.sock", lambda head: log.reply() if head.startswith(b"POST") else room.report().reply()
+    )
+    commit = log.sync_everywhere if settings["durability"] == "strict" else lambda: None
+    lingering.relay("uploads.sock", "s3.sock", room, settings["checker"]["domain"], commit)
+    lingering.relay("admin-changes.sock", "admin.sock", room, None, commit)
     _await_garage(garage, has_layout)
     return garage, {name: os.environ[name] for name in ("GARAGE_ADMIN_TOKEN", "GARAGE_METRICS_TOKEN")}

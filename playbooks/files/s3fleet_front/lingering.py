@@ -3,6 +3,7 @@
 Garage hangs up once it has answered, with the rest of a body unread. If Caddy's next write fails before it
 has read that answer, it reports an error for an upload that was stored, or hides why one was refused.
 An upload also needs room: before it begins, while it flows, and before its success is passed on.
+Any success also waits until the write is safe from a power cut.
 """
 
 from __future__ import annotations
@@ -18,7 +19,6 @@ from urllib.parse import unquote
 
 from .garage_room import GarageRoom, Upload
 from .request import Refused
-from .reserve import no_room
 
 _CHUNK = 256 * 1024
 _COPY_CHECK_SECONDS = 0.1
@@ -74,10 +74,15 @@ def _copy(
 
 class _Exchange:
     def __init__(
-        self, client: socket.socket, server: socket.socket, head: Head, upload: Upload | None
+        self,
+        client: socket.socket,
+        server: socket.socket,
+        head: Head,
+        upload: Upload | None,
+        commit: Callable[[], None],
     ) -> None:
-        self._client, self._server, self._upload = client, server, upload
-        self._refused = False
+        self._client, self._server, self._upload, self._commit = client, server, upload, commit
+        self._refused: Refused | None = None
         self._head, self._received = head, 0
         self._answered, self._body_ended = threading.Event(), threading.Event()
 
@@ -108,8 +113,8 @@ class _Exchange:
         try:
             if self._upload and not self._refused:
                 step(self._upload)
-        except Refused:
-            self._refused = True
+        except Refused as refusal:
+            self._refused = refusal
             with suppress(OSError):
                 self._server.shutdown(socket.SHUT_RDWR)  # Garage drops an upload that ends early
 
@@ -128,16 +133,20 @@ class _Exchange:
             self._upload.end()
         if head[9:10] in (b"2", b"3"):  # a form may ask to be redirected
             self._check(Upload.confirm)
+            try:
+                self._commit()
+            except Refused as refusal:
+                self._refused = self._refused or refusal
         if self._refused:
             self._body_ended.wait(_DRAIN_SECONDS if is_sending else 0)
             with suppress(OSError):
-                self._client.sendall(no_room().reply())
+                self._client.sendall(self._refused.reply())
                 self._client.shutdown(socket.SHUT_WR)
         else:
             _copy(self._server, self._client, head + rest, lambda _: None)
 
 
-def relay(path: str, upstream: str, room: GarageRoom, domain: str | None) -> None:
+def relay(path: str, upstream: str, room: GarageRoom, domain: str | None, commit: Callable[[], None]) -> None:
     """Both are Unix sockets. It serves from threads of its own."""
 
     class Connection(socketserver.BaseRequestHandler):
@@ -148,7 +157,7 @@ def relay(path: str, upstream: str, room: GarageRoom, domain: str | None) -> Non
                 server.connect(upstream)
                 upload = Upload(room, head.size) if head.is_upload else None
                 try:
-                    _Exchange(self.request, server, head, upload).run(rest)
+                    _Exchange(self.request, server, head, upload, commit).run(rest)
                 finally:
                     if upload:
                         upload.end()

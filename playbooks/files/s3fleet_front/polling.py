@@ -30,13 +30,13 @@ class Poll(Generic[T]):
                 if since > self._asked:
                     self._changed.notify_all()
 
-    def answer(self, since: float) -> T | None:
+    def answer(self, since: float, patience: float = 0) -> T | None:
         """To a question put at that time or later. Failing that, the last one, or None after a failure."""
         self.want(since)
         with self._changed:
             while self._answered < since and not self._failing:
                 began = self._asked if self._asked > self._answered else time.monotonic()
-                if not self._changed.wait(began + self._patience - time.monotonic()):
+                if not self._changed.wait(began + (patience or self._patience) - time.monotonic()):
                     break
             return self._answer
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from . import files, formats
+from . import files, formats, renames
 from .accounts import Account
 from .mounts import Mounts
 from .site import HostProblem, Json, Site
@@ -76,6 +76,8 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
                 (str(f) for f in parents if (f / MARK).is_file() or (f / ".minio.sys").is_dir()), None
             ),
         )
+        if facts["empty"] or (path / ".minio.sys").is_dir():
+            facts["syncs_renames"] = renames.can_be_synced(path, mounts)
     except OSError as error:
         facts["fault"] = error.strerror
     except formats.NewerFormat as error:  # a tenant can rewrite its mark, so this must not stop the others

@@ -23,10 +23,11 @@ def is_within(path: str, folder: str) -> bool:
 
 class Mounts:
     def __init__(self) -> None:
+        table = {_unescape(row[4]): row for row in map(str.split, _lines(Path("/proc/self/mountinfo")))}
         # Mount point -> device. The table's numbers, unlike stat's, are one per btrfs filesystem.
-        self.devices = {
-            _unescape(columns[4]): columns[2]
-            for columns in map(str.split, _lines(Path("/proc/self/mountinfo")))
+        self.devices = {point: row[2] for point, row in table.items()}
+        self.filesystems = {
+            point: (row[row.index("-") + 1], row[-1].split(",")) for point, row in table.items()
         }
         self.devices.setdefault("/", "root")
         listed = [

@@ -6,7 +6,8 @@ import json
 import os
 from contextlib import suppress
 
-from . import files, formats, generations, lease, machine, manifest
+from . import files, formats, generations, lease, machine, manifest, renames
+from .mounts import Mounts
 from .site import HostProblem, Json, Site, describe
 
 _HISTORY_BYTES = 4 * 1024 * 1024
@@ -31,8 +32,11 @@ def _append(site: Site, entries: list[Json]) -> None:
 
 def _sync_drives(site: Site, directories: list[str]) -> None:
     """MinIO does not sync its renames, and a power cut must not undo what is recorded as there."""
-    one_each = {os.stat(path).st_dev: path for path in directories if os.path.exists(path)}
-    if one_each and not site.local:
+    paths = [path for path in map(site.path, directories) if path.exists()]
+    if site.local:  # a workstation's disk may have much to flush, so only where it is needed
+        paths = [path for path in paths if not renames.can_be_synced(path, Mounts())]
+    one_each = {path.stat().st_dev: str(path) for path in paths}
+    if one_each:
         machine.run("sync", "--file-system", *one_each.values(), check=False)
 
 
