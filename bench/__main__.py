@@ -13,10 +13,10 @@ from pathlib import Path
 from statistics import median
 
 from bench import report, trials
-from bench.rows import ROWS, THROUGHPUT, Trial
+from bench.rows import DURABILITY, ROWS, THROUGHPUT, Trial
 from bench.running import ROOT, Figures, Invalid, Programs, output
 
-_MINIO, _MC, _CADDY = "2025.01.20", "2025.08.13", "2.11.2"
+_MINIO, _MC, _CADDY, _GARAGE = "2025.01.20", "2025.08.13", "2.11.2", "2.2.0"
 _NAMES = list(dict.fromkeys(row.name for row in ROWS))
 _COMPILE = """
 import compileall, sys, orchestrator, orchestrator.resources
@@ -79,7 +79,8 @@ def _prepared(programs: Programs, wanted: Collection[Trial]) -> Programs:
         sys.exit("bench: the lab needs root; the rows help, scale, throughput and migration do not")
     minio = _download("minio-server", "minio", _MINIO)
     mc = _download("minio-client", "mc", _MC) if programs.peer else ""
-    return replace(programs, minio=minio, mc=mc, caddy=_download("caddy", "caddy", _CADDY))
+    garage = _download("garage", "garage", _GARAGE) if DURABILITY in wanted else ""
+    return replace(programs, minio=minio, mc=mc, garage=garage, caddy=_download("caddy", "caddy", _CADDY))
 
 
 def main() -> int:

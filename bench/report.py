@@ -68,7 +68,7 @@ def _cells(row: Row, results: Results, failed: Collection[Trial]) -> list[str]:
         met = "**a run failed**"
     elif all(map(values, row.figures)):
         ratio, met = judge(row, values(row.ours), values(row.baseline))
-        client = results[row.ours.trial].get(row.ours.name.replace("s3fleet", "client cores"))
+        client = results[row.ours.trial].get(f"{row.ours.name.rpartition(', ')[0]}, client cores")
         if row.target == "the rate" and client and median(client) > _SATURATED_CORES:
             met = "the client was the limit"
     bound = {"as long": "at most {:g}", "under": f"under {{:g}} {row.unit}"}.get(row.target, "at least {:g}")

@@ -44,7 +44,15 @@ class Row:
 _LABELS = {"floor": "floor", "peer": "peer", "mitogen": "peer with Mitogen"}
 _DELAY = 50
 START, PLAN, THROUGHPUT = Trial("start"), Trial("plan", hosts=24), Trial("throughput")
-MIGRATION = Trial("migration")
+MIGRATION, DURABILITY = Trial("migration"), Trial("durability", hosts=4)
+# The engine, its hosts and their drives. The lab's / is on ext4, and its other drives are XFS.
+DURABLE_LAYOUTS = {
+    "MinIO, one drive, ext4": ("minio", 1, "/data"),
+    "MinIO, one drive, XFS": ("minio", 1, "/disk1/data"),
+    "MinIO, 4 hosts of 4 drives, XFS": ("minio", 4, "/disk{1...4}/data"),
+    "Garage, one drive, ext4": ("garage", 1, "/data"),
+    "Garage, 3 hosts, XFS": ("garage", 3, "/disk1/data"),
+}
 WORKLOADS = {
     "GET 4 KiB": ("get_object", 4 << 10),
     "PUT 4 KiB": ("put_object", 4 << 10),
@@ -91,6 +99,15 @@ def _cpu(workload: str) -> Row:
     return Row("throughput", f"S3 {workload}: CPU for each request", ours, theirs, "as long", None, "ms")
 
 
+def _durability(layout: str) -> list[Row]:
+    def figure(side: str, label: str = "") -> Figure:
+        return Figure(DURABILITY, f"{layout}, {side}", label)
+
+    others = [figure("relaxed", "relaxed"), *[figure("chattr", "`chattr +S`")] * layout.startswith("Garage")]
+    work = f"PUT 4 KiB, {layout}"
+    return [Row("durability", work, figure("strict"), other, "the rate", None, "/s") for other in others]
+
+
 ROWS = [
     _deploy("first-4x1", "first", "floor", 1.6, 4, 1),
     _deploy("first-4x1", "first", "mitogen", 1.6, 4, 1),
@@ -126,6 +143,7 @@ ROWS = [
     ),
     *map(_throughput, WORKLOADS),
     *map(_cpu, WORKLOADS),
+    *(row for layout in DURABLE_LAYOUTS for row in _durability(layout)),
     *_migration("small"),
     *_migration("large"),
 ]

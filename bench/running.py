@@ -28,6 +28,7 @@ class Programs:
     peer: str = ""
     mitogen: str = ""
     caddy: str = ""
+    garage: str = ""
 
     @property
     def python(self) -> str:

@@ -8,7 +8,7 @@ import os
 import signal
 import subprocess
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -28,6 +28,7 @@ _Server = tuple[Node, int]  # and its main process
 @contextmanager
 def _tenant(programs: Programs, folder: Path) -> Iterator[_Server]:
     tenant = {"topology": "standalone", "drives": "/data", "binary": {"path": programs.minio}}
+    tenant["durability"] = "relaxed"  # as a bare MinIO is
     spec = {"version": 1, "name": "bench", "inventory": "local", "ports": _PORTS, "tenants": {"t": tenant}}
     (folder / "fleet.yml").write_text(json.dumps({**spec, "tools": {"caddy": {"path": programs.caddy}}}))
     env = plain_environment(folder) | {"S3FLEET_PASSPHRASE": Keys().secret}
@@ -70,23 +71,39 @@ def _cpu_seconds(pid: int) -> float:
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(_cpu_seconds, map(int, children)))
 
 
-def _compare(servers: dict[str, _Server], operation: str, size: int) -> Figures:
+def alternate(
+    nodes: dict[str, Node],
+    operation: str,
+    size: int,
+    seconds: float = _BURST_SECONDS,
+    once_warm: Callable[[], object] = lambda: None,
+) -> tuple[Figures, Counter[str]]:
+    """The rate of each burst, and how many requests each side answered in all."""
     figures: Figures = defaultdict(list)
+    answered = Counter[str]()
     with ExitStack() as stack:
-        loads = {
-            side: stack.enter_context(Load(node, operation, size)) for side, (node, _) in servers.items()
-        }
+        loads = {side: stack.enter_context(Load(node, operation, size)) for side, node in nodes.items()}
         for load in loads.values():
-            load.burst(_BURST_SECONDS)  # to warm up
-        before, answered = {side: _cpu_seconds(pid) for side, (_, pid) in servers.items()}, Counter[str]()
+            load.burst(seconds)
+        once_warm()
         for number in range(_ROUNDS):
             for side in sorted(loads, reverse=bool(number % 2)):
-                burst = loads[side].burst(_BURST_SECONDS)
+                burst = loads[side].burst(seconds)
                 answered[side] += burst.answered
                 figures[side].append(burst.answered / burst.seconds)
                 figures["client cores"].append(burst.cpu_seconds / burst.seconds)
-        for side, (_, pid) in servers.items():
-            figures[f"{side} CPU"].append(1000 * (_cpu_seconds(pid) - before[side]) / answered[side])
+    return figures, answered
+
+
+def _compare(servers: dict[str, _Server], operation: str, size: int) -> Figures:
+    def cpu() -> dict[str, float]:
+        return {side: _cpu_seconds(pid) for side, (_, pid) in servers.items()}
+
+    before: dict[str, float] = {}
+    nodes = {side: node for side, (node, _) in servers.items()}
+    figures, answered = alternate(nodes, operation, size, once_warm=lambda: before.update(cpu()))
+    for side, seconds in cpu().items():
+        figures[f"{side} CPU"].append(1000 * (seconds - before[side]) / answered[side])
     return figures
 
 

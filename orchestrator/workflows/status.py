@@ -96,7 +96,7 @@ def _examine(
         return {}, []
     readings, addresses = _read(probe), peer_addresses(probe.layout, fleet.inventory)
     doubtful = doubtful_drives(assess(probe.name, probe.layout, observation, addresses, readings)[0])
-    writers = [key for key in probe.nodes if doubtful and readings[key].service == "read-write"]
+    writers = [key for key in probe.nodes if readings[key].service == "read-write"]
     for key, fault in probe.faults(writers, round_trip).items():
         readings[key] = replace(readings[key], write_fault=fault)
     serving = [key for key in probe.nodes if readings[key].report and readings[key].service == "read-write"]

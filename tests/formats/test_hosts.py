@@ -1,6 +1,7 @@
 """What version 1 left on a host and in a Kubernetes namespace is read whole."""
 
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -250,9 +251,13 @@ def test_upgrading_s3fleet_needs_no_outage(name, node, tmp_path, monkeypatch):
         },
         dict.fromkeys(layout.nodes, *layout.builds.values()),
         dict.fromkeys(layout.hosts, Build("c" * 64, "x86_64", "caddy", "2.11.2")),
+        lazy_mounts=(),
     )
     old, new = (
         found.server.generation(found.server.active),
         render_tenant(instance, found.trust)[node, "server"],
     )
     assert old.lockstep and (new.lockstep, new.anchors) == (old.lockstep, old.anchors)
+    # But for the one variable that makes writes durable on drives that do not commit renames.
+    syncing = render_tenant(replace(instance, lazy_mounts=((node, "/"),)), found.trust)[node, "server"]
+    assert [variable for variable, _ in syncing.lockstep.items() - old.lockstep.items()] == ["MINIO_FS_OSYNC"]
