@@ -14,7 +14,6 @@ from tests.driver import s3_client
 from tests.lab.load import BUCKET, Load
 from tests.lab.project import (
     NODES,
-    SYNCING,
     LabProject,
     distributed,
     eventually,
@@ -33,13 +32,13 @@ FOUR_DRIVES = "/disk{1...4}/data"
 TENANTS = {
     "one-a": standalone(**MARKED),
     "one-b": standalone(limits={"memory": "512MiB", "cpu": 1.5}),
-    "one-c": standalone(console=True, env=SYNCING),
+    "one-c": standalone(console=True),
     "four-a": standalone(drives=FOUR_DRIVES),
     "four-b": standalone(drives=FOUR_DRIVES),
-    "four-c": standalone(drives=FOUR_DRIVES, port=9100, env=SYNCING),
+    "four-c": standalone(drives=FOUR_DRIVES, port=9100),
     "dist-a": distributed(**MARKED),
     "dist-b": distributed(drives="/disk{1...2}/data"),
-    "dist-c": distributed(drives="/disk3/data", env=SYNCING),
+    "dist-c": distributed(drives="/disk3/data"),
 }
 
 
@@ -192,9 +191,6 @@ def test_one_node_of_four_is_not_healthy_though_it_says_it_is_live(fleet):
 
 def test_data_survives_a_power_cut_and_tenants_come_back(fleet):
     loads = {name: Load.failing_over(keys).fill(4) for name, keys in fleet.keys.items()}
-    fleet.everywhere("sync -f /data /disk? || true", NODES)  # as the kernel does within half a minute
-    for name in ("one-c", "four-c", "dist-c"):  # these promise more: the last write too
-        loads[name].fill(1)
     fleet.lab.power_cycle(*NODES)
     eventually(lambda: fleet.run("status", "--json", code=None).code == 0)
     for load in loads.values():

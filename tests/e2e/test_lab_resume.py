@@ -8,7 +8,7 @@ from botocore.exceptions import ClientError
 from tests.binaries import NEW_MINIO, OLD_MINIO
 from tests.driver import s3_client
 from tests.lab.load import BUCKET, Load
-from tests.lab.project import SYNCING, distributed, release, served_certificate, standalone
+from tests.lab.project import distributed, release, served_certificate, standalone
 
 pytestmark = pytest.mark.lab
 DEPLOY = ("deploy", "--yes", "--allow-downtime")
@@ -152,7 +152,7 @@ def test_an_upgrade_of_three_tenants_killed_after_the_first(lab_project):
 
 @pytest.mark.full
 def test_a_power_cut_in_the_middle_of_an_upgrade(lab, lab_project):
-    lab_project.tenants["acme"] = SMALL | {"binary": release(OLD_MINIO), "env": SYNCING}
+    lab_project.tenants["acme"] = SMALL | {"binary": release(OLD_MINIO)}
     lab_project.deploy()
     load = writing(lab_project)
     lab_project.tenants["acme"]["binary"] = release(NEW_MINIO)

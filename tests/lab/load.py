@@ -13,6 +13,8 @@ from tests.driver import s3_client
 from tests.lab.project import eventually, repeating
 
 BUCKET = "load"
+# A key that a stopped MinIO node has left locked would hold up its client for a minute or more.
+LONGEST_GAP = 45
 
 
 def body_of(key):
@@ -21,15 +23,8 @@ def body_of(key):
     return chance.randbytes(chance.choice([100, 2_000, 20_000, 400_000]))
 
 
-def put_new_object(client):
-    # A new key for each try: a MinIO node that stops in mid-write can leave its key locked for two minutes.
-    key = uuid.uuid4().hex
-    client.put_object(Bucket=BUCKET, Key=key, Body=body_of(key))
-    return key
-
-
 class Load:
-    """Each request tries every client once, starting with the next in turn."""
+    """Each request tries every client once, starting with any. A write keeps its key, as a real one does."""
 
     def __init__(self, clients):
         self.clients = clients
@@ -70,23 +65,26 @@ class Load:
         assert found in (None, body_of(key)), f"{key} came back changed"
         return found is not None
 
-    def _write(self):
-        if key := self._request(put_new_object):
+    def write(self):
+        key = uuid.uuid4().hex
+        if stored := self._request(
+            lambda client: client.put_object(Bucket=BUCKET, Key=key, Body=body_of(key))
+        ):
             self.acknowledged.append(key)
             self._written_at.append(time.monotonic())
-        return key
+        return bool(stored)
 
     def write_and_read(self):
-        self._write()
+        self.write()
         self._read(self._chance.choice(self.acknowledged))
 
     def fill(self, count=10):
         for _ in range(count):
-            assert self._write(), self.failures
+            assert self.write(), self.failures
         return self
 
     @contextlib.contextmanager
-    def running(self, title):
+    def running(self, title, longest_gap=LONGEST_GAP):
         self.failures, self.requests, self._written_at = [], 0, []
         self.fill(1)
         began = time.monotonic()
@@ -99,6 +97,7 @@ class Load:
             f"\nmeasured: {title}: {len(self.failures)} of {self.requests} requests failed in {took:.1f} s;"
             f" the longest time between two writes was {pause:.1f} s"
         )
+        assert pause < longest_gap
 
     def unreadable(self, keys):
         # A second try, since the first may use a connection from before a power cut.

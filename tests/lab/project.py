@@ -18,8 +18,6 @@ from tests import binaries, wrong_secret
 from tests.driver import Project, read_until
 
 NODES = ["pt1", "pt2", "pt3", "pt4"]
-# Without it, MinIO acknowledges a write before the rename that commits it is on disk.
-SYNCING = {"MINIO_FS_OSYNC": "on"}
 
 # Quicker than `destroy`, and works whatever state a failed test has left.
 _WIPE = r"""

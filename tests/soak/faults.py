@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from subprocess import Popen
 
 from tests.lab.project import LabProject
-from tests.soak.fleet import DRIVES, Clients
+from tests.soak.fleet import Clients, drives_of
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,8 @@ class Scene:
 
     @property
     def drive(self):
-        return DRIVES[self.tenant]
+        drives = drives_of(self.project, self.tenant)
+        return dict(drives).get(self.host, drives[0][1])  # a host that stands by has what its twin has
 
 
 @contextlib.contextmanager
@@ -39,10 +40,19 @@ def controller_interrupted(scene):
 
 
 @contextlib.contextmanager
-def power_cut(scene):
-    with scene.project.lab.dead(scene.host):
-        scene.clients.note_power_cut(scene.host)
+def _without_power(scene, hosts):
+    with contextlib.ExitStack() as stack:
+        with scene.clients.hurrying():
+            stack.enter_context(scene.project.lab.dead(*hosts))
         yield
+
+
+def power_cut(scene):
+    return _without_power(scene, [scene.host])
+
+
+def power_cut_on_every_host(scene):
+    return _without_power(scene, scene.project.hosts)
 
 
 def cut_off_from_the_controller(scene):
@@ -63,6 +73,16 @@ def full_root_filesystem(scene):
 
 def full_drive(scene):
     return scene.project.lab.filled(scene.host, scene.drive)
+
+
+@contextlib.contextmanager
+def every_drive_full(scene):
+    """All of the tenant's, under uploads."""
+    drives = drives_of(scene.project, scene.tenant)
+    with contextlib.ExitStack() as stack:
+        with scene.clients.hurrying(), ThreadPoolExecutor(len(drives)) as pool:
+            list(pool.map(lambda drive: stack.enter_context(scene.project.lab.filled(*drive)), drives))
+        yield
 
 
 def unmounted_drive(scene):
@@ -101,12 +121,14 @@ def rival_on_another_controller(scene):
 FAULTS = {
     controller_killed: 5,
     controller_interrupted: 2,
-    power_cut: 4,
+    power_cut: 3,
+    power_cut_on_every_host: 4,
     cut_off_from_the_controller: 1,
     cut_off_from_its_peers: 1,
     cut_off_from_everything: 1,
     full_root_filesystem: 2,
     full_drive: 2,
+    every_drive_full: 3,
     unmounted_drive: 3,
     rival_in_the_same_folder: 1,
     rival_on_another_controller: 2,

@@ -1,6 +1,7 @@
 """The fleet that the soak disturbs, its clients, and what must hold of it between rounds."""
 
 import contextlib
+import posixpath
 import time
 
 from tests import binaries
@@ -8,31 +9,51 @@ from tests.lab.load import BUCKET, Load
 from tests.lab.project import NODES, distributed, repeating, standalone
 
 LONE_HOST = "pt5"
-DRIVES = {"minio": "/disk1", "garage": "/disk2", "solo": "/disk3", "guest": "/disk3"}
 # Of each pair, one host serves the tenant and the other stands by to replace it.
 TWINS = {"minio": {"pt1", "pt6"}, "garage": {"pt7", "pt8"}}
-# XFS commits within 30 s. What a standalone tenant wrote since then is beyond what it tolerates.
-UNSYNCED_SECONDS = 35
+# Tenants that come with two pools, lose the first, and go.
+POOLS = {
+    "minio-mover": {
+        "old": (["pt1", "pt2", "pt3"], "/disk3/data"),
+        "new": (["pt3", "pt4", "pt5"], "/disk4/data"),
+    },
+    "garage-mover": {
+        "old": (["pt1", "pt2", "pt3"], "/disk3/data"),
+        "new": (["pt4", "pt5", "pt6"], "/disk4/data"),
+    },
+}
+
+
+def access():
+    return {"buckets": {BUCKET: {}}, "users": {name: {"read_write": [BUCKET]} for name in ("app", "spare")}}
+
+
+def garage():
+    return {"engine": "garage", "binary": {"path": str(binaries.garage())}}
 
 
 def tenants():
-    def access():
-        return {
-            "buckets": {BUCKET: {}},
-            "users": {name: {"read_write": [BUCKET]} for name in ("app", "spare")},
-        }
-
-    garage = {"engine": "garage", "binary": {"path": str(binaries.garage())}}
     return {
         "minio": distributed(NODES, "/disk1/data", gateway={"hosts": LONE_HOST}, **access()),
-        "garage": distributed(["pt2", "pt3", "pt7"], "/disk2/data", **garage, **access()),
+        "garage": distributed(["pt2", "pt3", "pt7"], "/disk2/data", **garage(), **access()),
         "solo": standalone(LONE_HOST, "/disk3/data", **access()),
+        "solo-ext4": standalone(LONE_HOST, "/data", **access()),  # only a bystander; the others have XFS
     }
 
 
+def drives_of(project, tenant):
+    """Pairs of a host and a mount point."""
+    spec = project.tenants.get(tenant, {"hosts": LONE_HOST, "drives": "/disk3/data"})
+    pools = POOLS[tenant].values() if tenant in POOLS else [(spec["hosts"], spec["drives"])]
+    return [
+        (host, posixpath.dirname(drives))
+        for hosts, drives in pools
+        for host in ([hosts] if isinstance(hosts, str) else hosts)
+    ]
+
+
 def hosts_of(project, tenant):
-    hosts = project.tenants.get(tenant, {}).get("hosts", LONE_HOST)
-    return [hosts] if isinstance(hosts, str) else hosts
+    return list(dict.fromkeys(host for host, _ in drives_of(project, tenant)))
 
 
 def standby(project, tenant):
@@ -44,45 +65,44 @@ class Clients:
     """One per tenant, writing and reading without a break."""
 
     def __init__(self, project):
-        self.loads = {
-            name: Load.failing_over(
-                project.credentials(name, "--user", "app"), connect_timeout=2, read_timeout=8
-            )
-            for name in project.tenants
-        }
-        self.lost, self.lost_beyond_tolerance = set(), set()
-        self._checked = dict.fromkeys(self.loads, 0)
-        self._solo_times, self._at_risk = {}, set()
+        self._project, self._active, self._checked = project, {}, {}
+        self.loads, self.lost = [], set()
+
+    @contextlib.contextmanager
+    def of(self, name):
+        keys = self._project.credentials(name, "--user", "app")
+        load = self._active[name] = Load.failing_over(keys, connect_timeout=2, read_timeout=8).fill(3)
+        self.loads.append(load)
+        try:
+            with repeating(load.write_and_read, pause=0.8):
+                yield load
+        finally:
+            del self._active[name]
 
     @contextlib.contextmanager
     def running(self):
         with contextlib.ExitStack() as stack:
-            for name, load in self.loads.items():
-                load.fill(3)
-                stack.enter_context(
-                    repeating(self._solo if name == "solo" else load.write_and_read, pause=0.8)
-                )
+            for name in self._project.tenants:
+                stack.enter_context(self.of(name))
             yield
 
-    def _solo(self):
-        load = self.loads["solo"]
-        load.write_and_read()
-        self._solo_times.setdefault(load.acknowledged[-1], time.monotonic())
-
-    def note_power_cut(self, host):
-        if host == LONE_HOST:
-            now = time.monotonic()
-            keys = list(self.loads["solo"].acknowledged)
-            self._at_risk |= {key for key in keys if now - self._solo_times.get(key, now) < UNSYNCED_SECONDS}
+    @contextlib.contextmanager
+    def hurrying(self):
+        """With no pause between writes, so that a fault finds some that were only just acknowledged."""
+        with contextlib.ExitStack() as stack:
+            for load in list(self._active.values()):
+                stack.enter_context(repeating(load.write, pause=0.02))
+            time.sleep(0.3)
+            yield
 
     def check(self, everything=False):
         """Reads back what was acknowledged since the last check."""
-        for name, load in self.loads.items():
-            keys = load.acknowledged[0 if everything else self._checked[name] :]
-            self._checked[name] = len(keys) + (0 if everything else self._checked[name])
-            missing = set(load.unreadable(keys)) - self.lost
-            self.lost_beyond_tolerance |= missing & self._at_risk
-            self.lost |= (lost := missing - self._at_risk)
+        for name, load in list(self._active.items()):
+            first = 0 if everything else self._checked.get(load, 0)
+            keys = load.acknowledged[first:]
+            self._checked[load] = first + len(keys)
+            lost = set(load.unreadable(keys)) - self.lost
+            self.lost |= lost
             assert not lost, f"{name} lost {sorted(lost)}: {load.failures[-1]}"
 
 

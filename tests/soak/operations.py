@@ -10,9 +10,9 @@ from botocore.exceptions import ClientError
 
 from tests.binaries import NEW_MINIO, OLD_MINIO
 from tests.driver import s3_client
-from tests.lab.load import BUCKET
+from tests.lab.load import BUCKET, Load
 from tests.lab.project import release, served_certificate, standalone
-from tests.soak.fleet import LONE_HOST, TWINS, hosts_of, standby
+from tests.soak.fleet import LONE_HOST, POOLS, TWINS, access, garage, hosts_of, standby
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Command:
     steps: int = 6  # about how many lines of progress it prints for a cluster, before it is done
     repeatable: bool = True  # after it has succeeded
     finished_when_it_says: str | None = None  # a refusal that means an earlier try got to the end
+    calm: bool = False  # no fault strikes it
 
 
 def command(*arguments, **more):
@@ -133,7 +134,6 @@ def whole_life(project, tenant, victim, chance):
     )
     yield command("deploy")
     s3_client(project.credentials(tenant)).put_object(Bucket=BUCKET, Key="k", Body=b"old")
-    project.lab.ssh(LONE_HOST, "sync -f /disk3")
     project.tenants[tenant]["binary"] = release(NEW_MINIO)
     yield command("deploy")
     assert s3_client(project.credentials(tenant)).get_object(Bucket=BUCKET, Key="k")["Body"].read() == b"old"
@@ -142,6 +142,24 @@ def whole_life(project, tenant, victim, chance):
         "destroy", tenant, "--purge-data", steps=2, repeatable=False, finished_when_it_says="no tenant"
     )
     assert project.holds(LONE_HOST, f"! test -e /disk3/data/{tenant} && ! test -e {project.home(tenant)}")
+
+
+def drain(project, tenant, victim, chance):
+    """On a tenant of its own, since MinIO takes minutes to move a thousand objects."""
+    pools = {name: {"hosts": hosts, "drives": drives} for name, (hosts, drives) in POOLS[tenant].items()}
+    engine = garage() if tenant.startswith("garage") else {}
+    project.tenants[tenant] = {"topology": "distributed", "pools": pools, **engine, **access()}
+    project.deploy("-t", tenant)
+    with project.clients.of(tenant) as load:
+        load.fill(60)
+        yield command("drain", tenant, "old", steps=2, repeatable=False)
+        del pools["old"]
+        yield command("deploy", calm=True)
+        load.clients = Load.failing_over(project.credentials(tenant, "--user", "app")).clients
+        yield command("destroy", tenant, "--pool", "old", "--purge-data", calm=True)
+        project.clients.check()
+    del project.tenants[tenant]
+    yield command("destroy", tenant, "--purge-data", calm=True)
 
 
 # With the tenants that each may be done to. A MinIO cluster's CA rotation is slow, and has its own test.
@@ -160,4 +178,5 @@ OPERATIONS = {
     maintenance: ["minio", "garage"],
     replace_host: ["minio", "garage"],
     whole_life: ["guest"],
+    drain: list(POOLS),
 }

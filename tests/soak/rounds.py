@@ -10,7 +10,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from tests.soak.faults import FAULTS, Scene, controller_interrupted, controller_killed
+from tests.soak.faults import (
+    FAULTS,
+    Scene,
+    controller_interrupted,
+    controller_killed,
+    power_cut_on_every_host,
+)
 from tests.soak.fleet import TWINS, hosts_of, processes, standby
 from tests.soak.operations import OPERATIONS, command, replace_host
 
@@ -23,6 +29,7 @@ PREAMBLE = re.compile(r"^warning:|Reading \d|connected with")
 @dataclass
 class Tally:
     faults: collections.Counter = field(default_factory=collections.Counter)
+    operations: collections.Counter = field(default_factory=collections.Counter)
     endings: collections.Counter = field(default_factory=collections.Counter)
     commands_until_converged: collections.Counter = field(default_factory=collections.Counter)
 
@@ -34,6 +41,7 @@ def say(text):
 class Round:
     def __init__(self, project, clients, tally, seed):
         self.project, self.clients, self.tally = project, clients, tally
+        self.all_restarted = False
         self.chance = random.Random(seed)
         self.operation, self.tenant = self.chance.choice(
             [(operation, tenant) for operation, tenants in OPERATIONS.items() for tenant in tenants]
@@ -55,12 +63,13 @@ class Round:
         after = processes(self.project)
         bystanders = [key for key in before if key[0] != self.host and key[1] != self.tenant]
         restarted = [key for key in bystanders if before[key] != after.get(key)]
-        assert not restarted, f"bystanders restarted: {restarted}"
+        assert self.all_restarted or not restarted, f"bystanders restarted: {restarted}"
         self.clients.check()
+        self.tally.operations[self.operation.__name__] += 1
 
     def _see_through(self, step):
         code, steps = None, step.steps if self.tenant in TWINS else min(step.steps, 3)
-        for _ in range(self.chance.choice([2, 3, 4])):
+        for _ in range(0 if step.calm else self.chance.choice([2, 3, 4])):
             lines = self.chance.randint(1, steps) if self.chance.random() < 0.92 else 0
             code, struck = self._disturb(step, lines)
             if code == 0 and (struck or not step.repeatable):
@@ -108,6 +117,7 @@ class Round:
     def _strike(self, fault, scene):
         say(f"    {fault.__name__}")
         self.tally.faults[fault.__name__] += 1
+        self.all_restarted |= fault is power_cut_on_every_host
         return fault(scene)
 
     def _run(self, step):

@@ -23,7 +23,7 @@ def _garage():
 @pytest.mark.timeout(0)  # each command has a limit of its own
 @pytest.mark.usefixtures("_garage", "lab_programs")
 def test_reruns_converge_and_no_acknowledged_write_is_lost(lab, tmp_path):
-    seed, wanted = os.environ.get("SOAK_SEED", "1"), int(os.environ.get("SOAK_FAULTS", "100"))
+    seed, wanted = os.environ.get("SOAK_SEED", "1"), int(os.environ.get("SOAK_FAULTS", "150"))
     numbers = iter(os.environ.get("SOAK_ROUNDS", "").split() or itertools.count(1))
     tally, loads, failed, began = Tally(), [], [], time.monotonic()
     rounds = itertools.takewhile(lambda _: tally.faults.total() < wanted, numbers)
@@ -33,14 +33,14 @@ def test_reruns_converge_and_no_acknowledged_write_is_lost(lab, tmp_path):
             project.use_spares()
             project.tenants.update(tenants())
             project.deploy()
-            loads.append(clients := Clients(project))
-            lab.ssh("pt5", "sync")
+            project.clients = clients = Clients(project)
+            loads.append(clients)
             with clients.running():
                 failure = _play(project, clients, tally, (f"{seed}/{number}" for number in rounds))
-            if finished := not failure:
-                clients.check(everything=True)
-            else:
-                failed.append(failure)
+                if finished := not failure:
+                    clients.check(everything=True)
+                else:
+                    failed.append(failure)
     _report(tally, loads, time.monotonic() - began)
     assert failed == []
     assert tally.faults
@@ -62,17 +62,15 @@ def _play(project, clients, tally, seeds):
 
 
 def _report(tally, every_clients, seconds):
-    loads = [load for clients in every_clients for load in clients.loads.values()]
+    loads = [load for clients in every_clients for load in clients.loads]
     figures = {
         "minutes": round(seconds / 60),
         "faults": tally.faults.total(),
         **dict(tally.faults.most_common()),
+        "rounds by operation": dict(tally.operations),
         "disturbed commands by exit code": dict(tally.endings),
         "recoveries by the commands that they took": dict(tally.commands_until_converged),
         "acknowledged writes": sum(len(load.acknowledged) for load in loads),
         "lost": sum(len(clients.lost) for clients in every_clients),
-        "lost beyond the stated tolerance": sum(
-            len(clients.lost_beyond_tolerance) for clients in every_clients
-        ),
     }
     print("", *(f"measured: {name}: {value}" for name, value in figures.items()), sep="\n")
