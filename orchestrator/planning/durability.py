@@ -29,18 +29,16 @@ def lazy_mounts(tenant: Tenant, layout: Layout, observation: Observation) -> tup
 
 
 def durability_warnings(instance: Instance) -> Iterator[str]:
-    if not instance.lazy_mounts:
-        return
-    name = instance.tenant.name
-    if instance.layout.cluster:
+    """They name no tenant, so that all on the same drives share one."""
+    if instance.lazy_mounts and instance.layout.cluster:
         yield (
-            f"{name} syncs its nodes after each upload. For its last deletes to survive a power cut too, "
-            "its storage class needs `dirsync` under `mountOptions`."
+            "On Kubernetes, a power cut can undo the last deletes unless the storage class has `dirsync` "
+            "under `mountOptions` (docs/durability.md)."
         )
-        return
-    hosts, points = (list(dict.fromkeys(side)) for side in zip(*instance.lazy_mounts, strict=True))
-    yield (
-        f"{name} must sync its whole host after each upload, and a power cut can undo its last second of "
-        f"deletes. To end both, unmount {listed(points)} on {listed(hosts)} and mount with `dirsync` (XFS), "
-        "or use ext4."
-    )
+    elif instance.lazy_mounts:
+        hosts, points = (list(dict.fromkeys(side)) for side in zip(*instance.lazy_mounts, strict=True))
+        yield (
+            f"For {listed(points)} on {listed(hosts)}, MinIO must sync the whole host after each upload, "
+            "and a power cut can undo the last second of deletes. On XFS, the mount option `dirsync` ends "
+            "both (docs/durability.md)."
+        )

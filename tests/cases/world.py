@@ -30,6 +30,7 @@ from orchestrator.planning.checks.tenants import (
     tenant_warnings,
 )
 from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.durability import lazy_mounts
 from orchestrator.planning.generations import UNIT
 from orchestrator.planning.layout import reshaping
 from orchestrator.planning.layout.lay_out import held_layout, lay_out
@@ -97,7 +98,9 @@ class World:
     def set_drive(self, host, path, **facts):
         """Each top folder is a drive of its own, until told otherwise."""
         known = self.hosts[host].directories
-        found = known.get(path) or Directory(path, path.split("/")[1], free_bytes=GIB, total_bytes=GIB)
+        found = known.get(path) or Directory(
+            path, path.split("/")[1], free_bytes=GIB, total_bytes=GIB, syncs_renames=True
+        )
         self.set_host(host, directories={**known, path: replace(found, **facts)})
 
     def set_installed(self, host, name, /, **facts):
@@ -129,7 +132,8 @@ class World:
         tenant = self.spec.tenants[name]
         caddy = Build(digest(self.versions["caddy"]), "x86_64", "caddy", self.versions["caddy"])
         fronts = dict.fromkeys(hosts_with_fronts(tenant, layout, builds), caddy)
-        return Instance(tenant, layout, TenantPaths(FLEET, name), secrets, addresses, builds, fronts)
+        lazy = lazy_mounts(tenant, layout, self.observe())
+        return Instance(tenant, layout, TenantPaths(FLEET, name), secrets, addresses, builds, fronts, lazy)
 
     def lay_out(self, names=None, held=None):
         return lay_out(self.spec, names or self.spec.tenants, self.inventory, self.lock, self.observe(), held)

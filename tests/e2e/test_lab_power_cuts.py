@@ -1,5 +1,6 @@
 """What was acknowledged is still there after every host has lost power at once."""
 
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,7 +17,8 @@ pytestmark = pytest.mark.lab
 # The root of a host is an overlay on ext4, and its drives are XFS. No two tenants share a filesystem,
 # since one's sync would save the other's writes.
 ON_EXT4 = {"drives": "/data", "shared_drives": True}
-MINIO_ON_XFS = ("minio-xfs", "minio-xfs-one")
+WITHOUT_FRONT = {"env": {"MINIO_IDENTITY_TLS_ENABLE": "on"}, "accept_known_holes": True}
+MINIO_ON_XFS = ("minio-xfs", "minio-xfs-one", "minio-xfs-bare")
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +27,7 @@ def fleet(lab, lab_programs, tmp_path_factory):
     tenants = {
         "minio-xfs": distributed(NODES, "/disk1/data"),
         "minio-xfs-one": standalone("pt5", "/disk1/data"),
+        "minio-xfs-bare": standalone("pt5", "/disk2/data", **WITHOUT_FRONT),
         "minio-ext4": distributed(NODES[:3], **ON_EXT4),
         "minio-ext4-one": standalone("pt4", "/data"),
         "garage-xfs": distributed(NODES[1:], "/disk2/data", **garage),
@@ -55,6 +58,21 @@ def side_by_side(project, change, names):
     clients = [s3_client(project.keys[name]) for name in names]
     with ThreadPoolExecutor(len(names)) as pool:
         return dict(zip(names, pool.map(change, clients), strict=True))
+
+
+def test_only_minio_on_xfs_syncs_its_host_and_the_plan_names_the_way_out(fleet):
+    syncing = {
+        name
+        for name in fleet.tenants
+        for host in list(fleet.pids(name))[:1]
+        if "MINIO_FS_OSYNC" in fleet.environment(name, host)
+    }
+    assert syncing == set(MINIO_ON_XFS)
+    warned = {text.split(", MinIO")[0] for text in fleet.deployed.json["warnings"] if "`dirsync`" in text}
+    assert warned == {"For /disk1 on pt1, pt2, pt3, pt4", "For /disk1 on pt5", "For /disk2 on pt5"}
+    assert fleet.everywhere("lsattr -d / /data | cut -d' ' -f1 | tr -cd DT", NODES) == dict.fromkeys(
+        NODES, ""
+    )
 
 
 @pytest.mark.parametrize(
@@ -92,3 +110,43 @@ def test_changes_of_users_survive(fleet):
         with pytest.raises(ClientError, match=r"InvalidAccessKeyId|AccessDenied"):
             s3_client(leaver).list_objects_v2(Bucket=BUCKET)
     fleet.run("plan", "--check")
+
+
+@contextlib.contextmanager
+def guest(project, tenant):
+    project.tenants["guest"] = {**tenant, "buckets": {BUCKET: {}}}
+    try:
+        deployed = project.deploy("-t", "guest")
+        project.keys["guest"] = project.credentials("guest")
+        yield deployed
+    finally:
+        del project.tenants["guest"]
+        project.save()
+        project.run("destroy", "guest", "--purge-data", "--yes")
+
+
+@pytest.mark.full
+def test_with_dirsync_xfs_needs_no_other_means_and_keeps_deletes_at_once(fleet):
+    with (
+        fleet.lab.booted_with("pt5", "/disk3", "dirsync"),
+        guest(fleet, standalone("pt5", "/disk3/data")) as new,
+    ):
+        assert "dirsync" not in new.text and "MINIO_FS_OSYNC" not in fleet.environment("guest", "pt5")
+        for change in (last_writes.puts, last_writes.deletes):
+            assert faults_after_a_cut(fleet, side_by_side(fleet, change, ["guest"])) == {}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("engine", ["minio", "garage"])
+def test_a_relaxed_tenant_loses_its_last_writes_until_one_deploy_makes_it_strict(fleet, engine):
+    tenant = standalone("pt5", "/disk4/data", durability="relaxed", engine=engine)
+    tenant["binary"] = {"path": str(getattr(binaries, engine)())}
+
+    def faults():
+        return faults_after_a_cut(fleet, side_by_side(fleet, last_writes.overwrite, ["guest"]))
+
+    with guest(fleet, tenant):
+        assert any(faults() for _ in range(3))  # another tenant's sync may happen to save them
+        del fleet.tenants["guest"]["durability"]
+        fleet.deploy("-t", "guest", "--allow-downtime")
+        assert faults() == {}

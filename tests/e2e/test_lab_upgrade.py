@@ -7,8 +7,9 @@ from io import BytesIO
 import pytest
 
 from tests import binaries
-from tests.driver import PROGRAM
+from tests.driver import PROGRAM, s3_client
 from tests.installing import CHECKOUT, install
+from tests.lab import last_writes
 from tests.lab.load import BUCKET, Load
 from tests.lab.project import NODES, LabProject, distributed, served_certificate, standalone
 
@@ -33,7 +34,10 @@ def fleet(lab, lab_programs, version_1, tmp_path):
     with LabProject(lab, tmp_path, "old", program=version_1) as project:
         access = {"buckets": {BUCKET: {}}, "users": {"app": {"read_write": [BUCKET]}}}
         project.tenants.update(
-            acme=distributed(gateway={"hosts": "pt5", "port": 443}, **access),
+            acme=distributed(
+                drives="/data", shared_drives=True, gateway={"hosts": "pt5", "port": 443}, **access
+            ),
+            xfs=distributed(NODES[:3], "/disk2/data", **access),
             copies=distributed(NODES[:3], engine="garage", binary={"path": str(binaries.garage())}, **access),
             solo=standalone("pt5", console=True, **access),
             idle=standalone("pt4", **access),
@@ -48,8 +52,8 @@ def fleet(lab, lab_programs, version_1, tmp_path):
 
 
 @pytest.mark.timeout(1200)
-def test_one_deploy_guards_every_port_and_keeps_endpoints_keys_certificates_and_data(fleet, version_1):
-    running = ("acme", "copies", "solo")
+def test_one_deploy_makes_tenants_guarded_and_durable_with_the_same_endpoints_keys_and_data(fleet, version_1):
+    running = ("acme", "xfs", "copies", "solo")
     keys = {name: fleet.credentials(name, "--user", "app") for name in running}
     certificates = {name: served_certificate(k["endpoint"], k["ca_bundle"]) for name, k in keys.items()}
     loads = {name: Load.failing_over(keys[name]).fill() for name in running}
@@ -63,6 +67,7 @@ def test_one_deploy_guards_every_port_and_keeps_endpoints_keys_certificates_and_
     assert costs == {
         *(("acme", host, "rolling") for host in NODES),
         *(("copies", host, "rolling") for host in NODES[:3]),
+        *(("xfs", host, "downtime") for host in NODES[:3]),  # its nodes must agree on MINIO_FS_OSYNC
         ("acme", "pt5", "downtime"),
         ("solo", "pt5", "downtime"),
     }
@@ -89,6 +94,14 @@ def test_one_deploy_guards_every_port_and_keeps_endpoints_keys_certificates_and_
     at_gateway.check_nothing_lost()
     assert set(fleet.everywhere("pgrep -c haproxy", check=False).values()) == {"0"}
     fleet.run("smoke")
+    # MinIO on XFS goes first, since its sync would also flush the others.
+    checks = {
+        name: last_writes.overwrite(s3_client(keys[name])) for name in ("xfs", "copies", "solo", "acme")
+    }
+    fleet.lab.power_cycle(*fleet.hosts)
+    last_writes.await_tenants(fleet)
+    for name, check in checks.items():
+        check(s3_client(keys[name]))
     fleet.run("plan", "--check")
     assert "take away the front" in fleet.run("rollback", "acme", "--yes", code=2).err
 

@@ -151,8 +151,8 @@ def drain(project, tenant, victim, chance):
     project.tenants[tenant] = {"topology": "distributed", "pools": pools, **engine, **access()}
     project.deploy("-t", tenant)
     with project.clients.of(tenant) as load:
-        load.fill(60)
-        yield command("drain", tenant, "old", steps=2, repeatable=False)
+        load.fill(250)
+        yield command("drain", tenant, "old", steps=4, repeatable=False)
         del pools["old"]
         yield command("deploy", calm=True)
         load.clients = Load.failing_over(project.credentials(tenant, "--user", "app")).clients

@@ -18,11 +18,17 @@ def faults(**keys):
         ("MINIO_VOLUMES", "use `drives`"),
         ("MINIO_STORAGE_CLASS_STANDARD", "use `parity`"),
         ("MINIO_CONFIG_ENV_FILE", "under `env`"),
+        ("MINIO_FS_OSYNC", "`durability: relaxed`"),
         ("CI", "drive checks"),
     ],
 )
 def test_managed_variables_are_refused(name, fix):
     assert fix in faults(env={name: EnvValue("x")})
+
+
+def test_syncing_may_be_turned_on_by_hand_and_off_only_when_relaxed():
+    assert faults(env={"MINIO_FS_OSYNC": EnvValue("On")}) == ""
+    assert faults(env={"MINIO_FS_OSYNC": EnvValue("off")}, durability="relaxed") == ""
 
 
 def test_go_variables_are_managed_only_beside_limits():

@@ -6,6 +6,7 @@ import json
 import os
 import socket
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -103,11 +104,13 @@ def start(settings: dict[str, Any], command: Sequence[str]) -> tuple[children.Ch
     from . import checker, lingering  # while the server starts
 
     checker.start(settings["checker"], os.environ)
-    room, log = _room(settings), _log(settings)
+    room, log, strict = _room(settings), _log(settings), settings["durability"] == "strict"
+    if strict:
+        threading.Thread(target=log.follow, daemon=True).start()
     checker.listen(
         "room.sock", lambda head: log.reply() if head.startswith(b"POST") else room.report().reply()
     )
-    commit = log.sync_everywhere if settings["durability"] == "strict" else lambda: None
+    commit = log.sync_everywhere if strict else lambda: None
     lingering.relay("uploads.sock", "s3.sock", room, settings["checker"]["domain"], commit)
     lingering.relay("admin-changes.sock", "admin.sock", room, None, commit)
     _await_garage(garage, has_layout)

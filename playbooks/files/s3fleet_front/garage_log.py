@@ -6,7 +6,6 @@ Its blocks are synced already. Any node may hold a copy of the metadata, so the 
 from __future__ import annotations
 
 import os
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -37,9 +36,8 @@ class GarageLog:
         """Each peer syncs when called, and gives the time of that call."""
         self._meta = meta
         self._peers = [Poll(ask, PATIENCE) for ask in peers]
-        threading.Thread(target=self._follow, daemon=True).start()
 
-    def _follow(self) -> None:
+    def follow(self) -> None:
         """For what nodes write by themselves, as when they hand data over."""
         last = 0.0
         while True:
