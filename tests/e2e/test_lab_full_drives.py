@@ -3,7 +3,6 @@
 import random
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 
 import pytest
 from botocore.exceptions import ClientError
@@ -56,14 +55,6 @@ def reads_back(client, keys):
     return all(client.get_object(Bucket="files", Key=key)["Body"].read() == body_of(key) for key in keys)
 
 
-@contextmanager
-def filled(lab, hosts, drive, leaving):
-    with ExitStack() as stack:
-        for host in hosts:
-            stack.enter_context(lab.filled(host, drive, leaving))
-        yield
-
-
 def test_three_garage_nodes_fill_together_and_lose_nothing(lab, lab_project, garage):
     project, users = lab_project, {"app": {"read_write": ["files"]}}
     acme = distributed(THREE, "/disk{1...2}/data", buckets={"files": {}}, users=users, **garage)
@@ -81,7 +72,7 @@ def test_three_garage_nodes_fill_together_and_lose_nothing(lab, lab_project, gar
             stored.append(eventually(lambda: put(clients[0]), 20))
     stored += [eventually(lambda: put(client)) for client in clients]  # noqa: B023
 
-    with filled(lab, THREE, "/disk1", leaving=110 * MIB):
+    with lab.all_filled(THREE, "/disk1", leaving=110 * MIB):
         with ThreadPoolExecutor(9) as pool:
             stored += [key for keys in pool.map(until_refused, clients * 3) for key in keys]
         stored += until_refused(clients[0])

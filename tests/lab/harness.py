@@ -163,6 +163,13 @@ class Lab:
         # Synced, or a power cut would bring the file back.
         return self.altered(host, script, f"rm -f {drive}/fill; sync -f {drive}")
 
+    @contextlib.contextmanager
+    def all_filled(self, hosts, drive, leaving):
+        with contextlib.ExitStack() as stack:
+            for host in hosts:
+                stack.enter_context(self.filled(host, drive, leaving))
+            yield
+
     def unmounted(self, host, *drives):
         """Leaves an empty directory at each mount point."""
         away = (
