@@ -31,6 +31,7 @@ class Job:
     probe: Probe | None = None  # None for a plan that only writes
     certificate: str | None = None  # what it must serve in the end
     problems: list[Problem] = field(default_factory=list)
+    unhealed: list[Problem] = field(default_factory=list)  # they fail the command, but not the change
     suspects: frozenset[str] = frozenset()  # nodes that failed their probe
     switched: bool = False  # something was activated, so there may be something to undo
     change_at_fault: bool = False
@@ -69,13 +70,6 @@ def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
             job.change_at_fault = job.switched and bool(job.problems)
 
 
-def _heal_hidden(probe: Probe, reporter: Reporter, must: bool) -> None:
-    if problem := probe.heal_hidden():
-        if must:
-            raise Failure(problem)
-        reporter.warn(str(problem))
-
-
 def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter: Reporter) -> None:
     name, probe = job.plan.name, job.probe
     assert probe is not None
@@ -100,13 +94,15 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
             probe.mend(step.after_restart)
             # A write misses only the node that is down, so a roll need not search after each one.
             if not (step.after_restart and any(isinstance(other, Mend) for other in later)):
-                _heal_hidden(probe, reporter, must=not step.after_restart)
+                unhealed = filter(None, [probe.heal_hidden()])
+                # A roll still ends, so that no key's state holds up a change such as revoking a user.
+                (job.unhealed if step.after_restart else job.problems).extend(unhealed)
         case AwaitRefill():
             reporter.step("waiting until the drives that stay are whole", name)
             staying = probe.without(set(probe.layout.hosts) - set(step.nodes))
             (staying.mend if step.mend else staying.await_refilled)()
             if step.mend:
-                _heal_hidden(staying, reporter, must=False)  # the Mend that follows insists
+                staying.heal_hidden()  # the Mend that follows names what is left
         case Steer():
             if job.plan.record.layout.gateways and (step.hold or step.drain):
                 doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"

@@ -143,7 +143,7 @@ def _apply_batch(fleet: Fleet, writer: Writer, batch: list[Proposal]) -> dict[st
         job.problems = job.problems or faults.get(job.plan.name, [])
         result = "failed" if job.problems and verdict.outcome == "done" else verdict.outcome
         fleet.outcome.tenant(job.plan.name)["result"] = result
-        fleet.outcome.fail(*job.problems)
+        fleet.outcome.fail(*job.problems, *job.unhealed)
         fleet.reporter.finished(result.replace("-", " "), job.plan.name, ok=not job.problems)
     pairs = zip(jobs, verdicts, strict=True)
     return {job.plan.name: verdict.verified or job.plan.record for job, verdict in pairs if not job.problems}
