@@ -122,13 +122,16 @@ class AwaitRefill:
 class Drain:
     pool: str
     expected_bytes: int
-    record: Path | None = None  # for the list of what was there, where the drives can be searched
+    record: Path | None = None  # for the list of what was there, if the engine's moves need watching
+    accept_unproved: bool = False  # what an earlier run's proof has named
+    abandon_uploads: bool = False
 
 
 @dataclass(frozen=True)
 class Rebalance:
     expected_bytes: int
     record: Path | None = None
+    accept_unproved: bool = False
 
 
 Step = Write | Gate | Steer | Verify | Mend | AwaitRefill | Drain | Rebalance

@@ -1,11 +1,16 @@
 """Objects as a tenant's drives hold them, whatever its listings say."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
+from urllib.parse import parse_qsl
 
 from orchestrator.model.migration import Tally
 
 TAGS, EXPIRES = "x-amz-tagging", "expires"
+UNKNOWN_POOL = ""
+SECOND = 10**9
+_DAY = 86_400 * SECOND
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,47 @@ class StoredVersion:
     def fragile(self) -> dict[str, str]:
         """What a move between pools drops."""
         return {name: self.headers[name] for name in (TAGS, EXPIRES) if self.headers.get(name)}
+
+
+class Happening(NamedTuple):
+    """What a client did to a version, or to a whole bucket; or that some of that was not heard."""
+
+    kind: Literal["written", "deleted", "tagged", "emptied", "missed"]
+    name: str
+    id: str | None  # None for all of its versions
+    at: int
+    tags: str | None = None  # None if they could not be read
+
+
+@dataclass(frozen=True)
+class ExpiryRule:
+    prefix: str  # with the bucket
+    tags: frozenset[tuple[str, str]]
+    larger_than: int | None
+    smaller_than: int | None
+    date: int | None
+    days: int | None
+    noncurrent_days: int | None
+    newer_kept: int
+
+    def _covers(self, version: StoredVersion) -> bool:
+        tags = parse_qsl(version.headers.get(TAGS, ""), keep_blank_values=True)
+        fits = (self.larger_than or -1) < version.size < (self.smaller_than or version.size + 1)
+        return version.name.startswith(self.prefix) and self.tags <= set(tags) and fits
+
+    def expires(self, current: StoredVersion, now: int) -> bool:
+        due = self.date or (self.days and current.modified + self.days * _DAY)
+        return bool(due and due <= now) and self._covers(current)
+
+    def drops(self, old: StoredVersion, newer: Sequence[int], now: int) -> bool:
+        """`newer` has the times of the versions after it, in order."""
+        if self.noncurrent_days is None or len(newer) <= self.newer_kept:
+            return False
+        return newer[0] + self.noncurrent_days * _DAY <= now and self._covers(old)
+
+
+def move_name(pool: str | None) -> str:
+    return f"drain-{pool}" if pool else "rebalance"
 
 
 def named(tally: Tally) -> str:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -18,6 +18,7 @@ BATCH = 200
 _PAGE = {"limit": 5000, "seconds": 5}
 
 Versions = dict[str, list[StoredVersion]]  # by BUCKET/KEY, the newest first
+Wanted = tuple[str, str, int]  # a version's name, id and time
 
 
 def hides_keys(layout: Layout) -> bool:
@@ -54,7 +55,10 @@ class DriveSearch:
     def find(
         self, pools: Sequence[Pool] = (), bucket: str = "", hidden_only: bool = True
     ) -> Iterator[tuple[Versions, Collection[str]]]:
-        """Batches of objects, each with the names in it that are hidden. By default, of all pools."""
+        """Batches of objects, each with the names in it that are hidden. By default, of all pools.
+
+        Their versions in other pools are among them.
+        """
         pools = pools or self.layout.pools
         cursors = {host: dict.fromkeys(paths, "") for host, paths in self._directories(pools).items()}
         request = {"bucket": bucket, "hidden_only": hidden_only, **_PAGE}
@@ -77,15 +81,21 @@ class DriveSearch:
                 rows = names.execute("SELECT name, hidden FROM names")
                 while batch := dict(rows.fetchmany(BATCH)):
                     self.tick(f"reading the drives at {next(iter(batch))!r}")
-                    found = self.inspect(list(batch), pools)
+                    found = self.inspect(list(batch))
                     yield found, [name for name in found if batch[name]]
         except sqlite3.OperationalError as error:
             fix = "point TMPDIR at a folder with more room"
             raise Failure(Problem("the temporary list of objects", str(error), fix)) from None
 
-    def inspect(self, names: Sequence[str], pools: Sequence[Pool] = ()) -> Versions:
+    def everything(self, pools: Sequence[Pool]) -> Iterator[tuple[Versions, Collection[str]]]:
+        return self.find(pools, hidden_only=False)
+
+    def look_up(self, wanted: Iterable[Wanted]) -> Versions:
+        return self.inspect(list({name for name, _, _ in wanted}))
+
+    def inspect(self, names: Sequence[str]) -> Versions:
         """Those that exist. What under half of a set holds is the remains of a delete or an overwrite."""
-        pools = pools or self.layout.pools
+        pools = self.layout.pools
         requests = {h: {"directories": d, "names": names} for h, d in self._directories(pools).items()}
         replies = self._ask("inspect", requests)
         found: Versions = defaultdict(list)

@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
-from orchestrator.adapters.admin import Admin, admin_for
+from orchestrator.adapters.admin import Admin, PathKeys, admin_for
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
 from orchestrator.adapters.s3.probe import NO_ROOM, WRONG_SECRET_TAKEN, round_trip, takes_wrong_secret
@@ -23,6 +24,8 @@ from orchestrator.targets.hosts import Hosts
 from orchestrator.targets.log_excerpt import LINES_TO_READ, excerpt
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.process_watch import SETTLED_SECONDS, ProcessWatch
+
+Answer = TypeVar("Answer")
 
 _HEAL_ATTEMPTS = 3
 
@@ -49,6 +52,11 @@ class Probe:
     @cached_property
     def admin(self) -> Admin:
         return admin_for(self.layout, {host: self.clients[host, role] for host, role in self.nodes})
+
+    @property
+    def path_keys(self) -> PathKeys:
+        assert self.admin.path_keys is not None
+        return self.admin.path_keys
 
     @property
     def nodes(self) -> list[Key]:
@@ -236,6 +244,11 @@ class Probe:
                     raise
                 self.tick(f"trying again: {error}")
                 time.sleep(0.5)
+
+    def ask(self, question: Callable[[Client], Answer], complaint: str) -> Answer:
+        answers: list[Answer] = []
+        self.until(self.nodes[:1], lambda client: answers.append(question(client)), complaint)
+        return answers[-1]
 
     def until(
         self,

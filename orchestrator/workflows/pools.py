@@ -13,14 +13,16 @@ from orchestrator.model.health import Move
 from orchestrator.model.layout import Layout, Pool, Sizes
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Change, Drain, Rebalance, Step, TenantPlan, Verify
+from orchestrator.model.stored import move_name
 from orchestrator.model.units import format_size
 from orchestrator.planning.layout.capacity import usable_bytes
 from orchestrator.planning.lifecycle import require_settled, require_state
 from orchestrator.planning.records import standing_record
+from orchestrator.state.move_record import token_of
 from orchestrator.targets.drive_search import hides_keys, searchable
 from orchestrator.targets.pool_moves import conclude
 from orchestrator.targets.probing import Probe
-from orchestrator.targets.safekeeping import obstacles, unsearched_obstacles
+from orchestrator.targets.safekeeping import obstacles
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.clients import deployed_probe
@@ -40,6 +42,7 @@ class _Pools:
     used: Sizes
     free: Sizes
     stored_bytes: int  # in all pools, as the servers last counted
+    unproved: dict[str, str]  # moves, with the tokens of their lists
 
     def usable(self, pools: list[Pool], sizes: Sizes) -> int:
         return usable_bytes(replace(self.probe.layout, pools=tuple(pools)), sizes)
@@ -52,6 +55,7 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
     try:
         drains = probe.admin.drains(client)
         report = probe.admin.report(client)
+        unproved = probe.path_keys.unproved(client) if hides_keys(layout) else {}
     except ProbeError as error:
         fix = f"see `s3fleet status -t {name}`"
         raise Refusal(Problem(name, f"its pools cannot be read: {error}", fix)) from None
@@ -73,49 +77,59 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
         used={key: drive.used_bytes for key, drive in drives.items()},
         free={key: drive.total_bytes - drive.used_bytes for key, drive in drives.items()},
         stored_bytes=report.stored_bytes,
+        unproved=unproved,
     )
 
 
 def _record(fleet: Fleet, name: str, layout: Layout, pool: str | None) -> Path | None:
-    move = f"drain-{pool}" if pool else "rebalance"
-    return fleet.scratch() / f"{name}.{move}.sqlite" if searchable(layout) else None
+    return fleet.scratch() / f"{name}.{move_name(pool)}.sqlite" if hides_keys(layout) else None
 
 
-def _check_objects(
-    fleet: Fleet, probe: Probe, pools: Sequence[Pool], begun: bool, record: Path | None
-) -> str:
+def _check_list(found: _Pools, pool: str | None, record: Path | None, accept: bool) -> str:
+    """Refuses to go on with a move whose list is elsewhere. Returns what the operator must accept."""
+    token = found.unproved.get(move_name(pool))
+    if not (record and token) or token == token_of(record) or (pool and found.drains[pool].state == "idle"):
+        return ""
+    if not accept:
+        problem = (
+            "this move was begun from another folder, whose list has the moved objects' tags and Expires"
+        )
+        fix = f"run the command there, or copy its {record.name} to {record.parent}"
+        fix += "; if that is lost, add --accept-unproved"
+        raise Refusal(Problem(found.probe.name, problem, fix))
+    return ". Its list is missing: what has moved so far is not checked, and may lack its tags and Expires"
+
+
+def _check_objects(fleet: Fleet, probe: Probe, pools: Sequence[Pool], begun: bool) -> str:
     """Refuses what a move would harm. Returns what the operator must accept besides."""
     if not hides_keys(probe.layout):
         return ""
-    if record is None:
-        refuse_if([] if begun else unsearched_obstacles(probe))
-        return (
-            ". Its drives cannot be searched: any key `a/b` below an object `a` is destroyed, "
-            "moved objects lose their tags and Expires, and the result is not checked"
-        )
-    if not begun:  # one that is under way must be stopped, not just refused
-        fleet.reporter.step("Searching the drives")
+    if not begun:  # otherwise it must be stopped, and what has moved must get its tags back
+        fleet.reporter.step("Searching the drives" if searchable(probe.layout) else "Listing the objects")
         refuse_if(obstacles(probe, pools))
-    elif not record.exists():
-        return (
-            f". It was begun elsewhere: what has moved gets its tags and Expires back only "
-            f"where {record.name} is, so run the command there too"
-        )
-    return ""
+    if searchable(probe.layout):
+        return ""
+    return (
+        ". Its drives cannot be searched: any key `a/b` below an object `a` is destroyed unseen, "
+        "as is the Expires of an object that is encrypted with a client's own key"
+    )
 
 
-def _open(fleet: Fleet, name: str, draining: str | None = None) -> tuple[Observation, Layout] | None:
+def _open(
+    fleet: Fleet, name: str, draining: str | None = None, accept: bool = False
+) -> tuple[Observation, Layout] | None:
     observation = survey_one(fleet, name)
     if observation is None:
         return None
     require_state(name, observation, "active")
     require_settled(name, observation)
     layout = standing_record(name, observation).layout
-    if any(pool.name == draining for pool in layout.retired_pools):
+    if draining and any(pool.name == draining for pool in layout.retired_pools):
         record = _record(fleet, name, layout, draining)
-        unproved = record is not None and record.exists()  # its drain was killed, and the servers finished
+        unproved = record is not None and record.exists()  # its drain was accepted from another folder
         if record and unproved:
-            conclude(deployed_probe(fleet, name, layout, observation), record, draining, fleet.reporter)
+            probe = deployed_probe(fleet, name, layout, observation)
+            conclude(probe, record, draining, accept, fleet.reporter)
         fleet.outcome.tenant(name)["result"] = "done" if unproved else "unchanged"
         fleet.reporter.notice(f"Pool {draining} has been drained and removed.")
         return None
@@ -156,6 +170,9 @@ def _takers(found: _Pools, pool_name: str) -> list[Pool]:
             raise Refusal(Problem(name, f"pool {other} is draining", fix))
     if found.rebalancing.state == "running":
         raise Refusal(Problem(name, "it is rebalancing", f"let `s3fleet rebalance {name}` finish first"))
+    if move_name(None) in found.unproved:
+        problem = "the result of its last rebalance has not been checked"
+        raise Refusal(Problem(name, problem, f"run `s3fleet rebalance {name}` first"))
     idle = [pool for pool in layout.pools if found.drains[pool.name].state == "idle"]
     takers = [pool for pool in idle if pool.name != pool_name]
     if takers and found.drains[pool_name].state == "idle":
@@ -166,8 +183,8 @@ def _takers(found: _Pools, pool_name: str) -> list[Pool]:
     return takers
 
 
-def drain(fleet: Fleet, name: str, pool_name: str) -> None:
-    if not (opened := _open(fleet, name, pool_name)):
+def drain(fleet: Fleet, name: str, pool_name: str, accept_unproved: bool, abandon_uploads: bool) -> None:
+    if not (opened := _open(fleet, name, pool_name, accept_unproved)):
         return
     observation, layout = opened
     pools = {pool.name: pool for pool in layout.pools}
@@ -185,20 +202,24 @@ def drain(fleet: Fleet, name: str, pool_name: str) -> None:
     others = ", ".join(pool.name for pool in takers)
     what = f"move all of pool {pool_name}'s data to {others}; it takes no more writes"
     record = _record(fleet, name, layout, pool_name)
+    caveat = _check_list(found, pool_name, record, accept_unproved)
     if state != "complete":
-        what += _check_objects(fleet, found.probe, [pools[pool_name]], state == "running", record)
-        change = Change(None, what, reversible=False)
-    elif record and record.exists():
-        change = Change(None, f"restore the tags and Expires of what left pool {pool_name}, and check it all")
+        caveat += _check_objects(fleet, found.probe, [pools[pool_name]], state != "idle")
+        if record and abandon_uploads and state == "idle":
+            caveat += ". Multipart uploads that are under way in it are lost"
+        change = Change(None, what + caveat, reversible=False)
+    elif caveat or (record and record.exists()):
+        what = f"restore the tags and Expires of what left pool {pool_name}, and check it all"
+        change = Change(None, what + caveat, reversible=not caveat)
     else:
         change = None
-    if _move(fleet, found, change, Drain(pool_name, needed, record)):
+    if _move(fleet, found, change, Drain(pool_name, needed, record, accept_unproved, abandon_uploads)):
         fleet.reporter.notice(
             f"Pool {pool_name} is drained. Remove it from the spec and deploy; keep it running until then."
         )
 
 
-def rebalance(fleet: Fleet, name: str) -> None:
+def rebalance(fleet: Fleet, name: str, accept_unproved: bool) -> None:
     if not (opened := _open(fleet, name)):
         return
     found = _look(fleet, name, *opened)
@@ -214,6 +235,8 @@ def rebalance(fleet: Fleet, name: str) -> None:
     excess = int(sum(max(0, used - even * (used + free)) for used, free in usage))
     layout, running = found.probe.layout, found.rebalancing.state == "running"
     record = _record(fleet, name, layout, None)
-    caveat = _check_objects(fleet, found.probe, layout.pools, running, record)
+    caveat = _check_list(found, None, record, accept_unproved)
+    begun = running or move_name(None) in found.unproved
+    caveat += _check_objects(fleet, found.probe, layout.pools, begun)
     change = Change(None, f"move objects until its pools are about equally full{caveat}")
-    _move(fleet, found, change, Rebalance(excess, record))
+    _move(fleet, found, change, Rebalance(excess, record, accept_unproved))

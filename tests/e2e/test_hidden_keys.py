@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from datetime import UTC, datetime
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -9,6 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 from orchestrator.adapters.admin.minio.api import sdk
+from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Failure
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER
@@ -17,7 +19,7 @@ from orchestrator.state.move_record import open_record
 from orchestrator.targets import drive_search, pool_moves
 from orchestrator.targets.hosts import Hosts
 from orchestrator.targets.probing import Probe
-from orchestrator.targets.safekeeping import obstacles, unsearched_obstacles
+from orchestrator.targets.safekeeping import Keeper, obstacles
 from playbooks.module_utils.s3fleet_host import stored_keys
 from playbooks.module_utils.s3fleet_host.dispatch import handle
 from tests.binaries import garage
@@ -201,7 +203,8 @@ def test_a_drain_refuses_what_it_would_harm_and_keeps_the_rest(tmp_path, monkeyp
             "plain/folder/, plain/secret, plain/é +%41?",
             "locked/dated",
         ]
-        assert unsearched_obstacles(probe)[0].problem.endswith("in: plain")
+        in_pods = replace(probe, layout=replace(probe.layout, cluster=ClusterPlace("acme")))
+        assert obstacles(in_pods, probe.layout.pools)[0].problem.endswith("plain/secret, plain/é +%41?")
         assert ADMIN.drains(server.client)[0].state == "idle"
 
         s3.delete_object(Bucket="plain", Key="reports")
@@ -209,19 +212,24 @@ def test_a_drain_refuses_what_it_would_harm_and_keeps_the_rest(tmp_path, monkeyp
         s3.delete_bucket_policy(Bucket="plain")
         # A run is killed once the drain has begun, and the server finishes alone.
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(ADMIN.path_keys, "halt", Mock(side_effect=KeyboardInterrupt))
             patch.setattr(pool_moves, "_follow", Mock(side_effect=KeyboardInterrupt))
             pool_moves.drain(probe, step, reporter)
         eventually(lambda: ADMIN.drains(server.client)[0].state == "complete")
         assert s3.get_object_tagging(Bucket="plain", Key="secret")["TagSet"] == []
-        s3.delete_object(Bucket="plain", Key="doomed")
-        pool_moves.drain(probe, step, reporter)
+        s3.delete_object(Bucket="plain", Key="doomed")  # with no command there to hear of it
+        with pytest.raises(
+            Failure, match=r"seen to delete them: plain/doomed(?!,)(.|\n)*no command was watching"
+        ):
+            pool_moves.drain(probe, step, reporter)
+        pool_moves.drain(probe, replace(step, accept_unproved=True), reporter)
 
         for each, was in zip(objects, before, strict=True):
             assert described(s3, *each) == was
         assert s3.get_object(Bucket="plain", Key="reports/2024.csv")["Body"].read() == b"reports/2024.csv"
         history = s3.list_object_versions(Bucket="kept", Prefix="twice")
         assert len(history["Versions"]) == 2 and history["DeleteMarkers"][0]["IsLatest"]
-        assert reporter.warn.call_args.args[0].endswith(": plain/doomed.") and not step.record.exists()
+        assert not step.record.exists()
 
         # A copy onto itself would now mark plain data as compressed.
         sdk(server.client).config_set("compression", {"enable": "on"})
@@ -237,7 +245,8 @@ def test_a_drain_under_way_is_stopped_for_a_key_that_it_would_destroy(tmp_path):
             put(s3, "plain", key, Tagging="a=b")
         probe, step = add_pool(server), Drain("main", 1, tmp_path / "record")
         with open_record(step.record) as record:
-            obstacles(probe, probe.layout.pools[:1], record)
+            Keeper(probe, probe.layout.pools[:1], record).search()
+            ADMIN.path_keys.mark(server.client, "drain-main", record["token"])
         ADMIN.start_drain(server.client, 0)
         with pytest.raises(Failure, match="plain/z/late"):
             pool_moves.drain(probe, step, Mock())

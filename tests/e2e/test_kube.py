@@ -455,13 +455,24 @@ def test_draining_and_removing_a_pool(scratch):
     scratch.tenants["t"] = tenant = cloud(main=pool(2, volumes=2))
     scratch.deploy()
     intact = scratch.fill("t")
+    s3, tagged = scratch.client("t"), {"Bucket": "other", "Key": "tagged"}
+    s3.create_bucket(Bucket="other")
+    s3.put_object(**tagged, Tagging="class=secret")
+    s3.put_object(Bucket="other", Key="dated", Expires="2040-01-02")
+    upload = s3.create_multipart_upload(Bucket="other", Key="parts")["UploadId"]
     tenant["pools"]["extra"] = pool(2, volumes=2)
     scratch.deploy(DOWNTIME)
+    s3 = scratch.client("t")
+    assert "other/dated" in scratch.run("drain", "t", "main", "--yes", code=2).err
+    s3.delete_object(Bucket="other", Key="dated")
+    assert "multipart uploads" in scratch.run("drain", "t", "main", "--yes", "--timeout", "5", code=1).err
+    s3.abort_multipart_upload(Bucket="other", Key="parts", UploadId=upload)
     main = tenant["pools"].pop("main")
     assert "s3fleet drain t main" in said(scratch.deploy(DOWNTIME, code=2))
     tenant["pools"]["main"] = main
     scratch.save()
     scratch.run("drain", "t", "main", "--yes")
+    assert s3.get_object_tagging(**tagged)["TagSet"] == [{"Key": "class", "Value": "secret"}]
     del tenant["pools"]["main"]
     scratch.deploy(DOWNTIME)
     assert list(scratch.objects("t", "statefulsets")) == ["extra"] and len(scratch.objects("t", "pvc")) == 8

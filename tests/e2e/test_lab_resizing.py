@@ -1,6 +1,5 @@
 """A distributed tenant grows and shrinks, and keeps every object."""
 
-import contextlib
 from signal import SIGKILL
 
 import pytest
@@ -23,14 +22,6 @@ def grow(project, extra):
     tenant = project.tenants["acme"]
     tenant["pools"] = {"main": {key: tenant.pop(key) for key in ("hosts", "drives")}, "extra": extra}
     project.save()
-
-
-@contextlib.contextmanager
-def filled(lab, hosts, drive, leaving):
-    with contextlib.ExitStack() as stack:
-        for host in hosts:
-            stack.enter_context(lab.filled(host, drive, leaving))
-        yield
 
 
 @pytest.mark.full
@@ -97,7 +88,7 @@ def test_a_tenant_outlives_its_first_pool_and_two_hosts(lab, lab_project):
     project.interrupt(
         *drain, by=SIGKILL, after="draining", once=lambda: project.objects_on("pt1", DATA) - so_far
     )
-    assert project.run(*drain, "--json").json["tenants"]["acme"]["result"] == "done"
+    assert project.run(*drain, "--accept-unproved", "--json").json["tenants"]["acme"]["result"] == "done"
     assert project.run(*drain, "--json").json["tenants"]["acme"]["result"] == "unchanged"
     assert project.objects_on("pt5", DATA) == set()
     check()
@@ -136,9 +127,9 @@ def test_rebalance_and_a_drain_that_lacks_room_with_both_pools_on_the_same_hosts
     grow(project, pool(*hosts, drives="/disk2/data"))
     project.deploy("--allow-downtime")
 
-    with filled(lab, hosts, "/disk2", leaving=2 * 1024**2):
+    with lab.all_filled(hosts, "/disk2", leaving=2 * 1024**2):
         assert "the others have room for" in project.run("drain", "acme", "main", "--yes", code=2).err
-    with filled(lab, hosts, "/disk1", leaving=2 * 1024**3):
+    with lab.all_filled(hosts, "/disk1", leaving=2 * 1024**3):
         project.run("rebalance", "acme", "--yes")
     assert project.objects_on("pt1", "/disk2/data/acme")
     corpus.check()

@@ -1,6 +1,6 @@
 """What each engine's server can be asked beyond S3."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 from orchestrator.adapters.s3.client import Client
@@ -9,7 +9,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.provisioning import Provisioned, ProvisioningPlan
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
-from orchestrator.model.stored import StoredVersion
+from orchestrator.model.stored import ExpiryRule, Happening, StoredVersion
 
 
 class PathKeys(Protocol):
@@ -22,7 +22,10 @@ class PathKeys(Protocol):
         """Stops the drain of that pool, or the rebalance."""
 
     def tags_guard(self, client: Client, bucket: str) -> bool:
-        """Whether access to the bucket's objects may depend on their tags."""
+        """Whether the bucket's policy depends on its objects' tags."""
+
+    def tags_guard_identities(self, client: Client) -> bool:
+        """Whether a named policy does, or one inside a service account or a session."""
 
     def rewrites_in_place(self, client: Client, bucket: str) -> bool:
         """Whether the headers of the bucket's plain versions can be changed, and nothing else."""
@@ -31,6 +34,44 @@ class PathKeys(Protocol):
 
     def put_back(self, client: Client, version: StoredVersion, lost: Mapping[str, str]) -> None:
         """Its tags, its Expires, or both."""
+
+    def touch(self, client: Client, name: str) -> None:
+        """Has the server apply its lifecycle rules to an object."""
+
+    def expiry_rules(self, client: Client, bucket: str) -> list[ExpiryRule]: ...
+
+    def buckets(self, client: Client) -> list[str]: ...
+
+    def list_versions(
+        self, client: Client, bucket: str, place: dict[str, str]
+    ) -> tuple[list[StoredVersion], dict[str, str]]:
+        """A page without headers, and the place of the next if there is one."""
+
+    def read_version(
+        self, client: Client, name: str, version: str, modified: int
+    ) -> StoredVersion | None: ...
+
+    def listen(self, client: Client) -> Iterator[Happening | None]:
+        """What clients do from now on, with None now and then."""
+
+    def unfinished_uploads(self, clients: Sequence[Client], index: int, least: int) -> list[str]:
+        """Names the multipart uploads that at least `least` drives of that pool hold."""
+
+    def save_spare(self, client: Client, name: str, modified: int) -> bool:
+        """Copies an object aside, if it still is the one of that time."""
+
+    def restore_spare(self, client: Client, name: str, modified: int) -> bool: ...
+
+    def discard_spare(self, client: Client, name: str) -> None: ...
+
+    def delete_again(self, client: Client, name: str) -> None:
+        """From every pool."""
+
+    def unproved(self, client: Client) -> dict[str, str]:
+        """The moves that were begun and not proved, each with the token of its list."""
+
+    def mark(self, client: Client, move: str, token: str | None) -> None:
+        """Adds a move to those, or with None removes it."""
 
 
 class Admin(Protocol):

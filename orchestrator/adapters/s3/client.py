@@ -38,6 +38,7 @@ class Reply:
     status: int
     body: bytes = field(repr=False)
     header_names: tuple[str, ...] = ()  # as they were spelt
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # by name, in any case
 
     def error(self, hidden: Iterable[str] = ()) -> ProbeError:
         """The error that the body describes, in S3's XML or the admin API's JSON."""
@@ -118,14 +119,30 @@ class Client:
         signed: bool = True,
     ) -> Reply:
         """A request without boto3's cost, whose status the caller judges."""
-        target, sent = quote(path), {name.lower(): value for name, value in (headers or {}).items()}
-        parameters = urlencode(sorted((query or {}).items()), quote_via=quote)
+        url, sent = self._prepare(method, path, (query or {}).items(), body, headers or {}, signed)
+        response = self.send(method, url, sent, body or None)
+        return Reply(response.status, response.data, tuple(response.headers), response.headers)
+
+    def stream(self, path: str, query: Iterable[tuple[str, str]]) -> BaseHTTPResponse:
+        """A GET whose body the caller reads as it comes, and closes."""
+        return self.send("GET", *self._prepare("GET", path, query, b"", {}, signed=True), stream=True)
+
+    def _prepare(
+        self,
+        method: str,
+        path: str,
+        query: Iterable[tuple[str, str]],
+        body: bytes,
+        headers: Mapping[str, str],
+        signed: bool,
+    ) -> tuple[str, dict[str, str]]:
+        target, sent = quote(path), {name.lower(): value for name, value in headers.items()}
+        parameters = urlencode(sorted(query), quote_via=quote)
         if signed:
             sent.setdefault("host", self.endpoint.url.removeprefix("https://").removesuffix(":443"))
             sent.setdefault(PAYLOAD_DIGEST, hashlib.sha256(body).hexdigest())
             sent = dict(sign(self.access, method, target, parameters, sent, 0))
-        response = self.send(method, f"{self.endpoint.url}{target}?{parameters}", sent, body or None)
-        return Reply(response.status, response.data, tuple(response.headers))
+        return f"{self.endpoint.url}{target}?{parameters}", sent
 
     def fetch(self, method: str, path: str, query: Mapping[str, str] | None = None, **more: Any) -> bytes:
         """The body of a request that must succeed."""

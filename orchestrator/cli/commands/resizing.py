@@ -11,25 +11,42 @@ from orchestrator.cli.views.reporting import show_maintenance_check
 
 app = typer.Typer()
 
+AcceptUnproved = Annotated[
+    bool, typer.Option("--accept-unproved", help="Finish despite what an earlier run named as unproved.")
+]
+
 
 def _word(name: str) -> object:
     return typer.Argument(metavar=name, show_default=False)
 
 
 @command(app, "s3fleet drain initech main", changes=True)
-def drain(call: Call, tenant: Tenant, pool: Annotated[str, _word("POOL")]) -> int:
+def drain(
+    call: Call,
+    tenant: Tenant,
+    pool: Annotated[str, _word("POOL")],
+    accept_unproved: AcceptUnproved = False,
+    abandon_uploads: Annotated[
+        bool,
+        typer.Option(
+            "--abandon-uploads", help="Do not wait for the pool's multipart uploads, which are lost."
+        ),
+    ] = False,
+) -> int:
     """Move a pool's data to the others, so that it can leave the spec."""
     from orchestrator.workflows.pools import drain
 
-    return run_on_fleet(call, lambda fleet: drain(fleet, tenant, pool), show_operation)
+    return run_on_fleet(
+        call, lambda fleet: drain(fleet, tenant, pool, accept_unproved, abandon_uploads), show_operation
+    )
 
 
 @command(app, "s3fleet rebalance initech", changes=True)
-def rebalance(call: Call, tenant: Tenant) -> int:
+def rebalance(call: Call, tenant: Tenant, accept_unproved: AcceptUnproved = False) -> int:
     """Even out how full a tenant's pools are."""
     from orchestrator.workflows.pools import rebalance
 
-    return run_on_fleet(call, lambda fleet: rebalance(fleet, tenant), show_operation)
+    return run_on_fleet(call, lambda fleet: rebalance(fleet, tenant, accept_unproved), show_operation)
 
 
 @command(app, "s3fleet heal initech", changes=True)

@@ -9,6 +9,8 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import ServerTls, TenantSecrets
+from orchestrator.model.spec import Tenant
+from orchestrator.model.stored import move_name
 from orchestrator.planning.checks.machines import swapped_machines
 from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, old_unit_faults, release_faults
 from orchestrator.planning.durability import lazy_mounts
@@ -107,16 +109,26 @@ def _after_drains(fleet: Fleet, name: str, held: Layout, observation: Observatio
     for key in (key for key in probe.nodes if key[0] in witnesses):
         try:
             moves = probe.admin.drains(probe.clients[key])
+            unproved = probe.path_keys.unproved(probe.clients[key]) if probe.admin.path_keys else {}
         except ProbeError as error:
             fault = str(error)
             continue
         if len(moves) == len(held.pools):
             pairs = zip(held.pools, moves, strict=True)
             drained = [pool.name for pool, move in pairs if move.state == "complete"]
-            return without_drained(held, tenant, drained)
+            after = without_drained(held, tenant, drained)
+            leaving = [pool.name for pool in held.pools if pool not in after.pools]
+            refuse_if([_unproved(tenant, pool) for pool in leaving if move_name(pool) in unproved])
+            return after
     problem = f"a pool has left the spec, and the servers cannot say that it is drained: {fault}"
     fix = "put it back until the tenant runs and is deployed"
     raise Refusal(Problem(tenant.where("pools"), problem, fix))
+
+
+def _unproved(tenant: Tenant, pool: str) -> Problem:
+    problem = f"pool {pool} has left the spec, but the result of its drain has not been checked"
+    fix = f"run `s3fleet drain {tenant.name} {pool}` again, from the folder where it was begun"
+    return Problem(tenant.where("pools"), problem, fix)
 
 
 def _decide_one(

@@ -4,7 +4,19 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.adapters.admin.minio import buckets, heal, moved_objects, pools, users
+from orchestrator.adapters.admin.minio import (
+    buckets,
+    events,
+    expiry,
+    heal,
+    listed_objects,
+    move_marks,
+    moved_objects,
+    pools,
+    spares,
+    uploads,
+    users,
+)
 from orchestrator.adapters.admin.minio.api import ADMIN_TIMEOUT, drives_in, server_info
 from orchestrator.adapters.s3.client import Client
 from orchestrator.model.health import DriveReport, Move, ServerReport, Service
@@ -23,6 +35,20 @@ class _PathKeys:
     rewrites_in_place = staticmethod(moved_objects.rewrites_in_place)
     is_plain = staticmethod(moved_objects.is_plain)
     put_back = staticmethod(moved_objects.put_back)
+    tags_guard_identities = staticmethod(moved_objects.tags_guard_identities)
+    touch = staticmethod(moved_objects.touch)
+    expiry_rules = staticmethod(expiry.expiry_rules)
+    buckets = staticmethod(listed_objects.buckets)
+    list_versions = staticmethod(listed_objects.list_versions)
+    read_version = staticmethod(listed_objects.read_version)
+    listen = staticmethod(events.listen)
+    unfinished_uploads = staticmethod(uploads.unfinished)
+    unproved = staticmethod(move_marks.unproved)
+    save_spare = staticmethod(spares.save)
+    restore_spare = staticmethod(spares.restore)
+    discard_spare = staticmethod(spares.discard)
+    delete_again = staticmethod(spares.delete_again)
+    mark = staticmethod(move_marks.mark)
 
 
 class MinioAdmin:

@@ -46,6 +46,23 @@ def sealed(client: Client, document: object) -> bytes:
     return salt + _PBKDF2_AES_GCM + nonce + chunk
 
 
+def unsealed(key: bytes, stream: bytes) -> bytes:
+    """The same cipher, in chunks of 16 KiB, with a key that is used once and so with no nonce."""
+    from cryptography.exceptions import InvalidTag
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    cipher, size = AESGCM(key), (16 << 10) + 16
+    stream_tag, chunks = cipher.encrypt(bytes(12), b"", None), []
+    for number, start in enumerate(range(0, len(stream), size), 1):
+        flag = _LAST_CHUNK if start + size >= len(stream) else b"\0"
+        try:
+            nonce = bytes(8) + number.to_bytes(4, "little")
+            chunks.append(cipher.decrypt(nonce, stream[start : start + size], flag + stream_tag))
+        except InvalidTag:
+            raise ValueError("cut short") from None
+    return b"".join(chunks)
+
+
 def server_info(client: Client) -> Any:
     return call(client, "GET", "info", {})
 
