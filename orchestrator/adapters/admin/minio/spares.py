@@ -43,6 +43,7 @@ def _copy(client: Client, source: str, target: str, modified: int) -> bool:
 
 
 def save(client: Client, name: str, modified: int) -> bool:
+    discard(client, name)  # an earlier one may lie in the pool that is moving, and would come back too
     return _copy(client, f"/{name}", _spare(name), modified)
 
 
