@@ -118,6 +118,12 @@ def carry(source: Described, can: Capabilities) -> tuple[Described | None, list[
     return Described(source.size, source.etag, kept, source.tags if can.tags else {}), lost
 
 
+def unlisted(source: Described) -> str:
+    """Its tags and locks, which change with no sign in a listing."""
+    locks = [pair for pair in source.headers.items() if pair[0].startswith("x-amz-object-lock-")]
+    return repr((sorted(source.tags.items()), sorted(locks)))
+
+
 def _as_written(name: str, value: str | None) -> str | None:
     """MinIO since 2025-05 stores metadata as it comes, but returns any that is not ASCII as in RFC 2047."""
     if not (value and name.startswith(_METADATA) and _ENCODED_WORDS.fullmatch(value)):

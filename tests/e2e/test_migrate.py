@@ -7,13 +7,22 @@ import re
 import signal
 import subprocess
 import tarfile
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from botocore.exceptions import ClientError
 
+from orchestrator.adapters.s3.copying.objects import Copier
+from orchestrator.adapters.s3.copying.store import Store
+from orchestrator.adapters.s3.copying.wire import Wire
+from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.adapters.s3.network import Network
 from orchestrator.engines import engine_named
+from orchestrator.model.inventory import Endpoint
+from orchestrator.model.secrets import Access, Keys
 from orchestrator.planning.migration import key_fits
 from tests.awkward_objects import MIB, NAMES, Bucket
 from tests.binaries import garage
@@ -167,18 +176,67 @@ def test_a_later_write_at_the_destination_is_not_destroyed(project):
 def test_a_change_on_either_side_after_the_question_fails_the_run(project):
     source, copy = pair(project, "moving")
     source.create()
-    for key in ("steady", "rewritten", "deleted", "taken"):
+    for key in ("steady", "rewritten", "deleted", "taken", "tagged"):
         source.put(key)
     with Terminal(project, "migrate", "old", "new", "--bucket", "moving") as terminal:
         terminal.read_until("Go ahead?")
         source.put("rewritten", b"y")
         source.put("added")
+        tags = {"TagSet": [{"Key": "class", "Value": "secret"}]}
+        source.s3.put_object_tagging(Bucket="moving", Key="tagged", Tagging=tags)
         source.s3.delete_object(Bucket="moving", Key="deleted")
         copy.create(CreateBucketConfiguration={"LocationConstraint": "eu-west-1"}).put("taken", b"fresh")
         terminal.type("y\n")
-        assert "it changed during the run, in 3 objects" in terminal.finish(code=1)
+        assert "it changed during the run, in 4 objects" in terminal.finish(code=1)
     assert "moving/taken: it was written at new" in terminal.text
-    assert (copy.keys(), copy.get("taken")) == (["steady", "taken"], b"fresh")
+    assert (copy.keys(), copy.get("taken")) == (["steady", "tagged", "taken"], b"fresh")
+
+
+@pytest.mark.parametrize("there", [False, True], ids=["new", "replaced"])
+@pytest.mark.parametrize("write", ["put", "finish_upload"])
+def test_minio_keeps_what_a_client_writes_just_before_the_copy(project, write, there):
+    keys, name = project.keys["old"], f"race-{len(write)}-{int(there)}"
+    source, copy = Bucket(keys, name), Bucket(keys, f"{name}-copy")
+    source.create().put("key") if write == "put" else source.create().put_parts("key", [10])
+    copy.create().put("key" if there else "other", b"older")
+    url = urlsplit(keys["endpoint"])
+    access = Access(
+        Keys(keys["access_key"], keys["secret_key"]), keys["region"], Path(keys["ca_bundle"]).read_text()
+    )
+
+    class Destination(Store):
+        def _call(self, method, path, *more, **named):
+            return super()._call(method, path.replace(name, copy.name), *more, **named)
+
+        def put(self, bucket, *more):
+            copy.put("key", b"fresh")
+            super().put(copy.name, *more)
+
+        def put_part(self, bucket, *more):
+            return super().put_part(copy.name, *more)
+
+        def finish_upload(self, *more):
+            copy.put("key", b"fresh")
+            super().finish_upload(*more)
+
+    with Network() as network:
+        doors = [(url.netloc, network.client(Endpoint("old", url.hostname, url.port), access).connect)]
+        stores = (kind(Wire("old", doors, access, writable=True)) for kind in (Store, Destination))
+        with closing(Copier(*stores, 1)) as copier, pytest.raises(ProbeError, match="left alone"):
+            found = copier.destination.describe(name, "key")
+            copier.copy(name, "key", copier.source.describe(name, "key"), found and found.etag)
+    assert copy.get("key") == b"fresh"
+
+
+@pytest.mark.full
+def test_metadata_that_the_destination_returns_encoded_is_the_same(project):
+    """No release at hand encodes it, so the destination is given the spelling that later ones return."""
+    source, copy = pair(project, "encoded")
+    kind = {"Content-Type": "text/plain"}
+    source.create().put("key", headers={**kind, "x-amz-meta-name": "Müller"})
+    copy.create(CreateBucketConfiguration={"LocationConstraint": "eu-west-1"})
+    copy.put("key", headers={**kind, "x-amz-meta-name": "=?UTF-8?q?M=C3=BCller?="})
+    assert migrate(project, "encoded").counts == {"source": 1, "same": 1, "verified": 1}
 
 
 @pytest.mark.full

@@ -15,6 +15,7 @@ from orchestrator.model.errors import Failure, Problem, Refusal
 from orchestrator.model.migration import Tally
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.units import format_size, plural, progress_bar
+from orchestrator.planning.migration import unlisted
 from orchestrator.targets.drive_search import DriveSearch, searchable
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.migrate.consent import TO_COPY, get_consent, show_findings, some
@@ -151,11 +152,23 @@ def _look_for_changes(run: Run, request: Request) -> None:
         run.take_listing("again", bucket)
         for key in run.worklist.changed(bucket, time.time()):
             run.count("changed", f"{bucket}/{key}")
+        _look_for_new_tags(run, bucket)
     if not request.buckets:
         for bucket in sorted(run.copier.source.buckets().keys() - {*run.buckets, PROBE_BUCKET}):
             run.count("changed", bucket)
     if not run.counts["changed"].count:  # what came and went is in neither listing
         run.counts["changed"] = noticed
+
+
+def _look_for_new_tags(run: Run, bucket: str) -> None:
+    for (key, before), now in run.each(
+        lambda noted: run.copier.source.describe(bucket, noted[0]),
+        run.worklist.unlisted(bucket),
+        lambda noted: (f"{bucket}/{noted[0]}", 0),
+        lambda done: f"Looking again at {bucket}: {done:,} objects",
+    ):
+        if now and unlisted(now) != before:
+            run.count("changed", f"{bucket}/{key}")
 
 
 def _conclude(run: Run) -> None:

@@ -21,6 +21,7 @@ from orchestrator.planning.migration import (
     key_fits,
     original_of,
     parents,
+    unlisted,
 )
 from orchestrator.spec.mistakes import Invalid
 from orchestrator.spec.values import bucket_name
@@ -34,6 +35,7 @@ class _Finding(NamedTuple):
     wanted: Described | None = None  # None when it stays behind
     verdict: Verdict = "new"
     expires: float | None = None
+    unlisted: str = ""
 
 
 def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
@@ -140,6 +142,8 @@ def _survey_objects(run: Run, bucket: str, source_can: Capabilities | None, may_
         name = f"{bucket}/{listed.key}"
         if finding.expires is not None:
             run.worklist.note_expiry(name, finding.expires)
+        if finding.wanted and (not source_can or source_can.tags):
+            run.worklist.note_unlisted(bucket, listed.key, finding.unlisted)
         for loss in finding.lost:
             run.leave(loss, name, listed.size)
         if finding.wanted:
@@ -183,7 +187,7 @@ def _examine(
             return _Finding([], expires=EXPIRED)
         raise SourceChanged
     finding = _compare(copier, bucket, listed, there, described, can, source_can)
-    return finding._replace(expires=expiry_time(described.headers))
+    return finding._replace(expires=expiry_time(described.headers), unlisted=unlisted(described))
 
 
 def _compare(

@@ -11,7 +11,7 @@ from typing import TypeVar
 from orchestrator.adapters.s3.copying.store import Store
 from orchestrator.adapters.s3.copying.wire import persistently
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.model.migration import Described
+from orchestrator.model.migration import Described, Headers
 from orchestrator.planning.migration import mismatches, part_count, parts_to_write
 
 Result = TypeVar("Result")
@@ -47,19 +47,28 @@ class Copier:
             return
 
         def attempt() -> None:
-            with self._turns, self._reading(self.source, bucket, key, wanted) as body:
-                self._require_untouched(bucket, key, wanted, replaces)
-                self.destination.put(bucket, key, wanted, body)
+            with (
+                self._turns,
+                self._reading(self.source, bucket, key, wanted) as body,
+                self._untouched(bucket, key, wanted, replaces) as condition,
+            ):
+                self.destination.put(bucket, key, wanted, body, condition)
 
         persistently(attempt)
 
-    def _require_untouched(self, bucket: str, key: str, wanted: Described, replaces: str | None) -> None:
+    @contextmanager
+    def _untouched(self, bucket: str, key: str, wanted: Described, replaces: str | None) -> Iterator[Headers]:
         """Hours may have passed since it was examined, and not every server honours a condition on a PUT."""
+        taken = ProbeError(f"it was written at {self.destination.name} during the run, so it was left alone")
         found = self.destination.describe(bucket, key)
         if found and found.etag not in (replaces, wanted.etag):
-            raise ProbeError(
-                f"it was written at {self.destination.name} during the run, so it was left alone"
-            )
+            raise taken
+        try:
+            yield {"if-match": f'"{found.etag}"'} if found else {"if-none-match": "*"}
+        except ProbeError as error:
+            if error.status == 412:
+                raise taken from None
+            raise
 
     def _copy_parts(self, bucket: str, key: str, wanted: Described, count: int, replaces: str | None) -> None:
         destination = self.destination
@@ -74,8 +83,8 @@ class Copier:
 
         try:
             etags = self._each(lambda index: persistently(lambda: attempt(index)), len(spans))
-            self._require_untouched(bucket, key, wanted, replaces)
-            destination.finish_upload(bucket, key, upload, etags)
+            with self._untouched(bucket, key, wanted, replaces) as condition:
+                destination.finish_upload(bucket, key, upload, etags, condition)
         except (ProbeError, SourceChanged):
             with suppress(ProbeError):  # then the next run does it
                 destination.abort_upload(bucket, key, upload)

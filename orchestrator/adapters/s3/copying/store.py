@@ -200,8 +200,11 @@ class Store:
             if error.code != "BucketAlreadyOwnedByYou":
                 raise
 
-    def put(self, bucket: str, key: str, wanted: Described, body: Iterable[bytes]) -> None:
-        with self.wire.open("PUT", f"/{bucket}/{key}", None, _object_headers(wanted), body, wanted.size) as r:
+    def put(
+        self, bucket: str, key: str, wanted: Described, body: Iterable[bytes], condition: Headers
+    ) -> None:
+        headers = {**_object_headers(wanted), **condition}
+        with self.wire.open("PUT", f"/{bucket}/{key}", None, headers, body, wanted.size) as r:
             r.read()
 
     def unfinished_uploads(self, bucket: str, key: str) -> list[str]:
@@ -221,13 +224,15 @@ class Store:
             response.read()
             return response.headers.get("etag", "")
 
-    def finish_upload(self, bucket: str, key: str, upload: str, etags: Sequence[str]) -> None:
+    def finish_upload(
+        self, bucket: str, key: str, upload: str, etags: Sequence[str], condition: Headers
+    ) -> None:
         parts = "".join(
             f"<Part><PartNumber>{number}</PartNumber><ETag>{escape(etag, quote=False)}</ETag></Part>"
             for number, etag in enumerate(etags, 1)
         )
         body = f"<CompleteMultipartUpload>{parts}</CompleteMultipartUpload>"
-        self._parse(self._call("POST", f"/{bucket}/{key}", {"uploadId": upload}, body=body)[1])
+        self._parse(self._call("POST", f"/{bucket}/{key}", {"uploadId": upload}, condition, body)[1])
 
     def abort_upload(self, bucket: str, key: str, upload: str) -> None:
         try:

@@ -33,6 +33,7 @@ class Worklist:
             self._db.execute(f"CREATE TABLE {side} {_LISTING}")
         self._db.execute("CREATE TABLE jobs (state, bucket, key, size, wanted, replaces)")
         self._db.execute("CREATE TABLE expiries (name PRIMARY KEY, due) WITHOUT ROWID")
+        self._db.execute("CREATE TABLE unlisted (bucket, key, state)")
 
     def close(self) -> None:
         self._db.close()
@@ -48,6 +49,15 @@ class Worklist:
             FROM source s LEFT JOIN destination d USING (bucket, key) WHERE bucket = ?"""
         for row in self._db.execute(query, (bucket,)):
             yield Listed(*row[:4]), None if row[4] is None else Listed(row[0], *row[4:])
+
+    def note_unlisted(self, bucket: str, key: str, state: str) -> None:
+        self._db.execute("INSERT INTO unlisted VALUES (?, ?, ?)", (bucket, key, state))
+
+    def unlisted(self, bucket: str) -> Iterator[tuple[str, str]]:
+        """What was noted of each object that both listings of the source show alike."""
+        query = """SELECT key, state FROM unlisted JOIN source USING (bucket, key)
+            JOIN again USING (bucket, key, size, etag, modified) WHERE bucket = ?"""
+        return self._db.execute(query, (bucket,))
 
     def note_expiry(self, name: str, due: float) -> None:
         """`name` is BUCKET/KEY."""
