@@ -67,8 +67,9 @@ class _Watch:
         keeper.hear()
         keeper.keep_overwrites()
         if (began := time.monotonic()) > self.due:
-            keeper.put_back()
             keeper.search()
+            if not keeper.obstacles():  # stopping comes first
+                keeper.put_back()
             self.due = time.monotonic() + max(_BETWEEN_LOOKS, time.monotonic() - began)
         if found := keeper.obstacles():
             raise _Obstructed(
