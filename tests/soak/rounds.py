@@ -8,7 +8,7 @@ import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tests.soak.faults import (
     FAULTS,
@@ -32,6 +32,7 @@ class Tally:
     operations: collections.Counter = field(default_factory=collections.Counter)
     endings: collections.Counter = field(default_factory=collections.Counter)
     commands_until_converged: collections.Counter = field(default_factory=collections.Counter)
+    unproved: int = 0
 
 
 def say(text):
@@ -139,6 +140,10 @@ class Round:
             if step.arguments != ("deploy",) and any("s3fleet deploy" in error["fix"] for error in errors):
                 commands += 1
                 self._run(command("deploy"))
+            # A drain that went on unwatched says so. Whether it lost a write is for the clients to find.
+            if any("--accept-unproved" in error["fix"] for error in errors):
+                self.tally.unproved += 1
+                step = replace(step, arguments=(*step.arguments, "--accept-unproved"))
         raise AssertionError(f"{RERUNS} reruns did not converge: {errors}")
 
     def _settle(self):

@@ -70,6 +70,7 @@ def _report(tally, every_clients, seconds):
         "rounds by operation": dict(tally.operations),
         "disturbed commands by exit code": dict(tally.endings),
         "recoveries by the commands that they took": dict(tally.commands_until_converged),
+        "refusals to call a drain proved": tally.unproved,
         "acknowledged writes": sum(len(load.acknowledged) for load in loads),
         "lost": sum(len(clients.lost) for clients in every_clients),
     }
