@@ -1,6 +1,6 @@
 """Every error that an operator can meet: where, what, and what to do next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -45,3 +45,26 @@ def collecting(problems: list[Problem]) -> Iterator[None]:
         yield
     except Refusal as refusal:
         problems += refusal.problems
+
+
+class Faults(dict[str, list[Problem]]):
+    """Refusals by tenant. Each stops its own tenant, and no other."""
+
+    def add(self, name: str, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            self.setdefault(name, []).append(problem)
+
+    @contextmanager
+    def of(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            self.add(name, refusal.problems)
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for _, own in sorted(self.items()) for problem in own]
+
+    def refuse_if_all(self, names: Iterable[str]) -> None:
+        if all(name in self for name in names):
+            refuse_if(self.problems)

@@ -1,10 +1,10 @@
 """How a workflow speaks to the operator while it runs, and what it hands back."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from orchestrator.model.errors import Problem
+from orchestrator.model.errors import Problem, Refusal
 
 Json = dict[str, Any]
 
@@ -48,3 +48,8 @@ class Outcome:
         self.errors += [problem for problem in problems if problem not in self.errors]
         if problems:
             self.exit_code = exit_code
+
+    def note_no_change(self, refused: Collection[Problem]) -> None:
+        """If those refusals are all that went wrong, the run as a whole counts as refused."""
+        if refused and all(error in refused for error in self.errors):
+            self.exit_code = Refusal.exit_code

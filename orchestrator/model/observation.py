@@ -152,6 +152,8 @@ class Observation:
     unreachable: Mapping[str, Problem] = field(default_factory=dict)
     # Those of the unreachable that answered, but for the files of the tenant that this is seen by.
     unread: frozenset[str] = frozenset()
+    # Those of the unreachable that must not be worked around, such as one with another host key.
+    refused: frozenset[str] = frozenset()
 
     def seen_by(self, tenant: str) -> "Observation":
         """Where its files are damaged, the host is unreachable for this tenant, and for no other."""
@@ -159,7 +161,7 @@ class Observation:
         if not lost:
             return self
         hosts = {host: facts for host, facts in self.hosts.items() if host not in lost}
-        return Observation(hosts, {**self.unreachable, **lost}, frozenset(lost))
+        return Observation(hosts, {**self.unreachable, **lost}, frozenset(lost), self.refused)
 
     @cached_property
     def _by_tenant(self) -> dict[str, dict[str, Installed]]:

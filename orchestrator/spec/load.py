@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Faults, Problem, Refusal
 from orchestrator.model.spec import Spec, Tenant
 from orchestrator.spec import schema, values
 from orchestrator.spec.document import MAX_VALUES, Block, Null, Place, parse, size_of
@@ -53,13 +53,13 @@ def load_spec(path: Path, inventory: str | None = None, isolating: bool = False)
     lost_defaults = "defaults" in settings and "defaults" not in root.value
     defaults = read_tenant_keys(root.at("defaults"), files)
     usable = None if lost_defaults else defaults
-    tenants = _read_tenants(given.get("name") or "", root, files, usable, local=source == "local")
+    tenants, bad_files = _read_tenants(given.get("name") or "", root, files, usable, local=source == "local")
     report.refuse_if_any(bad_files_too=not isolating)
     return Spec(
         path=path,
         name=given["name"],
         tenants=dict(sorted(tenants.items())),
-        bad_files=report.bad_files,
+        bad_files=bad_files,
         inventory=source,
         known_hosts=locate(given["known_hosts"], path.parent) if "known_hosts" in given else None,
         ports=given.get("ports", Spec.ports),
@@ -113,9 +113,9 @@ def _inventory(written: str | None, folder: Path) -> Path | Literal["local"] | N
 
 def _read_tenants(
     fleet: str, root: Place, files: Files, defaults: Settings | None, local: bool
-) -> dict[str, Tenant]:
+) -> tuple[dict[str, Tenant], Faults]:
     tenants: dict[str, Tenant] = {}
-    directories = 0
+    directories, bad_files = 0, Faults()
     for name, place in _tenant_entries(root).items():
         try:
             values.name(name)
@@ -125,6 +125,7 @@ def _read_tenants(
         if own is None or defaults is None:
             continue
         settings = with_defaults(own, defaults)
+        bad_files.add(name, (problem for setting in settings.values() for problem in setting.bad_files))
         directories += count_directories(settings)
         if directories > MAX_DIRECTORIES:
             place.complain(f"the tenants up to here list more than {MAX_DIRECTORIES:,} directories", _SPLIT)
@@ -133,7 +134,7 @@ def _read_tenants(
             tenants[name] = tenant
             for problem in engine_named(tenant.engine).check(tenant):
                 root.report.add(problem)
-    return tenants
+    return tenants, bad_files
 
 
 def _tenant_entries(root: Place) -> dict[str, Place]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 
@@ -62,7 +62,7 @@ class Report:
     def __init__(self, file: str) -> None:
         self.file = file
         self._problems: dict[tuple[str, str], Problem] = {}
-        self.bad_files: dict[str, list[Problem]] = {}  # by tenant, of which they stop no other
+        self.bad_files: list[Problem] = []  # which stop only the tenants that use them
 
     def where(self, line: int, keys: Iterable[str] = ()) -> str:
         dotted = ".".join(map(_shown_key, keys))
@@ -79,7 +79,7 @@ class Report:
 
     def refuse_if_any(self, bad_files_too: bool = True) -> None:
         if bad_files_too or self._problems:
-            for problem in chain(*self.bad_files.values()):
+            for problem in self.bad_files:
                 self.add(problem)
         refuse_if(self._in_order())
 

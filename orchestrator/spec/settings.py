@@ -39,6 +39,7 @@ class Setting:
     place: Place
     value: Any = None  # None when it was left empty, or is broken
     broken: bool = False  # already reported; rules that depend on it stay silent
+    bad_files: tuple[Problem, ...] = ()  # for which it has no value; they stop only tenants that use it
 
     @property
     def given(self) -> bool:
@@ -64,7 +65,7 @@ def read_settings(
                 value = _shape(section, key).validate_python(entry.value, context=files)
                 settings[key] = Setting(entry, value)
             except ValidationError as error:
-                settings.setdefault(key, Setting(entry, broken=_complain(error, entry)))
+                settings.setdefault(key, _unusable(error, entry))
     return settings
 
 
@@ -74,21 +75,21 @@ def _shape(section: type[Section], key: str) -> TypeAdapter[Any]:
     return TypeAdapter(section.model_fields[key].rebuild_annotation())
 
 
-def _complain(error: ValidationError, place: Place) -> bool:
-    """False if only files are at fault that one tenant alone names."""
+def _unusable(error: ValidationError, place: Place) -> Setting:
     errors = error.errors()[: 2 * MAX_PROBLEMS]  # explaining is slow; a misspelt key can make two
     found = [(details["loc"], details["type"], _explain(details)) for details in errors]
     meant = {(*loc[:-1], why.meant) for loc, kind, why in found if kind == "extra_forbidden" and why.meant}
-    confined = place.keys[0] == "tenants" and all(isinstance(why, BadFile) for *_, why in found)
+    problems = []
     for loc, kind, why in found:
         if kind != "missing" or loc not in meant:
             steps = [step for step in (*loc, why.key) if step is not None and step != "[key]"]
-            problem = Problem(place.at(*steps).where, why.problem, why.fix)
-            if confined:
-                place.report.bad_files.setdefault(place.keys[1], []).append(problem)
-            else:
-                place.report.add(problem)
-    return not confined
+            problems.append(Problem(place.at(*steps).where, why.problem, why.fix))
+    if place.keys[0] in ("tenants", "defaults") and all(isinstance(why, BadFile) for *_, why in found):
+        place.report.bad_files += problems
+        return Setting(place, bad_files=tuple(problems))
+    for problem in problems:
+        place.report.add(problem)
+    return Setting(place, broken=True)
 
 
 def _explain(details: Mapping[str, Any]) -> Invalid:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from orchestrator.model.errors import Failure, Problem, Refusal
+from orchestrator.model.errors import Failure, Faults, Problem, Refusal
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Spec
 from orchestrator.spec.values import NAME
@@ -91,11 +91,16 @@ class SecretStore:
         return False
 
     def check_can_save(self) -> None:
-        """Refuses unless one passphrase opens every file, so that a folder never mixes them."""
+        """Refuses unless the files that open share one passphrase, so that a folder never mixes them."""
         with self._lock:
             if self._for_saving:
                 return
-            files = {name: opened for name in self.tenants() if (opened := self._open(name))}
+            files, faults = {}, Faults()
+            for name in self.tenants():
+                with faults.of(name):
+                    if opened := self._open(name):
+                        files[name] = opened
+            faults.refuse_if_all(self.tenants())  # then nothing shows that the passphrase is the right one
             chosen = next(iter([file.passphrase for file in files.values()] or self._passphrases()), None)
             for name, file in files.items():
                 if chosen and file.passphrase.secret != chosen.secret:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from itertools import product
 
-from orchestrator.model.errors import Problem
+from orchestrator.model.errors import Faults
 from orchestrator.model.generation import Instance
 from orchestrator.model.observation import Observation
 from orchestrator.planning.checks.peers import Attempt, called_ports, listeners, peer_faults
 from orchestrator.targets.hosts import Hosts
 
 
-def check_peers(hosts: Hosts, instances: Sequence[Instance], observation: Observation) -> list[Problem]:
+def check_peers(hosts: Hosts, instances: Sequence[Instance], observation: Observation) -> Faults:
     ports: dict[str, set[int]] = {}
     targets: dict[str, set[tuple[str, int]]] = {}
     listening: dict[str, set[str]] = {}
@@ -35,8 +35,7 @@ def check_peers(hosts: Hosts, instances: Sequence[Instance], observation: Observ
         for host, reply in replies.items()
         for found in reply["attempts"]
     }
-    return [
-        problem
-        for instance in instances
-        for problem in peer_faults(instance, attempts, listening[instance.tenant.name])
-    ]
+    faults = Faults()
+    for instance in instances:
+        faults.add(instance.tenant.name, peer_faults(instance, attempts, listening[instance.tenant.name]))
+    return faults

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from orchestrator.model.errors import Failure, Problem, Refusal, refuse_if
+from orchestrator.model.errors import Failure, Faults, Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
 from orchestrator.planning.checks.tenants import is_unguarded
@@ -100,13 +100,15 @@ def deploy_decided(fleet: Fleet, decisions: Decisions) -> None:
             if decision.instance.secrets.retired_authorities:  # clients need the new CA before it is used
                 write_ca_bundle(fleet, name, client_trust(fleet, name, decision.instance.secrets))
 
+    binaries = _fetch_binaries(fleet, decisions, changing)
+    for name in proposals.keys() - decisions.tenants.keys():
+        del proposals[name], changing[name]
+        fleet.outcome.tenant(name)["result"] = "skipped"
     done: dict[str, Record] = {}
     if changing:
-        binaries = _fetch_binaries(fleet, decisions, changing)
         get_consent(fleet, [proposal.plan for proposal in changing.values()])
         done = apply(fleet, decisions.observation, changing, binaries, save_state)
     else:
-        refuse_if(decisions.file_faults)  # nothing goes ahead, so it is plain bad input
         save_state()
     unchanged = [proposal for name, proposal in proposals.items() if name not in changing]
     # After a rollout, what the hosts said before it proves nothing.
@@ -116,17 +118,21 @@ def deploy_decided(fleet: Fleet, decisions: Decisions) -> None:
         if proposal.probe and name in done:
             clients = proposal.probe.clients.values()
             fleet.outcome.tenant(name)["tunnelled"] = any(client.tunnelled for client in clients)
+    if not (changing or fleet.outcome.extra.get("wrote")):
+        fleet.outcome.note_no_change(decisions.faults.problems)
 
 
 def _fetch_binaries(fleet: Fleet, decisions: Decisions, changing: dict[str, Proposal]) -> dict[str, Path]:
-    files = {}
+    files, faults = {}, Faults()
     for name, proposal in changing.items():
         instance = decisions.tenants[name].instance
         for builds in proposal.plan.uploads.values():
             for program, build in builds.items():
-                if build.sha256 not in files:
-                    recover_binary(fleet, instance, build, decisions.observation)
-                    files[build.sha256] = decisions.pins.fetch(instance.tenant, program, build)
+                if build.sha256 not in files and name not in faults:
+                    with faults.of(name):
+                        recover_binary(fleet, instance, build, decisions.observation)
+                        files[build.sha256] = decisions.pins.fetch(instance.tenant, program, build)
+    decisions.set_aside(fleet, faults)
     return files
 
 

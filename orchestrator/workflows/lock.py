@@ -21,3 +21,5 @@ def lock(fleet: Fleet, upgrade: bool) -> None:
         layout = decision.instance.layout
         binary = ", ".join(build.label for build in layout.builds.values())
         fleet.outcome.tenant(name).update(summary(layout), **urls(layout, fleet.inventory), binary=binary)
+    if not fleet.outcome.extra["wrote"]:
+        fleet.outcome.note_no_change(decisions.faults.problems)

@@ -15,7 +15,7 @@ from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.clients import deployed_probe
 from orchestrator.workflows.steps.propose import Proposal, propose_goal
 from orchestrator.workflows.steps.secrets import required_secrets
-from orchestrator.workflows.steps.survey import survey, survey_for_change
+from orchestrator.workflows.steps.survey import host_refusals, survey, survey_for_change
 from orchestrator.workflows.steps.wholeness import unwhole_nodes
 
 
@@ -60,6 +60,7 @@ def _each(
             problems.append(seen.unreachable[host])
         else:
             with collecting(problems):
+                refuse_if(host_refusals(fleet, name, seen))
                 proposals[name] = work(name, seen)
         if name not in proposals:
             skipped = {"changes": [], "result": "skipped"}

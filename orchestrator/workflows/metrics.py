@@ -5,7 +5,7 @@ from pathlib import Path
 
 from orchestrator.engines import engine_named
 from orchestrator.engines.templating import render
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.events import Json
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
@@ -18,14 +18,25 @@ from orchestrator.workflows.steps.survey import layout_of, survey
 
 _CONFIG, _RULES = "prometheus.yml", "rules.yml"
 _MARK = "# Written by `s3fleet metrics-config`, which replaces it."
+_FILE_KEYS = ("ca_file", "token_file")
 _TENANT_FILE = re.compile(r'_file: "((?:tokens|ca)/[a-z0-9-]+\.(?:token|pem))"')
 
 
 def metrics_config(fleet: Fleet, out: Path | None) -> None:
     folder = out or fleet.options.file.with_suffix(".metrics")
     names = fleet.select()
-    secrets = {name: required_secrets(fleet, name, Observation()) for name in names}
-    tenants = {name: _scraping(fleet, name) for name in names}
+    tenants: dict[str, Json] = {}
+    own_files: dict[str, str] = {}
+    faults = Faults()
+    for name in names:
+        with faults.of(name):
+            tenant = _scraping(fleet, name)
+            with faults.of(name):
+                own_files |= _tenant_files(fleet, name, tenant)
+            # One whose secrets do not open today is still watched, with the files of an earlier run.
+            if name not in faults or all((folder / tenant[key]).is_file() for key in _FILE_KEYS):
+                tenants[name] = tenant
+    faults.refuse_if_all(names)
     values = {"mark": _MARK, "fleet": fleet.spec.name, "tenants": tenants, "rules": _RULES}
     # In this order, a run that is cut short leaves a folder known as ours, and no token that git sees.
     files = {
@@ -33,16 +44,26 @@ def metrics_config(fleet: Fleet, out: Path | None) -> None:
         _RULES: render("prometheus/rules.yml.j2", **values),
         "tokens/.gitignore": "*\n",
     }
-    for name, tenant in tenants.items():
-        files[tenant["ca_file"]] = client_trust(fleet, name, secrets[name])
-        files[tenant["token_file"]] = engine_named(tenant["engine"]).metrics_token(secrets[name].metrics)
-    _write(folder, files)
+    in_use = {tenant[key] for tenant in tenants.values() for key in _FILE_KEYS}
+    _write(folder, files | own_files, in_use)
+    fleet.outcome.fail(*faults.problems)
     fleet.outcome.tenants.update(tenants)
     fleet.outcome.extra.update(config=str(folder / _CONFIG), rules=str(folder / _RULES))
 
 
+def _tenant_files(fleet: Fleet, name: str, tenant: Json) -> dict[str, str]:
+    secrets = required_secrets(fleet, name, Observation())
+    return {
+        tenant["ca_file"]: client_trust(fleet, name, secrets),
+        tenant["token_file"]: engine_named(tenant["engine"]).metrics_token(secrets.metrics),
+    }
+
+
 def _scraping(fleet: Fleet, name: str) -> Json:
-    layout = fleet.lock.get(name) or layout_of(fleet, name, survey(fleet, [name]))
+    layout = fleet.lock.get(name)
+    if layout is None:
+        required_secrets(fleet, name, Observation())  # without them, no host need be asked
+        layout = layout_of(fleet, name, survey(fleet, [name]))
     if layout is None:
         raise Refusal(Problem(name, "it has no port yet", f"run `s3fleet deploy -t {name}`"))
     if layout.cluster:
@@ -58,7 +79,7 @@ def _scraping(fleet: Fleet, name: str) -> Json:
     }
 
 
-def _write(folder: Path, files: dict[str, str]) -> None:
+def _write(folder: Path, files: dict[str, str], in_use: set[str]) -> None:
     with writing(folder):
         config = folder / _CONFIG
         previous = config.read_text("utf-8-sig", errors="replace") if config.is_file() else ""
@@ -66,7 +87,7 @@ def _write(folder: Path, files: dict[str, str]) -> None:
             fix = "choose another folder with --out"
             taken = [folder / name for name in files if (folder / name).exists()]
             refuse_if([Problem(str(path), "it exists, and s3fleet did not write it", fix) for path in taken])
-        for stale in set(_TENANT_FILE.findall(previous)) - files.keys():
+        for stale in set(_TENANT_FILE.findall(previous)) - in_use:
             (folder / stale).unlink(missing_ok=True)
     for name, text in files.items():
         write_atomically(folder / name, text.encode(), 0o600 if name.endswith(".token") else 0o644)

@@ -163,14 +163,15 @@ class World:
             if refill or not (seen.state(name) == "stopped" or set(layout.nodes) <= seen.resting(name))
         }
         found = check_hosts(self.spec, instances, seen)
+        refusals = found.faults.problems
         for name, each in instances.items():
             shared, absent = each.tenant.shared_drives, () if refill else seen.resting(name)
-            found.problems += cpu_faults(each.tenant, each.layout, seen)
-            found.problems += reshaping.reuse_faults(each.tenant, each.layout)
-            found.problems += release_faults(each, seen)
-            found.problems += drive_faults(name, shared, each.layout, held[name], seen, refill, absent)
+            refusals += cpu_faults(each.tenant, each.layout, seen)
+            refusals += reshaping.reuse_faults(each.tenant, each.layout)
+            refusals += release_faults(each, seen)
+            refusals += drive_faults(name, shared, each.layout, held[name], seen, refill, absent)
             found.warnings += tenant_warnings(each)
-        refuse_if(found.problems)
+        refuse_if(refusals)
         self.warnings = found.warnings
         return {name: self._plan(each, seen, refill and held[name]) for name, each in instances.items()}
 

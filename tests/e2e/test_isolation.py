@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 from contextlib import contextmanager
 
 import pytest
@@ -63,6 +64,63 @@ def test_a_missing_vault_stops_only_its_tenant(project):
     with holding(project.folder / "fleet.secrets/frail.vault", None):
         deploy_skips_frail(project, "two", "frail.vault: it is missing")
         project.run("deploy", "--yes", "-t", "frail", code=2)
+
+
+def test_a_damaged_vault_stops_no_command_for_another(project, tmp_path):
+    vault = project.folder / "fleet.secrets/frail.vault"
+    project.run("metrics-config", "--out", tmp_path)
+    with holding(vault, vault.read_text()[:200]):
+        project.tenants["sound"].setdefault("buckets", {})["four"] = {}
+        project.tenants["sound"]["users"] = {"app": {"read": ["four"]}}  # so its own vault must be saved
+        project.save()
+        assert project.run("plan", "--json", code=2).changes("sound")
+        assert list(project.run("lock", "--json", code=1).json["tenants"]) == ["sound"]
+        deploy_skips_frail(project, "four", "frail.vault")
+        assert project.deploy(code=2).json["tenants"]["sound"]["result"] == "unchanged"
+        smoked = project.run("smoke", "--json", code=1).json["tenants"]
+        assert (smoked["sound"]["ok"], smoked["frail"]["ok"]) == (True, False)
+        (tmp_path / "tokens/sound.token").unlink()
+        assert "frail.vault" in project.run("metrics-config", "--out", tmp_path, code=1).err
+        assert {path.stem for path in tmp_path.glob("tokens/*.token")} == {"frail", "sound"}
+
+
+def test_a_missing_file_under_defaults_stops_only_those_who_inherit_it(project, tmp_path):
+    own, project.tenants["frail"] = project.tenants["frail"], {}
+    project.spec["defaults"]["env"] = own["env"]
+    project.tenants["sound"]["env"] = None
+    try:
+        with holding(project.folder / "motto", None):
+            deploy_skips_frail(project, "five", "`motto` does not exist")
+            assert list(project.run("render", "--out", tmp_path, "--json", code=1).json["tenants"]) == [
+                "sound"
+            ]
+            project.run("validate", code=2)
+    finally:
+        project.tenants["frail"] = own
+        del project.spec["defaults"]["env"]
+        project.save()
+
+
+@pytest.mark.parametrize("fault", ["port", "drive", "binary"])
+def test_a_refused_tenant_is_skipped_and_not_locked(project, fault):
+    (project.root / "taken/late").mkdir(parents=True, exist_ok=True)
+    (project.root / "taken/late/file").touch()
+    project.tenants["late"], cause = {
+        "port": ({"port": 26019}, "in use by something else"),
+        "drive": ({"drives": "/taken"}, "files that s3fleet did not put there"),
+        "binary": ({"binary": {"path": "./nowhere"}}, "nowhere"),
+    }[fault]
+    project.tenants["sound"].setdefault("buckets", {})[fault] = {}
+    try:
+        with socket.create_server(("127.0.0.1", 26019)):
+            deployed = project.deploy(code=1).json
+    finally:
+        del project.tenants["late"]
+        project.save()
+    assert [deployed["tenants"][name]["result"] for name in ("late", "sound")] == ["skipped", "done"]
+    assert cause in str(deployed["errors"])
+    assert "late" not in json.loads((project.folder / "fleet.lock").read_text())["tenants"]
+    assert not (project.folder / "fleet.secrets/late.vault").exists()
 
 
 def test_a_damaged_manifest_stops_only_its_tenant(project):

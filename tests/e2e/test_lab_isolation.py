@@ -36,3 +36,39 @@ def test_one_deploy_frees_a_host_from_the_python_that_it_was_deployed_with(lab, 
     lab.ssh("pt1", f"grep -F python3.0 {PROGRAMS}/python3 && systemctl restart {project.unit('acme')}")
     eventually(lambda: project.run("status", code=None).code == 0)
     assert project.pids("acme", ["pt1"]) != pids
+
+
+def test_no_command_mistakes_a_swapped_machine_and_a_dead_one_can_be_retired(lab, lab_project):
+    project = lab_project
+    project.use_spares()
+    project.tenants.update(left=standalone("pt1"), right=standalone("pt2"), third=standalone("pt3"))
+    project.deploy()
+    inventory, lock = project.folder / "hosts.ini", project.folder / "fleet.lock"
+    right, locked, pids = inventory.read_text(), lock.read_text(), project.pids("left", ["pt1"])
+    one, two = (f"={lab.address(host)}\n" for host in ("pt1", "pt2"))
+    purge = ("destroy", "left", "--purge-data", "--yes")
+
+    inventory.write_text(right.replace(one, "\0").replace(two, one).replace("\0", two))
+    for command in (purge, (*purge, "--gone", "pt1"), ("heal", "left", "--yes"), ("plan",)):
+        assert "--purge-data" not in project.run(*command, code=2).err
+    assert lock.read_text() == locked and (project.folder / "fleet.secrets/left.vault").exists()
+    assert project.pids("left", ["pt1", "pt2"]) == pids
+    project.tenants["third"]["buckets"] = {"files": {}}
+    results = {name: entry["result"] for name, entry in project.deploy(code=1).json["tenants"].items()}
+    assert results == {"left": "skipped", "right": "skipped", "third": "done"}
+
+    # The name now leads to a machine that never had the tenant, and nothing leads to the old one.
+    lines = [line for line in right.splitlines(keepends=True) if not line.startswith("pt4 ")]
+    inventory.write_text("".join(lines).replace(one, f"={lab.address('pt4')}\n"))
+    assert "--gone pt1" in project.run(*purge, code=2).err
+    project.run(*purge, "--gone", "pt1")
+    assert "left" not in lock.read_text() and project.pids("left", ["pt1", "pt4"]) == pids
+
+
+def test_a_host_without_sudo_stops_only_its_own_tenant(lab_project):
+    project = lab_project
+    project.use_spares({"pt1": "ansible_become_exe=/bin/false"})
+    project.tenants.update(barred=standalone("pt1"), free=standalone("pt2"))
+    results = {name: entry["result"] for name, entry in project.deploy(code=1).json["tenants"].items()}
+    assert results == {"barred": "skipped", "free": "done"}
+    project.deploy(code=2)

@@ -13,7 +13,7 @@ _HEALTH: dict[str, Span] = {
     "full": ("FULL, refuses uploads", "bold red"),
     "rolled-back": ("serving, change rolled back", "yellow"),
     "not-attempted": ("not attempted", "yellow"),
-    "skipped": ("skipped: a host or a file was not read", "red"),
+    "skipped": ("skipped", "red"),
     "stopped": ("stopped", "dim"),
     "left-spec": ("not in the spec", "yellow"),
 }

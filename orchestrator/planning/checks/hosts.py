@@ -1,11 +1,11 @@
 """Whether each host can carry its tenants: clock, programs, memory and ports."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.engines import engine_named
 from orchestrator.engines.front.launcher import IDLE_MEMORY as FRONT_MEMORY
-from orchestrator.model.errors import Problem
+from orchestrator.model.errors import Faults, Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
@@ -22,8 +22,12 @@ _ROOM_FOR_A_BINARY = 256 * 1024**2
 
 @dataclass
 class Findings:
-    problems: list[Problem] = field(default_factory=list)
+    faults: Faults = field(default_factory=Faults)
     warnings: list[str] = field(default_factory=list)
+
+    def stop(self, instances: Iterable[Instance], problem: Problem) -> None:
+        for instance in instances:
+            self.faults.add(instance.tenant.name, [problem])
 
 
 def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Observation) -> Findings:
@@ -31,7 +35,7 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
     by_host: dict[str, list[Instance]] = {}
     for instance in instances.values():
         if instance.layout.cluster:  # the scheduler checks its nodes
-            found.problems += image_faults(instance.tenant, observation)
+            found.faults.add(instance.tenant.name, image_faults(instance.tenant, observation))
             found.warnings += cluster_warnings(instance, observation)
             continue
         for host in instance.layout.hosts:
@@ -44,26 +48,34 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
         for instance in residents:
             if resting and instance.tenant.name not in facts.tenants:
                 fix = f"end that first, with `s3fleet maintenance {host} --end`"
-                found.problems.append(
-                    Problem(f"{instance.tenant.name} on {host}", "the host is in maintenance", fix)
+                found.stop(
+                    [instance],
+                    Problem(f"{instance.tenant.name} on {host}", "the host is in maintenance", fix),
                 )
     for name, instance in instances.items():
-        found.problems += port_faults(name, instance.layout, observation)
+        found.faults.add(name, port_faults(name, instance.layout, observation))
     return found
 
 
 def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list[Instance]) -> None:
     if not facts.has_systemd and not residents[0].local:
-        found.problems.append(Problem(host, "systemd is not running", "use a host that boots with systemd"))
+        found.stop(residents, Problem(host, "systemd is not running", "use a host that boots with systemd"))
     clock = f"clock is {abs(facts.clock_skew):.0f} s {'ahead of' if facts.clock_skew > 0 else 'behind'} ours"
     if abs(facts.clock_skew) > MAX_CLOCK_SKEW:
-        found.problems.append(Problem(host, f"its {clock}", "set the time on both, for example with NTP"))
+        found.stop(residents, Problem(host, f"its {clock}", "set the time on both, for example with NTP"))
     elif abs(facts.clock_skew) > _NOTABLE_CLOCK_SKEW:
         found.warnings.append(f"{host}'s {clock}; check NTP.")
-    wanted = {by_host[host].sha256 for i in residents for by_host in (i.builds, i.fronts) if host in by_host}
-    if facts.system_free_bytes < _ROOM_FOR_A_BINARY * len(wanted - facts.binaries):
+
+    def unsent(*instances: Instance) -> set[str]:
+        builds = (by_host.get(host) for each in instances for by_host in (each.builds, each.fronts))
+        return {build.sha256 for build in builds if build} - facts.binaries
+
+    if facts.system_free_bytes < _ROOM_FOR_A_BINARY * len(unsent(*residents)):
         problem = f"only {format_size(facts.system_free_bytes)} is free for binaries under /opt/s3fleet"
-        found.problems.append(Problem(host, problem, f"free {format_size(_ROOM_FOR_A_BINARY)} for each"))
+        found.stop(
+            filter(unsent, residents),
+            Problem(host, problem, f"free {format_size(_ROOM_FOR_A_BINARY)} for each"),
+        )
 
 
 def _check_memory(
@@ -77,7 +89,8 @@ def _check_memory(
     if needed > facts.memory_available:
         problem = f"the new servers need {format_size(needed)} of memory when idle, and only "
         problem += f"{format_size(facts.memory_available)} is available"
-        found.problems.append(Problem(host, problem, "add memory, or put some tenants on other hosts"))
+        arriving = (instance for instance in residents if instance.tenant.name not in serving)
+        found.stop(arriving, Problem(host, problem, "add memory, or put some tenants on other hosts"))
     names = serving.union(tenant.name for tenant in nodes) & spec.tenants.keys()
     memory = sum(spec.tenants[name].limits.memory or 0 for name in names)
     cpu = sum(spec.tenants[name].limits.cpu or 0 for name in names)

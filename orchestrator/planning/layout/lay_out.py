@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.errors import Faults, Problem, Refusal, collecting, refuse_if
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
@@ -39,10 +39,12 @@ def lay_out(
     locked: Mapping[str, Layout],
     observation: Observation | None,
     reshaped: Mapping[str, Layout] | None = None,
+    faults: Faults | None = None,
 ) -> dict[str, Layout]:
     """Without an observation this is a draft: the lock is a hint, and nothing is held against it.
 
-    `reshaped` stands in for what the hosts hold, after a drained pool or a replaced host.
+    `reshaped` stands in for what the hosts hold, after a drained pool or a replaced host. With `faults`,
+    a tenant that clashes with another fleet's is noted there and left out.
     """
     draft = _Draft(spec, inventory, locked, observation)
     draft.reshaped.update(reshaped or {})
@@ -56,8 +58,10 @@ def lay_out(
         if tenant.name in draft.layouts and not tenant.kubernetes:
             with collecting(draft.problems):
                 draft.assign_free_ports(tenant)
-    refuse_if(draft.problems)
-    return dict(sorted(draft.layouts.items()))
+    refuse_if(draft.problems + (draft.foreign_clashes.problems if faults is None or draft.problems else []))
+    if faults is not None:
+        faults.update(draft.foreign_clashes)
+    return {name: each for name, each in sorted(draft.layouts.items()) if name not in draft.foreign_clashes}
 
 
 def _wanted_ports(tenant: Tenant) -> dict[str, int | None]:
@@ -85,6 +89,8 @@ class _Draft:
         self.layouts: dict[str, Layout] = {}
         self.reshaped: dict[str, Layout] = {}
         self.problems: list[Problem] = []
+        self.foreign_clashes = Faults()
+        self._foreigners: set[str] = set()
         self._candidates: dict[HostPattern, tuple[str, ...]] = {}
 
     def _held(self, name: str) -> Layout | None:
@@ -101,6 +107,7 @@ class _Draft:
                 foreign = claim.fleet != self.spec.name
                 if foreign or claim.tenant not in names:
                     owner = f"tenant {claim.tenant}" + (f" of fleet {claim.fleet}" if foreign else "")
+                    self._foreigners.update([owner] if foreign else [])
                     for port in claim.ports:
                         self.ledger.take_port(host, port, owner)
                     for path in claim.real_paths:
@@ -218,13 +225,15 @@ class _Draft:
                 if other := self.ledger.take_port(host, port, _owner(tenant.name, name)):
                     clashes.setdefault((name, other), []).append(host)
         for (name, other), hosts in clashes.items():
-            self.problems.append(
+            self._clash(
+                tenant,
+                other,
                 Problem(
                     tenant.where(*_PORT_KEYS.get(name, ())),
                     f"{_owner(tenant.name, name)} and {other} both use port {layout.ports[name]} "
                     f"on {', '.join(hosts)}",
                     "give one of them another `port`; a new tenant without one gets a free port",
-                )
+                ),
             )
 
     def _take_directories(self, tenant: Tenant, layout: Layout) -> None:
@@ -243,7 +252,15 @@ class _Draft:
                         )
                         clashes.setdefault(found[1], problem)
                     self.ledger.take_directory(host, path, f"tenant {tenant.name}")
-        self.problems += clashes.values()
+        for other, problem in clashes.items():
+            self._clash(tenant, other, problem)
+
+    def _clash(self, tenant: Tenant, other: str, problem: Problem) -> None:
+        """Within a fleet it is a mistake in the spec, and either tenant may be the one that is wrong."""
+        if other in self._foreigners:
+            self.foreign_clashes.add(tenant.name, [problem])
+        else:
+            self.problems.append(problem)
 
     def assign_free_ports(self, tenant: Tenant) -> None:
         layout = self.layouts[tenant.name]

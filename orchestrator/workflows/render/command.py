@@ -6,7 +6,6 @@ from pathlib import Path
 from urllib.parse import quote
 
 from orchestrator.model.build import Build
-from orchestrator.model.errors import refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
@@ -16,7 +15,7 @@ from orchestrator.planning.render import render_tenant
 from orchestrator.state.files import require_folder, write_atomically
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.render.manifests import UNCHECKED, cluster_manifests, tenant_manifests
-from orchestrator.workflows.steps.drafts import draft_layouts
+from orchestrator.workflows.steps.drafts import sound_drafts
 from orchestrator.workflows.steps.endpoints import peer_addresses
 
 _NO_KEYS = Keys("", "")
@@ -27,10 +26,13 @@ _TRUST = "The tenant's CA certificate goes here.\n"
 
 def render(fleet: Fleet, out: Path) -> None:
     require_folder(out)
-    layouts = draft_layouts(fleet)
-    in_pods = [fleet.spec.tenants[name] for name, layout in layouts.items() if layout.cluster]
-    refuse_if([fault for tenant in in_pods for fault in image_faults(tenant, Observation())])
-    if in_pods:
+    layouts, faults = sound_drafts(fleet)
+    for name in (name for name, layout in layouts.items() if layout.cluster):
+        faults.add(name, image_faults(fleet.spec.tenants[name], Observation()))
+    faults.refuse_if_all(layouts)
+    fleet.outcome.fail(*faults.problems)
+    layouts = {name: layout for name, layout in layouts.items() if name not in faults}
+    if any(layout.cluster for layout in layouts.values()):
         fleet.reporter.warn(UNCHECKED)
     for name, layout in layouts.items():
         tenant, locked, paths = fleet.spec.tenants[name], fleet.lock.get(name), fleet.paths(name)

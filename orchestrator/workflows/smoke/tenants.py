@@ -8,7 +8,7 @@ from orchestrator.adapters.s3.network import Client
 from orchestrator.adapters.s3.smoke.console import check_console
 from orchestrator.adapters.s3.smoke.operations import check_access, check_endpoint
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import FleetError, Problem, Refusal
+from orchestrator.model.errors import Faults, FleetError, Problem, Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
@@ -64,8 +64,18 @@ class _Subject:
 
 def smoke(fleet: Fleet) -> None:
     names = fleet.select()
-    observation = survey_if_unsure(fleet, names)
-    subjects = _checked(fleet, [_prepare(fleet, name, observation) for name in names])
+    faults, prepared = Faults(), {}
+    for name in names:
+        with faults.of(name):
+            fleet.store.load(name)
+    observation = survey_if_unsure(fleet, [name for name in names if name not in faults])
+    for name in [name for name in names if name not in faults]:
+        with faults.of(name):
+            prepared[name] = _prepare(fleet, name, observation)
+    faults.refuse_if_all(names)
+    subjects = _checked(
+        fleet, [prepared.get(name) or _Subject(name, obstacles=faults[name]) for name in names]
+    )
     subjects |= _ask_hosts(
         fleet, [each for each in subjects.values() if each.has_silent_port or each.signs_for_another_region]
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.errors import Faults, Problem, Refusal, collecting, refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
@@ -26,7 +26,7 @@ from orchestrator.workflows.steps.certificates import choose_tls
 from orchestrator.workflows.steps.clients import deployed_probe
 from orchestrator.workflows.steps.endpoints import peer_addresses
 from orchestrator.workflows.steps.secrets import Rotation, stored_secrets, wanted_secrets
-from orchestrator.workflows.steps.survey import report_unreachable, unreachable_hosts
+from orchestrator.workflows.steps.survey import host_refusals, report_unreachable, unreachable_hosts
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,17 @@ class Decisions:
     held: dict[str, Layout | None] = field(default_factory=dict)  # what the data depends on
     refill: bool = False  # whether empty drives may be healed onto
     skipped: dict[str, list[str]] = field(default_factory=dict)  # tenant -> its unreachable hosts, if any
-    file_faults: list[Problem] = field(default_factory=list)  # of tenants that are skipped for them
+    faults: Faults = field(default_factory=Faults)  # of tenants that are skipped for them
+
+    def set_aside(self, fleet: Fleet, faults: Faults) -> None:
+        """Nothing is saved or done for these tenants. The run is refused only if that leaves none."""
+        for name, problems in faults.items():
+            self.faults.add(name, problems)
+            self.tenants.pop(name, None)
+            self.skipped.setdefault(name, [])
+        if not self.tenants:
+            refuse_if(self.faults.problems)
+        fleet.outcome.fail(*faults.problems)
 
 
 def decide(
@@ -57,45 +67,38 @@ def decide(
     reshaped: Mapping[str, Layout] | None = None,
 ) -> Decisions:
     decisions = Decisions(observation, Pins(fleet, observation, upgrade))
-    problems: list[Problem] = []
-    lacking = {name: found for name in names if (found := _lacking_files(fleet, name, observation))}
-    names = [name for name in names if name not in lacking]
+    faults = Faults()
+    mistakes: list[Problem] = []  # in the spec, so they stop every tenant
     for name in names:
-        problems += identity_faults(name, observation) + old_unit_faults(name, observation)
+        with faults.of(name):
+            refuse_if([*fleet.spec.bad_files.get(name, ()), *host_refusals(fleet, name, observation)])
+            if not fleet.store.has(name):
+                stored_secrets(fleet, name, observation)
+    for name in [name for name in names if name not in faults]:
+        faults.add(name, identity_faults(name, observation) + old_unit_faults(name, observation))
         held = (reshaped or {}).get(name) or held_layout(name, fleet.lock, observation)
-        with collecting(problems):
+        with faults.of(name):
             held = held and _after_drains(fleet, name, held, observation)
         decisions.held[name] = held
         if placed := held or fleet.lock.get(name):
-            problems += swapped_machines(name, placed, fleet.deployed, observation)
+            faults.add(name, swapped_machines(name, placed, fleet.deployed, observation))
         if missing := unreachable_hosts(fleet, name, observation, following_spec=True):
             decisions.skipped[name] = missing
             if held:
-                with collecting(problems):  # an illegal edit is illegal whoever answers
+                with collecting(mistakes):  # an illegal edit is illegal whoever answers
                     kept_pools(fleet.spec.tenants[name], fleet.inventory, held)
-    reachable = [name for name in names if name not in decisions.skipped]
+    sound = [name for name in names if name not in decisions.skipped and name not in faults]
     layouts: dict[str, Layout] = {}
-    with collecting(problems):
+    with collecting(mistakes):
         holding = {name: held for name, held in decisions.held.items() if held}
-        layouts = lay_out(fleet.spec, reachable, fleet.inventory, fleet.lock, observation, holding)
+        layouts = lay_out(fleet.spec, sound, fleet.inventory, fleet.lock, observation, holding, faults)
     for name, layout in layouts.items():
-        with collecting(problems):
+        with faults.of(name):
             decisions.tenants[name] = _decide_one(fleet, name, layout, decisions, rotation)
-    faults = decisions.file_faults = [fault for found in lacking.values() for fault in found]
-    refuse_if(faults + problems if problems or not names else [])
-    fleet.outcome.fail(*faults)
+    refuse_if(faults.problems + mistakes if mistakes else [])
+    decisions.set_aside(fleet, faults)
     report_unreachable(fleet, observation, decisions.skipped)
-    decisions.skipped.update({name: [] for name in lacking})
     return decisions
-
-
-def _lacking_files(fleet: Fleet, name: str, observation: Observation) -> list[Problem]:
-    """Faults of the controller's files for one tenant, which is skipped so that the others go ahead."""
-    problems = list(fleet.spec.bad_files.get(name, ()))
-    if not fleet.store.has(name):
-        with collecting(problems):
-            stored_secrets(fleet, name, observation)
-    return problems
 
 
 def _after_drains(fleet: Fleet, name: str, held: Layout, observation: Observation) -> Layout:

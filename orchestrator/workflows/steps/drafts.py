@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.layout.lay_out import lay_out
@@ -13,15 +13,22 @@ from orchestrator.workflows.steps.certificates import addressing_faults, supplie
 
 
 def draft_layouts(fleet: Fleet) -> dict[str, Layout]:
-    """Of the tenants that -t picks. All are laid out, since any two may clash."""
-    names = fleet.select()
-    refuse_if([problem for name in names for problem in fleet.spec.bad_files.get(name, ())])
-    layouts = lay_out(fleet.spec, fleet.spec.tenants, fleet.inventory, fleet.lock, None)
-    problems: list[Problem] = []
+    layouts, faults = sound_drafts(fleet)
+    refuse_if(faults.problems)
+    return layouts
+
+
+def sound_drafts(fleet: Fleet) -> tuple[dict[str, Layout], Faults]:
+    """Of the tenants that -t picks, with the faults of the rest. All are laid out, as any two may clash."""
+    names, faults = fleet.select(), Faults()
     for name in names:
+        faults.add(name, fleet.spec.bad_files.get(name, ()))
+    faults.refuse_if_all(names)
+    layouts = lay_out(fleet.spec, fleet.spec.tenants, fleet.inventory, fleet.lock, None)
+    for name in [name for name in names if name not in faults]:
         tenant, locked = fleet.spec.tenants[name], fleet.lock.get(name)
-        with collecting(problems):
-            problems += _certificate_faults(fleet, tenant, layouts[name])
+        with faults.of(name):
+            refuse_if(_certificate_faults(fleet, tenant, layouts[name]))
         source, pinned = tenant.binary, locked and locked.binary == tenant.binary
         if (
             source.kind == "path"
@@ -29,9 +36,8 @@ def draft_layouts(fleet: Fleet) -> dict[str, Layout]:
             and not fleet.spec.resolve(source.location).is_file()
         ):
             problem = f"{source.location} does not exist"
-            problems.append(Problem(tenant.where("binary"), problem, "paths start at the spec's folder"))
-    refuse_if(problems)
-    return {name: layouts[name] for name in names}
+            faults.add(name, [Problem(tenant.where("binary"), problem, "paths start at the spec's folder")])
+    return {name: layouts[name] for name in names if name not in faults}, faults
 
 
 def _certificate_faults(fleet: Fleet, tenant: Tenant, layout: Layout) -> list[Problem]:

@@ -1,6 +1,5 @@
 """Runs every check of hosts, drives and peers that comes before a plan."""
 
-from orchestrator.model.errors import refuse_if
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import check_hosts
 from orchestrator.planning.checks.machines import replaced_machines
@@ -21,9 +20,9 @@ def preflight(fleet: Fleet, decisions: dict[str, Decision], everything: Decision
         held, layout = held_layout(name, fleet.lock, observation), instance.layout
         replaced = replaced_machines(name, held, fleet.deployed, observation) if held else []
         if replaced and not everything.refill:
-            found.problems += replaced  # so what its drives hold says nothing
+            found.faults.add(name, replaced)  # so what its drives hold says nothing
             continue
-        found.problems += drive_faults(
+        problems = drive_faults(
             name,
             instance.tenant.shared_drives,
             layout,
@@ -32,6 +31,7 @@ def preflight(fleet: Fleet, decisions: dict[str, Decision], everything: Decision
             everything.refill,
             () if everything.refill else observation.resting(name),
         )
+        found.faults.add(name, problems)
         for host, installed in observation.installed(name).items():
             if installed.server and host not in layout.hosts and not layout.directories_on(host):
                 found.warnings.append(
@@ -44,8 +44,8 @@ def preflight(fleet: Fleet, decisions: dict[str, Decision], everything: Decision
         proven = held and held.deployment_id and (held.hosts, held.ports) == (layout.hosts, layout.ports)
         if len(layout.hosts) > 1 and not proven and not layout.cluster:
             untried.append(instance)
-    if untried:
-        found.problems += check_peers(fleet.hosts, untried, observation)
-    refuse_if(found.problems)
+    for name, problems in check_peers(fleet.hosts, untried, observation).items() if untried else ():
+        found.faults.add(name, problems)
+    everything.set_aside(fleet, found.faults)
     for warning in found.warnings:
         fleet.reporter.warn(warning)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import TenantPlan
@@ -79,27 +79,31 @@ def _is_at_rest(name: str, layout: Layout, observation: Observation) -> bool:
 def propose(fleet: Fleet, decisions: Decisions) -> dict[str, Proposal]:
     """Leaves out stopped tenants: they stay as they are until they are started."""
     observation = decisions.observation
-    wanted = {
-        name: decision
-        for name, decision in decisions.tenants.items()
-        if decisions.refill or not _is_at_rest(name, decision.instance.layout, observation)
-    }
-    problems: list[Problem] = []
-    for name, decision in wanted.items():
+
+    def wanted() -> dict[str, Decision]:
+        return {
+            name: decision
+            for name, decision in decisions.tenants.items()
+            if decisions.refill or not _is_at_rest(name, decision.instance.layout, observation)
+        }
+
+    faults = Faults()
+    for name, decision in wanted().items():
         if (held := decisions.held[name]) and held.awaits_takeover:
-            with collecting(problems):
+            with faults.of(name):
                 decisions.observation = recheck(fleet, decision.instance, held, decisions.observation)
-    refuse_if(problems)
-    preflight(fleet, wanted, decisions)
+    decisions.set_aside(fleet, faults)
+    preflight(fleet, wanted(), decisions)
     proposals: dict[str, Proposal] = {}
+    faults = Faults()
     fleet.network  # noqa: B018 - opened here, so that the threads below share one
 
     def propose_one(name: str) -> None:
-        with collecting(problems):
-            proposals[name] = _propose(fleet, wanted[name], decisions)
+        with faults.of(name):
+            proposals[name] = _propose(fleet, decisions.tenants[name], decisions)
 
-    in_parallel(propose_one, wanted, fleet.options.forks)
-    refuse_if(problems)
+    in_parallel(propose_one, wanted(), fleet.options.forks)
+    decisions.set_aside(fleet, faults)
     return dict(sorted(proposals.items()))
 
 

@@ -44,10 +44,11 @@ class _Survey:
         self.fleet, self.strict = fleet, strict
         self.facts: dict[str, HostFacts] = {}
         self.unreachable: dict[str, Problem] = {}
+        self.refused: set[str] = set()
 
     @property
     def observation(self) -> Observation:
-        return Observation(dict(self.facts), dict(self.unreachable))
+        return Observation(dict(self.facts), dict(self.unreachable), refused=frozenset(self.refused))
 
     def visit(self, wanted: Wanted, searching: bool = False) -> None:
         """While `searching` hosts that no tenant is known to use, their faults stop nothing."""
@@ -71,7 +72,7 @@ class _Survey:
         if not searching:
             fatal = _ALWAYS_FATAL + (_FATAL_IF_STRICT if self.strict else ())
             kinds_of = {h: kind for h, kind in answers.kinds.items() if h not in self.fleet.options.gone}
-            refuse_if([answers.problems[host] for host, kind in kinds_of.items() if kind in fatal])
+            self.refused.update(host for host, kind in kinds_of.items() if kind in fatal)
 
 
 def survey(
@@ -97,8 +98,21 @@ def survey(
     for newest in filter(None, map(observation.newest, names)):
         _add_layout(wanted, newest.layout)
     found.visit(wanted)
+    observation = found.observation
+    if found.refused.intersection(also) or all(host_refusals(fleet, name, observation) for name in names):
+        refuse_if([found.unreachable[host] for host in sorted(found.refused)])
     # Callers with several tenants take each one's view themselves, or ask `unreachable_hosts`.
-    return found.observation.seen_by(*names) if len(names) == 1 else found.observation
+    return observation.seen_by(*names) if len(names) == 1 else observation
+
+
+def host_refusals(fleet: Fleet, name: str, observation: Observation) -> list[Problem]:
+    """Of the hosts that the spec, the lock file or a manifest gives the tenant."""
+    if not observation.refused:
+        return []
+    wanted = _from_spec(fleet, name, fleet.lock.get(name))
+    for layout in filter(None, (fleet.lock.get(name), layout_of(fleet, name, observation))):
+        _add_layout(wanted, layout)
+    return [observation.unreachable[host] for host in sorted(observation.refused.intersection(wanted))]
 
 
 def survey_for_change(fleet: Fleet, names: Collection[str], also: Collection[str] = ()) -> Observation:
