@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Capabilities:
+    encryption: bool  # with keys that the server manages
     versioning: bool
     object_lock: bool
     policies: bool  # of users, and of buckets, which `public_read` needs

@@ -33,7 +33,10 @@ class Reading:
     report: ServerReport | None = None
     fault: str | None = None
     write_fault: str | None = None  # why a write failed, if one was tried
-    warnings: tuple[str, ...] = ()  # about the whole tenant, so only one node is asked
+    read_fault: str | None = None  # why an object that an earlier deploy left could not be read
+    key_fault: str | None = None  # why the encryption key cannot be used
+    lacks_witness: bool = False  # there is no such object
+    harms: tuple[str, ...] = ()  # what others have made on the server, where it fails clients
 
 
 @dataclass(frozen=True)

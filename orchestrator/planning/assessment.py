@@ -11,6 +11,7 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.units import format_size
 from orchestrator.planning.checks.drives import blank_drives, is_full, lacks_inodes
+from orchestrator.planning.checks.stored_data import RESTORE_KEY
 from orchestrator.planning.layout.capacity import shares, usable_bytes
 from orchestrator.planning.wording import listed, merged
 
@@ -72,6 +73,13 @@ def assess(
             fault(host, f"the {role} takes no writes: {reading.write_fault}")
         elif reading.report and reading.report.fault and role == SERVER:
             fault(host, reading.report.fault)
+        if reading.key_fault:
+            fault(host, f"its encryption key is unusable: {reading.key_fault}", RESTORE_KEY)
+        if reading.read_fault:
+            fix = f"check its drives, and see `s3fleet logs {name}`"
+            fault(host, f"the {role} cannot read old data: {reading.read_fault}", fix)
+        for harm in reading.harms:
+            fault(host, harm, "use `mc admin policy` with the root keys")
         running = service and service.generation(service.running or service.active)
         release = running.build.release if running and running.build else None
         if installed and running and running.build and running.build.image:
@@ -99,6 +107,9 @@ def assess(
             elif _is_low(drive) and not resting:
                 room = _room(host, path, drive, observation, largest or {})
                 warnings.append(f"{name}'s drive {path} on {host} is nearly full: {room}.")
+
+    if any(reading.lacks_witness for reading in readings.values()):
+        warnings.append(f"There is no proof that {name} reads old data until `s3fleet deploy -t {name}`.")
 
     drives = {(host, path): drive for host, node in nodes.items() for path, drive in node["drives"].items()}
     lost = {

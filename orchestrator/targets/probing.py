@@ -11,6 +11,8 @@ from orchestrator.adapters.admin import Admin, PathKeys, admin_for
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
 from orchestrator.adapters.s3.probe import NO_ROOM, WRONG_SECRET_TAKEN, round_trip, takes_wrong_secret
+from orchestrator.adapters.s3.witness import ENCRYPTED, PLAIN, has_plain_witness, leave_witness, read_witness
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.health import DriveReport
 from orchestrator.model.layout import Layout
@@ -61,6 +63,10 @@ class Probe:
     @property
     def nodes(self) -> list[Key]:
         return [key for key in self.clients if key[1] == SERVER]
+
+    @property
+    def may_encrypt(self) -> bool:
+        return engine_named(self.layout.engine).capabilities.encryption
 
     @cached_property
     def addresses(self) -> dict[str, str]:
@@ -115,20 +121,40 @@ class Probe:
         watch = ProcessWatch(self, keys)
         watch.await_listening()
         self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", watch.check_now_and_then)
-        if not self._await_service(keys, certificate, watch, since=time.monotonic()) and final:
-            self.on_full_drive()
+        has_room = self._await_service(keys, certificate, watch, since=time.monotonic())
+        encrypted = self._await_decryption()
         if final:
-            self._try_wrong_secret()
+            self._conclude(has_room, encrypted, changed=True)
         return watch.settle()
 
     def verify_unchanged(self, certificate: str | None, age: float) -> None:
         """The same, with no write but the probe's. `age` is its youngest process's, or 0 if unknown."""
         watch = ProcessWatch(self, list(self.clients))
-        if not self._await_service(list(self.clients), certificate, watch, 0 if age else time.monotonic()):
-            self.on_full_drive()
-        self._try_wrong_secret()
+        has_room = self._await_service(list(self.clients), certificate, watch, 0 if age else time.monotonic())
+        self._conclude(has_room, self._await_decryption(), changed=False)
         if age < SETTLED_SECONDS:
             watch.settle()
+
+    def _await_decryption(self) -> bool:
+        """MinIO starts with any key, so each node must decrypt an old object. Says whether there is one."""
+        found: list[bool] = []
+        nodes, complaint = self.nodes if self.may_encrypt else [], "its encryption key is unusable"
+        self.until(nodes, lambda client: found.append(read_witness(client, ENCRYPTED)), complaint)
+        return any(found)
+
+    def _conclude(self, has_room: bool, has_encrypted: bool, changed: bool) -> None:
+        def leave_witnesses(client: Client) -> None:
+            lacking = not has_plain_witness(client)
+            if self.may_encrypt and not has_encrypted and (changed or lacking):  # a change may bring a KMS
+                self.admin.warnings(client)  # it fails if the key is already the wrong one
+                leave_witness(client, ENCRYPTED)
+            if lacking:
+                leave_witness(client, PLAIN)
+
+        if not has_room:
+            self.on_full_drive()
+        self._try_wrong_secret()
+        self.until(self.nodes[:1] if has_room else [], leave_witnesses, "it does not store an object")
 
     def _try_wrong_secret(self) -> None:
         taken: list[Client] = []

@@ -1,12 +1,10 @@
 """`status`: the state of each tenant, node, drive and certificate. Changes none of them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.network import Client
-from orchestrator.adapters.s3.probe import round_trip
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.events import Json
 from orchestrator.model.health import Reading
@@ -25,6 +23,7 @@ from orchestrator.workflows.steps.access import lost_buckets
 from orchestrator.workflows.steps.certificates import expiry_warnings
 from orchestrator.workflows.steps.clients import probe_for
 from orchestrator.workflows.steps.endpoints import peer_addresses, summary, urls
+from orchestrator.workflows.steps.proofs import explain_dead_servers, try_old_data, try_policies, try_writes
 from orchestrator.workflows.steps.secrets import required_secrets
 from orchestrator.workflows.steps.survey import known_tenants, layout_of, survey, unreachable_hosts
 
@@ -91,22 +90,16 @@ def _probe(fleet: Fleet, name: str, observation: Observation) -> Probe | None:
 def _examine(
     fleet: Fleet, probe: Probe | None, observation: Observation
 ) -> tuple[dict[Key, Reading], list[tuple[str, str]]]:
-    """The readings, and the drives in doubt. With any of those, only a write can tell the state."""
+    """The readings, and the drives in doubt."""
     if probe is None:
         return {}, []
     readings, addresses = _read(probe), peer_addresses(probe.layout, fleet.inventory)
-    doubtful = doubtful_drives(assess(probe.name, probe.layout, observation, addresses, readings)[0])
-    writers = [key for key in probe.nodes if readings[key].service == "read-write"]
-    for key, fault in probe.faults(writers, round_trip).items():
-        readings[key] = replace(readings[key], write_fault=fault)
-    serving = [key for key in probe.nodes if readings[key].report and readings[key].service == "read-write"]
-    for key in serving[:1]:
-        try:
-            warnings = probe.admin.warnings(probe.clients[key])
-        except ProbeError as error:
-            warnings = (str(error),)
-        readings[key] = replace(readings[key], warnings=warnings)
-    return readings, doubtful
+    claimed = assess(probe.name, probe.layout, observation, addresses, readings)[0]
+    try_writes(probe, readings)
+    try_old_data(probe, readings)
+    explain_dead_servers(probe, readings, observation)
+    try_policies(probe, readings, claimed["state"] == "healthy")
+    return readings, doubtful_drives(claimed)
 
 
 def _largest_tenants(fleet: Fleet, observation: Observation, drives: list[tuple[str, str]]) -> Largest:
@@ -157,7 +150,6 @@ def _report(fleet: Fleet, name: str, observation: Observation, readings: Reading
         entry.update(summary(layout), **urls(layout, fleet.inventory), **assessment)
         entry["certificate_expires"] = first_end and first_end.strftime(_TIME)
     entry["warnings"] += dict.fromkeys(_warnings(fleet, name, observation, probed=bool(readings)))
-    entry["warnings"] += [f"{name}: {each}." for reading in readings.values() for each in reading.warnings]
     for warning in entry["warnings"]:
         fleet.reporter.warn(warning)
     if entry["state"] == "not-deployed":

@@ -24,7 +24,7 @@ from playbooks.files.s3fleet_front.engine_client import over_tls, over_unix
 from tests import binaries
 from tests.driver import LocalProject, s3_client
 from tests.minio_server import eventually
-from tests.s3_site import HeaderSigner, Site, allow
+from tests.s3_site import HeaderSigner, Reply, Site, allow
 
 # They differ from one request to the next, or belong to the connection.
 PASSING = re.compile("date|connection|via|x-amz-request-id|x-ratelimit-.*")
@@ -35,10 +35,7 @@ class Answer(NamedTuple):
     headers: list
     body: bytes
 
-    @property
-    def code(self):
-        found = re.search(rb"<Code>(\w+)<", self.body)
-        return found[1].decode() if found else self.status
+    code = Reply.code
 
     def values(self, name):
         return [value for each, value in self.headers if each == name]
@@ -136,8 +133,8 @@ def test_a_policy_that_minio_could_not_read_back_is_not_stored(project, tmp_path
     stored = tenant.ask("PUT", "/minio/admin/v3/add-canned-policy?name=older", digest, document, direct=True)
     assert stored.status == 200
     tenant.mc("admin", "policy", "attach", "it", "older", "--user", "newcomer")
-    for command in (["status"], ["deploy", "--yes"]):
-        assert "policy older" in " ".join(tenant.project.run(*command, "-t", "minio").text.split())
+    for command, code in ((["status"], 1), (["deploy", "--yes"], 0)):
+        assert "policy older" in " ".join(project.run(*command, "-t", "minio", code=code).text.split())
     tenant.mc("admin", "user", "remove", "it", "newcomer")
     tenant.mc("admin", "policy", "remove", "it", "older")
 

@@ -265,7 +265,9 @@ def test_the_life_of_a_tenant_on_a_release_that_demands_content_md5(tmp_path):
         credentials = project.credentials("old")
         client = s3_client(credentials, request_checksum_calculation="when_required")
         assert client.get_bucket_lifecycle_configuration(Bucket="logs")["Rules"][0]["Expiration"]["Days"] == 3
-        assert client.list_objects_v2(Bucket="s3fleet-probe")["KeyCount"] == 0
+        assert [each["Key"] for each in client.list_objects_v2(Bucket="s3fleet-probe")["Contents"]] == [
+            "witness/plain"
+        ]
         client.put_object(Bucket="logs", Key="kept", Body=b"data")
 
         del project.tenants["old"]

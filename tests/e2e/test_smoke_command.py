@@ -37,6 +37,7 @@ def contents(keys):
         f"{bucket['Name']}/{item['Key']}"
         for bucket in s3.list_buckets()["Buckets"]
         for item in s3.list_objects_v2(Bucket=bucket["Name"]).get("Contents", ())
+        if item["Key"] != "witness/plain"  # the deploy left it
     ]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.driver import LocalProject
+from tests.driver import LocalProject, s3_client
 
 
 @pytest.fixture(scope="module")
@@ -40,14 +40,20 @@ def children(pid):
 
 
 def test_a_healthy_tenant_is_described_and_left_untouched(project):
-    before = project.files()
+    def state():
+        """Its drives take a probe object, so there it is the objects that count."""
+        files = {path: found for path, found in project.files().items() if ".minio.sys" not in path.parts}
+        return files, client.list_objects_v2(Bucket="s3fleet-probe")["Contents"]
+
+    client = s3_client(project.credentials("acme"))
+    before = state()
     acme = project.run("status", "-t", "acme", "--json").json["tenants"]["acme"]
     assert acme["state"] == "healthy"
     assert acme["release"].startswith("2025-01-20")
     assert [drive["state"] for drive in acme["nodes"]["localhost"]["drives"].values()] == ["ok"] * 4
     disk = os.statvfs(project.folder)
     assert acme["usable_bytes"] == pytest.approx(disk.f_blocks * disk.f_frsize / 2, rel=0.01)
-    assert project.files() == before
+    assert state() == before
 
 
 def test_it_reads_in_an_ascii_locale(project, monkeypatch):

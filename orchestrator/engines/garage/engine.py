@@ -30,6 +30,7 @@ class Garage:
     data_variables: tuple[str, ...] = ()
     sync_variable: str | None = None
     capabilities = Capabilities(
+        encryption=False,
         versioning=False,
         object_lock=False,
         policies=False,

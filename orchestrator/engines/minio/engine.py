@@ -38,6 +38,7 @@ class Minio:
     data_variables: tuple[str, ...] = rules.DATA_VARIABLES
     sync_variable: str | None = rules.SYNC_VARIABLE
     capabilities = Capabilities(
+        encryption=True,
         versioning=True,
         object_lock=True,
         policies=True,

@@ -8,6 +8,8 @@ from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 
+RESTORE_KEY = "bring the KMS back, or restore the key that it served with and restart the tenant"
+
 
 def data_variables(layout: Layout, generations: Iterable[Generation | None]) -> dict[str, str]:
     """With their values, which are masked if they are secret."""
