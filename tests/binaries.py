@@ -79,6 +79,11 @@ def aws_cli():
     return conda_environment("awscli2", "awscli 2.*") / "bin/aws"
 
 
+def faketime():
+    """A library that shifts the clock of a program that preloads it."""
+    return conda_environment("faketime", "libfaketime ==0.9.8") / "lib/faketime/libfaketimeMT.so.1"
+
+
 def actionlint():
     return conda_program("actionlint", "actionlint", ACTIONLINT)
 

@@ -96,6 +96,7 @@ class LiveUser:
     policy: Document | None = None  # the document under this user's policy name
     attached: frozenset[str] = frozenset()
     groups: tuple[str, ...] = ()
+    grants: UserSpec = field(default=UserSpec(), compare=False)  # on an engine that has no policies
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,12 @@ def _found(live: Provisioned, secrets: TenantSecrets) -> Iterator[Exposure]:
             yield Exposure("user", user=old.label, key=secrets.mask(old.access_key))
 
 
+def former_keys(record: Record, tenant: Tenant, secrets: TenantSecrets) -> dict[str, str]:
+    """The users' labels, by the masks of access keys that were deployed and are no longer wanted."""
+    dropped = set(record.exposures) - set(_declared(tenant, secrets))
+    return {each.key: each.user for each in dropped if each.kind == "user"}
+
+
 def with_exposures(
     record: Record, tenant: Tenant, secrets: TenantSecrets, live: Provisioned | None
 ) -> Record:

@@ -77,6 +77,28 @@ def meaning(policy: Document) -> frozenset[object]:
     )
 
 
+def only_narrows(old: Document, new: Document) -> bool:
+    """Whether it is plain that the new policy allows nothing that the old one did not."""
+
+    def rights(policy: Document, effect: str) -> set[tuple[str, str, object]]:
+        statements = (
+            {k.lower(): v for k, v in each.items()} for each in as_list(policy.get("Statement") or ())
+        )
+        return {
+            (action, resource, meaning({"Statement": [{**each, "effect": "", "action": "", "resource": ""}]}))
+            for each in statements
+            if each.get("effect") == effect
+            for action in as_list(each.get("action", ""))
+            for resource in as_list(each.get("resource", ""))
+        }
+
+    before, after = rights(old, "Allow"), rights(new, "Allow")
+    withdrawn = {right[:2] for right in before} - {right[:2] for right in after}
+    return after <= before and all(
+        each[:2] in withdrawn for each in rights(old, "Deny") - rights(new, "Deny")
+    )
+
+
 def _unordered(value: Any, operator: str = "") -> frozenset[object]:
     if isinstance(value, Mapping):
         return frozenset(

@@ -15,7 +15,7 @@ from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.propose import Proposal
 from orchestrator.workflows.steps.survey import layout_of, report_unreachable, survey_one
 from orchestrator.workflows.steps.takeover import await_old_service
-from orchestrator.workflows.steps.taking_down import final_without_secrets, warn_of_survivors
+from orchestrator.workflows.steps.taking_down import keep_last_keys, warn_of_survivors
 
 
 def destroy(fleet: Fleet, name: str, purge: bool) -> None:
@@ -37,7 +37,7 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
     observation = _right_machines(fleet, name, layout, layout.hosts, observation)
     plan = plan_destroy(name, layout, observation, purge)
     if not purge:
-        plan = final_without_secrets(fleet, plan, observation)
+        keep_last_keys(fleet, name, observation)
     if not plan.unreached:
         warn_of_survivors(fleet, name, layout, observation)
     if carry_out(fleet, observation, Proposal(plan), typed=name if purge else None) and purge:

@@ -14,10 +14,11 @@ from orchestrator.planning.lifecycle import plan_stop, require_state
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.clients import deployed_probe
-from orchestrator.workflows.steps.propose import Proposal, propose_goal
+from orchestrator.workflows.steps.propose import Proposal, propose_goal, propose_unproved
 from orchestrator.workflows.steps.save import save_rollback
+from orchestrator.workflows.steps.secrets import required_secrets
 from orchestrator.workflows.steps.survey import survey_one
-from orchestrator.workflows.steps.taking_down import final_without_secrets, warn_of_survivors
+from orchestrator.workflows.steps.taking_down import warn_of_survivors
 
 
 def _pursue(fleet: Fleet, goal: Goal, observation: Observation) -> None:
@@ -27,7 +28,7 @@ def _pursue(fleet: Fleet, goal: Goal, observation: Observation) -> None:
 def stop(fleet: Fleet, name: str) -> None:
     if observation := survey_one(fleet, name):
         require_state(name, observation, "active", "stopped", resting_too=True)
-        plan = final_without_secrets(fleet, plan_stop(name, observation), observation)
+        plan = plan_stop(name, observation)
         warn_of_survivors(fleet, name, plan.record.layout, observation)
         carry_out(fleet, observation, Proposal(plan))
 
@@ -44,7 +45,17 @@ def start(fleet: Fleet, name: str) -> None:
                 "an earlier release of s3fleet deployed it, so it would take writes without the secret key"
             )
             raise Refusal(Problem(name, problem, f"run `s3fleet heal {name}`, which starts it with a front"))
-        _pursue(fleet, goals.as_deployed(name, observation), observation)
+        goal = goals.as_deployed(name, observation)
+        try:
+            required_secrets(fleet, name, observation)
+        except Refusal as refusal:
+            if observation.state(name) != "stopped":
+                raise
+            carry_out(fleet, observation, propose_unproved(goal, observation))
+            problem = "without its secrets, nothing proves that it serves"
+            fleet.outcome.fail(*refusal.problems, Problem(name, problem, "try it with a client's keys"))
+        else:
+            _pursue(fleet, goal, observation)
 
 
 def restart(fleet: Fleet, name: str) -> None:

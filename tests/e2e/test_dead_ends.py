@@ -86,20 +86,20 @@ def test_a_difference_found_after_the_plan_fails_the_run_and_is_left_for_the_nex
     client.head_bucket(Bucket="lost")
 
 
-@pytest.mark.parametrize("command", ["stop", "destroy"])
-def test_taking_it_down_is_final_without_its_secrets(deployed, command):
-    def changes():
-        asked = deployed.run(command, "acme", "--json", code=2)  # it has no terminal to ask on
-        return {change["what"]: change["reversible"] for change in asked.json["tenants"]["acme"]["changes"]}
-
-    assert list(changes().values()) == [True]
+def test_without_its_secrets_nothing_takes_it_down_for_good(deployed):
+    client = s3_client(deployed.credentials("acme"))
     vault = deployed.folder / "fleet.secrets/acme.vault"
     away = vault.rename(vault.with_suffix(".away"))
     try:
-        (final,) = [what for what, reversible in changes().items() if not reversible]
+        assert "acme.vault: it is missing" in deployed.run("destroy", "acme", "--yes", code=2).err
+        deployed.run("stop", "acme", "--yes")
+        assert "nothing proves" in deployed.run("start", "acme", "--yes", code=1).err
     finally:
         away.rename(vault)
-    assert "cannot be started again" in final and "acme.vault: it is missing" in final
+    pid = deployed.pid("acme")
+    deployed.deploy()
+    assert pid and deployed.pid("acme") == pid
+    assert client.get_object(Bucket="kept", Key="k")["Body"].read() == b"value"
 
 
 def test_a_host_with_a_newer_manifest_stops_the_run(deployed):

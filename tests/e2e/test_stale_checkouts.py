@@ -10,6 +10,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from tests.driver import LocalProject, Project, Terminal, s3_client
+from tests.s3_site import Site
 
 STATE = ("fleet.yml", "fleet.lock", "fleet.secrets/acme.vault")
 TENANT = {"buckets": {"site": {"public_read": True, "expire_days": 1}}, "users": {"app": {"read": ["site"]}}}
@@ -117,6 +118,19 @@ def test_going_back_to_superseded_access_needs_its_own_consent(project):
     assert is_public(root, "site")
 
 
+@pytest.mark.full
+def test_a_key_is_revoked_though_its_policy_was_replaced_by_hand(project, tmp_path):
+    project.deploy()
+    site, old = Site(project.credentials("acme"), tmp_path), project.credentials("acme", "--user", "app")
+    own = json.loads(site.mc("admin", "user", "info", "it", old["access_key"]).stdout)["policyName"]
+    site.mc("admin", "policy", "attach", "it", "readwrite", "--user", old["access_key"])
+    site.mc("admin", "policy", "detach", "it", own, "--user", old["access_key"])
+    site.mc("admin", "policy", "remove", "it", own)
+    project.run("rotate", "acme", "--user", "app", "--yes")
+    with pytest.raises(ClientError, match="InvalidAccessKeyId"):
+        s3_client(old).list_objects_v2(Bucket="site")
+
+
 def test_credentials_are_the_deployed_ones(project, tmp_path):
     served = project.credentials("acme")
     project.tenants["acme"] |= {"port": 25009, "region": "eu-west-2"}
@@ -166,6 +180,8 @@ def test_a_change_is_undone_when_its_users_cannot_be_set_up(project):
     good = checkout(project, "fleet.yml")
     project.tenants["acme"]["env"] = {"GOGC": "50"}
     project.tenants["acme"]["buckets"]["files"] = {"public_read": True, "expire_days": 3, "quota": "1GiB"}
+    # Users are set up in the order of their names.
+    project.tenants["acme"]["users"] |= {"added": {"read": ["site"]}, "app": {"read_write": ["site"]}}
     project.tenants["acme"]["users"]["bad"] = bad_user(project)
     failed = project.deploy("--allow-downtime", code=1).json
     assert "could not be set up" in str(failed["errors"])

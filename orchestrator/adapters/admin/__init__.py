@@ -121,6 +121,9 @@ class Admin(Protocol):
     def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
         """The buckets and users that are declared, or that bear s3fleet's marks. Writes nothing."""
 
+    def access_keys(self, client: Client) -> set[str]:
+        """Those of all users. It is slow."""
+
     def warnings(self, client: Client) -> tuple[str, ...]:
         """About what others have made on the server, where that harms it."""
 

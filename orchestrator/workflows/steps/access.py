@@ -4,15 +4,22 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from orchestrator.adapters.s3.client import parse_xml
+from orchestrator.adapters.s3.client import Client, parse_xml
 from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.health import Reading
 from orchestrator.model.plan import Change, Order, Record, TenantPlan, Verify, Write
-from orchestrator.model.provisioning import Provisioned, ProvisioningPlan, RemoveUser
+from orchestrator.model.provisioning import (
+    Provisioned,
+    ProvisioningPlan,
+    RemoveUser,
+    RetiredPolicy,
+    policy_name,
+)
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
-from orchestrator.planning.exposures import reverts, with_exposures
+from orchestrator.planning.exposures import former_keys, reverts, with_exposures
 from orchestrator.planning.generations import Key
 from orchestrator.planning.layout.lay_out import known_buckets
 from orchestrator.planning.provisioning import bucket_gone, plan_provisioning
@@ -27,16 +34,29 @@ _AFTER_TAKEOVER = (
 _UNCOMPARED = "then bring its buckets and users in line with the spec; they cannot be compared now"
 
 
-def _read(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
+def _read(
+    probe: Probe, tenant: Tenant, secrets: TenantSecrets, former: Mapping[str, str] | None = None
+) -> Provisioned:
+    """A key among `former` is found even if the policy that bore its name was deleted by hand."""
+
+    def through(client: Client) -> Provisioned:
+        live = probe.admin.read_provisioned(client, tenant, secrets)
+        traced = {secrets.mask(old.access_key) for old in live.retired if old.access_key}
+        untraced = {mask: label for mask, label in (former or {}).items() if mask not in traced}
+        found = (
+            RetiredPolicy(policy_name(label, key), label, key)
+            for key in (sorted(probe.admin.access_keys(client)) if untraced else ())
+            if (label := untraced.get(secrets.mask(key)))
+        )
+        return replace(live, retired=(*live.retired, *found))
+
     if not probe.nodes:
         raise ProbeError("all its hosts are in maintenance")
     *others, last = (probe.clients[key] for key in probe.nodes)
     for client in others:
-        try:
-            return probe.admin.read_provisioned(client, tenant, secrets)
-        except ProbeError:
-            continue
-    return probe.admin.read_provisioned(last, tenant, secrets)
+        with suppress(ProbeError):
+            return through(client)
+    return through(last)
 
 
 def with_access_changes(
@@ -47,7 +67,8 @@ def with_access_changes(
     if layout.awaits_takeover:
         return replace(plan, changes=(*plan.changes, Change(None, _AFTER_TAKEOVER, reversible=False))), None
     try:
-        live = _read(before, tenant, secrets) if layout.deployment_id else None
+        former = former_keys(plan.record, tenant, secrets)
+        live = _read(before, tenant, secrets, former) if layout.deployment_id else None
     except ProbeError as error:
         if plan.changes:
             at_stake = tenant.buckets or tenant.users or (decision.stored and decision.stored.users)
@@ -123,11 +144,11 @@ def late_access_faults(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> 
     return list(access.problems)
 
 
-def provision_access(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> None:
+def provision_access(probe: Probe, tenant: Tenant, secrets: TenantSecrets, standing: Record) -> None:
     client, seen = probe.clients[probe.nodes[0]], []
 
     def attempt() -> None:
-        seen.append(_read(probe, tenant, secrets))
+        seen.append(_read(probe, tenant, secrets, former_keys(standing, tenant, secrets)))
         steps = plan_provisioning(tenant, secrets, seen[-1])
         refuse_if(list(steps.problems))
         probe.admin.provision(client, steps, secrets)
@@ -137,5 +158,6 @@ def provision_access(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> No
     except ProbeError:
         if seen:
             with suppress(ProbeError):  # the first fault is the one to report
-                probe.admin.provision(client, undoing(seen[0], _read(probe, tenant, secrets)), secrets)
+                now, can = _read(probe, tenant, secrets), engine_named(tenant.engine).capabilities
+                probe.admin.provision(client, undoing(seen[0], now, secrets, can), secrets)
         raise

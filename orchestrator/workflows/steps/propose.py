@@ -7,7 +7,7 @@ from functools import partial
 from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import TenantPlan
+from orchestrator.model.plan import TenantPlan, Write
 from orchestrator.planning import goals
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import port_faults
@@ -53,20 +53,37 @@ def plan_goal(goal: Goal, observation: Observation, probe: Probe) -> TenantPlan:
     return plan
 
 
+def _check_places(goal: Goal, observation: Observation) -> None:
+    name, layout = goal.name, goal.record.layout
+    refuse_if(drive_faults(name, True, layout, layout, observation, bool(goal.refill), goal.absent))
+    refuse_if(port_faults(name, layout, observation))
+
+
+def _refuse_uploads(plan: TenantPlan, observation: Observation) -> None:
+    if plan.uploads:
+        problem = f"its binary is missing or was altered on {', '.join(plan.uploads)}"
+        raise Refusal(Problem(plan.name, problem, goals.how_to_mend(plan.name, observation)))
+
+
+def propose_unproved(goal: Goal, observation: Observation) -> Proposal:
+    """Only the writes, which need no secrets. For a stopped tenant, which has no clients to spare."""
+    _check_places(goal, observation)
+    plan = converge(goal, observation, ())
+    _refuse_uploads(plan, observation)
+    return Proposal(replace(plan, steps=tuple(step for step in plan.steps if isinstance(step, Write))))
+
+
 def propose_goal(fleet: Fleet, goal: Goal, observation: Observation) -> Proposal:
     name, layout = goal.name, goal.record.layout
     secrets = required_secrets(fleet, name, observation)
-    refuse_if(drive_faults(name, True, layout, layout, observation, bool(goal.refill), goal.absent))
-    refuse_if(port_faults(name, layout, observation))
+    _check_places(goal, observation)
     tenant = fleet.spec.tenants.get(name)
     if tenant and has_expired_certificate(fleet, name, observation):
         tls, renewal = choose_tls(fleet, tenant, layout, secrets, observation)
         goal = replace(goal, tls=tls, renewal=renewal)
     probe = aimed_at(fleet, probe_for(fleet, name, layout, secrets, observation), goal)
     plan = plan_goal(goal, observation, probe)
-    if plan.uploads:
-        problem = f"its binary is missing or was altered on {', '.join(plan.uploads)}"
-        raise Refusal(Problem(name, problem, goals.how_to_mend(name, observation)))
+    _refuse_uploads(plan, observation)
     refuse_if(roll_faults(plan, probe))
     fleet.outcome.tenant(name).update(urls(layout, fleet.inventory))
     return Proposal(plan, probe)
@@ -125,7 +142,7 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
     plan = plan_takeover(goal, instance, observation) if taking_over else plan_goal(goal, observation, before)
     refuse_if(roll_faults(plan, before))
 
-    provision = partial(provision_access, probe, tenant, secrets)
+    provision = partial(provision_access, probe, tenant, secrets, plan.record)
     plan, unread = with_access_changes(fleet, plan, decision, before)
     compare_late = partial(late_access_faults, probe, tenant, secrets)
     return Proposal(plan, probe, tls.certificate, provision, unread, compare_late, tuple(tenant.buckets))

@@ -1,26 +1,23 @@
-"""What `stop` and `destroy` must say beyond their plans."""
+"""What `stop` and `destroy` must check beyond their plans."""
 
-from dataclasses import replace
-
-from orchestrator.model.errors import Refusal
+from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Change, TenantPlan
 from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.secrets import required_secrets
 
 
-def final_without_secrets(fleet: Fleet, plan: TenantPlan, observation: Observation) -> TenantPlan:
-    """Taking a tenant down needs no secrets, so that it works in an emergency. Bringing it back does."""
+def keep_last_keys(fleet: Fleet, name: str, observation: Observation) -> None:
+    """Without the vault, the services' files are the only copy of the keys, and no deploy renews them."""
     try:
-        if plan.changes:
-            required_secrets(fleet, plan.name, observation)
+        if any(found.services for found in observation.installed(name).values()):
+            required_secrets(fleet, name, observation)
     except Refusal as refusal:
         fault = refusal.problems[0]
-        what = f"it cannot be started again without its secrets ({fault.where}: {fault.problem})"
-        return replace(plan, changes=(*plan.changes, Change(None, what, reversible=False)))
-    return plan
+        problem = f"it could not be deployed again without its secrets ({fault.where}: {fault.problem})"
+        fix = f"`s3fleet stop {name}` needs none, and neither does --purge-data"
+        raise Refusal(Problem(name, problem, fix)) from None
 
 
 def warn_of_survivors(fleet: Fleet, name: str, layout: Layout, observation: Observation) -> None:

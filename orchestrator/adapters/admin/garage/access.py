@@ -153,6 +153,7 @@ def _user(client: Client, label: str, keys: Keys) -> LiveUser:
         "other-secret" if info["secretAccessKey"] != keys.secret_key else "disabled" if disabled else "works",
         policy=None if granted else user_policy(user),
         attached=frozenset({name, *["createBucket"] * info["permissions"]["createBucket"]}),
+        grants=user,
     )
 
 

@@ -137,6 +137,10 @@ class GarageAdmin:
     def end_rebalance(self, client: Client) -> None:
         self._rebalancing = False
 
+    def access_keys(self, client: Client) -> set[str]:
+        with client.attempt("users"):
+            return {key["id"] for key in call(client, "ListKeys")}
+
     def warnings(self, client: Client) -> tuple[str, ...]:
         return ()
 

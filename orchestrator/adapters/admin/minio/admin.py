@@ -101,6 +101,10 @@ class MinioAdmin:
             undeclared = buckets.read_undeclared(client, tenant.buckets)
         return Provisioned(live, current, retired, undeclared, self.warnings(client))
 
+    def access_keys(self, client: Client) -> set[str]:
+        with client.attempt("users", ADMIN_TIMEOUT):
+            return users.access_keys(client)
+
     def warnings(self, client: Client) -> tuple[str, ...]:
         with client.attempt("policies", ADMIN_TIMEOUT):
             return users.policy_warnings(client)

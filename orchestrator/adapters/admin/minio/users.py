@@ -115,14 +115,19 @@ def _read_user(client: Client, keys: Keys, policy: Document | None) -> LiveUser:
     return LiveUser(login, policy, attached, tuple(sorted(info.get("memberOf") or ())))
 
 
-def _read_retired(client: Client, labels: dict[str, str], in_use: set[str]) -> tuple[RetiredPolicy, ...]:
+def access_keys(client: Client) -> set[str]:
     with _encrypted_call:
-        access_keys = set(json.loads(sdk(client).user_list())) - in_use
+        return set(json.loads(sdk(client).user_list()))
+
+
+def _read_retired(client: Client, labels: dict[str, str], in_use: set[str]) -> tuple[RetiredPolicy, ...]:
+    others = access_keys(client) - in_use
+    with _encrypted_call:
         entities = json.loads(sdk(client).get_policy_entities([], [], list(labels)))
     holders: dict[str, Any] = {each["policy"]: each for each in entities.get("policyMappings") or ()}
     retired = []
     for name, label in labels.items():
-        owner = next((key for key in access_keys if policy_name(label, key) == name), None)
+        owner = next((key for key in others if policy_name(label, key) == name), None)
         held = holders.get(name, {})
         borrowed = held.get("groups") or set(held.get("users") or ()) - in_use - {owner}
         retired.append(RetiredPolicy(name, label, owner, bool(borrowed)))
