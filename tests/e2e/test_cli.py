@@ -177,7 +177,7 @@ def test_a_binary_that_is_gone_is_refused(project):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/minio"
         project.tenants["globex"]["binary"] = {"url": url, "sha256": hashlib.sha256(b"gone").hexdigest()}
-        assert "410" in refusal(project, "deploy", "--yes")
+        assert "410" in refusal(project, "deploy", "--yes", "-t", "globex")
         server.shutdown()
 
 
@@ -186,7 +186,7 @@ def test_a_binary_with_another_digest_or_cpu_is_refused(project):
     (project.folder / "foreign").write_bytes(header.ljust(64, b"\0"))
     project.tenants["acme"]["binary"] = {"path": "foreign"}
     project.tenants["globex"]["binary"] = {"path": str(minio()), "sha256": "a" * 64}
-    said = refusal(project, "deploy", "--yes")
+    said = refusal(project, "deploy", "--yes", "-t", "acme", "-t", "globex")
     assert "built for riscv64" in said and f"{'a' * 64} is expected" in said
 
 
@@ -211,9 +211,9 @@ def test_a_supplied_certificate_needs_its_names_and_its_ca(project):
     make("ca")
     signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE", "-addext"]
     project.tenants["acme"]["tls"] = {**make("a", *signed, "subjectAltName=DNS:s3.test"), "ca": "ca.crt"}
-    assert "127.0.0.1" in refusal(project, "deploy", "--yes")
+    assert "127.0.0.1" in refusal(project, "deploy", "--yes", "-t", "acme")
     project.tenants["acme"]["tls"] = make("b", *signed, "subjectAltName=IP:127.0.0.1")
-    assert "CN=ca" in refusal(project, "deploy", "--yes")
+    assert "CN=ca" in refusal(project, "deploy", "--yes", "-t", "acme")
     project.tenants["acme"]["tls"]["ca"] = "ca.crt"
     project.save()
     project.run("plan")

@@ -101,7 +101,10 @@ def test_a_missing_file_under_defaults_stops_only_those_who_inherit_it(project, 
         project.save()
 
 
-@pytest.mark.parametrize("fault", ["port", "drive", "binary"])
+@pytest.mark.parametrize(
+    "fault",
+    ["port", *(pytest.param(each, marks=pytest.mark.full) for each in ("drive", "binary", "download"))],
+)
 def test_a_refused_tenant_is_skipped_and_not_locked(project, fault):
     (project.root / "taken/late").mkdir(parents=True, exist_ok=True)
     (project.root / "taken/late/file").touch()
@@ -109,6 +112,7 @@ def test_a_refused_tenant_is_skipped_and_not_locked(project, fault):
         "port": ({"port": 26019}, "in use by something else"),
         "drive": ({"drives": "/taken"}, "files that s3fleet did not put there"),
         "binary": ({"binary": {"path": "./nowhere"}}, "nowhere"),
+        "download": ({"binary": {"url": "http://127.0.0.1:26018/minio", "sha256": "a" * 64}}, "26018"),
     }[fault]
     project.tenants["sound"].setdefault("buckets", {})[fault] = {}
     try:

@@ -42,14 +42,20 @@ def test_a_faulty_inventory_is_refused(lab_project, inventory, named):
     assert untouched(lab_project)
 
 
-def test_a_changed_host_key_stops_the_whole_run(lab, lab_project):
+def test_a_changed_host_key_stops_the_tenants_of_that_host(lab, lab_project):
     reach = use_inventory(lab_project, {host: f"ansible_host={lab.address(host)}" for host in ("pt1", "pt2")})
     keys = reach.known_hosts.read_text()
     reach.known_hosts.write_text(keys.replace(reach.host_key(1), reach.host_key(2)))
     lab_project.tenants.update(acme=standalone("pt1"), globex=standalone("pt2"))
-    (error,) = lab_project.deploy(code=2).json["errors"]
+    (error,) = lab_project.deploy("-t", "globex", code=2).json["errors"]
     assert "pt2" in error["where"] and "key" in error["problem"]
     assert untouched(lab_project)
+
+    deployed = lab_project.deploy(code=1).json
+    assert deployed["errors"] == [error] and deployed["tenants"]["acme"]["result"] == "done"
+    assert not lab_project.holds("pt2", f"ls -d /etc/s3fleet/{lab_project.name}/*")
+    assert lab_project.run("status", "--json", code=1).json["tenants"]["acme"]["state"] == "healthy"
+    lab_project.deploy(code=2)
 
 
 def test_preflight_finds_a_firewall_between_peers(lab, lab_project):

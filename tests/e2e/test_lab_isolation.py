@@ -63,12 +63,3 @@ def test_no_command_mistakes_a_swapped_machine_and_a_dead_one_can_be_retired(lab
     assert "--gone pt1" in project.run(*purge, code=2).err
     project.run(*purge, "--gone", "pt1")
     assert "left" not in lock.read_text() and project.pids("left", ["pt1", "pt4"]) == pids
-
-
-def test_a_host_without_sudo_stops_only_its_own_tenant(lab_project):
-    project = lab_project
-    project.use_spares({"pt1": "ansible_become_exe=/bin/false"})
-    project.tenants.update(barred=standalone("pt1"), free=standalone("pt2"))
-    results = {name: entry["result"] for name, entry in project.deploy(code=1).json["tenants"].items()}
-    assert results == {"barred": "skipped", "free": "done"}
-    project.deploy(code=2)
