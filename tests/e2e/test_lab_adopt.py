@@ -214,7 +214,7 @@ def test_standalone_servers_of_several_kinds(lab, lab_project, tmp_path):
         assert "set MINIO_BROWSER otherwise" in adopted and "At the takeover" not in adopted
         assert "MINIO_KMS_SECRET_KEY" in adopted and KMS_KEY[5:] not in committed(project) + adopted
 
-        assert "set MINIO_BROWSER otherwise" in take_over(project, code=2).out
+        assert "set MINIO_BROWSER otherwise" in take_over(project, "-t", "own", code=2).out
         lab.ssh("pt5", "sed -i s/MINIO_BROWSER=no/MINIO_BROWSER=off/ /etc/systemd/system/byhand-tls.service")
         lab.ssh("pt5", "systemctl daemon-reload")
         lock = project.folder / "fleet.lock"

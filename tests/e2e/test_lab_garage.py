@@ -32,7 +32,7 @@ def test_three_nodes_pass_smoke_roll_without_a_failure_and_outlast_a_frozen_node
     project.save()
     assert "3 copies on 3 hosts; writes survive 1 failed host" in project.run("plan").out
     with lab.firewall("pt2", "tcp dport 9500-9599 ip saddr != 127.0.0.1 tcp dport != 9500 reject"):
-        assert "port 9501 cannot be reached" in project.deploy(code=2).err
+        assert "port 9501 cannot be reached" in project.deploy("-t", "acme", code=2).err
     project.deploy()
     project.run("smoke")
     assert project.deploy().changes("acme") == []
