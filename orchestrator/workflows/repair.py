@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.planning.layout.lay_out import held_layout
@@ -40,26 +40,31 @@ def replace_hosts(fleet: Fleet, swaps: Mapping[str, str]) -> None:
     names = fleet.select()
     observation = survey_for_change(fleet, names)
     swapped: dict[str, Layout] = {}
-    problems: list[Problem] = []
+    faults = Faults()
     affected: dict[str, list[str]] = {old: [] for old in swaps}
     for name in names:
         held = held_layout(name, fleet.lock, observation)
         for old, new in swaps.items():
             if held and is_replacing(name, held, old, new, observation):
                 affected[old].append(name)
-                with collecting(problems):
+                with faults.of(name):
                     swapped[name] = with_host_replaced(name, swapped.get(name, held), old, new)
                     _check_tenant(fleet, name, observation, old, new)
     fix = "check its name against `s3fleet status`; a gateway moves with a plain deploy"
-    problems += [
-        Problem(old, "no tenant of the spec has a server there", fix) for old in swaps if not affected[old]
-    ]
-    refuse_if(problems)
-    fleet.options = replace(fleet.options, tenants=tuple(swapped))
-    deploy_decided(fleet, replace(decide(fleet, list(swapped), observation, reshaped=swapped), refill=True))
+    refuse_if(
+        [Problem(old, "no tenant of the spec has a server there", fix) for old in swaps if not affected[old]]
+    )
+    swapped = {name: layout for name, layout in swapped.items() if name not in faults}
+    faults.refuse_if_all(swapped)
+    fleet.options = replace(fleet.options, tenants=(*swapped, *faults))
+    decisions = decide(fleet, list(swapped), observation, reshaped=swapped)
+    decisions.set_aside(fleet, faults)
+    deploy_decided(fleet, replace(decisions, refill=True))
     # Of one that answered, the plan has said the same.
-    for old in () if fleet.outcome.errors else observation.missing(swaps):
-        for name in affected[old]:
+    for old in observation.missing(swaps):
+        for name in (
+            n for n in affected[old] if fleet.outcome.tenant(n).get("result") in ("done", "unchanged")
+        ):
             fleet.reporter.warn(
                 f"{old} may still hold {name}'s keys: run `s3fleet rotate {name} --root --access-key --ca`."
             )
@@ -74,6 +79,4 @@ def _check_tenant(fleet: Fleet, name: str, observation: Observation, old: str, n
         raise Refusal(Problem(tenant.where("hosts"), problem, fix))
     if state in ("stopped", "destroyed") and name not in fleet.options.tenants:
         problem = f"it is {state}, and only running peers can refill a host"
-        raise Refusal(
-            Problem(name, problem, f"add `-t {name}` to have it started, or pick the others with -t")
-        )
+        raise Refusal(Problem(name, problem, f"add `-t {name}` to have it started"))

@@ -9,9 +9,10 @@ from botocore.exceptions import ClientError
 from tests import binaries
 from tests.driver import s3_client
 from tests.lab import last_writes
+from tests.lab.corpus import BUCKETS, Corpus
 from tests.lab.last_writes import await_tenants
 from tests.lab.load import BUCKET
-from tests.lab.project import NODES, LabProject, distributed, standalone
+from tests.lab.project import NODES, LabProject, distributed, eventually, standalone
 
 pytestmark = pytest.mark.lab
 # The root of a host is an overlay on ext4, and its drives are XFS. No two tenants share a filesystem,
@@ -114,7 +115,7 @@ def test_changes_of_users_survive(fleet):
 
 @contextlib.contextmanager
 def guest(project, tenant):
-    project.tenants["guest"] = {**tenant, "buckets": {BUCKET: {}}}
+    project.tenants["guest"] = {"buckets": {BUCKET: {}}, **tenant}
     try:
         deployed = project.deploy("-t", "guest")
         project.keys["guest"] = project.credentials("guest")
@@ -150,3 +151,27 @@ def test_a_relaxed_tenant_loses_its_last_writes_until_one_deploy_makes_it_strict
         del fleet.tenants["guest"]["durability"]
         fleet.deploy("-t", "guest", "--allow-downtime")
         assert faults() == {}
+
+
+@pytest.mark.full
+@pytest.mark.timeout(900)  # the servers wait three minutes before they go on
+def test_objects_that_a_drain_is_moving_survive(fleet):
+    pools = {"old": {"hosts": NODES[:2], "drives": "/disk3/data"}}
+    with guest(fleet, {"topology": "distributed", "pools": pools, "buckets": BUCKETS}):
+        corpus = Corpus(fleet.keys["guest"]).add("first", 400)
+        pools["new"] = {"hosts": NODES[2:], "drives": "/disk4/data"}
+        fleet.deploy("-t", "guest", "--allow-downtime")
+        drain = ("drain", "guest", "old", "--yes")
+        with fleet.midway(*drain, after="draining") as draining:
+            eventually(lambda: len(fleet.objects_on("pt3", "/disk4/data/guest")) > 20)
+            fleet.lab.kill(*fleet.lab.hosts)
+            draining.kill()
+        fleet.lab.boot(*fleet.lab.hosts)
+        assert fleet.objects_on("pt1", "/disk3/data/guest"), "the drain had ended before the cut"
+        await_tenants(fleet)
+        [error] = fleet.run(*drain, "--json", code=1).json["errors"]
+        assert "no command was watching" in error["problem"]
+        fleet.run(*drain, "--accept-unproved")
+        del pools["old"]
+        fleet.deploy("-t", "guest", "--allow-downtime")
+        corpus.check(fleet.credentials("guest")["endpoint"])

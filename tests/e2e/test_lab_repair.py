@@ -98,3 +98,20 @@ def test_a_damaged_manifest_is_mended_as_its_error_says(lab, lab_project):
         corpus.check()
     project.run("status")
     project.run("plan", "--check")
+
+
+def test_a_tenant_that_cannot_move_holds_up_no_other(lab, lab_project):
+    project, three = lab_project, NODES[:3]
+    project.tenants.update(acme=distributed(three), idle=distributed(three, "/disk2/data"))
+    project.deploy()
+    project.run("stop", "idle", "--yes")
+    for tenant in project.tenants.values():
+        tenant["hosts"] = ["pt1", "pt2", "pt4"]
+    project.save()
+    done = project.run("replace-host", "pt3", "pt4", *OUTAGE, "--json", code=1).json
+    assert {name: found["result"] for name, found in done["tenants"].items()} == {
+        "acme": "done",
+        "idle": "skipped",
+    }
+    assert [error["where"] for error in done["errors"]] == ["idle"]
+    assert list(project.pids("acme")) == ["pt1", "pt2", "pt4"] and project.pids("idle") == {}

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from typing import Any, Literal
 
 from orchestrator.adapters.admin.minio.api import call, sdk, sealed
@@ -154,6 +155,9 @@ def apply(client: Client, step: UserStep, secrets: TenantSecrets) -> None:
             for group in groups:
                 sdk(client).group_remove(group, [access_key])  # type: ignore[arg-type]  # it takes a list
         case RemoveUser(_, access_key):
+            # MINIO_FS_OSYNC syncs this write and not the delete, so a power cut revives only a disabled user.
+            with suppress(ProbeError):
+                call(client, "PUT", "set-user-status", {"accessKey": access_key, "status": "disabled"})
             try:
                 sdk(client).user_remove(access_key)
             except ProbeError as error:
