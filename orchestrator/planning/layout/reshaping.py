@@ -36,8 +36,8 @@ def with_host_replaced(name: str, held: Layout, old: str, new: str) -> Layout:
     if held.topology == "standalone":
         problem = f"{old} holds the only copy of its data, so on {new} it would start empty"
         fix = (
-            f"pick the other tenants with -t. For {name}, bring {old} back, or give that name to a machine "
-            f"with its drives; if they are lost, do so and run `s3fleet destroy {name} --purge-data`"
+            f"bring {old} back, or give that name to a machine with its drives; "
+            f"if they are lost, do so and run `s3fleet destroy {name} --purge-data`"
         )
         raise Refusal(Problem(name, problem, fix))
     if new in held.nodes:
