@@ -41,7 +41,10 @@ def load_inventory(
     if spec.inventory is None:
         fix = "set `inventory` to an Ansible inventory or to `local`"
         refuse_if(
-            [Problem(where, "there is no inventory to find hosts in", fix) for where in patterns.values()]
+            [
+                Problem(where, "there is no inventory to find hosts in", fix, "inventory")
+                for where in patterns.values()
+            ]
         )
         return LoadedInventory(Inventory({}, {}))
     if spec.inventory == "local":
@@ -79,7 +82,10 @@ def _local_inventory(patterns: Mapping[HostPattern, str]) -> Inventory:
     refuse_if(
         [
             Problem(
-                where, f"`inventory: local` has no host {','.join(pattern)!r}", "use localhost, its only host"
+                where,
+                f"`inventory: local` has no host {','.join(pattern)!r}",
+                "use localhost, its only host",
+                "inventory",
             )
             for pattern, where in patterns.items()
             if not is_localhost(pattern)
@@ -97,7 +103,9 @@ def _ask_ansible(
     if not os.access(source, os.R_OK):
         problem = "cannot be read" if os.path.exists(source) else "does not exist"
         raise Refusal(
-            Problem(str(source), f"the inventory {problem}", "check `inventory` in the spec, or -i")
+            Problem(
+                str(source), f"the inventory {problem}", "check `inventory` in the spec, or -i", "inventory"
+            )
         )
     cache = InventoryCache(source, folder, environment())
     if remembered := cache.find(patterns, names):
@@ -129,21 +137,28 @@ def _ask_ansible(
         file = error.get("file", str(source))
         if _is_utf_16(folder / file):
             raise Refusal(
-                Problem(file, "it is saved as UTF-16, which Ansible cannot read", "save it as UTF-8")
+                Problem(
+                    file, "it is saved as UTF-16, which Ansible cannot read", "save it as UTF-8", "inventory"
+                )
             )
         where = file + (f":{error['line']}" if error.get("line") else "")
         problem = f"Ansible cannot read the inventory: {error['message']}"
         raise Refusal(
             Problem(
-                where, problem, vault_fix_or(problem, "correct it; `ansible-inventory --list` shows more")
+                where,
+                problem,
+                vault_fix_or(problem, "correct it; `ansible-inventory --list` shows more"),
+                "inventory",
             )
         )
     if count := answer.get("too_many"):
         problem = f"the tenants match {count:,} hosts, and the limit is {MOST_HOSTS:,}"
-        raise Refusal(Problem(str(source), problem, "narrow their patterns, or split the fleet"))
+        raise Refusal(Problem(str(source), problem, "narrow their patterns, or split the fleet", "inventory"))
     if pattern := answer.get("too_long"):
         problem = f"with {pattern[:80]!r}, its ranges come to more than {MOST_IN_RANGES:,} hosts"
-        raise Refusal(Problem(str(source), problem, "correct that range, or use a smaller inventory"))
+        raise Refusal(
+            Problem(str(source), problem, "correct that range, or use a smaller inventory", "inventory")
+        )
     cache.keep(patterns, answer)
     return answer
 
@@ -163,9 +178,11 @@ def _pattern_problems(
     for term in found["unknown"]:
         close = difflib.get_close_matches(term, known, n=1)
         fix = f"did you mean {close[0]!r}?" if close else "add it to the inventory, or name one that is there"
-        problems.append(Problem(where, f"{source.name} has no group or host {term!r}", fix))
+        problems.append(Problem(where, f"{source.name} has no group or host {term!r}", fix, "inventory"))
     if not problems and not found["hosts"]:
         reason = f": {found['error']}" if "error" in found else ""
         problem = f"{','.join(pattern)!r} matches no host in {source.name}{reason}"
-        problems.append(Problem(where, problem, "change the pattern, or add hosts to the inventory"))
+        problems.append(
+            Problem(where, problem, "change the pattern, or add hosts to the inventory", "inventory")
+        )
     return problems

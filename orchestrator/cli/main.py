@@ -35,7 +35,7 @@ def _usage_problem(error: typer.TyperException) -> Problem:
         fix = "`s3fleet plan` shows what a deploy would do; other commands show their plan, and ask"
     elif (extra := re.search(r"extra argument\S* \(([a-z0-9*-]+)\)$", text)) and _picks_tenants(context):
         fix = f"choose tenants with -t, as in `{command} -t {shlex.quote(extra[1])}`"
-    return Problem(command, printable(text), fix)
+    return Problem(command, printable(text), fix, "usage")
 
 
 def _run() -> int:

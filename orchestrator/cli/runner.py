@@ -27,13 +27,15 @@ def attempt(work: Callable[[], object], outcome: Outcome, screen: Screen) -> Non
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         fix = "nothing was changed" if screen.asking else "run the command again to finish"
-        outcome.fail(Problem(command, "interrupted", fix), exit_code=INTERRUPTED)
+        outcome.fail(Problem(command, "interrupted", fix, "interrupted"), exit_code=INTERRUPTED)
     except BrokenPipeError:
         raise
     except OSError as error:
         problem = error.strerror or str(error)
         outcome.fail(
-            Problem(str(error.filename or command), problem, "repair that, then run the command again")
+            Problem(
+                str(error.filename or command), problem, "repair that, then run the command again", "file"
+            )
         )
     except Exception as error:
         import traceback
@@ -42,7 +44,9 @@ def attempt(work: Callable[[], object], outcome: Outcome, screen: Screen) -> Non
         screen.detail("".join(frames.format()))
         # Without the message, which could hold a secret.
         problem = f"unexpected {type(error).__name__} at {frames[-1].filename}:{frames[-1].lineno}"
-        outcome.fail(Problem(command, problem, "this is a bug in s3fleet; report it with the output of -v"))
+        outcome.fail(
+            Problem(command, problem, "this is a bug in s3fleet; report it with the output of -v", "bug")
+        )
 
 
 def run(call: Call, work: Callable[[Reporter, Outcome], object], view: View) -> int:

@@ -3,6 +3,16 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Literal
+
+# Programs branch on these, so none is ever renamed. docs/commands.md says what each means.
+Code = Literal[
+    "adoption", "binary", "bug", "busy", "certificate", "cluster", "conflict", "consent", "declined",
+    "downtime", "drive", "file", "frozen", "full", "host-failed", "host-key", "interrupted", "inventory",
+    "lock-file", "migration", "not-deployed", "not-found", "passphrase", "privilege", "revert",
+    "rolled-back", "secrets", "spec", "stale", "unfit-host", "unhealthy", "unproved", "unreachable",
+    "unsafe", "unsupported", "upgrade", "usage", "wrong-machine", "wrong-state",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -10,6 +20,7 @@ class Problem:
     where: str
     problem: str
     fix: str
+    code: Code
 
     def __str__(self) -> str:
         return f"{self.where}: {self.problem} ({self.fix})"

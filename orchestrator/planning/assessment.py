@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import Problem
+from orchestrator.model.errors import Code, Problem
 from orchestrator.model.events import Json
 from orchestrator.model.health import DriveReport, Reading
 from orchestrator.model.layout import Layout
@@ -49,9 +49,11 @@ def assess(
     faults: list[Problem] = []
     warnings: list[str] = []
 
-    def fault(host: str, problem: str, fix: str = f"see `s3fleet logs {name}` and `s3fleet plan`") -> None:
+    look = f"see `s3fleet logs {name}` and `s3fleet plan`"
+
+    def fault(host: str, problem: str, fix: str = look, code: Code = "unhealthy") -> None:
         if not resting:
-            faults.append(Problem(f"{name} on {host}", problem, fix))
+            faults.append(Problem(f"{name} on {host}", problem, fix, code))
 
     def listener(host: str, role: str) -> Json:
         reading, installed = readings.get((host, role), Reading()), observation.installed(name).get(host)
@@ -100,10 +102,10 @@ def assess(
         for path, drive in node["drives"].items():
             ailing = drive["state"] in ("offline", "healing") and node["state"] != "down"
             if ailing or drive["state"] in ("unmounted", "read-only"):
-                fault(host, f"drive {path} is {drive['state']}")
+                fault(host, f"drive {path} is {drive['state']}", code="drive")
             elif drive["state"] == "full":
                 room = _room(host, path, drive, observation, largest or {})
-                fault(host, f"drive {path} is full: {room}", "delete objects there, or add space")
+                fault(host, f"drive {path} is full: {room}", "delete objects there, or add space", "full")
             elif _is_low(drive) and not resting:
                 room = _room(host, path, drive, observation, largest or {})
                 warnings.append(f"{name}'s drive {path} on {host} is nearly full: {room}.")

@@ -34,7 +34,7 @@ def address_faults(tenant: Tenant, addresses: Mapping[str, str]) -> list[Problem
             fix = f"choose a domain with no host under it, such as s3.{domain}"
             if not tenant.kubernetes:
                 fix += f", or set s3fleet_address for {', '.join(beneath)} to an address outside it"
-            problems.append(Problem(where, _read_as_bucket(addresses[beneath[0]], domain), fix))
+            problems.append(Problem(where, _read_as_bucket(addresses[beneath[0]], domain), fix, "spec"))
     return problems
 
 
@@ -56,18 +56,18 @@ def _read_as_bucket(name: str, domain: str) -> str:
 def _conflicts(tenant: Tenant) -> Iterator[Problem]:
     if tenant.path_style_only and tenant.domains:
         problem = f"it is `none`, but {DOMAINS_VARIABLE} under `env` gives the tenant a domain"
-        yield Problem(tenant.where("domain"), problem, "remove one of the two")
+        yield Problem(tenant.where("domain"), problem, "remove one of the two", "spec")
     if not (domain := tenant.domain):
         return
     for other in tenant.domains:
         if is_under(other, domain) or is_under(domain, other):
             problem = f"{domain} overlaps {other}, which {DOMAINS_VARIABLE} lists"
-            yield Problem(tenant.where("domain"), problem, "keep one of the two")
+            yield Problem(tenant.where("domain"), problem, "keep one of the two", "spec")
     buckets = {f"{bucket}.{domain}" for bucket in tenant.buckets}
     for name in tenant.tls_names:
         if is_under(name, domain) and not name.startswith("*.") and name not in buckets:
             fix = f"remove that name and let clients use {domain}, or declare that bucket"
-            yield Problem(tenant.where("tls", "names"), _read_as_bucket(name, domain), fix)
+            yield Problem(tenant.where("tls", "names"), _read_as_bucket(name, domain), fix, "spec")
 
 
 def _ambiguous(tenant: Tenant, addresses: Collection[str], certified: Collection[str]) -> list[str]:
@@ -93,4 +93,4 @@ def _ambiguity(tenant: Tenant, ambiguous: list[str]) -> Problem:
     else:
         fix = f"{'use a certificate without' if tenant.tls else 'remove'} *.{domain}"
         fix += f"; MinIO can also serve it, if {DOMAINS_VARIABLE} under `env` lists {domain}"
-    return Problem(tenant.where("tls"), problem, fix)
+    return Problem(tenant.where("tls"), problem, fix, "spec")

@@ -16,16 +16,20 @@ def require_state(name: str, observation: Observation, *allowed: str, resting_to
     if state not in allowed:
         remedy = {"stopped": f"start {name}", "purging": f"destroy {name} --purge-data"}
         fix = f"run `s3fleet {remedy.get(state or '', f'deploy -t {name}')}`"
-        raise Refusal(Problem(name, f"it is {state or 'not deployed'}", fix))
+        raise Refusal(Problem(name, f"it is {state or 'not deployed'}", fix, "wrong-state"))
     if not resting_too and (resting := sorted(observation.resting(name))):
         fix = f"first run `s3fleet maintenance {resting[0]} --end`"
-        raise Refusal(Problem(name, f"{resting[0]} is in maintenance", fix))
+        raise Refusal(Problem(name, f"{resting[0]} is in maintenance", fix, "wrong-state"))
 
 
 def require_settled(name: str, observation: Observation) -> None:
     """Until a change is finished, the servers may not have the pools that the manifests name."""
     if observation.pending(name):
-        raise Refusal(Problem(name, "a change to it was cut short", f"run `s3fleet deploy -t {name}` first"))
+        raise Refusal(
+            Problem(
+                name, "a change to it was cut short", f"run `s3fleet deploy -t {name}` first", "wrong-state"
+            )
+        )
 
 
 def plan_stop(name: str, observation: Observation) -> TenantPlan:
@@ -97,7 +101,12 @@ def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> Tena
         found = observation.installed(name).get(host)
         if found and found.server and host not in layout.nodes:
             problems.append(
-                Problem(f"{name} on {host}", "its old server is still there", "run `s3fleet deploy` first")
+                Problem(
+                    f"{name} on {host}",
+                    "its old server is still there",
+                    "run `s3fleet deploy` first",
+                    "wrong-state",
+                )
             )
         if found or marked:
             purges[host] = Order(
@@ -117,6 +126,8 @@ def retired_pool(name: str, pool_name: str, layout: Layout) -> Pool:
             return pool
     if any(pool.name == pool_name for pool in layout.pools):
         fix = f"run `s3fleet drain {name} {pool_name}`, remove the pool from the spec, and deploy first"
-        raise Refusal(Problem(name, f"pool {pool_name} is still part of it", fix))
+        raise Refusal(Problem(name, f"pool {pool_name} is still part of it", fix, "wrong-state"))
     retired = ", ".join(pool.name for pool in layout.retired_pools)
-    raise Refusal(Problem(name, f"it has no retired pool {pool_name}", f"it has {retired or 'none'}"))
+    raise Refusal(
+        Problem(name, f"it has no retired pool {pool_name}", f"it has {retired or 'none'}", "not-found")
+    )

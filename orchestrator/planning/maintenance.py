@@ -99,4 +99,4 @@ def refuse_restarts(goal: Goal, plan: TenantPlan) -> None:
             problem, fix = f"{host} is unreachable", "bring it back first"
         else:
             problem, fix = f"{host} is in maintenance", f"first run `s3fleet maintenance {host} --end`"
-        raise Refusal(Problem(goal.name, f"this change needs restarts, and {problem}", fix))
+        raise Refusal(Problem(goal.name, f"this change needs restarts, and {problem}", fix, "wrong-state"))

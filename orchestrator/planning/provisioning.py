@@ -209,11 +209,11 @@ def _lock_problems(tenant: Tenant, live: Provisioned) -> Iterator[Problem]:
         where = tenant.where("buckets", name, "object_lock")
         if found.object_lock:
             problem = f"bucket {name} has object lock, which cannot be turned off"
-            yield Problem(where, problem, "set `object_lock: true`, or declare a new bucket")
+            yield Problem(where, problem, "set `object_lock: true`, or declare a new bucket", "unsafe")
         else:
             problem = f"bucket {name} exists without object lock, which can only be set on a new bucket"
             yield Problem(
-                where, problem, "declare a new bucket with `object_lock: true` and copy the objects"
+                where, problem, "declare a new bucket with `object_lock: true` and copy the objects", "unsafe"
             )
 
 

@@ -70,7 +70,9 @@ def early_edits(instance: Instance, held: Layout) -> list[Problem]:
     }
     fix = f"restore it and deploy, which takes over from {held.origin.unit}; then make that change"
     problem = "this cannot change until the adopted server has been taken over"
-    return [Problem(tenant.where(key), problem, fix) for key, changed in edited.items() if changed]
+    return [
+        Problem(tenant.where(key), problem, fix, "adoption") for key, changed in edited.items() if changed
+    ]
 
 
 def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> TenantPlan:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from orchestrator.model.errors import Problem
+from orchestrator.model.errors import Code, Problem
 
 _MOST_NAMED = 8
 
@@ -14,8 +14,11 @@ def listed(names: Sequence[str]) -> str:
 
 def merged(problems: Iterable[Problem]) -> list[Problem]:
     """One problem for all the hosts that share it. Each place is a host, or "WHAT on HOST"."""
-    shared: dict[tuple[str, str, str], list[str]] = {}
+    shared: dict[tuple[str, str, str, Code], list[str]] = {}
     for found in dict.fromkeys(problems):
         what, on, host = found.where.rpartition(" on ")
-        shared.setdefault((what + on, found.problem, found.fix), []).append(host)
-    return [Problem(what + listed(hosts), problem, fix) for (what, problem, fix), hosts in shared.items()]
+        shared.setdefault((what + on, found.problem, found.fix, found.code), []).append(host)
+    return [
+        Problem(what + listed(hosts), problem, fix, code)
+        for (what, problem, fix, code), hosts in shared.items()
+    ]

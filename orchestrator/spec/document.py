@@ -68,7 +68,7 @@ class Place:
         return [self.at(i) for i in range(len(self.value))] if isinstance(self.value, Items) else [self]
 
     def complain(self, problem: str, fix: str) -> None:
-        self.report.add(Problem(self.where, problem, fix))
+        self.report.add(Problem(self.where, problem, fix, "spec"))
 
 
 def size_of(value: Any) -> int:
@@ -171,7 +171,9 @@ class _Builder:
                 merged += sources
             elif key in block:
                 problem = f"duplicate key, first given on line {block.lines[key]}"
-                self._report.add(Problem(self._report.where(line, (*keys, key)), problem, "keep one of them"))
+                self._report.add(
+                    Problem(self._report.where(line, (*keys, key)), problem, "keep one of them", "spec")
+                )
             else:
                 block[str(key)], block.lines[key] = value, line
         return _merge(block, merged) if merged else block
@@ -183,7 +185,7 @@ class _Builder:
             self._stop(keys, problem, "use fewer aliases, or split the fleet into several specs")
 
     def _stop(self, keys: tuple[str, ...], problem: str, fix: str) -> NoReturn:
-        raise Refusal(Problem(self._report.where(self._line, keys), problem, fix))
+        raise Refusal(Problem(self._report.where(self._line, keys), problem, fix, "spec"))
 
 
 def _merge(own: Block, sources: list[Block]) -> Block:

@@ -98,7 +98,9 @@ def with_tenant(where: str, saved: bytes, name: str, block: Mapping[str, Any]) -
     except (YAMLError, StopIteration):
         pass
     fix = "write `tenants:` as a mapping of its own, without an alias, then run the command again"
-    raise Refusal(Problem(where, "a tenant cannot be added to it without changing something else", fix))
+    raise Refusal(
+        Problem(where, "a tenant cannot be added to it without changing something else", fix, "spec")
+    )
 
 
 def load_edited(spec: Spec, where: str, edited: bytes) -> Spec:
@@ -114,6 +116,7 @@ def load_edited(spec: Spec, where: str, edited: bytes) -> Spec:
                     where,
                     f"the spec cannot say how it runs: {p.where.rpartition(': ')[2]}: {p.problem}",
                     p.fix,
+                    "spec",
                 )
                 for p in refusal.problems
             )

@@ -89,7 +89,7 @@ def _refuse_wrong_path(path: Path) -> None:
     else:
         return
     meant = next(filter(os.path.isfile, nearby), None)
-    raise Refusal(Problem(str(path), problem, f"did you mean -f {meant}?" if meant else fix))
+    raise Refusal(Problem(str(path), problem, f"did you mean -f {meant}?" if meant else fix, "file"))
 
 
 def _read_document(path: Path, report: Report) -> Place:
@@ -97,11 +97,11 @@ def _read_document(path: Path, report: Report) -> Place:
     try:
         root = parse(read_text(path, "the spec"), report)
     except Invalid as error:
-        raise Refusal(Problem(report.file, error.problem, error.fix)) from None
+        raise Refusal(Problem(report.file, error.problem, error.fix, "file")) from None
     if not isinstance(root.value, Block):
         problem = "the spec is empty" if isinstance(root.value, Null) else "the spec is not a YAML mapping"
         fix = "give it `version`, `name`, `inventory` and `tenants`; `s3fleet init` writes an example"
-        raise Refusal(Problem(root.where, problem, fix))
+        raise Refusal(Problem(root.where, problem, fix, "spec"))
     return root
 
 

@@ -73,7 +73,7 @@ class Report:
         self._problems.setdefault((problem.where, problem.problem), problem)
         if len(self._problems) == MAX_PROBLEMS:
             last = Problem(
-                self.file, f"stopped after {MAX_PROBLEMS} mistakes", "correct these, then try again"
+                self.file, f"stopped after {MAX_PROBLEMS} mistakes", "correct these, then try again", "spec"
             )
             raise Refusal(*self._in_order(), last)
 

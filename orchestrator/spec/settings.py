@@ -83,7 +83,7 @@ def _unusable(error: ValidationError, place: Place) -> Setting:
     for loc, kind, why in found:
         if kind != "missing" or loc not in meant:
             steps = [step for step in (*loc, why.key) if step is not None and step != "[key]"]
-            problems.append(Problem(place.at(*steps).where, why.problem, why.fix))
+            problems.append(Problem(place.at(*steps).where, why.problem, why.fix, "spec"))
     if place.keys[0] in ("tenants", "defaults") and all(isinstance(why, BadFile) for *_, why in found):
         place.report.bad_files += problems
         return Setting(place, bad_files=tuple(problems))

@@ -38,6 +38,7 @@ def writing(path: Path) -> Iterator[None]:
                 str(path),
                 f"cannot be written: {error.strerror or error}",
                 "check the folder's permissions and free space",
+                "file",
             )
         ) from error
 
@@ -79,4 +80,6 @@ def require_folder(path: Path) -> None:
     """Refuses a path that is not a folder and could not be made one."""
     for place in (path, *path.parents):
         if os.path.lexists(place) and not os.path.isdir(place):
-            raise Refusal(Problem(str(place), "it is not a folder", "move it away, or choose another folder"))
+            raise Refusal(
+                Problem(str(place), "it is not a folder", "move it away, or choose another folder", "usage")
+            )

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.engines import ENGINES
 from orchestrator.model.deployed import Deployed
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Code, Problem, Refusal
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.spec import Spec
 from orchestrator.spec.files import CONTROL
@@ -43,8 +43,8 @@ class _Entry:
 def read_lock(spec: Spec) -> Lock:
     path = lock_path(spec)
 
-    def refuse(problem: str, fix: str = _REBUILD) -> Refusal:
-        return Refusal(Problem(path.name, problem, fix))
+    def refuse(problem: str, fix: str = _REBUILD, code: Code = "lock-file") -> Refusal:
+        return Refusal(Problem(path.name, problem, fix, code))
 
     try:
         document = json.loads(path.read_bytes())
@@ -58,7 +58,7 @@ def read_lock(spec: Spec) -> Lock:
     if type(version) is not int or version < 1:
         raise refuse("it is not an s3fleet lock file")
     if version > VERSION:
-        raise refuse(f"it has format version {version}, from a newer s3fleet", "upgrade s3fleet")
+        raise refuse(f"it has format version {version}, from a newer s3fleet", "upgrade s3fleet", "upgrade")
     if document.get("fleet") != spec.name:
         problem = f"it belongs to fleet {document.get('fleet')}, and the spec says {spec.name}"
         raise refuse(

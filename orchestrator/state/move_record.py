@@ -177,7 +177,9 @@ def open_record(path: Path) -> Iterator[MoveRecord]:
             yield MoveRecord(database)
     except (OSError, sqlite3.DatabaseError) as error:
         fix = "check that its folder is writable and has room, then run the command again"
-        raise Failure(Problem(str(path), f"the list of objects cannot be kept: {error}", fix)) from None
+        raise Failure(
+            Problem(str(path), f"the list of objects cannot be kept: {error}", fix, "file")
+        ) from None
 
 
 def token_of(path: Path) -> str | None:

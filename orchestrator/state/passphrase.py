@@ -35,7 +35,7 @@ def find_passphrases(fleet: str, folder: Path) -> list[Passphrase]:
         secret = os.fsencode(os.environ[VARIABLE]).strip()
         if not secret:
             fix = "give it the passphrase (is the CI secret set?), or unset it"
-            raise Refusal(Problem(VARIABLE, "it is set but empty", fix))
+            raise Refusal(Problem(VARIABLE, "it is set but empty", fix, "passphrase"))
         return [Passphrase(secret, VARIABLE)]
     if from_ansible := _from_ansible(folder):
         # Ansible takes a byte-order mark for part of the passphrase, so new files must too.
@@ -121,7 +121,12 @@ def _read_defaults(config: Path) -> dict[str, str]:
     except (OSError, configparser.Error):
         # The parser's message quotes the line, which could hold a token.
         raise Refusal(
-            Problem(str(config), "it is not a readable INI file", "`ansible-config dump` shows what is wrong")
+            Problem(
+                str(config),
+                "it is not a readable INI file",
+                "`ansible-config dump` shows what is wrong",
+                "passphrase",
+            )
         ) from None
     return dict(parser["defaults"]) if parser.has_section("defaults") else {}
 
@@ -139,7 +144,7 @@ def _expand(text: str, start: Path) -> Path:
 def _load_identity(label: str | None, source: str, start: Path) -> Passphrase:
     if source in ("prompt", "prompt_ask_vault_pass"):
         problem = "it asks for a prompt, which s3fleet does not show"
-        raise Refusal(Problem("vault_identity_list", problem, f"set {VARIABLE}"))
+        raise Refusal(Problem("vault_identity_list", problem, f"set {VARIABLE}", "passphrase"))
     path = _expand(source, start)
     is_script = os.path.isfile(path) and path.stat().st_mode & 0o111
     secret = _run(path, label) if is_script else _read(path).secret
@@ -152,10 +157,10 @@ def _read(path: Path) -> Passphrase:
         secret = path.read_bytes().strip()
     except OSError as error:
         raise Refusal(
-            Problem(str(path), f"the passphrase file cannot be read: {error.strerror}", fix)
+            Problem(str(path), f"the passphrase file cannot be read: {error.strerror}", fix, "passphrase")
         ) from None
     if not secret:
-        raise Refusal(Problem(str(path), "the passphrase file is empty", fix))
+        raise Refusal(Problem(str(path), "the passphrase file is empty", fix, "passphrase"))
     return Passphrase(secret, str(path))
 
 
@@ -176,4 +181,4 @@ def _run(script: Path, label: str | None) -> bytes:
         if secret and done.returncode == 0:
             return secret
         problem = f"exited with status {done.returncode}" if done.returncode else "printed nothing"
-    raise Refusal(Problem(str(script), f"the passphrase script {problem}", fix))
+    raise Refusal(Problem(str(script), f"the passphrase script {problem}", fix, "passphrase"))

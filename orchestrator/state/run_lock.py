@@ -60,7 +60,7 @@ def sole_run(spec: Path) -> Iterator[None]:
         with spec.open("rb") as stream:
             if rival := _rival_for_name(folder, spec.stem) or _rival_for_file(stream.fileno()):
                 problem = f"{rival} holds the lease on this fleet"
-                raise Refusal(Problem(spec.name, problem, "wait for that run to end, then try again"))
+                raise Refusal(Problem(spec.name, problem, "wait for that run to end, then try again", "busy"))
             yield
     finally:
         os.close(folder)

@@ -49,11 +49,13 @@ class _Unfit(Exception):
 
 def check_supplied(tenant: Tenant, names: Sequence[str], now: datetime) -> ServerTls:
     if tenant.tls is None:
-        raise Refusal(Problem(tenant.where("tls"), "has no certificate", "give `cert` and `key`"))
+        raise Refusal(
+            Problem(tenant.where("tls"), "has no certificate", "give `cert` and `key`", "certificate")
+        )
     problems: list[Problem] = []
 
     def report(file: str, problem: str, fix: str) -> None:
-        problems.append(Problem(tenant.where("tls", file), problem, fix))
+        problems.append(Problem(tenant.where("tls", file), problem, fix, "certificate"))
 
     def certificates_of(file: str, text: str) -> list[Certificate]:
         try:

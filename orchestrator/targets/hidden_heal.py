@@ -47,4 +47,4 @@ def heal_hidden(search: DriveSearch, heal: Callable[[StoredVersion], None]) -> P
         "for `a/b`, put an empty object `a/`; failing that, copy `a` to another name and delete all its "
         f"versions. Then run `s3fleet heal {search.tenant}`"
     )
-    return Problem(search.tenant, problem, fix)
+    return Problem(search.tenant, problem, fix, "unhealthy")

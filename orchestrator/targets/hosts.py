@@ -69,12 +69,15 @@ class Hosts:
                 facts[host] = self._facts(host, {**reply, "clock_skew": skew})
             except ValidationError as error:
                 problem = f"its reply makes no sense at {'.'.join(map(str, error.errors()[0]['loc']))}"
-                answers.problems[host] = Problem(host, problem, "report this as a bug in s3fleet")
+                answers.problems[host] = Problem(host, problem, "report this as a bug in s3fleet", "bug")
                 answers.kinds[host] = "failed"
         return facts, answers
 
     def _facts(self, host: str, reply: Json) -> HostFacts:
-        damaged = {name: Problem(host, **error) for name, error in reply.get("damaged", {}).items()}
+        damaged = {
+            name: Problem(host, **error, code="host-failed")
+            for name, error in reply.get("damaged", {}).items()
+        }
         try:
             return _facts_shape().validate_python({**reply, "damaged": damaged})
         except ValidationError as error:
@@ -85,7 +88,7 @@ class Hosts:
             fix = (
                 f"there, stop its units and delete that file; `s3fleet deploy -t {name}` then writes it anew"
             )
-            damaged[name] = Problem(host, problem, fix)
+            damaged[name] = Problem(host, problem, fix, "host-failed")
         tenants = {name: found for name, found in reply["tenants"].items() if name not in damaged}
         return _facts_shape().validate_python({**reply, "tenants": tenants, "damaged": damaged})
 
@@ -100,7 +103,9 @@ def _answers(replies: Mapping[str, Reply]) -> Answers:
         if isinstance(reply, HostError):
             answers.problems[host], answers.kinds[host] = reply.problem, reply.kind
         elif "error" in reply:
-            answers.problems[host] = Problem(host, **reply["error"])
+            answers.problems[host] = Problem(
+                host, **reply["error"], code="upgrade" if reply.get("kind") == "newer" else "host-failed"
+            )
             answers.kinds[host] = reply.get("kind", "failed")
         else:
             answers.replies[host] = reply

@@ -57,7 +57,7 @@ def is_dead(lease: Lease) -> bool:
 
 def held_by(host: str, lease: Lease) -> Problem:
     problem = f"{lease.holder} (pid {lease.pid}) holds the lease, for `{lease.command}` since {lease.since}"
-    return Problem(host, problem, "wait for that run to end, then run the command again")
+    return Problem(host, problem, "wait for that run to end, then run the command again", "busy")
 
 
 def outwait(hosts: Hosts, observation: Observation, reporter: Reporter) -> bool:
@@ -132,7 +132,10 @@ class Leases:
         rivals = {host: reply["holder"] for host, reply in answers.replies.items() if reply["holder"]}
         refusals = [held_by(host, Lease(**lease)) for host, lease in rivals.items()]
         for host, reply in answers.replies.items():
-            refusals += [Problem(f"{name} on {host}", **why) for name, why in reply.get("taken", {}).items()]
+            refusals += [
+                Problem(f"{name} on {host}", **why, code="conflict")
+                for name, why in reply.get("taken", {}).items()
+            ]
         self._failed = {self._machines[host]: problem for host, problem in answers.problems.items()}
         if refusals or all(map(self.faults, self._plans)):
             self._release(answers.replies.keys() - rivals.keys(), prune=False)

@@ -43,7 +43,7 @@ def listening(probe: Probe) -> Iterator[Callable[[], list[Happening]]]:
     try:
         if not ready.wait(probe.timeout):
             problem = f"it does not report what its clients do: {faults[0]}"
-            raise Failure(Problem(probe.name, problem, f"see `s3fleet status -t {probe.name}`"))
+            raise Failure(Problem(probe.name, problem, f"see `s3fleet status -t {probe.name}`", "unhealthy"))
         yield lambda: [news.get_nowait() for _ in range(news.qsize())]
     finally:
         over.set()

@@ -61,10 +61,10 @@ def prove(keeper: Keeper, drained: str | None, reporter: Reporter) -> tuple[int,
         tallies[fault].add(name)
         reporter.detail(f"{fault}: {name!r}, version {version}")
     return kept, [
-        Problem(keeper.probe.name, f"{problem}: {named(tallies[fault])}", fix)
+        Problem(keeper.probe.name, f"{problem}: {named(tallies[fault])}", fix, "unproved")
         for fault, (problem, fix) in _FAULTS.items()
         if fault in tallies
-    ] + [Problem(keeper.probe.name, *_UNWATCHED)] * unwatched
+    ] + [Problem(keeper.probe.name, *_UNWATCHED, code="unproved")] * unwatched
 
 
 def _fault(entry: Entry, found: Versions, drained: str | None) -> str:

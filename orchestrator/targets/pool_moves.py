@@ -49,7 +49,7 @@ def _follow(
         if seen[-1].state in ("failed", "idle"):
             why = f": {seen[-1].reason}" if seen[-1].reason else "; no data was lost"
             fix = f"see `s3fleet logs {probe.name}` and the free space, then run the command again"
-            raise Failure(Problem(probe.name, f"{verb} stopped unfinished{why}", fix))
+            raise Failure(Problem(probe.name, f"{verb} stopped unfinished{why}", fix, "unhealthy"))
         moved = seen[-1].moved_bytes
         probe.tick(
             f"{verb} {progress_bar(moved, expected)} {format_size(moved)} of at most {format_size(expected)}"
@@ -73,7 +73,8 @@ class _Watch:
             self.due = time.monotonic() + max(_BETWEEN_LOOKS, time.monotonic() - began)
         if found := keeper.obstacles():
             raise _Obstructed(
-                *found, Problem(keeper.probe.name, "the move is stopped", "then run the command again")
+                *found,
+                Problem(keeper.probe.name, "the move is stopped", "then run the command again", "unsafe"),
             )
 
     def pause(self) -> None:
@@ -174,7 +175,7 @@ def _await_uploads(probe: Probe, index: int, pause: Callable[[], None]) -> None:
                 f"a drain would lose the parts of these multipart uploads in pool {pool.name}: {named(tally)}"
             )
             fix = "finish or abort them, or wait longer with --timeout; --abandon-uploads gives them up"
-            raise Failure(Problem(probe.name, problem, fix))
+            raise Failure(Problem(probe.name, problem, fix, "unsafe"))
         probe.tick(f"waiting for {plural(len(names), 'multipart upload')}, such as {names[0]!r}")
         pause()
 

@@ -166,7 +166,7 @@ class Probe:
         if keys := [key for key, client in self.clients.items() if client in taken]:
             fix = "check that `binary` is what it says it is, and that nothing else listens on its port"
             where = f"{self.name} on {', '.join(dict.fromkeys(host for host, _ in keys))}"
-            raise Unhealthy((), Problem(where, WRONG_SECRET_TAKEN, fix))
+            raise Unhealthy((), Problem(where, WRONG_SECRET_TAKEN, fix, "unhealthy"))
 
     def _await_service(
         self, keys: list[Key], certificate: str | None, watch: ProcessWatch, since: float
@@ -249,7 +249,7 @@ class Probe:
             except ProbeError as error:
                 if not attempt:
                     fix = f"see `s3fleet status -t {self.name}`; the next deploy heals again"
-                    raise Failure(Problem(self.name, f"healing failed: {error}", fix)) from None
+                    raise Failure(Problem(self.name, f"healing failed: {error}", fix, "unhealthy")) from None
                 time.sleep(1)
 
     def heal_hidden(self) -> Problem | None:
@@ -323,5 +323,7 @@ class Probe:
                 log = "".join(f"\n  | {line}" for line in logs[names[0]])
                 where = f"{self.name} on {', '.join(names)}"
                 problem = fault + (f". The {role}'s last log lines:{log}" if log else "")
-                problems.append(Problem(where, problem, f"`s3fleet logs {self.name}` shows more"))
+                problems.append(
+                    Problem(where, problem, f"`s3fleet logs {self.name}` shows more", "unhealthy")
+                )
         return problems

@@ -52,7 +52,9 @@ class ProcessWatch:
         answers = self._probe.hosts.processes.look({host for host, _ in self._keys}, name, since)
         self._last_look = time.monotonic()
         if answers.problems:
-            raise Failure(*(Problem(f"{name} on {h}", p.problem, p.fix) for h, p in answers.problems.items()))
+            raise Failure(
+                *(Problem(f"{name} on {h}", p.problem, p.fix, p.code) for h, p in answers.problems.items())
+            )
         found = {host: reply["tenants"].get(name, {}) for host, reply in answers.replies.items()}
         states = {key: found[key[0]].get("roles", {}).get(key[1], {"pid": 0}) for key in self._keys}
         pids = {key: state["pid"] for key, state in states.items()}
@@ -70,5 +72,9 @@ class ProcessWatch:
             self._deployments = self._probe.reported_deployments()
         if len(self._deployments | {expected} - {None}) > 1:
             problem = "its drives hold more than one deployment, or another than it had"
-            raise Failure(Problem(self._probe.name, problem, "check that each drive is mounted where it was"))
+            raise Failure(
+                Problem(
+                    self._probe.name, problem, "check that each drive is mounted where it was", "unhealthy"
+                )
+            )
         return next(iter(self._deployments), None)

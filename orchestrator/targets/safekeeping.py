@@ -115,7 +115,7 @@ class Keeper:
     def obstacles(self) -> list[Problem]:
         """Why the objects that were searched or heard of cannot be moved."""
         return [
-            Problem(self.probe.name, f"{problem}: {named(self._obstacles[kind])}", fix)
+            Problem(self.probe.name, f"{problem}: {named(self._obstacles[kind])}", fix, "unsafe")
             for kind, (problem, fix) in _OBSTACLES.items()
             if kind in self._obstacles
         ]

@@ -113,13 +113,17 @@ class Writer:
         for host, problem in answers.problems.items():
             for name in tenants[host]:
                 where = name if problem.where == name else f"{name} on {host}"
-                problems.setdefault(name, []).append(Problem(where, problem.problem, problem.fix))
+                problems.setdefault(name, []).append(
+                    Problem(where, problem.problem, problem.fix, problem.code)
+                )
         for host, reply in answers.replies.items():
             self._revisions.update(
                 {(self._machine(host), name): revision for name, revision in reply["revisions"].items()}
             )
             for name, error in reply["errors"].items():
-                problems.setdefault(name, []).append(Problem(**{"where": f"{name} on {host}", **error}))
+                problems.setdefault(name, []).append(
+                    Problem(**{"where": f"{name} on {host}", **error}, code="host-failed")
+                )
         return problems
 
     def _manifest(self, name: str, host: str, record: Record) -> Json:

@@ -19,11 +19,11 @@ def credentials(fleet: Fleet, name: str, user: str | None) -> None:
         fix = f"its users are {', '.join(users)}" if users else "declare it under `users`, then deploy"
         if tenant and user in tenant.users:
             fix = f"run `s3fleet deploy -t {name}` to create it"
-        raise Refusal(Problem(name, f"it has no user {user}", fix))
+        raise Refusal(Problem(name, f"it has no user {user}", fix, "not-found"))
     where = urls(layout, fleet.inventory)
     if where["endpoint"] is None:
         problem = f"{', '.join(layout.hosts)} is not in the inventory"
-        raise Refusal(Problem(name, problem, "put it back there"))
+        raise Refusal(Problem(name, problem, "put it back there", "inventory"))
     if layout.awaits_takeover:
         fleet.reporter.warn(f"These hold only once `s3fleet deploy -t {name}` has taken {name} over.")
     if secrets.rotating:

@@ -80,7 +80,12 @@ def _refuse_other_changes(decisions: Decisions) -> None:
             if service is None or service.active != wanted.id:
                 problem = "the spec has changes to its servers that are not deployed"
                 raise Refusal(
-                    Problem(name, problem, f"deploy or revert them first; see `s3fleet plan -t {name}`")
+                    Problem(
+                        name,
+                        problem,
+                        f"deploy or revert them first; see `s3fleet plan -t {name}`",
+                        "wrong-state",
+                    )
                 )
 
 

@@ -28,7 +28,9 @@ def destroy(fleet: Fleet, name: str, purge: bool) -> None:
             problem = (
                 "neither the lock file nor any host that answered knows of it, so only its secrets remain"
             )
-            raise Refusal(Problem(name, problem, f"if it is gone for good, delete {fleet.store.path(name)}"))
+            raise Refusal(
+                Problem(name, problem, f"if it is gone for good, delete {fleet.store.path(name)}", "unsafe")
+            )
         fleet.outcome.tenant(name)["result"] = "unchanged"
         return
     if layout.awaits_takeover and observation.installed(name):

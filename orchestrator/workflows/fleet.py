@@ -39,7 +39,9 @@ class Fleet:
         self.spec = load_spec(options.file, options.inventory, isolating=True)
         if self.spec.known_hosts and not self.spec.known_hosts.is_file():
             problem = f"`known_hosts` names {self.spec.known_hosts}, which does not exist"
-            raise Refusal(Problem(str(options.file), problem, "create it with the hosts' public keys"))
+            raise Refusal(
+                Problem(str(options.file), problem, "create it with the hosts' public keys", "file")
+            )
         self.store = SecretStore(self.spec, reporter.notice)
         self.now = datetime.now(UTC)
         self._open = ExitStack()
@@ -96,7 +98,7 @@ class Fleet:
         fix = "name one host of the inventory there"
         refuse_if(
             [
-                Problem("kubernetes.via", f"{via} is not a host", fix)
+                Problem("kubernetes.via", f"{via} is not a host", fix, "inventory")
                 for via in bastions - loaded.inventory.hosts.keys()
             ]
         )
@@ -198,7 +200,7 @@ class Fleet:
         close = difflib.get_close_matches(name, known, n=1)
         listed = f"its tenants are {', '.join(sorted(known)[:20])}" if known else "it has no tenants"
         fix = f"did you mean {close[0]}?" if close else listed
-        return Problem(str(self.options.file), f"there is no tenant {name}", fix)
+        return Problem(str(self.options.file), f"there is no tenant {name}", fix, "not-found")
 
     def require(self, name: str) -> None:
         """For commands that also work on a tenant that has left the spec."""

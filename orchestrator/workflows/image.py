@@ -23,7 +23,9 @@ def _tenant(fleet: Fleet) -> Tenant:
     tenants = [tenant for tenant in chosen if tenant.kubernetes] or chosen
     if len({(tenant.engine, tenant.binary) for tenant in tenants}) > 1:
         raise Refusal(
-            Problem(str(fleet.options.file), "the tenants name different binaries", "pick one with -t")
+            Problem(
+                str(fleet.options.file), "the tenants name different binaries", "pick one with -t", "usage"
+            )
         )
     return tenants[0] if tenants else Tenant("defaults", "cloud-scale", (), binary=fleet.spec.default_binary)
 
@@ -32,7 +34,10 @@ def _qualified(reference: str) -> str:
     if not _REFERENCE.fullmatch(reference):
         raise Refusal(
             Problem(
-                "--tag", f"{reference!r} is not an image name with a tag", "write registry.example/minio:1"
+                "--tag",
+                f"{reference!r} is not an image name with a tag",
+                "write registry.example/minio:1",
+                "usage",
             )
         )
     return reference
@@ -41,12 +46,14 @@ def _qualified(reference: str) -> str:
 def image(fleet: Fleet, out: Path, reference: str, cpu: str | None) -> None:
     reference, cpu = _qualified(reference), cpu or platform.machine().replace("arm64", "aarch64")
     if cpu not in ARCHITECTURES:
-        raise Refusal(Problem("--cpu", f"{cpu} is not known", f"use one of {', '.join(ARCHITECTURES)}"))
+        raise Refusal(
+            Problem("--cpu", f"{cpu} is not known", f"use one of {', '.join(ARCHITECTURES)}", "usage")
+        )
     tenant = _tenant(fleet)
     engine = engine_named(tenant.engine)
     if not engine.capabilities.containers:
         problem = f"s3fleet does not run {tenant.engine} on Kubernetes, so it makes no image of it"
-        raise Refusal(Problem(tenant.where("engine"), problem, "pick another tenant with -t"))
+        raise Refusal(Problem(tenant.where("engine"), problem, "pick another tenant with -t", "unsupported"))
     supply = Binaries(fleet.spec.folder, engine.conda_package, engine.executable)
     pins = (layout.builds.get(cpu) for layout in fleet.lock.values() if layout.binary == tenant.binary)
     pinned = next(filter(None, pins), None)
@@ -60,7 +67,10 @@ def image(fleet: Fleet, out: Path, reference: str, cpu: str | None) -> None:
     if build.cpu != cpu:
         raise Refusal(
             Problem(
-                tenant.where("binary"), "it is a script, and the image has no shell", "name the server itself"
+                tenant.where("binary"),
+                "it is a script, and the image has no shell",
+                "name the server itself",
+                "binary",
             )
         )
     if engine.has_known_holes(build):

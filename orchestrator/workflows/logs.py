@@ -24,7 +24,12 @@ def logs(fleet: Fleet, name: str, lines: int, follow: bool, emit: Callable[[Json
             cursors.setdefault(role, {})[host] = None
     if not cursors and not missing:
         raise Refusal(
-            Problem(name, "it is not deployed, so it has no logs", f"run `s3fleet deploy -t {name}`")
+            Problem(
+                name,
+                "it is not deployed, so it has no logs",
+                f"run `s3fleet deploy -t {name}`",
+                "not-deployed",
+            )
         )
     while True:
         found_lines = []

@@ -24,7 +24,9 @@ def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, li
     if changing:
         fleet.claim_folder()
     if host not in fleet.inventory.names:
-        raise Refusal(Problem(host, "it is not in the inventory", "name a host as the inventory does"))
+        raise Refusal(
+            Problem(host, "it is not in the inventory", "name a host as the inventory does", "inventory")
+        )
     fleet.include_hosts([host])
     first = survey(fleet, [], strict=True, also=[host])
     if host not in first.hosts:
@@ -100,7 +102,7 @@ def check(fleet: Fleet, host: str) -> None:
         fleet.outcome.tenant(name).update(safe=risk is None, reason=risk)
         if risk:
             fix = "see to that first, or accept an outage with --begin --allow-downtime"
-            fleet.outcome.fail(Problem(name, f"it is not safe to take {host} down: {risk}", fix))
+            fleet.outcome.fail(Problem(name, f"it is not safe to take {host} down: {risk}", fix, "unsafe"))
 
     _each(fleet, host, False, judge)
 

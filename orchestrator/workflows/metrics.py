@@ -65,12 +65,17 @@ def _scraping(fleet: Fleet, name: str) -> Json:
         required_secrets(fleet, name, Observation())  # without them, no host need be asked
         layout = layout_of(fleet, name, survey(fleet, [name]))
     if layout is None:
-        raise Refusal(Problem(name, "it has no port yet", f"run `s3fleet deploy -t {name}`"))
+        raise Refusal(Problem(name, "it has no port yet", f"run `s3fleet deploy -t {name}`", "not-deployed"))
     if layout.cluster:
         fleet.reporter.warn("Pods have names only inside their cluster, so Prometheus must run there.")
     found = endpoints(layout, fleet.inventory)
     unknown = [host for host in layout.nodes if (host, SERVER) not in found]
-    refuse_if([Problem(name, f"{host} is not in the inventory", "put it back there") for host in unknown])
+    refuse_if(
+        [
+            Problem(name, f"{host} is not in the inventory", "put it back there", "inventory")
+            for host in unknown
+        ]
+    )
     return {
         "engine": layout.engine,
         "targets": {host: found[host, SERVER].url.removeprefix("https://") for host in layout.nodes},
@@ -86,7 +91,12 @@ def _write(folder: Path, files: dict[str, str], in_use: set[str]) -> None:
         if not previous.startswith(_MARK):
             fix = "choose another folder with --out"
             taken = [folder / name for name in files if (folder / name).exists()]
-            refuse_if([Problem(str(path), "it exists, and s3fleet did not write it", fix) for path in taken])
+            refuse_if(
+                [
+                    Problem(str(path), "it exists, and s3fleet did not write it", fix, "conflict")
+                    for path in taken
+                ]
+            )
         for stale in set(_TENANT_FILE.findall(previous)) - in_use:
             (folder / stale).unlink(missing_ok=True)
     for name, text in files.items():

@@ -39,12 +39,14 @@ def start(fleet: Fleet, name: str) -> None:
         exposes = observation.state(name) == "stopped" and name not in fleet.accepting_holes
         if exposes and (why := deployed_holes(name, observation)):
             fix = "set `accept_known_holes: true` to start it, until you have deployed a Silo image"
-            raise Refusal(Problem(name, why, fix))
+            raise Refusal(Problem(name, why, fix, "unsafe"))
         if exposes and lacks_front(name, observation):
             problem = (
                 "an earlier release of s3fleet deployed it, so it would take writes without the secret key"
             )
-            raise Refusal(Problem(name, problem, f"run `s3fleet heal {name}`, which starts it with a front"))
+            raise Refusal(
+                Problem(name, problem, f"run `s3fleet heal {name}`, which starts it with a front", "unsafe")
+            )
         goal = goals.as_deployed(name, observation)
         try:
             required_secrets(fleet, name, observation)
@@ -53,7 +55,9 @@ def start(fleet: Fleet, name: str) -> None:
                 raise
             carry_out(fleet, observation, propose_unproved(goal, observation))
             problem = "without its secrets, nothing proves that it serves"
-            fleet.outcome.fail(*refusal.problems, Problem(name, problem, "try it with a client's keys"))
+            fleet.outcome.fail(
+                *refusal.problems, Problem(name, problem, "try it with a client's keys", "unproved")
+            )
         else:
             _pursue(fleet, goal, observation)
 
@@ -68,7 +72,9 @@ def restart(fleet: Fleet, name: str) -> None:
         down = [node for node in nodes if not units[node, SERVER].serving]
         if 0 < len(down) < len(nodes):
             problem = f"a rolling restart needs every node, and {', '.join(down)} is down"
-            raise Refusal(Problem(name, problem, f"bring it back first, with `s3fleet start {name}`"))
+            raise Refusal(
+                Problem(name, problem, f"bring it back first, with `s3fleet start {name}`", "unsafe")
+            )
         _pursue(fleet, replace(goal, restart=dict.fromkeys(nodes, "as asked")), observation)
 
 

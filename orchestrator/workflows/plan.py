@@ -25,7 +25,7 @@ def plan(fleet: Fleet, check: bool) -> None:
     for name, proposal in proposals.items():
         if proposal.unread and not proposal.plan.changes:
             problem = f"its buckets and users could not be read: {proposal.unread}"
-            fleet.outcome.fail(Problem(name, problem, f"see `s3fleet status -t {name}`"))
+            fleet.outcome.fail(Problem(name, problem, f"see `s3fleet status -t {name}`", "unhealthy"))
     fleet.outcome.note_no_change(decisions.faults.problems)
     found = any(entry["changes"] or entry["drift"] for entry in fleet.outcome.tenants.values())
     if check and found and not fleet.outcome.errors:

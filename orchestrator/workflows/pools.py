@@ -58,7 +58,7 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
         unproved = probe.path_keys.unproved(client) if hides_keys(layout) else {}
     except ProbeError as error:
         fix = f"see `s3fleet status -t {name}`"
-        raise Refusal(Problem(name, f"its pools cannot be read: {error}", fix)) from None
+        raise Refusal(Problem(name, f"its pools cannot be read: {error}", fix, "unhealthy")) from None
     rebalancing = Move("idle")
     with suppress(ProbeError):  # unreadable once a pool that took part is gone; the server checks it too
         rebalancing = probe.admin.rebalancing(client)
@@ -96,7 +96,7 @@ def _check_list(found: _Pools, pool: str | None, record: Path | None, accept: bo
         )
         fix = f"run the command there, or copy its {record.name} to {record.parent}"
         fix += "; if that is lost, add --accept-unproved"
-        raise Refusal(Problem(found.probe.name, problem, fix))
+        raise Refusal(Problem(found.probe.name, problem, fix, "wrong-state"))
     return ". Its list is missing: what has moved so far is not checked, and may lack its tags and Expires"
 
 
@@ -135,7 +135,7 @@ def _open(
         return None
     if len(layout.pools) < 2:
         problem = "it has one pool, so its data has nowhere to go"
-        raise Refusal(Problem(name, problem, "add a pool, and deploy"))
+        raise Refusal(Problem(name, problem, "add a pool, and deploy", "unsupported"))
     return observation, layout
 
 
@@ -167,19 +167,21 @@ def _takers(found: _Pools, pool_name: str) -> list[Pool]:
     for other, move in found.drains.items():
         if move.state == "running" and other != pool_name:
             fix = f"finish `s3fleet drain {name} {other}` first"
-            raise Refusal(Problem(name, f"pool {other} is draining", fix))
+            raise Refusal(Problem(name, f"pool {other} is draining", fix, "wrong-state"))
     if found.rebalancing.state == "running":
-        raise Refusal(Problem(name, "it is rebalancing", f"let `s3fleet rebalance {name}` finish first"))
+        raise Refusal(
+            Problem(name, "it is rebalancing", f"let `s3fleet rebalance {name}` finish first", "wrong-state")
+        )
     if move_name(None) in found.unproved:
         problem = "the result of its last rebalance has not been checked"
-        raise Refusal(Problem(name, problem, f"run `s3fleet rebalance {name}` first"))
+        raise Refusal(Problem(name, problem, f"run `s3fleet rebalance {name}` first", "wrong-state"))
     idle = [pool for pool in layout.pools if found.drains[pool.name].state == "idle"]
     takers = [pool for pool in idle if pool.name != pool_name]
     if takers and found.drains[pool_name].state == "idle":
         fault = engine_named(layout.engine).layout_fault(replace(layout, pools=tuple(takers)))
         if fault:
             problem = f"without pool {pool_name}, {fault[0]}"
-            raise Refusal(Problem(name, problem, "add a pool first, and deploy"))
+            raise Refusal(Problem(name, problem, "add a pool first, and deploy", "unsupported"))
     return takers
 
 
@@ -190,7 +192,7 @@ def drain(fleet: Fleet, name: str, pool_name: str, accept_unproved: bool, abando
     pools = {pool.name: pool for pool in layout.pools}
     if pool_name not in pools:
         fix = f"its pools are {', '.join(pools)}"
-        raise Refusal(Problem(name, f"it has no deployed pool {pool_name}", fix))
+        raise Refusal(Problem(name, f"it has no deployed pool {pool_name}", fix, "not-found"))
     found = _look(fleet, name, observation, layout)
     state, takers = found.drains[pool_name].state, _takers(found, pool_name)
     room = found.usable(takers, found.free)
@@ -198,7 +200,7 @@ def drain(fleet: Fleet, name: str, pool_name: str, accept_unproved: bool, abando
     if state in ("idle", "failed") and (not takers or needed * _HEADROOM > room):
         problem = f"pool {pool_name} holds about {format_size(needed)}, "
         problem += f"and the others have room for {format_size(room)}"
-        raise Refusal(Problem(name, problem, "add a pool or free space, with a tenth to spare"))
+        raise Refusal(Problem(name, problem, "add a pool or free space, with a tenth to spare", "full"))
     others = ", ".join(pool.name for pool in takers)
     what = f"move all of pool {pool_name}'s data to {others}; it takes no more writes"
     record = _record(fleet, name, layout, pool_name)
@@ -225,7 +227,11 @@ def rebalance(fleet: Fleet, name: str, accept_unproved: bool) -> None:
     found = _look(fleet, name, *opened)
     if leaving := [pool for pool, move in found.drains.items() if move.state != "idle"]:
         problem = f"pool {leaving[0]} is being drained, or has been"
-        raise Refusal(Problem(name, problem, "finish that, remove the pool from the spec and deploy first"))
+        raise Refusal(
+            Problem(
+                name, problem, "finish that, remove the pool from the spec and deploy first", "wrong-state"
+            )
+        )
     # The server counts what it has moved with its parity.
     usage = [
         [sum(sizes.get(drive, 0) for drive in pool.drives) for sizes in (found.used, found.free)]

@@ -32,7 +32,12 @@ def replace_hosts(fleet: Fleet, swaps: Mapping[str, str]) -> None:
     fleet.claim_folder()
     refuse_if(
         [
-            Problem(new, "it is not in the inventory", f"add it there in place of {old}, then try again")
+            Problem(
+                new,
+                "it is not in the inventory",
+                f"add it there in place of {old}, then try again",
+                "inventory",
+            )
             for old, new in swaps.items()
             if new not in fleet.inventory.names
         ]
@@ -52,7 +57,11 @@ def replace_hosts(fleet: Fleet, swaps: Mapping[str, str]) -> None:
                     _check_tenant(fleet, name, observation, old, new)
     fix = "check its name against `s3fleet status`; a gateway moves with a plain deploy"
     refuse_if(
-        [Problem(old, "no tenant of the spec has a server there", fix) for old in swaps if not affected[old]]
+        [
+            Problem(old, "no tenant of the spec has a server there", fix, "not-found")
+            for old in swaps
+            if not affected[old]
+        ]
     )
     swapped = {name: layout for name, layout in swapped.items() if name not in faults}
     faults.refuse_if_all(swapped)
@@ -76,7 +85,7 @@ def _check_tenant(fleet: Fleet, name: str, observation: Observation, old: str, n
     if old in hosts or new not in hosts:
         problem = f"its hosts {f'still include {old}' if old in hosts else f'do not include {new}'}"
         fix = f"first put {new} in {old}'s place in the inventory or spec"
-        raise Refusal(Problem(tenant.where("hosts"), problem, fix))
+        raise Refusal(Problem(tenant.where("hosts"), problem, fix, "inventory"))
     if state in ("stopped", "destroyed") and name not in fleet.options.tenants:
         problem = f"it is {state}, and only running peers can refill a host"
-        raise Refusal(Problem(name, problem, f"add `-t {name}` to have it started"))
+        raise Refusal(Problem(name, problem, f"add `-t {name}` to have it started", "wrong-state"))

@@ -153,7 +153,7 @@ def _report(fleet: Fleet, name: str, observation: Observation, readings: Reading
     for warning in entry["warnings"]:
         fleet.reporter.warn(warning)
     if entry["state"] == "not-deployed":
-        faults = [Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`")]
+        faults = [Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`", "not-deployed")]
     fleet.outcome.fail(*faults)
 
 

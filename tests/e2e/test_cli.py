@@ -32,7 +32,7 @@ def refusal(project, *arguments):
     assert project.files() == before
     assert (result.json["version"], result.json["ok"]) == (1, False) and "tenants" in result.json
     for error in result.json["errors"]:
-        assert list(error) == ["where", "problem", "fix"] and all(error.values())
+        assert list(error) == ["where", "problem", "fix", "code"] and all(error.values())
         assert error["problem"] in result.err
     return "\n".join(": ".join(error.values()) for error in result.json["errors"])
 
@@ -68,6 +68,23 @@ def refusal(project, *arguments):
 )
 def test_bad_input_is_refused(project, command, said):
     assert said in refusal(project, *command.split())
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        ("dploy", "usage"),
+        ("plan -f other.yml", "file"),
+        ("stop globx --yes", "not-found"),
+        ("logs acme", "not-deployed"),
+        ("deploy --yes --frozen", "frozen"),
+        ("deploy", "consent"),
+    ],
+)
+def test_errors_keep_their_codes(project, command, code):
+    assert {error["code"] for error in project.run(*command.split(), "--json", code=2).json["errors"]} == {
+        code
+    }
 
 
 @pytest.mark.parametrize("topology", ["standalone", "distributed", "local"])

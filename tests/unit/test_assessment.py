@@ -159,9 +159,12 @@ def test_any_fault_is_unhealthy_and_explained(situation):
 
 
 def test_only_identical_problems_merge():
-    problems = [Problem(f"t on n{number}", "down", "look") for number in range(200)]
-    problems += [Problem("u on n1", "down", "look"), Problem("t on n1", "full", "look")]
-    problems += [Problem(host, "no SSH", "look") for host in "aba"]
+    problems = [Problem(f"t on n{number}", "down", "look", "unhealthy") for number in range(200)]
+    problems += [
+        Problem("u on n1", "down", "look", "unhealthy"),
+        Problem("t on n1", "full", "look", "unhealthy"),
+    ]
+    problems += [Problem(host, "no SSH", "look", "unhealthy") for host in "aba"]
     assert [problem.where for problem in merged(problems)] == [
         "t on n0, n1, n2, n3, n4, n5, n6, n7 and 192 more",
         "u on n1",

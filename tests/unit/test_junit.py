@@ -25,7 +25,7 @@ def totals(element):
 def test_totals_per_tenant_and_in_all():
     checks = [check("passed"), check("failed", "<no> & é"), check("skipped", "put failed")]
     tenants = {"a": {"checks": checks}, "b": {"reason": "it is stopped"}}
-    root = report(Outcome(tenants, [Problem("a", "put", "look")], exit_code=1))
+    root = report(Outcome(tenants, [Problem("a", "put", "look", "unhealthy")], exit_code=1))
     assert totals(root) == ["4", "2", "0", "1", "0.750"]
     assert [totals(suite) for suite in root] == [["3", "1", "0", "1", "0.750"], ["1", "1", "0", "0", "0.000"]]
     assert [found.get("message") for found in root.iter("failure")] == ["<no> & é", "it is stopped"]
@@ -33,7 +33,7 @@ def test_totals_per_tenant_and_in_all():
 
 def test_an_interrupted_run_is_an_error_though_its_checks_passed():
     outcome = Outcome({"a": {"checks": [check("passed")]}})
-    outcome.fail(Problem("smoke", "interrupted", "run it again"), exit_code=130)
+    outcome.fail(Problem("smoke", "interrupted", "run it again", "interrupted"), exit_code=130)
     assert report(outcome).get("errors") == "1"
 
 
@@ -42,5 +42,5 @@ def test_an_interrupted_run_is_an_error_though_its_checks_passed():
 @example("\x00\x1b[31m]]>\udc80\uffff")
 def test_any_text_gives_valid_xml(text):
     tenants = {text: {"checks": [check("failed", text, text)]}}
-    root = report(Outcome(tenants, [Problem(text, text, text)], exit_code=2))
+    root = report(Outcome(tenants, [Problem(text, text, text, "unhealthy")], exit_code=2))
     assert totals(root)[:3] == ["2", "1", "1"]

@@ -3,11 +3,13 @@
 import re
 import shlex
 import textwrap
+from typing import get_args
 
 import pytest
 import typer.main
 
 from orchestrator.cli.app import app
+from orchestrator.model.errors import Code
 from orchestrator.spec.load import load_spec
 from tests.driver import Project
 from tests.manual import ROOT, section
@@ -75,6 +77,12 @@ def test_each_option_is_described():
     named = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", "\n".join(PAGES.values())))
     flags = {flag for command in COMMANDS.values() for param in command.params for flag in param.opts}
     assert {flag for flag in flags if flag.startswith("-")} - named == set()
+
+
+def test_each_error_code_is_described():
+    table = section("docs/commands.md", "Error codes")
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", table, re.M))
+    assert sorted(re.findall("`(.*?)`", first_cells)) == sorted(get_args(Code))
 
 
 def test_the_table_of_layouts_is_what_validate_says(tmp_path):

@@ -32,7 +32,9 @@ def mixed_fleet():
         initech=tenant(nodes[1:2], FOUR, 2, state="stopped"),
         new={"state": "not-deployed"},
     )
-    fleet.fail(Problem("globex on node3", "the server is not running", "see `s3fleet logs globex`"))
+    fleet.fail(
+        Problem("globex on node3", "the server is not running", "see `s3fleet logs globex`", "unhealthy")
+    )
     fleet.warnings.append("acme's certificate expires on 2030-01-06; `s3fleet deploy` renews it.")
     return fleet
 

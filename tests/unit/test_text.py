@@ -149,7 +149,7 @@ def test_kubernetes_manifests_as_yaml_1_1_reads_them(make):  # noqa: F811
 
 
 def test_the_terminal_shows_text_and_obeys_none(capsys):
-    outcome = Outcome(errors=[Problem(text, text, text) for text in (*LINES, "\x1b[2J\r\u202e")])
+    outcome = Outcome(errors=[Problem(text, text, text, "unhealthy") for text in (*LINES, "\x1b[2J\r\u202e")])
     screen = Screen(Options("plan"), outcome, as_json=False, verbose=False)
     screen.conclude()
     screen.table(["Text", "End"], [[text, "|"] for text in LINES])

@@ -165,7 +165,7 @@ class Binaries:
         location = re.split(r"[?#]", source.location)[0] if source.kind == "url" else source.location
         offer = f"; or bring the executable or its .tar.gz here, and set `{self._key}` to `{{path: FILE}}`"
         fix = error.fix + (offer if error.offer_file else "")
-        return Refusal(Problem(f"{self._key} {location}", error.problem, fix))
+        return Refusal(Problem(f"{self._key} {location}", error.problem, fix, "binary"))
 
 
 def _digest_as_given(build: Build) -> str:

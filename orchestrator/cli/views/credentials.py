@@ -78,7 +78,9 @@ def _mc(alias: str, found: Json) -> str:
 
 def _cannot_hold(place: str, flaw: str) -> Failure:
     problem = f"{place} cannot hold a secret key that {flaw}"
-    return Failure(Problem("--format", problem, "use --format env, or choose another secret key"))
+    return Failure(
+        Problem("--format", problem, "use --format env, or choose another secret key", "unsupported")
+    )
 
 
 _FORMATS: dict[str, Callable[[str, Json], str]] = {

@@ -17,7 +17,7 @@ _MANAGED = re.compile(
 
 
 def check(tenant: Tenant) -> list[Problem]:
-    return [Problem(tenant.where(*keys), problem, fix) for keys, problem, fix in _faults(tenant)]
+    return [Problem(tenant.where(*keys), problem, fix, "spec") for keys, problem, fix in _faults(tenant)]
 
 
 def _faults(tenant: Tenant) -> Iterator[tuple[tuple[str, ...], str, str]]:

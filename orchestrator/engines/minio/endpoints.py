@@ -103,7 +103,7 @@ def adopted_arguments(instance: Instance, release: str | None) -> tuple[str, ...
         return None
     if held or len(layout.pools) > 1:
         problem = f"the endpoints of {instance.tenant.name} cannot change like this: {fault}"
-        raise Refusal(Problem(instance.tenant.where("pools"), problem, fix))
+        raise Refusal(Problem(instance.tenant.where("pools"), problem, fix, "unsupported"))
     if layout.topology == "standalone":
         return layout.pools[0].directories
     return tuple(instance.endpoint(host).url + quote(path) for host, path in layout.pools[0].drives)

@@ -53,7 +53,7 @@ def check(tenant: Tenant) -> list[Problem]:
     if syncing and syncing.text.lower() not in ON and tenant.durability == "strict":
         managed[SYNC_VARIABLE] = "remove it; `durability: relaxed` turns syncing off"
     problems = [
-        Problem(tenant.where("env", name), f"s3fleet manages {name}", managed[name])
+        Problem(tenant.where("env", name), f"s3fleet manages {name}", managed[name], "spec")
         for name in tenant.env
         if name in managed
     ]
@@ -68,4 +68,4 @@ def check(tenant: Tenant) -> list[Problem]:
     if secret == "minioadmin":
         faults.append("the secret key is MinIO's default, which everyone knows")
     fix = "correct it, or remove `root` to have the keys generated"
-    return problems + [Problem(tenant.where("root"), fault, fix) for fault in faults]
+    return problems + [Problem(tenant.where("root"), fault, fix, "spec") for fault in faults]

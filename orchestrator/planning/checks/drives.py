@@ -39,9 +39,11 @@ def lacks_room(layout: Layout, observation: Observation) -> bool:
 
 def unusable(where: str, found: Directory) -> Problem | None:
     if found.missing_mount:
-        return Problem(where, f"{found.missing_mount} is not mounted", "mount it, then run the command again")
+        return Problem(
+            where, f"{found.missing_mount} is not mounted", "mount it, then run the command again", "drive"
+        )
     if found.fault:
-        return Problem(where, f"it cannot be read: {found.fault}", found.fault_fix)
+        return Problem(where, f"it cannot be read: {found.fault}", found.fault_fix, "drive")
     return None
 
 
@@ -49,27 +51,39 @@ def _common_fault(where: str, found: Directory) -> Problem | None:
     if problem := unusable(where, found):
         return problem
     if found.read_only:
-        return Problem(where, "its filesystem is read-only", "check the drive, and remount it read-write")
+        return Problem(
+            where, "its filesystem is read-only", "check the drive, and remount it read-write", "drive"
+        )
     if found.closed_parent:
         closed = f"the tenant's own user cannot enter {found.closed_parent}"
-        return Problem(where, closed, "allow that with `chmod o+x`, or choose another place")
+        return Problem(where, closed, "allow that with `chmod o+x`, or choose another place", "drive")
     return None
 
 
 def _foreign(where: str, name: str, found: Directory) -> Problem | None:
     if found.mark and found.mark.tenant == name:
         problem = f"it holds the data of another tenant named {name}, of fleet {found.mark.fleet}"
-        return Problem(where, problem, f"restore that tenant's secrets and lock file, or {_OTHER_PLACE}")
+        return Problem(
+            where, problem, f"restore that tenant's secrets and lock file, or {_OTHER_PLACE}", "conflict"
+        )
     if found.mark:
         return Problem(
-            where, f"it belongs to tenant {found.mark.tenant} of fleet {found.mark.fleet}", _OTHER_PLACE
+            where,
+            f"it belongs to tenant {found.mark.tenant} of fleet {found.mark.fleet}",
+            _OTHER_PLACE,
+            "conflict",
         )
     if not found.empty:
         return Problem(
-            where, "it holds files that s3fleet did not put there", f"move them, or {_OTHER_PLACE}"
+            where,
+            "it holds files that s3fleet did not put there",
+            f"move them, or {_OTHER_PLACE}",
+            "conflict",
         )
     if found.inside:
-        return Problem(where, f"it lies inside {found.inside}, which another server uses", _OTHER_PLACE)
+        return Problem(
+            where, f"it lies inside {found.inside}, which another server uses", _OTHER_PLACE, "conflict"
+        )
     return None
 
 
@@ -79,7 +93,7 @@ def _new_fault(where: str, name: str, found: Directory) -> Problem | None:
         found.free_bytes < MIN_FREE_BYTES or is_full(found.total_bytes, found.free_bytes)
     ):
         return Problem(
-            where, f"only {format_size(found.free_bytes)} is free", f"make room, or {_OTHER_PLACE}"
+            where, f"only {format_size(found.free_bytes)} is free", f"make room, or {_OTHER_PLACE}", "full"
         )
     return problem
 
@@ -94,6 +108,7 @@ def _shared(name: str, host: str, directories: Sequence[str], facts: HostFacts) 
                 _where(name, host, directory),
                 f"it shares a filesystem with {other}, so it is no drive of its own; is it mounted?",
                 "mount a drive there, or set `shared_drives: true` and accept that they fail together",
+                "drive",
             )
 
 
@@ -142,10 +157,10 @@ def blank_drives(held: Layout | None, observation: Observation) -> list[tuple[st
 def _own_fault(where: str, found: Directory, slot: str, layout: Layout) -> Problem | None:
     if found.mark and found.mark.slot != slot:
         problem = f"it holds the drive of slot {found.mark.slot} (pool/host/drive), and should hold {slot}"
-        return Problem(where, problem, "mount each drive where it was before")
+        return Problem(where, problem, "mount each drive where it was before", "drive")
     if layout.deployment_id and found.deployment_id not in (None, layout.deployment_id):
         return Problem(
-            where, "it holds the data of another deployment", "mount the drive that was there before"
+            where, "it holds the data of another deployment", "mount the drive that was there before", "drive"
         )
     return _common_fault(where, found)
 
@@ -189,4 +204,6 @@ def _lost(where: str, name: str, layout: Layout) -> Problem:
     fix = f"if the drive was replaced, `s3fleet heal {name}` refills it"
     if layout.parity == 0:
         fix = f"if the data is gone for good, `s3fleet destroy {name} --purge-data` lets it start anew"
-    return Problem(where, "it should hold the tenant's data, and is empty", f"mount or restore it; {fix}")
+    return Problem(
+        where, "it should hold the tenant's data, and is empty", f"mount or restore it; {fix}", "drive"
+    )

@@ -50,7 +50,9 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
                 fix = f"end that first, with `s3fleet maintenance {host} --end`"
                 found.stop(
                     [instance],
-                    Problem(f"{instance.tenant.name} on {host}", "the host is in maintenance", fix),
+                    Problem(
+                        f"{instance.tenant.name} on {host}", "the host is in maintenance", fix, "wrong-state"
+                    ),
                 )
     for name, instance in instances.items():
         found.faults.add(name, port_faults(name, instance.layout, observation))
@@ -59,10 +61,16 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
 
 def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list[Instance]) -> None:
     if not facts.has_systemd and not residents[0].local:
-        found.stop(residents, Problem(host, "systemd is not running", "use a host that boots with systemd"))
+        found.stop(
+            residents,
+            Problem(host, "systemd is not running", "use a host that boots with systemd", "unfit-host"),
+        )
     clock = f"clock is {abs(facts.clock_skew):.0f} s {'ahead of' if facts.clock_skew > 0 else 'behind'} ours"
     if abs(facts.clock_skew) > MAX_CLOCK_SKEW:
-        found.stop(residents, Problem(host, f"its {clock}", "set the time on both, for example with NTP"))
+        found.stop(
+            residents,
+            Problem(host, f"its {clock}", "set the time on both, for example with NTP", "unfit-host"),
+        )
     elif abs(facts.clock_skew) > _NOTABLE_CLOCK_SKEW:
         found.warnings.append(f"{host}'s {clock}; check NTP.")
 
@@ -74,7 +82,7 @@ def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list
         problem = f"only {format_size(facts.system_free_bytes)} is free for binaries under /opt/s3fleet"
         found.stop(
             filter(unsent, residents),
-            Problem(host, problem, f"free {format_size(_ROOM_FOR_A_BINARY)} for each"),
+            Problem(host, problem, f"free {format_size(_ROOM_FOR_A_BINARY)} for each", "full"),
         )
 
 
@@ -90,7 +98,9 @@ def _check_memory(
         problem = f"the new servers need {format_size(needed)} of memory when idle, and only "
         problem += f"{format_size(facts.memory_available)} is available"
         arriving = (instance for instance in residents if instance.tenant.name not in serving)
-        found.stop(arriving, Problem(host, problem, "add memory, or put some tenants on other hosts"))
+        found.stop(
+            arriving, Problem(host, problem, "add memory, or put some tenants on other hosts", "unfit-host")
+        )
     names = serving.union(tenant.name for tenant in nodes) & spec.tenants.keys()
     memory = sum(spec.tenants[name].limits.memory or 0 for name in names)
     cpu = sum(spec.tenants[name].limits.cpu or 0 for name in names)
@@ -113,6 +123,7 @@ def port_faults(name: str, layout: Layout, observation: Observation) -> list[Pro
             f"{name} on {host}",
             f"its {kind} port {port} is in use by something else",
             f"find it with `ss -ltnp sport = :{port}` and stop it, or give the tenant another `port`",
+            "conflict",
         )
         for host in layout.hosts
         if host in observation.hosts and not layout.cluster

@@ -50,6 +50,7 @@ def swapped_machines(name: str, layout: Layout, known: Known, observation: Obser
             f"{name} on {host}",
             f"it is another machine: the one that the lock file knows as {other}",
             f"correct the addresses of {host} and {other} in the inventory",
+            "wrong-machine",
         )
         for host, identity in _strangers(name, layout, known, observation).items()
         for deployed in known.values()
@@ -67,6 +68,7 @@ def replaced_machines(name: str, layout: Layout, known: Known, observation: Obse
             "it is another machine than the one that was deployed to",
             "correct its address in the inventory; if it was reinstalled or replaced, "
             + (f"`s3fleet heal {name}` refills it" if layout.parity else "restore the tenant's directories"),
+            "wrong-machine",
         )
         for host in layout.nodes
         if host in strangers
@@ -87,10 +89,12 @@ def removal_faults(
     for host in gone:
         if host not in hosts:
             problem = f"{host} is not one of its hosts"
-            problems.append(Problem(name, problem, f"they are {', '.join(hosts)}"))
+            problems.append(Problem(name, problem, f"they are {', '.join(hosts)}", "usage"))
         elif host in observation.unread or (host in observation.hosts and host not in bare):
             problem = "it is not gone: it answers, and has the tenant"
-            problems.append(Problem(f"{name} on {host}", problem, f"leave out `--gone {host}`"))
+            problems.append(
+                Problem(f"{name} on {host}", problem, f"leave out `--gone {host}`", "wrong-machine")
+            )
     for host, identity in bare.items():
         if host in gone or recorded.get(host) == identity:
             continue
@@ -101,5 +105,5 @@ def removal_faults(
         else:
             continue
         fix = f"correct its address in the inventory; if that machine is gone for good, add `--gone {host}`"
-        problems.append(Problem(f"{name} on {host}", problem, fix))
+        problems.append(Problem(f"{name} on {host}", problem, fix, "wrong-machine"))
     return problems

@@ -30,7 +30,7 @@ def peer_faults(
         where = f"{instance.tenant.name} on {node}"
         if fault := _address_fault(instance, node, seen):
             fix = f"set s3fleet_address for {node} in the inventory to an address that all its peers share"
-            problems.append(Problem(where, f"its address {endpoint.address} {fault}", fix))
+            problems.append(Problem(where, f"its address {endpoint.address} {fault}", fix, "inventory"))
             continue
         for port, callers in called_ports(instance).items():
             cut_off = [
@@ -41,7 +41,9 @@ def peer_faults(
             ]
             if cut_off:
                 problem = f"{endpoint.address} port {port} cannot be reached from {', '.join(cut_off)}"
-                problems.append(Problem(where, problem, f"open TCP port {port} between these hosts"))
+                problems.append(
+                    Problem(where, problem, f"open TCP port {port} between these hosts", "unreachable")
+                )
     return problems
 
 

@@ -44,6 +44,7 @@ def data_faults(
             f"its stored data depends on {variable}, which would be "
             + ("changed" if variable in given else "removed"),
             "keep it as it was deployed; for another, `s3fleet migrate` the objects to a new tenant",
+            "unsafe",
         )
         for variable, value in bound_variables(name, observation, serving).items()
         # A list of servers may change as long as one stays, since they all hold the same.

@@ -24,7 +24,14 @@ def cpu_faults(tenant: Tenant, layout: Layout, observation: Observation) -> list
         return []
     listed = ", ".join(f"{host} is {cpu}" for host, cpu in cpus.items())
     problem = f"all nodes must run the very same binary, so they cannot mix CPUs: {listed}"
-    return [Problem(tenant.where("pools", layout.pools[0].name, "hosts"), problem, "use hosts of one kind")]
+    return [
+        Problem(
+            tenant.where("pools", layout.pools[0].name, "hosts"),
+            problem,
+            "use hosts of one kind",
+            "unfit-host",
+        )
+    ]
 
 
 def renamed_hosts(name: str, observation: Observation) -> list[Problem]:
@@ -34,6 +41,7 @@ def renamed_hosts(name: str, observation: Observation) -> list[Problem]:
             f"{name} on {host}",
             f"this machine was deployed as {installed.host}",
             f"correct the inventory, so that {installed.host} is the name for it again",
+            "wrong-machine",
         )
         for host, installed in observation.installed(name).items()
         if installed.host != host
@@ -45,7 +53,7 @@ def identity_faults(name: str, observation: Observation) -> list[Problem]:
     problems = renamed_hosts(name, observation)
     if observation.state(name) == "purging":
         fix = f"finish it with `s3fleet destroy {name} --purge-data`"
-        problems.append(Problem(name, "a purge of its data was cut short", fix))
+        problems.append(Problem(name, "a purge of its data was cut short", fix, "wrong-state"))
     return problems
 
 
@@ -56,6 +64,7 @@ def old_unit_faults(name: str, observation: Observation) -> list[Problem]:
             f"{name} on {host}",
             f"{found.layout.origin.unit}, which it was taken over from, is running or enabled again",
             "stop and disable that unit; to keep it, see the way back in docs/adopting.md",
+            "wrong-state",
         )
         for host, found in observation.installed(name).items()
         if found.old_unit_back and found.layout.origin
@@ -78,7 +87,9 @@ def steering_faults(plan: TenantPlan, observation: Observation) -> list[Problem]
     steers = any(isinstance(step, Steer) and (step.drain or step.hold) for step in plan.steps)
     problem = "its gateway is from an earlier release of s3fleet, so requests could not be drained"
     return [
-        Problem(f"{plan.name} on {host}", problem, f"run `s3fleet deploy -t {plan.name}` first")
+        Problem(
+            f"{plan.name} on {host}", problem, f"run `s3fleet deploy -t {plan.name}` first", "wrong-state"
+        )
         for (host, role), unit in units
         if steers and role == GATEWAY and is_unsteerable(unit)
     ]
@@ -92,12 +103,14 @@ def release_faults(instance: Instance, observation: Observation) -> list[Problem
         adopted = instance.layout.origin and instance.layout.origin.sha256 == build.sha256
         if not adopted and (fault := engine.build_fault(build)):
             problems.append(
-                Problem(tenant.where("binary"), f"{build.label}: {fault}", "name another under `binary`")
+                Problem(
+                    tenant.where("binary"), f"{build.label}: {fault}", "name another under `binary`", "binary"
+                )
             )
         elif build.product == "minio" and _has_run_silo(tenant.name, observation):
             problem = f"{build.label} may misread the data and rules that Silo has written for {tenant.name}"
             fix = "stay on Silo. To leave it, copy the objects to a new tenant"
-            problems.append(Problem(tenant.where("binary"), problem, fix))
+            problems.append(Problem(tenant.where("binary"), problem, fix, "unsafe"))
         elif ran and build.release and release_order(build.release) < release_order(ran):
             problems.append(
                 Problem(
@@ -106,6 +119,7 @@ def release_faults(instance: Instance, observation: Observation) -> list[Problem
                     "in a format that the older release cannot read",
                     f"roll forward: stay on {ran} or use a later release. To leave it, copy the objects "
                     "to a new tenant",
+                    "unsafe",
                 )
             )
     return problems

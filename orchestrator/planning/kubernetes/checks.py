@@ -22,12 +22,17 @@ def claim_faults(name: str, layout: Layout, held: Layout | None, observation: Ob
     if foreign:
         problem = f"the claims {', '.join(foreign)} exist, and are not this tenant's"
         return [
-            Problem(name, problem, "restore the secrets that they were made with, or use another `namespace`")
+            Problem(
+                name,
+                problem,
+                "restore the secrets that they were made with, or use another `namespace`",
+                "conflict",
+            )
         ]
     lost = {key for key, claim in claims.items() if not claim.exists}
     if held and held.deployment_id and engine_named(held.engine).tolerance(held, lost).reads < 0:
         fix = f"check the context, or restore them; `s3fleet destroy {name} --purge-data` starts anew"
-        return [Problem(name, "too many of the claims that should hold its data are gone", fix)]
+        return [Problem(name, "too many of the claims that should hold its data are gone", fix, "drive")]
     return []
 
 

@@ -56,7 +56,7 @@ def deployed_holes(name: str, observation: Observation) -> str | None:
 
 def image_faults(tenant: Tenant, observation: Observation) -> list[Problem]:
     why = None if tenant.accept_known_holes else wanted_holes(tenant, observation)
-    return [Problem(tenant.where("kubernetes", "image"), why, REMEDY)] if why else []
+    return [Problem(tenant.where("kubernetes", "image"), why, REMEDY, "unsafe")] if why else []
 
 
 def exposure(name: str, accepted: bool) -> str:

@@ -201,10 +201,10 @@ class _Draft:
     def _check_nodes(self, tenant: Tenant, layout: Layout) -> None:
         where = tenant.where("pools", layout.pools[0].name, "hosts")
         if fault := engine_named(tenant.engine).layout_fault(layout):
-            raise Refusal(Problem(where, *fault))
+            raise Refusal(Problem(where, *fault, code="spec"))
         if tenant.topology == "distributed" and len(layout.nodes) < 2:
             problem = f"a distributed tenant needs two hosts or more, and this matches only {layout.nodes[0]}"
-            raise Refusal(Problem(where, problem, "name more hosts, or use `topology: standalone`"))
+            raise Refusal(Problem(where, problem, "name more hosts, or use `topology: standalone`", "spec"))
         seen: dict[str, str] = {}
         for host in layout.hosts:
             keys = [
@@ -215,7 +215,9 @@ class _Draft:
                 if seen.setdefault(key, host) != host:
                     problem = f"{seen[key]} and {host} are one machine, or have one address"
                     raise Refusal(
-                        Problem(where, problem, "name it once, or give each its own s3fleet_address")
+                        Problem(
+                            where, problem, "name it once, or give each its own s3fleet_address", "inventory"
+                        )
                     )
 
     def _take_ports(self, tenant: Tenant, layout: Layout) -> None:
@@ -233,6 +235,7 @@ class _Draft:
                     f"{_owner(tenant.name, name)} and {other} both use port {layout.ports[name]} "
                     f"on {', '.join(hosts)}",
                     "give one of them another `port`; a new tenant without one gets a free port",
+                    "conflict",
                 ),
             )
 
@@ -249,6 +252,7 @@ class _Draft:
                             f"on {host}, tenant {tenant.name}'s {directory} {relation} "
                             f"a directory of {found[1]}",
                             "give each its own directory, neither inside the other: they would share objects",
+                            "conflict",
                         )
                         clashes.setdefault(found[1], problem)
                     self.ledger.take_directory(host, path, f"tenant {tenant.name}")
@@ -273,7 +277,9 @@ class _Draft:
             if port is None:
                 span = f"{self.spec.ports[0]}-{self.spec.ports[-1]}"
                 problem = f"no port in {span} is free on {', '.join(hosts)}"
-                raise Refusal(Problem(tenant.where(), problem, "widen `ports` at the top of the spec"))
+                raise Refusal(
+                    Problem(tenant.where(), problem, "widen `ports` at the top of the spec", "conflict")
+                )
             ports[name] = port
             for host in hosts:
                 self.ledger.take_port(host, port, _owner(tenant.name, name))

@@ -40,6 +40,7 @@ def new_pool(tenant: Tenant, spec: PoolSpec, hosts: tuple[str, ...]) -> Pool:
                 tenant.where("pools", spec.name, "drives"),
                 f"{plural(count, 'drive')} cannot be divided into erasure sets of 2 to 16",
                 f"use {_layouts_that_work(tenant, len(hosts), len(spec.directories), 1)}",
+                "spec",
             )
         )
     return Pool(spec.name, hosts, spec.directories, size, spec.volume_size, spec.storage_class)
@@ -74,7 +75,7 @@ def choose_parity(tenant: Tenant, pools: Sequence[Pool], pinned: int | None) -> 
             problem = (
                 f"pool {pool.name} has sets of {plural(pool.set_size, 'drive')}, too few for parity {parity}"
             )
-            problems.append(Problem(where, problem, fix))
+            problems.append(Problem(where, problem, fix, "spec"))
     refuse_if(problems)
     return parity
 
@@ -87,7 +88,9 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
     ):
         if was != wanted:
             problem = f"{tenant.name} was deployed as {was}, and its {key} cannot change"
-            raise Refusal(Problem(tenant.where(key), problem, f"restore `{key}: {was}`; to switch, {_MOVE}"))
+            raise Refusal(
+                Problem(tenant.where(key), problem, f"restore `{key}: {was}`; to switch, {_MOVE}", "unsafe")
+            )
     specs = {spec.name: spec for spec in tenant.pools}
     problems = []
     for pool in held.pools:
@@ -101,6 +104,7 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
                     f"pool {pool.name} holds data and is not in the spec; without it, objects would vanish",
                     f"first run `s3fleet drain {tenant.name} {pool.name}`; or put it back under that name, "
                     + (f"as {_pod_pool(pool)}" if held.cluster else f"with hosts {', '.join(pool.hosts)}"),
+                    "unsafe",
                 )
             )
     refuse_if(problems)
@@ -117,7 +121,7 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], p
     if gone and standalone:
         problem = f"{tenant.name}'s data is on {gone[0]}, which `hosts` no longer matches"
         fix = f"put {gone[0]} back; to move the tenant, {_MOVE}"
-        problems.append(Problem(tenant.where("pools", pool.name, "hosts"), problem, fix))
+        problems.append(Problem(tenant.where("pools", pool.name, "hosts"), problem, fix, "unsafe"))
     elif added or gone:
         edits = [f"{verb} {', '.join(names)}" for verb, names in (("adds", added), ("drops", gone)) if names]
         problem = f"pool {pool.name} has {plural(len(pool.hosts), 'host')} and cannot be resized, but this "
@@ -130,7 +134,7 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], p
                 tenant, added, spec.directories, parity
             )
         problems.append(
-            Problem(tenant.where("pools", pool.name, "hosts"), problem + " and ".join(edits), fix)
+            Problem(tenant.where("pools", pool.name, "hosts"), problem + " and ".join(edits), fix, "unsafe")
         )
     if set(spec.directories) != set(pool.directories):
         extra = [directory for directory in spec.directories if directory not in pool.directories]
@@ -142,7 +146,7 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], p
         else:
             fix += f"; to use other drives, {_MOVE}"
         problem = f"the drives of pool {pool.name} cannot change once it holds data"
-        problems.append(Problem(tenant.where("pools", pool.name, "drives"), problem, fix))
+        problems.append(Problem(tenant.where("pools", pool.name, "drives"), problem, fix, "unsafe"))
     return problems
 
 
@@ -184,6 +188,7 @@ def _pod_edits(tenant: Tenant, pool: Pool, spec: PoolSpec) -> list[Problem]:
             tenant.where("pools", pool.name, key),
             f"`{key}` of pool {pool.name} cannot change once it holds data",
             fix,
+            "unsafe",
         )
         for key, (was, wanted) in compared.items()
         if was != wanted

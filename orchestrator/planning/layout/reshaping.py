@@ -39,10 +39,10 @@ def with_host_replaced(name: str, held: Layout, old: str, new: str) -> Layout:
             f"bring {old} back, or give that name to a machine with its drives; "
             f"if they are lost, do so and run `s3fleet destroy {name} --purge-data`"
         )
-        raise Refusal(Problem(name, problem, fix))
+        raise Refusal(Problem(name, problem, fix, "unsafe"))
     if new in held.nodes:
         fix = f"use a host that it does not have; `s3fleet heal {name}` refills one that was reinstalled"
-        raise Refusal(Problem(name, f"{new} is one of its nodes already", fix))
+        raise Refusal(Problem(name, f"{new} is one of its nodes already", fix, "conflict"))
 
     def swapped(pool: Pool) -> Pool:
         return replace(pool, hosts=tuple(new if host == old else host for host in pool.hosts))
@@ -67,7 +67,7 @@ def refill_faults(name: str, layout: Layout, blank: Collection[tuple[str, str]])
     drives = ", ".join(f"{host}:{directory}" for host, directory in sorted(blank)[:8])
     problem = f"too few drives still hold its data to refill {drives}"
     fix = f"mount or restore the missing drives; `s3fleet destroy {name} --purge-data` gives the data up"
-    return [Problem(name, problem, fix)]
+    return [Problem(name, problem, fix, "unsafe")]
 
 
 def reuse_faults(tenant: Tenant, layout: Layout) -> list[Problem]:
@@ -77,6 +77,7 @@ def reuse_faults(tenant: Tenant, layout: Layout) -> list[Problem]:
             tenant.where("pools", pool.name),
             f"it has the name or the drives of the retired pool {old.name}",
             f"first run `s3fleet destroy {tenant.name} --pool {old.name} --purge-data`",
+            "conflict",
         )
         for old in layout.retired_pools
         for pool in layout.pools

@@ -60,7 +60,9 @@ def copy_program(hosts: Hosts, sources: Mapping[str, str], sha256: str, target: 
                     draft.chmod(0o755)
                     draft.replace(target)
                     return
-            problems.append(Problem(host, "its binary changed while it was copied", "run the command again"))
+            problems.append(
+                Problem(host, "its binary changed while it was copied", "run the command again", "binary")
+            )
         except Failure as failure:
             problems += failure.problems
         finally:

@@ -121,7 +121,12 @@ class ClusterChannel:
             reply = self._ssh.call({via: {"op": "ping"}})[via]
             if isinstance(reply, HostError) and reply.kind in ("host-key", "unreachable"):
                 return reply
-        return HostError(error.kind, Problem(tenant, error.problem, error.fix))
+        return HostError(
+            error.kind,
+            Problem(
+                tenant, error.problem, error.fix, "unreachable" if error.kind == "unreachable" else "cluster"
+            ),
+        )
 
     def _split(
         self, requests: Requests, over_ssh: Callable[[Requests], Mapping[str, Reply]]

@@ -84,7 +84,9 @@ def observe(space: Namespace, requests: Mapping[str, Json]) -> dict[str, Reply]:
         pod, installed = snapshot.pod(host), snapshot.installed(host)
         if pod and pod_state.is_on_lost_node(pod):
             problem = f"its node {pod['spec']['nodeName']} has stopped reporting"
-            replies[host] = HostError("unreachable", Problem(host, problem, "bring the node back"))
+            replies[host] = HostError(
+                "unreachable", Problem(host, problem, "bring the node back", "unreachable")
+            )
             continue
         directories = {*request["directories"], *(installed["directories"] if installed else ())}
         replies[host] = {

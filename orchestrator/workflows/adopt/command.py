@@ -85,7 +85,7 @@ def adopt(fleet: Fleet, name: str, pattern: str, unit: str) -> None:
     tenant = editing.load_edited(fleet.spec, f"{unit} on {hosts[0]}", edited).tenants[name]
     undecided = check_addressing(fleet, tenant, layout, tls)
     if fleet.spec.path.read_bytes() != saved:
-        raise Refusal(Problem(where, "it was edited during this run", "run the command again"))
+        raise Refusal(Problem(where, "it was edited during this run", "run the command again", "busy"))
     # The spec goes last: until it names the tenant, running this again starts afresh.
     fleet.store.save(name, secrets)
     fleet.save_lock({**fleet.lock, name: layout})
@@ -112,15 +112,17 @@ def _check_arguments(fleet: Fleet, name: str, pattern: str, unit: str) -> str:
         try:
             check(text)
         except Invalid as error:
-            raise Refusal(Problem(where, error.problem, error.fix)) from None
+            raise Refusal(Problem(where, error.problem, error.fix, "adoption")) from None
     if not pattern.strip():
-        raise Refusal(Problem("--hosts", "it is empty", "name a host or group of the inventory"))
+        raise Refusal(Problem("--hosts", "it is empty", "name a host or group of the inventory", "usage"))
     if not _UNIT.fullmatch(unit) or unit.startswith("s3fleet-"):
         problem = "this is not the name of a hand-installed unit"
-        raise Refusal(Problem("--unit", problem, "give a name such as minio.service, without its folder"))
+        raise Refusal(
+            Problem("--unit", problem, "give a name such as minio.service, without its folder", "usage")
+        )
     if fleet.spec.inventory == "local":
         problem = "`inventory: local` has no systemd units to adopt"
-        raise Refusal(Problem(str(fleet.options.file), problem, "use an Ansible inventory"))
+        raise Refusal(Problem(str(fleet.options.file), problem, "use an Ansible inventory", "unsupported"))
     return unit if unit.endswith(".service") else f"{unit}.service"
 
 
@@ -135,13 +137,21 @@ def _check_unknown(fleet: Fleet, name: str, hosts: list[str]) -> None:
             if pending
             else "choose another name"
         )
-        raise Refusal(Problem(fleet.spec.tenants[name].where(), f"there is a tenant {name} already", fix))
+        raise Refusal(
+            Problem(fleet.spec.tenants[name].where(), f"there is a tenant {name} already", fix, "conflict")
+        )
     if (locked or stored) and not pending:
-        raise Refusal(Problem(name, "the lock file or the vault has a tenant of this name", "choose another"))
+        raise Refusal(
+            Problem(
+                name, "the lock file or the vault has a tenant of this name", "choose another", "conflict"
+            )
+        )
     observation = survey(fleet, [name], strict=True, also=hosts)
     if observation.installed(name):
         fix = "put it back in the spec and deploy, or choose another name"
-        raise Refusal(Problem(name, f"it is installed on {', '.join(observation.installed(name))}", fix))
+        raise Refusal(
+            Problem(name, f"it is installed on {', '.join(observation.installed(name))}", fix, "conflict")
+        )
     if observation.unreachable:  # it may be installed there, and then its secrets must not be replaced
         raise Failure(*observation.unreachable.values())
 
@@ -155,7 +165,10 @@ def _check_place(fleet: Fleet, name: str, layout: Layout, facts: Mapping[str, Ho
     marks = (facts[host].directories[path].mark for host in layout.nodes for path in layout.slots(host))
     owners += [f"tenant {mark.tenant} of fleet {mark.fleet}" for mark in marks if mark]
     refuse_if(
-        [Problem(name, f"this server's data belongs to {owner}", "deploy that one") for owner in owners[:1]]
+        [
+            Problem(name, f"this server's data belongs to {owner}", "deploy that one", "conflict")
+            for owner in owners[:1]
+        ]
     )
 
 
@@ -167,7 +180,9 @@ def _check_listeners(fleet: Fleet, nodes: Mapping[str, Node]) -> None:
         ours, its = fleet.hosts.ask("reach", {host: asked}).complete()[host]["attempts"]
         if not set(ours["ips"]) & set(its["ips"]):
             problem = f"the server listens only on {bound}, and s3fleet would call it at {address}"
-            raise Refusal(Problem(host, problem, f"set s3fleet_address={bound} for {host} in the inventory"))
+            raise Refusal(
+                Problem(host, problem, f"set s3fleet_address={bound} for {host} in the inventory", "adoption")
+            )
 
 
 def _copy_binary(fleet: Fleet, host: str, node: Node, cpu: str) -> tuple[BinarySource, Build]:

@@ -46,10 +46,10 @@ def migrate(fleet: Fleet, request: Request, environment: Mapping[str, str]) -> N
             if is_url(request.source) and str(error).startswith(f"{copier.source.name}: "):
                 fix = "check the URL, the CA bundle, AWS_REGION and the keys"
             where, _, problem = str(error).partition(": ")
-            raise Failure(Problem(where, problem, fix)) from None
+            raise Failure(Problem(where, problem, fix, "usage")) from None
         except sqlite3.OperationalError as error:
             fix = "point TMPDIR at a folder with more room"
-            raise Failure(Problem("the temporary list of objects", str(error), fix)) from None
+            raise Failure(Problem("the temporary list of objects", str(error), fix, "usage")) from None
         finally:
             fleet.outcome.tenants[tenant.name] = run.as_json()
             fleet.outcome.fail(*run.problems)
@@ -85,15 +85,19 @@ def _steps(fleet: Fleet, request: Request, run: Run) -> None:
 
 def _copier(fleet: Fleet, request: Request, environment: Mapping[str, str]) -> Copier:
     if is_url(request.destination):
-        raise Refusal(Problem("DEST", "it must be a tenant", "declare one in the spec, and deploy it"))
+        raise Refusal(
+            Problem("DEST", "it must be a tenant", "declare one in the spec, and deploy it", "usage")
+        )
     if request.destination not in fleet.spec.tenants:
         raise Refusal(fleet.unknown(request.destination, fleet.spec.tenants))
     if request.source == request.destination:
-        raise Refusal(Problem("SOURCE", "it is the same tenant as DEST", "name two tenants"))
+        raise Refusal(Problem("SOURCE", "it is the same tenant as DEST", "name two tenants", "usage"))
     if is_url(request.source):
         source = url_store(fleet, request.source, request.ca_bundle, environment)
     elif request.ca_bundle:
-        raise Refusal(Problem("--ca-bundle", "a tenant's own CA is known already", "use it with a URL only"))
+        raise Refusal(
+            Problem("--ca-bundle", "a tenant's own CA is known already", "use it with a URL only", "usage")
+        )
     else:
         source = tenant_store(fleet, request.source, writable=False)
     return Copier(source, tenant_store(fleet, request.destination, writable=True), fleet.options.forks)
@@ -177,8 +181,8 @@ def _conclude(run: Run) -> None:
         run.reporter.warn(f"The same bytes have another ETag in {some(new_etag)}.")
     if failed.count > len(run.problems):
         problem = f"{failed.count:,} objects failed in all"
-        run.problems.append(Problem("migrate", problem, "-v names every one"))
+        run.problems.append(Problem("migrate", problem, "-v names every one", "migration"))
     if changed.count:
         problem = f"it changed during the run, in {some(changed)}"
         fix = "run the command again; for the last run, stop its writers first"
-        run.problems.append(Problem(run.copier.source.name, problem, fix))
+        run.problems.append(Problem(run.copier.source.name, problem, fix, "unproved"))

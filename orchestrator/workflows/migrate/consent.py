@@ -59,11 +59,13 @@ def get_consent(run: Run, yes: bool, leave_behind: bool, overwrite: bool) -> Non
     if run.left_behind and not leave_behind:
         kinds = ", ".join(kind.replace("_", " ") for kind in LOSSES if kind in run.left_behind)
         grave.append(
-            Problem(run.copier.source.name, f"this would leave behind: {kinds}", "add --leave-behind")
+            Problem(
+                run.copier.source.name, f"this would leave behind: {kinds}", "add --leave-behind", "consent"
+            )
         )
     if newer.count and not overwrite:
         problem = f"it has other bytes, written later than the source's, in {some(newer)}"
-        grave.append(Problem(name, problem, "save what you need of them, then add --overwrite"))
+        grave.append(Problem(name, problem, "save what you need of them, then add --overwrite", "consent"))
     writes = run.missing_buckets or any(run.counts[verdict].count for verdict in TO_COPY)
     if yes or not (writes or grave):  # with --yes, nothing prompts
         refuse_if(grave)
@@ -71,7 +73,9 @@ def get_consent(run: Run, yes: bool, leave_behind: bool, overwrite: bool) -> Non
     question = "Go ahead, with the losses above?" if grave else "Go ahead?"
     answer = run.reporter.ask(question, name if grave else None)
     if answer is False:
-        raise Refusal(Problem("migrate", "you declined, so nothing was changed", "run it again to go ahead"))
+        raise Refusal(
+            Problem("migrate", "you declined, so nothing was changed", "run it again to go ahead", "declined")
+        )
     if answer is None:
         problem = f"this would write to {name}, and there is no terminal to ask on"
-        raise Refusal(*grave, *[Problem("migrate", problem, "add --yes")] * bool(writes))
+        raise Refusal(*grave, *[Problem("migrate", problem, "add --yes", "consent")] * bool(writes))

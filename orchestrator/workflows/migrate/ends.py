@@ -28,7 +28,9 @@ def tenant_store(fleet: Fleet, name: str, *, writable: bool) -> Store:
     served = as_deployed(fleet, name)
     clients = list(clients_for(fleet, served.layout, served.as_root).values())
     if not clients:
-        raise Refusal(Problem(name, "none of its hosts is in the inventory", "put them back there"))
+        raise Refusal(
+            Problem(name, "none of its hosts is in the inventory", "put them back there", "inventory")
+        )
     doors = [(_host_header(client.endpoint), client.connect) for client in clients]
     return Store(Wire(name, doors, clients[0].access, writable=writable))
 
@@ -42,7 +44,7 @@ def url_store(fleet: Fleet, url: str, ca_bundle: Path | None, environment: Mappi
     if scheme == "https":
         return Store(Wire(name, [(host, connect)], access, writable=False, token=token))
     if ca_bundle:
-        raise Refusal(Problem("--ca-bundle", "an http:// source has no certificate", "use https://"))
+        raise Refusal(Problem("--ca-bundle", "an http:// source has no certificate", "use https://", "usage"))
     fleet.reporter.warn(f"{name} is not encrypted: its objects and the access key cross the network openly.")
     plain = functools.partial(connect_unencrypted, endpoint.address, endpoint.port)
     return Store(Wire(name, [(host, plain)], access, writable=False, token=token))

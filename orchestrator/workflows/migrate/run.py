@@ -59,7 +59,9 @@ class Run:
         self.counts["failed"].add(name, size)
         self.reporter.detail(f"failed: {name!r}: {problem}")
         if len(self.problems) < _FAILURES_SHOWN:
-            self.problems.append(Problem(name, problem, "repair that, then run the command again"))
+            self.problems.append(
+                Problem(name, problem, "repair that, then run the command again", "migration")
+            )
 
     def as_json(self) -> Json:
         return {
@@ -123,7 +125,9 @@ class Run:
                 in_a_row += 1
                 if in_a_row == _FAILURES_IN_A_ROW:
                     problem = f"stopped after {in_a_row} objects in a row had failed"
-                    raise Failure(Problem("migrate", problem, "run it again to carry on")) from None
+                    raise Failure(
+                        Problem("migrate", problem, "run it again to carry on", "migration")
+                    ) from None
             else:
                 in_a_row = 0
                 yield item, result

@@ -50,10 +50,10 @@ def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
     present = run.copier.destination.buckets()
     # Addresses and certificates can differ for one server, but not the moments its buckets were made.
     if by_url and offered and offered.items() <= present.items():
-        raise Refusal(Problem("SOURCE", f"{source.name} is {name} itself", "name another server"))
+        raise Refusal(Problem("SOURCE", f"{source.name} is {name} itself", "name another server", "usage"))
     if by_url and not (chosen or offered.keys() - {PROBE_BUCKET}):
         fix = "check the keys, or name the buckets with --bucket"
-        raise Refusal(Problem("SOURCE", f"{source.name} lists no bucket for these keys", fix))
+        raise Refusal(Problem("SOURCE", f"{source.name} lists no bucket for these keys", fix, "not-found"))
     run.buckets = sorted(set(chosen) or offered.keys() - {PROBE_BUCKET})
     run.missing_buckets = [bucket for bucket in run.buckets if bucket not in present]
     problems = []
@@ -61,15 +61,21 @@ def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
         try:
             bucket_name(bucket)
         except Invalid as error:
-            problems.append(Problem(f"bucket {bucket}", error.problem, "choose the others with --bucket"))
+            problems.append(
+                Problem(f"bucket {bucket}", error.problem, "choose the others with --bucket", "migration")
+            )
             continue
         if bucket not in offered:
             fix = f"it has {', '.join(sorted(offered.keys() - {PROBE_BUCKET})[:20]) or 'none'}"
-            problems.append(Problem("--bucket", f"{source.name} has no bucket {bucket}", fix))
+            problems.append(Problem("--bucket", f"{source.name} has no bucket {bucket}", fix, "not-found"))
         elif bucket in run.missing_buckets and bucket in run.tenant.buckets:
             # Made here, it would lack its settings, and a lock cannot be added later.
             where = run.tenant.where("buckets", bucket)
-            problems.append(Problem(where, "it does not exist yet", f"run `s3fleet deploy -t {name}` first"))
+            problems.append(
+                Problem(
+                    where, "it does not exist yet", f"run `s3fleet deploy -t {name}` first", "not-deployed"
+                )
+            )
     refuse_if(problems)
 
 
@@ -92,7 +98,7 @@ def survey(run: Run, source_can: Capabilities | None) -> None:
                 f"the bucket would hold {format_size(size)}, more than its {format_size(declared.quota)}"
             )
             problems.append(
-                Problem(run.tenant.where("buckets", bucket, "quota"), problem, "raise it, and deploy")
+                Problem(run.tenant.where("buckets", bucket, "quota"), problem, "raise it, and deploy", "full")
             )
     refuse_if(problems)
 

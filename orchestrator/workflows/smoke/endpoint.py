@@ -20,7 +20,7 @@ def smoke_endpoint(
     access, token = access_in(environment, ca_bundle, fix)
     if token:
         problem = "temporary credentials are not supported"
-        raise Refusal(Problem(TOKEN, problem, "unset it, and use the tenant's own keys"))
+        raise Refusal(Problem(TOKEN, problem, "unset it, and use the tenant's own keys", "usage"))
     reporter.step(f"Checking {endpoint.url}")
     with Network() as network:
         checks = check_endpoint(network.client(endpoint, access), None)

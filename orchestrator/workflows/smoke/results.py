@@ -20,4 +20,8 @@ def as_json(check: Check, host: str | None = None, role: str | None = None) -> J
 
 
 def failures(where: str, checks: Sequence[Check], fix: str) -> list[Problem]:
-    return [Problem(where, f"{check.name}: {check.failure}", fix) for check in checks if check.failure]
+    return [
+        Problem(where, f"{check.name}: {check.failure}", fix, "unhealthy")
+        for check in checks
+        if check.failure
+    ]

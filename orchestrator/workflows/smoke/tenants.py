@@ -59,7 +59,9 @@ class _Subject:
     def rest(self, state: str) -> None:
         fix = f"start {self.name}" if state == "stopped" else f"deploy -t {self.name}"
         self.state = state
-        self.obstacles = [Problem(self.name, f"it is {state.replace('-', ' ')}", f"run `s3fleet {fix}`")]
+        self.obstacles = [
+            Problem(self.name, f"it is {state.replace('-', ' ')}", f"run `s3fleet {fix}`", "wrong-state")
+        ]
 
 
 def smoke(fleet: Fleet) -> None:
@@ -109,7 +111,7 @@ def _prepare(fleet: Fleet, name: str, observation: Observation) -> _Subject:
     subject.unguarded = is_unguarded(fleet.spec.tenants[name], layout)
     subject.stranger = _stranger(fleet, name, subject.secrets.root)
     subject.obstacles = [
-        Problem(f"{name} on {host}", "the host is not in the inventory", "put it back there")
+        Problem(f"{name} on {host}", "the host is not in the inventory", "put it back there", "inventory")
         for host in layout.hosts
         if host not in fleet.inventory.hosts
     ]

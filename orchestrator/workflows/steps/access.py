@@ -126,9 +126,13 @@ def lost_buckets(fleet: Fleet, probe: Probe, readings: Mapping[Key, Reading]) ->
         with client.attempt():
             listed = {each.findtext("Name") for each in parse_xml(client.fetch("GET", "/")).iter("Bucket")}
     except ProbeError as error:
-        return [Problem(name, f"its buckets could not be listed: {error}", f"see `s3fleet logs {name}`")]
+        return [
+            Problem(
+                name, f"its buckets could not be listed: {error}", f"see `s3fleet logs {name}`", "unhealthy"
+            )
+        ]
     fix = f"`s3fleet deploy -t {name}` makes it again, empty; or remove it from the spec"
-    return [Problem(name, bucket_gone(bucket), fix) for bucket in sorted(expected - listed)]
+    return [Problem(name, bucket_gone(bucket), fix, "unhealthy") for bucket in sorted(expected - listed)]
 
 
 def late_access_faults(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> list[Problem]:
@@ -137,10 +141,10 @@ def late_access_faults(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> 
         access = plan_provisioning(tenant, secrets, _read(probe, tenant, secrets))
     except ProbeError as error:
         problem = f"it serves now, but its buckets and users could not be read: {error}"
-        return [Problem(tenant.name, problem, "run the command again")]
+        return [Problem(tenant.name, problem, "run the command again", "unhealthy")]
     if access.changes and not access.problems:
         problem = "it answered only after the plan was made, and its buckets or users differ from the spec"
-        return [Problem(tenant.name, problem, "run the command again")]
+        return [Problem(tenant.name, problem, "run the command again", "unhealthy")]
     return list(access.problems)
 
 

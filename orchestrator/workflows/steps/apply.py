@@ -155,7 +155,11 @@ def _provision(proposal: Proposal) -> list[Problem]:
             proposal.provision()
     except ProbeError as error:
         fix = "correct the spec if that is the cause, then deploy again"
-        return [Problem(proposal.plan.name, f"its buckets and users could not be set up: {error}", fix)]
+        return [
+            Problem(
+                proposal.plan.name, f"its buckets and users could not be set up: {error}", fix, "unhealthy"
+            )
+        ]
     except Refusal as refusal:
         return list(refusal.problems)
     return []
@@ -186,12 +190,18 @@ def _roll_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict | None:
     try:
         observation = survey(fleet, [name])
         if missing := observation.missing(job.plan.record.layout.hosts):
-            raise Failure(Problem(name, f"{', '.join(missing)} is unreachable", "bring it back, then deploy"))
+            raise Failure(
+                Problem(
+                    name, f"{', '.join(missing)} is unreachable", "bring it back, then deploy", "unreachable"
+                )
+            )
         goal = going_back(name, observation, unverified_only=True)
         probe = replace(aimed_at(fleet, job.probe, goal), guarded=False)  # it may go back to having no front
         undo = Job(converge(goal, observation, job.suspects | job.probe.idle_nodes()), probe)
     except FleetError as error:
-        job.problems += [Problem(name, f"it was not rolled back: {p.problem}", p.fix) for p in error.problems]
+        job.problems += [
+            Problem(name, f"it was not rolled back: {p.problem}", p.fix, p.code) for p in error.problems
+        ]
         return None
     services = (each for found in observation.members(name).values() for each in found.services.values())
     if all(service.verified in (None, service.active) for service in services):
@@ -200,9 +210,11 @@ def _roll_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict | None:
     writer.refresh(observation)
     roll_out(writer, [undo], fleet.reporter)
     if undo.problems:
-        job.problems += [Problem(p.where, f"after rolling back, {p.problem}", p.fix) for p in undo.problems]
+        job.problems += [
+            Problem(p.where, f"after rolling back, {p.problem}", p.fix, p.code) for p in undo.problems
+        ]
         return Verdict(job.plan, "failed")
     job.problems.append(
-        Problem(name, "the change was rolled back, and the tenant serves", "correct the spec")
+        Problem(name, "the change was rolled back, and the tenant serves", "correct the spec", "rolled-back")
     )
     return Verdict(job.plan, "rolled-back", undo.plan.record)

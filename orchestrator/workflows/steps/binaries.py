@@ -22,7 +22,9 @@ def _blaming(where: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        raise Refusal(*(Problem(where, f"{p.where}: {p.problem}", p.fix) for p in refusal.problems)) from None
+        raise Refusal(
+            *(Problem(where, f"{p.where}: {p.problem}", p.fix, p.code) for p in refusal.problems)
+        ) from None
 
 
 def at_binary(tenant: Tenant) -> AbstractContextManager[None]:
@@ -86,7 +88,9 @@ class Pins:
         for build in builds.values():
             if fault := build_fault(build):
                 where = self._source(tenant, CADDY)[1]
-                raise Refusal(Problem(where, f"{build.label}: {fault}", "name another, or remove the key"))
+                raise Refusal(
+                    Problem(where, f"{build.label}: {fault}", "name another, or remove the key", "binary")
+                )
         return builds
 
     def fetch(self, tenant: Tenant, program: str, build: Build) -> Path:

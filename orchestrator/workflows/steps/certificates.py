@@ -80,7 +80,9 @@ def _supplied_or_adopted(
             f"it serves the certificate that it was adopted with, and {p.problem}" for p in refusal.problems
         )
         fix = f"{_replacing_adopted(tenant.name)}, before any change that needs it"
-        raise Refusal(*(Problem(tenant.where("tls"), problem, fix) for problem in problems)) from None
+        raise Refusal(
+            *(Problem(tenant.where("tls"), problem, fix, "certificate") for problem in problems)
+        ) from None
 
 
 def choose_tls(

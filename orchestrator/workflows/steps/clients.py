@@ -45,7 +45,7 @@ def _report_full(fleet: Fleet, name: str) -> None:
     fleet.outcome.tenant(name)["full"] = True
     problem = "it refuses uploads because a drive is full; any change to it was still made"
     fleet.outcome.fail(
-        Problem(name, problem, f"make room on the drive that `s3fleet status -t {name}` names")
+        Problem(name, problem, f"make room on the drive that `s3fleet status -t {name}` names", "full")
     )
 
 

@@ -20,19 +20,28 @@ def get_consent(fleet: Fleet, plans: list[TenantPlan], typed: str | None = None)
     answer = None if options.yes else fleet.reporter.ask(question, typed)
     if answer is False:
         raise Refusal(
-            Problem(options.command, "you declined, so nothing was changed", "run it again to go ahead")
+            Problem(
+                options.command,
+                "you declined, so nothing was changed",
+                "run it again to go ahead",
+                "declined",
+            )
         )
     if answer is None:
-        problems = [Problem(name, "this change needs an outage", "add --allow-downtime") for name in outages]
+        problems = [
+            Problem(name, "this change needs an outage", "add --allow-downtime", "downtime")
+            for name in outages
+        ]
         problems += [
             Problem(
                 plan.name,
                 f"this brings back what a later deploy replaced: {', '.join(plan.reverts)}",
                 "get the newest spec, for example with `git pull`; if you mean it, `deploy --allow-revert`",
+                "revert",
             )
             for plan in reverting
         ]
         if not options.yes:
             problem = f"this would change {plural(len(plans), 'tenant')}, and there is no terminal to ask on"
-            problems.append(Problem(options.command, problem, "add --yes"))
+            problems.append(Problem(options.command, problem, "add --yes", "consent"))
         raise Refusal(*problems)

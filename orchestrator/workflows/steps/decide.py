@@ -125,13 +125,13 @@ def _after_drains(fleet: Fleet, name: str, held: Layout, observation: Observatio
             return after
     problem = f"a pool has left the spec, and the servers cannot say that it is drained: {fault}"
     fix = "put it back until the tenant runs and is deployed"
-    raise Refusal(Problem(tenant.where("pools"), problem, fix))
+    raise Refusal(Problem(tenant.where("pools"), problem, fix, "unsafe"))
 
 
 def _unproved(tenant: Tenant, pool: str) -> Problem:
     problem = f"pool {pool} has left the spec, but the result of its drain has not been checked"
     fix = f"run `s3fleet drain {tenant.name} {pool}` again, from the folder where it was begun"
-    return Problem(tenant.where("pools"), problem, fix)
+    return Problem(tenant.where("pools"), problem, fix, "unsafe")
 
 
 def _decide_one(
@@ -145,7 +145,7 @@ def _decide_one(
     if stored and stored.inherited and not layout.origin:
         problem = f"it was adopted, and {lock_path(fleet.spec).name} has lost what was found then"
         fix = f"restore that file, or remove {name} from the spec and run `s3fleet adopt` again"
-        raise Refusal(Problem(name, problem, fix))
+        raise Refusal(Problem(name, problem, fix, "adoption"))
     secrets = wanted_secrets(fleet, tenant, stored, rotation, observation)
     tenant = inheriting(tenant, secrets)
     layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))

@@ -36,7 +36,9 @@ def sound_drafts(fleet: Fleet) -> tuple[dict[str, Layout], Faults]:
             and not fleet.spec.resolve(source.location).is_file()
         ):
             problem = f"{source.location} does not exist"
-            faults.add(name, [Problem(tenant.where("binary"), problem, "paths start at the spec's folder")])
+            faults.add(
+                name, [Problem(tenant.where("binary"), problem, "paths start at the spec's folder", "binary")]
+            )
     return {name: layouts[name] for name in names if name not in faults}, faults
 
 

@@ -45,7 +45,7 @@ def survey_if_unsure(fleet: Fleet, names: Collection[str]) -> Observation:
 def in_use(fleet: Fleet, name: str, observation: Observation) -> InUse:
     secrets, layout = required_secrets(fleet, name, observation), layout_of(fleet, name, observation)
     if layout is None:
-        raise Refusal(Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`"))
+        raise Refusal(Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`", "not-deployed"))
     return InUse(layout, secrets, served_region(fleet, name, observation), client_trust(fleet, name, secrets))
 
 

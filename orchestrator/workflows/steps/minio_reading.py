@@ -18,7 +18,7 @@ _T = TypeVar("_T")
 
 
 def on_each(service: ForeignService, names: Collection[str], decide: Callable[[str], _T]) -> dict[str, _T]:
-    faults: dict[tuple[str, ...], list[str]] = {}
+    faults: dict[tuple[str, str], list[str]] = {}
 
     def attempt(host: str) -> _T | None:
         try:
@@ -28,7 +28,7 @@ def on_each(service: ForeignService, names: Collection[str], decide: Callable[[s
             return None
 
     decided = service.on_each(names, attempt)
-    refuse_if([Problem(", ".join(hosts), *fault) for fault, hosts in faults.items()])
+    refuse_if([Problem(", ".join(hosts), *fault, "adoption") for fault, hosts in faults.items()])
     return {host: found for host, found in decided.items() if found is not None}
 
 
@@ -69,4 +69,4 @@ def read_report(hosts: Hosts, nodes: Mapping[str, Node]) -> Report:
             fix = "restart it with MINIO_ROOT_USER and MINIO_ROOT_PASSWORD set, and root access on"
         elif error.kind == "connection":
             fix = "restart it, so that it runs with the certificate that its files have"
-        raise Refusal(Problem(host, problem, fix)) from None
+        raise Refusal(Problem(host, problem, fix, "adoption")) from None

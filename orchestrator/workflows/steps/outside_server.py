@@ -24,7 +24,7 @@ def parse_url(url: str, where: str, schemes: Collection[str], fix: str) -> tuple
     """Its refusals never quote the URL, which may hold keys."""
 
     def refusal(problem: str, fix: str = fix) -> Refusal:
-        return Refusal(Problem(where, problem, fix))
+        return Refusal(Problem(where, problem, fix, "usage"))
 
     if "@" in url:
         raise refusal("the URL holds keys", f"put them in {' and '.join(_KEYS)}, not in the URL")
@@ -50,9 +50,11 @@ def access_in(environment: Mapping[str, str], ca_bundle: Path | None, fix: str) 
     for name in (*_KEYS, TOKEN):
         value = variables.get(name, "")
         if not value and name in _KEYS:
-            problems.append(Problem(name, "it is not set, and a URL takes its keys from there", fix))
+            problems.append(Problem(name, "it is not set, and a URL takes its keys from there", fix, "usage"))
         elif not (value.isascii() and value.isprintable()):
-            problems.append(Problem(name, "it holds a line break or a character that is not ASCII", fix))
+            problems.append(
+                Problem(name, "it holds a line break or a character that is not ASCII", fix, "usage")
+            )
     refuse_if(problems)
     keys = Keys(*(variables[name] for name in _KEYS))
     return Access(keys, _region(variables), _trust(ca_bundle, variables)), variables.get(TOKEN, "")
@@ -62,7 +64,9 @@ def _region(variables: Mapping[str, str]) -> str:
     for name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
         if region := variables.get(name):
             if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?", region):
-                raise Refusal(Problem(name, "it is not a region's name", "use one such as us-east-1"))
+                raise Refusal(
+                    Problem(name, "it is not a region's name", "use one such as us-east-1", "usage")
+                )
             return region
     return Tenant.region
 
@@ -76,7 +80,7 @@ def _trust(given: Path | None, variables: Mapping[str, str]) -> str | None:
         trust = "\n".join(_CERTIFICATE.findall(read_text(Path(written), str(written))))
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=trust)
     except Invalid as error:
-        raise Refusal(Problem(where, error.problem, fix)) from None
+        raise Refusal(Problem(where, error.problem, fix, "usage")) from None
     except (ssl.SSLError, ValueError):
-        raise Refusal(Problem(where, f"{written} holds no readable certificate", fix)) from None
+        raise Refusal(Problem(where, f"{written} holds no readable certificate", fix, "usage")) from None
     return trust

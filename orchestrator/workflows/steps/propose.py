@@ -62,7 +62,7 @@ def _check_places(goal: Goal, observation: Observation) -> None:
 def _refuse_uploads(plan: TenantPlan, observation: Observation) -> None:
     if plan.uploads:
         problem = f"its binary is missing or was altered on {', '.join(plan.uploads)}"
-        raise Refusal(Problem(plan.name, problem, goals.how_to_mend(plan.name, observation)))
+        raise Refusal(Problem(plan.name, problem, goals.how_to_mend(plan.name, observation), "binary"))
 
 
 def propose_unproved(goal: Goal, observation: Observation) -> Proposal:

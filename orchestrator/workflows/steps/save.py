@@ -28,9 +28,11 @@ def check_frozen(fleet: Fleet, decisions: Decisions) -> None:
         locked = fleet.lock.get(name)
         if locked is None or decided(locked) != decided(decision.instance.layout):
             problem = f"--frozen, and its entry for {name} is {'out of date' if locked else 'missing'}"
-            problems.append(Problem(lock_path(fleet.spec).name, problem, fix))
+            problems.append(Problem(lock_path(fleet.spec).name, problem, fix, "frozen"))
         if decision.stored != decision.instance.secrets:
-            problems.append(Problem(fleet.store.folder.name, f"--frozen, and {name} needs new secrets", fix))
+            problems.append(
+                Problem(fleet.store.folder.name, f"--frozen, and {name} needs new secrets", fix, "frozen")
+            )
     refuse_if(problems)
 
 

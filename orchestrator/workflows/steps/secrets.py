@@ -38,13 +38,17 @@ def stored_secrets(fleet: Fleet, name: str, observation: Observation) -> TenantS
             fix += '; failing that, see "Lost secrets" in docs/backup.md'
         else:
             fix += f"; if {name} was never deployed, `s3fleet destroy {name} --purge-data` forgets it"
-        raise Refusal(Problem(path, f"it is missing, and {name}'s secrets are never made anew", fix))
+        raise Refusal(
+            Problem(path, f"it is missing, and {name}'s secrets are never made anew", fix, "secrets")
+        )
     if stored.id != layout.id:
         problem = f"these are not the secrets that {name} was {'deployed' if newest else 'locked'} with"
-        raise Refusal(Problem(path, problem, "restore the original file from version control or a backup"))
+        raise Refusal(
+            Problem(path, problem, "restore the original file from version control or a backup", "stale")
+        )
     if ahead := [host for host, found in installed.items() if found.secrets_serial > stored.serial]:
         problem = f"it is older than the secrets that {ahead[0]} was last given, and would undo a rotation"
-        raise Refusal(Problem(path, problem, "get the newest copy, for example with `git pull`"))
+        raise Refusal(Problem(path, problem, "get the newest copy, for example with `git pull`", "stale"))
     lineage = ("", *stored.lineage)
     if forked := [host for host, found in installed.items() if found.secrets_edition not in lineage]:
         problem = (
@@ -55,14 +59,16 @@ def stored_secrets(fleet: Fleet, name: str, observation: Observation) -> TenantS
             "replace this file with the one from the checkout that deployed last, merge the specs, "
             "and run `s3fleet lock`; users that were added here get new keys"
         )
-        raise Refusal(Problem(path, problem, fix))
+        raise Refusal(Problem(path, problem, fix, "stale"))
     return stored
 
 
 def required_secrets(fleet: Fleet, name: str, observation: Observation) -> TenantSecrets:
     stored = stored_secrets(fleet, name, observation)
     if stored is None:
-        raise Refusal(Problem(name, "it has no secrets yet", f"run `s3fleet deploy -t {name}`"))
+        raise Refusal(
+            Problem(name, "it has no secrets yet", f"run `s3fleet deploy -t {name}`", "not-deployed")
+        )
     return as_served(stored, name, observation)
 
 
@@ -118,7 +124,7 @@ def _outgrown_certificate(
         secrets = replace(secrets, retired_authorities=retired)
     elif rotation.certs:
         problem = "it serves the certificate that it was adopted with, whose CA s3fleet does not have"
-        raise Refusal(Problem(tenant.name, problem, "name a new one under `tls`, or use --ca"))
+        raise Refusal(Problem(tenant.name, problem, "name a new one under `tls`, or use --ca", "unsupported"))
     else:
         return secrets
     return replace(secrets, inherited=replace(inherited, tls=None))
@@ -131,7 +137,9 @@ def _check_new_root(tenant: Tenant, root: Keys, served: TenantSecrets, observati
     if in_use or served.mask(root.access_key) in served.spent_access_keys:
         problem = f"{tenant.engine} takes each access key only once, and has had this one"
         raise Refusal(
-            Problem(tenant.where("root"), problem, "give a new access key with each new secret key")
+            Problem(
+                tenant.where("root"), problem, "give a new access key with each new secret key", "unsupported"
+            )
         )
 
 
@@ -164,14 +172,20 @@ def _rotated(fleet: Fleet, tenant: Tenant, secrets: TenantSecrets, rotation: Rot
 def _check_rotation(tenant: Tenant, rotation: Rotation) -> None:
     yours = "yours, so s3fleet does not replace it"
     if (rotation.root and tenant.root.secret_key) or (rotation.access_key and tenant.root.access_key):
-        raise Refusal(Problem(tenant.where("root"), f"that key is {yours}", "change it there, then deploy"))
+        raise Refusal(
+            Problem(tenant.where("root"), f"that key is {yours}", "change it there, then deploy", "usage")
+        )
     if (rotation.certs or rotation.ca) and tenant.tls:
         raise Refusal(
-            Problem(tenant.where("tls"), f"the certificate is {yours}", "replace its files, then deploy")
+            Problem(
+                tenant.where("tls"), f"the certificate is {yours}", "replace its files, then deploy", "usage"
+            )
         )
     if rotation.user and rotation.user not in tenant.users:
         fix = f"its users are {', '.join(tenant.users)}" if tenant.users else "it has no users"
-        raise Refusal(Problem(tenant.where("users"), f"{tenant.name} has no user {rotation.user}", fix))
+        raise Refusal(
+            Problem(tenant.where("users"), f"{tenant.name} has no user {rotation.user}", fix, "not-found")
+        )
 
 
 def finish_rotation(fleet: Fleet, name: str, secrets: TenantSecrets) -> TenantSecrets:

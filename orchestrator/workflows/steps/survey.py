@@ -57,7 +57,9 @@ class _Survey:
         for host, directories in wanted.items():
             seen = self.facts[host].directories.keys() if host in self.facts else None
             if host not in self.fleet.inventory.hosts:
-                self.unreachable[host] = Problem(host, "it is not in the inventory", "put it back there")
+                self.unreachable[host] = Problem(
+                    host, "it is not in the inventory", "put it back there", "inventory"
+                )
             elif host not in self.unreachable and (seen is None or directories - seen):
                 due[host] = directories.union(seen or ())
         if not due:
@@ -156,7 +158,9 @@ def report_unreachable(fleet: Fleet, observation: Observation, skipped: dict[str
         for host in hosts:
             by_problem.setdefault(observation.seen_by(name).unreachable[host], []).append(name)
     for problem, names in by_problem.items():
-        fleet.outcome.fail(Problem(problem.where, f"{problem.problem}; skipped {listed(names)}", problem.fix))
+        fleet.outcome.fail(
+            Problem(problem.where, f"{problem.problem}; skipped {listed(names)}", problem.fix, problem.code)
+        )
 
 
 def survey_one(fleet: Fleet, name: str, giving_back: bool = False) -> Observation | None:

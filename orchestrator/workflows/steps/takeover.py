@@ -42,11 +42,11 @@ def recheck(fleet: Fleet, instance: Instance, held: Layout, observation: Observa
         problem = f"the settings, certificate or binary of {origin.unit} have changed since it was adopted"
         fix = f"run `s3fleet destroy {name}`, " if begun else ""
         fix += f"remove {name} from the spec, and run `s3fleet adopt` again"
-        raise Refusal(Problem(f"{name} on {', '.join(changed)}", problem, fix))
+        raise Refusal(Problem(f"{name} on {', '.join(changed)}", problem, fix, "adoption"))
     fix = "a failed takeover restarts it from its files: put them back, and run `systemctl daemon-reload`"
     refuse_if(
         [
-            Problem(f"{name} on {host}", why, fix)
+            Problem(f"{name} on {host}", why, fix, "adoption")
             for host, node in nodes.items()
             for why in restart_hazards(node)
         ]
@@ -100,11 +100,11 @@ def give_back(fleet: Fleet, writer: Writer, job: Job) -> Verdict:
         await_old_service(fleet, name, layout, layout.nodes)
     except FleetError as error:
         job.problems += [
-            Problem(p.where, f"while restoring {unit}: {p.problem}", p.fix) for p in error.problems
+            Problem(p.where, f"while restoring {unit}: {p.problem}", p.fix, p.code) for p in error.problems
         ]
         return Verdict(job.plan, "failed")
     problem = f"the takeover failed, so {unit} was restored, and serves as before"
-    job.problems.append(Problem(name, problem, "correct the cause, then deploy again"))
+    job.problems.append(Problem(name, problem, "correct the cause, then deploy again", "adoption"))
     return Verdict(job.plan, "rolled-back")
 
 
@@ -124,7 +124,7 @@ def await_old_service(fleet: Fleet, name: str, layout: Layout, hosts: Iterable[s
             if time.monotonic() > deadline:
                 fix = f"see `journalctl -u {unit}` there"
                 raise Failure(
-                    Problem(f"{name} on {waiting[0]}", f"it does not serve S3: {fault}", fix)
+                    Problem(f"{name} on {waiting[0]}", f"it does not serve S3: {fault}", fix, "unhealthy")
                 ) from None
             fleet.reporter.tick(f"waiting for {', '.join(waiting)}: {fault}", name)
             time.sleep(0.5)

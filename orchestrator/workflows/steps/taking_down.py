@@ -17,7 +17,7 @@ def keep_last_keys(fleet: Fleet, name: str, observation: Observation) -> None:
         fault = refusal.problems[0]
         problem = f"it could not be deployed again without its secrets ({fault.where}: {fault.problem})"
         fix = f"`s3fleet stop {name}` needs none, and neither does --purge-data"
-        raise Refusal(Problem(name, problem, fix)) from None
+        raise Refusal(Problem(name, problem, fix, "unsafe")) from None
 
 
 def warn_of_survivors(fleet: Fleet, name: str, layout: Layout, observation: Observation) -> None:

@@ -39,6 +39,8 @@ def unwhole_nodes(probe: Probe) -> dict[str, str]:
 def wholeness_faults(probe: Probe, purpose: str) -> list[Problem]:
     fix = f"bring it back first; `s3fleet status -t {probe.name}` shows what is wrong"
     return [
-        Problem(f"{probe.name} on {host}", f"{purpose} needs every node and drive, but {fault}", fix)
+        Problem(
+            f"{probe.name} on {host}", f"{purpose} needs every node and drive, but {fault}", fix, "unsafe"
+        )
         for host, fault in unwhole_nodes(probe).items()
     ]

@@ -32,7 +32,9 @@ def check_agreement(nodes: Mapping[str, Node]) -> None:
         ]
         if differing:
             fix = "give every node the same settings and restart them; --hosts must match one deployment only"
-            problems.append(Problem(host, f"it disagrees with {first} on: {', '.join(differing)}", fix))
+            problems.append(
+                Problem(host, f"it disagrees with {first} on: {', '.join(differing)}", fix, "adoption")
+            )
     refuse_if(problems)
 
 
@@ -45,7 +47,7 @@ def match_hosts(names: list[str], own: Mapping[str, Collection[str]]) -> dict[st
     if not names:
         if len(own) > 1:
             problem = f"{', '.join(own)} each run a standalone server"
-            raise Refusal(Problem("--hosts", problem, "adopt each as a tenant of its own"))
+            raise Refusal(Problem("--hosts", problem, "adopt each as a tenant of its own", "adoption"))
         return {None: next(iter(own))}
     owners = {name: [host for host in own if name in own[host]] for name in names}
     problems = [
@@ -53,15 +55,20 @@ def match_hosts(names: list[str], own: Mapping[str, Collection[str]]) -> dict[st
             "--hosts",
             f"the endpoint host {name} is {' and '.join(hosts) or 'none of ' + ', '.join(own)}",
             "match every node of the deployment, each once; add any that the inventory lacks",
+            "adoption",
         )
         for name, hosts in owners.items()
         if len(hosts) != 1
     ]
     for host, its in own.items():
         if not its:
-            problems.append(Problem(host, "none of its endpoints is on this host", "leave it out of --hosts"))
+            problems.append(
+                Problem(host, "none of its endpoints is on this host", "leave it out of --hosts", "adoption")
+            )
         elif len(its) > 1:
-            problems.append(Problem(host, f"the endpoints call it {' and '.join(sorted(its))}", COPY_INSTEAD))
+            problems.append(
+                Problem(host, f"the endpoints call it {' and '.join(sorted(its))}", COPY_INSTEAD, "adoption")
+            )
     refuse_if(problems)
     return {name: hosts[0] for name, hosts in owners.items()}
 
@@ -76,7 +83,7 @@ def build_pools(
     """The pools and the deployment's id. Each drive's own record must confirm its place in the order."""
     if len(hosts) == 1 and len(node.pools) > 1:
         problem = "it has several pools on one host, and a standalone tenant has one"
-        raise Refusal(Problem(next(iter(hosts.values())), problem, COPY_INSTEAD))
+        raise Refusal(Problem(next(iter(hosts.values())), problem, COPY_INSTEAD, "adoption"))
     first = node.pools[0][0]
     deployment = formats[hosts[first.name]][first.path].deployment_id
 
@@ -86,7 +93,7 @@ def build_pools(
         places = {drive: place for place, drive in enumerate(Pool("", members, paths, 1).drives)}
         if sorted(drives) != sorted(places):
             problem = f"the hosts of its pool {number} do not all have the same data paths"
-            raise Refusal(Problem(", ".join(members), problem, COPY_INSTEAD))
+            raise Refusal(Problem(", ".join(members), problem, COPY_INSTEAD, "adoption"))
         sets = formats[drives[0][0]][drives[0][1]].sets
         expected = [drive_id for drive_set in sets for drive_id in drive_set]
         for place, (host, path) in enumerate(drives):
@@ -94,7 +101,9 @@ def build_pools(
             in_place = len(expected) == len(drives) and found.drive_id == expected[place]
             if not in_place or (found.deployment_id, found.sets) != (deployment, sets):
                 problem = "its format.json gives it another deployment or place than the endpoints do"
-                raise Refusal(Problem(f"{host}: {path}", problem, "mount each drive where it was formatted"))
+                raise Refusal(
+                    Problem(f"{host}: {path}", problem, "mount each drive where it was formatted", "adoption")
+                )
         order = tuple(places[drive] for drive in drives)
         return Pool(
             "main" if number == 1 else f"pool-{number}",

@@ -43,7 +43,7 @@ def check_release(where: str, build: Build, node: Node) -> None:
         problem = f"{build.label} would not start once its endpoints {change}; {free} and later do"
     else:
         return
-    raise Refusal(Problem(where, problem, f"upgrade it first, or {COPY_INSTEAD}"))
+    raise Refusal(Problem(where, problem, f"upgrade it first, or {COPY_INSTEAD}", "unsupported"))
 
 
 def has_default_keys(node: Node) -> bool:
