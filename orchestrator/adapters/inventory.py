@@ -1,6 +1,5 @@
 """Reads an Ansible inventory: which hosts the tenants mean, and how each is reached. Connects to nothing."""
 
-import codecs
 import difflib
 import fnmatch
 import json
@@ -21,6 +20,7 @@ from orchestrator.adapters.ssh.route import Resolver
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Host, Inventory
 from orchestrator.model.spec import HostPattern, Spec
+from orchestrator.spec.files import encoding_of
 
 MOST_HOSTS = 5000
 MOST_IN_RANGES = 200_000
@@ -167,7 +167,7 @@ def _is_utf_16(path: Path) -> bool:
     with suppress(OSError):
         if path.is_file():  # a pipe would block
             with path.open("rb") as file:
-                return file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+                return encoding_of(file.read(2)) != "utf-8"
     return False
 
 

@@ -1,6 +1,5 @@
 """Adds a tenant to fleet.yml, leaving every other byte as the operator saved it."""
 
-import codecs
 import io
 import json
 import os
@@ -15,15 +14,9 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.spec import Spec
+from orchestrator.spec.files import as_text, encoding_of
 from orchestrator.spec.load import load_spec
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 # A tenant that says where its data is takes none of these from `defaults`.
 _NEVER_INHERITED = ("hosts", "drives", "paths", "pools", "kubernetes")
 
@@ -80,10 +73,8 @@ def _with_entry(text: str, name: str, block: Mapping[str, Any]) -> str:
 
 def with_tenant(where: str, saved: bytes, name: str, block: Mapping[str, Any]) -> bytes:
     """Keys that `defaults` has and the block lacks are written as null, so that none of them applies."""
-    mark, encoding = next(
-        (pair for pair in _MARKS if saved.startswith(pair[0])), (b"", json.detect_encoding(saved))
-    )
-    text = saved[len(mark) :].decode(encoding)
+    text, encoding = as_text(saved), encoding_of(saved)
+    mark = saved.removesuffix(text.encode(encoding))
     try:
         before = _values(text)
         unset = (

@@ -1,5 +1,6 @@
 """The spec and the files it refers to, as text."""
 
+import codecs
 import json
 import os
 import re
@@ -31,6 +32,15 @@ def locate(written: str, folder: Path) -> Path:
     return folder / os.path.expanduser(written)
 
 
+def encoding_of(data: bytes) -> str:
+    """UTF-16 only by its byte-order mark. Decoding keeps the mark, so that an edit can too."""
+    return {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2], "utf-8")
+
+
+def as_text(data: bytes, errors: str = "strict") -> str:
+    return data.decode(encoding_of(data), errors).removeprefix("\ufeff")
+
+
 def read_text(path: Path, name: str) -> str:
     """A file's text with Unix line ends. `name` is what messages call it."""
     try:
@@ -47,10 +57,13 @@ def read_text(path: Path, name: str) -> str:
             f"{name} is larger than {format_size(MAX_FILE_BYTES)}", "check that it is the right file"
         )
     try:
-        return re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))
+        text = as_text(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Invalid(f"line {line} of {name} is not UTF-8 text", "save the file as UTF-8") from None
+    if "\0" in text[:2]:
+        raise Invalid(f"{name} is neither UTF-8 nor UTF-16 with a byte-order mark", "save the file as UTF-8")
+    return re.sub(r"\r\n?", "\n", text)
 
 
 def fitting_a_variable(text: str) -> str:

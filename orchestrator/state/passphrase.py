@@ -3,7 +3,6 @@
 import codecs
 import configparser
 import contextlib
-import json
 import os
 import secrets
 import stat
@@ -14,6 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from orchestrator.model.errors import Problem, Refusal
+from orchestrator.spec.files import as_text
 from orchestrator.state.files import create_atomically
 
 VARIABLE = "S3FLEET_PASSPHRASE"
@@ -48,7 +48,7 @@ def _as_typed(saved: Passphrase) -> Passphrase:
     """Without what Notepad or PowerShell adds to a file: a byte-order mark, and perhaps UTF-16."""
     if not saved.secret.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return saved
-    typed = saved.secret.decode(json.detect_encoding(saved.secret), "ignore").encode().strip()
+    typed = as_text(saved.secret, "ignore").encode().strip()
     return replace(saved, secret=typed or saved.secret)
 
 

@@ -1,13 +1,14 @@
 """Ansible Vault's file format, versions 1.1 and 1.2."""
 
 import hmac
-import json
 import os
 import re
 
 from cryptography.hazmat.primitives import hashes, padding
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
+
+from orchestrator.spec.files import as_text
 
 _HEADER = re.compile(rb"\$ANSIBLE_VAULT;1\.[12];AES256(;.*)?")
 _CONFLICT = re.compile(rb"^(<{7}|={7}|>{7})", re.MULTILINE)
@@ -53,7 +54,7 @@ def decrypt(vault: bytes, passphrase: bytes) -> bytes:
 
 def _parse(vault: bytes) -> tuple[bytes, bytes, bytes]:
     # Its text is ASCII, however an editor or a Windows shell has saved it since.
-    text = vault.decode(json.detect_encoding(vault), "replace").encode().replace(b"\r", b"\n").strip()
+    text = as_text(vault, "replace").encode().replace(b"\r", b"\n").strip()
     if _CONFLICT.search(text):
         raise Conflicted("it has merge-conflict markers")
     header, _, body = text.partition(b"\n")

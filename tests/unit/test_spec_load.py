@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from orchestrator.model.errors import Refusal
 from orchestrator.model.spec import (
     BinarySource,
     BucketSpec,
@@ -84,11 +85,19 @@ def test_the_manuals_example(load, tmp_path):
 
 
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_encodings_and_line_ends_change_nothing(load, encoding, newline):
     clean, saved = load(EXAMPLE), load(EXAMPLE, encoding=encoding, newline=newline)
     assert saved == clean
     assert saved.tenants["initech"].places == clean.tenants["initech"].places
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_utf_16_without_a_mark_is_refused_by_name(load, encoding):
+    with pytest.raises(
+        Refusal, match=r"neither UTF-8 nor UTF-16 with a byte-order mark \(save the file as UTF-8"
+    ):
+        load(EXAMPLE, encoding=encoding)
 
 
 @pytest.mark.parametrize(
