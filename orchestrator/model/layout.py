@@ -48,7 +48,8 @@ class Layout:
     caddy: BinarySource | None = None  # None where no host runs it
     caddy_builds: Mapping[str, Build] = field(default_factory=dict)  # by CPU
     deployment_id: str | None = None  # set once the tenant has served, so its data must exist
-    buckets: tuple[str, ...] = ()  # declared, and seen to exist, so that one that goes is missed
+    # Seen to exist, so that one that goes is missed: those declared, and the probe's once it has its witness.
+    buckets: tuple[str, ...] = ()
     former_hosts: tuple[str, ...] = ()  # have left, and may still hold its services or data
     retired_pools: tuple[Pool, ...] = ()  # drained and removed; their directories stay until purged
     cluster: ClusterPlace | None = None  # on Kubernetes, where the hosts are pods

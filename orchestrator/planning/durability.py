@@ -7,7 +7,7 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.spec import Tenant
-from orchestrator.planning.generations import in_service
+from orchestrator.planning.generations import DURABILITY, in_service
 from orchestrator.planning.wording import listed
 
 
@@ -26,6 +26,21 @@ def lazy_mounts(tenant: Tenant, layout: Layout, observation: Observation) -> tup
             if layout.cluster or (was_lazy if tried is None else not tried):
                 found.append((host, seen.mount if seen else path))
     return tuple(dict.fromkeys(found))
+
+
+def unsynced_drives(name: str, layout: Layout, observation: Observation) -> list[str]:
+    """Those that have stopped committing renames, as by a swap, since a strict tenant was deployed."""
+    variable = engine_named(layout.engine).sync_variable
+    settings = [each.settings for each in in_service(name, observation)]
+    if not (variable and any(each.get(DURABILITY) == "strict" and variable not in each for each in settings)):
+        return []
+    return [
+        f"{path} on {host}"
+        for host in layout.nodes
+        for path in layout.slots(host)
+        if host in observation.hosts and (seen := observation.hosts[host].directories.get(path))
+        if seen.syncs_renames is False and not seen.missing_mount
+    ]
 
 
 def durability_warnings(instance: Instance) -> Iterator[str]:

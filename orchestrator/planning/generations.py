@@ -18,7 +18,7 @@ UNIT = "unit"
 ENV = "env"
 GUARD_INPUT = "start.json"
 
-DOMAIN = "domain"
+DOMAIN, DURABILITY = "domain", "durability"
 _REGION = "S3 region"  # among the settings, where the space keeps it apart from any variable
 _SECRET_NAME = re.compile(r"SECRET|PASSW|TOKEN|_KEY$|CONNECTION_STRING|_DSN", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
@@ -45,7 +45,7 @@ def settings(instance: Instance, process: Process, masked: dict[str, str]) -> di
         found["binary"] = process.build.label
     if process.role == SERVER:
         found[_REGION] = instance.tenant.region
-        found["durability"] = instance.tenant.durability
+        found[DURABILITY] = instance.tenant.durability
         if instance.tenant.domain:
             found[DOMAIN] = instance.tenant.domain
     limits = instance.tenant.limits

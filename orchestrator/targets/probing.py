@@ -122,39 +122,48 @@ class Probe:
         watch.await_listening()
         self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", watch.check_now_and_then)
         has_room = self._await_service(keys, certificate, watch, since=time.monotonic())
-        encrypted = self._await_decryption()
+        self._await_decryption()
         if final:
-            self._conclude(has_room, encrypted, changed=True)
+            self._conclude(has_room)
         return watch.settle()
 
     def verify_unchanged(self, certificate: str | None, age: float) -> None:
         """The same, with no write but the probe's. `age` is its youngest process's, or 0 if unknown."""
         watch = ProcessWatch(self, list(self.clients))
         has_room = self._await_service(list(self.clients), certificate, watch, 0 if age else time.monotonic())
-        self._conclude(has_room, self._await_decryption(), changed=False)
+        self._await_decryption()
+        self._conclude(has_room)
         if age < SETTLED_SECONDS:
             watch.settle()
 
-    def _await_decryption(self) -> bool:
-        """MinIO starts with any key, so each node must decrypt an old object. Says whether there is one."""
-        found: list[bool] = []
-        nodes, complaint = self.nodes if self.may_encrypt else [], "its encryption key is unusable"
-        self.until(nodes, lambda client: found.append(read_witness(client, ENCRYPTED)), complaint)
-        return any(found)
+    def _await_decryption(self) -> None:
+        """MinIO starts with any key, so each node must decrypt an old object, if there is one."""
+        nodes = self.nodes if self.may_encrypt else []
+        self.until(nodes, lambda client: read_witness(client, ENCRYPTED), "its encryption key is unusable")
 
-    def _conclude(self, has_room: bool, has_encrypted: bool, changed: bool) -> None:
-        def leave_witnesses(client: Client) -> None:
-            lacking = not has_plain_witness(client)
-            if self.may_encrypt and not has_encrypted and (changed or lacking):  # a change may bring a KMS
-                self.admin.warnings(client)  # it fails if the key is already the wrong one
-                leave_witness(client, ENCRYPTED)
-            if lacking:
-                leave_witness(client, PLAIN)
-
+    def _conclude(self, has_room: bool) -> None:
         if not has_room:
             self.on_full_drive()
         self._try_wrong_secret()
-        self.until(self.nodes[:1] if has_room else [], leave_witnesses, "it does not store an object")
+
+    def leave_witnesses(self) -> bool:
+        """Those that are missing. Says whether the plain one is there, which takes room."""
+
+        def leave() -> None:
+            client = self.clients[self.nodes[0]]
+            if not has_plain_witness(client):
+                leave_witness(client, PLAIN)
+            if self.may_encrypt and not read_witness(client, ENCRYPTED):
+                self.admin.warnings(client)  # it fails if the key is already the wrong one
+                leave_witness(client, ENCRYPTED)
+
+        try:
+            self.patiently(leave)
+        except ProbeError as error:
+            if error.status != NO_ROOM:
+                raise
+            return has_plain_witness(self.clients[self.nodes[0]])
+        return True
 
     def _try_wrong_secret(self) -> None:
         taken: list[Client] = []

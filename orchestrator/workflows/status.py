@@ -12,14 +12,15 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.units import format_size
 from orchestrator.planning.assessment import Largest, Readings, assess, doubtful_drives, unprobed_state
 from orchestrator.planning.checks.tenants import lacks_front
+from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.generations import Key
 from orchestrator.planning.kubernetes.images import deployed_holes, exposure
-from orchestrator.planning.wording import merged
+from orchestrator.planning.wording import listed, merged
 from orchestrator.state.certificates import expires
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.steps.access import lost_buckets
+from orchestrator.workflows.steps.access import lost_buckets, lost_witness
 from orchestrator.workflows.steps.certificates import expiry_warnings
 from orchestrator.workflows.steps.clients import probe_for
 from orchestrator.workflows.steps.endpoints import peer_addresses, summary, urls
@@ -47,7 +48,9 @@ def status(fleet: Fleet) -> None:
     fleet.outcome.fail(*merged(seen[name].unreachable[host] for name in names for host in missing[name]))
     for name, (readings, _) in zip(names, examined, strict=True):
         _report(fleet, name, seen[name], readings, largest)
-        if (probe := probes[name]) and (lost := lost_buckets(fleet, probe, readings)):
+        if (probe := probes[name]) and (
+            lost := lost_buckets(fleet, probe, readings) + lost_witness(fleet, probe, readings)
+        ):
             fleet.outcome.fail(*lost)
             if fleet.outcome.tenant(name)["state"] == "healthy":
                 fleet.outcome.tenant(name)["state"] = "degraded"
@@ -165,6 +168,8 @@ def _warnings(fleet: Fleet, name: str, observation: Observation, probed: bool) -
             yield from expiry_warnings(fleet, name, certificate, secrets)
     for problem in fleet.spec.bad_files.get(name, ()):
         yield f"{name} cannot be deployed: {problem.where}: {problem.problem}."
+    if (newest := observation.newest(name)) and (drives := unsynced_drives(name, newest.layout, observation)):
+        yield f"Until its next deploy, a power cut can undo {name}'s last writes to {listed(drives)}."
     if deployed_holes(name, observation):
         yield exposure(name, name in fleet.accepting_holes)
     if lacks_front(name, observation):

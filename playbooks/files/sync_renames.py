@@ -11,10 +11,11 @@ import fcntl
 import os
 import struct
 import sys
-import time
+from contextlib import suppress
 
 _GET_FLAGS, _SET_FLAGS = 0x80086601, 0x40086602
 _DIRSYNC, _TOPDIR = 0x10000, 0x20000
+_TOP = ".minio.sys"
 _PAUSE_SECONDS = 0.4
 
 
@@ -30,52 +31,65 @@ def _set_flag(folder: str, wanted: bool) -> None:
         os.close(descriptor)
 
 
-def flag_drive(drive: str, wanted: bool) -> bool:
-    """Whether the drive obeyed. Folders made later inherit the flag."""
-    top = os.path.join(drive, ".minio.sys")
-    try:
+def _flag_all(drive: str, wanted: bool) -> None:
+    """With those of uploads that are under way. Folders made later inherit the flag."""
+    top = os.path.join(drive, _TOP)
+    with suppress(OSError):
         if not os.path.isdir(top):
             os.mkdir(top)
+        _set_flag(top, wanted)
         for name in ("tmp", "multipart"):
             for folder, _, _ in os.walk(os.path.join(top, name)):
                 _set_flag(folder, wanted)
-        _set_flag(top, wanted)
+
+
+def _secure(drive: str) -> None:
+    """Sets the flag again, since MinIO reformats a wiped drive as it runs, or else flushes the drive."""
+    try:
+        for name in ("", "tmp", "tmp/.trash", "multipart"):
+            with suppress(FileNotFoundError):
+                _set_flag(os.path.join(drive, _TOP, name), True)
     except OSError:
-        return False
-    return True
+        import ctypes
 
-
-def _keep_flushing(drives: list[str], server: int) -> None:
-    import ctypes
-    import threading
-
-    syncfs = ctypes.CDLL(None).syncfs
-
-    def flush(drive: str) -> None:
-        while True:
-            time.sleep(_PAUSE_SECONDS)
-            try:  # opened each time, so that it can be unmounted or replaced
-                descriptor = os.open(drive, os.O_RDONLY)
-            except OSError:
-                continue
-            syncfs(descriptor)
+        with suppress(OSError):  # opened each time, so that it can be unmounted
+            descriptor = os.open(drive, os.O_RDONLY)
+            ctypes.CDLL(None).syncfs(descriptor)
             os.close(descriptor)
 
-    for drive in drives:  # a thread each, so that one that hangs holds up no other
-        threading.Thread(target=flush, args=(drive,), daemon=True).start()
-    while os.getppid() == server:
-        time.sleep(_PAUSE_SECONDS)
+
+def _watch(drives: tuple[str, ...], lifeline: int) -> None:
+    """Until the server has ended, and once more after that."""
+    import select
+    import signal
+    import threading
+
+    def watch(drive: str) -> None:
+        ended = False
+        while not ended:
+            ended = bool(select.select([lifeline], [], [], _PAUSE_SECONDS)[0])
+            _secure(drive)
+
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # A thread each, so that a drive that hangs holds up no other.
+    threads = [threading.Thread(target=watch, args=(drive,)) for drive in drives]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
 
 
 def main(durability: str, *words: str) -> None:
     drives, command = words[: words.index("--")], words[words.index("--") + 1 :]
-    strict, server = durability == "strict", os.getpid()
-    unflagged = [drive for drive in drives if not flag_drive(drive, strict)]
-    if strict and unflagged and os.fork() == 0:
-        try:
-            _keep_flushing(unflagged, server)
-        finally:
-            os._exit(0)
+    for drive in drives:
+        _flag_all(drive, durability == "strict")
+    if durability == "strict":
+        lifeline, held_by_server = os.pipe()
+        if os.fork() == 0:
+            os.close(held_by_server)
+            _watch(drives, lifeline)
+            sys.exit()
+        os.set_inheritable(held_by_server, True)
     os.execv(command[0], command)
 
 

@@ -64,8 +64,11 @@ def test_drives_whose_contents_have_rotted_are_not_healthy(tmp_path, engine):
         assert "cannot read old data" in faults(project)
 
         s3_client(project.credentials("acme")).delete_object(Bucket="s3fleet-probe", Key="witness/plain")
-        assert "no proof" in project.run("status", "--json").json["tenants"]["acme"]["warnings"][0]
-        project.deploy()
+        project.run("restart", "acme", "--yes", "--allow-downtime")
+        assert "existed and is gone" in faults(project)
+        assert ["existed and is gone" in change["what"] for change in project.deploy().changes("acme")] == [
+            True
+        ]
         assert project.run("status", "--json").json["tenants"]["acme"]["warnings"] == []
 
 

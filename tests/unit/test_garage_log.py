@@ -61,3 +61,9 @@ def test_a_log_that_cannot_be_synced_is_no_success(meta):
     with pytest.raises(Refused, match="could not be synced"):
         log.sync_everywhere()
     assert log.reply().startswith(b"HTTP/1.1 500")
+
+
+def test_a_write_that_two_peers_fail_to_sync_is_no_success(meta):
+    GarageLog(meta, [lambda: 0.0, time.monotonic]).sync_everywhere()
+    with pytest.raises(Refused, match="could not be synced"):
+        GarageLog(meta, [lambda: 0.0, lambda: 0.0, time.monotonic]).sync_everywhere()

@@ -2,6 +2,7 @@ import pytest
 
 from orchestrator.model.errors import Refusal
 from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.goals import going_back
 from tests.cases.world import FOUR, World
 
@@ -67,3 +68,13 @@ def test_the_epoch_rises_only_with_the_layout(changed):
     assert changed.plan()["a"].record.epoch == epoch
     changed.edit({"a": {"port": 9500}})
     assert changed.plan()["a"].record.epoch == epoch + 1
+
+
+@pytest.mark.parametrize(("durability", "found"), [("strict", ["/d1/a on n2"]), ("relaxed", [])])
+def test_a_drive_that_stops_committing_renames_is_found_until_the_next_deploy(tmp_path, durability, found):
+    world = World(tmp_path, {"a": {**FOUR, "drives": "/d1", "durability": durability}})
+    world.deploy()
+    world.set_drive("n2", "/d1/a", syncs_renames=False)
+    assert unsynced_drives("a", world.lock["a"], world.observe()) == found
+    world.deploy()
+    assert unsynced_drives("a", world.lock["a"], world.observe()) == []

@@ -9,7 +9,7 @@ from orchestrator.model.errors import Faults, Problem, Refusal, collecting, refu
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
-from orchestrator.model.spec import HostPattern, Spec, Tenant
+from orchestrator.model.spec import PROBE_BUCKET, HostPattern, Spec, Tenant
 from orchestrator.planning.kubernetes.layout import Neighbours, cloud_layout
 from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.free_ports import PortOrder
@@ -160,7 +160,9 @@ class _Draft:
 
     def place(self, tenant: Tenant) -> None:
         held, earlier = self._held(tenant.name), self._earlier(tenant.name)
-        buckets = tuple(sorted(known_buckets(held, self.locked.get(tenant.name)) & tenant.buckets.keys()))
+        buckets = tuple(
+            sorted(known_buckets(held, self.locked.get(tenant.name)) & {*tenant.buckets, PROBE_BUCKET})
+        )
         if tenant.kubernetes:
             layout = cloud_layout(tenant, self.inventory, held, earlier, self.neighbours)
             self.layouts[tenant.name] = layout = replace(layout, buckets=buckets)

@@ -1,11 +1,13 @@
 """A tenant's buckets and users: compared with the spec for the plan, and set up once its servers serve."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from orchestrator.adapters.s3.client import Client, parse_xml
 from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.adapters.s3.witness import PLAIN, has_plain_witness
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.health import Reading
@@ -18,7 +20,7 @@ from orchestrator.model.provisioning import (
     policy_name,
 )
 from orchestrator.model.secrets import TenantSecrets
-from orchestrator.model.spec import Tenant
+from orchestrator.model.spec import PROBE_BUCKET, Tenant
 from orchestrator.planning.exposures import former_keys, reverts, with_exposures
 from orchestrator.planning.generations import Key
 from orchestrator.planning.layout.lay_out import known_buckets
@@ -31,6 +33,8 @@ from orchestrator.workflows.steps.decide import Decision
 _AFTER_TAKEOVER = (
     "then add its metrics user, and set up the spec's buckets and users; all others stay as they are"
 )
+_Answer = TypeVar("_Answer")
+_WITNESS_GONE = f"{PLAIN} existed and is gone, so other objects may be lost too"
 _UNCOMPARED = "then bring its buckets and users in line with the spec; they cannot be compared now"
 
 
@@ -50,13 +54,17 @@ def _read(
         )
         return replace(live, retired=(*live.retired, *found))
 
+    return _through_any(probe, through)
+
+
+def _through_any(probe: Probe, ask: Callable[[Client], _Answer]) -> _Answer:
     if not probe.nodes:
         raise ProbeError("all its hosts are in maintenance")
     *others, last = (probe.clients[key] for key in probe.nodes)
     for client in others:
         with suppress(ProbeError):
-            return through(client)
-    return through(last)
+            return ask(client)
+    return ask(last)
 
 
 def with_access_changes(
@@ -69,6 +77,7 @@ def with_access_changes(
     try:
         former = former_keys(plan.record, tenant, secrets)
         live = _read(before, tenant, secrets, former) if layout.deployment_id else None
+        lacks_witness = live is not None and not _through_any(before, has_plain_witness)
     except ProbeError as error:
         if plan.changes:
             at_stake = tenant.buckets or tenant.users or (decision.stored and decision.stored.users)
@@ -79,9 +88,13 @@ def with_access_changes(
     refuse_if(list(access.problems))
     for warning in access.warnings:
         fleet.reporter.warn(f"{tenant.name}: {warning}")
-    steps = plan.steps or ((Verify(final=True),) if access.changes else ())
+    changes = plan.changes + access.changes
+    if lacks_witness:
+        gone = f"{_WITNESS_GONE}; " if PROBE_BUCKET in layout.buckets else ""
+        changes += (Change(None, f"{gone}leave a small object in {PROBE_BUCKET}, for `status` to read"),)
+    steps = plan.steps or ((Verify(final=True),) if access.changes or lacks_witness else ())
     record = with_buckets(plan.record, [*layout.buckets, *(live.buckets if live else ())])
-    plan = replace(plan, changes=plan.changes + access.changes, steps=steps, record=record)
+    plan = replace(plan, changes=changes, steps=steps, record=record)
     return _with_history(fleet, plan, decision, live, access), None
 
 
@@ -135,6 +148,14 @@ def lost_buckets(fleet: Fleet, probe: Probe, readings: Mapping[Key, Reading]) ->
     return [Problem(name, bucket_gone(bucket), fix, "unhealthy") for bucket in sorted(expected - listed)]
 
 
+def lost_witness(fleet: Fleet, probe: Probe, readings: Mapping[Key, Reading]) -> list[Problem]:
+    had_one = PROBE_BUCKET in known_buckets(probe.layout, fleet.lock.get(probe.name))
+    if not (had_one and any(reading.lacks_witness for reading in readings.values())):
+        return []
+    fix = f"check its drives and its objects; then `s3fleet deploy -t {probe.name}` leaves a new one"
+    return [Problem(probe.name, _WITNESS_GONE, fix, "unhealthy")]
+
+
 def late_access_faults(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> list[Problem]:
     """For servers that answered only after the plan was made. What no plan showed is not applied."""
     try:
@@ -148,7 +169,8 @@ def late_access_faults(probe: Probe, tenant: Tenant, secrets: TenantSecrets) -> 
     return list(access.problems)
 
 
-def provision_access(probe: Probe, tenant: Tenant, secrets: TenantSecrets, standing: Record) -> None:
+def provision_access(probe: Probe, tenant: Tenant, secrets: TenantSecrets, standing: Record) -> list[str]:
+    """Returns the buckets to miss if they go."""
     client, seen = probe.clients[probe.nodes[0]], []
 
     def attempt() -> None:
@@ -165,3 +187,4 @@ def provision_access(probe: Probe, tenant: Tenant, secrets: TenantSecrets, stand
                 now, can = _read(probe, tenant, secrets), engine_named(tenant.engine).capabilities
                 probe.admin.provision(client, undoing(seen[0], now, secrets, can), secrets)
         raise
+    return [*tenant.buckets, *[PROBE_BUCKET] * probe.leave_witnesses()]

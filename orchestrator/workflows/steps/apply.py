@@ -126,9 +126,15 @@ def _apply_batch(fleet: Fleet, writer: Writer, batch: list[Proposal]) -> dict[st
         record = replace(
             record, layout=replace(record.layout, deployment_id=job.deployment_id, origin=origin)
         )
-        job.problems += _provision(proposal)
-        if proposal.buckets and not job.problems:
-            record = with_buckets(record, proposal.buckets)
+        if proposal.provision:
+            try:
+                record = with_buckets(record, proposal.provision())
+            except ProbeError as error:
+                problem = f"its buckets and users could not be set up: {error}"
+                fix = "correct the spec if that is the cause, then deploy again"
+                job.problems.append(Problem(job.plan.name, problem, fix, "unhealthy"))
+            except Refusal as refusal:
+                job.problems += refusal.problems
         return Verdict(job.plan, "failed" if job.problems else "done", record)
 
     verdicts = in_parallel(conclude, zip(jobs, batch, strict=True), limit=8)
@@ -147,22 +153,6 @@ def _apply_batch(fleet: Fleet, writer: Writer, batch: list[Proposal]) -> dict[st
         fleet.reporter.finished(result.replace("-", " "), job.plan.name, ok=not job.problems)
     pairs = zip(jobs, verdicts, strict=True)
     return {job.plan.name: verdict.verified or job.plan.record for job, verdict in pairs if not job.problems}
-
-
-def _provision(proposal: Proposal) -> list[Problem]:
-    try:
-        if proposal.provision:
-            proposal.provision()
-    except ProbeError as error:
-        fix = "correct the spec if that is the cause, then deploy again"
-        return [
-            Problem(
-                proposal.plan.name, f"its buckets and users could not be set up: {error}", fix, "unhealthy"
-            )
-        ]
-    except Refusal as refusal:
-        return list(refusal.problems)
-    return []
 
 
 def _can_be_undone(job: Job) -> bool:

@@ -14,9 +14,11 @@ from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.checks.stored_data import data_faults
 from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.maintenance import refuse_restarts
 from orchestrator.planning.takeover import plan_takeover
+from orchestrator.planning.wording import listed
 from orchestrator.targets.parallel import in_parallel
 from orchestrator.targets.probing import Probe
 from orchestrator.workflows.fleet import Fleet
@@ -36,10 +38,9 @@ class Proposal:
     plan: TenantPlan
     probe: Probe | None = None
     certificate: str | None = None
-    provision: Callable[[], None] | None = None  # run once the servers are verified
+    provision: Callable[[], list[str]] | None = None  # run once the servers are verified; gives their buckets
     unread: str | None = None  # why its buckets and users could not be compared with the spec
     compare_late: Callable[[], list[Problem]] = list  # for when they were unread, once the servers answer
-    buckets: tuple[str, ...] = ()  # that exist once it is provisioned
 
 
 def plan_goal(goal: Goal, observation: Observation, probe: Probe) -> TenantPlan:
@@ -57,6 +58,10 @@ def _check_places(goal: Goal, observation: Observation) -> None:
     name, layout = goal.name, goal.record.layout
     refuse_if(drive_faults(name, True, layout, layout, observation, bool(goal.refill), goal.absent))
     refuse_if(port_faults(name, layout, observation))
+    if goal.refill and (drives := unsynced_drives(name, layout, observation)):
+        problem = f"as it is deployed, a power cut could undo its last writes to {listed(drives)}"
+        fix = f"mount with `dirsync`, or run `s3fleet heal {name} --allow-downtime`, which changes that"
+        raise Refusal(Problem(name, problem, fix, "unsafe"))
 
 
 def _refuse_uploads(plan: TenantPlan, observation: Observation) -> None:
@@ -145,4 +150,4 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
     provision = partial(provision_access, probe, tenant, secrets, plan.record)
     plan, unread = with_access_changes(fleet, plan, decision, before)
     compare_late = partial(late_access_faults, probe, tenant, secrets)
-    return Proposal(plan, probe, tls.certificate, provision, unread, compare_late, tuple(tenant.buckets))
+    return Proposal(plan, probe, tls.certificate, provision, unread, compare_late)

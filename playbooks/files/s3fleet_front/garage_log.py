@@ -17,7 +17,7 @@ from .garage_room import PATIENCE
 from .polling import Poll
 from .request import Refused
 
-_LONGEST_SYNC_SECONDS = 10.0
+_LONGEST_SYNC_SECONDS = 5.0
 _PAUSE_SECONDS = 0.2
 _LOG = "db.sqlite-wal"
 _LAYOUTS = ("cluster_layout", "data_layout")
@@ -31,9 +31,13 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def _unsynced() -> Refused:
+    return Refused("InternalError", "The write could not be synced to the drives.")
+
+
 class GarageLog:
     def __init__(self, meta: Path, peers: list[Callable[[], float | None]]) -> None:
-        """Each peer syncs when called, and gives the time of that call."""
+        """A peer syncs when called, and gives that call's time: 0 if it failed, None if it is down."""
         self._meta = meta
         self._peers = [Poll(ask, PATIENCE) for ask in peers]
 
@@ -52,7 +56,7 @@ class GarageLog:
         try:
             _sync(self._meta / _LOG)
         except OSError:
-            raise Refused("InternalError", "The write could not be synced to the drive.") from None
+            raise _unsynced() from None
 
     def sync_everywhere(self) -> None:
         now = time.monotonic()
@@ -60,8 +64,12 @@ class GarageLog:
             peer.want(now)
         self.sync_here()
         for patience in (PATIENCE, _LONGEST_SYNC_SECONDS):
-            if sum((peer.answer(now, patience) or 0) < now for peer in self._peers) <= 1:
+            answers = [peer.answer(now, patience) for peer in self._peers]
+            behind = [answer for answer in answers if answer is None or answer < now]
+            if len(behind) <= 1:
                 return  # two nodes have each write
+        if len(behind) - behind.count(None) > 1:
+            raise _unsynced()
         # They are down, or cannot be asked while certificates are swapped. Then they sync by themselves.
         time.sleep(3 * _PAUSE_SECONDS)
 
@@ -77,11 +85,11 @@ class GarageLog:
 def syncing(settings: dict[str, Any], address: str, token: str) -> Callable[[], float | None]:
     """Asks the front of the node at that address."""
     place = address, settings["port"], settings["certificate"]
-    client = EngineClient(lambda: to_peer(*place, _LONGEST_SYNC_SECONDS))
+    client = EngineClient(lambda: to_peer(*place, 2 * _LONGEST_SYNC_SECONDS))
 
     def ask() -> float | None:
         began = time.monotonic()
         status, _ = client.send("POST", settings["path"], {"authorization": f"Bearer {token}"})
-        return began if status == 204 else None
+        return {204: began, 500: 0.0}.get(status)
 
     return ask
