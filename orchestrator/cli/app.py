@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.commands import arriving, deploying, operating, preparing, reporting, resizing
+from orchestrator.cli.commands import adopt_and_migrate, deploying, operating, preparing, reporting, resizing
 
 app = typer.Typer(
     help="Give each tenant its own S3 server, and prove that it works.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for group in (preparing, deploying, operating, reporting, resizing, arriving):
+for group in (preparing, deploying, operating, reporting, resizing, adopt_and_migrate):
     app.add_typer(group.app)
 
 

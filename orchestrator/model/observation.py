@@ -205,7 +205,7 @@ class Observation:
         order: tuple[TenantState, ...] = ("purging", "destroyed", "stopped", "active")
         return next((state for state in order if state in states), None)
 
-    def resting(self, tenant: str) -> frozenset[str]:
+    def in_maintenance(self, tenant: str) -> frozenset[str]:
         """Its hosts that are in maintenance."""
         return frozenset(host for host, found in self.members(tenant).items() if found.maintenance)
 

@@ -86,7 +86,7 @@ class Gate:
 
 
 @dataclass(frozen=True)
-class Steer:
+class SetGatewayTraffic:
     """Have the gateways drain these nodes, or hold all new requests. With neither: back to normal."""
 
     drain: tuple[str, ...] = ()
@@ -104,7 +104,7 @@ class Verify:
 
 
 @dataclass(frozen=True)
-class Mend:
+class Heal:
     """Wait until empty drives are refilled and every node sees every drive, then heal missed writes."""
 
     after_restart: bool = False  # a sound node was away for a moment, and nothing else is amiss
@@ -134,7 +134,7 @@ class Rebalance:
     accept_unproved: bool = False
 
 
-Step = Write | Gate | Steer | Verify | Mend | AwaitRefill | Drain | Rebalance
+Step = Write | Gate | SetGatewayTraffic | Verify | Heal | AwaitRefill | Drain | Rebalance
 
 
 @dataclass(frozen=True)

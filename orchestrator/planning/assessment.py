@@ -27,7 +27,7 @@ def unprobed_state(
 ) -> str | None:
     """The state of a tenant that should not be running, so has nothing to be asked."""
     state = observation.state(name)
-    if state == "stopped" or (state == "active" and set(layout.nodes) <= observation.resting(name)):
+    if state == "stopped" or (state == "active" and set(layout.nodes) <= observation.in_maintenance(name)):
         return "stopped"
     has_served = layout.deployment_id and not layout.awaits_takeover
     if state in ("destroyed", "purging") or (state is None and not missing and not has_served):
@@ -44,7 +44,7 @@ def assess(
     largest: Largest | None = None,
 ) -> tuple[Json, list[Problem]]:
     missing = observation.missing(layout.hosts)
-    resting = unprobed_state(name, layout, observation, missing)
+    unprobed = unprobed_state(name, layout, observation, missing)
     blank = blank_drives(layout, observation)
     faults: list[Problem] = []
     warnings: list[str] = []
@@ -52,7 +52,7 @@ def assess(
     look = f"see `s3fleet logs {name}` and `s3fleet plan`"
 
     def fault(host: str, problem: str, fix: str = look, code: Code = "unhealthy") -> None:
-        if not resting:
+        if not unprobed:
             faults.append(Problem(f"{name} on {host}", problem, fix, code))
 
     def listener(host: str, role: str) -> Json:
@@ -60,7 +60,7 @@ def assess(
         service = installed.services.get(role) if installed else None
         state = {"read-write": "up", "read-only": "read-only", "offline": "down"}.get(reading.service or "")
         state = "read-only" if state == "up" and reading.write_fault else state
-        state = resting or state or ("unknown" if host in missing else "down")
+        state = unprobed or state or ("unknown" if host in missing else "down")
         if installed and installed.maintenance:
             fault(host, "the host is in maintenance")
         elif host not in missing and not (service and service.pid):
@@ -106,7 +106,7 @@ def assess(
             elif drive["state"] == "full":
                 room = _room(host, path, drive, observation, largest or {})
                 fault(host, f"drive {path} is full: {room}", "delete objects there, or add space", "full")
-            elif _is_low(drive) and not resting:
+            elif _is_low(drive) and not unprobed:
                 room = _room(host, path, drive, observation, largest or {})
                 warnings.append(f"{name}'s drive {path} on {host} is nearly full: {room}.")
 
@@ -126,12 +126,12 @@ def assess(
     if "up" in states:
         state = "degraded" if faults or lost or missing else "healthy"
     else:
-        state = resting or next((s for s in ("read-only", "down") if s in states), "unknown")
+        state = unprobed or next((s for s in ("read-only", "down") if s in states), "unknown")
     deployments = {reading.report.deployment_id for reading in readings.values() if reading.report}
     if layout.deployment_id and deployments - {layout.deployment_id, None}:
         state = "down"
         fault(layout.nodes[0], "it serves a new, empty deployment: the drives that held its data are gone")
-    if state not in ("healthy", resting) and not (faults or missing):
+    if state not in ("healthy", unprobed) and not (faults or missing):
         fault(layout.nodes[0], "the state of some drives is unknown")
     total, free = shares(layout, observation)
     if layout.cluster:  # only the servers can see into their volumes

@@ -59,7 +59,7 @@ def from_spec(
         renewal=renewal,
         objects=[*surroundings(instance), *scale_policy()] if instance.layout.cluster else (),
         bridge=render_tenant(instance, joined_trust(trust, *trusted)) if bridged else None,
-        absent=observation.resting(name).intersection(instance.layout.hosts),
+        absent=observation.in_maintenance(name).intersection(instance.layout.hosts),
     )
 
 
@@ -71,8 +71,8 @@ def refilling(goal: Goal, held: Layout | None, observation: Observation) -> Goal
 
 def how_to_mend(name: str, observation: Observation) -> str:
     """A deploy leaves alone what is stopped or in maintenance; `heal` does not."""
-    resting = observation.state(name) == "stopped" or observation.resting(name)
-    return f"run `s3fleet {'heal' if resting else 'deploy -t'} {name}` first"
+    idle = observation.state(name) == "stopped" or observation.in_maintenance(name)
+    return f"run `s3fleet {'heal' if idle else 'deploy -t'} {name}` first"
 
 
 def as_deployed(name: str, observation: Observation) -> Goal:
@@ -86,7 +86,7 @@ def as_deployed(name: str, observation: Observation) -> Goal:
             f"it is not installed on {', '.join(lacking)}" if lacking else "a change to it was cut short"
         )
         raise Refusal(Problem(name, problem, how_to_mend(name, observation), "wrong-state"))
-    absent = observation.resting(name).union(observation.missing(record.layout.hosts))
+    absent = observation.in_maintenance(name).union(observation.missing(record.layout.hosts))
     return Goal(name, record, generations, absent=absent)
 
 
@@ -155,4 +155,4 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
             raise Refusal(Problem(name, problem, "roll forward: correct the spec, and deploy", "unsafe"))
     if not unverified_only:
         record = replace(record, fallback={node: earlier[node, SERVER].id for node in nodes})
-    return Goal(name, record, {**active, **earlier}, absent=observation.resting(name))
+    return Goal(name, record, {**active, **earlier}, absent=observation.in_maintenance(name))

@@ -11,15 +11,17 @@ from orchestrator.planning.checks.tenants import old_unit_faults
 from orchestrator.planning.records import record_for, standing_record
 
 
-def require_state(name: str, observation: Observation, *allowed: str, resting_too: bool = False) -> None:
+def require_state(
+    name: str, observation: Observation, *allowed: str, in_maintenance_too: bool = False
+) -> None:
     state = observation.state(name)
     if state not in allowed:
         remedy = {"stopped": f"start {name}", "purging": f"destroy {name} --purge-data"}
         fix = f"run `s3fleet {remedy.get(state or '', f'deploy -t {name}')}`"
         raise Refusal(Problem(name, f"it is {state or 'not deployed'}", fix, "wrong-state"))
-    if not resting_too and (resting := sorted(observation.resting(name))):
-        fix = f"first run `s3fleet maintenance {resting[0]} --end`"
-        raise Refusal(Problem(name, f"{resting[0]} is in maintenance", fix, "wrong-state"))
+    if not in_maintenance_too and (out := sorted(observation.in_maintenance(name))):
+        fix = f"first run `s3fleet maintenance {out[0]} --end`"
+        raise Refusal(Problem(name, f"{out[0]} is in maintenance", fix, "wrong-state"))
 
 
 def require_settled(name: str, observation: Observation) -> None:

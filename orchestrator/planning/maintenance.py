@@ -6,7 +6,7 @@ from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY
-from orchestrator.model.plan import Change, Gate, Order, Steer, Step, TenantPlan, Verify, Write
+from orchestrator.model.plan import Change, Gate, Order, SetGatewayTraffic, Step, TenantPlan, Verify, Write
 from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.goals import Goal, as_deployed, refilling
 from orchestrator.planning.records import standing_record
@@ -15,7 +15,7 @@ from orchestrator.planning.records import standing_record
 def why_not_now(name: str, host: str, observation: Observation) -> str | None:
     """Why the tenant would stop serving, as far as its layout and its hosts can tell."""
     layout = standing_record(name, observation).layout
-    members, resting = observation.members(name), observation.resting(name)
+    members, out = observation.members(name), observation.in_maintenance(name)
     if not any(service.pid for service in observation.installed(name)[host].services.values()):
         return None
     if host not in layout.hosts:
@@ -26,7 +26,7 @@ def why_not_now(name: str, host: str, observation: Observation) -> str | None:
         return f"{', '.join(silent)} is unreachable"
     if host in layout.nodes:
         peers = {node: members.get(node) for node in layout.nodes if node != host}
-        if away := sorted(resting.intersection(peers)):
+        if away := sorted(out.intersection(peers)):
             return f"{', '.join(away)} is in maintenance"
         down = [node for node, found in peers.items() if not (found and found.server and found.server.pid)]
         if down:
@@ -62,7 +62,12 @@ def plan_taking_out(name: str, host: str, observation: Observation, risk: str | 
     steps: list[Step] = [stop]
     if found.server and found.server.pid:
         # A failed drive of its own may be the very reason for the maintenance.
-        steps = [Gate(host, whole=False), Steer(drain=(host,)), stop, Steer(away=(host,))]
+        steps = [
+            Gate(host, whole=False),
+            SetGatewayTraffic(drain=(host,)),
+            stop,
+            SetGatewayTraffic(away=(host,)),
+        ]
     return _plan(name, observation, Change(host, what, "rolling"), *steps, Verify(final=True, without=host))
 
 

@@ -8,7 +8,7 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
-from orchestrator.model.plan import Change, Mend, Order, Record, Step, TenantPlan, Verify, Write
+from orchestrator.model.plan import Change, Heal, Order, Record, Step, TenantPlan, Verify, Write
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.planning.converge.orders import Orders
@@ -104,7 +104,7 @@ def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> T
     settle = dict.fromkeys(layout.hosts, Order(taken_over=True))
     steps += [Verify(final=True), Write("recording the takeover", settle)]
     if len(layout.nodes) > 1:  # they stop a moment apart, so some may have missed writes
-        steps.append(Mend(after_restart=True))
+        steps.append(Heal(after_restart=True))
     uploads = missing_programs(goal, observation)
     return TenantPlan(goal.name, goal.record, tuple(changes), tuple(steps), uploads, live=True)
 

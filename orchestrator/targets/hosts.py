@@ -12,8 +12,8 @@ from orchestrator.adapters.transport import HostError, Reply, Transport
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.events import Json
 from orchestrator.model.observation import HostFacts
+from orchestrator.targets.coalesced_queries import CoalescedQueries
 from orchestrator.targets.kubernetes.channel import ClusterChannel
-from orchestrator.targets.shared_looks import SharedLooks
 
 
 @dataclass
@@ -37,10 +37,10 @@ class Hosts:
     def __init__(self, transport: Transport | ClusterChannel, fleet: str, root: str) -> None:
         self.transport = transport
         self._site = {"fleet": fleet, "root": root}
-        self.ports: SharedLooks[Answers] = SharedLooks(
+        self.ports: CoalescedQueries[Answers] = CoalescedQueries(
             lambda hosts, _: self.ask("ports", {host: {} for host in hosts})
         )
-        self.processes: SharedLooks[Answers] = SharedLooks(
+        self.processes: CoalescedQueries[Answers] = CoalescedQueries(
             lambda hosts, tenants: self.ask("processes", {host: {"tenants": tenants} for host in hosts})
         )
 

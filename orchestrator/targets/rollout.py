@@ -10,9 +10,9 @@ from orchestrator.model.plan import (
     AwaitRefill,
     Drain,
     Gate,
-    Mend,
+    Heal,
     Rebalance,
-    Steer,
+    SetGatewayTraffic,
     Step,
     TenantPlan,
     Verify,
@@ -89,11 +89,11 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
             reporter.step(f"checking that {node} is safe to stop", name)
             (probe if step.whole else probe.without([node])).await_redundancy()
             probe.await_safe_to_stop(node)
-        case Mend():
+        case Heal():
             reporter.step("waiting until every node sees every drive, then healing", name)
             probe.mend(step.after_restart)
             # A write misses only the node that is down, so a roll need not search after each one.
-            if not (step.after_restart and any(isinstance(other, Mend) for other in later)):
+            if not (step.after_restart and any(isinstance(other, Heal) for other in later)):
                 unhealed = filter(None, [probe.heal_hidden()])
                 # A roll still ends, so that no key's state holds up a change such as revoking a user.
                 (job.unhealed if step.after_restart else job.problems).extend(unhealed)
@@ -102,8 +102,8 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
             staying = probe.without(set(probe.layout.hosts) - set(step.nodes))
             (staying.mend if step.mend else staying.await_refilled)()
             if step.mend:
-                staying.heal_hidden()  # the Mend that follows names what is left
-        case Steer():
+                staying.heal_hidden()  # the Heal that follows names what is left
+        case SetGatewayTraffic():
             if job.plan.record.layout.gateways and (step.hold or step.drain):
                 doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"
                 reporter.step(f"{doing} at the gateway", name)

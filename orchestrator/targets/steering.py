@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from orchestrator.model.events import Json
-from orchestrator.model.plan import Steer, TenantPlan
+from orchestrator.model.plan import SetGatewayTraffic, TenantPlan
 from orchestrator.targets.writer import Writer
 
 # How long requests in flight get to finish. Held requests wait meanwhile, so a hold allows less.
@@ -15,7 +15,7 @@ _RETURN_SECONDS = 5
 _HOLD_SECONDS = 90
 
 
-def steer(writer: Writer, plan: TenantPlan, step: Steer, tick: Callable[[str], None]) -> None:
+def steer(writer: Writer, plan: TenantPlan, step: SetGatewayTraffic, tick: Callable[[str], None]) -> None:
     layout = plan.record.layout
     gateways = [host for host in layout.gateways if host not in plan.unreached]
 

@@ -47,7 +47,7 @@ def survey_deployed(fleet: Fleet, name: str, at_rest_too: bool = False) -> Obser
     forgotten = at_rest_too and not observation.newest(name) and held_layout(name, fleet.lock, observation)
     if not (forgotten or unreachable_hosts(fleet, name, observation, following_spec=True)):
         states = ("active", "stopped", "destroyed") if at_rest_too else ("active",)
-        require_state(name, observation, *states, resting_too=at_rest_too)
+        require_state(name, observation, *states, in_maintenance_too=at_rest_too)
     return observation
 
 

@@ -14,9 +14,9 @@ from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.clients import deployed_probe
 from orchestrator.workflows.steps.propose import Proposal, propose_goal
+from orchestrator.workflows.steps.redundancy_checks import degraded_nodes
 from orchestrator.workflows.steps.secrets import required_secrets
 from orchestrator.workflows.steps.survey import host_refusals, survey, survey_for_change
-from orchestrator.workflows.steps.wholeness import unwhole_nodes
 
 
 def _residents(fleet: Fleet, host: str, changing: bool) -> tuple[Observation, list[str]]:
@@ -77,7 +77,7 @@ def _each(
 def _probe(fleet: Fleet, name: str, host: str, observation: Observation) -> Probe:
     layout = standing_record(name, observation).layout
     probe = deployed_probe(fleet, name, layout, observation)
-    return probe.without(observation.resting(name) - {host})
+    return probe.without(observation.in_maintenance(name) - {host})
 
 
 def _risk(fleet: Fleet, name: str, host: str, observation: Observation) -> str | None:
@@ -87,7 +87,7 @@ def _risk(fleet: Fleet, name: str, host: str, observation: Observation) -> str |
     if observation.state(name) != "active" or not (found and found.server and found.server.pid):
         return None
     probe = _probe(fleet, name, host, observation)
-    for peer, fault in unwhole_nodes(probe.without([host])).items():
+    for peer, fault in degraded_nodes(probe.without([host])).items():
         return f"on {peer}, {fault}"
     try:
         safe = probe.admin.safe_to_stop(probe.clients[host, SERVER])

@@ -27,7 +27,7 @@ def _pursue(fleet: Fleet, goal: Goal, observation: Observation) -> None:
 
 def stop(fleet: Fleet, name: str) -> None:
     if observation := survey_one(fleet, name):
-        require_state(name, observation, "active", "stopped", resting_too=True)
+        require_state(name, observation, "active", "stopped", in_maintenance_too=True)
         plan = plan_stop(name, observation)
         warn_of_survivors(fleet, name, plan.record.layout, observation)
         carry_out(fleet, observation, Proposal(plan))

@@ -27,8 +27,8 @@ from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.apply import carry_out
 from orchestrator.workflows.steps.clients import deployed_probe
 from orchestrator.workflows.steps.propose import Proposal
+from orchestrator.workflows.steps.redundancy_checks import redundancy_faults
 from orchestrator.workflows.steps.survey import survey_one
-from orchestrator.workflows.steps.wholeness import wholeness_faults
 
 _HEADROOM = 1.1  # the server stops writing to a drive before it is full
 
@@ -50,7 +50,7 @@ class _Pools:
 
 def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> _Pools:
     probe = deployed_probe(fleet, name, layout, observation)
-    refuse_if(wholeness_faults(probe, "moving data"))
+    refuse_if(redundancy_faults(probe, "moving data"))
     client = probe.clients[probe.nodes[0]]
     try:
         drains = probe.admin.drains(client)

@@ -24,7 +24,7 @@ from ruamel.yaml import YAML
 
 from orchestrator.model.errors import Refusal
 from orchestrator.model.observation import Directory, HostFacts, Installed, Service
-from orchestrator.model.plan import AwaitRefill, Gate, Mend, Steer, Verify
+from orchestrator.model.plan import AwaitRefill, Gate, Heal, SetGatewayTraffic, Verify
 from tests.cases.world import FOUR, ONE, World, blank_host
 
 EXPECTATIONS = {"changes", "steps", "uploads", "layouts", "warnings", "refused"}
@@ -125,11 +125,11 @@ def step_line(step):
             return f"gate {step.node}"
         case AwaitRefill():
             return f"{'mend' if step.mend else 'await'} {'+'.join(step.nodes)}"
-        case Mend():
+        case Heal():
             return "mend"
         case Verify():
             return "prove" if step.final else "verify"
-        case Steer():
+        case SetGatewayTraffic():
             return "hold" if step.hold else f"drain {step.drain[0]}" if step.drain else "release"
     doing = {
         verb: [host for host, order in step.orders.items() if getattr(order, verb)]

@@ -160,12 +160,12 @@ class World:
         instances = {
             name: self.instance(name, layout)
             for name, layout in self.lay_out(names, held).items()
-            if refill or not (seen.state(name) == "stopped" or set(layout.nodes) <= seen.resting(name))
+            if refill or not (seen.state(name) == "stopped" or set(layout.nodes) <= seen.in_maintenance(name))
         }
         found = check_hosts(self.spec, instances, seen)
         refusals = found.faults.problems
         for name, each in instances.items():
-            shared, absent = each.tenant.shared_drives, () if refill else seen.resting(name)
+            shared, absent = each.tenant.shared_drives, () if refill else seen.in_maintenance(name)
             refusals += cpu_faults(each.tenant, each.layout, seen)
             refusals += reshaping.reuse_faults(each.tenant, each.layout)
             refusals += release_faults(each, seen)
@@ -329,7 +329,7 @@ class World:
 
     def _verify(self, plan):
         running, layout = self.running(plan.name), plan.record.layout
-        away = self.observe().resting(plan.name) | plan.unreached
+        away = self.observe().in_maintenance(plan.name) | plan.unreached
         nodes = [node for node in layout.nodes if node not in away]
         locksteps = [running[node, SERVER].lockstep for node in nodes]
         assert all(lockstep == locksteps[0] for lockstep in locksteps), "the nodes cannot cluster"

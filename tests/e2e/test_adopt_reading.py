@@ -10,11 +10,11 @@ from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.engines.minio.adoption.settings import Report
 from orchestrator.model.errors import Refusal
 from orchestrator.model.secrets import Keys
-from orchestrator.targets.foreign.minio import OldServer
-from orchestrator.targets.foreign.service import ForeignService, copy_program
 from orchestrator.targets.hosts import Hosts
+from orchestrator.targets.unmanaged.minio import OldServer
+from orchestrator.targets.unmanaged.service import UnmanagedService, copy_program
 from orchestrator.workflows.steps import minio_reading
-from playbooks.module_utils.s3fleet_host import dispatch, foreign, systemd
+from playbooks.module_utils.s3fleet_host import dispatch, systemd, unmanaged
 from tests.binaries import OLD_MINIO, minio
 from tests.minio_server import running_minio
 
@@ -30,12 +30,12 @@ def test_a_running_server_is_read_and_asked(tmp_path, monkeypatch):
     with running_minio(tmp_path, OLD_MINIO, pools=(4,), region="eu-west-1") as server:
         pid = server._process.pid
         monkeypatch.setattr(systemd, "show", lambda unit, _: [("MainPID", str(pid))] * ("MainPID" in _))
-        monkeypatch.setattr(foreign, "_members", lambda main: [Path(f"/proc/{main}")])
+        monkeypatch.setattr(unmanaged, "_members", lambda main: [Path(f"/proc/{main}")])
         sdk(server.client).config_set("storage_class", {"standard": "EC:1"})
         hook = {"enable": "off", "endpoint": "http://127.0.0.1:1", "queue_dir": str(tmp_path / "queue")}
         sdk(server.client).config_set("audit_webhook:a", hook | {"enable": "on"})
 
-        service = ForeignService(hosts, ["n1"], "minio.service")
+        service = UnmanagedService(hosts, ["n1"], "minio.service")
         nodes = minio_reading.read_nodes(service, ["n1"])
         (pool,), deployment = minio_reading.read_pools(service, nodes, minio_reading.find_hosts(hosts, nodes))
         node = nodes["n1"]

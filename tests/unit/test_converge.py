@@ -9,7 +9,7 @@ import pytest
 
 import orchestrator
 from orchestrator.model.paths import SERVER
-from orchestrator.model.plan import Gate, Mend, Order, Steer, Verify, Write
+from orchestrator.model.plan import Gate, Heal, Order, SetGatewayTraffic, Verify, Write
 from orchestrator.planning.converge.orders import Orders
 from tests.cases.world import FOUR, ONE, World
 
@@ -63,7 +63,7 @@ def check_restarts(plan):
     """Without consent to an outage, a live node stops alone, behind its gate, once the last has healed."""
     if plan.disruption == "downtime":
         return
-    steps = [step for step in plan.steps if not isinstance(step, Steer)]
+    steps = [step for step in plan.steps if not isinstance(step, SetGatewayTraffic)]
     idle = {c.host for c in plan.changes if c.what.startswith(("install and start", "start the server"))}
     refilled = {change.host for change in plan.changes if change.what.startswith("refill")}
     for index, step in enumerate(steps):
@@ -75,7 +75,7 @@ def check_restarts(plan):
             assert [steps[index - 1], *steps[index + 1 : index + 3]] == [
                 gate,
                 Verify(),
-                Mend(after_restart=gate.whole),
+                Heal(after_restart=gate.whole),
             ]
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from orchestrator.model.paths import GATEWAY, SERVER, TenantPaths
 from orchestrator.resources import PLAYBOOKS
-from playbooks.module_utils.s3fleet_host import binaries, envfile, files, foreign, manifest, processes
+from playbooks.module_utils.s3fleet_host import binaries, envfile, files, manifest, processes, unmanaged
 from playbooks.module_utils.s3fleet_host.site import HostProblem, Service, Site, describe
 
 
@@ -111,8 +111,8 @@ def test_a_units_environment_files_may_be_named_by_a_wildcard(tmp_path, monkeypa
     (tmp_path / "1.env").write_text("A=1\nB=1\n")
     (tmp_path / "2.env").write_text("B=2\n")
     shown = f"EnvironmentFiles={tmp_path}/*.env (ignore_errors=yes)\nEnvironment=A=0 C=0\n"
-    monkeypatch.setattr(foreign.machine, "run", lambda *_: shown)
-    assert foreign._declared("minio.service") == {"A": "1", "B": "2", "C": "0"}
+    monkeypatch.setattr(unmanaged.machine, "run", lambda *_: shown)
+    assert unmanaged._declared("minio.service") == {"A": "1", "B": "2", "C": "0"}
 
 
 def test_a_local_process_goes_with_a_moved_project_but_not_with_a_copy(tmp_path):

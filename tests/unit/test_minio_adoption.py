@@ -13,15 +13,21 @@ from orchestrator.engines.minio.adoption.process import DEFAULT_KEYS, Unadoptabl
 from orchestrator.engines.minio.endpoints import expand
 from orchestrator.model.build import Build
 from orchestrator.model.errors import Refusal
-from orchestrator.model.foreign import ForeignFile, ForeignFiles, ForeignProcess, ForeignUnit, Unread
 from orchestrator.model.secrets import Keys
+from orchestrator.model.unmanaged import (
+    UnmanagedFile,
+    UnmanagedFiles,
+    UnmanagedProcess,
+    UnmanagedUnit,
+    Unread,
+)
 from playbooks.module_utils.s3fleet_host import envfile
 
 CA = "-----BEGIN CERTIFICATE-----\nQ0E=\n-----END CERTIFICATE-----\n"
 
 
 def with_files(decide, texts):
-    files = ForeignFiles()
+    files = UnmanagedFiles()
     while True:
         try:
             return decide(files)
@@ -31,14 +37,16 @@ def with_files(decide, texts):
                     name[len(path) + 1 :].split("/")[0] for name in texts if name.startswith(f"{path}/")
                 }
                 files[path] = (
-                    ForeignFile(texts.get(path, ""), tuple(inside)) if inside or path in texts else None
+                    UnmanagedFile(texts.get(path, ""), tuple(inside)) if inside or path in texts else None
                 )
 
 
 def unit_of(command, env=None, properties=None, **facts):
     facts = {"sha256": "abc", "user": "minio", "group": "minio", "ports": (9000, 9100), **facts}
-    process = ForeignProcess(("minio", *shlex.split(command)), env or {}, cwd="/srv", home="/home/m", **facts)
-    return ForeignUnit("minio.service", properties or {}, (process,), ("minio",))
+    process = UnmanagedProcess(
+        ("minio", *shlex.split(command)), env or {}, cwd="/srv", home="/home/m", **facts
+    )
+    return UnmanagedUnit("minio.service", properties or {}, (process,), ("minio",))
 
 
 def node_of(command="server /data", env=None, files=None, **more):
@@ -234,7 +242,7 @@ def test_the_unit_must_run_one_server(count, programs, said):
     unit = unit_of("server /d")
     with pytest.raises(Unadoptable, match=said):
         minio_node.read_node(
-            replace(unit, processes=unit.processes * count, programs=programs), ForeignFiles()
+            replace(unit, processes=unit.processes * count, programs=programs), UnmanagedFiles()
         )
 
 
@@ -252,7 +260,7 @@ def test_formats_that_are_refused(text, said):
 
 
 def test_the_fs_format_is_named_when_it_keeps_the_server_from_starting():
-    unit = ForeignUnit("minio.service", folders=("/etc/certs", "/data/"))
+    unit = UnmanagedUnit("minio.service", folders=("/etc/certs", "/data/"))
     with pytest.raises(Unadoptable, match="/data/ is in the old FS format"):
         with_files(
             lambda f: minio_node.read_node(unit, f), {"/data/.minio.sys/format.json": '{"format":"fs"}'}

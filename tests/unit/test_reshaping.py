@@ -5,7 +5,7 @@ from itertools import combinations
 import pytest
 
 from orchestrator.model.errors import Refusal
-from orchestrator.model.plan import Mend, Write
+from orchestrator.model.plan import Heal, Write
 from orchestrator.planning.layout.lay_out import lay_out
 from orchestrator.planning.layout.reshaping import drain_witnesses
 from tests.cases.test_cases import happen, plans_for
@@ -71,7 +71,7 @@ def test_it_converges_and_heals_wherever_it_is_killed(tmp_path, tenant, events, 
             killed.carry_out(plan, count, reached)
             resumed = plans_for(killed, command)["a"]
             killed.carry_out(resumed)
-            assert Mend() in resumed.steps
+            assert Heal() in resumed.steps
             assert killed.running("a") == whole.running("a")
             assert killed.plan()["a"].steps == ()
             assert killed.observe().newest("a").layout == whole.lock["a"]

@@ -64,7 +64,7 @@ def test_a_loop_of_jump_hosts_is_refused(tmp_path):
 )
 def test_paramiko_is_not_used_for_what_it_would_ignore(tmp_path, setting):
     trust.check_settings(resolve(tmp_path))
-    with pytest.raises(trust.Doubt):
+    with pytest.raises(trust.FallBackToOpenSsh):
         trust.check_settings(resolve(tmp_path, setting))
 
 
@@ -87,5 +87,5 @@ def test_host_keys_are_matched_as_openssh_matches_them(tmp_path):
     assert keys(["[node]:2200"], "Port 2200") == expected
     assert keys(["other"], "HostKeyAlias other") == expected
     for lines in (["other"], ["no*,!node"], ["node", "@revoked *"], ["@cert-authority *"]):
-        with pytest.raises(trust.Doubt):
+        with pytest.raises(trust.FallBackToOpenSsh):
             keys(lines)

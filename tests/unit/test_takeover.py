@@ -8,7 +8,7 @@ import pytest
 from orchestrator.model.errors import Refusal
 from orchestrator.model.observation import Installed, Observation
 from orchestrator.model.origin import Origin
-from orchestrator.model.plan import Mend, Order, Record, Verify, Write
+from orchestrator.model.plan import Heal, Order, Record, Verify, Write
 from orchestrator.model.secrets import Inheritance, Keys, ServerTls
 from orchestrator.model.spec import EnvValue, SuppliedTls
 from orchestrator.planning import goals, lifecycle, takeover
@@ -150,7 +150,7 @@ def test_nothing_stops_until_every_node_is_staged(world):
 
 def test_the_takeover_is_recorded_between_the_proof_and_the_heal(world):
     *_, proof, record, heal = plan(world, adopted(world)).steps
-    assert isinstance(proof, Verify) and isinstance(heal, Mend)
+    assert isinstance(proof, Verify) and isinstance(heal, Heal)
     assert record.orders == dict.fromkeys(HOSTS, Order(taken_over=True))
 
 

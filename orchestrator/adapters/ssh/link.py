@@ -14,7 +14,7 @@ from orchestrator.adapters.ssh.network import SshNetwork
 from orchestrator.adapters.ssh.pipe import Pipe, ProcessPipe
 from orchestrator.adapters.ssh.route import Route, dash_o
 from orchestrator.adapters.ssh.session import LOCAL_COMMAND, START_SECONDS, Session, remote_command
-from orchestrator.adapters.ssh.trust import Doubt
+from orchestrator.adapters.ssh.trust import FallBackToOpenSsh
 
 if TYPE_CHECKING:
     from orchestrator.adapters.ssh.native import Connection
@@ -129,7 +129,7 @@ class SshLink(Link):
                 return self._connection.dial(address, port)
             except Unreachable as error:
                 raise ConnectionError(f"{self.host}: {error}") from None
-            except Doubt:
+            except FallBackToOpenSsh:
                 pass
         return self._relay(address, port)
 
@@ -167,8 +167,8 @@ class SshLink(Link):
             self._connection = None
             try:
                 return self._open_with_paramiko()
-            except Doubt as doubt:
-                self._network.log(f"{self.host}: using the ssh program, as {doubt}")
+            except FallBackToOpenSsh as reason:
+                self._network.log(f"{self.host}: using the ssh program, as {reason}")
         # Tunnels share the persistent session's login. An upload shares Ansible's, and cannot crowd it.
         sharing = self._network.sharing(self.host)
         if persistent:
@@ -190,7 +190,7 @@ class SshLink(Link):
         except Unreachable as error:
             raise NoReply(errors.unreachable(self.host, str(error))) from None
         except OSError as error:
-            raise Doubt(f"its keys cannot be looked up ({error.strerror})") from None
+            raise FallBackToOpenSsh(f"its keys cannot be looked up ({error.strerror})") from None
         session = self._start(pipe, START_SECONDS, self._access.python, persistent=True)
         self._network.log(f"{self.host}: connected with paramiko")
         self._connection = connection

@@ -11,7 +11,7 @@ import paramiko
 
 from orchestrator.adapters.ssh import trust
 from orchestrator.adapters.ssh.route import Route
-from orchestrator.adapters.ssh.trust import Doubt
+from orchestrator.adapters.ssh.trust import FallBackToOpenSsh
 
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 logging.getLogger("paramiko").propagate = False
@@ -74,7 +74,7 @@ class Connection:
             if expired.is_set():
                 raise Unreachable(f"no answer in {seconds:.0f} s") from None
             if isinstance(error, _BROKEN):
-                raise Doubt(f"paramiko gave {type(error).__name__}") from None
+                raise FallBackToOpenSsh(f"paramiko gave {type(error).__name__}") from None
             raise
         finally:
             timer.cancel()
@@ -87,7 +87,7 @@ class Connection:
                 raise Unreachable(f"cannot connect to {address} port {port}") from None
             if "Timeout" in str(error):
                 raise Unreachable(f"no answer from {address} port {port} in {seconds:.0f} s") from None
-            raise Doubt("sshd did not forward the connection") from None
+            raise FallBackToOpenSsh("sshd did not forward the connection") from None
         return _bridge(channel)
 
     def _forward(self, address: str, port: int, seconds: float, tries: int = 4) -> paramiko.Channel:
@@ -148,7 +148,7 @@ class Connector:
             transport.start_client()
             offered = transport.get_remote_server_key()
             if (offered.get_name(), offered.get_base64()) not in known:
-                raise Doubt("its host key is not the one listed")
+                raise FallBackToOpenSsh("its host key is not the one listed")
         with connection.within(3 * route.timeout):
             self._log_in(transport, route, files)
         transport.set_keepalive(5)
@@ -174,14 +174,14 @@ class Connector:
         before = self._bastions.get(route)
         with self._bastion_locks.setdefault(route, threading.Lock()):
             found = self._bastions.get(route)
-            usable = isinstance(found, Doubt) or (
+            usable = isinstance(found, FallBackToOpenSsh) or (
                 isinstance(found, Connection) and found.transport.is_active()
             )
             # Threads that waited here share the outcome, so a dead bastion costs one time-out.
             if found is None or (found is before and not usable):
                 try:
                     found = self.connect(route)
-                except (Doubt, Unreachable) as error:
+                except (FallBackToOpenSsh, Unreachable) as error:
                     found = type(error)(f"bastion {route.destination}: {error}")
                 self._bastions[route] = found
         if isinstance(found, Exception):
@@ -201,7 +201,7 @@ class Connector:
             with contextlib.closing(paramiko.Agent()) as agent:
                 if any(map(accepted, agent.get_keys())):
                     return
-        raise Doubt("no key that paramiko can use was accepted")
+        raise FallBackToOpenSsh("no key that paramiko can use was accepted")
 
     def _key(self, file: Path) -> paramiko.PKey | None:
         with self._key_lock:

@@ -26,20 +26,20 @@ _UNUSED = {
 }
 
 
-class Doubt(Exception):
+class FallBackToOpenSsh(Exception):
     """paramiko might not do what OpenSSH does here, so the ssh program decides."""
 
 
 def check_settings(route: Route) -> None:
     if route.program != "ssh":
-        raise Doubt("it has its own ssh program")
+        raise FallBackToOpenSsh("it has its own ssh program")
     if route.proxied and not route.jump:
-        raise Doubt("it has a ProxyCommand")
+        raise FallBackToOpenSsh("it has a ProxyCommand")
     if "publickey" not in route.get("preferredauthentications", "publickey"):
-        raise Doubt("it does not log in by key")
+        raise FallBackToOpenSsh("it does not log in by key")
     for key, harmless in _UNUSED.items():
         if key in route.config and route.get(key) not in harmless:
-            raise Doubt(f"its ssh settings use {key}")
+            raise FallBackToOpenSsh(f"its ssh settings use {key}")
 
 
 def identity_files(route: Route) -> list[Path]:
@@ -47,7 +47,7 @@ def identity_files(route: Route) -> list[Path]:
     for name in route.config.get("identityfile", ()):
         path = route.folder / os.path.expanduser(name)
         if "%" in name or "$" in name or os.path.exists(f"{path}-cert.pub"):
-            raise Doubt("its key has a certificate or a computed name")
+            raise FallBackToOpenSsh("its key has a certificate or a computed name")
         # ssh refuses a key that others can read.
         if os.path.isfile(path) and not path.stat().st_mode & 0o077:
             files.append(path)
@@ -62,7 +62,7 @@ def host_keys(route: Route, known_hosts: Path | None) -> set[tuple[str, str]]:
     listed = f"{route.get('userknownhostsfile')} {route.get('globalknownhostsfile')}".split()
     files = [os.path.expanduser(file) for file in listed if file != "none"]
     if not all(map(os.path.isabs, files)):
-        raise Doubt("the name of a known_hosts file is relative or has a space")
+        raise FallBackToOpenSsh("the name of a known_hosts file is relative or has a space")
     keys = set()
     for file in filter(os.path.isfile, [*files, str(known_hosts or "")]):
         found = subprocess.run(
@@ -74,9 +74,9 @@ def host_keys(route: Route, known_hosts: Path | None) -> set[tuple[str, str]]:
         )
         for words in map(str.split, found.stdout.splitlines()):
             if words and words[0].startswith("@"):
-                raise Doubt(f"known_hosts has a {words[0]} line for it")
+                raise FallBackToOpenSsh(f"known_hosts has a {words[0]} line for it")
             if len(words) >= 3 and not words[0].startswith("#"):
                 keys.add((words[1], words[2]))
     if not keys:
-        raise Doubt("its host key is not listed")
+        raise FallBackToOpenSsh("its host key is not listed")
     return keys

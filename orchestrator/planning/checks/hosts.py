@@ -44,9 +44,9 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
         facts = observation.hosts[host]
         _check_machine(found, host, facts, residents)
         _check_memory(found, spec, host, facts, residents)
-        resting = any(installed.maintenance for installed in facts.tenants.values())
+        in_maintenance = any(installed.maintenance for installed in facts.tenants.values())
         for instance in residents:
-            if resting and instance.tenant.name not in facts.tenants:
+            if in_maintenance and instance.tenant.name not in facts.tenants:
                 fix = f"end that first, with `s3fleet maintenance {host} --end`"
                 found.stop(
                     [instance],

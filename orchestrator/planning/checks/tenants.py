@@ -10,7 +10,7 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY
-from orchestrator.model.plan import Steer, TenantPlan
+from orchestrator.model.plan import SetGatewayTraffic, TenantPlan
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.converge.units import is_unsteerable, observed_units
 from orchestrator.planning.durability import durability_warnings
@@ -84,7 +84,7 @@ def _has_run_silo(name: str, observation: Observation) -> bool:
 def steering_faults(plan: TenantPlan, observation: Observation) -> list[Problem]:
     """For a plan that leaves the gateways as they are."""
     units = observed_units(plan.name, observation, ()).items()
-    steers = any(isinstance(step, Steer) and (step.drain or step.hold) for step in plan.steps)
+    steers = any(isinstance(step, SetGatewayTraffic) and (step.drain or step.hold) for step in plan.steps)
     problem = "its gateway is from an earlier release of s3fleet, so requests could not be drained"
     return [
         Problem(

@@ -11,9 +11,9 @@ from orchestrator.model.plan import (
     AwaitRefill,
     Change,
     Gate,
-    Mend,
+    Heal,
     Order,
-    Steer,
+    SetGatewayTraffic,
     Step,
     TenantPlan,
     Verify,
@@ -23,7 +23,7 @@ from orchestrator.model.secrets import ServerTls
 from orchestrator.planning.checks.stored_data import data_faults
 from orchestrator.planning.converge.certificates import is_trusted, swap_certificates
 from orchestrator.planning.converge.changes import describe, diffs
-from orchestrator.planning.converge.groundwork import groundwork
+from orchestrator.planning.converge.host_setup import host_setup
 from orchestrator.planning.converge.orders import Orders
 from orchestrator.planning.converge.units import Need, Unit, is_unsteerable, observed_units
 from orchestrator.planning.converge.uploads import missing_programs
@@ -65,7 +65,7 @@ class _Draft:
             self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why)
         self.live = any(unit.serving for (_, role), unit in self.units.items() if role == SERVER)
         self.pending = observation.pending(goal.name)
-        self.returning = bool(observation.resting(goal.name).intersection(self.hosts))
+        self.returning = bool(observation.in_maintenance(goal.name).intersection(self.hosts))
         # Nodes or drives that were away while others served have missed writes.
         self.replicated = self.layout.drive_count > 1 and self.layout.deployment_id is not None
         self.unhealed = (
@@ -78,7 +78,7 @@ class _Draft:
         if self.layout.cluster:
             self.opening = self._surroundings()
         else:
-            self.opening, self.changes = groundwork(goal, observation, self.uploads)
+            self.opening, self.changes = host_setup(goal, observation, self.uploads)
         self._await_earlier_refill()
 
     def _await_earlier_refill(self) -> None:
@@ -199,8 +199,8 @@ class _Draft:
 
     def _hand_over(self, leaving: tuple[str, ...], retirement: Orders) -> None:
         """The rest may need them for a quorum, or for a copy, until they have settled without them."""
-        self._steer(Steer(drain=leaving))
-        self.steps += [Verify(), Mend()]
+        self._steer(SetGatewayTraffic(drain=leaving))
+        self.steps += [Verify(), Heal()]
         self.unhealed = False
         self._write(f"stopping {', '.join(leaving)}", retirement)
 
@@ -213,7 +213,7 @@ class _Draft:
         if orders:
             self.steps.append(Write(title, dict(orders)))
 
-    def _steer(self, step: Steer) -> None:
+    def _steer(self, step: SetGatewayTraffic) -> None:
         if any(unit.alive for (_, role), unit in self.units.items() if role == GATEWAY):
             self.steps.append(step)
 
@@ -223,26 +223,26 @@ class _Draft:
                 switch.add(host, order)
         else:
             self._write("staging", first)
-        self._steer(Steer(hold=True))
+        self._steer(SetGatewayTraffic(hold=True))
         self._write("restarting" if len(self.layout.nodes) == 1 else "restarting all nodes together", switch)
         self.steps.append(Verify())
-        self._steer(Steer(held=True))
+        self._steer(SetGatewayTraffic(held=True))
 
     def _roll(self, wanted: Generations, keys: list[Key]) -> None:
         for key in sorted(keys, key=lambda key: not (self.units[key].foreign or self.units[key].short)):
             if not self.units[key].short:
                 self._mend()
             self.steps.append(Gate(key[0], whole=not self.units[key].short))
-            self._steer(Steer(drain=(key[0],)))
+            self._steer(SetGatewayTraffic(drain=(key[0],)))
             self._write(f"restarting {key[0]}", self._switch(Orders(), wanted, [key]))
             self.steps.append(Verify())
-            self.steps.append(Mend(after_restart=not self.unhealed and not self.units[key].short))
+            self.steps.append(Heal(after_restart=not self.unhealed and not self.units[key].short))
             self.unhealed = False
-            self._steer(Steer())
+            self._steer(SetGatewayTraffic())
 
     def _mend(self) -> None:
         if self.unhealed:
-            self.steps.append(Mend())
+            self.steps.append(Heal())
             self.unhealed = False
 
     def _retire(self, orders: Orders, role: str) -> Orders:
@@ -268,9 +268,12 @@ class _Draft:
         away = tuple(sorted(self.goal.absent))
         if self.pending and self.layout.gateways:
             # The run that was cut short may have left them holding, which would stall the last probe.
-            self.steps += [Verify(), Steer(held=True, away=away)]
+            self.steps += [Verify(), SetGatewayTraffic(held=True, away=away)]
         elif self.returning and self.layout.gateways:
-            self.steps += [Verify(), Steer(away=away)]  # a --begin that was cut short leaves it drained
+            self.steps += [
+                Verify(),
+                SetGatewayTraffic(away=away),
+            ]  # a --begin that was cut short leaves it drained
         gateways = self._retire(Orders(), GATEWAY)
         if gateways and self.layout.gateways:
             self.steps.append(Verify(final=True))  # the gateways that take over must work first

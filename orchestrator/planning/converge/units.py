@@ -54,7 +54,7 @@ def is_unsteerable(gateway: Unit) -> bool:
     return gateway.alive and gateway.configured is not None and gateway.configured.front is None
 
 
-def _unit(service: Service, facts: HostFacts, idle: bool, resting: bool) -> Unit:
+def _unit(service: Service, facts: HostFacts, idle: bool, in_maintenance: bool) -> Unit:
     running = service.generation(service.running)
     returned = [p for p in service.started_without if p in facts.directories and facts.directories[p].exists]
     return Unit(
@@ -67,7 +67,7 @@ def _unit(service: Service, facts: HostFacts, idle: bool, resting: bool) -> Unit
         stale=f"it started without {', '.join(returned)}" if returned else None,
         short=bool(returned),
         edits=service.edits
-        + (() if service.enabled or (resting and not service.pid) else ("its unit is disabled",)),
+        + (() if service.enabled or (in_maintenance and not service.pid) else ("its unit is disabled",)),
     )
 
 

@@ -15,7 +15,7 @@ from orchestrator.planning.kubernetes import manifest as manifests
 from orchestrator.planning.kubernetes.facts import RECORD
 from orchestrator.planning.kubernetes.objects import title
 from orchestrator.targets.kubernetes.namespace import MANIFEST, SERVICE_KINDS, Namespace, layout_in
-from orchestrator.targets.kubernetes.rehearsing import check_image, check_room, clear_trials
+from orchestrator.targets.kubernetes.trial_pods import check_image, check_room, clear_trials
 from orchestrator.targets.kubernetes.waiting import await_pods, until
 
 
@@ -42,7 +42,7 @@ class Change:
             cluster.pool_of(host): self.orders[host]["activate"][SERVER] for host in self._hosts("activate")
         }
         staged = {g["id"]: g for host in self._hosts("stage") for g in self.orders[host]["stage"].values()}
-        self._rehearse(staged, active)
+        self._run_trials(staged, active)
         if not self.manifest["revision"]:
             self.space.save_manifest(self.manifest)  # first, so that it accounts for all that follows
         self._prepare(staged)
@@ -70,7 +70,7 @@ class Change:
         }:
             self._purge(named.__contains__)
 
-    def _rehearse(self, staged: Mapping[str, Json], active: Mapping[str, str]) -> None:
+    def _run_trials(self, staged: Mapping[str, Json], active: Mapping[str, str]) -> None:
         """Before the manifest is saved: what fails here can simply be corrected in the spec."""
         known = {pool.name for pool in self.before.layout.pools} if self.before.layout else set()
         if self._hosts("restart") and not self.manifest.get("pending"):  # so, once for each change

@@ -27,7 +27,7 @@ from orchestrator.spec import editing, values
 from orchestrator.spec.mistakes import Invalid
 from orchestrator.state import generate
 from orchestrator.state.files import write_atomically
-from orchestrator.targets.foreign.service import ForeignService, copy_program
+from orchestrator.targets.unmanaged.service import UnmanagedService, copy_program
 from orchestrator.workflows.adopt.tls import KeptTls, check_addressing, choose_adopted_tls
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps import minio_reading
@@ -48,7 +48,7 @@ def adopt(fleet: Fleet, name: str, pattern: str, unit: str) -> None:
     fleet.store.check_can_save()
 
     fleet.reporter.step(f"Reading {unit}")
-    service = ForeignService(fleet.hosts, hosts, unit)
+    service = UnmanagedService(fleet.hosts, hosts, unit)
     nodes = minio_reading.read_nodes(service, hosts)
     cluster.check_agreement(nodes)
     named = minio_reading.find_hosts(fleet.hosts, nodes)
@@ -240,7 +240,7 @@ def _block(layout: Layout, node: Node, report: Report, tls: KeptTls, shared_driv
     }
 
 
-def _warn(fleet: Fleet, service: ForeignService, nodes: Mapping[str, Node]) -> None:
+def _warn(fleet: Fleet, service: UnmanagedService, nodes: Mapping[str, Node]) -> None:
     notes: dict[str, list[str]] = {}
     for host, node in nodes.items():
         for note in (

@@ -10,8 +10,8 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.inventory import Endpoint, url_host
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.clients import clients_for
+from orchestrator.workflows.steps.external_endpoint import USUAL_PORTS, access_in, parse_url
 from orchestrator.workflows.steps.in_use import as_deployed
-from orchestrator.workflows.steps.outside_server import USUAL_PORTS, access_in, parse_url
 
 
 def is_url(source: str) -> bool:
@@ -31,8 +31,8 @@ def tenant_store(fleet: Fleet, name: str, *, writable: bool) -> Store:
         raise Refusal(
             Problem(name, "none of its hosts is in the inventory", "put them back there", "inventory")
         )
-    doors = [(_host_header(client.endpoint), client.connect) for client in clients]
-    return Store(Wire(name, doors, clients[0].access, writable=writable))
+    endpoints = [(_host_header(client.endpoint), client.connect) for client in clients]
+    return Store(Wire(name, endpoints, clients[0].access, writable=writable))
 
 
 def url_store(fleet: Fleet, url: str, ca_bundle: Path | None, environment: Mapping[str, str]) -> Store:

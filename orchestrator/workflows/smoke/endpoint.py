@@ -9,7 +9,7 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.events import Outcome, Reporter
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.workflows.smoke.results import as_json, failures
-from orchestrator.workflows.steps.outside_server import TOKEN, access_in, parse_url
+from orchestrator.workflows.steps.external_endpoint import TOKEN, access_in, parse_url
 
 
 def smoke_endpoint(

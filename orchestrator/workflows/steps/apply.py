@@ -8,7 +8,7 @@ from pathlib import Path
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.errors import Failure, FleetError, Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Record, Steer, TenantPlan
+from orchestrator.model.plan import Record, SetGatewayTraffic, TenantPlan
 from orchestrator.planning.batches import next_batch
 from orchestrator.planning.checks.drives import lacks_room
 from orchestrator.planning.checks.tenants import steering_faults
@@ -167,9 +167,9 @@ def _contain(fleet: Fleet, writer: Writer, job: Job) -> Verdict:
         return verdict if job.deployment_id else give_back(fleet, writer, job)  # if it serves, it stays
     if job.change_at_fault and job.plan.record.layout.deployment_id:
         verdict = _roll_back(fleet, writer, job) or verdict
-    if any(isinstance(step, Steer) for step in job.plan.steps):
+    if any(isinstance(step, SetGatewayTraffic) for step in job.plan.steps):
         with suppress(Failure):  # an unreachable gateway has been reported, and its hold ends by itself
-            steer(writer, job.plan, Steer(held=True), lambda _: None)
+            steer(writer, job.plan, SetGatewayTraffic(held=True), lambda _: None)
     return verdict
 
 

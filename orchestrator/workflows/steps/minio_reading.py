@@ -10,14 +10,14 @@ from orchestrator.engines.minio.adoption.process import Unadoptable
 from orchestrator.engines.minio.adoption.settings import Report
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.layout import Pool
-from orchestrator.targets.foreign.minio import OldServer
-from orchestrator.targets.foreign.service import ForeignService
 from orchestrator.targets.hosts import Hosts
+from orchestrator.targets.unmanaged.minio import OldServer
+from orchestrator.targets.unmanaged.service import UnmanagedService
 
 _T = TypeVar("_T")
 
 
-def on_each(service: ForeignService, names: Collection[str], decide: Callable[[str], _T]) -> dict[str, _T]:
+def on_each(service: UnmanagedService, names: Collection[str], decide: Callable[[str], _T]) -> dict[str, _T]:
     faults: dict[tuple[str, str], list[str]] = {}
 
     def attempt(host: str) -> _T | None:
@@ -32,7 +32,7 @@ def on_each(service: ForeignService, names: Collection[str], decide: Callable[[s
     return {host: found for host, found in decided.items() if found is not None}
 
 
-def read_nodes(service: ForeignService, names: Collection[str]) -> dict[str, Node]:
+def read_nodes(service: UnmanagedService, names: Collection[str]) -> dict[str, Node]:
     return on_each(service, names, lambda host: read_node(service.units[host], service.files[host]))
 
 
@@ -47,7 +47,7 @@ def find_hosts(hosts: Hosts, nodes: Mapping[str, Node]) -> dict[str | None, str]
 
 
 def read_pools(
-    service: ForeignService, nodes: Mapping[str, Node], named: Mapping[str | None, str]
+    service: UnmanagedService, nodes: Mapping[str, Node], named: Mapping[str | None, str]
 ) -> tuple[tuple[Pool, ...], str]:
     node = next(iter(nodes.values()))
     formats = on_each(

@@ -29,7 +29,7 @@ def preflight(fleet: Fleet, decisions: dict[str, Decision], everything: Decision
             everything.held[name],
             observation,
             everything.refill,
-            () if everything.refill else observation.resting(name),
+            () if everything.refill else observation.in_maintenance(name),
         )
         found.faults.add(name, problems)
         for host, installed in observation.installed(name).items():

@@ -28,9 +28,9 @@ from orchestrator.workflows.steps.clients import aimed_at, probe_for
 from orchestrator.workflows.steps.decide import Decision, Decisions
 from orchestrator.workflows.steps.endpoints import urls
 from orchestrator.workflows.steps.preflight import preflight
+from orchestrator.workflows.steps.redundancy_checks import roll_faults
 from orchestrator.workflows.steps.secrets import as_served, required_secrets
 from orchestrator.workflows.steps.takeover import recheck
-from orchestrator.workflows.steps.wholeness import roll_faults
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def propose_goal(fleet: Fleet, goal: Goal, observation: Observation) -> Proposal
 
 
 def _is_at_rest(name: str, layout: Layout, observation: Observation) -> bool:
-    return observation.state(name) == "stopped" or set(layout.nodes) <= observation.resting(name)
+    return observation.state(name) == "stopped" or set(layout.nodes) <= observation.in_maintenance(name)
 
 
 def propose(fleet: Fleet, decisions: Decisions) -> dict[str, Proposal]:
@@ -142,7 +142,7 @@ def _propose(fleet: Fleet, decision: Decision, decisions: Decisions) -> Proposal
     newest = observation.newest(name)
     served = as_served(secrets, name, observation)
     before = probe_for(fleet, name, newest.layout, served, observation) if newest else probe
-    before = before.without([*observation.resting(name), *observation.unreachable])
+    before = before.without([*observation.in_maintenance(name), *observation.unreachable])
     taking_over = instance.layout.awaits_takeover
     plan = plan_takeover(goal, instance, observation) if taking_over else plan_goal(goal, observation, before)
     refuse_if(roll_faults(plan, before))

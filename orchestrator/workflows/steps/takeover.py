@@ -13,9 +13,9 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.planning.takeover import early_edits, plan_giving_back
-from orchestrator.targets.foreign.minio import OldServer
-from orchestrator.targets.foreign.service import ForeignService, copy_program
 from orchestrator.targets.rollout import Job, roll_out
+from orchestrator.targets.unmanaged.minio import OldServer
+from orchestrator.targets.unmanaged.service import UnmanagedService, copy_program
 from orchestrator.targets.writer import Verdict, Writer
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps import minio_reading
@@ -27,7 +27,7 @@ def recheck(fleet: Fleet, instance: Instance, held: Layout, observation: Observa
     name, secrets, origin = instance.tenant.name, instance.secrets, held.origin
     assert origin and secrets.inherited
     refuse_if(early_edits(instance, held))
-    service = ForeignService(fleet.hosts, held.nodes, origin.unit)
+    service = UnmanagedService(fleet.hosts, held.nodes, origin.unit)
     begun = observation.installed(name)
     nodes = minio_reading.read_nodes(
         service, [h for h in held.nodes if h not in begun or service.units[h].processes]
@@ -77,7 +77,7 @@ def recover_binary(fleet: Fleet, instance: Instance, build: Build, observation: 
     installed = instance.paths.program(build.sha256, engine_named(layout.engine).executable)
     sources = {host: installed for host, facts in observation.hosts.items() if build.sha256 in facts.binaries}
     if origin.pending and not sources:
-        units = ForeignService(fleet.hosts, layout.nodes, origin.unit).units
+        units = UnmanagedService(fleet.hosts, layout.nodes, origin.unit).units
         sources = {host: f"/proc/{found.pid}/exe" for host, unit in units.items() for found in unit.processes}
     if sources:
         fleet.reporter.step(f"Copying the binary of {instance.tenant.name} from its hosts")
@@ -115,7 +115,7 @@ def await_old_service(fleet: Fleet, name: str, layout: Layout, hosts: Iterable[s
     deadline, waiting = time.monotonic() + fleet.options.timeout, list(hosts)
     while waiting:
         try:
-            nodes = minio_reading.read_nodes(ForeignService(fleet.hosts, waiting, unit), waiting)
+            nodes = minio_reading.read_nodes(UnmanagedService(fleet.hosts, waiting, unit), waiting)
             for host, node in nodes.items():
                 OldServer(fleet.hosts, host, node).round_trip(layout.deployment_id)
                 waiting.remove(host)

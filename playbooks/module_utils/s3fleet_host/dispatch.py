@@ -12,8 +12,6 @@ from . import (
     apply,
     binaries,
     claims,
-    foreign,
-    foreign_api,
     formats,
     gateway,
     lease,
@@ -23,6 +21,8 @@ from . import (
     records,
     space,
     stored_keys,
+    unmanaged,
+    unmanaged_api,
 )
 from .site import HostProblem, Json, Site, describe
 
@@ -75,10 +75,10 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "release": _release,
     "apply": apply.apply,
     "record": records.record,
-    "foreign-unit": foreign.unit,
-    "foreign-read": foreign.read,
-    "foreign-program": foreign.program,
-    "foreign-ask": foreign_api.ask,
+    "unmanaged-unit": unmanaged.unit,
+    "unmanaged-read": unmanaged.read,
+    "unmanaged-program": unmanaged.program,
+    "unmanaged-ask": unmanaged_api.ask,
     "steer": gateway.steer,
 }
 

@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 from typing import TypeVar
 
 from orchestrator.adapters.s3.copying.store import Store
-from orchestrator.adapters.s3.copying.wire import persistently
+from orchestrator.adapters.s3.copying.wire import with_retries
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.model.migration import Described, Headers
 from orchestrator.planning.migration import mismatches, part_count, parts_to_write
@@ -54,7 +54,7 @@ class Copier:
             ):
                 self.destination.put(bucket, key, wanted, body, condition)
 
-        persistently(attempt)
+        with_retries(attempt)
 
     @contextmanager
     def _untouched(self, bucket: str, key: str, wanted: Described, replaces: str | None) -> Iterator[Headers]:
@@ -82,7 +82,7 @@ class Copier:
                 return destination.put_part(bucket, key, upload, index + 1, body, len(spans[index]))
 
         try:
-            etags = self._each(lambda index: persistently(lambda: attempt(index)), len(spans))
+            etags = self._each(lambda index: with_retries(lambda: attempt(index)), len(spans))
             with self._untouched(bucket, key, wanted, replaces) as condition:
                 destination.finish_upload(bucket, key, upload, etags, condition)
         except (ProbeError, SourceChanged):
@@ -95,7 +95,7 @@ class Copier:
         if count := part_count(wanted.etag):
             found, digest = self._read_back_parts(bucket, key, count)
         else:
-            found, digest = persistently(lambda: self._read_back(bucket, key))
+            found, digest = with_retries(lambda: self._read_back(bucket, key))
         if wrong := mismatches(wanted, found):
             return wrong, found.etag
         # An ETag that is the digest of these bytes saves reading the source again.
@@ -135,7 +135,7 @@ class Copier:
             with self._turns, self._reading(store, bucket, key, pinned, span) as body:
                 return self._digest(kind, body)
 
-        return persistently(attempt)
+        return with_retries(attempt)
 
     @staticmethod
     def _digest(kind: str, chunks: Iterable[bytes]) -> bytes:

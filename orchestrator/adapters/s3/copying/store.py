@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from orchestrator.adapters.s3.client import Reply, parse_xml
-from orchestrator.adapters.s3.copying.wire import Response, Wire, as_xml, persistently
+from orchestrator.adapters.s3.copying.wire import Response, Wire, as_xml, with_retries
 from orchestrator.adapters.s3.errors import ProbeError
 from orchestrator.adapters.s3.probe import bucket_configuration
 from orchestrator.model.migration import Described, Headers, Listed
@@ -50,7 +50,7 @@ class Store:
             with self.wire.open(method, path, query, headers, chunks, len(content)) as response:
                 return response.headers, response.read()
 
-        return persistently(attempt)
+        return with_retries(attempt)
 
     def _parse(self, body: bytes, expected: str = "") -> Element:
         try:

@@ -19,7 +19,7 @@ from orchestrator.model.migration import Headers
 from orchestrator.model.secrets import Access
 
 Result = TypeVar("Result")
-Door = tuple[str, Callable[[], socket.socket]]  # a Host header, and how to connect there
+Endpoint = tuple[str, Callable[[], socket.socket]]  # a Host header, and how to connect there
 
 _CHUNK = 256 * 1024
 _SILENCE = 120.0
@@ -31,7 +31,7 @@ class _Resign(ProbeError):
     """The next attempt signs blanks in another way."""
 
 
-def persistently(attempt: Callable[[], Result]) -> Result:
+def with_retries(attempt: Callable[[], Result]) -> Result:
     """Tries again after failures that may pass."""
     for pause in _PAUSES:
         try:
@@ -74,14 +74,14 @@ def _broken(error: Exception) -> ProbeError:
 
 
 class Wire:
-    """One server, through the first of its doors that opens. Thread-safe; fails only with ProbeError."""
+    """One server, through the first of its endpoints that opens. Thread-safe; fails only with ProbeError."""
 
     def __init__(
-        self, name: str, doors: Sequence[Door], access: Access, *, writable: bool, token: str = ""
+        self, name: str, endpoints: Sequence[Endpoint], access: Access, *, writable: bool, token: str = ""
     ) -> None:
         self.name, self.access = name, access
         self.hidden = (access.keys.access_key, access.keys.secret_key, token)
-        self._doors, self._writable = list(doors), writable
+        self._endpoints, self._writable = list(endpoints), writable
         self._always = {"x-amz-security-token": token} if token else {}
         self._idle: deque[tuple[str, BareConnection]] = deque()
         self._this_thread = threading.local()
@@ -143,9 +143,9 @@ class Wire:
 
     def _pass_over(self, host: str) -> None:
         """A node may accept connections and serve nothing."""
-        doors = self._doors
-        if len(doors) > 1 and doors[0][0] == host:
-            self._doors = doors[1:] + doors[:1]
+        endpoints = self._endpoints
+        if len(endpoints) > 1 and endpoints[0][0] == host:
+            self._endpoints = endpoints[1:] + endpoints[:1]
             self.close()
 
     def _exchange(
@@ -174,14 +174,14 @@ class Wire:
     def _connection(self) -> tuple[str, BareConnection]:
         with suppress(IndexError):
             return self._idle.pop()
-        doors, failures = self._doors, []
-        for index, (host, connect) in enumerate(doors):
+        endpoints, failures = self._endpoints, []
+        for index, (host, connect) in enumerate(endpoints):
             try:
                 opened = connect()
             except ProbeError as error:
                 failures.append(error)
                 continue
-            self._doors = doors[index:] + doors[:index]
+            self._endpoints = endpoints[index:] + endpoints[:index]
             opened.settimeout(_SILENCE)
             connection = BareConnection("unused")
             connection.sock = opened

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from orchestrator.engines.minio.adoption.process import Settings, Unadoptable, read_settings
 from orchestrator.engines.minio.endpoints import Drive, drives_of
 from orchestrator.engines.minio.rules import is_managed
-from orchestrator.model.foreign import ForeignFiles, ForeignProcess, ForeignUnit
+from orchestrator.model.unmanaged import UnmanagedFiles, UnmanagedProcess, UnmanagedUnit
 
 COPY_INSTEAD = "deploy a new tenant, and copy the objects to it with `s3fleet migrate`"
 _RUNTIMES = re.compile(r"docker.*|podman.*|conmon|nerdctl|ctr|containerd.*|runc|crun|systemd-nspawn|lxc-.*")
@@ -21,8 +21,8 @@ _SET_BY_SYSTEMD = re.compile(
 
 @dataclass(frozen=True)
 class Node:
-    unit: ForeignUnit
-    process: ForeignProcess
+    unit: UnmanagedUnit
+    process: UnmanagedProcess
     settings: Settings
     pools: tuple[tuple[Drive, ...], ...]  # each in the server's order
 
@@ -48,7 +48,7 @@ class Format:
     sets: tuple[tuple[str, ...], ...]
 
 
-def _server_of(unit: ForeignUnit) -> ForeignProcess:
+def _server_of(unit: UnmanagedUnit) -> UnmanagedProcess:
     told = unit.properties
     if told.get("LoadState") == "not-found":
         raise Unadoptable(
@@ -86,13 +86,13 @@ def _format_file(path: str) -> str:
     return f"{path.rstrip('/')}/.minio.sys/format.json"
 
 
-def _refuse_fs(path: str, files: ForeignFiles) -> None:
+def _refuse_fs(path: str, files: UnmanagedFiles) -> None:
     if re.search(r'"format"\s*:\s*"fs"', files.text(_format_file(path))):
         problem = f"{path} is in the old FS format, which releases since 2022-10-29 cannot read"
         raise Unadoptable(problem, COPY_INSTEAD)
 
 
-def read_node(unit: ForeignUnit, files: ForeignFiles) -> Node:
+def read_node(unit: UnmanagedUnit, files: UnmanagedFiles) -> Node:
     if not unit.processes:  # a later release exits on the FS format, and "start it" would be no advice
         files.need(*map(_format_file, unit.folders))
         for folder in unit.folders:
@@ -125,7 +125,7 @@ def _dealt(drives: list[Drive]) -> tuple[Drive, ...]:
     return tuple(own[turn] for turn in turns for own in by_name.values() if turn < len(own))
 
 
-def read_formats(paths: list[str], files: ForeignFiles) -> Mapping[str, Format]:
+def read_formats(paths: list[str], files: UnmanagedFiles) -> Mapping[str, Format]:
     places = {path: _format_file(path) for path in paths}
     files.need(*places.values())
     formats = {}
@@ -158,7 +158,7 @@ def restart_hazards(node: Node) -> Iterator[str]:
         yield f"{process.program} was replaced or removed after the server started"
 
 
-def differences(node: Node, files: ForeignFiles) -> Iterator[str]:
+def differences(node: Node, files: UnmanagedFiles) -> Iterator[str]:
     """Between the process and its files."""
     unit = node.unit
     for hazard in restart_hazards(node):

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestrator.engines.minio.endpoints import has_ellipsis, is_url
-from orchestrator.model.foreign import ForeignFiles, ForeignProcess
 from orchestrator.model.secrets import Keys
+from orchestrator.model.unmanaged import UnmanagedFiles, UnmanagedProcess
 
 DEFAULT_KEYS = Keys("minioadmin", "minioadmin")
 _SHORT = {"S": "certs-dir", "C": "config-dir"}
@@ -125,7 +125,7 @@ def _address(text: str) -> tuple[str, int]:
 
 
 class _Reader:
-    def __init__(self, process: ForeignProcess, files: ForeignFiles) -> None:
+    def __init__(self, process: UnmanagedProcess, files: UnmanagedFiles) -> None:
         self.process, self.files = process, files
         self.sources: list[str] = []
 
@@ -189,7 +189,7 @@ def _root_keys(env: Mapping[str, str], config: Mapping[str, Any]) -> Keys:
     return next((Keys(user, secret) for user, secret in pairs if user and secret), DEFAULT_KEYS)
 
 
-def read_settings(process: ForeignProcess, files: ForeignFiles) -> Settings:
+def read_settings(process: UnmanagedProcess, files: UnmanagedFiles) -> Settings:
     reader = _Reader(process, files)
     given, words = _split_command(process.argv)
     flags = dict(given)

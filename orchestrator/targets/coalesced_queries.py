@@ -18,7 +18,7 @@ class _Look(Generic[Answer]):
     answer: Answer | None = None
 
 
-class SharedLooks(Generic[Answer]):
+class CoalescedQueries(Generic[Answer]):
     def __init__(self, ask: Callable[[Collection[str], list[str]], Answer]) -> None:
         self._ask = ask
         self._looks: dict[frozenset[str], _Look[Answer]] = {}

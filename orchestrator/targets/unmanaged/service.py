@@ -9,23 +9,23 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 
 from orchestrator.model.errors import Failure, Problem
-from orchestrator.model.foreign import ForeignFile, ForeignFiles, ForeignUnit, Unread
+from orchestrator.model.unmanaged import UnmanagedFile, UnmanagedFiles, UnmanagedUnit, Unread
 from orchestrator.state.files import writing
 from orchestrator.targets.hosts import Hosts
 
 _T = TypeVar("_T")
 
 
-class ForeignService:
+class UnmanagedService:
     def __init__(self, hosts: Hosts, names: Collection[str], unit: str) -> None:
         self._hosts = hosts
-        replies = hosts.ask("foreign-unit", {host: {"unit": unit} for host in names}).complete()
-        self.units = TypeAdapter(dict[str, ForeignUnit]).validate_python(replies)
-        self.files = {host: ForeignFiles() for host in names}
+        replies = hosts.ask("unmanaged-unit", {host: {"unit": unit} for host in names}).complete()
+        self.units = TypeAdapter(dict[str, UnmanagedUnit]).validate_python(replies)
+        self.files = {host: UnmanagedFiles() for host in names}
 
     def on_each(self, names: Collection[str], decide: Callable[[str], _T]) -> dict[str, _T]:
         """Fetches the files that a decision turns out to need, for all hosts in each round."""
-        shape = TypeAdapter(dict[str, ForeignFile | None])
+        shape = TypeAdapter(dict[str, UnmanagedFile | None])
         decided: dict[str, _T] = {}
         while due := [host for host in names if host not in decided]:
             requests = {}
@@ -35,7 +35,7 @@ class ForeignService:
                 except Unread as unread:
                     pid = next((process.pid for process in self.units[host].processes), 0)
                     requests[host] = {"pid": pid, "paths": unread.paths}
-            replies = self._hosts.ask("foreign-read", requests).complete() if requests else {}
+            replies = self._hosts.ask("unmanaged-read", requests).complete() if requests else {}
             for host, reply in replies.items():
                 self.files[host].update(shape.validate_python(reply["files"]))
         return {host: decided[host] for host in names}
@@ -51,7 +51,9 @@ def copy_program(hosts: Hosts, sources: Mapping[str, str], sha256: str, target: 
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with draft.open("wb") as stream:
                     while True:
-                        asked = hosts.ask("foreign-program", {host: {"path": path, "offset": stream.tell()}})
+                        asked = hosts.ask(
+                            "unmanaged-program", {host: {"path": path, "offset": stream.tell()}}
+                        )
                         if not (piece := base64.b64decode(asked.complete()[host]["data"])):
                             break
                         digest.update(piece)

@@ -1,11 +1,11 @@
-"""A service that s3fleet did not install. The host code's foreign.py gathers these facts."""
+"""A service that s3fleet did not install. The host code's unmanaged.py gathers these facts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class ForeignProcess:
+class UnmanagedProcess:
     argv: tuple[str, ...] = field(repr=False)
     environ: Mapping[str, str] = field(repr=False)
     sha256: str
@@ -22,10 +22,10 @@ class ForeignProcess:
 
 
 @dataclass(frozen=True)
-class ForeignUnit:
+class UnmanagedUnit:
     name: str
     properties: Mapping[str, str] = field(default_factory=dict)  # as `systemctl show` prints them
-    processes: tuple[ForeignProcess, ...] = ()  # those that listen
+    processes: tuple[UnmanagedProcess, ...] = ()  # those that listen
     programs: tuple[str, ...] = ()  # the names of all that it runs
     edited: tuple[str, ...] = ()  # variables that the unit's files now set otherwise
     hooks: tuple[str, ...] = ()  # such as ExecStartPre
@@ -33,7 +33,7 @@ class ForeignUnit:
 
 
 @dataclass(frozen=True)
-class ForeignFile:
+class UnmanagedFile:
     """A file or folder, as the process sees it."""
 
     text: str = field(default="", repr=False)
@@ -49,14 +49,14 @@ class Unread(Exception):
         self.paths = paths
 
 
-class ForeignFiles(dict[str, ForeignFile | None]):
+class UnmanagedFiles(dict[str, UnmanagedFile | None]):
     """The files fetched so far. None stands for one that does not exist."""
 
     def need(self, *paths: str) -> None:
         if unread := [path for path in paths if path not in self]:
             raise Unread(*unread)
 
-    def __missing__(self, path: str) -> ForeignFile | None:
+    def __missing__(self, path: str) -> UnmanagedFile | None:
         raise Unread(path)
 
     def text(self, path: str) -> str:

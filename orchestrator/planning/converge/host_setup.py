@@ -7,7 +7,7 @@ from orchestrator.planning.converge.uploads import Uploads
 from orchestrator.planning.goals import Goal
 
 
-def groundwork(goal: Goal, observation: Observation, uploads: Uploads) -> tuple[Orders, list[Change]]:
+def host_setup(goal: Goal, observation: Observation, uploads: Uploads) -> tuple[Orders, list[Change]]:
     layout, newest = goal.record.layout, observation.newest(goal.name)
     orders, changes = Orders(), []
     for host in (host for host in layout.hosts if host not in goal.absent):

@@ -45,7 +45,7 @@ class OldServer:
                 {"method": method, "target": target, "body": body, "headers": dict(request.headers)}
             )
         asked = {"address": address, "port": settings.port, "certificate": settings.certificate}
-        answer = self.hosts.ask("foreign-ask", {self.host: {**asked, "messages": messages}}).complete()
+        answer = self.hosts.ask("unmanaged-ask", {self.host: {**asked, "messages": messages}}).complete()
         replies = answer[self.host]["replies"]
         for reply in (reply for reply in replies if "fault" in reply):
             raise ProbeError(reply["fault"], "connection")

@@ -20,10 +20,10 @@ def roll_faults(plan: TenantPlan, probe: Probe) -> list[Problem]:
         return []
     if any(not isinstance(s, Write) or any(o.restart or o.tls for o in s.orders.values()) for s in ahead):
         return []  # the plan mends something first
-    return wholeness_faults(probe, "a rolling restart")
+    return redundancy_faults(probe, "a rolling restart")
 
 
-def unwhole_nodes(probe: Probe) -> dict[str, str]:
+def degraded_nodes(probe: Probe) -> dict[str, str]:
     """What each probed node finds wrong with itself, or with the drives of the probed nodes."""
 
     def check(client: Client) -> None:
@@ -36,11 +36,11 @@ def unwhole_nodes(probe: Probe) -> dict[str, str]:
     return {host: fault for (host, _), fault in probe.faults(probe.nodes, check).items()}
 
 
-def wholeness_faults(probe: Probe, purpose: str) -> list[Problem]:
+def redundancy_faults(probe: Probe, purpose: str) -> list[Problem]:
     fix = f"bring it back first; `s3fleet status -t {probe.name}` shows what is wrong"
     return [
         Problem(
             f"{probe.name} on {host}", f"{purpose} needs every node and drive, but {fault}", fix, "unsafe"
         )
-        for host, fault in unwhole_nodes(probe).items()
+        for host, fault in degraded_nodes(probe).items()
     ]
