@@ -115,12 +115,15 @@ class Probe:
         verdicts = in_parallel(is_idle, self.nodes)
         return {host for (host, _), idle in zip(self.nodes, verdicts, strict=True) if idle}
 
+    def assemble(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+        self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", meanwhile)
+
     def verify(self, final: bool, certificate: str | None = None) -> str | None:
         """Proves S3 through every node, and if `final` every gateway. Returns the deployment's id."""
         keys = list(self.clients) if final else self.nodes
         watch = ProcessWatch(self, keys)
         watch.await_listening()
-        self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", watch.check_now_and_then)
+        self.assemble(watch.check_now_and_then)
         has_room = self._await_service(keys, certificate, watch, since=time.monotonic())
         self._await_decryption()
         if final:

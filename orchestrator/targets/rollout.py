@@ -91,6 +91,8 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
             probe.await_safe_to_stop(node)
         case Heal():
             reporter.step("waiting until every node sees every drive, then healing", name)
+            if not step.after_restart:
+                probe.assemble()  # a run that was cut short may have started a node, and not made it a member
             probe.mend(step.after_restart)
             # A write misses only the node that is down, so a roll need not search after each one.
             if not (step.after_restart and any(isinstance(other, Heal) for other in later)):

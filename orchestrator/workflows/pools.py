@@ -50,8 +50,17 @@ class _Pools:
 
 def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> _Pools:
     probe = deployed_probe(fleet, name, layout, observation)
-    refuse_if(redundancy_faults(probe, "moving data"))
     client = probe.clients[probe.nodes[0]]
+    faults = redundancy_faults(probe, "moving data")
+    with suppress(ProbeError):
+        # Garage's drives count as healing for as long as its own drain runs.
+        if (
+            faults
+            and not hides_keys(layout)
+            and any(m.state == "running" for m in probe.admin.drains(client))
+        ):
+            faults = []
+    refuse_if(faults)
     try:
         drains = probe.admin.drains(client)
         report = probe.admin.report(client)

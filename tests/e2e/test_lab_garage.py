@@ -95,3 +95,20 @@ def test_nodes_join_and_leave_only_with_their_data(lab, lab_project, garage):
         assert blocks_on(project, "pt4") >= blocks
         load.clients = Load.failing_over(project.credentials("acme")).clients
         load.check_nothing_lost()
+
+
+def test_a_replacement_that_is_killed_before_the_new_node_has_joined_is_finished(lab, lab_project, garage):
+    project = lab_project
+    project.tenants["acme"] = distributed(THREE, **garage)
+    project.deploy()
+    load = Load.failing_over(project.credentials("acme")).fill(10)
+    project.tenants["acme"]["hosts"] = ["pt1", "pt2", "pt4"]
+    replace = ("replace-host", "pt3", "pt4", "--yes")
+    uncallable = lab.firewall("pt4", "tcp dport 9500-9599 reject")  # so that it is given no role
+    with project.midway(*replace, after="installing") as first, uncallable:
+        eventually(lambda: "pt4" in project.pids("acme"))
+        first.kill()
+    project.run(*replace, "--timeout", 30)
+    assert list(project.pids("acme")) == ["pt1", "pt2", "pt4"]
+    assert len(blocks_on(project, "pt4")) >= sum(len(body_of(key)) > 3072 for key in load.acknowledged)
+    load.check_nothing_lost()

@@ -136,7 +136,7 @@ def _environment(instance: Instance, host: str) -> dict[str, EnvValue]:
         "S3FLEET_NODE_KEY": node_key(secrets, host),
     }
     # At its usual level it logs each request's URL, presigned ones too.
-    env = {"RUST_LOG": EnvValue("warn"), **instance.tenant.env}
+    env = {"RUST_LOG": EnvValue("warn"), "NO_COLOR": EnvValue("1"), **instance.tenant.env}
     return dict(sorted((env | {name: EnvValue(text, secret=True) for name, text in hidden.items()}).items()))
 
 

@@ -270,10 +270,8 @@ class _Draft:
             # The run that was cut short may have left them holding, which would stall the last probe.
             self.steps += [Verify(), SetGatewayTraffic(held=True, away=away)]
         elif self.returning and self.layout.gateways:
-            self.steps += [
-                Verify(),
-                SetGatewayTraffic(away=away),
-            ]  # a --begin that was cut short leaves it drained
+            # A --begin that was cut short leaves it drained.
+            self.steps += [Verify(), SetGatewayTraffic(away=away)]
         gateways = self._retire(Orders(), GATEWAY)
         if gateways and self.layout.gateways:
             self.steps.append(Verify(final=True))  # the gateways that take over must work first
