@@ -3,6 +3,7 @@
 `victim` is the host that the faults strike.
 """
 
+import time
 from dataclasses import dataclass
 
 import pytest
@@ -57,7 +58,13 @@ def new_bucket_and_user(project, tenant, victim, chance):
     project.tenants[tenant]["buckets"][name] = {}
     project.tenants[tenant]["users"][name] = {"read_write": [name]}
     yield command("deploy", steps=1)
-    s3_client(project.credentials(tenant, "--user", name)).put_object(Bucket=name, Key="k", Body=b"x")
+    s3 = s3_client(project.credentials(tenant, "--user", name))
+    try:
+        s3.put_object(Bucket=name, Key="k", Body=b"x")
+    except ClientError as error:
+        assert error.response["Error"]["Code"] == "InsufficientStorage", error
+        time.sleep(5)  # a drive has just run out, and Garage's front is still looking for short blocks
+        s3.put_object(Bucket=name, Key="k", Body=b"x")
 
 
 def restart(project, tenant, victim, chance):
