@@ -104,5 +104,5 @@ def test_a_bucket_s_own_address_is_no_server_without_buckets(scripted):
 
 def test_a_node_that_answers_only_with_errors_is_passed_over(scripted):
     sick, sound = scripted(reply(status=503)), scripted(reply(length=7))
-    doors = [("sick", sick.wire._doors[0][1]), ("sound", sound.wire._doors[0][1])]
-    assert Store(Wire("both", doors, sick.wire.access, writable=False)).describe("b", "k").size == 7
+    endpoints = [("sick", sick.wire._endpoints[0][1]), ("sound", sound.wire._endpoints[0][1])]
+    assert Store(Wire("both", endpoints, sick.wire.access, writable=False)).describe("b", "k").size == 7
