@@ -37,7 +37,7 @@ class MinioRoom:
         now, (when, room) = time.monotonic(), self._measured
         if now - when >= trusted_for(room, 0.1):
             # MinIO itself keeps its figures for a second.
-            elsewhere = self._peers.answer(now - max(0.5, trusted_for(room, 5))) if self._peers else None
+            elsewhere = self._peers.answer(now - max(0.5, trusted_for(room, 1))) if self._peers else None
             room = max(self._of_pool(index, elsewhere or {}) for index in range(len(self._pools)))
             self._measured = now, room
         return room
