@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
 
 from orchestrator.adapters.s3.client import Client, parse_xml
 from orchestrator.adapters.s3.errors import ProbeError
@@ -26,14 +25,13 @@ from orchestrator.planning.generations import Key
 from orchestrator.planning.layout.lay_out import known_buckets
 from orchestrator.planning.provisioning import bucket_gone, plan_provisioning
 from orchestrator.planning.undoing_access import undoing
-from orchestrator.targets.probing import Probe
+from orchestrator.targets.probing import Answer, Probe
 from orchestrator.workflows.fleet import Fleet
 from orchestrator.workflows.steps.decide import Decision
 
 _AFTER_TAKEOVER = (
     "then add its metrics user, and set up the spec's buckets and users; all others stay as they are"
 )
-_Answer = TypeVar("_Answer")
 _WITNESS_GONE = f"{PLAIN} existed and is gone, so other objects may be lost too"
 _UNCOMPARED = "then bring its buckets and users in line with the spec; they cannot be compared now"
 
@@ -57,7 +55,7 @@ def _read(
     return _through_any(probe, through)
 
 
-def _through_any(probe: Probe, ask: Callable[[Client], _Answer]) -> _Answer:
+def _through_any(probe: Probe, ask: Callable[[Client], Answer]) -> Answer:
     if not probe.nodes:
         raise ProbeError("all its hosts are in maintenance")
     *others, last = (probe.clients[key] for key in probe.nodes)

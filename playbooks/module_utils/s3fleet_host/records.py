@@ -34,7 +34,8 @@ def _sync_drives(site: Site, directories: list[str]) -> None:
     """MinIO does not sync its renames, and a power cut must not undo what is recorded as there."""
     paths = [path for path in map(site.path, directories) if path.exists()]
     if site.local:  # a workstation's disk may have much to flush, so only where it is needed
-        paths = [path for path in paths if not renames.can_be_synced(path, Mounts())]
+        mounts = Mounts()
+        paths = [path for path in paths if not renames.can_be_synced(path, mounts)]
     one_each = {path.stat().st_dev: str(path) for path in paths}
     if one_each:
         machine.run("sync", "--file-system", *one_each.values(), check=False)
