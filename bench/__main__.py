@@ -57,7 +57,7 @@ def _arguments() -> argparse.Namespace:
 
 
 def _download(package: str, executable: str, version: str) -> str:
-    from orchestrator.adapters.binaries import Binaries
+    from orchestrator.binaries import Binaries
     from orchestrator.model.errors import FleetError
     from orchestrator.model.spec import BinarySource
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.model.events import Json
-from orchestrator.workflows.options import DEFAULT_FORKS
+from orchestrator.options import DEFAULT_FORKS
 from tests import awkward_objects, binaries, driver
 
 # The tests' helpers have no annotations.

@@ -11,14 +11,14 @@ from pydantic import TypeAdapter
 from orchestrator.cli.screen import Screen
 from orchestrator.model.events import Outcome
 from orchestrator.model.observation import Claim, Directory, HostFacts, Installed, Mark, Observation, Service
+from orchestrator.options import Options
+from orchestrator.phases.decide import Decision, Decisions, decide
+from orchestrator.phases.preflight import preflight
+from orchestrator.phases.save import save
 from orchestrator.planning import goals
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import Goal
-from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.options import Options
-from orchestrator.workflows.steps.decide import Decision, Decisions, decide
-from orchestrator.workflows.steps.preflight import preflight
-from orchestrator.workflows.steps.save import save
+from orchestrator.run import Fleet
 
 _TIB = 1024**4
 _FACTS = TypeAdapter(HostFacts)

@@ -9,6 +9,7 @@ _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.pa
 
 PLAYBOOKS = _ROOT / "playbooks"
 TEMPLATES = _ROOT / "templates"
+ENGINE_PACKAGES = _PACKAGE / "engines"
 EXAMPLES = _ROOT / "inventories"
 
 

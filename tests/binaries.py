@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 import pytest
 
-from orchestrator.adapters.binaries import Binaries
+from orchestrator.binaries import Binaries
 from orchestrator.model.spec import BinarySource
 
 NEW_MINIO = "2025.01.20"

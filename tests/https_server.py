@@ -6,8 +6,8 @@ import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from orchestrator.state.certificates import issue
 from orchestrator.state.generate import new_secrets
+from orchestrator.tls.certificates import issue
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):

@@ -7,15 +7,15 @@ import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
-from orchestrator.adapters.admin.minio.admin import MinioAdmin
-from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.adapters.s3.network import Network
+from orchestrator.engines.minio.admin.admin import MinioAdmin
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.provisioning import plan_provisioning
-from orchestrator.state.certificates import issue
+from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.network import Network
 from orchestrator.state.generate import new_secrets
+from orchestrator.tls.certificates import issue
 from tests.binaries import NEW_MINIO, OLD_MINIO, minio
 
 RELEASES = (NEW_MINIO, OLD_MINIO)

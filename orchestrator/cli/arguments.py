@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from orchestrator.workflows.options import DEFAULT_FORKS, DEFAULT_TIMEOUT, Options
+from orchestrator.options import DEFAULT_FORKS, DEFAULT_TIMEOUT, Options
 
 
 def _tenant_names(context: typer.Context, incomplete: str) -> list[str]:

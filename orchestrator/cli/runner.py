@@ -12,7 +12,7 @@ from orchestrator.model.errors import FleetError, Problem
 from orchestrator.model.events import Outcome, Reporter
 
 if TYPE_CHECKING:
-    from orchestrator.workflows.fleet import Fleet
+    from orchestrator.run import Fleet
 
 View = Callable[[Screen, Outcome], None]
 INTERRUPTED = 130
@@ -64,7 +64,7 @@ def run(call: Call, work: Callable[[Reporter, Outcome], object], view: View) -> 
 
 
 def run_on_fleet(call: Call, workflow: "Callable[[Fleet], None]", view: View) -> int:
-    from orchestrator.workflows.fleet import Fleet
+    from orchestrator.run import Fleet
 
     def work(reporter: Reporter, outcome: Outcome) -> None:
         with Fleet(call.options, reporter, outcome) as fleet:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 from orchestrator.cli.text import Span, plain, styled, table_lines
 from orchestrator.model.events import Json, Outcome
-from orchestrator.workflows.options import Options
+from orchestrator.options import Options
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType

@@ -11,10 +11,10 @@ from orchestrator.cli.screen import Screen
 from orchestrator.cli.text import Span, styled
 from orchestrator.cli.views.status.picture import checked_at
 from orchestrator.cli.views.status.terminal import draw, headline, width_of
+from orchestrator.commands.status import status
 from orchestrator.model.errors import FleetError
 from orchestrator.model.events import Outcome
-from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.status import status
+from orchestrator.run import Fleet
 
 _PAUSE_SECONDS = 2
 

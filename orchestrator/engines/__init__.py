@@ -1,4 +1,4 @@
-"""Pure descriptions of storage servers: what to run, what is legal, and what a change costs."""
+"""Storage servers, one package each: what to run, what is legal, and how to administer it."""
 
 from orchestrator.engines.base import Engine
 from orchestrator.engines.garage.engine import Garage

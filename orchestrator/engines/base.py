@@ -1,7 +1,7 @@
-"""What every engine describes."""
+"""What every engine provides. All but `admin` is pure."""
 
-from collections.abc import Collection
-from typing import Protocol
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Protocol
 
 from orchestrator.model.build import Build
 from orchestrator.model.capabilities import Capabilities
@@ -10,6 +10,10 @@ from orchestrator.model.generation import Instance, Process
 from orchestrator.model.layout import Layout, Sizes, Tolerance
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import Tenant
+
+if TYPE_CHECKING:
+    from orchestrator.engines.admin import Admin
+    from orchestrator.s3.client import Client
 
 
 class Engine(Protocol):
@@ -23,6 +27,9 @@ class Engine(Protocol):
     data_variables: tuple[str, ...]  # without which what it has stored cannot be read
     sync_variable: str | None  # set where a drive does not commit the server's renames by itself
     capabilities: Capabilities
+
+    def admin(self, layout: Layout, nodes: Mapping[str, "Client"]) -> "Admin":
+        """`nodes` are those that may be asked, by host. Imported late: `validate` needs no client."""
 
     def check(self, tenant: Tenant) -> list[Problem]:
         """What is wrong with the tenant's settings, whatever its hosts."""
@@ -41,7 +48,7 @@ class Engine(Protocol):
         """What fits on drives of these sizes, after redundancy."""
 
     def metrics_token(self, keys: Keys) -> str:
-        """What Prometheus presents. templates/ENGINE/ has its scrape jobs and alerts."""
+        """What Prometheus presents. The engine's templates/ has its scrape jobs and alerts."""
 
     def tolerance(self, layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Tolerance:
         """How many more hosts may fail, given the (host, directory) pairs that are lost already."""

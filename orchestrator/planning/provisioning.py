@@ -6,6 +6,7 @@ from orchestrator.engines import engine_named
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.plan import Change
+from orchestrator.model.policies import meaning, user_policy
 from orchestrator.model.provisioning import (
     METRICS,
     UPLOAD_DAYS,
@@ -37,7 +38,6 @@ from orchestrator.model.provisioning import (
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import BucketSpec, Tenant, UserSpec
 from orchestrator.model.units import format_size, plural
-from orchestrator.planning.policies import meaning, user_policy
 
 _METRICS_USER = UserSpec(policy={"Statement": [{"Effect": "Allow", "Action": ["admin:Prometheus"]}]})
 

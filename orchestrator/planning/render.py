@@ -7,8 +7,6 @@ import re
 from collections.abc import Mapping
 
 from orchestrator.engines import engine_named
-from orchestrator.engines.front import gateway
-from orchestrator.engines.templating import render
 from orchestrator.model.build import Build
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
 from orchestrator.model.layout import Layout
@@ -24,6 +22,8 @@ from orchestrator.planning.generations import (
 )
 from orchestrator.planning.kubernetes.workload import render_pods
 from orchestrator.planning.layout.ledger import parents
+from orchestrator.services.front import gateway
+from orchestrator.templating import render
 
 
 def hosts_with_fronts(tenant: Tenant, layout: Layout, builds: Mapping[str, Build]) -> list[str]:
@@ -39,7 +39,10 @@ def render_tenant(instance: Instance, trust: str) -> Generations:
         return render_pods(instance, trust)
     engine = engine_named(instance.tenant.engine)
     processes = [(host, p) for host in instance.layout.nodes for p in engine.processes(instance, host, trust)]
-    processes += [(host, gateway.process(instance, host, trust, engine)) for host in instance.layout.gateways]
+    checks = engine.liveness_path, engine.health_path
+    processes += [
+        (host, gateway.process(instance, host, trust, *checks)) for host in instance.layout.gateways
+    ]
     rendered: list[tuple[Process, Generation]] = []
     generations = {}
     for host, process in processes:

@@ -1,6 +1,7 @@
 """Takes back what a failed run did, where that opens nothing and expires nothing sooner."""
 
 from orchestrator.model.capabilities import Capabilities
+from orchestrator.model.policies import only_narrows
 from orchestrator.model.provisioning import (
     LiveBucket,
     LiveUser,
@@ -19,7 +20,6 @@ from orchestrator.model.provisioning import (
 )
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import UserSpec
-from orchestrator.planning.policies import only_narrows
 
 
 def undoing(

@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from orchestrator.engines import ENGINES
 from orchestrator.model.spec import Durability, EnvValue, Topology
 from orchestrator.spec import values
 from orchestrator.spec.fields import (
@@ -35,7 +36,7 @@ from orchestrator.spec.files import Files
 from orchestrator.spec.kubernetes_keys import Kubernetes, ObjectName
 from orchestrator.spec.mistakes import Invalid
 
-Engine = Literal["minio", "garage"]
+Engine: Any = Literal[*ENGINES]
 # Kept apart from the fields, which are validated one at a time; each with its remedy.
 REQUIRED = {
     "version": "add `version: 1`",

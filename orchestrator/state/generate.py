@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import NameOID
 
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
-from orchestrator.state.certificates import CLOCK_SKEW, certificate_text, key_text, key_usage
+from orchestrator.tls.certificates import CLOCK_SKEW, certificate_text, key_text, key_usage
 
 AUTHORITY_LIFE = timedelta(days=3653)  # ten years
 

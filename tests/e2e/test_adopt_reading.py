@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.adapters.admin.minio.api import sdk
-from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.engines.minio.adoption.settings import Report
 from orchestrator.model.errors import Refusal
 from orchestrator.model.secrets import Keys
-from orchestrator.targets.hosts import Hosts
-from orchestrator.targets.unmanaged.minio import OldServer
-from orchestrator.targets.unmanaged.service import UnmanagedService, copy_program
-from orchestrator.workflows.steps import minio_reading
+from orchestrator.phases import minio_reading
+from orchestrator.platforms.hosts import Hosts
+from orchestrator.platforms.unmanaged import UnmanagedService, copy_program
+from orchestrator.probes.old_minio import OldServer
+from orchestrator.s3.errors import ProbeError
 from playbooks.module_utils.s3fleet_host import dispatch, systemd, unmanaged
 from tests.binaries import OLD_MINIO, minio
 from tests.minio_server import running_minio

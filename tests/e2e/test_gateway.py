@@ -20,9 +20,9 @@ from datetime import UTC, datetime
 import pytest
 
 from orchestrator.engines import engine_named
-from orchestrator.engines.front import gateway as front
-from orchestrator.state.certificates import issue
+from orchestrator.services.front import gateway as front
 from orchestrator.state.generate import new_secrets
+from orchestrator.tls.certificates import issue
 from playbooks.module_utils.s3fleet_host import gateway, lease, machine
 from playbooks.module_utils.s3fleet_host.site import Service, Site
 from tests import binaries

@@ -9,17 +9,18 @@ from unittest.mock import Mock
 
 import pytest
 
-from orchestrator.adapters.admin.minio.api import sdk
+from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Failure
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Drain
+from orchestrator.platforms.hosts import Hosts
+from orchestrator.probes import drive_search
+from orchestrator.probes.probe import Probe
+from orchestrator.rollout.moves import pools as pool_moves
+from orchestrator.rollout.moves.safekeeping import Keeper, obstacles
 from orchestrator.state.move_record import open_record
-from orchestrator.targets import drive_search, pool_moves
-from orchestrator.targets.hosts import Hosts
-from orchestrator.targets.probing import Probe
-from orchestrator.targets.safekeeping import Keeper, obstacles
 from playbooks.module_utils.s3fleet_host import stored_keys
 from playbooks.module_utils.s3fleet_host.dispatch import handle
 from tests.binaries import garage

@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 import pytest
 from botocore.exceptions import ClientError
 
-from orchestrator.state import certificates, generate
+from orchestrator.state import generate
+from orchestrator.tls import certificates
 from tests import binaries
 from tests.driver import s3_client
 from tests.lab import by_hand

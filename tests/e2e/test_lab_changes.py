@@ -10,8 +10,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from orchestrator.spec.load import load_spec
-from orchestrator.state import certificates
 from orchestrator.state.secret_store import SecretStore
+from orchestrator.tls import certificates
 from tests.lab.load import BUCKET, Load
 from tests.lab.project import NODES, LabProject, distributed, eventually, served_certificate, standalone
 

@@ -13,8 +13,8 @@ import pytest
 from botocore.exceptions import ClientError, SSLError
 
 from orchestrator.spec.load import load_spec
-from orchestrator.state import certificates
 from orchestrator.state.secret_store import SecretStore
+from orchestrator.tls import certificates
 from tests.binaries import OLD_MINIO, minio
 from tests.driver import LocalProject, Terminal, s3_client
 

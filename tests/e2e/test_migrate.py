@@ -15,15 +15,15 @@ from urllib.parse import urlsplit
 import pytest
 from botocore.exceptions import ClientError
 
-from orchestrator.adapters.s3.copying.objects import Copier
-from orchestrator.adapters.s3.copying.store import Store
-from orchestrator.adapters.s3.copying.wire import Wire
-from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.adapters.s3.network import Network
+from orchestrator.copier.objects import Copier
+from orchestrator.copier.store import Store
+from orchestrator.copier.wire import Wire
 from orchestrator.engines import engine_named
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access, Keys
 from orchestrator.planning.migration import key_fits
+from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.network import Network
 from tests.awkward_objects import MIB, NAMES, Bucket
 from tests.binaries import garage
 from tests.driver import LocalProject, Terminal

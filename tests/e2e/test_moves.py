@@ -9,14 +9,14 @@ from unittest.mock import Mock
 import boto3
 import pytest
 
-from orchestrator.adapters.admin.minio.admin import MinioAdmin
-from orchestrator.adapters.admin.minio.api import sdk
+from orchestrator.engines.minio.admin.admin import MinioAdmin
+from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Failure
 from orchestrator.model.plan import Drain
 from orchestrator.model.spec import PROBE_BUCKET
-from orchestrator.targets import pool_moves
-from orchestrator.targets.safekeeping import obstacles
+from orchestrator.rollout.moves import pools as pool_moves
+from orchestrator.rollout.moves.safekeeping import obstacles
 from tests.e2e.test_hidden_keys import LATER, VERSIONED, add_pool, described, put
 from tests.minio_server import ADMIN, eventually, running_minio
 
@@ -74,7 +74,7 @@ def destroy(server, name):
 
 @pytest.mark.parametrize("source", [pytest.param("drives", marks=full), "s3"])
 def test_what_clients_do_meanwhile_stands_and_is_no_loss(server, source, monkeypatch):
-    monkeypatch.setattr("orchestrator.adapters.admin.minio.listed_objects._PAGE", 2)
+    monkeypatch.setattr("orchestrator.engines.minio.admin.listed_objects._PAGE", 2)
     s3 = server.s3
     for key in ("still", "retagged", "untagged", "untagged later", "deleted", "replaced", ODD, "gone/"):
         put(s3, "plain", key, Body=b"", Tagging="class=public")

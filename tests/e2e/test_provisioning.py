@@ -7,14 +7,14 @@ from secrets import token_hex
 
 import pytest
 
-from orchestrator.adapters.admin.minio.api import sdk
-from orchestrator.adapters.s3.boto import content_md5
-from orchestrator.adapters.s3.client import Client
-from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.engines.minio.admin.api import sdk
+from orchestrator.model.policies import user_policy
 from orchestrator.model.provisioning import policy_name
 from orchestrator.model.spec import BucketSpec, UserSpec
-from orchestrator.planning.policies import user_policy
 from orchestrator.planning.provisioning import plan_provisioning
+from orchestrator.s3.boto import content_md5
+from orchestrator.s3.client import Client
+from orchestrator.s3.errors import ProbeError
 from orchestrator.spec.mistakes import Invalid
 from orchestrator.spec.policy_checks import check_policy
 from orchestrator.spec.policy_words import ACTIONS

@@ -14,11 +14,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from orchestrator.adapters.s3 import routes
-from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.adapters.s3.network import Network
-from orchestrator.adapters.s3.probe import round_trip
 from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.s3 import routes
+from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.network import Network
+from orchestrator.s3.probe import round_trip
 from orchestrator.state.generate import new_keys, new_secrets
 from tests.minio_server import ADMIN, free_port, running_minio
 
@@ -221,8 +221,8 @@ def test_broken_aws_settings_are_ignored(server, tmp_path):
     }
     program = (
         "import pickle, sys\n"
-        "from orchestrator.adapters.s3.network import Network\n"
-        "from orchestrator.adapters.s3.probe import round_trip\n"
+        "from orchestrator.s3.network import Network\n"
+        "from orchestrator.s3.probe import round_trip\n"
         "round_trip(Network().client(*pickle.load(sys.stdin.buffer)))\n"
     )
     given = pickle.dumps((server.endpoint, server.access))

@@ -6,15 +6,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from orchestrator.adapters.admin.minio.api import sdk
-from orchestrator.adapters.s3.client import Reply
-from orchestrator.adapters.s3.errors import ProbeError
-from orchestrator.adapters.s3.probe import WRONG_SECRET_TAKEN
-from orchestrator.adapters.s3.smoke.operations import check_access, check_endpoint
-from orchestrator.adapters.s3.smoke.run import is_allowed
+from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.model.spec import PROBE_BUCKET, BucketSpec, UserSpec
-from orchestrator.state.certificates import issue
+from orchestrator.probes.smoke.operations import check_access, check_endpoint
+from orchestrator.probes.smoke.run import is_allowed
+from orchestrator.s3.client import Reply
+from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.probe import WRONG_SECRET_TAKEN
 from orchestrator.state.generate import new_keys, new_secrets
+from orchestrator.tls.certificates import issue
 from tests.minio_server import RELEASES, eventually, free_port, running_minio, tenant_with
 
 OWN_POLICY = {"Statement": [{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::x/*"}]}
@@ -139,7 +139,7 @@ def test_a_domain_that_is_not_served_fails_and_leaves_nothing(server, monkeypatc
         return failures(endpoint_checks(server.client, None, domain="s3.example.com"))["virtual host"]
 
     assert fault() == "the certificate does not cover *.s3.example.com"
-    monkeypatch.setattr("orchestrator.adapters.s3.smoke.operations.covers", lambda *_: True)
+    monkeypatch.setattr("orchestrator.probes.smoke.operations.covers", lambda *_: True)
     assert fault() == "the server does not read s3fleet-probe.s3.example.com as a bucket"
     assert "Contents" not in server.client.s3.list_objects_v2(Bucket="s3fleet-probe")
 

@@ -12,7 +12,7 @@ from orchestrator.cli.app import app
 from orchestrator.cli.narrowing import narrowed
 from orchestrator.cli.screen import Screen
 from orchestrator.model.events import Outcome
-from orchestrator.workflows.options import Options
+from orchestrator.options import Options
 from tests.driver import Project
 
 FOR_SERVERS = {"ansible_runner", "boto3", "botocore", "kubernetes", "minio", "paramiko", "rattler"}
@@ -33,7 +33,7 @@ def test_help_loads_no_heavy_library_and_no_workflow(tmp_path):
     modules = imported_by(tmp_path, "--help")
     assert not modules & HEAVY
     ours = {name for name in modules if re.match(r"orchestrator\.(?!cli|model)\w+\.", name)}
-    assert ours == {"orchestrator.workflows.options"}
+    assert ours == {"orchestrator.options"}
 
 
 def test_validate_into_a_log_loads_neither_clients_nor_rich(tmp_path):

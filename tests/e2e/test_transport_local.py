@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.adapters.inventory import load_inventory
-from orchestrator.adapters.ssh import session
-from orchestrator.adapters.transport import Transport
+from orchestrator.connectors.inventory import load_inventory
+from orchestrator.connectors.ssh import session
+from orchestrator.connectors.transport import Transport
 from orchestrator.model.spec import Spec
 
 PING = {"localhost": {"op": "ping", "echo": "é {{ 6*7 }}\n" * 100_000}}

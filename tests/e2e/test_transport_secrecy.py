@@ -23,8 +23,8 @@ DISGUISES += [base64.b64encode(MARKER.encode()[skip : skip + 18]).decode() for s
 CONTROLLER = """
 import os, sys
 from pathlib import Path
-from orchestrator.adapters.inventory import load_inventory
-from orchestrator.adapters.transport import Transport
+from orchestrator.connectors.inventory import load_inventory
+from orchestrator.connectors.transport import Transport
 from orchestrator.model.spec import Spec
 
 folder = Path(sys.argv[1])

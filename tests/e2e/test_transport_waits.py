@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.adapters.inventory import load_inventory
-from orchestrator.adapters.ssh import outages, session
-from orchestrator.adapters.transport import Transport
+from orchestrator.connectors.inventory import load_inventory
+from orchestrator.connectors.ssh import outages, session
+from orchestrator.connectors.transport import Transport
 from orchestrator.model.spec import Spec
 from tests.lab.project import eventually
 from tests.lab.reaching import kinds, ping

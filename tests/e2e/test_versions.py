@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.adapters.inventory import load_inventory
-from orchestrator.adapters.transport import Transport
+from orchestrator.connectors.inventory import load_inventory
+from orchestrator.connectors.transport import Transport
 from orchestrator.model.spec import Spec
 from orchestrator.resources import PLAYBOOKS
 from tests import binaries
@@ -16,7 +16,7 @@ from tests.driver import LocalProject, s3_client
 from tests.lab.reaching import ping, pong
 
 WITH_HOST_PYTHON = """#!{controller}
-from orchestrator.adapters.ssh import session
+from orchestrator.connectors.ssh import session
 session.LOCAL_COMMAND = ({host!r}, *session.LOCAL_COMMAND[1:])
 from orchestrator.cli.main import main
 main()

@@ -1,6 +1,6 @@
 """A server that passes for fixed gets no front, so only trying a wrong secret can find it out."""
 
-from orchestrator.adapters.s3.probe import WRONG_SECRET_TAKEN
+from orchestrator.s3.probe import WRONG_SECRET_TAKEN
 from tests import binaries
 from tests.driver import LocalProject, s3_client
 

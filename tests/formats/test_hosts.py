@@ -11,11 +11,11 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.paths import TenantPaths
 from orchestrator.planning.render import render_tenant
 from orchestrator.planning.takeover import inheriting
+from orchestrator.platforms.hosts import Hosts
+from orchestrator.platforms.kubernetes import reading
+from orchestrator.platforms.kubernetes.namespace import Namespace
 from orchestrator.spec.load import load_spec
 from orchestrator.state.secret_store import SecretStore
-from orchestrator.targets.hosts import Hosts
-from orchestrator.targets.kubernetes import reading
-from orchestrator.targets.kubernetes.namespace import Namespace
 from playbooks.module_utils.s3fleet_host import dispatch, manifest
 from playbooks.module_utils.s3fleet_host.site import Site
 from tests.formats.stored import PASSPHRASE, V1, as_written, contents, lay_out_host, listing

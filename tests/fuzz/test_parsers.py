@@ -12,11 +12,11 @@ from fractions import Fraction
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from orchestrator.engines.templating import render
 from orchestrator.model.errors import Refusal
 from orchestrator.spec import directories, document, syntax, values
 from orchestrator.spec.mistakes import Invalid, Report
 from orchestrator.state import vault
+from orchestrator.templating import render
 from playbooks.module_utils.s3fleet_host import envfile
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "0"))

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from orchestrator.adapters.inventory import load_inventory
-from orchestrator.adapters.transport import Transport
+from orchestrator.connectors.inventory import load_inventory
+from orchestrator.connectors.transport import Transport
 from orchestrator.model.spec import Spec
 
 ECHO = "é {{ 6*7 }} $HOME '\"\\\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.adapters.ansible import environment, playbook
+from orchestrator.connectors.ansible import environment, playbook
 
 ANSIBLE = Path(find_spec("ansible").origin).parent
 

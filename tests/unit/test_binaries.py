@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from orchestrator.adapters.binaries import Binaries, archive, cache, download
+from orchestrator.binaries import Binaries, archive, cache, download
 from orchestrator.model.build import ANY_CPU, Build
 from orchestrator.model.errors import Refusal
 from orchestrator.model.spec import BinarySource

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.adapters.binaries import Binaries
-from orchestrator.adapters.binaries.conda import matches
+from orchestrator.binaries import Binaries
+from orchestrator.binaries.conda import matches
 from orchestrator.model.errors import Refusal
 from orchestrator.model.spec import BinarySource
 from tests.binaries import NEW_MINIO, OLD_MINIO, minio

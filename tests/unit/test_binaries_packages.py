@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 
-from orchestrator.adapters.binaries import Binaries
+from orchestrator.binaries import Binaries
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Refusal
 from orchestrator.model.spec import BinarySource

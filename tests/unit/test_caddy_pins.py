@@ -6,7 +6,7 @@ import platform
 
 import pytest
 
-from orchestrator.adapters.binaries.identify import identify
+from orchestrator.binaries.identify import identify
 from tests import binaries
 from tests.conda_channel import serving_channel
 from tests.driver import LocalProject

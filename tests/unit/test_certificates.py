@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestrator.model.errors import Refusal
-from orchestrator.state.certificates import expires, fingerprint, issue, renewal_reason
 from orchestrator.state.generate import new_authority, new_server_key
+from orchestrator.tls.certificates import expires, fingerprint, issue, renewal_reason
 
 NOW = datetime.now(UTC).replace(microsecond=0)  # real handshakes read the real clock
 LONG = ".".join(["a" * 60] * 4)
@@ -84,7 +84,7 @@ def test_renewal(changes, reason):
 
 
 def test_a_short_lived_certificate_is_renewed_with_30_days_left(monkeypatch):
-    monkeypatch.setattr("orchestrator.state.certificates.LIFE", timedelta(days=33))
+    monkeypatch.setattr("orchestrator.tls.certificates.LIFE", timedelta(days=33))
     short = issue(CA, KEY, NAMES, NOW)
     assert renewal_reason(short, CA, KEY, NAMES, NOW) is None
     assert renewal_reason(short, CA, KEY, NAMES, NOW + timedelta(days=3)) == "it expires in 29 days"

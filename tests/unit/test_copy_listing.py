@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.adapters.s3.copying.store import Store
-from orchestrator.adapters.s3.copying.worklist import Worklist
-from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.copier.store import Store
+from orchestrator.copier.worklist import Worklist
 from orchestrator.model.migration import Listed
 from orchestrator.planning.migration import expiry_time
+from orchestrator.s3.errors import ProbeError
 
 
 def listed_keys(monkeypatch, pages):

@@ -4,13 +4,13 @@ import socket
 
 import pytest
 
-from orchestrator.adapters.s3.copying import wire
-from orchestrator.adapters.s3.copying.objects import Copier, SourceChanged
-from orchestrator.adapters.s3.copying.store import Store
-from orchestrator.adapters.s3.copying.wire import Wire
-from orchestrator.adapters.s3.errors import ProbeError
+from orchestrator.copier import wire
+from orchestrator.copier.objects import Copier, SourceChanged
+from orchestrator.copier.store import Store
+from orchestrator.copier.wire import Wire
 from orchestrator.model.migration import Described
 from orchestrator.model.secrets import Access, Keys
+from orchestrator.s3.errors import ProbeError
 
 WANTED = Described(4, "e", {}, {})
 

@@ -6,20 +6,20 @@ from unittest.mock import Mock
 
 import pytest
 
+from orchestrator.commands.adopt.tls import KeptTls, check_addressing
 from orchestrator.engines import ENGINES
 from orchestrator.model.errors import Refusal
 from orchestrator.model.events import Outcome
 from orchestrator.model.origin import Origin
 from orchestrator.model.secrets import Inheritance
 from orchestrator.model.spec import SuppliedTls
+from orchestrator.options import Options
+from orchestrator.phases.certificates import choose_tls
+from orchestrator.phases.drafts import draft_layouts
 from orchestrator.planning.goals import going_back
-from orchestrator.state.certificates import dns_names, issue
+from orchestrator.run import Fleet
 from orchestrator.state.generate import new_secrets
-from orchestrator.workflows.adopt.tls import KeptTls, check_addressing
-from orchestrator.workflows.fleet import Fleet
-from orchestrator.workflows.options import Options
-from orchestrator.workflows.steps.certificates import choose_tls
-from orchestrator.workflows.steps.drafts import draft_layouts
+from orchestrator.tls.certificates import dns_names, issue
 from tests.cases.world import FOUR, World
 from tests.driver import Project
 from tests.lab.kube_project import cloud

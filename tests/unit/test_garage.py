@@ -9,15 +9,15 @@ from unittest.mock import MagicMock
 import pytest
 
 import orchestrator
-from orchestrator.adapters.admin.garage import heal, roles
 from orchestrator.engines import ENGINES
+from orchestrator.engines.garage.admin import heal, roles
 from orchestrator.model.build import Build, release_order
 from orchestrator.model.errors import Refusal
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.layout import Tolerance
 from orchestrator.model.spec import BinarySource
 from orchestrator.planning.render import render_tenant
-from orchestrator.targets.probing import Probe, Unhealthy
+from orchestrator.probes.probe import Probe, Unhealthy
 from tests.cases.world import ONE, World, pem
 
 GARAGE = ENGINES["garage"]

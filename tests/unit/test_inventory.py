@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from orchestrator.adapters.inventory import load_inventory
+from orchestrator.connectors.inventory import load_inventory
 from orchestrator.model.errors import Refusal
 from orchestrator.model.inventory import Host
 from orchestrator.model.spec import Spec

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from kubernetes.config import kube_config
 
-from orchestrator.adapters.kubernetes.api import Api
+from orchestrator.platforms.kubernetes.api import Api
 from tests.https_server import serving
 
 

@@ -1,6 +1,6 @@
 """Draining and rebalancing, against one real server with two pools."""
 
-from orchestrator.adapters.admin.minio.api import call
+from orchestrator.engines.minio.admin.api import call
 from tests.minio_server import ADMIN, eventually, running_minio
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import tarfile
 
-from orchestrator.adapters.oci import write_image
+from orchestrator.binaries.oci import write_image
 
 
 def build(program):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orchestrator.model.policies import creates_buckets, meaning, user_policy
 from orchestrator.model.provisioning import (
     METRICS,
     CreateBucket,
@@ -26,7 +27,6 @@ from orchestrator.model.provisioning import (
 )
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
 from orchestrator.model.spec import BucketSpec, Tenant, UserSpec
-from orchestrator.planning.policies import creates_buckets, meaning, user_policy
 from orchestrator.planning.provisioning import plan_provisioning
 
 SECRETS = TenantSecrets(

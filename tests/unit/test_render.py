@@ -6,10 +6,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from orchestrator.engines.templating import unit_command
 from orchestrator.model.origin import Origin
 from orchestrator.model.spec import EnvValue
 from orchestrator.planning.render import render_tenant
+from orchestrator.templating import unit_command
 from playbooks.module_utils.s3fleet_host import envfile
 from tests.cases.world import FOUR, ONE, World, pem
 

@@ -9,10 +9,10 @@ import pytest
 from orchestrator.model.events import Outcome
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Write
-from orchestrator.targets.hosts import Hosts
-from orchestrator.workflows.options import Options
-from orchestrator.workflows.steps import apply as applying
-from orchestrator.workflows.steps.propose import Proposal
+from orchestrator.options import Options
+from orchestrator.phases import carry_out as applying
+from orchestrator.phases.plan import Proposal
+from orchestrator.platforms.hosts import Hosts
 from tests.cases.world import ONE, World
 
 NO_SPACE = {"error": {"problem": "No space left on device", "fix": "repair that"}}

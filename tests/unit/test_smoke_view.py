@@ -2,10 +2,10 @@
 
 from orchestrator.cli.screen import Screen
 from orchestrator.cli.views.smoke import show_smoke
+from orchestrator.commands.smoke.results import as_json
 from orchestrator.model.events import Outcome
 from orchestrator.model.smoke import Check
-from orchestrator.workflows.options import Options
-from orchestrator.workflows.smoke.results import as_json
+from orchestrator.options import Options
 
 
 def test_each_check_is_one_row_that_names_the_slowest_host(capsys):

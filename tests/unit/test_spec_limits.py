@@ -12,7 +12,7 @@ CAPPED = """
 import pathlib, resource
 resource.setrlimit(resource.RLIMIT_AS, (600 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
-from orchestrator.adapters.inventory import load_inventory
+from orchestrator.connectors.inventory import load_inventory
 from orchestrator.model.errors import Refusal
 from orchestrator.spec.load import load_spec
 try:

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from orchestrator.adapters.ssh import trust
-from orchestrator.adapters.ssh.route import BadRoute, Resolver
+from orchestrator.connectors.ssh import trust
+from orchestrator.connectors.ssh.route import BadRoute, Resolver
 
 
 def resolve(folder, config="", options=""):

@@ -13,7 +13,7 @@ import pytest
 from orchestrator.model.errors import Refusal
 from orchestrator.model.secrets import ServerTls
 from orchestrator.model.spec import SuppliedTls, Tenant
-from orchestrator.state.supplied_tls import check_supplied
+from orchestrator.tls.supplied import check_supplied
 from tests.unit.test_certificates import handshake
 
 NAMES = ["s3.example.com", "10.0.0.1"]

@@ -18,16 +18,16 @@ import yaml
 from orchestrator.cli.screen import Screen
 from orchestrator.cli.views.credentials import printer
 from orchestrator.cli.views.junit import junit
+from orchestrator.commands.render.manifests import tenant_manifests
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.events import Outcome
 from orchestrator.model.origin import Origin
+from orchestrator.options import Options
 from orchestrator.planning.generations import ENV, UNIT
 from orchestrator.planning.kubernetes.workload import render_pods
 from orchestrator.planning.render import render_tenant
-from orchestrator.state.certificates import issue
 from orchestrator.state.generate import new_secrets
-from orchestrator.workflows.options import Options
-from orchestrator.workflows.render.manifests import tenant_manifests
+from orchestrator.tls.certificates import issue
 from tests.binaries import caddy, installed
 from tests.cases.world import FOUR, ONE, World, pem
 from tests.unit.test_kube_planning import make  # noqa: F401 - a fixture

@@ -2,8 +2,8 @@
 
 import pytest
 
+from orchestrator.model.policies import only_narrows, user_policy
 from orchestrator.model.spec import UserSpec
-from orchestrator.planning.policies import only_narrows, user_policy
 
 ALL = {"Effect": "Allow", "Action": "s3:*", "Resource": "arn:aws:s3:::a/*"}
 GUARD = {**ALL, "Effect": "Deny", "Action": "s3:DeleteObject"}

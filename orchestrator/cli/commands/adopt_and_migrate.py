@@ -22,7 +22,7 @@ def adopt(
     unit: Annotated[str, typer.Option("--unit", metavar="UNIT", help="The systemd unit that runs it.")],
 ) -> int:
     """Add a running MinIO to the spec, for the next deploy to take over. Changes no host."""
-    from orchestrator.workflows.adopt.command import adopt
+    from orchestrator.commands.adopt.command import adopt
 
     return run_on_fleet(call, lambda fleet: adopt(fleet, tenant, hosts, unit), show_adopt)
 
@@ -54,7 +54,7 @@ def migrate(
 
     SOURCE may be a URL, with keys from AWS_*. --forks sets how many objects or parts move at once.
     """
-    from orchestrator.workflows.migrate.command import Request, migrate
+    from orchestrator.commands.migrate.command import Request, migrate
 
     if call.options.tenants:
         raise typer.BadParameter("this command takes SOURCE and DEST, so -t does not apply")

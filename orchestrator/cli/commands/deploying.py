@@ -30,7 +30,7 @@ def deploy(
     ] = None,
 ) -> int:
     """Make the hosts match the spec, then prove that S3 works."""
-    from orchestrator.workflows.deploy import deploy
+    from orchestrator.commands.deploy import deploy
 
     call = call.with_options(frozen=frozen, allow_revert=allow_revert, batch=batch)
     return run_on_fleet(call, deploy, show_deploy)
@@ -53,8 +53,8 @@ def rotate(
     ca: Annotated[bool, flag("--ca", "The CA, and so the certificate.")] = False,
 ) -> int:
     """Replace a tenant's secrets or certificates."""
-    from orchestrator.workflows.deploy import rotate
-    from orchestrator.workflows.steps.secrets import Rotation
+    from orchestrator.commands.deploy import rotate
+    from orchestrator.phases.secrets import Rotation
 
     if not (root or any(user or ()) or certs or ca) or (access_key and not root):
         raise typer.BadParameter("say what to rotate: --root [--access-key], --user LABEL, --certs or --ca")
@@ -82,7 +82,7 @@ def destroy(
     ] = None,
 ) -> int:
     """Remove a tenant's services. Its data stays unless purged."""
-    from orchestrator.workflows.destroy import destroy, destroy_pool
+    from orchestrator.commands.destroy import destroy, destroy_pool
 
     call = call.with_options(allow_downtime=True, gone=tuple(dict.fromkeys(gone or ())))
     if pool is not None:

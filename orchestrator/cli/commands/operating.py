@@ -21,7 +21,7 @@ def credentials(
 ) -> int:
     """Print a tenant's endpoint and keys. No other command prints a secret."""
     from orchestrator.cli.views.credentials import keep_output_private, printer
-    from orchestrator.workflows.credentials import credentials
+    from orchestrator.commands.credentials import credentials
 
     keep_output_private()
     return run_on_fleet(call, lambda fleet: credentials(fleet, tenant, user), printer(form, user))
@@ -37,7 +37,7 @@ def logs(
     ] = 100,
 ) -> int:
     """Print a tenant's logs from all its hosts."""
-    from orchestrator.workflows.logs import logs
+    from orchestrator.commands.logs import logs
 
     if follow and call.as_json:
         raise typer.BadParameter("--json prints one object, so it cannot --follow")
@@ -48,7 +48,7 @@ def logs(
 @command(app, "s3fleet stop acme", changes=True)
 def stop(call: Call, tenant: Tenant) -> int:
     """Stop a tenant until `start`, across deploys and reboots."""
-    from orchestrator.workflows.operate import stop
+    from orchestrator.commands.operate import stop
 
     return run_on_fleet(
         call.with_options(allow_downtime=True), lambda fleet: stop(fleet, tenant), show_operation
@@ -58,7 +58,7 @@ def stop(call: Call, tenant: Tenant) -> int:
 @command(app, "s3fleet start acme", changes=True)
 def start(call: Call, tenant: Tenant) -> int:
     """Start a tenant as it was last deployed."""
-    from orchestrator.workflows.operate import start
+    from orchestrator.commands.operate import start
 
     return run_on_fleet(call, lambda fleet: start(fleet, tenant), show_operation)
 
@@ -66,7 +66,7 @@ def start(call: Call, tenant: Tenant) -> int:
 @command(app, "s3fleet restart initech", "s3fleet restart acme --allow-downtime", changes=True)
 def restart(call: Call, tenant: Tenant) -> int:
     """Restart a tenant, node by node where it can stay writable."""
-    from orchestrator.workflows.operate import restart
+    from orchestrator.commands.operate import restart
 
     return run_on_fleet(call, lambda fleet: restart(fleet, tenant), show_operation)
 
@@ -74,6 +74,6 @@ def restart(call: Call, tenant: Tenant) -> int:
 @command(app, "s3fleet rollback acme --allow-downtime", changes=True)
 def rollback(call: Call, tenant: Tenant) -> int:
     """Go back to a tenant's previous server settings."""
-    from orchestrator.workflows.operate import rollback
+    from orchestrator.commands.operate import rollback
 
     return run_on_fleet(call, lambda fleet: rollback(fleet, tenant), show_operation)

@@ -30,7 +30,7 @@ def init(
     ] = "standalone",
 ) -> int:
     """Write a commented spec and inventory."""
-    from orchestrator.workflows.init import init
+    from orchestrator.commands.init import init
 
     return run(call, lambda _, outcome: init(folder, topology, outcome), show_init)
 
@@ -38,7 +38,7 @@ def init(
 @command(app, "s3fleet validate", "s3fleet validate -f prod/fleet.yml --json")
 def validate(call: Call) -> int:
     """Check the spec and the inventory, connecting to nothing."""
-    from orchestrator.workflows.validate import validate
+    from orchestrator.commands.validate import validate
 
     return run_on_fleet(call, validate, show_validate)
 
@@ -46,7 +46,7 @@ def validate(call: Call) -> int:
 @command(app, "s3fleet render --out review")
 def render(call: Call, out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")]) -> int:
     """Write each tenant's configs for review, secrets masked."""
-    from orchestrator.workflows.render.command import render
+    from orchestrator.commands.render.command import render
 
     return run_on_fleet(call, lambda fleet: render(fleet, out), show_render)
 
@@ -56,7 +56,7 @@ def plan(
     call: Call, check: Annotated[bool, flag("--check", "Exit 3 on any change or drift.")] = False
 ) -> int:
     """Show what a deploy would do. Writes nothing."""
-    from orchestrator.workflows.plan import plan
+    from orchestrator.commands.plan import plan
 
     return run_on_fleet(call, lambda fleet: plan(fleet, check), show_plan_verdict)
 
@@ -67,7 +67,7 @@ def lock(
     upgrade: Annotated[bool, flag("--upgrade", "Move `conda: latest` to the newest release.")] = False,
 ) -> int:
     """Record ports, placement, digests and secrets. Changes no host."""
-    from orchestrator.workflows.lock import lock
+    from orchestrator.commands.lock import lock
 
     return run_on_fleet(call, lambda fleet: lock(fleet, upgrade), show_lock)
 
@@ -80,7 +80,7 @@ def image(
     cpu: Annotated[str | None, typer.Option(help="x86_64 or aarch64. [default: this machine's]")] = None,
 ) -> int:
     """Build an OCI image archive from the spec's binary, for Kubernetes."""
-    from orchestrator.workflows.image import image
+    from orchestrator.commands.image import image
 
     return run_on_fleet(call, lambda fleet: image(fleet, out, tag, cpu), show_image)
 

@@ -26,8 +26,8 @@ def status(
     from orchestrator.cli.views.status.page import page
     from orchestrator.cli.views.status.terminal import show_status
     from orchestrator.cli.watch import watch_status
-    from orchestrator.workflows.fleet import Fleet
-    from orchestrator.workflows.status import status
+    from orchestrator.commands.status import status
+    from orchestrator.run import Fleet
 
     def once(screen: Screen, outcome: Outcome) -> None:
         with Fleet(call.options, screen, outcome) as fleet:
@@ -71,12 +71,12 @@ def smoke(
 
     def work(screen: Screen, outcome: Outcome) -> None:
         if endpoint is not None:
-            from orchestrator.workflows.smoke.endpoint import smoke_endpoint
+            from orchestrator.commands.smoke.endpoint import smoke_endpoint
 
             smoke_endpoint(endpoint, ca_bundle, os.environ, screen, outcome)
             return
-        from orchestrator.workflows.fleet import Fleet
-        from orchestrator.workflows.smoke.tenants import smoke
+        from orchestrator.commands.smoke.tenants import smoke
+        from orchestrator.run import Fleet
 
         with Fleet(call.options, screen, outcome) as fleet:
             smoke(fleet)
@@ -92,7 +92,7 @@ def smoke(
 @command(app, "s3fleet history", "s3fleet history -t acme --json")
 def history(call: Call) -> int:
     """Show who changed what, when, and the outcome."""
-    from orchestrator.workflows.history import history
+    from orchestrator.commands.history import history
 
     return run_on_fleet(call, history, show_history)
 
@@ -105,6 +105,6 @@ def metrics_config(
     ] = None,
 ) -> int:
     """Write a Prometheus scrape config, tokens and alert rules."""
-    from orchestrator.workflows.metrics import metrics_config
+    from orchestrator.commands.metrics import metrics_config
 
     return run_on_fleet(call, lambda fleet: metrics_config(fleet, out), show_metrics_config)

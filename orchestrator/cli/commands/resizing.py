@@ -34,7 +34,7 @@ def drain(
     ] = False,
 ) -> int:
     """Move a pool's data to the others, so that it can leave the spec."""
-    from orchestrator.workflows.pools import drain
+    from orchestrator.commands.pools import drain
 
     return run_on_fleet(
         call, lambda fleet: drain(fleet, tenant, pool, accept_unproved, abandon_uploads), show_operation
@@ -44,7 +44,7 @@ def drain(
 @command(app, "s3fleet rebalance initech", changes=True)
 def rebalance(call: Call, tenant: Tenant, accept_unproved: AcceptUnproved = False) -> int:
     """Even out how full a tenant's pools are."""
-    from orchestrator.workflows.pools import rebalance
+    from orchestrator.commands.pools import rebalance
 
     return run_on_fleet(call, lambda fleet: rebalance(fleet, tenant, accept_unproved), show_operation)
 
@@ -52,7 +52,7 @@ def rebalance(call: Call, tenant: Tenant, accept_unproved: AcceptUnproved = Fals
 @command(app, "s3fleet heal initech", changes=True)
 def heal(call: Call, tenant: Tenant) -> int:
     """Refill swapped drives or a reinstalled host, and check every object."""
-    from orchestrator.workflows.repair import heal
+    from orchestrator.commands.repair import heal
 
     return run_on_fleet(call, lambda fleet: heal(fleet, tenant), show_deploy)
 
@@ -60,7 +60,7 @@ def heal(call: Call, tenant: Tenant) -> int:
 @command(app, "s3fleet replace-host node3 node9 --allow-downtime", changes=True)
 def replace_host(call: Call, hosts: Annotated[list[str], _word("OLD NEW")]) -> int:
     """Put a new host in an old one's place, and heal it. Edit the inventory first."""
-    from orchestrator.workflows.repair import replace_hosts
+    from orchestrator.commands.repair import replace_hosts
 
     if len(hosts) % 2 or len(set(hosts)) < len(hosts):
         raise typer.BadParameter(
@@ -82,7 +82,7 @@ def maintenance(
     end: Annotated[bool, flag("--end", "Start them again, and heal what they missed.")] = False,
 ) -> int:
     """Take a host out for all its tenants, and bring it back."""
-    from orchestrator.workflows import maintenance
+    from orchestrator.commands import maintenance
 
     if check + begin + end != 1:
         raise typer.BadParameter("give one of --check, --begin and --end")

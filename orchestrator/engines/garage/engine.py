@@ -1,12 +1,12 @@
 """Garage: whole copies on three hosts, with a front on each node for HTTPS."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
 from orchestrator.engines.garage import rules
 from orchestrator.engines.garage.front import ADMIN_PATH, fronted
 from orchestrator.engines.garage.keys import admin_token, metrics_token, node_id, node_key, rpc_secret
 from orchestrator.engines.garage.rules import COPIES
-from orchestrator.engines.templating import render
 from orchestrator.model.build import Build, release_order
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
@@ -16,6 +16,12 @@ from orchestrator.model.layout import Layout, Sizes, Tolerance
 from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import EnvValue, Tenant
+from orchestrator.templating import render
+
+if TYPE_CHECKING:
+    from orchestrator.engines.admin import Admin
+    from orchestrator.s3.client import Client
+
 
 RPC = "rpc"
 
@@ -43,6 +49,11 @@ class Garage:
         prompt_quotas=True,
         reusable_access_keys=False,
     )
+
+    def admin(self, layout: Layout, nodes: Mapping[str, "Client"]) -> "Admin":
+        from orchestrator.engines.garage.admin.admin import GarageAdmin
+
+        return GarageAdmin(layout, nodes)
 
     def check(self, tenant: Tenant) -> list[Problem]:
         return rules.check(tenant)
@@ -145,7 +156,7 @@ def _server_config(instance: Instance, host: str, drives: tuple[str, ...]) -> st
     alone = layout.topology == "standalone"
     everywhere = "[::]" if any(":" in instance.addresses[node] for node in layout.nodes) else "0.0.0.0"
     return render(
-        "garage/garage.toml.j2",
+        "garage/templates/garage.toml.j2",
         drives=drives,
         copies=layout.parity + 1,
         region=instance.tenant.region,

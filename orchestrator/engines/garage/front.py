@@ -1,11 +1,11 @@
 """The front of a Garage node: HTTPS, which Garage lacks, and its admin API on the S3 port."""
 
-from orchestrator.engines.front import caddy
-from orchestrator.engines.front.caddy import Json, route
-from orchestrator.engines.front.launcher import launched
 from orchestrator.engines.garage import guard
 from orchestrator.model import reserve
 from orchestrator.model.generation import Instance, Process
+from orchestrator.services.front import caddy
+from orchestrator.services.front.caddy import Json, route
+from orchestrator.services.front.launcher import launched
 
 ADMIN_PATH = "/_garage"  # no bucket's name has an underscore
 _ROOM_PATH = f"{ADMIN_PATH}/room"  # where the fronts ask each other about free space, and to sync

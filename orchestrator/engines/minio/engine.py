@@ -2,15 +2,14 @@
 
 import hashlib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from orchestrator.engines.front.launcher import IDLE_MEMORY
 from orchestrator.engines.minio import endpoints, erasure, front, metrics, rules
 from orchestrator.engines.minio.endpoints import FIRST_WITH_POOL_FILE, FIRST_WITH_POOL_FILE_V2
 from orchestrator.engines.minio.private_listener import ADDRESS
-from orchestrator.engines.templating import render
 from orchestrator.model.build import Build
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem, Refusal
@@ -21,6 +20,13 @@ from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import DOMAINS_VARIABLE, EnvValue, Tenant
 from orchestrator.resources import host_program
+from orchestrator.services.front.launcher import IDLE_MEMORY
+from orchestrator.templating import render
+
+if TYPE_CHECKING:
+    from orchestrator.engines.admin import Admin
+    from orchestrator.s3.client import Client
+
 
 _FIRST_SOUND_SILO = "2026-11-12"
 _CERTIFICATE_LOGINS = "MINIO_IDENTITY_TLS_ENABLE"
@@ -55,6 +61,11 @@ class Minio:
         parses_expires=True,
         metadata_limit=2048,
     )
+
+    def admin(self, layout: Layout, nodes: Mapping[str, "Client"]) -> "Admin":
+        from orchestrator.engines.minio.admin.admin import MinioAdmin
+
+        return MinioAdmin()
 
     def check(self, tenant: Tenant) -> list[Problem]:
         return rules.check(tenant)
@@ -140,7 +151,7 @@ class Minio:
         else:
             storage = ("--config", f"{FOLDER}/config.yaml")
             version = 1 if build.release and build.release < FIRST_WITH_POOL_FILE_V2 else 2
-            files["config.yaml"] = render("minio/config.yaml.j2", version=version, pools=pools)
+            files["config.yaml"] = render("minio/templates/config.yaml.j2", version=version, pools=pools)
         flags = front.ftp_certificate(server) if guarded else ()
         wrapper = (instance.paths.python, "-IS", f"{FOLDER}/{_WRAPPER}", instance.tenant.durability)
         server = replace(

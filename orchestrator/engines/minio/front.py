@@ -6,13 +6,13 @@ and without one can work together during a roll.
 
 from dataclasses import replace
 
-from orchestrator.engines.front import caddy
-from orchestrator.engines.front.caddy import Json, route
-from orchestrator.engines.front.launcher import derived, launched, proxy_token
 from orchestrator.engines.minio import erasure, guard, private_listener
 from orchestrator.engines.minio.private_listener import ADDRESS
 from orchestrator.model import reserve
 from orchestrator.model.generation import FOLDER, Instance, Process
+from orchestrator.services.front import caddy
+from orchestrator.services.front.caddy import Json, route
+from orchestrator.services.front.launcher import derived, launched, proxy_token
 
 CONSOLE_PORT = "CONSOLE_PORT"  # the launcher puts a free one in its place
 _TRANSPORT = caddy.transport(

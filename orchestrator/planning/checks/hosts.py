@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.engines import engine_named
-from orchestrator.engines.front.launcher import IDLE_MEMORY as FRONT_MEMORY
 from orchestrator.model.errors import Faults, Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
@@ -13,6 +12,7 @@ from orchestrator.model.spec import Spec
 from orchestrator.model.units import format_size
 from orchestrator.planning.kubernetes.checks import cluster_warnings
 from orchestrator.planning.kubernetes.images import image_faults
+from orchestrator.services.front.launcher import IDLE_MEMORY as FRONT_MEMORY
 
 # S3 signatures are refused beyond 15 minutes, between nodes too.
 MAX_CLOCK_SKEW = 300

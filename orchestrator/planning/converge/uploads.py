@@ -1,10 +1,10 @@
 """The executables that hosts lack."""
 
 from orchestrator.engines import engine_named
-from orchestrator.engines.front.launcher import EXECUTABLE as CADDY
 from orchestrator.model.build import Build
 from orchestrator.model.observation import Observation
 from orchestrator.planning.goals import Goal
+from orchestrator.services.front.launcher import EXECUTABLE as CADDY
 
 Uploads = dict[str, dict[str, Build]]  # by host and executable
 

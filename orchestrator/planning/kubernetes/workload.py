@@ -5,7 +5,6 @@ import json
 from collections.abc import Mapping
 
 from orchestrator.engines import engine_named
-from orchestrator.engines.templating import render
 from orchestrator.model import cluster
 from orchestrator.model.events import Json
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
@@ -13,6 +12,7 @@ from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER, TenantPaths
 from orchestrator.planning.generations import ENV, UNIT, Generations, masked_env, name_of, settings
 from orchestrator.planning.kubernetes.objects import SERVERS, STOPPED, make, tenant_labels
+from orchestrator.templating import render
 
 TRUST = "ca.crt"
 _CONFIG = "/etc/s3fleet"

@@ -2,8 +2,8 @@
 
 from orchestrator.cli.text import printable
 from orchestrator.cli.views.status import picture
-from orchestrator.engines.templating import render
 from orchestrator.model.events import Outcome
+from orchestrator.templating import render
 
 _TENANTS_ACROSS = 8
 

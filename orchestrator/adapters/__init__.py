@@ -1,1 +1,0 @@
-"""The outside world: Ansible, SSH, S3, admin APIs and downloads."""

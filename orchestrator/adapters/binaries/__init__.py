@@ -1,5 +1,0 @@
-"""Executables from a path, a URL or conda-forge, known by their digest."""
-
-from orchestrator.adapters.binaries.supply import Binaries
-
-__all__ = ["Binaries"]

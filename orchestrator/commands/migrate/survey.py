@@ -1,0 +1,218 @@
+"""Reads both servers and decides about every object. Writes to neither."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from orchestrator.commands.migrate.run import Run
+from orchestrator.copier.objects import Copier, SourceChanged
+from orchestrator.copier.worklist import EXPIRED, Job
+from orchestrator.engines import engine_named
+from orchestrator.model.capabilities import Capabilities
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.migration import Described, Listed
+from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.model.units import format_size
+from orchestrator.planning.migration import (
+    Verdict,
+    bucket_notes,
+    carry,
+    expiry_time,
+    judge,
+    key_fits,
+    original_of,
+    parents,
+    unlisted,
+)
+from orchestrator.s3.errors import ProbeError
+from orchestrator.spec.mistakes import Invalid
+from orchestrator.spec.values import bucket_name
+
+_BUCKET_LOSSES = {"object-lock": "locks", "tagging": "tags"}
+
+
+class _Finding(NamedTuple):
+    lost: Sequence[str]
+    wanted: Described | None = None  # None when it stays behind
+    verdict: Verdict = "new"
+    expires: float | None = None
+    unlisted: str = ""
+
+
+def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
+    source, name = run.copier.source, run.tenant.name
+    offered: Mapping[str, str]
+    try:
+        offered = source.buckets()
+    except ProbeError as error:
+        if not (chosen and error.code == "AccessDenied"):  # keys may be good for some buckets only
+            raise
+        offered = dict.fromkeys(chosen, "")
+    present = run.copier.destination.buckets()
+    # Addresses and certificates can differ for one server, but not the moments its buckets were made.
+    if by_url and offered and offered.items() <= present.items():
+        raise Refusal(Problem("SOURCE", f"{source.name} is {name} itself", "name another server", "usage"))
+    if by_url and not (chosen or offered.keys() - {PROBE_BUCKET}):
+        fix = "check the keys, or name the buckets with --bucket"
+        raise Refusal(Problem("SOURCE", f"{source.name} lists no bucket for these keys", fix, "not-found"))
+    run.buckets = sorted(set(chosen) or offered.keys() - {PROBE_BUCKET})
+    run.missing_buckets = [bucket for bucket in run.buckets if bucket not in present]
+    problems = []
+    for bucket in run.buckets:
+        try:
+            bucket_name(bucket)
+        except Invalid as error:
+            problems.append(
+                Problem(f"bucket {bucket}", error.problem, "choose the others with --bucket", "migration")
+            )
+            continue
+        if bucket not in offered:
+            fix = f"it has {', '.join(sorted(offered.keys() - {PROBE_BUCKET})[:20]) or 'none'}"
+            problems.append(Problem("--bucket", f"{source.name} has no bucket {bucket}", fix, "not-found"))
+        elif bucket in run.missing_buckets and bucket in run.tenant.buckets:
+            # Made here, it would lack its settings, and a lock cannot be added later.
+            where = run.tenant.where("buckets", bucket)
+            problems.append(
+                Problem(
+                    where, "it does not exist yet", f"run `s3fleet deploy -t {name}` first", "not-deployed"
+                )
+            )
+    refuse_if(problems)
+
+
+def survey(run: Run, source_can: Capabilities | None) -> None:
+    """`source_can` is None for a server of an unknown kind."""
+    problems = []
+    for bucket in run.buckets:
+        run.reporter.step(f"Examining {bucket}")
+        may_expire = "lifecycle" in _survey_settings(run, bucket)
+        run.take_listing("source", bucket)
+        if bucket not in run.missing_buckets:
+            run.take_listing("destination", bucket)
+        size = _survey_objects(run, bucket, source_can, may_expire)
+        for key, extra in run.worklist.only_at_destination(bucket):
+            run.count("only_at_destination", f"{bucket}/{key}", extra)
+            size += extra
+        declared = run.tenant.buckets.get(bucket)
+        if declared and declared.quota and size > declared.quota:
+            problem = (
+                f"the bucket would hold {format_size(size)}, more than its {format_size(declared.quota)}"
+            )
+            problems.append(
+                Problem(run.tenant.where("buckets", bucket, "quota"), problem, "raise it, and deploy", "full")
+            )
+    refuse_if(problems)
+
+
+def _survey_settings(run: Run, bucket: str) -> Collection[str]:
+    """Returns those that it has, or may have."""
+    source, declared = run.copier.source, run.tenant.buckets.get(bucket)
+    settings = source.settings(bucket)
+    if unknown := [name for name, readable in settings.items() if not readable]:
+        run.reporter.warn(f"Bucket {bucket}: the source's keys may not read its {', '.join(unknown)}.")
+    present = [name for name, readable in settings.items() if readable]
+    for name, loss in _BUCKET_LOSSES.items():
+        if name in present and not (loss == "locks" and declared and declared.object_lock):
+            run.leave(loss, bucket)
+        elif name in present:
+            run.reporter.warn(f"Bucket {bucket}: its default retention, if it has one, is not copied.")
+    for note in bucket_notes([name for name in present if name not in _BUCKET_LOSSES], declared):
+        run.reporter.warn(f"Bucket {bucket}: {note}.")
+    if "versioning" in settings:
+        try:
+            for key, size in source.history(bucket):
+                run.leave("history", f"{bucket}/{key}", size)
+        except ProbeError as error:
+            if error.kind != "denied":
+                raise
+            run.leave("history", f"{bucket} (its versions may not be listed)")
+    return settings
+
+
+def _survey_objects(run: Run, bucket: str, source_can: Capabilities | None, may_expire: bool) -> int:
+    """Returns the bytes that the destination is to hold of them."""
+    can, total = engine_named(run.tenant.engine).capabilities, 0
+
+    def fitting() -> Iterator[tuple[Listed, Listed | None]]:
+        for listed, there in run.worklist.pairs(bucket):
+            if there or (key_fits(listed.key, can) and not _clashes(run, bucket, listed.key, can)):
+                yield listed, there
+            else:
+                run.leave("unfit_objects", f"{bucket}/{listed.key}", listed.size)
+
+    for (listed, there), finding in run.each(
+        lambda pair: _examine(run.copier, bucket, *pair, can, source_can, may_expire),
+        fitting(),
+        lambda pair: (f"{bucket}/{pair[0].key}", pair[0].size),
+        lambda done: f"Examining {bucket}: {done:,} objects",
+    ):
+        name = f"{bucket}/{listed.key}"
+        if finding.expires is not None:
+            run.worklist.note_expiry(name, finding.expires)
+        if finding.wanted and (not source_can or source_can.tags):
+            run.worklist.note_unlisted(bucket, listed.key, finding.unlisted)
+        for loss in finding.lost:
+            run.leave(loss, name, listed.size)
+        if finding.wanted:
+            run.count(finding.verdict, name, finding.wanted.size)
+            run.worklist.add(
+                finding.verdict, Job(bucket, listed.key, finding.wanted, there.etag if there else None)
+            )
+            total += finding.wanted.size
+    for listed, _ in run.worklist.pairs(bucket):
+        name = f"{bucket}/{listed.key}"
+        run.count("expired" if may_expire and run.worklist.has_expired(name) else "source", name, listed.size)
+    return total
+
+
+def _clashes(run: Run, bucket: str, key: str, can: Capabilities) -> bool:
+    """Where keys are paths, `a` hides `a/b` from every listing."""
+    if not can.keys_are_paths:
+        return False
+    above, lists = parents(key), run.worklist
+    hidden = lists.lists_any("source", bucket, above) or lists.lists_any("destination", bucket, above)
+    return hidden or lists.lists_below("destination", bucket, key)
+
+
+def _examine(
+    copier: Copier,
+    bucket: str,
+    listed: Listed,
+    there: Listed | None,
+    can: Capabilities,
+    source_can: Capabilities | None,
+    may_expire: bool,
+) -> _Finding:
+    try:
+        described = copier.source.describe(bucket, listed.key)
+    except ProbeError as error:
+        if error.status != 400 or not copier.source.needs_clients_key(bucket, listed.key):
+            raise
+        return _Finding(["unreadable_objects"])
+    if described is None:
+        if may_expire and not copier.source.is_current(bucket, listed.key):
+            return _Finding([], expires=EXPIRED)
+        raise SourceChanged
+    finding = _compare(copier, bucket, listed, there, described, can, source_can)
+    return finding._replace(expires=expiry_time(described.headers), unlisted=unlisted(described))
+
+
+def _compare(
+    copier: Copier,
+    bucket: str,
+    listed: Listed,
+    there: Listed | None,
+    described: Described,
+    can: Capabilities,
+    source_can: Capabilities | None,
+) -> _Finding:
+    wanted, lost = carry(described, can)
+    found = copier.destination.describe(bucket, listed.key) if wanted and there else None
+    if not (wanted and there and found):
+        return _Finding(lost, wanted)
+    original = source_can and original_of(wanted, found, source_can)
+    if original and (found.etag == wanted.etag or copier.same_bytes(bucket, listed.key, wanted, found)):
+        return _Finding(lost, original, "same")
+    verdict = judge(listed, wanted, there, found)
+    if verdict == "compare":
+        verdict = judge(listed, wanted, there, found, copier.same_bytes(bucket, listed.key, wanted, found))
+    return _Finding(lost, wanted, verdict)

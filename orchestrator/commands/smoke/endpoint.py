@@ -1,0 +1,30 @@
+"""`smoke --endpoint`: the checks on one URL, with keys from AWS_*. Needs no spec, SSH or Ansible."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from orchestrator.commands.smoke.results import as_json, failures
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.events import Outcome, Reporter
+from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.phases.external_endpoint import TOKEN, access_in, parse_url
+from orchestrator.probes.smoke.operations import check_endpoint
+from orchestrator.s3.network import Network
+
+
+def smoke_endpoint(
+    url: str, ca_bundle: Path | None, environment: Mapping[str, str], reporter: Reporter, outcome: Outcome
+) -> None:
+    _, endpoint = parse_url(url, "--endpoint", ["https"], "give it as https://HOST or https://HOST:PORT")
+    fix = 'export it, for example with eval "$(s3fleet credentials TENANT)"'
+    access, token = access_in(environment, ca_bundle, fix)
+    if token:
+        problem = "temporary credentials are not supported"
+        raise Refusal(Problem(TOKEN, problem, "unset it, and use the tenant's own keys", "usage"))
+    reporter.step(f"Checking {endpoint.url}")
+    with Network() as network:
+        checks = check_endpoint(network.client(endpoint, access), None)
+    fix = f"check the URL, the CA bundle, the region, and that the keys may create and use {PROBE_BUCKET}"
+    problems = failures(endpoint.url, checks, fix)
+    outcome.tenant(endpoint.url).update(ok=not problems, checks=list(map(as_json, checks)))
+    outcome.fail(*problems)

@@ -1,0 +1,1 @@
+"""How the host code is reached: over an SSH session, through Ansible, or in a child process."""

@@ -1,0 +1,188 @@
+"""Reads an Ansible inventory: which hosts the tenants mean, and how each is reached. Connects to nothing."""
+
+import difflib
+import fnmatch
+import json
+import os
+import re
+import subprocess
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from orchestrator.connectors.ansible.environment import environment, launcher, working_folder
+from orchestrator.connectors.ansible.inventory_cache import InventoryCache
+from orchestrator.connectors.ssh.access import HostAccess, read_host, vault_fix_or
+from orchestrator.connectors.ssh.route import Resolver
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.inventory import Host, Inventory
+from orchestrator.model.spec import HostPattern, Spec
+from orchestrator.spec.files import encoding_of
+
+MOST_HOSTS = 5000
+MOST_IN_RANGES = 200_000
+_READ_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class LoadedInventory:
+    inventory: Inventory
+    access: Mapping[str, HostAccess] = field(default_factory=dict, repr=False)
+    folder: Path = Path()  # where Ansible and ssh run
+
+
+def load_inventory(
+    spec: Spec, patterns: Mapping[HostPattern, str], names: Collection[str] = ()
+) -> LoadedInventory:
+    """`patterns` maps each to where it was written. `names` are left out if the inventory lacks them."""
+    if spec.inventory is None:
+        fix = "set `inventory` to an Ansible inventory or to `local`"
+        refuse_if(
+            [
+                Problem(where, "there is no inventory to find hosts in", fix, "inventory")
+                for where in patterns.values()
+            ]
+        )
+        return LoadedInventory(Inventory({}, {}))
+    if spec.inventory == "local":
+        return LoadedInventory(_local_inventory(patterns))
+
+    source, folder = spec.inventory, working_folder(spec.folder)
+    answer = _ask_ansible(source, folder, patterns, names)
+    problems = []
+    for (pattern, where), found in zip(patterns.items(), answer["matches"], strict=True):
+        problems += _pattern_problems(pattern, where, found, source, [*answer["groups"], *answer["names"]])
+
+    hosts, access, resolver = {}, {}, Resolver(folder)
+    with ThreadPoolExecutor(8) as pool:
+        jobs = {
+            name: pool.submit(read_host, name, f"{source}: host {name}", settings, resolver)
+            for name, settings in answer["hosts"].items()
+        }
+    for name, job in jobs.items():
+        try:
+            hosts[name], access[name] = job.result()
+        except Refusal as refusal:
+            problems += refusal.problems
+    refuse_if(problems)
+    matches = {
+        pattern: tuple(found["hosts"]) for pattern, found in zip(patterns, answer["matches"], strict=True)
+    }
+    return LoadedInventory(Inventory(hosts, matches, tuple(answer["names"])), access, folder)
+
+
+def _local_inventory(patterns: Mapping[HostPattern, str]) -> Inventory:
+    def is_localhost(pattern: HostPattern) -> bool:
+        terms = re.findall(r"[^\s,:]+", ",".join(pattern))
+        return bool(terms) and all(fnmatch.filter(("localhost", "all"), term.lstrip("&")) for term in terms)
+
+    refuse_if(
+        [
+            Problem(
+                where,
+                f"`inventory: local` has no host {','.join(pattern)!r}",
+                "use localhost, its only host",
+                "inventory",
+            )
+            for pattern, where in patterns.items()
+            if not is_localhost(pattern)
+        ]
+    )
+    names = ("localhost",)
+    return Inventory(
+        {"localhost": Host("localhost", "127.0.0.1")}, dict.fromkeys(patterns, names), names, True
+    )
+
+
+def _ask_ansible(
+    source: Path, folder: Path, patterns: Collection[HostPattern], names: Collection[str]
+) -> Any:
+    if not os.access(source, os.R_OK):
+        problem = "cannot be read" if os.path.exists(source) else "does not exist"
+        raise Refusal(
+            Problem(
+                str(source), f"the inventory {problem}", "check `inventory` in the spec, or -i", "inventory"
+            )
+        )
+    cache = InventoryCache(source, folder, environment())
+    if remembered := cache.find(patterns, names):
+        return remembered
+    question = {
+        "source": str(source.absolute()),
+        "patterns": list(patterns),
+        "names": list(names),
+        "most_hosts": MOST_HOSTS,
+        "most_in_ranges": MOST_IN_RANGES,
+    }
+    try:
+        done = subprocess.run(
+            launcher("read_inventory.py"),
+            input=json.dumps(question).encode(),
+            cwd=folder,
+            env=environment(),
+            capture_output=True,
+            timeout=_READ_SECONDS,
+            check=False,
+        )
+        answer = json.loads(done.stdout)
+    except subprocess.TimeoutExpired:
+        answer = {"error": {"message": f"no answer in {_READ_SECONDS} s"}}
+    except ValueError:
+        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        answer = {"error": {"message": said.removeprefix("ERROR: ") or "it stopped without a word"}}
+    if error := answer.get("error"):
+        file = error.get("file", str(source))
+        if _is_utf_16(folder / file):
+            raise Refusal(
+                Problem(
+                    file, "it is saved as UTF-16, which Ansible cannot read", "save it as UTF-8", "inventory"
+                )
+            )
+        where = file + (f":{error['line']}" if error.get("line") else "")
+        problem = f"Ansible cannot read the inventory: {error['message']}"
+        raise Refusal(
+            Problem(
+                where,
+                problem,
+                vault_fix_or(problem, "correct it; `ansible-inventory --list` shows more"),
+                "inventory",
+            )
+        )
+    if count := answer.get("too_many"):
+        problem = f"the tenants match {count:,} hosts, and the limit is {MOST_HOSTS:,}"
+        raise Refusal(Problem(str(source), problem, "narrow their patterns, or split the fleet", "inventory"))
+    if pattern := answer.get("too_long"):
+        problem = f"with {pattern[:80]!r}, its ranges come to more than {MOST_IN_RANGES:,} hosts"
+        raise Refusal(
+            Problem(str(source), problem, "correct that range, or use a smaller inventory", "inventory")
+        )
+    cache.keep(patterns, answer)
+    return answer
+
+
+def _is_utf_16(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():  # a pipe would block
+            with path.open("rb") as file:
+                return encoding_of(file.read(2)) != "utf-8"
+    return False
+
+
+def _pattern_problems(
+    pattern: HostPattern, where: str, found: Mapping[str, Any], source: Path, known: list[str]
+) -> list[Problem]:
+    problems = []
+    for term in found["unknown"]:
+        close = difflib.get_close_matches(term, known, n=1)
+        fix = f"did you mean {close[0]!r}?" if close else "add it to the inventory, or name one that is there"
+        problems.append(Problem(where, f"{source.name} has no group or host {term!r}", fix, "inventory"))
+    if not problems and not found["hosts"]:
+        reason = f": {found['error']}" if "error" in found else ""
+        problem = f"{','.join(pattern)!r} matches no host in {source.name}{reason}"
+        problems.append(
+            Problem(where, problem, "change the pattern, or add hosts to the inventory", "inventory")
+        )
+    return problems

@@ -1,0 +1,130 @@
+"""What each engine's server can be asked beyond S3."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Protocol
+
+from orchestrator.model.health import DriveReport, Move, ServerReport, Service
+from orchestrator.model.provisioning import Provisioned, ProvisioningPlan
+from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.spec import Tenant
+from orchestrator.model.stored import ExpiryRule, Happening, StoredVersion
+from orchestrator.s3.client import Client
+
+
+class PathKeys(Protocol):
+    """For an engine whose keys are paths: what its own heals and moves leave undone."""
+
+    def heal_version(self, client: Client, version: StoredVersion) -> None:
+        """Asks for one to be healed, which may happen later or never."""
+
+    def halt(self, client: Client, index: int | None) -> None:
+        """Stops the drain of that pool, or the rebalance."""
+
+    def tags_guard(self, client: Client, bucket: str) -> bool:
+        """Whether the bucket's policy depends on its objects' tags."""
+
+    def tags_guard_identities(self, client: Client) -> bool:
+        """Whether a named policy does, or one inside a service account or a session."""
+
+    def rewrites_in_place(self, client: Client, bucket: str) -> bool:
+        """Whether the headers of the bucket's plain versions can be changed, and nothing else."""
+
+    def is_plain(self, version: StoredVersion) -> bool: ...
+
+    def put_back(self, client: Client, version: StoredVersion, lost: Mapping[str, str]) -> None:
+        """Its tags, its Expires, or both."""
+
+    def touch(self, client: Client, name: str) -> None:
+        """Has the server apply its lifecycle rules to an object."""
+
+    def expiry_rules(self, client: Client, bucket: str) -> list[ExpiryRule]: ...
+
+    def buckets(self, client: Client) -> list[str]: ...
+
+    def list_versions(
+        self, client: Client, bucket: str, place: dict[str, str]
+    ) -> tuple[list[StoredVersion], dict[str, str]]:
+        """A page without headers, and the place of the next if there is one."""
+
+    def read_version(
+        self, client: Client, name: str, version: str, modified: int
+    ) -> StoredVersion | None: ...
+
+    def listen(self, client: Client) -> Iterator[Happening | None]:
+        """What clients do from now on, with None now and then."""
+
+    def unfinished_uploads(self, clients: Sequence[Client], index: int, least: int) -> list[str]:
+        """Names the multipart uploads that at least `least` drives of that pool hold."""
+
+    def save_spare(self, client: Client, name: str, modified: int) -> bool:
+        """Copies an object aside, if it still is the one of that time."""
+
+    def restore_spare(self, client: Client, name: str, modified: int) -> bool: ...
+
+    def discard_spare(self, client: Client, name: str) -> None: ...
+
+    def delete_again(self, client: Client, name: str) -> None:
+        """From every pool."""
+
+    def unproved(self, client: Client) -> dict[str, str]:
+        """The moves that were begun and not proved, each with the token of its list."""
+
+    def mark(self, client: Client, move: str, token: str | None) -> None:
+        """Adds a move to those, or with None removes it."""
+
+
+class Admin(Protocol):
+    """Each call is one bounded attempt, and fails only with ProbeError."""
+
+    @property
+    def path_keys(self) -> PathKeys | None: ...
+
+    def assemble(self, client: Client) -> None:
+        """What nodes that have just started need before they serve. Changes nothing that is right."""
+
+    def service(self, client: Client) -> Service:
+        """What this node can do for clients. Needs no valid keys."""
+
+    def safe_to_stop(self, client: Client) -> bool:
+        """Whether the tenant keeps write quorum without this node."""
+
+    def unseen_drives(self, client: Client, drive_count: int) -> list[DriveReport]:
+        """The drives, of the tenant's `drive_count`, that this node cannot use right now."""
+
+    def heal(self, client: Client, progress: Callable[[str], None]) -> None:
+        """Restores every missing shard or copy on the online drives."""
+
+    def catch_up(self, client: Client, progress: Callable[[str], None]) -> None:
+        """As much of that as it takes for another node to stop, after one has restarted."""
+
+    def report(self, client: Client) -> ServerReport:
+        """Drives and usage. Writes nothing."""
+
+    def drains(self, client: Client) -> list[Move]:
+        """For each pool, in order."""
+
+    def start_drain(self, client: Client, index: int) -> None:
+        """Does nothing for a pool that is draining or drained."""
+
+    def follow_drain(self, client: Client, index: int) -> Move:
+        """Called again and again, until it is complete."""
+
+    def rebalancing(self, client: Client) -> Move: ...
+
+    def start_rebalance(self, client: Client) -> None:
+        """Does nothing if one is under way."""
+
+    def end_rebalance(self, client: Client) -> None:
+        """Tells every node that it is over. Does nothing if one is under way."""
+
+    def read_provisioned(self, client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
+        """The buckets and users that are declared, or that bear s3fleet's marks. Writes nothing."""
+
+    def access_keys(self, client: Client) -> set[str]:
+        """Those of all users. It is slow."""
+
+    def warnings(self, client: Client) -> tuple[str, ...]:
+        """About what others have made on the server, where that harms it."""
+
+    def provision(self, client: Client, plan: ProvisioningPlan, secrets: TenantSecrets) -> None:
+        """Carries out the plan's steps. After an interruption, the same plan or a new one finishes."""

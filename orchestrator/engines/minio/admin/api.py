@@ -1,0 +1,101 @@
+"""Calls to MinIO's admin API, over a client's own route."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qs, urlsplit
+
+from urllib3 import BaseHTTPResponse, PoolManager
+
+from orchestrator.s3.client import Client, Reply
+
+if TYPE_CHECKING:
+    from minio import MinioAdmin
+
+# The server itself waits ten seconds for a silent peer.
+ADMIN_TIMEOUT = 20.0
+_PBKDF2_AES_GCM, _LAST_CHUNK = b"\2", b"\x80"
+
+
+def call(client: Client, method: str, path: str, query: Mapping[str, str], body: object = None) -> Any:
+    """The SDK takes longer to import than most runs spend on calls, so it is kept for the rare ones."""
+    with client.attempt(timeout=ADMIN_TIMEOUT):
+        content = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
+        reply = client.request(method, f"/minio/admin/v3/{path}", query, body=content)
+        if reply.status in (200, 204):
+            answer = json.loads(reply.body or b"{}") or {}
+            # A slow call sends its 200 first, and its error later.
+            if not (isinstance(answer, dict) and isinstance(answer.get("Code"), str)):
+                return answer
+        raise reply.error((*client.hidden, query.get("accessKey", ""), query.get("userOrGroup", "")))
+
+
+def sealed(client: Client, document: object) -> bytes:
+    """A body of up to 16 KiB, encrypted as the server wants keys to be.
+
+    With PBKDF2, as MinIO's FIPS clients do. The SDK's Argon2 costs each side 64 MiB, and TLS covers both.
+    """
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    salt, nonce = os.urandom(32), os.urandom(8)
+    cipher = AESGCM(hashlib.pbkdf2_hmac("sha256", client.access.keys.secret_key.encode(), salt, 8192))
+    stream_tag = cipher.encrypt(nonce + bytes(4), b"", None)
+    chunk = cipher.encrypt(nonce + b"\1\0\0\0", json.dumps(document).encode(), _LAST_CHUNK + stream_tag)
+    return salt + _PBKDF2_AES_GCM + nonce + chunk
+
+
+def unsealed(key: bytes, stream: bytes) -> bytes:
+    """The same cipher, in chunks of 16 KiB, with a key that is used once and so with no nonce."""
+    from cryptography.exceptions import InvalidTag
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    cipher, size = AESGCM(key), (16 << 10) + 16
+    stream_tag, chunks = cipher.encrypt(bytes(12), b"", None), []
+    for number, start in enumerate(range(0, len(stream), size), 1):
+        flag = _LAST_CHUNK if start + size >= len(stream) else b"\0"
+        try:
+            nonce = bytes(8) + number.to_bytes(4, "little")
+            chunks.append(cipher.decrypt(nonce, stream[start : start + size], flag + stream_tag))
+        except InvalidTag:
+            raise ValueError("cut short") from None
+    return b"".join(chunks)
+
+
+def server_info(client: Client) -> Any:
+    return call(client, "GET", "info", {})
+
+
+def drives_in(info: Any) -> list[Any]:
+    return [drive for server in info.get("servers") or () for drive in server.get("drives") or ()]
+
+
+class _Routed(PoolManager):
+    """The SDK accepts only a PoolManager as its HTTP client."""
+
+    def __init__(self, client: Client) -> None:
+        super().__init__()
+        self._client = client
+
+    def urlopen(self, method: str, url: str, **options: Any) -> BaseHTTPResponse:  # type: ignore[override]
+        stream = not options["preload_content"]
+        response = self._client.send(method, url, options["headers"], options["body"], stream=stream)
+        if response.status >= 300:
+            query = parse_qs(urlsplit(url).query)
+            named = (*query.get("accessKey", ()), *query.get("userOrGroup", ()))
+            raise Reply(response.status, response.data).error((*self._client.hidden, *named))
+        return response
+
+
+def sdk(client: Client) -> "MinioAdmin":
+    """Use it inside `client.attempt`."""
+    from minio import MinioAdmin
+    from minio.credentials.providers import StaticProvider
+
+    keys = client.access.keys
+    return MinioAdmin(
+        endpoint=client.endpoint.url.removeprefix("https://"),
+        credentials=StaticProvider(keys.access_key, keys.secret_key),
+        http_client=_Routed(client),
+    )

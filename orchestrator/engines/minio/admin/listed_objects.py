@@ -1,0 +1,90 @@
+"""Versions as S3 shows them, for a tenant whose drives cannot be read. It does not say in which pool."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from urllib.parse import quote, unquote_plus, urlencode
+
+from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT
+from orchestrator.model.stored import EXPIRES, SECOND, TAGS, UNKNOWN_POOL, StoredVersion
+from orchestrator.s3.client import Client, parse_xml
+from orchestrator.s3.errors import ProbeError
+
+_PAGE = 1000
+_UNSEEN = ("unseen",)  # S3 does not show the server's own notes, so no version counts as plain
+
+
+def buckets(client: Client) -> list[str]:
+    with client.attempt("list buckets", ADMIN_TIMEOUT):
+        return [node.text or "" for node in parse_xml(client.fetch("GET", "/")).iter("Name")]
+
+
+def list_versions(
+    client: Client, bucket: str, place: dict[str, str]
+) -> tuple[list[StoredVersion], dict[str, str]]:
+    """A page, without headers, and the place of the next if there is one. Times are whole seconds."""
+    query = {"versions": "", "encoding-type": "url", "max-keys": str(_PAGE), **place}
+    with client.attempt(f"bucket {bucket}", 6 * ADMIN_TIMEOUT):
+        reply = client.request("GET", f"/{bucket}", query)
+        if reply.status == 404:
+            return [], {}
+        if reply.status != 200:
+            raise reply.error(client.hidden)
+        page = parse_xml(reply.body)
+
+        def versions() -> Iterator[StoredVersion]:
+            for node in page:
+                if node.tag in ("Version", "DeleteMarker"):
+                    name = f"{bucket}/{unquote_plus(node.findtext('Key', ''))}"
+                    modified = int(datetime.fromisoformat(node.findtext("LastModified", "")).timestamp())
+                    yield StoredVersion(
+                        name, node.findtext("VersionId", "null"), modified * SECOND,
+                        node.tag == "DeleteMarker", int(node.findtext("Size") or 0),
+                        {}, _UNSEEN, UNKNOWN_POOL, whole=True,
+                    )  # fmt: skip
+
+        if page.findtext("IsTruncated") != "true":
+            return list(versions()), {}
+        following = {
+            "key-marker": unquote_plus(page.findtext("NextKeyMarker", "")),
+            "version-id-marker": page.findtext("NextVersionIdMarker") or "null",
+        }
+        if not following["key-marker"] or following == place:
+            raise ProbeError("its listing stops short of the end")
+        return list(versions()), following
+
+
+def read_tags(client: Client, name: str, version: str) -> str:
+    """As the drives hold them. Empty for a version that is gone."""
+    with client.attempt(repr(name), ADMIN_TIMEOUT):
+        reply = client.request("GET", f"/{name}", {"tagging": "", "versionId": version})
+        if reply.status in (404, 405):
+            return ""
+        if reply.status != 200:
+            raise reply.error(client.hidden)
+        tags = parse_xml(reply.body).iter("Tag")
+        pairs = sorted((tag.findtext("Key", ""), tag.findtext("Value", "")) for tag in tags)
+        return urlencode(pairs, quote_via=quote)
+
+
+def modified_in(headers: Mapping[str, str]) -> int:
+    return int(parsedate_to_datetime(headers["last-modified"]).timestamp()) * SECOND
+
+
+def read_version(client: Client, name: str, version: str, modified: int) -> StoredVersion | None:
+    """`modified` stands in where the server gives no time, as for a delete marker."""
+    with client.attempt(repr(name), ADMIN_TIMEOUT):
+        reply = client.request("HEAD", f"/{name}", {"versionId": version})
+        deleted, sealed = reply.status == 405, reply.status == 400  # 400: it wants its client's own key
+        if reply.status == 404:
+            return None
+        if not (reply.status == 200 or deleted or sealed):
+            raise reply.error(client.hidden)
+        shown, headers = reply.headers, {}
+        if reply.status == 200:
+            modified = modified_in(shown)
+            headers[EXPIRES] = shown.get(EXPIRES, "")
+        if sealed or shown.get("x-amz-tagging-count", "0") != "0":
+            headers[TAGS] = read_tags(client, name, version)
+        size, held = int(shown.get("content-length", 0)), {n: v for n, v in headers.items() if v}
+        return StoredVersion(name, version, modified, deleted, size, held, _UNSEEN, UNKNOWN_POOL, whole=True)

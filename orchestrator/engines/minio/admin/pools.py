@@ -1,0 +1,80 @@
+"""Draining and rebalancing MinIO's pools, which its SDK has no calls for."""
+
+from contextlib import suppress
+from typing import Any
+
+from orchestrator.engines.minio.admin.api import call
+from orchestrator.model.health import Move
+from orchestrator.s3.client import Client
+from orchestrator.s3.errors import ProbeError
+
+
+def _pools(client: Client) -> Any:
+    return call(client, "GET", "pools/list", {})
+
+
+def parse_drain(pool: Any) -> Move:
+    info = pool.get("decommissionInfo") or {}
+    moved = info.get("bytesDecommissioned", 0)
+    if info.get("failed") or info.get("canceled"):
+        return Move("failed", moved)
+    if info.get("complete"):
+        return Move("complete", moved)
+    return Move("idle" if info.get("startTime", "0001").startswith("0001") else "running", moved)
+
+
+def drains(client: Client) -> list[Move]:
+    with client.attempt():
+        return [parse_drain(pool) for pool in _pools(client)]
+
+
+def start_drain(client: Client, index: int) -> None:
+    with client.attempt():
+        pool = _pools(client)[index]
+        # Starting again would clear `complete`, and removing the pool then stops the server from starting.
+        if parse_drain(pool).state in ("idle", "failed"):
+            end_rebalance(client)  # the run that began one may not have seen it end
+            call(client, "POST", "pools/decommission", {"pool": pool["cmdline"]})
+
+
+def halt(client: Client, index: int | None) -> None:
+    with client.attempt():
+        if index is None:
+            if rebalancing(client).state == "running":
+                call(client, "POST", "rebalance/stop", {})
+        elif parse_drain(pool := _pools(client)[index]).state == "running":
+            call(client, "POST", "pools/cancel", {"pool": pool["cmdline"]})
+
+
+def rebalancing(client: Client) -> Move:
+    try:
+        with client.attempt():
+            pools = call(client, "GET", "rebalance/status", {})["pools"]
+            moved = sum(pool.get("progress", {}).get("bytes", 0) for pool in pools)
+            states = {pool["status"] for pool in pools}
+    except ProbeError as error:
+        if error.code == "XMinioAdminRebalanceNotStarted":
+            return Move("idle")
+        raise
+    return Move(
+        "running" if "Started" in states else "failed" if states & {"Failed", "Stopped"} else "complete",
+        moved,
+    )
+
+
+def start_rebalance(client: Client) -> None:
+    # Without asking first: once a pool is gone, the status of an earlier rebalance cannot be read.
+    try:
+        call(client, "POST", "rebalance/start", {})
+    except ProbeError as error:
+        if error.code != "XMinioAdminRebalanceAlreadyStarted":
+            raise
+
+
+def end_rebalance(client: Client) -> None:
+    """Until it is stopped, the other nodes write nothing to a pool that a finished rebalance has emptied."""
+    state = "unknown"
+    with suppress(ProbeError):
+        state = rebalancing(client).state
+    if state in ("complete", "failed"):
+        call(client, "POST", "rebalance/stop", {})

@@ -1,0 +1,99 @@
+"""Pins each tenant's server and Caddy by digest, and fetches those that hosts lack."""
+
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from orchestrator.binaries import Binaries
+from orchestrator.engines import ENGINES, engine_named
+from orchestrator.model.build import Build
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.spec import BinarySource, Tenant
+from orchestrator.run import Fleet
+from orchestrator.services.front.launcher import EXECUTABLE as CADDY
+from orchestrator.services.front.launcher import build_fault
+
+
+@contextmanager
+def _blaming(where: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(
+            *(Problem(where, f"{p.where}: {p.problem}", p.fix, p.code) for p in refusal.problems)
+        ) from None
+
+
+def at_binary(tenant: Tenant) -> AbstractContextManager[None]:
+    return _blaming(tenant.where("binary"))
+
+
+def _pins(layout: Layout) -> dict[tuple[str, BinarySource | None, str], Build]:
+    """By executable, source and CPU."""
+    server = engine_named(layout.engine).executable
+    return {
+        (program, source, cpu): build
+        for program, source, builds in (
+            (server, layout.binary, layout.builds),
+            (CADDY, layout.caddy, layout.caddy_builds),
+        )
+        for cpu, build in builds.items()
+    }
+
+
+class Pins:
+    def __init__(self, fleet: Fleet, observation: Observation, upgrade: bool = False) -> None:
+        self._fleet, self._observation, self._upgrade = fleet, observation, upgrade
+        packages = {engine.executable: engine.conda_package for engine in ENGINES.values()} | {CADDY: CADDY}
+        self._supplies = {
+            name: Binaries(fleet.spec.folder, package, name) for name, package in packages.items()
+        }
+        # A new tenant joins the release that the fleet has for its source: `latest` moves only on request.
+        deployed = [newest.layout for newest in map(observation.newest, observation.tenants) if newest]
+        layouts = (*deployed, *fleet.lock.values())
+        self._shared = {key: build for layout in layouts for key, build in _pins(layout).items()}
+
+    def _source(self, tenant: Tenant, program: str) -> tuple[BinarySource, str]:
+        """With its place in the spec."""
+        if program == CADDY:
+            return self._fleet.spec.caddy, f"{self._fleet.options.file}: tools.caddy"
+        return tenant.binary, tenant.where("binary")
+
+    def _pinned(self, name: str, program: str, source: BinarySource, cpu: str) -> Build | None:
+        if self._upgrade and source.kind == "conda":
+            return None
+        newest = self._observation.newest(name)
+        own = (_pins(layout) for layout in (self._fleet.lock.get(name), newest and newest.layout) if layout)
+        return ChainMap(*own, self._shared).get((program, source, cpu))
+
+    def _resolve(self, tenant: Tenant, program: str, hosts: Iterable[str]) -> dict[str, Build]:
+        source, where = self._source(tenant, program)
+        cpus, supply = sorted({self._observation.hosts[host].cpu for host in hosts}), self._supplies[program]
+        with _blaming(where):
+            return {
+                cpu: supply.resolve(source, cpu, self._pinned(tenant.name, program, source, cpu))
+                for cpu in cpus
+            }
+
+    def builds(self, tenant: Tenant, layout: Layout) -> Mapping[str, Build]:
+        if layout.cluster:
+            return layout.builds  # the image
+        return self._resolve(tenant, engine_named(tenant.engine).executable, layout.nodes)
+
+    def caddy_builds(self, tenant: Tenant, hosts: Iterable[str]) -> Mapping[str, Build]:
+        builds = self._resolve(tenant, CADDY, hosts)
+        for build in builds.values():
+            if fault := build_fault(build):
+                where = self._source(tenant, CADDY)[1]
+                raise Refusal(
+                    Problem(where, f"{build.label}: {fault}", "name another, or remove the key", "binary")
+                )
+        return builds
+
+    def fetch(self, tenant: Tenant, program: str, build: Build) -> Path:
+        source, where = self._source(tenant, program)
+        with _blaming(where):
+            return self._supplies[program].fetch(source, build)

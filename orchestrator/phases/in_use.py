@@ -1,0 +1,74 @@
+"""The ports, keys and region for a tenant's clients. Hosts are asked only if local state cannot say."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.secrets import Access, TenantSecrets
+from orchestrator.phases.certificates import client_trust
+from orchestrator.phases.clients import served_region
+from orchestrator.phases.observe import layout_of, survey
+from orchestrator.phases.secrets import required_secrets
+from orchestrator.planning.trust import joined_trust, trust_digest
+from orchestrator.run import Fleet
+
+
+@dataclass(frozen=True)
+class InUse:
+    layout: Layout
+    secrets: TenantSecrets
+    region: str
+    trust: str
+
+    @property
+    def as_root(self) -> Access:
+        return Access(self.secrets.root, self.region, self.trust)
+
+
+def _is_unsure(fleet: Fleet, name: str) -> bool:
+    secrets, layout = fleet.store.load(name), fleet.lock.get(name)
+    if secrets is None:
+        return False  # it has no clients, wherever it runs
+    return (
+        not layout or layout.awaits_takeover or bool(secrets.previous_root) or name not in fleet.spec.tenants
+    )
+
+
+def survey_if_unsure(fleet: Fleet, names: Collection[str]) -> Observation:
+    unsure = [name for name in names if _is_unsure(fleet, name)]
+    return survey(fleet, unsure) if unsure else Observation()
+
+
+def in_use(fleet: Fleet, name: str, observation: Observation) -> InUse:
+    secrets, layout = required_secrets(fleet, name, observation), layout_of(fleet, name, observation)
+    if layout is None:
+        raise Refusal(Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`", "not-deployed"))
+    return InUse(layout, secrets, served_region(fleet, name, observation), client_trust(fleet, name, secrets))
+
+
+def as_deployed(fleet: Fleet, name: str) -> InUse:
+    """What the servers have, though the spec or the lock file may be ahead of them."""
+    observation = survey_if_unsure(fleet, [name])
+    wanted, recorded = in_use(fleet, name, observation), fleet.deployed.get(name)
+    if not _is_unsure(fleet, name):
+        for_clients = wanted.region, trust_digest(wanted.trust), None
+        if recorded and (recorded.region, recorded.trust, recorded.outgoing) == for_clients:
+            return wanted
+        with suppress(Refusal):  # such as an unknown host key, on a machine that is not meant to have SSH
+            observation = survey(fleet, [name])
+    if observation.newest(name):
+        served = in_use(fleet, name, observation)
+        installed = (found.trust for found in observation.members(name).values())
+        return replace(served, trust=joined_trust(served.trust, *installed))
+    if recorded is None or wanted.layout.awaits_takeover:
+        return wanted
+    layout = recorded.outgoing or wanted.layout
+    if not layout.deployment_id and not observation.missing(layout.hosts):
+        return wanted  # it has never run, so there is only what it will have
+    fleet.reporter.warn(
+        f"No host of {name} could say what it serves, so these are the values last recorded as deployed."
+    )
+    return replace(wanted, layout=layout, region=recorded.region)

@@ -1,0 +1,1 @@
+"""Where tenants run: hosts, or Kubernetes."""

@@ -1,0 +1,240 @@
+"""Carries out the orders for a tenant's pods. Every step is safe to repeat."""
+
+import json
+import secrets
+import time
+from collections.abc import Callable, Mapping
+
+from orchestrator.model import cluster
+from orchestrator.model.events import Json
+from orchestrator.model.paths import SERVER
+from orchestrator.planning.generations import ENV, UNIT
+from orchestrator.planning.kubernetes import drift, images, pod_state, workload
+from orchestrator.planning.kubernetes import manifest as manifests
+from orchestrator.planning.kubernetes.facts import RECORD
+from orchestrator.planning.kubernetes.objects import title
+from orchestrator.platforms.kubernetes.api import ClusterError
+from orchestrator.platforms.kubernetes.namespace import MANIFEST, SERVICE_KINDS, Namespace, layout_in
+from orchestrator.platforms.kubernetes.trial_pods import check_image, check_room, clear_trials
+from orchestrator.platforms.kubernetes.waiting import await_pods, until
+
+
+def _put(space: Namespace, wanted: Json) -> None:
+    live = space.api.apply(wanted)
+    if drift.edited_fields(wanted, live):
+        space.api.merge(drift.with_removals(wanted, live))
+
+
+class Change:
+    """A pool shares one template, so activating a pod's generation does it for all their next starts."""
+
+    def __init__(self, space: Namespace, orders: Mapping[str, Json], accepts_holes: bool) -> None:
+        self.space, self.orders, self.accepts_holes = space, orders, accepts_holes
+        self.manifest = space.planned_manifest(next(iter(orders.values()))["revision"])
+        self.before = space.snapshot("Pod", "Secret", "ResourceQuota")
+        self.records = dict(self.before.records)
+
+    def _hosts(self, key: str) -> list[str]:
+        return [host for host, order in self.orders.items() if order[key]]
+
+    def carry_out(self) -> None:
+        active = {
+            cluster.pool_of(host): self.orders[host]["activate"][SERVER] for host in self._hosts("activate")
+        }
+        staged = {g["id"]: g for host in self._hosts("stage") for g in self.orders[host]["stage"].values()}
+        self._run_trials(staged, active)
+        if not self.manifest["revision"]:
+            self.space.save_manifest(self.manifest)  # first, so that it accounts for all that follows
+        self._prepare(staged)
+        for pool, generation in active.items():
+            manifests.activate(self.manifest, pool, generation, self._record(generation)["build"]["image"])
+        self.space.save_manifest(self.manifest)
+        self._activate(active)
+        if active:
+            self._retire_pools()
+        self._restart()
+        self._reload()
+        if self._hosts("stop"):
+            self._activate(
+                {pool: ids["active"] for pool, ids in self.manifest["pools"].items()}, stopped=True
+            )
+            self._await_gone("Pod", "stop")
+        # Without a state, these concern a retired pool, whose StatefulSet went as the rest were activated.
+        if self._hosts("remove") and self._hosts("state"):
+            self._remove()
+        if self._hosts("forget") and self._hosts("state"):
+            self._purge(lambda _: True)
+            self.space.api.delete("ConfigMap", self.space.name, MANIFEST)
+        elif named := {
+            cluster.claim_name(host, path) for host, o in self.orders.items() for path in o["purge"]
+        }:
+            self._purge(named.__contains__)
+
+    def _run_trials(self, staged: Mapping[str, Json], active: Mapping[str, str]) -> None:
+        """Before the manifest is saved: what fails here can simply be corrected in the spec."""
+        known = {pool.name for pool in self.before.layout.pools} if self.before.layout else set()
+        if self._hosts("restart") and not self.manifest.get("pending"):  # so, once for each change
+            self._check_tags(set(active.values()))
+        for order in self.orders.values():
+            manifests.note(self.manifest, order["record"])
+        for name, generation in staged.items():
+            public = {key: value for key, value in generation.items() if key != "contents"}
+            self.records[name] = {**public, "template": json.loads(generation["contents"][UNIT])}
+            self._check_image(self.records[name])
+        if new := {pool: self._record(name) for pool, name in active.items() if pool not in known}:
+            check_room(self.space, layout_in(self.manifest), new)
+
+    def _record(self, generation: str) -> Json:
+        if generation not in self.records:
+            raise ClusterError(
+                f"Secret {workload.secret_name(generation)} is missing", "run `s3fleet deploy`"
+            )
+        return self.records[generation]
+
+    def _prepare(self, staged: Mapping[str, Json]) -> None:
+        space, layout = self.space, layout_in(self.manifest)
+        for host in self._hosts("objects"):
+            for wanted in self.orders[host]["objects"]:
+                _put(space, wanted)
+        for name, generation in staged.items():
+            contents = generation["contents"]
+            env = json.loads(contents[ENV])
+            hidden = [variable for variable in env if "<secret " in generation["settings"][variable]]
+            values = {
+                RECORD: json.dumps(self.records[name]),
+                "secret.names": " ".join(hidden),
+                workload.TRUST: contents[workload.TRUST],
+            }
+            if name not in self.before.records:
+                space.api.apply(workload.generation_secret(space.paths, layout, name, env | values))
+        for host in self._hosts("tls")[:1]:
+            pair = self.orders[host]["tls"]
+            space.api.apply(workload.tls_secret(space.paths, layout, pair["certificate"], pair["key"]))
+
+    def _check_tags(self, generations: set[str]) -> None:
+        """A pod that restarts under a tag that has moved would be refused by its peers, for good."""
+        pods = (found for name, found in self.before.objects.items() if name.startswith("Pod "))
+        running = [pod for pod in pods if pod_state.process_id(pod)]
+        in_use = {each["image"] for pod in running for each in pod["spec"]["containers"]}
+        records = {r["build"]["image"]: r for name in generations if (r := self.records.get(name))}
+        for image in records.keys() & in_use & self.manifest["images"].keys():
+            seen = check_image(self.space, records[image], {pod["spec"]["nodeName"] for pod in running})
+            if seen != self.manifest["images"][image]:
+                problem = f"{image} now holds another release than its pods run, so no server was changed"
+                raise ClusterError(problem, "give that release a tag of its own, and deploy it")
+
+    def _check_image(self, record: Json) -> None:
+        image = record["build"]["image"]
+        if image not in self.manifest["images"]:
+            pods = (self.before.pod(host) for host in self.orders)
+            nodes = {pod["spec"]["nodeName"] for pod in pods if pod and "nodeName" in pod["spec"]}
+            self.manifest["images"][image] = check_image(self.space, record, nodes)
+        why = images.holes(layout_in(self.manifest).engine, image, self.manifest["images"][image])
+        if why and not self.accepts_holes:
+            raise ClusterError(f"{why}; no server was changed", images.REMEDY)
+        if manifests.leaves_silo(self.manifest, image):
+            problem = f"{image} is MinIO, which may misread the data and rules that Silo has written"
+            fix = "stay on Silo. To leave it, copy the objects to a new tenant"
+            raise ClusterError(f"{problem}; no server was changed", fix)
+        if older := manifests.downgrade(self.manifest, image):
+            release, newest = older
+            problem = f"{image} is release {release}, older than {newest}, which may have rewritten the data"
+            raise ClusterError(f"{problem}; no server was changed", f"roll forward: use {newest} or later")
+
+    def _activate(self, active: Mapping[str, str], stopped: bool = False) -> None:
+        space, layout = self.space, layout_in(self.manifest)
+        for pool in (pool for pool in layout.pools if pool.name in active):
+            template = self._record(active[pool.name])["template"]
+            quota = workload.resource_quota(space.paths, layout, template)
+            live = self.before.objects.get("ResourceQuota limits")
+            if live and (quota is None or drift.edited_fields(quota, live)):
+                space.delete(live)  # old and new pods may not both fit it; it returns once they are verified
+            _put(space, workload.stateful_set(space.paths, layout, pool, template, stopped))
+
+        def unseen() -> list[str]:
+            sets = space.ours("StatefulSet")
+            return [
+                title(s) for s in sets if s["status"].get("observedGeneration") != s["metadata"]["generation"]
+            ]
+
+        if active:  # or a deleted pod could come back from the old template
+            until(space, "be picked up", unseen)
+
+    def _retire_pools(self) -> None:
+        names = {pool.name for pool in layout_in(self.manifest).retired_pools}
+        retired = names & self.manifest["pools"].keys()
+        for name in retired:
+            self.space.api.delete("StatefulSet", self.space.name, name)
+            del self.manifest["pools"][name]
+        if retired:
+            self.space.save_manifest(self.manifest)
+
+    def _restart(self) -> None:
+        old = {cluster.pod_of(host): self.before.pod(host) for host in self._hosts("restart")}
+        for pod in filter(None, old.values()):
+            self.space.delete(pod)
+        await_pods(
+            self.space,
+            {name: (pod and pod["metadata"]["uid"]) or None for name, pod in old.items()},
+            pod_state.has_started,
+        )
+
+    def _reload(self) -> None:
+        """Touching a pod has its kubelet refresh the Secret's files now, not in a minute or two."""
+        hosts = [host for host in self._hosts("reload") if not self.orders[host]["restart"]]
+        for _ in range(2 if hosts else 0):  # twice, in case the kubelet heard of the pod before the Secret
+            time.sleep(0.5)
+            for host in hosts:
+                touch = {"s3fleet/reloaded": secrets.token_hex(4)}
+                metadata = {"name": cluster.pod_of(host), "namespace": self.space.name, "annotations": touch}
+                self.space.api.merge({"kind": "Pod", "metadata": metadata})
+
+    def _await_gone(self, kind: str, verb: str) -> None:
+        until(self.space, verb, lambda: [title(found) for found in self.space.ours(kind)])
+
+    def _remove(self) -> None:
+        for kind in SERVICE_KINDS:
+            for found in self.space.ours(kind):
+                self.space.delete(found)
+        self._await_gone("Pod", "stop")
+        self.manifest["pools"] = {}
+        self.space.save_manifest(self.manifest)
+
+    def _purge(self, is_meant: Callable[[str], bool]) -> None:
+        """Only claims that carry the tenant's mark."""
+
+        def claims() -> list[Json]:
+            marked = f"{cluster.ID_LABEL}={self.manifest['layout']['id']}"
+            found = self.space.every("PersistentVolumeClaim", labelSelector=marked)
+            return [claim for claim in found if is_meant(claim["metadata"]["name"])]
+
+        clear_trials(self.space)  # a killed run's would hold on to their claims
+        for claim in claims():
+            self.space.delete(claim)
+        until(self.space, "go", lambda: list(map(title, claims())))
+
+
+def mark_verified(space: Namespace, verdict: Json) -> None:
+    manifest = space.planned_manifest(verdict["revision"])
+    manifests.verify(manifest)
+    manifests.note(manifest, {**verdict["record"], "pending": False})
+    snapshot = space.snapshot("Secret")
+    template = snapshot.records[next(iter(manifest["pools"].values()))["active"]]["template"]
+    if quota := workload.resource_quota(space.paths, layout_in(manifest), template):
+        _put(space, quota)
+    kept = {name for ids in manifest["pools"].values() for name in ids.values()}
+    # An image that is no longer in use is checked again: its tag may have moved.
+    in_use = template["spec"]["containers"][0]["image"]
+    manifest["images"] = {image: seen for image, seen in manifest["images"].items() if image == in_use}
+    space.save_manifest(manifest)
+    for name in snapshot.records.keys() - kept:
+        space.api.delete("Secret", space.name, workload.secret_name(name))
+
+
+def remove_if_unused(space: Namespace) -> None:
+    """After a purge. A namespace that someone else made, or that holds others' things, stays."""
+    kinds = ("PersistentVolumeClaim", "Pod", "Secret", "Service", "StatefulSet")
+    if space.revision() or not space.was_made_by_us() or any(map(space.every, kinds)):
+        return
+    space.api.delete("Namespace", "", space.name)
+    until(space, "go", lambda: [f"namespace {space.name}"] if space.itself() else [])

@@ -1,0 +1,84 @@
+"""The run's lease on a tenant, as a Lease in its namespace. It lapses when its heartbeats stop."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
+
+from orchestrator.model.events import Json
+from orchestrator.model.observation import Lease
+from orchestrator.platforms.kubernetes.api import ClusterError
+from orchestrator.platforms.kubernetes.namespace import VERSION, Namespace, read_document
+
+_NAME = "s3fleet"
+_HOLDER = "s3fleet/holder"
+_CONFLICT = 409
+_ATTEMPTS = 5
+
+
+def _holder(space: Namespace, found: Json | None) -> Json | None:
+    if found is None or _HOLDER not in found["metadata"].get("annotations", {}):
+        return None
+    title, fix = f"Lease {_NAME}", f"if no run is under way, delete it from namespace {space.name}"
+    lease = read_document(title, found["metadata"]["annotations"][_HOLDER], fix)
+    del lease["version"]
+    try:
+        lease = asdict(TypeAdapter(Lease).validate_python(lease))
+        silent = space.api.now() - datetime.fromisoformat(found["spec"]["renewTime"]).timestamp()
+    except (KeyError, ValueError):
+        raise ClusterError(f"{title} is damaged", fix) from None
+    return {**lease, "silent_for": silent} if silent < lease["ttl"] else None
+
+
+def current(space: Namespace) -> Json | None:
+    return _holder(space, space.get("Lease", _NAME))
+
+
+def _write(space: Namespace, metadata: Json, spec: Json) -> bool:
+    """False if another wrote it since it was read."""
+    now = datetime.fromtimestamp(space.api.now(), UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata}
+    try:
+        space.api.save({**lease, "spec": {**spec, "renewTime": now}})
+    except ClusterError as error:
+        if error.status != _CONFLICT:
+            raise
+        return False
+    return True
+
+
+def acquire(space: Namespace, request: Json) -> Json:
+    space.ensure()
+    lease = request["lease"]
+    for _ in range(_ATTEMPTS):
+        found = space.get("Lease", _NAME)
+        held = _holder(space, found)
+        if held and held["token"] not in (lease["token"], *request["dead_tokens"]):
+            return {"holder": held}
+        metadata = {
+            **(found["metadata"] if found else space.named(_NAME)),
+            "annotations": {_HOLDER: json.dumps({**lease, "version": VERSION})},
+        }
+        if _write(space, metadata, {"holderIdentity": lease["token"], "leaseDurationSeconds": lease["ttl"]}):
+            return {"holder": None}
+    raise ClusterError("its Lease keeps changing hands", "run the command again")
+
+
+def renew(space: Namespace, request: Json) -> Json:
+    """Comes before every write. The run's own heartbeat may get in between, hence the attempts."""
+    for _ in range(_ATTEMPTS):
+        found = space.get("Lease", _NAME)
+        if found is None or found["spec"].get("holderIdentity") != request["token"]:
+            break
+        if _write(space, found["metadata"], found["spec"]):
+            return {}
+    raise ClusterError("this run lost the lease, so nothing more was written", "run the command again")
+
+
+def release(space: Namespace, token: str) -> None:
+    with suppress(ClusterError):  # then it lapses
+        found = space.get("Lease", _NAME)
+        if found and found["spec"].get("holderIdentity") == token:
+            space.delete(found)

@@ -1,0 +1,144 @@
+"""The operations that only read a tenant's namespace."""
+
+import time
+from collections.abc import Mapping
+from datetime import datetime
+
+from orchestrator.connectors.transport import HostError, Reply
+from orchestrator.model import cluster
+from orchestrator.model.build import ANY_CPU
+from orchestrator.model.errors import Problem
+from orchestrator.model.events import Json
+from orchestrator.model.paths import SERVER
+from orchestrator.planning.kubernetes import drift, objects, pod_state
+from orchestrator.planning.kubernetes.facts import Snapshot, decoded
+from orchestrator.planning.kubernetes.trial_pods import TRIAL_LABEL
+from orchestrator.planning.kubernetes.workload import secret_name
+from orchestrator.platforms.kubernetes import leasing
+from orchestrator.platforms.kubernetes.api import ClusterError
+from orchestrator.platforms.kubernetes.namespace import SERVICE_KINDS, Namespace
+
+_SURROUNDINGS = (
+    f"Service {cluster.HEADLESS_SERVICE}",
+    f"Service {cluster.CLIENT_SERVICE}",
+    "PodDisruptionBudget quorum",
+    "NetworkPolicy servers",
+)
+
+
+def _check_owner(space: Namespace, found: Json, snapshot: Snapshot) -> None:
+    """An empty namespace that an admin made for the tenant is welcome. One in other use is not."""
+    if "deletionTimestamp" in found["metadata"]:
+        raise ClusterError(
+            f"namespace {space.name} is being deleted", "wait for that, then run the command again"
+        )
+    labels, ours = found["metadata"].get("labels", {}), objects.tenant_labels(space.paths)
+    fix = "give this tenant another `kubernetes.namespace`"
+    if cluster.TENANT_LABEL in labels and any(labels.get(key) != value for key, value in ours.items()):
+        owner = f"tenant {labels[cluster.TENANT_LABEL]} of fleet {labels.get(cluster.FLEET_LABEL)}"
+        raise ClusterError(f"namespace {space.name} belongs to {owner}", fix, "privilege")
+    taken = [
+        name
+        for name, each in snapshot.objects.items()
+        if each["kind"] in ("Pod", "StatefulSet", "Service")
+        and TRIAL_LABEL not in each["metadata"].get("labels", {})
+    ]
+    if cluster.TENANT_LABEL not in labels and snapshot.manifest is None and taken:
+        raise ClusterError(f"namespace {space.name} is in other use: it has {taken[0]}", fix, "privilege")
+
+
+def _policy(space: Namespace) -> dict[str, Json | None]:
+    """Those parts of the admission policy that are in place, or that the deployer could put there."""
+    found = {}
+    for wanted in objects.scale_policy():
+        try:
+            live = space.api.get(wanted["kind"], "", objects.POLICY)
+            if live is None or drift.edited_fields(wanted, live):
+                space.api.apply(wanted, dry_run=True)
+            found[objects.title(wanted)] = live
+        except ClusterError as error:
+            if error.status not in (403, 404):
+                raise
+    return found
+
+
+def observe(space: Namespace, requests: Mapping[str, Json]) -> dict[str, Reply]:
+    itself = space.itself()
+    snapshot = space.snapshot(*SERVICE_KINDS, "Pod", "PersistentVolumeClaim")
+    if snapshot.manifest is None and space.locked_cluster not in (None, space.api.identity):
+        fix = "choose the right context; if that cluster is gone, delete the tenant's lock entry and secrets"
+        raise ClusterError(f"{space.api.server} is not the cluster that it was locked for", fix, "host-key")
+    if itself:
+        _check_owner(space, itself, snapshot)
+    around = {name: snapshot.objects.get(name) for name in _SURROUNDINGS}
+    shared = {
+        "machine": f"{space.api.server} {space.name}",
+        "cpu": ANY_CPU,
+        "cluster": space.api.identity,
+        "clock": time.time(),
+        "lease": leasing.current(space),
+        "objects": {f"Namespace {space.name}": itself, **around, **_policy(space)},
+    }
+    replies: dict[str, Reply] = {}
+    for host, request in requests.items():
+        pod, installed = snapshot.pod(host), snapshot.installed(host)
+        if pod and pod_state.is_on_lost_node(pod):
+            problem = f"its node {pod['spec']['nodeName']} has stopped reporting"
+            replies[host] = HostError(
+                "unreachable", Problem(host, problem, "bring the node back", "unreachable")
+            )
+            continue
+        directories = {*request["directories"], *(installed["directories"] if installed else ())}
+        replies[host] = {
+            **shared,
+            "directories": {directory: snapshot.directory(host, directory) for directory in directories},
+            "tenants": {space.paths.tenant: installed} if installed else {},
+        }
+    return replies
+
+
+def processes(space: Namespace, requests: Mapping[str, Json]) -> dict[str, Reply]:
+    pods = {pod["metadata"]["name"]: pod for pod in space.ours("Pod")}
+    replies: dict[str, Reply] = {}
+    for host in requests:
+        pod, age = pods.get(cluster.pod_of(host)), 0.0
+        if (pid := pod_state.process_id(pod)) and pod:
+            started = pod_state.container_status(pod)["state"]["running"]["startedAt"]
+            age = max(0, space.api.now() - datetime.fromisoformat(started).timestamp())
+        state = {"deployment_ids": [], "roles": {SERVER: {"pid": pid, "age": age}}}
+        replies[host] = {"tenants": {space.paths.tenant: state}}
+    return replies
+
+
+def _secrets_of(space: Namespace, pod: str) -> list[str]:
+    labels = (space.get("Pod", pod) or {}).get("metadata", {}).get("labels", {})
+    secret = space.get("Secret", secret_name(labels.get(cluster.GENERATION_LABEL, "none")))
+    names = (decoded(secret, "secret.names") or "").split()
+    return [line for name in names for line in (decoded(secret, name) or "").splitlines() if len(line) >= 3]
+
+
+def logs(space: Namespace, requests: Mapping[str, Json]) -> dict[str, Reply]:
+    replies: dict[str, Reply] = {}
+    for host, request in requests.items():
+        pod, cursor = cluster.pod_of(host), request["cursor"]
+        extent = {"sinceTime": cursor[:19] + "Z"} if cursor else {"tailLines": request["lines"]}
+        text = space.api.log(space.name, pod, container=cluster.CONTAINER, timestamps="true", **extent)
+        # The server's times have nanoseconds, and `sinceTime` only whole seconds.
+        entries = [
+            line.partition(" ") for line in text.split("\n") if line.partition(" ")[0] > (cursor or "")
+        ]
+        lines = [f"{when[:19]}Z {message}" for when, _, message in entries if message.strip()]
+        for secret in _secrets_of(space, pod) if lines else ():
+            lines = [line.replace(secret, "<secret>") for line in lines]
+        replies[host] = {"lines": lines, "cursor": entries[-1][0] if entries else cursor}
+    return replies
+
+
+def ready_pod(space: Namespace) -> str:
+    """One that the clients' Service would send a request to."""
+    selector = f"kubernetes.io/service-name={cluster.CLIENT_SERVICE}"
+    for found in space.every("EndpointSlice", labelSelector=selector):
+        for endpoint in found.get("endpoints") or ():
+            if endpoint["conditions"].get("ready"):
+                return str(endpoint["targetRef"]["name"])
+    raise ConnectionError("its Service has no ready pod")

@@ -1,0 +1,126 @@
+"""The one search of a tenant's drives, for the keys that its listings, heals and drains pass over."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.events import Json
+from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.model.stored import StoredVersion
+from orchestrator.platforms.hosts import Hosts
+
+BATCH = 200
+_PAGE = {"limit": 5000, "seconds": 5}
+
+Versions = dict[str, list[StoredVersion]]  # by BUCKET/KEY, the newest first
+Wanted = tuple[str, str, int]  # a version's name, id and time
+
+
+def hides_keys(layout: Layout) -> bool:
+    return engine_named(layout.engine).capabilities.keys_are_paths
+
+
+def searchable(layout: Layout) -> bool:
+    """Pods run no host code."""
+    return hides_keys(layout) and not layout.cluster
+
+
+@dataclass
+class DriveSearch:
+    tenant: str
+    layout: Layout
+    hosts: Hosts
+    tick: Callable[[str], None]
+    skipped: set[str] = field(default_factory=set)  # nodes that are not asked
+    tolerant: bool = False  # a node that fails joins them
+
+    def _ask(self, op: str, requests: dict[str, Json]) -> dict[str, Json]:
+        answers = self.hosts.ask(op, {h: request for h, request in requests.items() if h not in self.skipped})
+        if self.tolerant:
+            self.skipped |= answers.problems.keys()
+            return answers.replies
+        return answers.complete()
+
+    def _directories(self, pools: Sequence[Pool]) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for host, directory in (drive for pool in pools for drive in pool.drives):
+            found[host].append(directory)
+        return found
+
+    def find(
+        self, pools: Sequence[Pool] = (), bucket: str = "", hidden_only: bool = True
+    ) -> Iterator[tuple[Versions, Collection[str]]]:
+        """Batches of objects, each with the names in it that are hidden. By default, of all pools.
+
+        Their versions in other pools are among them.
+        """
+        pools = pools or self.layout.pools
+        cursors = {host: dict.fromkeys(paths, "") for host, paths in self._directories(pools).items()}
+        request = {"bucket": bucket, "hidden_only": hidden_only, **_PAGE}
+        try:
+            with closing(sqlite3.connect("")) as names:  # on disk: there may be millions
+                names.execute("CREATE TABLE names (name PRIMARY KEY, hidden) WITHOUT ROWID")
+                while cursors:
+                    self.tick("searching the drives")
+                    replies = self._ask("search", {h: {**request, "after": c} for h, c in cursors.items()})
+                    cursors = {}
+                    for host, reply in replies.items():
+                        for directory, page in reply["drives"].items():
+                            names.executemany(
+                                "INSERT INTO names VALUES (?, ?) "
+                                "ON CONFLICT (name) DO UPDATE SET hidden = hidden OR excluded.hidden",
+                                (row for row in page["found"] if not row[0].startswith(f"{PROBE_BUCKET}/")),
+                            )
+                            if page["after"]:
+                                cursors.setdefault(host, {})[directory] = page["after"]
+                rows = names.execute("SELECT name, hidden FROM names")
+                while batch := dict(rows.fetchmany(BATCH)):
+                    self.tick(f"reading the drives at {next(iter(batch))!r}")
+                    found = self.inspect(list(batch))
+                    yield found, [name for name in found if batch[name]]
+        except sqlite3.OperationalError as error:
+            fix = "point TMPDIR at a folder with more room"
+            raise Failure(Problem("the temporary list of objects", str(error), fix, "host-failed")) from None
+
+    def everything(self, pools: Sequence[Pool]) -> Iterator[tuple[Versions, Collection[str]]]:
+        return self.find(pools, hidden_only=False)
+
+    def look_up(self, wanted: Iterable[Wanted]) -> Versions:
+        return self.inspect(list({name for name, _, _ in wanted}))
+
+    def inspect(self, names: Sequence[str]) -> Versions:
+        """Those that exist. What under half of a set holds is the remains of a delete or an overwrite."""
+        pools = self.layout.pools
+        requests = {h: {"directories": d, "names": names} for h, d in self._directories(pools).items()}
+        replies = self._ask("inspect", requests)
+        found: Versions = defaultdict(list)
+        for pool in pools:
+            for first in range(0, pool.drive_count, pool.set_size):
+                members = pool.drives[first : first + pool.set_size]
+                read = [replies[host]["drives"][path] for host, path in members if host in replies]
+                for name, copies in zip(names, zip(*read, strict=True), strict=False):
+                    found[name] += self._agreed(name, pool, copies)
+        return {name: sorted(them, key=lambda v: -v.modified) for name, them in found.items() if them}
+
+    def _agreed(self, name: str, pool: Pool, copies: Sequence[list[Json] | None]) -> Iterator[StoredVersion]:
+        unread = pool.set_size - len(copies)
+        if not self.tolerant and all(copy is None for copy in copies):
+            problem = f"the metadata of {name!r} cannot be read on any drive"
+            raise Failure(
+                Problem(
+                    self.tenant, problem, "upload it again or delete it, or upgrade s3fleet", "host-failed"
+                )
+            )
+        holders = defaultdict(list)
+        for version in (version for copy in copies for version in copy or ()):
+            holders[version["id"], version["modified"]].append(version)
+        for held in holders.values():
+            if 2 * (len(held) + unread) >= pool.set_size:
+                usual = max(held, key=held.count)  # a drive may have missed a change of tags
+                fields = {**usual, "internal": tuple(usual["internal"])}
+                yield StoredVersion(name, pool=pool.name, whole=len(held) == len(copies), **fields)

@@ -1,0 +1,342 @@
+"""Questions put to a running tenant, each retried until it holds or its deadline passes."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+from orchestrator.engines import engine_named
+from orchestrator.engines.admin import Admin, PathKeys
+from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.health import DriveReport
+from orchestrator.model.layout import Layout
+from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.model.units import format_size, plural
+from orchestrator.planning.generations import Key
+from orchestrator.platforms.hosts import Hosts
+from orchestrator.probes.drive_search import DriveSearch, searchable
+from orchestrator.probes.hidden_heal import heal_hidden
+from orchestrator.probes.log_excerpt import LINES_TO_READ, excerpt
+from orchestrator.probes.process_watch import SETTLED_SECONDS, ProcessWatch
+from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.network import Client
+from orchestrator.s3.probe import NO_ROOM, WRONG_SECRET_TAKEN, round_trip, takes_wrong_secret
+from orchestrator.s3.witness import ENCRYPTED, PLAIN, has_plain_witness, leave_witness, read_witness
+from orchestrator.threads import in_parallel
+from orchestrator.tls.certificates import fingerprint
+
+Answer = TypeVar("Answer")
+
+_HEAL_ATTEMPTS = 3
+
+
+class Unhealthy(Failure):
+    """The tenant itself is at fault, so a change just made to it is suspect."""
+
+    def __init__(self, suspects: Iterable[str], *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.suspects = frozenset(suspects)
+
+
+@dataclass
+class Probe:
+    name: str
+    layout: Layout
+    clients: Mapping[Key, Client]
+    hosts: Hosts
+    timeout: float
+    tick: Callable[[str], None]
+    on_full_drive: Callable[[], None] = lambda: None
+    guarded: bool = False  # in the end, every endpoint must refuse a wrong secret
+
+    @cached_property
+    def admin(self) -> Admin:
+        nodes = {host: self.clients[host, role] for host, role in self.nodes}
+        return engine_named(self.layout.engine).admin(self.layout, nodes)
+
+    @property
+    def path_keys(self) -> PathKeys:
+        assert self.admin.path_keys is not None
+        return self.admin.path_keys
+
+    @property
+    def nodes(self) -> list[Key]:
+        return [key for key in self.clients if key[1] == SERVER]
+
+    @property
+    def may_encrypt(self) -> bool:
+        return engine_named(self.layout.engine).capabilities.encryption
+
+    @cached_property
+    def addresses(self) -> dict[str, str]:
+        """By node, as the servers name them."""
+        names = self.layout.peer_names
+        return {key[0]: names.get(key[0]) or self.clients[key].endpoint.address.lower() for key in self.nodes}
+
+    @property
+    def search(self) -> DriveSearch:
+        others = set(self.layout.nodes) - {host for host, _ in self.nodes}
+        return DriveSearch(self.name, self.layout, self.hosts, self.tick, others)
+
+    def covers(self, address: str | None) -> bool:
+        """Whether a drive that a server reports at this address is on one of the probed nodes."""
+        return len(self.nodes) == len(self.layout.nodes) or address in (None, *self.addresses.values())
+
+    def _named(self, drive: DriveReport) -> str:
+        return f"{drive.path} of {drive.address or self.name}"
+
+    def without(self, hosts: Collection[str]) -> "Probe":
+        return replace(
+            self, clients={key: client for key, client in self.clients.items() if key[0] not in hosts}
+        )
+
+    def faults(self, keys: Iterable[Key], check: Callable[[Client], object]) -> dict[Key, str]:
+        """One attempt on each. A check fails by raising ProbeError."""
+
+        def attempt(key: Key) -> tuple[Key, str | None]:
+            try:
+                check(self.clients[key])
+            except ProbeError as error:
+                return key, str(error)
+            return key, None
+
+        return {key: fault for key, fault in in_parallel(attempt, keys) if fault}
+
+    def idle_nodes(self) -> set[str]:
+        """Nodes known to serve nothing. One that cannot be asked is assumed to have clients."""
+
+        def is_idle(key: Key) -> bool:
+            try:
+                return self.admin.service(self.clients[key]) == "offline"
+            except ProbeError:
+                return False
+
+        verdicts = in_parallel(is_idle, self.nodes)
+        return {host for (host, _), idle in zip(self.nodes, verdicts, strict=True) if idle}
+
+    def assemble(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+        self.until(self.nodes[:1], self.admin.assemble, "it cannot be set up", meanwhile)
+
+    def verify(self, final: bool, certificate: str | None = None) -> str | None:
+        """Proves S3 through every node, and if `final` every gateway. Returns the deployment's id."""
+        keys = list(self.clients) if final else self.nodes
+        watch = ProcessWatch(self, keys)
+        watch.await_listening()
+        self.assemble(watch.check_now_and_then)
+        has_room = self._await_service(keys, certificate, watch, since=time.monotonic())
+        self._await_decryption()
+        if final:
+            self._conclude(has_room)
+        return watch.settle()
+
+    def verify_unchanged(self, certificate: str | None, age: float) -> None:
+        """The same, with no write but the probe's. `age` is its youngest process's, or 0 if unknown."""
+        watch = ProcessWatch(self, list(self.clients))
+        has_room = self._await_service(list(self.clients), certificate, watch, 0 if age else time.monotonic())
+        self._await_decryption()
+        self._conclude(has_room)
+        if age < SETTLED_SECONDS:
+            watch.settle()
+
+    def _await_decryption(self) -> None:
+        """MinIO starts with any key, so each node must decrypt an old object, if there is one."""
+        nodes = self.nodes if self.may_encrypt else []
+        self.until(nodes, lambda client: read_witness(client, ENCRYPTED), "its encryption key is unusable")
+
+    def _conclude(self, has_room: bool) -> None:
+        if not has_room:
+            self.on_full_drive()
+        self._try_wrong_secret()
+
+    def leave_witnesses(self) -> bool:
+        """Those that are missing. Says whether the plain one is there, which takes room."""
+
+        def leave() -> None:
+            client = self.clients[self.nodes[0]]
+            if not has_plain_witness(client):
+                leave_witness(client, PLAIN)
+            if self.may_encrypt and not read_witness(client, ENCRYPTED):
+                self.admin.warnings(client)  # it fails if the key is already the wrong one
+                leave_witness(client, ENCRYPTED)
+
+        try:
+            self.patiently(leave)
+        except ProbeError as error:
+            if error.status != NO_ROOM:
+                raise
+            return has_plain_witness(self.clients[self.nodes[0]])
+        return True
+
+    def _try_wrong_secret(self) -> None:
+        taken: list[Client] = []
+
+        def check(client: Client) -> None:
+            taken.extend([client] * takes_wrong_secret(client))
+
+        self.until(list(self.clients) if self.guarded else [], check, "it cannot be checked")
+        if keys := [key for key, client in self.clients.items() if client in taken]:
+            fix = "check that `binary` is what it says it is, and that nothing else listens on its port"
+            where = f"{self.name} on {', '.join(dict.fromkeys(host for host, _ in keys))}"
+            raise Unhealthy((), Problem(where, WRONG_SECRET_TAKEN, fix, "unhealthy"))
+
+    def _await_service(
+        self, keys: list[Key], certificate: str | None, watch: ProcessWatch, since: float
+    ) -> bool:
+        """False if a full drive let it prove only a read."""
+        full: list[Client] = []
+
+        def check(client: Client) -> None:
+            try:
+                round_trip(client)
+            except ProbeError as error:
+                if error.status != NO_ROOM:
+                    raise
+                # Keys must be revocable on a full tenant, and no change of its settings is to blame.
+                with client.attempt("list buckets"):
+                    client.fetch("GET", "/")
+                full.append(client)
+            shown = map(client.served_certificate, (since, math.inf))  # failing that, on a new connection
+            if certificate and fingerprint(certificate) not in map(fingerprint, shown):
+                raise ProbeError("it still serves its old certificate")
+
+        self.until(keys, check, "it does not serve S3", watch.check_now_and_then)
+        return not full
+
+    def reported_deployments(self) -> set[str]:
+        found: set[str | None] = set()
+        self.until(
+            self.nodes[:1], lambda c: found.add(self.admin.report(c).deployment_id), "it gives no report"
+        )
+        return set(filter(None, found))
+
+    def await_redundancy(self) -> None:
+        """Health checks stay green while a restarted node lacks its peers' drives, so ask each node."""
+
+        def check(client: Client) -> None:
+            unseen = self.admin.unseen_drives(client, self.layout.drive_count)
+            if named := [self._named(drive) for drive in unseen if self.covers(drive.address)]:
+                raise ProbeError(f"it cannot use {', '.join(named)}")
+
+        self.until(self.nodes, check, "it does not see every drive")
+
+    def await_refilled(self) -> None:
+        """Until the drives of the probed nodes are all in order. Refilling has no deadline."""
+        addresses = {None, *self.addresses.values()}
+        healing: list[DriveReport] = []
+
+        def check(client: Client) -> None:
+            drives = [drive for drive in self.admin.report(client).drives if drive.address in addresses]
+            healing[:] = [drive for drive in drives if drive.state == "healing"]
+            if offline := [drive for drive in drives if drive.state == "offline"]:
+                raise ProbeError(f"drive {self._named(offline[0])} is offline")
+
+        while True:
+            self.until(self.nodes[:1], check, "it lacks a drive")
+            if not healing:
+                return
+            held = format_size(sum(drive.used_bytes for drive in healing))
+            self.tick(f"refilling {plural(len(healing), 'drive')}: {held} so far")
+            time.sleep(1)
+
+    def await_safe_to_stop(self, node: str) -> None:
+        def check(client: Client) -> None:
+            if not self.admin.safe_to_stop(client):
+                raise ProbeError("the rest would lose write quorum, or a drive is still healing")
+
+        self.until([(node, SERVER)], check, "it is not safe to stop")
+
+    def mend(self, after_restart: bool = False) -> None:
+        self.await_refilled()
+        self.await_redundancy()
+        self.heal(after_restart)
+        self.await_refilled()  # a server may mark a new drive as healing only some seconds later
+
+    def heal(self, after_restart: bool = False) -> None:
+        heal = self.admin.catch_up if after_restart else self.admin.heal
+        for attempt in reversed(range(_HEAL_ATTEMPTS)):
+            try:
+                heal(self.clients[self.nodes[0]], lambda text: self.tick(f"healing: {text}"))
+                return
+            except ProbeError as error:
+                if not attempt:
+                    fix = f"see `s3fleet status -t {self.name}`; the next deploy heals again"
+                    raise Failure(Problem(self.name, f"healing failed: {error}", fix, "unhealthy")) from None
+                time.sleep(1)
+
+    def heal_hidden(self) -> Problem | None:
+        keys, client = self.admin.path_keys, self.clients[self.nodes[0]]
+        if not (keys and searchable(self.layout) and self.layout.parity):
+            return None
+        return heal_hidden(self.search, lambda version: keys.heal_version(client, version))
+
+    def patiently(self, work: Callable[[], None]) -> None:
+        """Repeats it while the servers are unavailable, as they can be for a while after a start."""
+        deadline = time.monotonic() + self.timeout
+        while True:
+            try:
+                return work()
+            except ProbeError as error:
+                may_pass = error.kind == "connection" or error.status in (500, 503)
+                if not may_pass or time.monotonic() > deadline:
+                    raise
+                self.tick(f"trying again: {error}")
+                time.sleep(0.5)
+
+    def ask(self, question: Callable[[Client], Answer], complaint: str) -> Answer:
+        answers: list[Answer] = []
+        self.until(self.nodes[:1], lambda client: answers.append(question(client)), complaint)
+        return answers[-1]
+
+    def until(
+        self,
+        keys: list[Key],
+        check: Callable[[Client], object],
+        complaint: str,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> None:
+        began, pause = time.monotonic(), 0.05
+        while faults := self.faults(keys, check):
+            keys = list(faults)
+            meanwhile()
+            if time.monotonic() - began > self.timeout:
+                raise self.unhealthy(
+                    {k: f"{complaint} after {self.timeout:g} s: {f}" for k, f in faults.items()}
+                )
+            self.tick(f"waiting for {', '.join(host for host, _ in keys)}: {faults[keys[0]]}")
+            time.sleep(pause := min(pause * 1.3, 0.4))
+
+    def unhealthy(self, faults: Mapping[Key, str]) -> Unhealthy:
+        problems = self._lost_hosts() or self._with_logs(faults)
+        return Unhealthy((host for host, role in faults if role == SERVER), *problems)
+
+    def _lost_hosts(self) -> list[Problem]:
+        """Their peers' complaints would only hide the cause."""
+        if self.layout.cluster:
+            return []
+        answers = self.hosts.ask("ports", {host: {} for host, _ in self.clients})
+        return [
+            replace(problem, where=f"{self.name} on {host}")
+            for host, problem in answers.problems.items()
+            if answers.kinds[host] == "unreachable"
+        ]
+
+    def _with_logs(self, faults: Mapping[Key, str]) -> list[Problem]:
+        problems = []
+        for role in (SERVER, GATEWAY):
+            hosts = [host for host, its_role in faults if its_role == role]
+            replies = self.hosts.logs(self.name, role, dict.fromkeys(hosts), LINES_TO_READ).replies
+            logs = {host: excerpt(replies.get(host, {}).get("lines", [])) for host in hosts}
+            alike: dict[tuple[str, ...], list[str]] = {}
+            for host in hosts:  # nodes that fail alike, but for the time on each line, are named together
+                untimed = (line.partition(" ")[2] for line in logs[host])
+                alike.setdefault((faults[host, role], *untimed), []).append(host)
+            for (fault, *_), names in alike.items():
+                log = "".join(f"\n  | {line}" for line in logs[names[0]])
+                where = f"{self.name} on {', '.join(names)}"
+                problem = fault + (f". The {role}'s last log lines:{log}" if log else "")
+                problems.append(
+                    Problem(where, problem, f"`s3fleet logs {self.name}` shows more", "unhealthy")
+                )
+        return problems

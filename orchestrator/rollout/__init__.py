@@ -1,0 +1,1 @@
+"""Takes a plan's steps, under a lease."""

@@ -1,0 +1,1 @@
+"""Drains and rebalances, watched and proved."""

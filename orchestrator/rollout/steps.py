@@ -1,0 +1,112 @@
+"""Takes a batch of tenants through their steps. Their writes share each call to a host."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.events import Reporter
+from orchestrator.model.plan import (
+    AwaitRefill,
+    Drain,
+    Gate,
+    Heal,
+    Rebalance,
+    SetGatewayTraffic,
+    Step,
+    TenantPlan,
+    Verify,
+    Write,
+)
+from orchestrator.probes.probe import Probe, Unhealthy
+from orchestrator.rollout.moves.pools import drain, rebalance
+from orchestrator.rollout.steering import steer
+from orchestrator.rollout.writer import Writer
+from orchestrator.threads import in_parallel
+
+
+@dataclass
+class Job:
+    plan: TenantPlan
+    probe: Probe | None = None  # None for a plan that only writes
+    certificate: str | None = None  # what it must serve in the end
+    problems: list[Problem] = field(default_factory=list)
+    unhealed: list[Problem] = field(default_factory=list)  # they fail the command, but not the change
+    suspects: frozenset[str] = frozenset()  # nodes that failed their probe
+    switched: bool = False  # something was activated, so there may be something to undo
+    change_at_fault: bool = False
+    deployment_id: str | None = None
+
+
+def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
+    """A job that fails drops out with its problems; the others in the batch finish."""
+    queues = {job.plan.name: deque(job.plan.steps) for job in jobs}
+
+    def up_to_next_write(job: Job) -> Write | None:
+        queue = queues[job.plan.name]
+        while queue and not job.problems:
+            step = queue.popleft()
+            if isinstance(step, Write):
+                return step
+            try:
+                _check(writer, job, step, queue, reporter)
+            except Failure as failure:
+                job.problems += failure.problems
+                if isinstance(failure, Unhealthy) and not isinstance(step, Gate):
+                    job.suspects, job.change_at_fault = failure.suspects, job.switched
+        return None
+
+    def next_writes() -> list[tuple[Job, Write]]:
+        steps = in_parallel(up_to_next_write, jobs)
+        return [(job, step) for job, step in zip(jobs, steps, strict=True) if step]
+
+    while due := next_writes():
+        for job, step in due:
+            reporter.step(step.title, job.plan.name)
+            job.switched |= any(order.restart or order.reload for order in step.orders.values())
+        problems = writer.apply([(job.plan, step.orders) for job, step in due])
+        for job, _ in due:
+            job.problems += problems.get(job.plan.name, [])
+            job.change_at_fault = job.switched and bool(job.problems)
+
+
+def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter: Reporter) -> None:
+    name, probe = job.plan.name, job.probe
+    assert probe is not None
+    match step:
+        case Drain():
+            reporter.step(f"draining pool {step.pool}", name)
+            drain(probe, step, reporter)
+        case Rebalance():
+            reporter.step("rebalancing", name)
+            rebalance(probe, step, reporter)
+        case Verify(final=final):
+            probe = probe.without([step.without or ""])
+            if not final:
+                reporter.step("waiting for S3 through every node", name)
+            job.deployment_id = probe.verify(final, job.certificate if final else None)
+        case Gate(node=node):
+            reporter.step(f"checking that {node} is safe to stop", name)
+            (probe if step.whole else probe.without([node])).await_redundancy()
+            probe.await_safe_to_stop(node)
+        case Heal():
+            reporter.step("waiting until every node sees every drive, then healing", name)
+            if not step.after_restart:
+                probe.assemble()  # a run that was cut short may have started a node, and not made it a member
+            probe.mend(step.after_restart)
+            # A write misses only the node that is down, so a roll need not search after each one.
+            if not (step.after_restart and any(isinstance(other, Heal) for other in later)):
+                unhealed = filter(None, [probe.heal_hidden()])
+                # A roll still ends, so that no key's state holds up a change such as revoking a user.
+                (job.unhealed if step.after_restart else job.problems).extend(unhealed)
+        case AwaitRefill():
+            reporter.step("waiting until the drives that stay are whole", name)
+            staying = probe.without(set(probe.layout.hosts) - set(step.nodes))
+            (staying.mend if step.mend else staying.await_refilled)()
+            if step.mend:
+                staying.heal_hidden()  # the Heal that follows names what is left
+        case SetGatewayTraffic():
+            if job.plan.record.layout.gateways and (step.hold or step.drain):
+                doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"
+                reporter.step(f"{doing} at the gateway", name)
+            steer(writer, job.plan, step, probe.tick)

@@ -1,0 +1,113 @@
+"""The proof that an endpoint stores and returns an object."""
+
+import base64
+import secrets
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from orchestrator.model.secrets import Keys
+from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.s3.client import Client
+from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.signing import PAYLOAD_DIGEST
+
+WRONG_SECRET_TAKEN = "it stored an upload that was signed with a wrong secret key"
+NO_ROOM = 507
+_METADATA = "x-amz-meta-probe"
+
+
+def bucket_configuration(region: str) -> str:
+    """The body that creates a bucket there. S3 wants none for its default region."""
+    place = f"<LocationConstraint>{region}</LocationConstraint>"
+    return "" if region == "us-east-1" else f"<CreateBucketConfiguration>{place}</CreateBucketConfiguration>"
+
+
+def create_bucket(client: Client, name: str, *, object_lock: bool = False) -> None:
+    """Succeeds too when another node or run got there first."""
+    headers = {"x-amz-bucket-object-lock-enabled": "true"} if object_lock else {}
+    try:
+        client.fetch(
+            "PUT", f"/{name}", body=bucket_configuration(client.access.region).encode(), headers=headers
+        )
+    except ProbeError as error:
+        if error.code != "BucketAlreadyOwnedByYou":
+            raise
+
+
+def put_probe(client: Client, key: str, body: bytes) -> None:
+    """Writes to the probe bucket, making it if need be."""
+    put = partial(client.fetch, "PUT", f"/{PROBE_BUCKET}/{key}", body=body, headers={_METADATA: "yes"})
+    try:
+        put()
+    except ProbeError as error:
+        if error.code != "NoSuchBucket":
+            raise
+        create_bucket(client, PROBE_BUCKET)
+        put()
+
+
+def read_probe(client: Client, key: str, body: bytes) -> None:
+    reply = client.request("GET", f"/{PROBE_BUCKET}/{key}")
+    if reply.status != 200:
+        raise reply.error(client.hidden)
+    if reply.body != body:
+        raise ProbeError("the object differs from what was written")
+    if _METADATA not in reply.header_names:  # boto3 gives the name as it is spelt
+        raise ProbeError("the name of the object's metadata is missing or no longer in lower case")
+
+
+@contextmanager
+def probe_objects(client: Client) -> Iterator[list[str]]:
+    """Deletes the keys that are added to the list, after a failure too."""
+    keys: list[str] = []
+    try:
+        yield keys
+    except BaseException:
+        with suppress(ProbeError):  # the first failure is the one to report
+            _delete(client, keys)
+        raise
+    _delete(client, keys)
+
+
+def _delete(client: Client, keys: list[str]) -> None:
+    with client.attempt("delete"):
+        for key in keys:
+            client.fetch("DELETE", f"/{PROBE_BUCKET}/{key}")
+
+
+def round_trip(client: Client) -> float:
+    """One signed write, read, compare and delete. Returns the seconds that they took."""
+    # Large enough that Garage does not keep it among the metadata.
+    key, body = f"probe/{secrets.token_hex(16)}", secrets.token_bytes(4096)
+    started = time.monotonic()
+    with probe_objects(client) as written:
+        with client.attempt("write"):
+            put_probe(client, key, body)
+        written.append(key)
+        with client.attempt("read"):
+            read_probe(client, key, body)
+    return time.monotonic() - started
+
+
+def takes_wrong_secret(client: Client) -> bool:
+    """Uploads as boto3 does, in the mode whose signature MinIO does not check. Needs the probe bucket."""
+    key, content = f"probe/{secrets.token_hex(16)}", b"wrong secret"
+    checksum = base64.b64encode(zlib.crc32(content).to_bytes(4))
+    body = b"%x\r\n%b\r\n0\r\nx-amz-checksum-crc32:%b\r\n\r\n" % (len(content), content, checksum)
+    headers = {
+        PAYLOAD_DIGEST: "STREAMING-UNSIGNED-PAYLOAD-TRAILER",
+        "content-encoding": "aws-chunked",
+        "x-amz-decoded-content-length": str(len(content)),
+        "x-amz-trailer": "x-amz-checksum-crc32",
+    }
+    impostor = client.with_keys(Keys(client.access.keys.access_key, secrets.token_hex(20)))
+    with client.attempt("upload with a wrong secret"):
+        reply = impostor.request("PUT", f"/{PROBE_BUCKET}/{key}", body=body, headers=headers)
+        if reply.status >= 500 and reply.status != NO_ROOM:
+            raise reply.error(client.hidden)
+    if reply.status < 300:
+        _delete(client, [key])
+    return reply.status < 300

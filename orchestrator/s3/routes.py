@@ -1,0 +1,139 @@
+"""Opens verified TLS connections to an endpoint, directly or through SSH."""
+
+import functools
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from orchestrator.model.inventory import Endpoint
+from orchestrator.s3.errors import ProbeError, socket_error
+
+Dial = Callable[[str, str, int], socket.socket]
+
+TIMEOUT = 5.0
+_TIMEOUT_BEFORE_TUNNEL = 2.0
+_SILENCE_RECHECK = 30.0
+
+
+class Presented(NamedTuple):
+    when: float  # the connection was begun
+    leaf: bytes  # DER
+
+
+@functools.lru_cache(maxsize=128)
+def _tls_context(trust: str | None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.hostname_checks_common_name = False
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # an operator's CA may be an intermediate
+    if trust is None:
+        context.load_default_certs()
+        return context
+    try:
+        # Bundles often carry comments in UTF-8, which `ssl` does not accept as PEM.
+        context.load_verify_locations(cadata=trust.encode("ascii", "ignore").decode())
+    except (ssl.SSLError, ValueError):
+        raise ProbeError("the CA bundle holds no readable certificate", "tls") from None
+    return context
+
+
+class Router:
+    """Chooses afresh for each connection, so that a server's bad moment does not decide its route."""
+
+    def __init__(self, dial: Dial | None, prefer_tunnel: Callable[[str], bool]) -> None:
+        self._dial = dial
+        self._prefer_tunnel = prefer_tunnel
+        self._silent_since: dict[str, float] = {}  # addresses that dropped our packets
+        self.presented: dict[Endpoint, Presented] = {}  # the latest of each
+        self.tunnelled: dict[Endpoint, bool] = {}  # how each endpoint was last reached
+
+    def connect(self, endpoint: Endpoint, trust: str | None) -> ssl.SSLSocket:
+        began, secured = time.monotonic(), self._connect(endpoint, _tls_context(trust))
+        self.presented[endpoint] = Presented(began, secured.getpeercert(binary_form=True) or b"")
+        return secured
+
+    def _connect(self, endpoint: Endpoint, context: ssl.SSLContext) -> ssl.SSLSocket:
+        if self._dial is None or not endpoint.host:
+            return self._direct(endpoint, context, TIMEOUT)
+        if endpoint.address in self._silent_since or self._prefer_tunnel(endpoint.host):
+            return self._tunnel_first(self._dial, endpoint, context)
+        return self._direct_first(self._dial, endpoint, context)
+
+    def _direct_first(self, dial: Dial, endpoint: Endpoint, context: ssl.SSLContext) -> ssl.SSLSocket:
+        try:
+            return self._direct(endpoint, context, _TIMEOUT_BEFORE_TUNNEL)
+        except ProbeError as error:
+            direct_error = error
+        try:
+            tunnel = self._tunnel(dial, endpoint, context)
+        except ProbeError as error:
+            raise _both_failed(endpoint, direct_error, error) from None
+        if endpoint.address in self._silent_since or direct_error.kind == "tls":
+            return tunnel
+        try:  # the server may have begun to listen between the two tries
+            direct = self._direct(endpoint, context, _TIMEOUT_BEFORE_TUNNEL)
+        except ProbeError:
+            return tunnel
+        tunnel.close()
+        return direct
+
+    def _tunnel_first(self, dial: Dial, endpoint: Endpoint, context: ssl.SSLContext) -> ssl.SSLSocket:
+        try:
+            return self._tunnel(dial, endpoint, context)
+        except ProbeError as error:
+            tunnel_error = error
+        # The host may only have been rebooting, and its sshd may forbid forwarding.
+        since = self._silent_since.get(endpoint.address)
+        if since is not None and time.monotonic() - since < _SILENCE_RECHECK:
+            raise ProbeError(f"through {_tunnel_name(endpoint)}: {tunnel_error}", tunnel_error.kind)
+        try:
+            return self._direct(endpoint, context, _TIMEOUT_BEFORE_TUNNEL)
+        except ProbeError as error:
+            raise _both_failed(endpoint, error, tunnel_error) from None
+
+    def _direct(self, endpoint: Endpoint, context: ssl.SSLContext, timeout: float) -> ssl.SSLSocket:
+        try:
+            plain = socket.create_connection((endpoint.address, endpoint.port), timeout)
+            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        except UnicodeError:
+            raise ProbeError("the address is not a valid host name", "connection") from None
+        except OSError as error:
+            if isinstance(error, TimeoutError | socket.gaierror):
+                self._silent_since[endpoint.address] = time.monotonic()
+            raise socket_error(error) from None
+        secured = _handshake(plain, endpoint, context)
+        self._silent_since.pop(endpoint.address, None)
+        self.tunnelled[endpoint] = False
+        return secured
+
+    def _tunnel(self, dial: Dial, endpoint: Endpoint, context: ssl.SSLContext) -> ssl.SSLSocket:
+        try:
+            plain = dial(endpoint.host, endpoint.address, endpoint.port)
+        except OSError as error:
+            raise socket_error(error) from None
+        secured = _handshake(plain, endpoint, context)
+        self.tunnelled[endpoint] = True
+        return secured
+
+
+def _handshake(plain: socket.socket, endpoint: Endpoint, context: ssl.SSLContext) -> ssl.SSLSocket:
+    with plain:  # wrapping takes over the descriptor, so this closes it only on failure
+        try:
+            plain.settimeout(TIMEOUT)
+            return context.wrap_socket(plain, server_hostname=endpoint.address)
+        except OSError as error:
+            raise socket_error(error) from None
+        except ValueError:
+            raise ProbeError("the address is not a valid host name", "connection") from None
+
+
+def _tunnel_name(endpoint: Endpoint) -> str:
+    return "a port-forward" if "/" in endpoint.host else "SSH"  # a pod is TENANT/POD
+
+
+def _both_failed(endpoint: Endpoint, direct: ProbeError, tunnel: ProbeError) -> ProbeError:
+    if str(direct) == str(tunnel):
+        return direct
+    kind = tunnel.kind if tunnel.kind == "tls" else direct.kind
+    return ProbeError(f"{direct}; through {_tunnel_name(endpoint)}: {tunnel}", kind)

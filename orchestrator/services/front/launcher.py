@@ -1,0 +1,66 @@
+"""Puts the launcher, and with it Caddy, in a service."""
+
+import hashlib
+import hmac
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+
+from orchestrator.model.build import Build, release_order
+from orchestrator.model.generation import FOLDER, Instance, Process
+from orchestrator.model.secrets import TenantSecrets
+from orchestrator.resources import launcher_files
+from orchestrator.services.front import caddy
+from orchestrator.services.front.caddy import Json
+
+EXECUTABLE = "caddy"
+IDLE_MEMORY = 64 * 1024**2  # of Caddy and the launcher
+_FIRST_RELEASE = "2.11.2"
+_MARGIN_SECONDS = 10
+
+
+def build_fault(build: Build) -> str | None:
+    if build.product not in (None, EXECUTABLE):
+        return f"this is {build.product}, not Caddy"
+    if build.release and release_order(build.release) < release_order(_FIRST_RELEASE):
+        return f"releases before {_FIRST_RELEASE} cannot tell when a node has finished its requests"
+    return None
+
+
+def derived(secret: str, purpose: str) -> bytes:
+    return hmac.digest(secret.encode(), f"s3fleet front {purpose}".encode(), hashlib.sha256)
+
+
+def proxy_token(secrets: TenantSecrets) -> str:
+    """It changes with the root keys, so that a host that has left can no longer speak for clients."""
+    return derived(secrets.salt, f"proxy {secrets.root.secret_key}").hex()[:32]
+
+
+def launched(
+    instance: Instance,
+    host: str,
+    process: Process,
+    servers: Mapping[str, Json],
+    *,
+    finish_seconds: int,
+    **settings: object,
+) -> Process:
+    """`finish_seconds` is what requests in flight get at a stop. `settings` are for the launcher."""
+    build, launcher = instance.fronts[host], (instance.paths.python, "-IS")
+    settings |= {
+        "caddy": instance.paths.program(build.sha256, EXECUTABLE),
+        "finish_seconds": finish_seconds,
+        "stop_seconds": process.stop_seconds,
+    }
+    files = {"caddy.json": caddy.config(servers), "front.json": json.dumps(settings, indent=1) + "\n"}
+    return replace(
+        process,
+        command=(*launcher, f"{FOLDER}/launcher.py", "run", *process.command),
+        check=(*launcher, "launcher.py", "check", *process.check),
+        certificate_file=caddy.CERTIFICATE,
+        key_file=caddy.KEY,
+        stop_seconds=finish_seconds + process.stop_seconds + _MARGIN_SECONDS,
+        files={**process.files, **files},
+        programs={**process.programs, **launcher_files()},
+        front=build,
+    )

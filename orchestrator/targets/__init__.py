@@ -1,1 +1,0 @@
-"""Where tenants run: observing them, and applying plans."""

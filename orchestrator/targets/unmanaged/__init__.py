@@ -1,1 +1,0 @@
-"""Services that s3fleet did not install."""
