@@ -61,7 +61,7 @@ lint: tools
 
 # Where PYTHONDONTWRITEBYTECODE is set, each command that a test runs would compile the source again.
 tools: packages $(VENV)/.has-tools
-	@$(BIN)/python -m compileall -q orchestrator
+	@$(BIN)/python -m compileall -q orchestrator s3fleet
 
 packages:
 	@sh scripts/install-packages $(APT_PACKAGES)

@@ -16,8 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from orchestrator.model.events import Json
-from orchestrator.options import DEFAULT_FORKS
+from orchestrator.model import DEFAULT_FORKS, Json
 from tests import awkward_objects, binaries, driver
 
 # The tests' helpers have no annotations.

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from orchestrator.cli.screen import Screen
-from orchestrator.model.events import Outcome
+from orchestrator.model import DEFAULT_FORKS, DEFAULT_TIMEOUT
+from orchestrator.model.events import Reporter
 from orchestrator.model.observation import Claim, Directory, HostFacts, Installed, Mark, Observation, Service
-from orchestrator.options import Options
 from orchestrator.phases.decide import Decision, Decisions, decide
 from orchestrator.phases.preflight import preflight
 from orchestrator.phases.save import save
 from orchestrator.planning import goals
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import Goal
-from orchestrator.run import Fleet
+from orchestrator.run import Run, open_run
+from orchestrator.spec.load import load_spec
 
 _TIB = 1024**4
 _FACTS = TypeAdapter(HostFacts)
@@ -29,10 +29,10 @@ def _goal(decision: Decision, observation: Observation) -> Goal:
     return goals.from_spec(decision.instance, observation, decision.tls, decision.renewal)
 
 
-def _blank_hosts(fleet: Fleet) -> dict[str, HostFacts]:
-    drives: dict[str, dict[str, Directory]] = {host: {} for host in fleet.inventory.hosts}
-    for pool in (pool for tenant in fleet.spec.tenants.values() for pool in tenant.pools):
-        for host in fleet.inventory.matches[pool.hosts]:
+def _blank_hosts(run: Run) -> dict[str, HostFacts]:
+    drives: dict[str, dict[str, Directory]] = {host: {} for host in run.connections.inventory.hosts}
+    for pool in (pool for tenant in run.project.spec.tenants.values() for pool in tenant.pools):
+        for host in run.connections.inventory.matches[pool.hosts]:
             for path in pool.directories:
                 drives[host][path] = Directory(path, path.split("/")[1], free_bytes=_TIB, total_bytes=_TIB)
     return {
@@ -85,41 +85,43 @@ def _with_tenant(facts: HostFacts, host: str, fleet: str, goal: Goal) -> HostFac
     )
 
 
-def _decide(fleet: Fleet, hosts: dict[str, HostFacts]) -> Decisions:
-    return decide(fleet, list(fleet.spec.tenants), Observation(hosts))
+def _decide(run: Run, hosts: dict[str, HostFacts]) -> Decisions:
+    return decide(run, Observation(hosts), ())
 
 
-def record(fleet: Fleet) -> None:
+def record(run: Run) -> None:
     """Writes the secrets, the lock file and the hosts' replies of a deployed fleet."""
-    hosts = _blank_hosts(fleet)
-    decisions = _decide(fleet, dict(hosts))
-    save(fleet, decisions)
+    hosts = _blank_hosts(run)
+    decisions = _decide(run, dict(hosts))
+    save(run.project, decisions)
     for decision in decisions.tenants.values():
         goal = _goal(decision, decisions.observation)
         for host in goal.record.layout.hosts:
-            hosts[host] = _with_tenant(hosts[host], host, fleet.spec.name, goal)
-    fleet.save_lock({name: replace(layout, deployment_id=name) for name, layout in fleet.lock.items()})
+            hosts[host] = _with_tenant(hosts[host], host, run.project.spec.name, goal)
+    run.project.save_lock(
+        {name: replace(layout, deployment_id=name) for name, layout in run.project.lock.items()}
+    )
     replies = b"\n".join(_FACTS.dump_json(facts) for facts in hosts.values())
-    (fleet.spec.folder / _RECORDING).write_bytes(replies)
+    (run.project.spec.folder / _RECORDING).write_bytes(replies)
 
 
-def replan(fleet: Fleet) -> None:
+def replan(run: Run) -> None:
     """Reads the spec, inventory, lock file, secrets and replies, then checks, renders and compares."""
-    with (fleet.spec.folder / _RECORDING).open() as replies:
+    with (run.project.spec.folder / _RECORDING).open() as replies:
         seen = [_FACTS.validate_python(json.loads(reply)) for reply in replies]
-    decisions = _decide(fleet, {facts.machine: facts for facts in seen})
-    preflight(fleet, decisions.tenants, decisions)
+    decisions = _decide(run, {facts.machine: facts for facts in seen})
+    preflight(run, decisions)
     observation = decisions.observation
     plans = [converge(_goal(decision, observation), observation) for decision in decisions.tenants.values()]
     changes = [change for plan in plans for change in plan.changes]
-    if changes or len(plans) != len(fleet.spec.tenants):
+    if changes or len(plans) != len(run.project.spec.tenants):
         raise SystemExit(f"the recording is not that of a deployed fleet: {changes[:3]}")
 
 
 def main(work: str, folder: str) -> None:
-    options, outcome = Options("plan", Path(folder, "fleet.yml")), Outcome()
-    with Fleet(options, Screen(options, outcome, as_json=False, verbose=False), outcome) as fleet:
-        {"record": record, "replan": replan}[work](fleet)
+    spec = load_spec(Path(folder, "fleet.yml"), isolating=True)
+    with open_run(spec, Reporter(), DEFAULT_FORKS, DEFAULT_TIMEOUT) as run:
+        {"record": record, "replan": replan}[work](run)
 
 
 if __name__ == "__main__":

@@ -65,9 +65,3 @@ def render(template: str, **values: object) -> str:
     with _compiling:  # or each tenant's thread would compile the same template
         compiled = _environment().get_template(template)
     return compiled.render(values)
-
-
-def compile_ahead(*templates: str) -> None:
-    with _compiling:
-        for template in templates:
-            _environment().get_template(template)

@@ -1,34 +1,49 @@
 """Work on daemon threads, unlike an executor's, so that Ctrl-C need not wait for a host to time out."""
 
+import queue
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 T = TypeVar("T")
 
 
-def start_each(jobs: Mapping[Item, Callable[[], T]], at_once: int) -> dict[Item, Future[T]]:
+class Workers:
     """A job whose future is cancelled before its turn is left out."""
-    futures: dict[Item, Future[T]] = {name: Future() for name in jobs}
-    waiting = deque(jobs)
 
-    def work() -> None:
-        with suppress(IndexError):
-            while True:
-                if (future := futures[name := waiting.popleft()]).set_running_or_notify_cancel():
-                    try:
-                        future.set_result(jobs[name]())
-                    except BaseException as error:
-                        future.set_exception(error)
+    def __init__(self, most: int) -> None:
+        self._most, self._threads = most, 0
+        self._waiting: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
 
-    for _ in range(min(at_once, len(jobs))):
-        threading.Thread(target=work, daemon=True).start()
-    return futures
+    def submit(self, job: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        self._waiting.put((job, future))
+        if self._threads < self._most:
+            self._threads += 1
+            threading.Thread(target=self._work, daemon=True).start()
+        return future
+
+    def close(self) -> None:
+        """Returns at once. The threads end when no job is left."""
+        for _ in range(self._threads):
+            self._waiting.put(None)
+
+    def _work(self) -> None:
+        for job, future in iter(self._waiting.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(job())
+                except BaseException as error:
+                    future.set_exception(error)
+
+
+def start_each(jobs: Mapping[Item, Callable[[], T]], at_once: int) -> dict[Item, Future[T]]:
+    with closing(Workers(at_once)) as workers:
+        return {name: workers.submit(job) for name, job in jobs.items()}
 
 
 def in_background(job: Callable[[], T]) -> Future[T]:

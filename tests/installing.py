@@ -14,6 +14,7 @@ PACKAGED = (
     "pyproject.toml",
     "README.md",
     ".gitignore",
+    "s3fleet",
     "orchestrator",
     "playbooks",
     "templates",

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 from orchestrator.binaries.errors import Unusable
-from orchestrator.model.units import format_size
+from orchestrator.model.wording import format_size
 
 SIZE_LIMIT = 1024**3  # unpacked
 ENTRY_LIMIT = 10_000

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit, urlunsplit
 
 from orchestrator.binaries.errors import Unusable
-from orchestrator.model.units import format_size
+from orchestrator.model.wording import format_size
 
 SILENCE_SECONDS = 30.0
 DEADLINE_SECONDS = 1800.0

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from orchestrator.options import DEFAULT_FORKS, DEFAULT_TIMEOUT, Options
+from orchestrator.model import DEFAULT_FORKS, DEFAULT_TIMEOUT
 
 
 def _tenant_names(context: typer.Context, incomplete: str) -> list[str]:
@@ -67,12 +67,16 @@ def _for_changes(
 class Call:
     """A command's shared options."""
 
-    options: Options
-    as_json: bool
-    verbose: bool
-
-    def with_options(self, **changes: Any) -> "Call":
-        return dataclasses.replace(self, options=dataclasses.replace(self.options, **changes))
+    command: str
+    file: Path = Path("fleet.yml")
+    inventory: str | None = None
+    tenants: list[str] | None = None
+    forks: int = DEFAULT_FORKS
+    yes: bool = False
+    as_json: bool = False
+    verbose: bool = False
+    allow_downtime: bool = False
+    timeout: float = DEFAULT_TIMEOUT
 
 
 Command = Callable[..., int]
@@ -90,13 +94,9 @@ def command(app: typer.Typer, *examples: str, changes: bool = False) -> Callable
         @functools.wraps(function)
         def wrapper(**given: Any) -> int:
             values = {parameter.name: given.pop(parameter.name) for parameter in shared}
-            as_json, verbose = values.pop("as_json"), values.pop("verbose")
-            values["tenants"] = tuple(values["tenants"] or ())
             if values["tenants"] and given.get("tenant"):  # ignoring it would act on what it leaves out
                 raise typer.BadParameter("this command takes one TENANT, so -t does not apply")
-            flags = [f"--{key.replace('_', '-')}" for key, value in given.items() if value is True]
-            options = Options(" ".join([name, *flags]), **values)
-            return function(Call(options, as_json, verbose), **given)
+            return function(Call(name, **values), **given)
 
         parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared)]
         wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -1,6 +1,5 @@
 """The `s3fleet` command."""
 
-import gc
 import os
 import re
 import shlex
@@ -10,11 +9,10 @@ from typing import Any
 import typer
 
 from orchestrator.cli.app import app
-from orchestrator.cli.envelope import print_json
-from orchestrator.cli.narrowing import narrowed
+from orchestrator.cli.runner import print_json
 from orchestrator.cli.text import printable
 from orchestrator.model.errors import Problem
-from orchestrator.model.events import Outcome
+from orchestrator.model.results import Result
 
 
 def _picks_tenants(context: Any) -> bool:
@@ -40,14 +38,14 @@ def _usage_problem(error: typer.TyperException) -> Problem:
 
 def _run() -> int:
     try:
-        return int(narrowed(app, sys.argv[1:])(prog_name="s3fleet", standalone_mode=False) or 0)
+        return int(app(prog_name="s3fleet", standalone_mode=False) or 0)
     except typer.TyperException as error:
         if len(sys.argv) == 1:
             print(error.format_message(), file=sys.stderr)
             return 2
         problem = _usage_problem(error)
         if "--json" in sys.argv:
-            print_json(Outcome(errors=[problem], exit_code=2))
+            print_json(Result(errors=[problem]), 2, {})
         print(f"error: {problem.where}: {problem.problem}\n  fix: {problem.fix}", file=sys.stderr)
         return 2
 
@@ -55,13 +53,12 @@ def _run() -> int:
 def main() -> None:
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # looking for them reads every installed package's metadata
-    gc.set_threshold(100_000)  # at the default of 700, a tenth of start-up is spent collecting nothing
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         code = _run()
         sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails too
         code = 1
-    sys.stderr.flush()
-    os._exit(code)  # after Ctrl-C, probe threads may still be waiting on a dead server
+    sys.exit(code)

@@ -1,77 +1,119 @@
-"""Runs a workflow and reports how it ended, for people or as JSON. No error leaves as a traceback."""
+"""Calls the API and reports how that ended, for people or as JSON. No error leaves as a traceback."""
 
+import json
 import signal
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
 
+import s3fleet
 from orchestrator.cli.arguments import Call
-from orchestrator.cli.envelope import print_json
 from orchestrator.cli.screen import Screen
-from orchestrator.model.errors import FleetError, Problem
-from orchestrator.model.events import Outcome, Reporter
+from orchestrator.model import Json
+from orchestrator.model.errors import FleetError, Problem, unexpected
+from orchestrator.model.results import Result, to_json
 
-if TYPE_CHECKING:
-    from orchestrator.run import Fleet
-
-View = Callable[[Screen, Outcome], None]
-INTERRUPTED = 130
-
-
-def attempt(work: Callable[[], object], outcome: Outcome, screen: Screen) -> None:
-    command = screen.options.command
-    try:
-        work()
-    except FleetError as error:
-        outcome.fail(*error.problems, exit_code=error.exit_code)
-    except KeyboardInterrupt:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        fix = "nothing was changed" if screen.asking else "run the command again to finish"
-        outcome.fail(Problem(command, "interrupted", fix, "interrupted"), exit_code=INTERRUPTED)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        problem = error.strerror or str(error)
-        outcome.fail(
-            Problem(
-                str(error.filename or command), problem, "repair that, then run the command again", "file"
-            )
-        )
-    except Exception as error:
-        import traceback
-
-        frames = traceback.extract_tb(error.__traceback__)
-        screen.detail("".join(frames.format()))
-        # Without the message, which could hold a secret.
-        problem = f"unexpected {type(error).__name__} at {frames[-1].filename}:{frames[-1].lineno}"
-        outcome.fail(
-            Problem(command, problem, "this is a bug in s3fleet; report it with the output of -v", "bug")
-        )
+R = TypeVar("R", bound=Result[Any])
+_JSON_VERSION = 1
+_INTERRUPTED = 130
 
 
-def run(call: Call, work: Callable[[Reporter, Outcome], object], view: View) -> int:
+@dataclass(frozen=True)
+class Report:
+    """A file about the run, which is wanted most when the run fails."""
+
+    key: str  # that names it in the JSON
+    path: Path
+    draw: Callable[[Any], bytes]
+
+    def save(self, result: Result[Any]) -> None:
+        from orchestrator.state.files import write_atomically, writing
+
+        with writing(self.path):
+            if self.path.is_symlink() or (self.path.exists() and not self.path.is_file()):
+                self.path.write_bytes(self.draw(result))  # such as /dev/stdout, which a rename would replace
+            else:
+                write_atomically(self.path, self.draw(result), 0o644)
+
+
+def print_json(result: Result[Any], code: int, extra: Json) -> None:
+    print(json.dumps({"version": _JSON_VERSION, "ok": code == 0, **to_json(result), **extra}, indent=2))
+
+
+def open_fleet(screen: Screen) -> "s3fleet.Fleet":
+    call = screen.call
+    return s3fleet.open(
+        call.file,
+        inventory=call.inventory,
+        forks=call.forks,
+        timeout=call.timeout,
+        on_event=screen.show,
+        confirm=None if call.yes else screen.ask,
+    )
+
+
+def run_on_fleet(call: Call, work: "Callable[[s3fleet.Fleet], R]", view: Callable[[Screen, R], None]) -> int:
+    return run(call, lambda screen: work(open_fleet(screen)), view)
+
+
+@dataclass
+class _Ending:
+    screen: Screen
+    result: Any = None
+    errors: list[Problem] = field(default_factory=list)
+    code: int = 0
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        try:
+            yield
+        except FleetError as error:
+            if error.__cause__:
+                self.screen.detail("".join(traceback.format_tb(error.__cause__.__traceback__)))
+            self.result, self.code = self.result or error.result, error.exit_code
+            self.errors += error.problems
+        except KeyboardInterrupt as interrupt:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            self.result, self.code = self.result or getattr(interrupt, "result", None), _INTERRUPTED
+            fix = "nothing was changed" if self.screen.asking else "run the command again to finish"
+            self.errors.append(Problem(self.screen.call.command, "interrupted", fix, "interrupted"))
+        except BrokenPipeError:
+            raise
+        except Exception as error:  # of a view
+            self.errors, self.code = [*self.errors, unexpected(error)], 1
+        finally:
+            self.screen.pause()
+
+
+def run(
+    call: Call, work: Callable[[Screen], R], view: Callable[[Screen, R], None], report: Report | None = None
+) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up like Ctrl-C
-    outcome = Outcome()
-    with Screen(call.options, outcome, call.as_json, call.verbose) as screen:
-        attempt(lambda: work(screen, outcome), outcome, screen)
+    ending = _Ending(screen := Screen(call))
+    with ending.catching():
+        ending.result = work(screen)
+    result = ending.result or Result()
+    result.errors = ending.errors = list(dict.fromkeys([*result.errors, *ending.errors]))
+    result.warnings, written = screen.warnings, {}
+    ending.code = ending.code or (screen.exit_code if result.ok else 1)
+    if report:
+        with ending.catching():
+            report.save(result)
+            written[report.key] = str(report.path)
     if call.as_json:
-        outcome.extra["seconds"] = round(time.monotonic() - screen.began, 2)
-        print_json(outcome)
-    elif outcome.exit_code not in (2, INTERRUPTED):
-        attempt(lambda: view(screen, outcome), outcome, screen)
-    screen.conclude()
-    return outcome.exit_code
+        print_json(result, ending.code, {**written, "seconds": round(time.monotonic() - screen.began, 2)})
+    elif ending.result and ending.code not in (2, _INTERRUPTED):
+        with ending.catching():
+            view(screen, ending.result)
+            for path in written.values():
+                screen.say(f"Wrote {path}.")
+    screen.conclude(ending.errors)
+    return ending.code
 
 
-def run_on_fleet(call: Call, workflow: "Callable[[Fleet], None]", view: View) -> int:
-    from orchestrator.run import Fleet
-
-    def work(reporter: Reporter, outcome: Outcome) -> None:
-        with Fleet(call.options, reporter, outcome) as fleet:
-            workflow(fleet)
-
-    return run(call, work, view)
-
-
-def show_nothing(screen: Screen, outcome: Outcome) -> None:
+def show_nothing(screen: Screen, result: Result[Any]) -> None:
     """For a command that has printed as it went."""

@@ -5,14 +5,16 @@ import shlex
 import sys
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
+from orchestrator.cli.arguments import Call
 from orchestrator.cli.text import Span, plain, styled, table_lines
-from orchestrator.model.events import Json, Outcome
-from orchestrator.options import Options
+from orchestrator.cli.views.plan import plan_lines
+from orchestrator.model.errors import Problem
+from orchestrator.model.events import Event, Question
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -32,22 +34,18 @@ def _console(stderr: bool) -> "Console":
 
 
 class Screen:
-    def __init__(self, options: Options, outcome: Outcome, as_json: bool, verbose: bool) -> None:
-        self.options, self.verbose = options, verbose
+    def __init__(self, call: Call) -> None:
+        self.call, self.verbose, self._as_json = call, call.verbose, call.as_json
         self.began = time.monotonic()
         self.closing: list[Span] = []  # the last line, after any errors
         self.asking = False  # a question has had no answer yet
-        self._outcome, self._as_json = outcome, as_json
+        self.warnings: list[str] = []
+        self.exit_code = 0  # if nothing fails
+        self.quiet = False  # progress and warnings would tear a picture that is being redrawn
         self._lock = threading.RLock()
         self._doing: dict[str | None, str] = {}
         self._said_at: dict[str | None, float] = {}
         self._live: Live | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.pause()
 
     @cached_property
     def err(self) -> "Console":
@@ -67,9 +65,8 @@ class Screen:
 
     def suggest(self, words: str) -> Span:
         """A command to type next, for this same spec."""
-        options = self.options
-        extra = ["-f", str(options.file)] if options.file != Path("fleet.yml") else []
-        extra += ["-i", options.inventory] if options.inventory else []
+        extra = ["-f", str(self.call.file)] if self.call.file != Path("fleet.yml") else []
+        extra += ["-i", self.call.inventory] if self.call.inventory else []
         return f"s3fleet {words} {shlex.join(extra)}".strip(), "bold"
 
     def _is_log(self, stderr: bool) -> bool:
@@ -94,12 +91,8 @@ class Screen:
             for line in table_lines(headers, cells, room):
                 self.say(*line)
 
-    def _note(self, *spans: Span) -> None:
+    def note(self, *spans: Span) -> None:
         self._print(spans, stderr=True)
-
-    def _line(self, text: str, tenant: str | None) -> None:
-        self._said_at[tenant] = time.monotonic()
-        self._note(self._stamp, f"{tenant}: {text}" if tenant else text)
 
     def _animate(self, text: str, tenant: str | None) -> None:
         from rich.live import Live
@@ -131,57 +124,57 @@ class Screen:
                 self._live = None
                 self._doing.clear()
 
-    def step(self, text: str, tenant: str | None = None) -> None:
+    def show(self, event: Event) -> None:
+        text, tenant = event.text, event.tenant
         with self._lock:
-            if sys.stderr.isatty() and not self.verbose:
-                self._animate(text, tenant)
-            else:
-                self._line(text, tenant)
+            match "detail" if self.quiet else event.kind:
+                case "step":
+                    self._step(text, tenant)
+                case "progress":  # on a terminal; in a log, only now and then
+                    quiet_for = time.monotonic() - self._said_at.setdefault(tenant, time.monotonic())
+                    if self._live or quiet_for > (1 if self.verbose else _TICK_SECONDS):
+                        self._step(text, tenant)
+                case "finished" | "failed":
+                    self._doing.pop(tenant, None)
+                    self.note(
+                        self._stamp, f"{tenant}: ", (text, "red" if event.kind == "failed" else "green")
+                    )
+                case "notice":
+                    self.note(text)
+                case "warning":
+                    self.warnings.append(text)
+                    self.note(("warning: ", "bold yellow"), text)
+                case "detail":
+                    self.detail(text)
+                # With --json too if there may be a prompt: nobody should consent to what they have not seen.
+                case "plan" if event.plan and (not self._as_json or (self._can_ask and not self.call.yes)):
+                    for line in plan_lines(event.plan, asked=self.call.command == "plan"):
+                        self.say(*line)
 
-    def tick(self, text: str, tenant: str | None = None) -> None:
-        with self._lock:
-            quiet_for = time.monotonic() - self._said_at.setdefault(tenant, time.monotonic())
-            if self._live or quiet_for > (1 if self.verbose else _TICK_SECONDS):
-                self.step(text, tenant)
-
-    def finished(self, text: str, tenant: str, ok: bool = True) -> None:
-        with self._lock:
-            self._doing.pop(tenant, None)
-            self._note(self._stamp, f"{tenant}: ", (text, "green" if ok else "red"))
-
-    def notice(self, text: str) -> None:
-        self._note(text)
-
-    def warn(self, text: str) -> None:
-        with self._lock:
-            if text not in self._outcome.warnings:
-                self._outcome.warnings.append(text)
-                self._note(("warning: ", "bold yellow"), text)
+    def _step(self, text: str, tenant: str | None) -> None:
+        if sys.stderr.isatty() and not self.verbose:
+            self._animate(text, tenant)
+        else:
+            self._said_at[tenant] = time.monotonic()
+            self.note(self._stamp, f"{tenant}: {text}" if tenant else text)
 
     def detail(self, text: str) -> None:
         if self.verbose:
-            self._note(self._stamp, (text, "dim"))
-
-    def show_plan(self, tenants: Mapping[str, Json]) -> None:
-        from orchestrator.cli.views.plan import show_plan
-
-        # With --json too if there may be a prompt: nobody should consent to what they have not seen.
-        if not self._as_json or (self._can_ask and not self.options.yes):
-            show_plan(self, tenants)
+            self.note(self._stamp, (text, "dim"))
 
     @property
     def _can_ask(self) -> bool:
         return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
-    def ask(self, question: str, expected: str | None = None) -> bool | None:
+    def ask(self, question: Question) -> bool | None:
         if not self._can_ask:
             return None
         self.pause()
-        asked_at = time.monotonic()
+        asked_at, expected = time.monotonic(), question.word
         hint = f" Type {expected} to confirm: " if expected else " [y/N] "
         typed, self.asking = "", True
         try:
-            self.err.print(styled((question, "bold"), hint), end="", soft_wrap=True)
+            self.err.print(styled((question.text, "bold"), hint), end="", soft_wrap=True)
             typed = sys.stdin.readline()
         finally:
             if not typed.endswith("\n"):  # Ctrl-C and Ctrl-D leave the cursor on the question's line
@@ -190,9 +183,9 @@ class Screen:
         self.began += time.monotonic() - asked_at
         return answer == expected if expected else answer.lower() in ("y", "yes")
 
-    def conclude(self) -> None:
-        for problem in self._outcome.errors:
-            self._note(("error: ", "bold red"), (problem.where, "bold"), f": {problem.problem}")
-            self._note(("  fix: ", "dim"), problem.fix.replace("\n", "\n       "))
+    def conclude(self, errors: Iterable[Problem]) -> None:
+        for problem in errors:
+            self.note(("error: ", "bold red"), (problem.where, "bold"), f": {problem.problem}")
+            self.note(("  fix: ", "dim"), problem.fix.replace("\n", "\n       "))
         if self.closing:
             self.say(*self.closing)

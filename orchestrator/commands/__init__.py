@@ -1,1 +1,1 @@
-"""A file or package per command, each reading as one list of the steps in `steps`."""
+"""Each command takes a run and a typed request, goes through its phases, and returns a typed result."""

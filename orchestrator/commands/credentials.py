@@ -1,41 +1,52 @@
 """`credentials`: what a client needs."""
 
+from dataclasses import dataclass
+
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.policies import creates_buckets
+from orchestrator.model.results import Credentials, Result
 from orchestrator.phases.certificates import write_ca_bundle
-from orchestrator.phases.endpoints import urls
 from orchestrator.phases.in_use import as_deployed
-from orchestrator.run import Fleet
+from orchestrator.planning.endpoints import urls
+from orchestrator.run import Run
 
 
-def credentials(fleet: Fleet, name: str, user: str | None) -> None:
-    fleet.require(name)
-    served = as_deployed(fleet, name)
+@dataclass(frozen=True)
+class GetCredentials:
+    tenant: str
+    user: str | None = None
+
+
+def credentials(run: Run, request: GetCredentials) -> Result[Credentials]:
+    name, user = request.tenant, request.user
+    run.project.require(name)
+    served = as_deployed(run, name)
     layout, secrets = served.layout, served.secrets
-    tenant = fleet.spec.tenants.get(name)
+    tenant = run.project.spec.tenants.get(name)
     users = [label for label in secrets.users if tenant is None or label in tenant.users]
     if user is not None and user not in users:
         fix = f"its users are {', '.join(users)}" if users else "declare it under `users`, then deploy"
         if tenant and user in tenant.users:
             fix = f"run `s3fleet deploy -t {name}` to create it"
         raise Refusal(Problem(name, f"it has no user {user}", fix, "not-found"))
-    where = urls(layout, fleet.inventory)
-    if where["endpoint"] is None:
+    endpoint, endpoints = urls(layout, run.connections.inventory)
+    if endpoint is None:
         problem = f"{', '.join(layout.hosts)} is not in the inventory"
         raise Refusal(Problem(name, problem, "put it back there", "inventory"))
     if layout.awaits_takeover:
-        fleet.reporter.warn(f"These hold only once `s3fleet deploy -t {name}` has taken {name} over.")
+        run.reporter.warn(f"These hold only once `s3fleet deploy -t {name}` has taken {name} over.")
     if secrets.rotating:
-        fleet.reporter.warn(f"A rotation of {name} is unfinished; `s3fleet deploy -t {name}` finishes it.")
+        run.reporter.warn(f"A rotation of {name} is unfinished; `s3fleet deploy -t {name}` finishes it.")
     keys = secrets.root if user is None else secrets.users[user]
-    fleet.outcome.tenants[name] = {
-        **where,
-        "access_key": keys.access_key,
-        "secret_key": keys.secret_key,
-        "region": served.region,
-        "ca_bundle": str(write_ca_bundle(fleet, name, served.trust)),
-        "creates_buckets": user is None or bool(tenant and creates_buckets(tenant.users[user])),
-    }
-    if not engine_named(layout.engine).capabilities.multipart_checksums:
-        fleet.outcome.tenants[name]["checksums"] = "when_required"
+    found = Credentials(
+        endpoint,
+        endpoints,
+        keys.access_key,
+        keys.secret_key,
+        served.region,
+        ca_bundle=str(write_ca_bundle(run.project, name, served.trust)),
+        creates_buckets=user is None or bool(tenant and creates_buckets(tenant.users[user])),
+        checksums=None if engine_named(layout.engine).capabilities.multipart_checksums else "when_required",
+    )
+    return Result({name: found})

@@ -1,26 +1,33 @@
 """`history`: who changed what, when, and with what outcome, as the hosts recorded it."""
 
-from orchestrator.model.events import Json
-from orchestrator.phases.observe import survey
+from orchestrator.model import Json
+from orchestrator.model.results import HistoryEntry, Result, TenantHistory
+from orchestrator.phases.observe import observe
+from orchestrator.project import is_selected
 from orchestrator.rollout.lease import is_dead
-from orchestrator.run import Fleet
+from orchestrator.run import Run, Selection
 
 
-def history(fleet: Fleet) -> None:
+def history(run: Run, request: Selection) -> Result[TenantHistory]:
     # Every tenant's hosts, whatever -t says: a purged tenant is known only from its entries.
-    observation = survey(fleet, sorted({*fleet.spec.tenants, *fleet.lock}))
-    answers = fleet.hosts.ask("history", {host: {} for host in observation.hosts})
-    fleet.outcome.fail(*observation.unreachable.values(), *answers.problems.values())
+    observation = observe(run, sorted({*run.project.spec.tenants, *run.project.lock}))
+    answers = run.connections.hosts.ask("history", {host: {} for host in observation.hosts})
+    run.reporter.fail(*observation.unreachable.values(), *answers.problems.values())
     running = {f.lease.token for f in observation.hosts.values() if f.lease and not is_dead(f.lease)}
     entries = [entry for reply in answers.replies.values() for entry in reply["entries"]]
     # Each change is recorded on all its hosts, as it begins and as it ends. The last word counts.
     latest: dict[tuple[str, str], Json] = {}
     for entry in sorted(entries, key=lambda entry: entry["time"]):
         latest[entry["run"], entry["tenant"]] = entry
-    fleet.select(also={name for _, name in latest})
-    for (run, name), entry in latest.items():
-        if fleet.is_selected(name):
-            if entry["outcome"] == "interrupted" and run in running:
-                entry["outcome"] = "running"
-            shown = {key: entry[key] for key in ("time", "operator", "command", "changes", "outcome")}
-            fleet.outcome.tenant(name).setdefault("history", []).append(shown)
+    run.project.select(request.tenants, also={name for _, name in latest})
+    result: Result[TenantHistory] = Result()
+    for (token, name), entry in latest.items():
+        if is_selected(name, request.tenants):
+            outcome = (
+                "running" if entry["outcome"] == "interrupted" and token in running else entry["outcome"]
+            )
+            shown = HistoryEntry(
+                entry["time"], entry["operator"], entry["command"], entry["changes"], outcome
+            )
+            result.tenants.setdefault(name, TenantHistory([])).history.append(shown)
+    return result

@@ -2,63 +2,67 @@
 
 import platform
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.binaries import Binaries
 from orchestrator.binaries.oci import ARCHITECTURES, write_image
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.results import Image, ImageResult
 from orchestrator.model.spec import Tenant
 from orchestrator.phases.binaries import at_binary
 from orchestrator.planning.kubernetes.images import REMEDY, exposure
-from orchestrator.run import Fleet
+from orchestrator.run import Run, Selection
 from orchestrator.state.files import writing
 
 _REFERENCE = re.compile(r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9._-]+(/[a-z0-9._-]+)*:\w[\w.-]{0,127}", re.ASCII)
 
 
-def _tenant(fleet: Fleet) -> Tenant:
+@dataclass(frozen=True, kw_only=True)
+class BuildImage(Selection):
+    out: Path
+    tag: str
+    cpu: str | None = None
+
+
+def _tenant(run: Run, request: BuildImage) -> Tenant:
     """One of those that the image is for. They must agree on the binary."""
-    chosen = [fleet.spec.tenants[name] for name in fleet.select()]
+    chosen = [run.project.spec.tenants[name] for name in run.project.select(request.tenants)]
     tenants = [tenant for tenant in chosen if tenant.kubernetes] or chosen
     if len({(tenant.engine, tenant.binary) for tenant in tenants}) > 1:
         raise Refusal(
             Problem(
-                str(fleet.options.file), "the tenants name different binaries", "pick one with -t", "usage"
+                run.project.spec.title, "the tenants name different binaries", "pick one with -t", "usage"
             )
         )
-    return tenants[0] if tenants else Tenant("defaults", "cloud-scale", (), binary=fleet.spec.default_binary)
+    return (
+        tenants[0]
+        if tenants
+        else Tenant("defaults", "cloud-scale", (), binary=run.project.spec.default_binary)
+    )
 
 
-def _qualified(reference: str) -> str:
+def image(run: Run, request: BuildImage) -> ImageResult:
+    out, reference = request.out, request.tag
+    cpu = request.cpu or platform.machine().replace("arm64", "aarch64")
     if not _REFERENCE.fullmatch(reference):
-        raise Refusal(
-            Problem(
-                "--tag",
-                f"{reference!r} is not an image name with a tag",
-                "write registry.example/minio:1",
-                "usage",
-            )
-        )
-    return reference
-
-
-def image(fleet: Fleet, out: Path, reference: str, cpu: str | None) -> None:
-    reference, cpu = _qualified(reference), cpu or platform.machine().replace("arm64", "aarch64")
+        problem = f"{reference!r} is not an image name with a tag"
+        raise Refusal(Problem("--tag", problem, "write registry.example/minio:1", "usage"))
     if cpu not in ARCHITECTURES:
         raise Refusal(
             Problem("--cpu", f"{cpu} is not known", f"use one of {', '.join(ARCHITECTURES)}", "usage")
         )
-    tenant = _tenant(fleet)
+    tenant = _tenant(run, request)
     engine = engine_named(tenant.engine)
     if not engine.capabilities.containers:
         problem = f"s3fleet does not run {tenant.engine} on Kubernetes, so it makes no image of it"
         raise Refusal(Problem(tenant.where("engine"), problem, "pick another tenant with -t", "unsupported"))
-    supply = Binaries(fleet.spec.folder, engine.conda_package, engine.executable)
-    pins = (layout.builds.get(cpu) for layout in fleet.lock.values() if layout.binary == tenant.binary)
+    supply = Binaries(run.project.spec.folder, engine.conda_package, engine.executable)
+    pins = (layout.builds.get(cpu) for layout in run.project.lock.values() if layout.binary == tenant.binary)
     pinned = next(filter(None, pins), None)
     if pinned is None and (tenant.binary.kind, tenant.binary.location) == ("conda", "latest"):
-        fleet.reporter.warn(
+        run.reporter.warn(
             "`conda: latest` is pinned only for hosts. Name a version, to build this image again."
         )
     with at_binary(tenant):
@@ -75,7 +79,7 @@ def image(fleet: Fleet, out: Path, reference: str, cpu: str | None) -> None:
         )
     if engine.has_known_holes(build):
         refused = f"{build.label} has known security holes, and `deploy` will refuse this image: {REMEDY}."
-        fleet.reporter.warn(exposure(tenant.name, accepted=True) if tenant.accept_known_holes else refused)
+        run.reporter.warn(exposure(tenant.name, accepted=True) if tenant.accept_known_holes else refused)
     # The server prints the name that it is run by, and that is how a deploy tells an image's product.
     name = "silo" if build.product == "silo" else engine.executable
     labels = {
@@ -90,9 +94,4 @@ def image(fleet: Fleet, out: Path, reference: str, cpu: str | None) -> None:
             draft.replace(out)
         finally:
             draft.unlink(missing_ok=True)
-    fleet.outcome.extra["image"] = {
-        "file": str(out),
-        "tag": reference,
-        "digest": digest,
-        "binary": build.label,
-    }
+    return ImageResult(image=Image(str(out), reference, digest, build.label))

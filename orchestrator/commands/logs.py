@@ -1,52 +1,54 @@
 """`logs`: a tenant's log lines from all its hosts."""
 
-import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.events import Json
-from orchestrator.phases.observe import report_unreachable, survey, unreachable_hosts
-from orchestrator.run import Fleet
+from orchestrator.model.results import LogLine, Result, TenantLogs
+from orchestrator.phases.observe import observe, unreachable_hosts, unreachable_problems
+from orchestrator.run import Run
 
 _FOLLOW_PAUSE = 0.5
 
 
-def logs(fleet: Fleet, name: str, lines: int, follow: bool, emit: Callable[[Json], None] | None) -> None:
-    """Without `emit`, the lines go into the outcome."""
-    fleet.require(name)
-    emit = emit or fleet.outcome.tenant(name).setdefault("logs", []).append
-    observation = survey(fleet, [name])
-    missing = unreachable_hosts(fleet, name, observation, following_spec=False)
-    report_unreachable(fleet, observation, {name: missing})
+@dataclass(frozen=True)
+class Logs:
+    tenant: str
+    lines: int
+    follow: Callable[[LogLine], object] | None = None  # takes every line, until the run is cancelled
+
+
+def logs(run: Run, request: Logs) -> Result[TenantLogs]:
+    run.project.require(name := request.tenant)
+    result = run.reporter.so_far(Result({name: TenantLogs([])}))
+    observation = observe(run, [name])
+    missing = unreachable_hosts(run, name, observation, following_spec=False)
+    run.reporter.fail(*unreachable_problems(observation, {name: missing}))
     cursors: dict[str, dict[str, str | None]] = {}
     for host, found in observation.members(name).items():
         for role in found.services or ("server",):
             cursors.setdefault(role, {})[host] = None
     if not cursors and not missing:
-        raise Refusal(
-            Problem(
-                name,
-                "it is not deployed, so it has no logs",
-                f"run `s3fleet deploy -t {name}`",
-                "not-deployed",
-            )
-        )
+        fix = f"run `s3fleet deploy -t {name}`"
+        raise Refusal(Problem(name, "it is not deployed, so it has no logs", fix, "not-deployed"))
     while True:
         found_lines = []
         for role, by_host in cursors.items():
-            answers = fleet.hosts.logs(name, role, by_host, lines)
-            fleet.outcome.fail(*answers.problems.values())
+            answers = run.connections.hosts.logs(name, role, by_host, request.lines)
+            run.reporter.fail(*answers.problems.values())
             for host, problem in answers.problems.items():
-                fleet.reporter.warn(f"{host}: {problem.problem}")
+                run.reporter.warn(f"{host}: {problem.problem}")
             for host, reply in answers.replies.items():
                 by_host[host] = reply["cursor"]
-                found_lines += [{"host": host, "role": role, "line": line} for line in reply["lines"]]
+                found_lines += [LogLine(host, role, line) for line in reply["lines"]]
         if len(observation.members(name)) > 1:  # journal lines begin with their time
-            found_lines.sort(key=lambda entry: entry["line"].partition(" ")[0])
+            found_lines.sort(key=lambda entry: entry.line.partition(" ")[0])
+        if not (request.follow and cursors):
+            break
         for entry in found_lines:
-            emit(entry)
-        if cursors and not (follow or found_lines or fleet.outcome.errors):
-            fleet.reporter.notice(f"{name} has logged nothing. Servers log faults, not requests.")
-        if not follow or not cursors:
-            return
-        time.sleep(_FOLLOW_PAUSE)
+            run.reporter.call_back(request.follow, entry)
+        run.reporter.pause(_FOLLOW_PAUSE)
+    if cursors and not (found_lines or run.reporter.errors):
+        run.reporter.notice(f"{name} has logged nothing. Servers log faults, not requests.")
+    result.tenants[name].logs = found_lines
+    return result

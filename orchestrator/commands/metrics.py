@@ -1,74 +1,78 @@
 """`metrics-config`: a folder that Prometheus can run from, wherever it is copied."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
-from orchestrator.model.events import Json
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
+from orchestrator.model.results import MetricsResult, TenantScraping
 from orchestrator.phases.certificates import client_trust
-from orchestrator.phases.endpoints import endpoints
-from orchestrator.phases.observe import layout_of, survey
+from orchestrator.phases.observe import layout_of, observe
 from orchestrator.phases.secrets import required_secrets
-from orchestrator.run import Fleet
+from orchestrator.planning.endpoints import endpoints
+from orchestrator.run import Run, Selection
 from orchestrator.state.files import write_atomically, writing
 from orchestrator.templating import render
 
 _CONFIG, _RULES = "prometheus.yml", "rules.yml"
 _MARK = "# Written by `s3fleet metrics-config`, which replaces it."
-_FILE_KEYS = ("ca_file", "token_file")
 _TENANT_FILE = re.compile(r'_file: "((?:tokens|ca)/[a-z0-9-]+\.(?:token|pem))"')
 
 
-def metrics_config(fleet: Fleet, out: Path | None) -> None:
-    folder = out or fleet.options.file.with_suffix(".metrics")
-    names = fleet.select()
-    tenants: dict[str, Json] = {}
+@dataclass(frozen=True)
+class MetricsConfig(Selection):
+    out: Path | None = None
+
+
+def metrics_config(run: Run, request: MetricsConfig) -> MetricsResult:
+    folder = request.out or (run.project.spec.file or run.project.spec.path).with_suffix(".metrics")
+    names = run.project.select(request.tenants)
+    tenants: dict[str, TenantScraping] = {}
     own_files: dict[str, str] = {}
     faults = Faults()
     for name in names:
         with faults.of(name):
-            tenant = _scraping(fleet, name)
+            tenant = _scraping(run, name)
             with faults.of(name):
-                own_files |= _tenant_files(fleet, name, tenant)
+                own_files |= _tenant_files(run, name, tenant)
             # One whose secrets do not open today is still watched, with the files of an earlier run.
-            if name not in faults or all((folder / tenant[key]).is_file() for key in _FILE_KEYS):
+            if name not in faults or all((folder / f).is_file() for f in (tenant.ca_file, tenant.token_file)):
                 tenants[name] = tenant
     faults.refuse_if_all(names)
-    values = {"mark": _MARK, "fleet": fleet.spec.name, "tenants": tenants, "rules": _RULES}
+    values = {"mark": _MARK, "fleet": run.project.spec.name, "tenants": tenants, "rules": _RULES}
     # In this order, a run that is cut short leaves a folder known as ours, and no token that git sees.
     files = {
         _CONFIG: render("prometheus/prometheus.yml.j2", **values),
         _RULES: render("prometheus/rules.yml.j2", **values),
         "tokens/.gitignore": "*\n",
     }
-    in_use = {tenant[key] for tenant in tenants.values() for key in _FILE_KEYS}
+    in_use = {file for tenant in tenants.values() for file in (tenant.ca_file, tenant.token_file)}
     _write(folder, files | own_files, in_use)
-    fleet.outcome.fail(*faults.problems)
-    fleet.outcome.tenants.update(tenants)
-    fleet.outcome.extra.update(config=str(folder / _CONFIG), rules=str(folder / _RULES))
+    run.reporter.fail(*faults.problems)
+    return MetricsResult(tenants, config=str(folder / _CONFIG), rules=str(folder / _RULES))
 
 
-def _tenant_files(fleet: Fleet, name: str, tenant: Json) -> dict[str, str]:
-    secrets = required_secrets(fleet, name, Observation())
+def _tenant_files(run: Run, name: str, tenant: TenantScraping) -> dict[str, str]:
+    secrets = required_secrets(run.project, name, Observation())
     return {
-        tenant["ca_file"]: client_trust(fleet, name, secrets),
-        tenant["token_file"]: engine_named(tenant["engine"]).metrics_token(secrets.metrics),
+        tenant.ca_file: client_trust(run, name, secrets),
+        tenant.token_file: engine_named(tenant.engine).metrics_token(secrets.metrics),
     }
 
 
-def _scraping(fleet: Fleet, name: str) -> Json:
-    layout = fleet.lock.get(name)
+def _scraping(run: Run, name: str) -> TenantScraping:
+    layout = run.project.lock.get(name)
     if layout is None:
-        required_secrets(fleet, name, Observation())  # without them, no host need be asked
-        layout = layout_of(fleet, name, survey(fleet, [name]))
+        required_secrets(run.project, name, Observation())  # without them, no host need be asked
+        layout = layout_of(run.project, name, observe(run, [name]))
     if layout is None:
         raise Refusal(Problem(name, "it has no port yet", f"run `s3fleet deploy -t {name}`", "not-deployed"))
     if layout.cluster:
-        fleet.reporter.warn("Pods have names only inside their cluster, so Prometheus must run there.")
-    found = endpoints(layout, fleet.inventory)
+        run.reporter.warn("Pods have names only inside their cluster, so Prometheus must run there.")
+    found = endpoints(layout, run.connections.inventory)
     unknown = [host for host in layout.nodes if (host, SERVER) not in found]
     refuse_if(
         [
@@ -76,12 +80,8 @@ def _scraping(fleet: Fleet, name: str) -> Json:
             for host in unknown
         ]
     )
-    return {
-        "engine": layout.engine,
-        "targets": {host: found[host, SERVER].url.removeprefix("https://") for host in layout.nodes},
-        "token_file": f"tokens/{name}.token",
-        "ca_file": f"ca/{name}.pem",
-    }
+    targets = {host: found[host, SERVER].url.removeprefix("https://") for host in layout.nodes}
+    return TenantScraping(layout.engine, targets, token_file=f"tokens/{name}.token", ca_file=f"ca/{name}.pem")
 
 
 def _write(folder: Path, files: dict[str, str], in_use: set[str]) -> None:

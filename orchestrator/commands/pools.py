@@ -7,30 +7,49 @@ from itertools import product
 from pathlib import Path
 
 from orchestrator.engines import engine_named
+from orchestrator.model import plan as steps
 from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.events import Reporter
 from orchestrator.model.health import Move
 from orchestrator.model.layout import Layout, Pool, Sizes
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Change, Drain, Rebalance, Step, TenantPlan, Verify
+from orchestrator.model.plan import Change, Step, TenantPlan, Verify
+from orchestrator.model.results import ChangeResult, TenantChange
 from orchestrator.model.stored import move_name
-from orchestrator.model.units import format_size
+from orchestrator.model.wording import format_size
 from orchestrator.phases.carry_out import carry_out
 from orchestrator.phases.clients import deployed_probe
-from orchestrator.phases.observe import survey_one
-from orchestrator.phases.plan import Proposal
-from orchestrator.phases.redundancy_checks import redundancy_faults
+from orchestrator.phases.observe import observe_one
+from orchestrator.phases.plan import as_plans
 from orchestrator.planning.layout.capacity import usable_bytes
 from orchestrator.planning.lifecycle import require_settled, require_state
 from orchestrator.planning.records import standing_record
 from orchestrator.probes.drive_search import hides_keys, searchable
 from orchestrator.probes.probe import Probe
+from orchestrator.probes.redundancy import redundancy_faults
+from orchestrator.project import Project
 from orchestrator.rollout.moves.pools import conclude
 from orchestrator.rollout.moves.safekeeping import obstacles
-from orchestrator.run import Fleet
+from orchestrator.rollout.steps import Job
+from orchestrator.run import ChangeRequest, Run
 from orchestrator.s3.errors import ProbeError
 from orchestrator.state.move_record import token_of
 
 _HEADROOM = 1.1  # the server stops writing to a drive before it is full
+
+
+@dataclass(frozen=True)
+class Drain(ChangeRequest):
+    tenant: str
+    pool: str
+    accept_unproved: bool = False
+    abandon_uploads: bool = False
+
+
+@dataclass(frozen=True)
+class Rebalance(ChangeRequest):
+    tenant: str
+    accept_unproved: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,8 +67,11 @@ class _Pools:
         return usable_bytes(replace(self.probe.layout, pools=tuple(pools)), sizes)
 
 
-def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> _Pools:
-    probe = deployed_probe(fleet, name, layout, observation)
+def _look(run: Run, name: str, observation: Observation, layout: Layout) -> _Pools:
+    if len(layout.pools) < 2:
+        problem = "it has one pool, so its data has nowhere to go"
+        raise Refusal(Problem(name, problem, "add a pool, and deploy", "unsupported"))
+    probe = deployed_probe(run, name, layout, observation)
     client = probe.clients[probe.nodes[0]]
     faults = redundancy_faults(probe, "moving data")
     with suppress(ProbeError):
@@ -90,8 +112,8 @@ def _look(fleet: Fleet, name: str, observation: Observation, layout: Layout) -> 
     )
 
 
-def _record(fleet: Fleet, name: str, layout: Layout, pool: str | None) -> Path | None:
-    return fleet.scratch() / f"{name}.{move_name(pool)}.sqlite" if hides_keys(layout) else None
+def _record(project: Project, name: str, layout: Layout, pool: str | None) -> Path | None:
+    return project.scratch() / f"{name}.{move_name(pool)}.sqlite" if hides_keys(layout) else None
 
 
 def _check_list(found: _Pools, pool: str | None, record: Path | None, accept: bool) -> str:
@@ -109,12 +131,12 @@ def _check_list(found: _Pools, pool: str | None, record: Path | None, accept: bo
     return ". Its list is missing: what has moved so far is not checked, and may lack its tags and Expires"
 
 
-def _check_objects(fleet: Fleet, probe: Probe, pools: Sequence[Pool], begun: bool) -> str:
+def _check_objects(reporter: Reporter, probe: Probe, pools: Sequence[Pool], begun: bool) -> str:
     """Refuses what a move would harm. Returns what the operator must accept besides."""
     if not hides_keys(probe.layout):
         return ""
     if not begun:  # otherwise it must be stopped, and what has moved must get its tags back
-        fleet.reporter.step("Searching the drives" if searchable(probe.layout) else "Listing the objects")
+        reporter.step("Searching the drives" if searchable(probe.layout) else "Listing the objects")
         refuse_if(obstacles(probe, pools))
     if searchable(probe.layout):
         return ""
@@ -124,38 +146,32 @@ def _check_objects(fleet: Fleet, probe: Probe, pools: Sequence[Pool], begun: boo
     )
 
 
-def _open(
-    fleet: Fleet, name: str, draining: str | None = None, accept: bool = False
-) -> tuple[Observation, Layout] | None:
-    observation = survey_one(fleet, name)
-    if observation is None:
-        return None
+def _open(run: Run, name: str) -> tuple[Observation, Layout]:
+    observation = observe_one(run, name)
     require_state(name, observation, "active")
     require_settled(name, observation)
-    layout = standing_record(name, observation).layout
-    if draining and any(pool.name == draining for pool in layout.retired_pools):
-        record = _record(fleet, name, layout, draining)
-        unproved = record is not None and record.exists()  # its drain was accepted from another folder
-        if record and unproved:
-            probe = deployed_probe(fleet, name, layout, observation)
-            conclude(probe, record, draining, accept, fleet.reporter)
-        fleet.outcome.tenant(name)["result"] = "done" if unproved else "unchanged"
-        fleet.reporter.notice(f"Pool {draining} has been drained and removed.")
-        return None
-    if len(layout.pools) < 2:
-        problem = "it has one pool, so its data has nowhere to go"
-        raise Refusal(Problem(name, problem, "add a pool, and deploy", "unsupported"))
-    return observation, layout
+    return observation, standing_record(name, observation).layout
 
 
-def _move(fleet: Fleet, found: _Pools, change: Change | None, step: Step) -> bool:
+def _after_removal(run: Run, request: Drain, observation: Observation, layout: Layout) -> ChangeResult:
+    name, pool = request.tenant, request.pool
+    record = _record(run.project, name, layout, pool)
+    unproved = record is not None and record.exists()  # its drain was accepted from another folder
+    if record and unproved:
+        probe = deployed_probe(run, name, layout, observation)
+        conclude(probe, record, pool, request.accept_unproved, run.reporter)
+    run.reporter.notice(f"Pool {pool} has been drained and removed.")
+    return ChangeResult({name: TenantChange(result="done" if unproved else "unchanged")})
+
+
+def _move(run: Run, request: ChangeRequest, found: _Pools, change: Change | None, step: Step) -> ChangeResult:
     name = found.probe.name
-    changes, steps = ((change,), (step, Verify(final=True))) if change else ((), ())
-    plan = TenantPlan(name, standing_record(name, found.observation), changes, steps, live=True)
-    return carry_out(fleet, found.observation, Proposal(plan, found.probe))
+    changes, then = ((change,), (step, Verify(final=True))) if change else ((), ())
+    plan = TenantPlan(name, standing_record(name, found.observation), changes, then, live=True)
+    return carry_out(run, request, as_plans(found.observation, Job(plan, found.probe)))
 
 
-def _held_bytes(fleet: Fleet, found: _Pools, pool: Pool, room: int) -> int:
+def _held_bytes(run: Run, found: _Pools, pool: Pool, room: int) -> int:
     """Its filesystems' usage, unless that is too much: other tenants may share them, so then it counts."""
     at_most = found.usable([pool], found.used)
     if at_most * _HEADROOM <= room:
@@ -165,8 +181,8 @@ def _held_bytes(fleet: Fleet, found: _Pools, pool: Pool, room: int) -> int:
         shared = found.used[drive] + found.free[drive] > 2 * pool.volume_size
         return min(at_most, found.stored_bytes) if shared else at_most
     host, directory = pool.hosts[0], pool.directories[0]  # every drive of a pool holds about the same
-    fleet.reporter.step(f"Measuring {directory} on {host}")
-    reply = fleet.hosts.ask("usage", {host: {"directory": directory}}).complete()[host]
+    run.reporter.step(f"Measuring {directory} on {host}")
+    reply = run.connections.hosts.ask("usage", {host: {"directory": directory}}).complete()[host]
     return found.usable([pool], dict.fromkeys(product(pool.hosts, pool.directories), int(reply["bytes"])))
 
 
@@ -194,29 +210,30 @@ def _takers(found: _Pools, pool_name: str) -> list[Pool]:
     return takers
 
 
-def drain(fleet: Fleet, name: str, pool_name: str, accept_unproved: bool, abandon_uploads: bool) -> None:
-    if not (opened := _open(fleet, name, pool_name, accept_unproved)):
-        return
-    observation, layout = opened
+def drain(run: Run, request: Drain) -> ChangeResult:
+    name, pool_name, accept_unproved = request.tenant, request.pool, request.accept_unproved
+    observation, layout = _open(run, name)
+    if any(pool.name == pool_name for pool in layout.retired_pools):
+        return _after_removal(run, request, observation, layout)
     pools = {pool.name: pool for pool in layout.pools}
-    if pool_name not in pools:
+    if pool_name not in pools and len(pools) > 1:
         fix = f"its pools are {', '.join(pools)}"
         raise Refusal(Problem(name, f"it has no deployed pool {pool_name}", fix, "not-found"))
-    found = _look(fleet, name, observation, layout)
+    found = _look(run, name, observation, layout)
     state, takers = found.drains[pool_name].state, _takers(found, pool_name)
     room = found.usable(takers, found.free)
-    needed = _held_bytes(fleet, found, pools[pool_name], room) if state != "complete" else 0
+    needed = _held_bytes(run, found, pools[pool_name], room) if state != "complete" else 0
     if state in ("idle", "failed") and (not takers or needed * _HEADROOM > room):
         problem = f"pool {pool_name} holds about {format_size(needed)}, "
         problem += f"and the others have room for {format_size(room)}"
         raise Refusal(Problem(name, problem, "add a pool or free space, with a tenth to spare", "full"))
     others = ", ".join(pool.name for pool in takers)
     what = f"move all of pool {pool_name}'s data to {others}; it takes no more writes"
-    record = _record(fleet, name, layout, pool_name)
+    record = _record(run.project, name, layout, pool_name)
     caveat = _check_list(found, pool_name, record, accept_unproved)
     if state != "complete":
-        caveat += _check_objects(fleet, found.probe, [pools[pool_name]], state != "idle")
-        if record and abandon_uploads and state == "idle":
+        caveat += _check_objects(run.reporter, found.probe, [pools[pool_name]], state != "idle")
+        if record and request.abandon_uploads and state == "idle":
             caveat += ". Multipart uploads that are under way in it are lost"
         change = Change(None, what + caveat, reversible=False)
     elif caveat or (record and record.exists()):
@@ -224,16 +241,18 @@ def drain(fleet: Fleet, name: str, pool_name: str, accept_unproved: bool, abando
         change = Change(None, what + caveat, reversible=not caveat)
     else:
         change = None
-    if _move(fleet, found, change, Drain(pool_name, needed, record, accept_unproved, abandon_uploads)):
-        fleet.reporter.notice(
+    step = steps.Drain(pool_name, needed, record, accept_unproved, request.abandon_uploads)
+    result = _move(run, request, found, change, step)
+    if result.tenants[name].succeeded:
+        run.reporter.notice(
             f"Pool {pool_name} is drained. Remove it from the spec and deploy; keep it running until then."
         )
+    return result
 
 
-def rebalance(fleet: Fleet, name: str, accept_unproved: bool) -> None:
-    if not (opened := _open(fleet, name)):
-        return
-    found = _look(fleet, name, *opened)
+def rebalance(run: Run, request: Rebalance) -> ChangeResult:
+    name, accept_unproved = request.tenant, request.accept_unproved
+    found = _look(run, name, *_open(run, name))
     if leaving := [pool for pool, move in found.drains.items() if move.state != "idle"]:
         problem = f"pool {leaving[0]} is being drained, or has been"
         raise Refusal(
@@ -249,9 +268,9 @@ def rebalance(fleet: Fleet, name: str, accept_unproved: bool) -> None:
     even = sum(used for used, _ in usage) / max(sum(used + free for used, free in usage), 1)
     excess = int(sum(max(0, used - even * (used + free)) for used, free in usage))
     layout, running = found.probe.layout, found.rebalancing.state == "running"
-    record = _record(fleet, name, layout, None)
+    record = _record(run.project, name, layout, None)
     caveat = _check_list(found, None, record, accept_unproved)
     begun = running or move_name(None) in found.unproved
-    caveat += _check_objects(fleet, found.probe, layout.pools, begun)
+    caveat += _check_objects(run.reporter, found.probe, layout.pools, begun)
     change = Change(None, f"move objects until its pools are about equally full{caveat}")
-    _move(fleet, found, change, Rebalance(excess, record, accept_unproved))
+    return _move(run, request, found, change, steps.Rebalance(excess, record, accept_unproved))

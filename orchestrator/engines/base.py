@@ -1,4 +1,4 @@
-"""What every engine provides. All but `admin` is pure."""
+"""What every engine provides. All but `admin` and `adoption` is pure."""
 
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Protocol
@@ -13,6 +13,7 @@ from orchestrator.model.spec import Tenant
 
 if TYPE_CHECKING:
     from orchestrator.engines.admin import Admin
+    from orchestrator.engines.adoption import Adoption
     from orchestrator.s3.client import Client
 
 
@@ -30,6 +31,9 @@ class Engine(Protocol):
 
     def admin(self, layout: Layout, nodes: Mapping[str, "Client"]) -> "Admin":
         """`nodes` are those that may be asked, by host. Imported late: `validate` needs no client."""
+
+    def adoption(self) -> "Adoption | None":
+        """None if a hand-installed one cannot be taken over."""
 
     def check(self, tenant: Tenant) -> list[Problem]:
         """What is wrong with the tenant's settings, whatever its hosts."""

@@ -1,1 +1,8 @@
 """The data that the other layers exchange."""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+DEFAULT_FORKS = 20
+DEFAULT_TIMEOUT = 90

@@ -1,9 +1,10 @@
 """Every error that an operator can meet: where, what, and what to do next."""
 
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 # Programs branch on these, so none is ever renamed. docs/commands.md says what each means.
 Code = Literal[
@@ -28,6 +29,7 @@ class Problem:
 
 class FleetError(Exception):
     exit_code = 1
+    result: Any = None  # from the API: the command's result, if it got as far as having one
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__("\n".join(map(str, problems)))
@@ -42,6 +44,12 @@ class Refusal(FleetError):
     """Bad input, an unsafe request or missing consent. Raised before any write."""
 
     exit_code = 2
+
+
+class Interrupted(KeyboardInterrupt):
+    """Unwinds a run that was cancelled, as Ctrl-C would."""
+
+    result: Any = None
 
 
 def refuse_if(problems: list[Problem]) -> None:
@@ -79,3 +87,13 @@ class Faults(dict[str, list[Problem]]):
     def refuse_if_all(self, names: Iterable[str]) -> None:
         if all(name in self for name in names):
             refuse_if(self.problems)
+
+
+def unexpected(error: BaseException) -> Problem:
+    if isinstance(error, OSError):
+        fix = "repair that, then run the command again"
+        return Problem(str(error.filename or "s3fleet"), error.strerror or str(error), fix, "file")
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    # Without the message, which could hold a secret.
+    problem = f"unexpected {type(error).__name__} at {last.filename}:{last.lineno}"
+    return Problem("s3fleet", problem, "this is a bug in s3fleet; report it with the output of -v", "bug")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from orchestrator.model import Json
 from orchestrator.model.errors import Problem
-from orchestrator.model.events import Json
 from orchestrator.model.exposure import Exposure
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from orchestrator.model import Json
 from orchestrator.model.build import Build
-from orchestrator.model.events import Json
 from orchestrator.model.exposure import Exposure
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout

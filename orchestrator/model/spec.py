@@ -156,6 +156,11 @@ class Spec:
     caddy: BinarySource = BinarySource()
     # These tenants lack the settings that name those files, so nothing may be decided from theirs.
     bad_files: Mapping[str, list[Problem]] = field(default_factory=dict)
+    file: Path | None = None  # its path as it was given; None for a spec that was given as data
+
+    @property
+    def title(self) -> str:
+        return str(self.file or "spec")
 
     @property
     def folder(self) -> Path:

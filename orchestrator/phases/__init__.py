@@ -1,1 +1,1 @@
-"""What commands share. A deploy takes survey, decide, propose and apply, in that order."""
+"""What commands share. A deploy takes observe, decide, preflight, plan and carry_out, in that order."""

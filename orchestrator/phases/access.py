@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, refuse_if
+from orchestrator.model.events import Reporter
 from orchestrator.model.health import Reading
 from orchestrator.model.plan import Change, Order, Record, TenantPlan, Verify, Write
 from orchestrator.model.provisioning import (
@@ -24,7 +25,7 @@ from orchestrator.planning.layout.lay_out import known_buckets
 from orchestrator.planning.provisioning import bucket_gone, plan_provisioning
 from orchestrator.planning.undoing_access import undoing
 from orchestrator.probes.probe import Answer, Probe
-from orchestrator.run import Fleet
+from orchestrator.project import Project
 from orchestrator.s3.client import Client, parse_xml
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.witness import PLAIN, has_plain_witness
@@ -66,7 +67,7 @@ def _through_any(probe: Probe, ask: Callable[[Client], Answer]) -> Answer:
 
 
 def with_access_changes(
-    fleet: Fleet, plan: TenantPlan, decision: Decision, before: Probe
+    reporter: Reporter, plan: TenantPlan, decision: Decision, before: Probe
 ) -> tuple[TenantPlan, str | None]:
     """Also says why they could not be compared, if they could not."""
     tenant, secrets, layout = decision.instance.tenant, decision.instance.secrets, decision.instance.layout
@@ -80,12 +81,12 @@ def with_access_changes(
         if plan.changes:
             at_stake = tenant.buckets or tenant.users or (decision.stored and decision.stored.users)
             plan = replace(plan, changes=(*plan.changes, Change(None, _UNCOMPARED, reversible=not at_stake)))
-            plan = _with_history(fleet, plan, decision, None, None)
+            plan = _with_history(reporter, plan, decision, None, None)
         return plan, str(error)
     access = plan_provisioning(tenant, secrets, live, layout.buckets)
     refuse_if(list(access.problems))
     for warning in access.warnings:
-        fleet.reporter.warn(f"{tenant.name}: {warning}")
+        reporter.warn(f"{tenant.name}: {warning}")
     changes = plan.changes + access.changes
     if lacks_witness:
         gone = f"{_WITNESS_GONE}; " if PROBE_BUCKET in layout.buckets else ""
@@ -93,11 +94,11 @@ def with_access_changes(
     steps = plan.steps or ((Verify(final=True),) if access.changes or lacks_witness else ())
     record = with_buckets(plan.record, [*layout.buckets, *(live.buckets if live else ())])
     plan = replace(plan, changes=changes, steps=steps, record=record)
-    return _with_history(fleet, plan, decision, live, access), None
+    return _with_history(reporter, plan, decision, live, access), None
 
 
 def _with_history(
-    fleet: Fleet,
+    reporter: Reporter,
     plan: TenantPlan,
     decision: Decision,
     live: Provisioned | None,
@@ -106,7 +107,7 @@ def _with_history(
     record = with_exposures(plan.record, decision.instance.tenant, decision.instance.secrets, live)
     returning = reverts(plan.record, record, live, access)
     if returning:
-        fleet.reporter.warn(f"{plan.name} goes back to what a later deploy replaced: {', '.join(returning)}.")
+        reporter.warn(f"{plan.name} goes back to what a later deploy replaced: {', '.join(returning)}.")
     orders = [order for step in plan.steps if isinstance(step, Write) for order in step.orders.values()]
     removes = access and any(isinstance(step, RemoveUser) for step in access.steps)
     revokes = removes or decision.instance.secrets.rotating
@@ -123,10 +124,10 @@ def with_buckets(record: Record, names: Iterable[str]) -> Record:
     return replace(record, layout=replace(record.layout, buckets=tuple(sorted(set(names)))))
 
 
-def lost_buckets(fleet: Fleet, probe: Probe, readings: Mapping[Key, Reading]) -> list[Problem]:
+def lost_buckets(project: Project, probe: Probe, readings: Mapping[Key, Reading]) -> list[Problem]:
     """Declared buckets that the tenant has had, and a node that serves does not list."""
-    name, tenant = probe.name, fleet.spec.tenants.get(probe.name)
-    expected = known_buckets(probe.layout, fleet.lock.get(name)).intersection(
+    name, tenant = probe.name, project.spec.tenants.get(probe.name)
+    expected = known_buckets(probe.layout, project.lock.get(name)).intersection(
         tenant.buckets if tenant else ()
     )
     serving = [key for key, reading in readings.items() if reading.service == "read-write" and reading.report]
@@ -146,8 +147,8 @@ def lost_buckets(fleet: Fleet, probe: Probe, readings: Mapping[Key, Reading]) ->
     return [Problem(name, bucket_gone(bucket), fix, "unhealthy") for bucket in sorted(expected - listed)]
 
 
-def lost_witness(fleet: Fleet, probe: Probe, readings: Mapping[Key, Reading]) -> list[Problem]:
-    had_one = PROBE_BUCKET in known_buckets(probe.layout, fleet.lock.get(probe.name))
+def lost_witness(project: Project, probe: Probe, readings: Mapping[Key, Reading]) -> list[Problem]:
+    had_one = PROBE_BUCKET in known_buckets(probe.layout, project.lock.get(probe.name))
     if not (had_one and any(reading.lacks_witness for reading in readings.values())):
         return []
     fix = f"check its drives and its objects; then `s3fleet deploy -t {probe.name}` leaves a new one"

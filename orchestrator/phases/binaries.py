@@ -12,7 +12,7 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.spec import BinarySource, Tenant
-from orchestrator.run import Fleet
+from orchestrator.project import Project
 from orchestrator.services.front.launcher import EXECUTABLE as CADDY
 from orchestrator.services.front.launcher import build_fault
 
@@ -45,28 +45,28 @@ def _pins(layout: Layout) -> dict[tuple[str, BinarySource | None, str], Build]:
 
 
 class Pins:
-    def __init__(self, fleet: Fleet, observation: Observation, upgrade: bool = False) -> None:
-        self._fleet, self._observation, self._upgrade = fleet, observation, upgrade
+    def __init__(self, project: Project, observation: Observation, upgrade: bool = False) -> None:
+        self._project, self._observation, self._upgrade = project, observation, upgrade
         packages = {engine.executable: engine.conda_package for engine in ENGINES.values()} | {CADDY: CADDY}
         self._supplies = {
-            name: Binaries(fleet.spec.folder, package, name) for name, package in packages.items()
+            name: Binaries(project.spec.folder, package, name) for name, package in packages.items()
         }
         # A new tenant joins the release that the fleet has for its source: `latest` moves only on request.
         deployed = [newest.layout for newest in map(observation.newest, observation.tenants) if newest]
-        layouts = (*deployed, *fleet.lock.values())
+        layouts = (*deployed, *project.lock.values())
         self._shared = {key: build for layout in layouts for key, build in _pins(layout).items()}
 
     def _source(self, tenant: Tenant, program: str) -> tuple[BinarySource, str]:
         """With its place in the spec."""
         if program == CADDY:
-            return self._fleet.spec.caddy, f"{self._fleet.options.file}: tools.caddy"
+            return self._project.spec.caddy, f"{self._project.spec.title}: tools.caddy"
         return tenant.binary, tenant.where("binary")
 
     def _pinned(self, name: str, program: str, source: BinarySource, cpu: str) -> Build | None:
         if self._upgrade and source.kind == "conda":
             return None
         newest = self._observation.newest(name)
-        own = (_pins(layout) for layout in (self._fleet.lock.get(name), newest and newest.layout) if layout)
+        own = (_pins(layout) for layout in (self._project.lock.get(name), newest and newest.layout) if layout)
         return ChainMap(*own, self._shared).get((program, source, cpu))
 
     def _resolve(self, tenant: Tenant, program: str, hosts: Iterable[str]) -> dict[str, Build]:

@@ -4,17 +4,19 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
+from orchestrator.connections import Connections
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import ServerTls, TenantSecrets
 from orchestrator.model.spec import SuppliedTls, Tenant
-from orchestrator.phases.endpoints import endpoints
 from orchestrator.planning.domains import client_names, domain_faults
+from orchestrator.planning.endpoints import endpoints
 from orchestrator.planning.takeover import inheriting
 from orchestrator.planning.trust import joined_trust
-from orchestrator.run import Fleet
+from orchestrator.project import Project
+from orchestrator.run import Run
 from orchestrator.state.files import write_atomically
 from orchestrator.tls import certificates
 from orchestrator.tls.supplied import check_supplied
@@ -42,22 +44,24 @@ def _generated_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> li
     return [*names, "localhost", "127.0.0.1"]  # for an SSH tunnel of the operator's own
 
 
-def addressing_faults(fleet: Fleet, tenant: Tenant, layout: Layout, supplied: str | None) -> list[Problem]:
+def addressing_faults(
+    connections: Connections, tenant: Tenant, layout: Layout, supplied: str | None
+) -> list[Problem]:
     """`supplied` is its certificate, unless that is generated."""
     if supplied:
         names = certificates.dns_names(supplied)
     else:
-        names = [name.lower() for name in _generated_names(tenant, layout, fleet.inventory)]
+        names = [name.lower() for name in _generated_names(tenant, layout, connections.inventory)]
     if layout.cluster:  # no client calls the pods
         names = [name for name in names if name != f"*.{layout.cluster.nodes_domain}"]
-    addresses = {host: found.address for (host, _), found in endpoints(layout, fleet.inventory).items()}
+    addresses = {host: found.address for (host, _), found in endpoints(layout, connections.inventory).items()}
     return domain_faults(tenant, addresses, names)
 
 
-def supplied_tls(fleet: Fleet, tenant: Tenant, layout: Layout) -> ServerTls | None:
+def supplied_tls(run: Run, tenant: Tenant, layout: Layout) -> ServerTls | None:
     if tenant.tls is None:
         return None
-    return check_supplied(tenant, _required_names(tenant, layout, fleet.inventory), fleet.now)
+    return check_supplied(tenant, _required_names(tenant, layout, run.connections.inventory), run.now)
 
 
 def _is_adopted(tls: SuppliedTls | None, secrets: TenantSecrets) -> bool:
@@ -69,10 +73,10 @@ def _replacing_adopted(name: str) -> str:
 
 
 def _supplied_or_adopted(
-    fleet: Fleet, tenant: Tenant, layout: Layout, secrets: TenantSecrets
+    run: Run, tenant: Tenant, layout: Layout, secrets: TenantSecrets
 ) -> ServerTls | None:
     try:
-        return supplied_tls(fleet, tenant, layout)
+        return supplied_tls(run, tenant, layout)
     except Refusal as refusal:
         if not _is_adopted(tenant.tls, secrets):
             raise
@@ -86,34 +90,34 @@ def _supplied_or_adopted(
 
 
 def choose_tls(
-    fleet: Fleet, tenant: Tenant, layout: Layout, secrets: TenantSecrets, observation: Observation
+    run: Run, tenant: Tenant, layout: Layout, secrets: TenantSecrets, observation: Observation
 ) -> tuple[ServerTls, str | None]:
     """The certificate, and why it is a new one. The hosts keep it, so a renewal needs no local write."""
-    refuse_if(fleet.spec.bad_files.get(tenant.name, []))
-    supplied = _supplied_or_adopted(fleet, tenant, layout, secrets)
-    refuse_if(addressing_faults(fleet, tenant, layout, supplied.certificate if supplied else None))
+    refuse_if(run.project.spec.bad_files.get(tenant.name, []))
+    supplied = _supplied_or_adopted(run, tenant, layout, secrets)
+    refuse_if(addressing_faults(run.connections, tenant, layout, supplied.certificate if supplied else None))
     if supplied:
         return supplied, "the spec supplies another"
-    names = _generated_names(tenant, layout, fleet.inventory)
+    names = _generated_names(tenant, layout, run.connections.inventory)
     trust, reason = secrets.authority.certificate, None
     for found in observation.members(tenant.name).values():
         if found.certificate:
             reason = certificates.renewal_reason(
-                found.certificate, secrets.authority, secrets.server_key, names, fleet.now
+                found.certificate, secrets.authority, secrets.server_key, names, run.now
             )
             if reason is None:
                 return ServerTls(found.certificate, secrets.server_key, trust), None
-    issued = certificates.issue(secrets.authority, secrets.server_key, names, fleet.now)
+    issued = certificates.issue(secrets.authority, secrets.server_key, names, run.now)
     return ServerTls(issued, secrets.server_key, trust), reason
 
 
-def has_expired_certificate(fleet: Fleet, name: str, observation: Observation) -> bool:
+def has_expired_certificate(run: Run, name: str, observation: Observation) -> bool:
     ends = (certificates.expires(found.certificate or "") for found in observation.members(name).values())
-    return any(end is None or end <= fleet.now for end in ends)
+    return any(end is None or end <= run.now for end in ends)
 
 
-def expiry_warnings(fleet: Fleet, name: str, certificate: str | None, secrets: TenantSecrets) -> list[str]:
-    tenant = fleet.spec.tenants.get(name)
+def expiry_warnings(run: Run, name: str, certificate: str | None, secrets: TenantSecrets) -> list[str]:
+    tenant = run.project.spec.tenants.get(name)
     supplied = inheriting(tenant, secrets).tls if tenant else None
     renew = "replace its files and deploy" if supplied else "`s3fleet deploy` renews it"
     renew = _replacing_adopted(name) if _is_adopted(supplied, secrets) else renew
@@ -123,22 +127,22 @@ def expiry_warnings(fleet: Fleet, name: str, certificate: str | None, secrets: T
             ("CA", secrets.authority.certificate, _CA_WARN_AHEAD, f"run `s3fleet rotate {name} --ca`")
         )
     return [
-        f"{name}'s {what} {'expires' if end > fleet.now else 'expired'} on {end:%Y-%m-%d}; {fix}."
+        f"{name}'s {what} {'expires' if end > run.now else 'expired'} on {end:%Y-%m-%d}; {fix}."
         for what, pem, ahead, fix in watched
-        if (end := certificates.expires(pem)) and end - fleet.now < ahead
+        if (end := certificates.expires(pem)) and end - run.now < ahead
     ]
 
 
-def client_trust(fleet: Fleet, name: str, secrets: TenantSecrets) -> str:
-    refuse_if(fleet.spec.bad_files.get(name, []))
-    tenant = inheriting(fleet.spec.tenants.get(name) or Tenant(name, "standalone", ()), secrets)
+def client_trust(run: Run, name: str, secrets: TenantSecrets) -> str:
+    refuse_if(run.project.spec.bad_files.get(name, []))
+    tenant = inheriting(run.project.spec.tenants.get(name) or Tenant(name, "standalone", ()), secrets)
     if tenant.tls:
-        return check_supplied(tenant, (), fleet.now).trust
+        return check_supplied(tenant, (), run.now).trust
     return joined_trust(secrets.authority.certificate, secrets.retired_authorities)
 
 
-def write_ca_bundle(fleet: Fleet, name: str, trust: str) -> Path:
-    path = fleet.scratch() / "ca" / fleet.spec.name / f"{name}.pem"
+def write_ca_bundle(project: Project, name: str, trust: str) -> Path:
+    path = project.scratch() / "ca" / project.spec.name / f"{name}.pem"
     if not path.is_file() or path.read_text(errors="replace") != trust:
         write_atomically(path, trust.encode(), 0o644)
     return path

@@ -1,47 +1,68 @@
-"""The operator's consent to a change, to an outage, and to going back to superseded settings."""
+"""Shows the plans, and gets consent to a change, to an outage, and to going back to superseded settings."""
 
-from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.plan import TenantPlan
-from orchestrator.model.units import plural
-from orchestrator.run import Fleet
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.events import Reporter
+from orchestrator.model.results import ChangeResult, TenantChange
+from orchestrator.model.wording import plural
+from orchestrator.phases.plan import Plans
+from orchestrator.planning.endpoints import urls
+from orchestrator.run import ChangeRequest, Run
 
 
-def get_consent(fleet: Fleet, plans: list[TenantPlan], typed: str | None = None) -> None:
-    options = fleet.options
-    outages = [plan.name for plan in plans if plan.disruption == "downtime" and not options.allow_downtime]
-    reverting = [plan for plan in plans if plan.reverts and not options.allow_revert]
-    if options.yes and not (outages or reverting):
-        return
+def show(run: Run, plans: Plans) -> ChangeResult:
+    entries = {name: TenantChange() for name in plans.jobs} | plans.described
+    for name, job in plans.jobs.items():
+        entry, plan = entries[name], job.plan
+        entry.changes, entry.disruption = list(plan.changes), plan.disruption
+        entry.diff, entry.drift = plan.diff, list(plan.drift)
+        if job.probe:
+            entry.endpoint, entry.endpoints = urls(plan.record.layout, run.connections.inventory)
+    result = run.reporter.so_far(ChangeResult(dict(sorted(entries.items()))))
+    run.reporter.show_plan(result)
+    return result
+
+
+def consent(reporter: Reporter, request: ChangeRequest, plans: Plans) -> None:
+    changing = [job.plan for job in plans.changing.values()]
+    outages = [plan.name for plan in changing if plan.disruption == "downtime" and not request.allow_downtime]
+    reverting = [plan for plan in changing if plan.reverts and not request.allow_revert]
     question = f"This takes {', '.join(outages)} down for a while. Go ahead?" if outages else "Go ahead?"
     if reverting:
         names = ", ".join(plan.name for plan in reverting)
         question = f"This goes back to superseded settings of {names}. {question}"
-    # With --yes the operator has said that nothing should prompt.
-    answer = None if options.yes else fleet.reporter.ask(question, typed)
-    if answer is False:
-        raise Refusal(
-            Problem(
-                options.command,
-                "you declined, so nothing was changed",
-                "run it again to go ahead",
-                "declined",
-            )
+    grave = [
+        Problem(name, "this change needs an outage", "add --allow-downtime", "downtime") for name in outages
+    ]
+    grave += [
+        Problem(
+            plan.name,
+            f"this brings back what a later deploy replaced: {', '.join(plan.reverts)}",
+            "get the newest spec, for example with `git pull`; if you mean it, `deploy --allow-revert`",
+            "revert",
         )
+        for plan in reverting
+    ]
+    if changing:
+        ask(
+            reporter,
+            request.command,
+            question,
+            plans.word,
+            grave,
+            f"change {plural(len(changing), 'tenant')}",
+        )
+
+
+def ask(
+    reporter: Reporter, command: str, question: str, word: str | None, grave: list[Problem], doing: str | None
+) -> None:
+    """Only an answer, or a flag of its own, consents to what is `grave`. `doing` needs no more than --yes."""
+    answer = reporter.ask(question, word)
+    if answer is False:
+        problem = "you declined, so nothing was changed"
+        raise Refusal(Problem(command, problem, "run it again to go ahead", "declined"))
     if answer is None:
-        problems = [
-            Problem(name, "this change needs an outage", "add --allow-downtime", "downtime")
-            for name in outages
-        ]
-        problems += [
-            Problem(
-                plan.name,
-                f"this brings back what a later deploy replaced: {', '.join(plan.reverts)}",
-                "get the newest spec, for example with `git pull`; if you mean it, `deploy --allow-revert`",
-                "revert",
-            )
-            for plan in reverting
-        ]
-        if not options.yes:
-            problem = f"this would change {plural(len(plans), 'tenant')}, and there is no terminal to ask on"
-            problems.append(Problem(options.command, problem, "add --yes", "consent"))
-        raise Refusal(*problems)
+        unasked = Problem(
+            command, f"this would {doing}, and there is no terminal to ask on", "add --yes", "consent"
+        )
+        refuse_if([*grave, unasked] if reporter.confirm and doing else grave)

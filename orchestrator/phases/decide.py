@@ -1,6 +1,6 @@
 """Makes every decision about the chosen tenants, in memory: layout, binary, secrets and certificate."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from orchestrator.model.errors import Faults, Problem, Refusal, collecting, refuse_if
@@ -13,18 +13,19 @@ from orchestrator.model.stored import move_name
 from orchestrator.phases.binaries import Pins
 from orchestrator.phases.certificates import choose_tls
 from orchestrator.phases.clients import deployed_probe
-from orchestrator.phases.endpoints import peer_addresses
-from orchestrator.phases.observe import host_refusals, report_unreachable, unreachable_hosts
+from orchestrator.phases.observe import host_refusals, unreachable_hosts, unreachable_problems
 from orchestrator.phases.secrets import Rotation, stored_secrets, wanted_secrets
 from orchestrator.planning.checks.machines import swapped_machines
 from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, old_unit_faults, release_faults
 from orchestrator.planning.durability import lazy_mounts
+from orchestrator.planning.endpoints import peer_addresses
 from orchestrator.planning.layout.lay_out import held_layout, lay_out
 from orchestrator.planning.layout.pools import kept_pools
 from orchestrator.planning.layout.reshaping import drain_witnesses, reuse_faults, without_drained
 from orchestrator.planning.render import hosts_with_fronts
 from orchestrator.planning.takeover import inheriting
-from orchestrator.run import Fleet
+from orchestrator.project import is_selected
+from orchestrator.run import Run
 from orchestrator.s3.errors import ProbeError
 from orchestrator.state.lock_file import lock_path
 
@@ -41,13 +42,15 @@ class Decision:
 class Decisions:
     observation: Observation
     pins: Pins
+    globs: Collection[str] = ()  # that chose the tenants
+    frozen: bool = False  # whether the lock file and the vault must stay as they are
     tenants: dict[str, Decision] = field(default_factory=dict)
     held: dict[str, Layout | None] = field(default_factory=dict)  # what the data depends on
     refill: bool = False  # whether empty drives may be healed onto
     skipped: dict[str, list[str]] = field(default_factory=dict)  # tenant -> its unreachable hosts, if any
     faults: Faults = field(default_factory=Faults)  # of tenants that are skipped for them
 
-    def set_aside(self, fleet: Fleet, faults: Faults) -> None:
+    def set_aside(self, run: Run, faults: Faults) -> None:
         """Nothing is saved or done for these tenants. The run is refused only if that leaves none."""
         for name, problems in faults.items():
             self.faults.add(name, problems)
@@ -55,59 +58,84 @@ class Decisions:
             self.skipped.setdefault(name, [])
         if not self.tenants:
             refuse_if(self.faults.problems)
-        fleet.outcome.fail(*faults.problems)
+        run.reporter.fail(*faults.problems)
+
+    def refuse_if_only_refused(self, run: Run) -> None:
+        """For a run that changed nothing: if those faults are all that went wrong, it counts as refused."""
+        if set(run.reporter.errors) <= set(self.faults.problems):
+            refuse_if(self.faults.problems)
+
+    @property
+    def running(self) -> dict[str, Decision]:
+        """Without stopped tenants: they stay as they are until they are started."""
+        seen = self.observation
+        return {
+            name: decision
+            for name, decision in self.tenants.items()
+            if self.refill
+            or not (
+                seen.state(name) == "stopped"
+                or seen.in_maintenance(name).issuperset(decision.instance.layout.nodes)
+            )
+        }
 
 
 def decide(
-    fleet: Fleet,
-    names: list[str],
+    run: Run,
     observation: Observation,
+    globs: Collection[str],
+    *,
+    frozen: bool = False,
+    refill: bool = False,
     rotation: Rotation | None = None,
     upgrade: bool = False,
     reshaped: Mapping[str, Layout] | None = None,
 ) -> Decisions:
-    decisions = Decisions(observation, Pins(fleet, observation, upgrade))
+    names = [name for name in run.project.spec.tenants if is_selected(name, globs)]
+    decisions = Decisions(observation, Pins(run.project, observation, upgrade), globs, frozen, refill=refill)
     faults = Faults()
     mistakes: list[Problem] = []  # in the spec, so they stop every tenant
     for name in names:
         with faults.of(name):
-            refuse_if([*fleet.spec.bad_files.get(name, ()), *host_refusals(fleet, name, observation)])
-            if not fleet.store.has(name):
-                stored_secrets(fleet, name, observation)
+            refuse_if([*run.project.spec.bad_files.get(name, ()), *host_refusals(run, name, observation)])
+            if not run.project.vault.has(name):
+                stored_secrets(run.project, name, observation)
     for name in [name for name in names if name not in faults]:
         faults.add(name, identity_faults(name, observation) + old_unit_faults(name, observation))
-        held = (reshaped or {}).get(name) or held_layout(name, fleet.lock, observation)
+        held = (reshaped or {}).get(name) or held_layout(name, run.project.lock, observation)
         with faults.of(name):
-            held = held and _after_drains(fleet, name, held, observation)
+            held = held and _after_drains(run, name, held, observation)
         decisions.held[name] = held
-        if placed := held or fleet.lock.get(name):
-            faults.add(name, swapped_machines(name, placed, fleet.deployed, observation))
-        if missing := unreachable_hosts(fleet, name, observation, following_spec=True):
+        if placed := held or run.project.lock.get(name):
+            faults.add(name, swapped_machines(name, placed, run.project.deployed, observation))
+        if missing := unreachable_hosts(run, name, observation, following_spec=True):
             decisions.skipped[name] = missing
             if held:
                 with collecting(mistakes):  # an illegal edit is illegal whoever answers
-                    kept_pools(fleet.spec.tenants[name], fleet.inventory, held)
+                    kept_pools(run.project.spec.tenants[name], run.connections.inventory, held)
     sound = [name for name in names if name not in decisions.skipped and name not in faults]
     layouts: dict[str, Layout] = {}
     with collecting(mistakes):
         holding = {name: held for name, held in decisions.held.items() if held}
-        layouts = lay_out(fleet.spec, sound, fleet.inventory, fleet.lock, observation, holding, faults)
+        layouts = lay_out(
+            run.project.spec, sound, run.connections.inventory, run.project.lock, observation, holding, faults
+        )
     for name, layout in layouts.items():
         with faults.of(name):
-            decisions.tenants[name] = _decide_one(fleet, name, layout, decisions, rotation)
+            decisions.tenants[name] = _decide_one(run, name, layout, decisions, rotation)
     refuse_if(faults.problems + mistakes if mistakes else [])
-    decisions.set_aside(fleet, faults)
-    report_unreachable(fleet, observation, decisions.skipped)
+    decisions.set_aside(run, faults)
+    run.reporter.fail(*unreachable_problems(observation, decisions.skipped))
     return decisions
 
 
-def _after_drains(fleet: Fleet, name: str, held: Layout, observation: Observation) -> Layout:
+def _after_drains(run: Run, name: str, held: Layout, observation: Observation) -> Layout:
     """Only the servers can say that a pool is drained, so they are asked when one has left the spec."""
-    tenant = fleet.spec.tenants[name]
+    tenant = run.project.spec.tenants[name]
     kept = [pool for pool in held.pools if any(pool.name == wanted.name for wanted in tenant.pools)]
     if len(kept) in (0, len(held.pools)):
         return held
-    probe = deployed_probe(fleet, name, held, observation)
+    probe = deployed_probe(run, name, held, observation)
     witnesses, fault = drain_witnesses(name, observation), "none runs with its pools as they were deployed"
     for key in (key for key in probe.nodes if key[0] in witnesses):
         try:
@@ -135,37 +163,37 @@ def _unproved(tenant: Tenant, pool: str) -> Problem:
 
 
 def _decide_one(
-    fleet: Fleet, name: str, layout: Layout, decisions: Decisions, rotation: Rotation | None
+    run: Run, name: str, layout: Layout, decisions: Decisions, rotation: Rotation | None
 ) -> Decision:
-    tenant, observation = fleet.spec.tenants[name], decisions.observation
+    tenant, observation = run.project.spec.tenants[name], decisions.observation
     held = decisions.held[name]
     layout = replace(layout, origin=held.origin if held else None)
     refuse_if(cpu_faults(tenant, layout, observation) + reuse_faults(tenant, layout))
-    stored = stored_secrets(fleet, name, observation)
+    stored = stored_secrets(run.project, name, observation)
     if stored and stored.inherited and not layout.origin:
-        problem = f"it was adopted, and {lock_path(fleet.spec).name} has lost what was found then"
+        problem = f"it was adopted, and {lock_path(run.project.spec).name} has lost what was found then"
         fix = f"restore that file, or remove {name} from the spec and run `s3fleet adopt` again"
         raise Refusal(Problem(name, problem, fix, "adoption"))
-    secrets = wanted_secrets(fleet, tenant, stored, rotation, observation)
+    secrets = wanted_secrets(run, tenant, stored, rotation, observation, decisions.frozen)
     tenant = inheriting(tenant, secrets)
     layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))
     builds = {node: layout.builds[observation.hosts[node].cpu] for node in layout.nodes}
     cpus = {host: observation.hosts[host].cpu for host in hosts_with_fronts(tenant, layout, builds)}
     if cpus:
         caddy_builds = decisions.pins.caddy_builds(tenant, cpus)
-        layout = replace(layout, caddy=fleet.spec.caddy, caddy_builds=caddy_builds)
+        layout = replace(layout, caddy=run.project.spec.caddy, caddy_builds=caddy_builds)
     if layout.cluster:
         identity = observation.hosts[layout.nodes[0]].cluster
         layout = replace(layout, cluster=replace(layout.cluster, identity=identity))
     instance = Instance(
         tenant,
         layout,
-        fleet.paths(name),
+        run.project.paths(name),
         secrets,
-        addresses=peer_addresses(layout, fleet.inventory),
+        addresses=peer_addresses(layout, run.connections.inventory),
         builds=builds,
         fronts={host: layout.caddy_builds[cpu] for host, cpu in cpus.items()},
         lazy_mounts=lazy_mounts(tenant, layout, observation),
     )
     refuse_if(release_faults(instance, observation))
-    return Decision(instance, stored, *choose_tls(fleet, tenant, layout, secrets, observation))
+    return Decision(instance, stored, *choose_tls(run, tenant, layout, secrets, observation))

@@ -10,10 +10,11 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Access, TenantSecrets
 from orchestrator.phases.certificates import client_trust
 from orchestrator.phases.clients import served_region
-from orchestrator.phases.observe import layout_of, survey
+from orchestrator.phases.observe import layout_of, observe
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.trust import joined_trust, trust_digest
-from orchestrator.run import Fleet
+from orchestrator.project import Project
+from orchestrator.run import Run
 
 
 @dataclass(frozen=True)
@@ -28,39 +29,47 @@ class InUse:
         return Access(self.secrets.root, self.region, self.trust)
 
 
-def _is_unsure(fleet: Fleet, name: str) -> bool:
-    secrets, layout = fleet.store.load(name), fleet.lock.get(name)
+def _is_unsure(project: Project, name: str) -> bool:
+    secrets, layout = project.vault.load(name), project.lock.get(name)
     if secrets is None:
         return False  # it has no clients, wherever it runs
     return (
-        not layout or layout.awaits_takeover or bool(secrets.previous_root) or name not in fleet.spec.tenants
+        not layout
+        or layout.awaits_takeover
+        or bool(secrets.previous_root)
+        or name not in project.spec.tenants
     )
 
 
-def survey_if_unsure(fleet: Fleet, names: Collection[str]) -> Observation:
-    unsure = [name for name in names if _is_unsure(fleet, name)]
-    return survey(fleet, unsure) if unsure else Observation()
+def observe_if_unsure(run: Run, names: Collection[str]) -> Observation:
+    unsure = [name for name in names if _is_unsure(run.project, name)]
+    return observe(run, unsure) if unsure else Observation()
 
 
-def in_use(fleet: Fleet, name: str, observation: Observation) -> InUse:
-    secrets, layout = required_secrets(fleet, name, observation), layout_of(fleet, name, observation)
+def in_use(run: Run, name: str, observation: Observation) -> InUse:
+    secrets, layout = (
+        required_secrets(run.project, name, observation),
+        layout_of(run.project, name, observation),
+    )
     if layout is None:
         raise Refusal(Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`", "not-deployed"))
-    return InUse(layout, secrets, served_region(fleet, name, observation), client_trust(fleet, name, secrets))
+    return InUse(
+        layout, secrets, served_region(run.project, name, observation), client_trust(run, name, secrets)
+    )
 
 
-def as_deployed(fleet: Fleet, name: str) -> InUse:
+def as_deployed(run: Run, name: str) -> InUse:
     """What the servers have, though the spec or the lock file may be ahead of them."""
-    observation = survey_if_unsure(fleet, [name])
-    wanted, recorded = in_use(fleet, name, observation), fleet.deployed.get(name)
-    if not _is_unsure(fleet, name):
+    observation = observe_if_unsure(run, [name])
+    wanted, recorded = in_use(run, name, observation), run.project.deployed.get(name)
+    if not _is_unsure(run.project, name):
         for_clients = wanted.region, trust_digest(wanted.trust), None
         if recorded and (recorded.region, recorded.trust, recorded.outgoing) == for_clients:
             return wanted
         with suppress(Refusal):  # such as an unknown host key, on a machine that is not meant to have SSH
-            observation = survey(fleet, [name])
+            observation = observe(run, [name])
     if observation.newest(name):
-        served = in_use(fleet, name, observation)
+        served = in_use(run, name, observation)
         installed = (found.trust for found in observation.members(name).values())
         return replace(served, trust=joined_trust(served.trust, *installed))
     if recorded is None or wanted.layout.awaits_takeover:
@@ -68,7 +77,7 @@ def as_deployed(fleet: Fleet, name: str) -> InUse:
     layout = recorded.outgoing or wanted.layout
     if not layout.deployment_id and not observation.missing(layout.hosts):
         return wanted  # it has never run, so there is only what it will have
-    fleet.reporter.warn(
+    run.reporter.warn(
         f"No host of {name} could say what it serves, so these are the values last recorded as deployed."
     )
     return replace(wanted, layout=layout, region=recorded.region)

@@ -1,35 +1,39 @@
 """Runs every check of hosts, drives and peers that comes before a plan."""
 
+from orchestrator.model.errors import Faults
 from orchestrator.phases.certificates import expiry_warnings
-from orchestrator.phases.decide import Decision, Decisions
+from orchestrator.phases.decide import Decisions
+from orchestrator.phases.takeover import recheck
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import check_hosts
 from orchestrator.planning.checks.machines import replaced_machines
 from orchestrator.planning.checks.tenants import tenant_warnings, unordered_releases
 from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.probes.peers import check_peers
-from orchestrator.run import Fleet
+from orchestrator.run import Run
 
 
-def preflight(fleet: Fleet, decisions: dict[str, Decision], everything: Decisions) -> None:
-    observation = everything.observation
-    instances = {name: decision.instance for name, decision in decisions.items()}
-    found = check_hosts(fleet.spec, instances, observation)
+def preflight(run: Run, decisions: Decisions) -> None:
+    """Sets aside the tenants that fail."""
+    _recheck_adopted(run, decisions)
+    observation = decisions.observation
+    instances = {name: decision.instance for name, decision in decisions.running.items()}
+    found = check_hosts(run.project.spec, instances, observation)
     untried = []
     for name, instance in instances.items():
-        held, layout = held_layout(name, fleet.lock, observation), instance.layout
-        replaced = replaced_machines(name, held, fleet.deployed, observation) if held else []
-        if replaced and not everything.refill:
+        held, layout = held_layout(name, run.project.lock, observation), instance.layout
+        replaced = replaced_machines(name, held, run.project.deployed, observation) if held else []
+        if replaced and not decisions.refill:
             found.faults.add(name, replaced)  # so what its drives hold says nothing
             continue
         problems = drive_faults(
             name,
             instance.tenant.shared_drives,
             layout,
-            everything.held[name],
+            decisions.held[name],
             observation,
-            everything.refill,
-            () if everything.refill else observation.in_maintenance(name),
+            decisions.refill,
+            () if decisions.refill else observation.in_maintenance(name),
         )
         found.faults.add(name, problems)
         for host, installed in observation.installed(name).items():
@@ -40,12 +44,25 @@ def preflight(fleet: Fleet, decisions: dict[str, Decision], everything: Decision
                 )
         found.warnings += tenant_warnings(instance)
         found.warnings += unordered_releases(instance, observation)
-        found.warnings += expiry_warnings(fleet, name, decisions[name].tls.certificate, instance.secrets)
+        found.warnings += expiry_warnings(
+            run, name, decisions.tenants[name].tls.certificate, instance.secrets
+        )
         proven = held and held.deployment_id and (held.hosts, held.ports) == (layout.hosts, layout.ports)
         if len(layout.hosts) > 1 and not proven and not layout.cluster:
             untried.append(instance)
-    for name, problems in check_peers(fleet.hosts, untried, observation).items() if untried else ():
+    for name, problems in check_peers(run.connections.hosts, untried, observation).items() if untried else ():
         found.faults.add(name, problems)
-    everything.set_aside(fleet, found.faults)
+    decisions.set_aside(run, found.faults)
     for warning in found.warnings:
-        fleet.reporter.warn(warning)
+        run.reporter.warn(warning)
+
+
+def _recheck_adopted(run: Run, decisions: Decisions) -> None:
+    faults = Faults()
+    for name, decision in decisions.running.items():
+        if (held := decisions.held[name]) and held.awaits_takeover:
+            with faults.of(name):
+                decisions.observation = recheck(
+                    run.connections, decision.instance, held, decisions.observation
+                )
+    decisions.set_aside(run, faults)

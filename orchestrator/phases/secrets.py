@@ -10,7 +10,8 @@ from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import in_service
 from orchestrator.planning.takeover import inheriting
 from orchestrator.planning.trust import joined_trust
-from orchestrator.run import Fleet
+from orchestrator.project import Project
+from orchestrator.run import Run
 from orchestrator.state import generate
 from orchestrator.tls import certificates
 from orchestrator.tls.supplied import check_supplied
@@ -25,12 +26,12 @@ class Rotation:
     ca: bool = False
 
 
-def stored_secrets(fleet: Fleet, name: str, observation: Observation) -> TenantSecrets | None:
+def stored_secrets(project: Project, name: str, observation: Observation) -> TenantSecrets | None:
     """None only for a tenant that nothing knows of yet. Missing or stale secrets are never replaced."""
-    stored, path = fleet.store.load(name), str(fleet.store.path(name))
+    stored, path = project.vault.load(name), str(project.vault.path(name))
     installed = observation.installed(name)
     newest = observation.newest(name)
-    layout = newest.layout if newest else fleet.lock.get(name)
+    layout = newest.layout if newest else project.lock.get(name)
     if layout is None:
         return stored
     if stored is None:
@@ -64,8 +65,8 @@ def stored_secrets(fleet: Fleet, name: str, observation: Observation) -> TenantS
     return stored
 
 
-def required_secrets(fleet: Fleet, name: str, observation: Observation) -> TenantSecrets:
-    stored = stored_secrets(fleet, name, observation)
+def required_secrets(project: Project, name: str, observation: Observation) -> TenantSecrets:
+    stored = stored_secrets(project, name, observation)
     if stored is None:
         raise Refusal(
             Problem(name, "it has no secrets yet", f"run `s3fleet deploy -t {name}`", "not-deployed")
@@ -82,23 +83,24 @@ def as_served(secrets: TenantSecrets, name: str, observation: Observation) -> Te
 
 
 def wanted_secrets(
-    fleet: Fleet,
+    run: Run,
     tenant: Tenant,
     stored: TenantSecrets | None,
     rotation: Rotation | None,
     observation: Observation,
+    frozen: bool,
 ) -> TenantSecrets:
-    base = stored or generate.new_secrets(fleet.spec.name, tenant.name, fleet.now)
+    base = stored or generate.new_secrets(run.project.spec.name, tenant.name, run.now)
     root = Keys(
         tenant.root.access_key or base.root.access_key, tenant.root.secret_key or base.root.secret_key
     )
     users = {label: base.users.get(label) or generate.new_keys() for label in tenant.users}
-    if fleet.options.frozen:
+    if frozen:
         users = {**base.users, **users}  # the keys of a user that left can be dropped by the next `lock`
     wanted = replace(base, root=root, users=users)
-    wanted = _outgrown_certificate(fleet, tenant, wanted, rotation or Rotation())
+    wanted = _outgrown_certificate(run, tenant, wanted, rotation or Rotation())
     if rotation:
-        wanted = _rotated(fleet, tenant, wanted, rotation)
+        wanted = _rotated(run, tenant, wanted, rotation)
     if stored and wanted.root != stored.root:
         served = as_served(stored, tenant.name, observation)
         _check_new_root(tenant, wanted.root, served, observation)
@@ -109,18 +111,18 @@ def wanted_secrets(
 
 
 def _outgrown_certificate(
-    fleet: Fleet, tenant: Tenant, secrets: TenantSecrets, rotation: Rotation
+    run: Run, tenant: Tenant, secrets: TenantSecrets, rotation: Rotation
 ) -> TenantSecrets:
     """The certificate that a tenant was adopted with is kept until it expires, or its CA is rotated."""
     inherited = secrets.inherited
     if not (inherited and inherited.tls) or tenant.tls:
         return secrets
     end = certificates.expires(inherited.tls.cert)
-    if end and end <= fleet.now:
-        fleet.reporter.warn(f"{tenant.name}'s adopted certificate has expired; its own CA issues the next.")
+    if end and end <= run.now:
+        run.reporter.warn(f"{tenant.name}'s adopted certificate has expired; its own CA issues the next.")
     elif rotation.ca:
         retired = joined_trust(
-            secrets.retired_authorities, check_supplied(inheriting(tenant, secrets), (), fleet.now).trust
+            secrets.retired_authorities, check_supplied(inheriting(tenant, secrets), (), run.now).trust
         )
         secrets = replace(secrets, retired_authorities=retired)
     elif rotation.certs:
@@ -144,7 +146,7 @@ def _check_new_root(tenant: Tenant, root: Keys, served: TenantSecrets, observati
         )
 
 
-def _rotated(fleet: Fleet, tenant: Tenant, secrets: TenantSecrets, rotation: Rotation) -> TenantSecrets:
+def _rotated(run: Run, tenant: Tenant, secrets: TenantSecrets, rotation: Rotation) -> TenantSecrets:
     if rotation.root and not engine_named(tenant.engine).capabilities.reusable_access_keys:
         rotation = replace(rotation, access_key=True)
     _check_rotation(tenant, rotation)
@@ -164,7 +166,7 @@ def _rotated(fleet: Fleet, tenant: Tenant, secrets: TenantSecrets, rotation: Rot
     if "ca" in begun:
         secrets = replace(
             secrets,
-            authority=generate.new_authority(fleet.spec.name, tenant.name, fleet.now),
+            authority=generate.new_authority(run.project.spec.name, tenant.name, run.now),
             retired_authorities=joined_trust(secrets.retired_authorities, secrets.authority.certificate),
         )
     return replace(secrets, rotating=(*secrets.rotating, *begun))
@@ -189,12 +191,12 @@ def _check_rotation(tenant: Tenant, rotation: Rotation) -> None:
         )
 
 
-def finish_rotation(fleet: Fleet, name: str, secrets: TenantSecrets) -> TenantSecrets:
+def finish_rotation(project: Project, name: str, secrets: TenantSecrets) -> TenantSecrets:
     """Once the hosts are verified to use the new secrets."""
-    if (secrets.rotating or secrets.previous_root) and not fleet.options.frozen:
+    if secrets.rotating or secrets.previous_root:
         if (old := secrets.previous_root) and old.access_key != secrets.root.access_key:
             spent = (*secrets.spent_access_keys, secrets.mask(old.access_key))
             secrets = replace(secrets, spent_access_keys=spent)
         secrets = replace(secrets, rotating=(), retired_authorities="", previous_root=None)
-        fleet.store.save(name, secrets)
+        project.vault.save(name, secrets)
     return secrets

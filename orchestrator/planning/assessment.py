@@ -4,16 +4,15 @@ from collections.abc import Collection, Mapping
 
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Code, Problem
-from orchestrator.model.events import Json
 from orchestrator.model.health import DriveReport, Reading
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Layout, Tolerance
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
-from orchestrator.model.units import format_size
+from orchestrator.model.results import DriveStatus, GatewayStatus, NodeStatus, TenantStatus
+from orchestrator.model.wording import format_size, listed, merged
 from orchestrator.planning.checks.drives import blank_drives, is_full, lacks_inodes
 from orchestrator.planning.checks.stored_data import RESTORE_KEY
 from orchestrator.planning.layout.capacity import shares, usable_bytes
-from orchestrator.planning.wording import listed, merged
 
 Readings = Mapping[tuple[str, str], Reading]  # by host and role
 Largest = Mapping[tuple[str, str], str]  # by host and device: words on the tenant that takes the most
@@ -42,7 +41,7 @@ def assess(
     addresses: Mapping[str, str],
     readings: Readings,
     largest: Largest | None = None,
-) -> tuple[Json, list[Problem]]:
+) -> tuple[TenantStatus, list[Problem]]:
     missing = observation.missing(layout.hosts)
     unprobed = unprobed_state(name, layout, observation, missing)
     blank = blank_drives(layout, observation)
@@ -55,7 +54,7 @@ def assess(
         if not unprobed:
             faults.append(Problem(f"{name} on {host}", problem, fix, code))
 
-    def listener(host: str, role: str) -> Json:
+    def listener(host: str, role: str) -> NodeStatus:
         reading, installed = readings.get((host, role), Reading()), observation.installed(name).get(host)
         service = installed.services.get(role) if installed else None
         state = {"read-write": "up", "read-only": "read-only", "offline": "down"}.get(reading.service or "")
@@ -86,10 +85,10 @@ def assess(
         release = running.build.release if running and running.build else None
         if installed and running and running.build and running.build.image:
             release = (None, *installed.images.get(running.build.image, ()))[-1]
-        return {"state": state, **({"release": release} if role == SERVER else {})}
+        return NodeStatus(state, release)
 
     nodes = {host: listener(host, SERVER) for host in layout.nodes}
-    gateways = {host: listener(host, GATEWAY) for host in layout.gateways}
+    gateways = {host: GatewayStatus(listener(host, GATEWAY).state) for host in layout.gateways}
     by_address: dict[str | None, list[DriveReport]] = {}
     for reading in readings.values():
         for view in reading.report.drives if reading.report else ():
@@ -98,12 +97,12 @@ def assess(
         by_url = len(layout.nodes) > 1 or layout.topology == "distributed"
         address = addresses.get(host, host).lower() if by_url else None
         reported = by_address.get(address, [])
-        node["drives"] = {path: _drive(host, path, observation, reported) for path in layout.slots(host)}
-        for path, drive in node["drives"].items():
-            ailing = drive["state"] in ("offline", "healing") and node["state"] != "down"
-            if ailing or drive["state"] in ("unmounted", "read-only"):
-                fault(host, f"drive {path} is {drive['state']}", code="drive")
-            elif drive["state"] == "full":
+        node.drives = {path: _drive(host, path, observation, reported) for path in layout.slots(host)}
+        for path, drive in node.drives.items():
+            ailing = drive.state in ("offline", "healing") and node.state != "down"
+            if ailing or drive.state in ("unmounted", "read-only"):
+                fault(host, f"drive {path} is {drive.state}", code="drive")
+            elif drive.state == "full":
                 room = _room(host, path, drive, observation, largest or {})
                 fault(host, f"drive {path} is full: {room}", "delete objects there, or add space", "full")
             elif _is_low(drive) and not unprobed:
@@ -113,16 +112,12 @@ def assess(
     if any(reading.lacks_witness for reading in readings.values()):
         warnings.append(f"There is no proof that {name} reads old data until `s3fleet deploy -t {name}`.")
 
-    drives = {(host, path): drive for host, node in nodes.items() for path, drive in node["drives"].items()}
-    lost = {
-        key for key, drive in drives.items() if drive["state"] != "ok" or nodes[key[0]]["state"] == "down"
-    }
-    readable = {
-        key for key in lost if drives[key]["state"] in _UNWRITABLE and nodes[key[0]]["state"] != "down"
-    }
+    drives = {(host, path): drive for host, node in nodes.items() for path, drive in node.drives.items()}
+    lost = {key for key, drive in drives.items() if drive.state != "ok" or nodes[key[0]].state == "down"}
+    readable = {key for key in lost if drives[key].state in _UNWRITABLE and nodes[key[0]].state != "down"}
     tolerance = engine_named(layout.engine).tolerance
     writes, reads = tolerance(layout, lost).writes, tolerance(layout, lost - readable).reads
-    states = {node["state"] for node in nodes.values()}
+    states = {node.state for node in nodes.values()}
     if "up" in states:
         state = "degraded" if faults or lost or missing else "healthy"
     else:
@@ -135,38 +130,36 @@ def assess(
         fault(layout.nodes[0], "the state of some drives is unknown")
     total, free = shares(layout, observation)
     if layout.cluster:  # only the servers can see into their volumes
-        total, free = (
-            {key: d[size] for key, d in drives.items() if d["total_bytes"]}
-            for size in ("total_bytes", "free_bytes")
-        )
-    return {
-        "state": state,
-        "nodes": nodes,
-        "gateways": gateways,
-        "release": ", ".join(sorted({node["release"] for node in nodes.values() if node["release"]})) or None,
-        "spare_hosts": {"writes": max(writes, 0), "reads": max(reads, 0)},
-        "usable_bytes": usable_bytes(layout, total),
-        "free_bytes": usable_bytes(layout, free),
-        "warnings": warnings,
-    }, merged(faults)
+        total = {key: drive.total_bytes for key, drive in drives.items() if drive.total_bytes}
+        free = {key: drives[key].free_bytes for key in total}
+    return TenantStatus(
+        state=state,
+        nodes=nodes,
+        gateways=gateways,
+        release=", ".join(sorted({node.release for node in nodes.values() if node.release})) or None,
+        spare_hosts=Tolerance(max(writes, 0), max(reads, 0)),
+        usable_bytes=usable_bytes(layout, total),
+        free_bytes=usable_bytes(layout, free),
+        warnings=warnings,
+    ), merged(faults)
 
 
-def _is_low(drive: Json) -> bool:
-    return bool(drive["free_bytes"] < drive["total_bytes"] * _LOW_SHARE)
+def _is_low(drive: DriveStatus) -> bool:
+    return drive.free_bytes < drive.total_bytes * _LOW_SHARE
 
 
-def doubtful_drives(assessment: Json) -> list[tuple[str, str]]:
+def doubtful_drives(assessment: TenantStatus) -> list[tuple[str, str]]:
     """Those that may refuse a write, though servers go on calling themselves healthy."""
     return [
         (host, path)
-        for host, node in assessment["nodes"].items()
-        for path, drive in node["drives"].items()
-        if drive["state"] in _UNWRITABLE or _is_low(drive)
+        for host, node in assessment.nodes.items()
+        for path, drive in node.drives.items()
+        if drive.state in _UNWRITABLE or _is_low(drive)
     ]
 
 
-def _room(host: str, path: str, drive: Json, observation: Observation, largest: Largest) -> str:
-    room = f"{format_size(drive['free_bytes'])} of {format_size(drive['total_bytes'])} is free"
+def _room(host: str, path: str, drive: DriveStatus, observation: Observation, largest: Largest) -> str:
+    room = f"{format_size(drive.free_bytes)} of {format_size(drive.total_bytes)} is free"
     found = observation.hosts[host].directories.get(path) if host in observation.hosts else None
     if found and lacks_inodes(found):
         room = f"it has room for {found.free_inodes} more files"
@@ -175,7 +168,7 @@ def _room(host: str, path: str, drive: Json, observation: Observation, largest: 
     return room
 
 
-def _drive(host: str, path: str, observation: Observation, reported: list[DriveReport]) -> Json:
+def _drive(host: str, path: str, observation: Observation, reported: list[DriveReport]) -> DriveStatus:
     found = observation.hosts[host].directories.get(path) if host in observation.hosts else None
     # A local tenant's paths begin at its root folder.
     views = [drive for drive in reported if drive.path == path or (found and drive.path == found.real_path)]
@@ -183,7 +176,7 @@ def _drive(host: str, path: str, observation: Observation, reported: list[DriveR
     states = {drive.state for drive in views}
     state = next((worst for worst in ("offline", "healing", "ok") if worst in states), "unknown")
     if found and found.missing_mount:
-        return {"state": "unmounted", "total_bytes": 0, "free_bytes": 0}
+        return DriveStatus("unmounted")
     total, free = (found.total_bytes, found.free_bytes) if found else (0, 0)
     if not total and (view := next((view for view in views if view.total_bytes), None)):
         total, free = view.total_bytes, view.total_bytes - view.used_bytes
@@ -191,4 +184,4 @@ def _drive(host: str, path: str, observation: Observation, reported: list[DriveR
         state = "read-only"
     elif state != "offline" and (is_full(total, free) or (found and lacks_inodes(found))):
         state = "full"
-    return {"state": state, "total_bytes": total, "free_bytes": free}
+    return DriveStatus(state, total, free)

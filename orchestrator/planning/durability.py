@@ -7,8 +7,8 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.spec import Tenant
+from orchestrator.model.wording import listed
 from orchestrator.planning.generations import DURABILITY, in_service
-from orchestrator.planning.wording import listed
 
 
 def lazy_mounts(tenant: Tenant, layout: Layout, observation: Observation) -> tuple[tuple[str, str], ...]:

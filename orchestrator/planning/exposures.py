@@ -20,7 +20,7 @@ from orchestrator.model.provisioning import (
 )
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
-from orchestrator.model.units import plural
+from orchestrator.model.wording import plural
 
 
 def _declared(tenant: Tenant, secrets: TenantSecrets) -> Iterator[Exposure]:

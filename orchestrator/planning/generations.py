@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from orchestrator.model.generation import Generation, Instance, Process
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
-from orchestrator.model.units import format_size
+from orchestrator.model.wording import format_size
 
 Key = tuple[str, str]  # host, role
 Generations = dict[Key, Generation]

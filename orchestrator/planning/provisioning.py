@@ -37,7 +37,7 @@ from orchestrator.model.provisioning import (
 )
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import BucketSpec, Tenant, UserSpec
-from orchestrator.model.units import format_size, plural
+from orchestrator.model.wording import format_size, plural
 
 _METRICS_USER = UserSpec(policy={"Statement": [{"Effect": "Allow", "Action": ["admin:Prometheus"]}]})
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.connectors.transport import HostError, Reply, Transport
+from orchestrator.model import Json
 from orchestrator.model.errors import Failure, Problem
-from orchestrator.model.events import Json
 from orchestrator.model.observation import HostFacts
 from orchestrator.platforms.coalesced_queries import CoalescedQueries
 from orchestrator.platforms.kubernetes.channel import ClusterChannel

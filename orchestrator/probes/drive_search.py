@@ -7,8 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from orchestrator.engines import engine_named
+from orchestrator.model import Json
 from orchestrator.model.errors import Failure, Problem
-from orchestrator.model.events import Json
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.stored import StoredVersion

@@ -13,7 +13,7 @@ from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.health import DriveReport
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import GATEWAY, SERVER
-from orchestrator.model.units import format_size, plural
+from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.generations import Key
 from orchestrator.platforms.hosts import Hosts
 from orchestrator.probes.drive_search import DriveSearch, searchable

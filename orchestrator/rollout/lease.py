@@ -17,8 +17,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from orchestrator.model import Json
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.events import Json, Reporter
+from orchestrator.model.events import Reporter
 from orchestrator.model.observation import Lease, Observation
 from orchestrator.model.plan import TenantPlan, Write
 from orchestrator.platforms.hosts import Hosts
@@ -137,7 +138,7 @@ class Leases:
                 for name, why in reply.get("taken", {}).items()
             ]
         self._failed = {self._machines[host]: problem for host, problem in answers.problems.items()}
-        if refusals or all(map(self.faults, self._plans)):
+        if refusals or (self._plans and all(map(self.faults, self._plans))):
             self._release(answers.replies.keys() - rivals.keys(), prune=False)
             answers.complete()
             raise Refusal(*refusals)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from orchestrator.model.events import Json
+from orchestrator.model import Json
 from orchestrator.model.plan import SetGatewayTraffic, TenantPlan
 from orchestrator.rollout.writer import Writer
 

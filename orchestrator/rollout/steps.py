@@ -12,12 +12,14 @@ from orchestrator.model.plan import (
     Gate,
     Heal,
     Rebalance,
+    Record,
     SetGatewayTraffic,
     Step,
     TenantPlan,
     Verify,
     Write,
 )
+from orchestrator.model.results import Outcome
 from orchestrator.probes.probe import Probe, Unhealthy
 from orchestrator.rollout.moves.pools import drain, rebalance
 from orchestrator.rollout.steering import steer
@@ -27,6 +29,8 @@ from orchestrator.threads import in_parallel
 
 @dataclass
 class Job:
+    """A plan, and how it fares."""
+
     plan: TenantPlan
     probe: Probe | None = None  # None for a plan that only writes
     certificate: str | None = None  # what it must serve in the end
@@ -36,6 +40,13 @@ class Job:
     switched: bool = False  # something was activated, so there may be something to undo
     change_at_fault: bool = False
     deployment_id: str | None = None
+    began: bool = False  # its hosts took its lease and its binaries
+    rolled_back: bool = False
+    verified: Record | None = None  # what its servers passed their probes with
+
+    @property
+    def outcome(self) -> Outcome:
+        return "rolled-back" if self.rolled_back else "failed" if self.problems else "done"
 
 
 def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from orchestrator.engines import engine_named
+from orchestrator.model import Json
 from orchestrator.model.errors import Problem
-from orchestrator.model.events import Json
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.plan import Order, Record, TenantPlan

@@ -13,7 +13,7 @@ from botocore.configprovider import BOTOCORE_DEFAUT_SESSION_VARIABLES, ConfigVal
 from botocore.exceptions import BotoCoreError, ClientError
 from botocore.loaders import Loader
 
-from orchestrator.model.secrets import Access
+from orchestrator.model.secrets import Access, Keys
 from orchestrator.s3.client import content_md5
 from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError, printable, reply_error
 
@@ -59,25 +59,30 @@ def _session() -> boto3.Session:
     return boto3.Session(botocore_session=core)
 
 
+def boto3_client(
+    url: str, keys: Keys, region: str, config: Config, ca_bundle: str | None = None
+) -> "S3Client":
+    usual = Config(signature_version="s3v4", s3={"addressing_style": "path"}, proxies={})
+    with _session_lock:
+        return _session().client(
+            "s3",
+            endpoint_url=url,
+            region_name=region,
+            aws_access_key_id=keys.access_key,
+            aws_secret_access_key=keys.secret_key,
+            verify=ca_bundle,
+            config=usual.merge(config),
+        )
+
+
 def new_s3_client(url: str, access: Access, send: Callable[[AWSPreparedRequest], AWSResponse]) -> "S3Client":
     """A client that builds, signs and parses requests, and leaves the sending to `send`."""
     config = Config(
-        signature_version="s3v4",
-        s3={"addressing_style": "path"},
         retries={"total_max_attempts": 1, "mode": "standard"},
-        proxies={},
         request_checksum_calculation="when_required",
         response_checksum_validation="when_required",
     )
-    with _session_lock:
-        client = _session().client(
-            "s3",
-            endpoint_url=url,
-            region_name=access.region,
-            aws_access_key_id=access.keys.access_key,
-            aws_secret_access_key=access.keys.secret_key,
-            config=config,
-        )
+    client = boto3_client(url, access.keys, access.region, config)
 
     def on_send(request: AWSPreparedRequest, **_: Any) -> Any:
         return send(request)

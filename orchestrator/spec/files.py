@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from orchestrator.model.units import format_size
+from orchestrator.model.wording import format_size
 from orchestrator.spec.mistakes import BadFile, Invalid, printable, quoted
 from orchestrator.spec.policy_checks import check_policy
 

@@ -27,14 +27,17 @@ MAX_DIRECTORIES = 200_000
 _SPLIT = "split the fleet into several specs"
 
 
-def load_spec(path: Path, inventory: str | None = None, isolating: bool = False) -> Spec:
+def load_spec(
+    path: Path, inventory: str | None = None, isolating: bool = False, text: str | None = None
+) -> Spec:
     """`inventory` overrides the spec's: `local`, or a path that starts at the working directory.
 
     With `isolating`, a tenant whose own files cannot be used is kept without them; see `Spec.bad_files`.
+    `text` is a spec that was given as data. It stands for the file, which need not exist.
     """
-    report = Report(str(path))
-    root = _read_document(path, report)
-    path = path.absolute()
+    report = Report(str(path)) if text is None else Report("spec", has_lines=False)
+    root = _read_document(path, report, text)
+    file, path = None if text else path, path.absolute()
     files = Files(path.parent)
 
     own_keys = {key for key in root.value if key not in ("defaults", "tenants") and not key.startswith("x-")}
@@ -57,6 +60,7 @@ def load_spec(path: Path, inventory: str | None = None, isolating: bool = False)
     report.refuse_if_any(bad_files_too=not isolating)
     return Spec(
         path=path,
+        file=file,
         name=given["name"],
         tenants=dict(sorted(tenants.items())),
         bad_files=bad_files,
@@ -92,10 +96,11 @@ def _refuse_wrong_path(path: Path) -> None:
     raise Refusal(Problem(str(path), problem, f"did you mean -f {meant}?" if meant else fix, "file"))
 
 
-def _read_document(path: Path, report: Report) -> Place:
-    _refuse_wrong_path(path)
+def _read_document(path: Path, report: Report, text: str | None) -> Place:
+    if text is None:
+        _refuse_wrong_path(path)
     try:
-        root = parse(read_text(path, "the spec"), report)
+        root = parse(text or read_text(path, "the spec"), report)
     except Invalid as error:
         raise Refusal(Problem(report.file, error.problem, error.fix, "file")) from None
     if not isinstance(root.value, Block):

@@ -59,14 +59,15 @@ def _shown_key(key: str) -> str:
 class Report:
     """The problems of one spec file."""
 
-    def __init__(self, file: str) -> None:
-        self.file = file
+    def __init__(self, file: str, has_lines: bool = True) -> None:
+        self.file, self._has_lines = file, has_lines
         self._problems: dict[tuple[str, str], Problem] = {}
         self.bad_files: list[Problem] = []  # which stop only the tenants that use them
 
     def where(self, line: int, keys: Iterable[str] = ()) -> str:
         dotted = ".".join(map(_shown_key, keys))
-        return f"{self.file}:{line}: {dotted}" if dotted else f"{self.file}:{line}"
+        place = f"{self.file}:{line}" if self._has_lines else self.file
+        return f"{place}: {dotted}" if dotted else place
 
     def add(self, problem: Problem) -> None:
         # Every tenant that inherits a bad default meets it again; the first one speaks for all.

@@ -7,7 +7,7 @@ from decimal import Decimal
 from urllib.parse import urlsplit
 
 from orchestrator.model.spec import PROBE_BUCKET
-from orchestrator.model.units import format_size
+from orchestrator.model.wording import format_size
 from orchestrator.spec.directories import RANGE
 from orchestrator.spec.document import Null
 from orchestrator.spec.files import CONTROL, fitting_a_variable

@@ -28,15 +28,15 @@ class Passphrase:
     label: str | None = None  # Ansible's vault id
 
 
-def find_passphrases(fleet: str, folder: Path) -> list[Passphrase]:
+def find_passphrases(fleet: str, folder: Path, given: str | None = None) -> list[Passphrase]:
     """Those of the first source that is set up, the one for new files first. Writes nothing."""
-    if VARIABLE in os.environ:
-        # Stripped as a password file is, so that the same text works in both.
-        secret = os.fsencode(os.environ[VARIABLE]).strip()
-        if not secret:
-            fix = "give it the passphrase (is the CI secret set?), or unset it"
-            raise Refusal(Problem(VARIABLE, "it is set but empty", fix, "passphrase"))
-        return [Passphrase(secret, VARIABLE)]
+    for origin, text in (("the `passphrase` argument", given), (VARIABLE, os.environ.get(VARIABLE))):
+        if text is not None:
+            # Stripped as a password file is, so that the same text works in both.
+            if not (secret := os.fsencode(text).strip()):
+                fix = "give it the passphrase (is the CI secret set?), or unset it"
+                raise Refusal(Problem(origin, "it is set but empty", fix, "passphrase"))
+            return [Passphrase(secret, origin)]
     if from_ansible := _from_ansible(folder):
         # Ansible takes a byte-order mark for part of the passphrase, so new files must too.
         return list(dict.fromkeys([*from_ansible, *map(_as_typed, from_ansible)]))

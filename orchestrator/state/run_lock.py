@@ -8,7 +8,7 @@ import struct
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from orchestrator.model.errors import Problem, Refusal
@@ -55,12 +55,12 @@ def _rival_for_file(file: int) -> str | None:
 @contextmanager
 def sole_run(spec: Path) -> Iterator[None]:
     """Writes nothing, and the kernel frees the locks however the run ends."""
-    folder = os.open(spec.parent, os.O_RDONLY)
-    try:
-        with spec.open("rb") as stream:
-            if rival := _rival_for_name(folder, spec.stem) or _rival_for_file(stream.fileno()):
-                problem = f"{rival} holds the lease on this fleet"
-                raise Refusal(Problem(spec.name, problem, "wait for that run to end, then try again", "busy"))
-            yield
-    finally:
-        os.close(folder)
+    with ExitStack() as stack:
+        stack.callback(os.close, folder := os.open(spec.parent, os.O_RDONLY))
+        rival = _rival_for_name(folder, spec.stem)
+        if not rival and spec.exists():  # one that was given as data has no file
+            rival = _rival_for_file(stack.enter_context(spec.open("rb")).fileno())
+        if rival:
+            problem = f"{rival} holds the lease on this fleet"
+            raise Refusal(Problem(spec.name, problem, "wait for that run to end, then try again", "busy"))
+        yield

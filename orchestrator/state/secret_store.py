@@ -43,10 +43,10 @@ class _Opened:
 class SecretStore:
     """Safe to share between threads. Looks for the passphrase only when a file needs it."""
 
-    def __init__(self, spec: Spec, notify: Callable[[str], None]) -> None:
+    def __init__(self, spec: Spec, notify: Callable[[str], None], passphrase: str | None = None) -> None:
         self.folder = spec.folder / f"{spec.path.stem}.secrets"
         self._spec = spec
-        self._notify = notify
+        self._notify, self.passphrase = notify, passphrase
         self._lock = threading.RLock()
         self._opened: dict[str, _Opened | None] = {}
         self._found: list[Passphrase] | Refusal | None = None
@@ -85,12 +85,6 @@ class SecretStore:
         """None only when the tenant has no file."""
         opened = self._open(tenant)
         return opened.secrets if opened else None
-
-    def has_passphrase_at_hand(self) -> bool:
-        """Looks for it now, so that threads which open files later never run a script or ask for it."""
-        with contextlib.suppress(Refusal), self._lock:
-            return bool(self.tenants() and self._passphrases())
-        return False
 
     def check_can_save(self) -> None:
         """Refuses unless the files that open share one passphrase, so that a folder never mixes them."""
@@ -152,7 +146,7 @@ class SecretStore:
     def _passphrases(self) -> list[Passphrase]:
         if not self._found:  # a script runs once, even if it fails
             try:
-                self._found = find_passphrases(self._spec.name, self._spec.folder)
+                self._found = find_passphrases(self._spec.name, self._spec.folder, self.passphrase)
             except Refusal as refusal:
                 self._found = refusal
         if isinstance(self._found, Refusal):

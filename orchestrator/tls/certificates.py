@@ -15,7 +15,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.secrets import Authority
-from orchestrator.model.units import plural
+from orchestrator.model.wording import plural
 
 LIFE = timedelta(days=397)
 CLOCK_SKEW = timedelta(hours=1)

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.engines.adoption import UnmanagedService
 from orchestrator.engines.minio.admin.api import sdk
+from orchestrator.engines.minio.adoption import reading
+from orchestrator.engines.minio.adoption.old_server import OldServer
 from orchestrator.engines.minio.adoption.settings import Report
 from orchestrator.model.errors import Refusal
 from orchestrator.model.secrets import Keys
-from orchestrator.phases import minio_reading
+from orchestrator.phases.takeover import copy_program
 from orchestrator.platforms.hosts import Hosts
-from orchestrator.platforms.unmanaged import UnmanagedService, copy_program
-from orchestrator.probes.old_minio import OldServer
 from orchestrator.s3.errors import ProbeError
 from playbooks.module_utils.s3fleet_host import dispatch, systemd, unmanaged
 from tests.binaries import OLD_MINIO, minio
@@ -35,16 +36,18 @@ def test_a_running_server_is_read_and_asked(tmp_path, monkeypatch):
         hook = {"enable": "off", "endpoint": "http://127.0.0.1:1", "queue_dir": str(tmp_path / "queue")}
         sdk(server.client).config_set("audit_webhook:a", hook | {"enable": "on"})
 
-        service = UnmanagedService(hosts, ["n1"], "minio.service")
-        nodes = minio_reading.read_nodes(service, ["n1"])
-        (pool,), deployment = minio_reading.read_pools(service, nodes, minio_reading.find_hosts(hosts, nodes))
+        service = UnmanagedService(
+            lambda op, requests: hosts.ask(op, requests).complete(), ["n1"], "minio.service"
+        )
+        nodes = reading.read_nodes(service, ["n1"])
+        (pool,), deployment = reading.read_pools(service, nodes, reading.find_hosts(service, nodes))
         node = nodes["n1"]
         assert (pool.directories, pool.set_size) == (tuple(map(str, server.drives)), 4)
         assert (node.settings.root, node.settings.certificate) == (server.secrets.root, server.certificate)
-        assert minio_reading.read_report(hosts, nodes) == Report(1, "eu-west-1", (hook["queue_dir"],))
-        OldServer(hosts, "n1", node).round_trip(deployment)
+        assert reading.read_report(service, nodes) == Report(1, "eu-west-1", (hook["queue_dir"],))
+        OldServer(service.ask, "n1", node).round_trip(deployment)
         with pytest.raises(ProbeError, match="another deployment"):
-            OldServer(hosts, "n1", node).round_trip("other")
+            OldServer(service.ask, "n1", node).round_trip("other")
 
         copy_program(
             hosts, {"n0": "/missing", "n1": f"/proc/{pid}/exe"}, node.process.sha256, tmp_path / "copy"
@@ -56,6 +59,4 @@ def test_a_running_server_is_read_and_asked(tmp_path, monkeypatch):
             ({"certificate": "x"}, "another cert"),
         ):
             with pytest.raises(Refusal, match=said):
-                minio_reading.read_report(
-                    hosts, {"n1": replace(node, settings=replace(node.settings, **wrong))}
-                )
+                reading.read_report(service, {"n1": replace(node, settings=replace(node.settings, **wrong))})

@@ -79,7 +79,7 @@ def assert_clean(server):
 def test_a_sound_tenant_passes_and_nothing_is_stored(server):
     checks = endpoint_checks(server.network.client(replace(server.endpoint, host=""), server.access), None)
     checks += access_checks(server)
-    assert [(check.name, check.failure or check.skipped) for check in checks] == [
+    assert [(check.name, check.reason) for check in checks] == [
         (name, "its spec has `accept_known_holes`" if name == "wrong secret refused" else None)
         for name in (
             *("certificate", "put", "get", "range", "list", "copy", "multipart", "presigned URL"),
@@ -105,7 +105,7 @@ def test_a_stopped_tenant_fails_once_and_the_rest_is_skipped(server):
         access_checks(server, endpoint=stopped),
     ):
         assert checks[0].failure == "connection refused"
-        assert all(check.skipped and not check.failure for check in checks[1:])
+        assert all(check.result == "skipped" and check.reason for check in checks[1:])
 
 
 def test_a_certificate_from_another_ca_fails(server):

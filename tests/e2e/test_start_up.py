@@ -1,23 +1,16 @@
-"""Start-up stays quick because of what is not loaded or built, and nothing reads differently for it."""
+"""Start-up stays quick because of what is not loaded, and nothing reads differently for it."""
 
 import os
 import re
 import subprocess
 import sys
 
-import pytest
-from typer.testing import CliRunner
-
-from orchestrator.cli.app import app
-from orchestrator.cli.narrowing import narrowed
+from orchestrator.cli.arguments import Call
 from orchestrator.cli.screen import Screen
-from orchestrator.model.events import Outcome
-from orchestrator.options import Options
 from tests.driver import Project
 
 FOR_SERVERS = {"ansible_runner", "boto3", "botocore", "kubernetes", "minio", "paramiko", "rattler"}
 HEAVY = FOR_SERVERS | {"cryptography", "jinja2", "pydantic", "rich", "ruamel", "urllib3"}
-COMMANDS = [command.name for command in narrowed(app, []).registered_commands]
 
 
 def imported_by(folder, *words):
@@ -29,11 +22,11 @@ def imported_by(folder, *words):
     return modules
 
 
-def test_help_loads_no_heavy_library_and_no_workflow(tmp_path):
+def test_help_loads_no_heavy_library_and_no_command(tmp_path):
     modules = imported_by(tmp_path, "--help")
     assert not modules & HEAVY
     ours = {name for name in modules if re.match(r"orchestrator\.(?!cli|model)\w+\.", name)}
-    assert ours == {"orchestrator.options"}
+    assert not ours
 
 
 def test_validate_into_a_log_loads_neither_clients_nor_rich(tmp_path):
@@ -41,34 +34,9 @@ def test_validate_into_a_log_loads_neither_clients_nor_rich(tmp_path):
     assert not imported_by(tmp_path, "validate") & (FOR_SERVERS | {"rich"})
 
 
-def test_only_the_named_command_is_built():
-    assert [command.name for command in narrowed(app, ["drain", "a", "b"]).registered_commands] == ["drain"]
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        [],
-        ["--help"],
-        ["-h"],
-        ["--version"],
-        ["deplyo"],
-        ["--json", "plan"],
-        ["plan", "--forks", "0"],
-        ["stop"],
-    ]
-    + [[name, "--help"] for name in COMMANDS],
-    ids=" ".join,
-)
-def test_the_narrowed_app_answers_like_the_whole(words):
-    whole, narrow = (CliRunner().invoke(each, words) for each in (app, narrowed(app, words)))
-    assert whole.output
-    assert (narrow.exit_code, narrow.output) == (whole.exit_code, whole.output)
-
-
 def test_a_log_reads_like_a_terminal_without_its_colours(capsys, monkeypatch):
     def shown():
-        screen = Screen(Options("plan"), Outcome(), as_json=False, verbose=False)
+        screen = Screen(Call("plan"))
         screen.say(("[bold]a\x1b", "red"), " b\nc")
         screen.say("a\tb")
         screen.table(["A", "B", "C"], [["日本語", ("x", "green"), ""], ["y", "", ("z ", "dim")]])

@@ -10,8 +10,8 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.health import DriveReport, Reading, ServerReport
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Directory, HostFacts, Installed, Observation, Service
+from orchestrator.model.wording import merged
 from orchestrator.planning.assessment import assess
-from orchestrator.planning.wording import merged
 
 GIB = 2**30
 
@@ -134,28 +134,28 @@ CASES = {
 @pytest.mark.parametrize(("situation", "state", "spare", "said"), CASES.values(), ids=CASES)
 def test_states(situation, state, spare, said):
     entry, faults = assessed(**situation)
-    assert entry["state"] == state
-    assert (entry["spare_hosts"]["writes"], entry["spare_hosts"]["reads"]) == spare
+    assert entry.state == state
+    assert (entry.spare_hosts.writes, entry.spare_hosts.reads) == spare
     assert [f"{fault.where}: {fault.problem}" for fault in faults] == said
 
 
 def test_a_drive_that_is_nearly_full_is_a_warning():
     entry, faults = assessed(on_b={"free_bytes": 3 * GIB})
-    assert (entry["state"], faults) == ("healthy", [])
-    assert entry["warnings"] == ["t's drive /d1 on b is nearly full: 3 GiB of 100 GiB is free."]
+    assert (entry.state, faults) == ("healthy", [])
+    assert entry.warnings == ["t's drive /d1 on b is nearly full: 3 GiB of 100 GiB is free."]
 
 
 @pytest.mark.parametrize(("device", "usable", "free"), [(None, 400, 160), ("shared", 200, 80)])
 def test_capacity_is_after_parity_and_counts_a_filesystem_once(device, usable, free):
     entry, _ = assessed(drives=("/d1", "/d2"), parity=4, device=device)
-    assert (entry["usable_bytes"], entry["free_bytes"]) == (usable * GIB, free * GIB)
+    assert (entry.usable_bytes, entry.free_bytes) == (usable * GIB, free * GIB)
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.fixed_dictionaries({key: st.sets(st.sampled_from("abcd")) for key in ("dead", "unmounted")}))
 def test_any_fault_is_unhealthy_and_explained(situation):
     entry, faults = assessed(**situation)
-    assert (entry["state"] != "healthy") == bool(faults) == any(situation.values())
+    assert (entry.state != "healthy") == bool(faults) == any(situation.values())
 
 
 def test_only_identical_problems_merge():

@@ -10,7 +10,7 @@ MAIN = {"hosts": FOUR["hosts"], "drives": "/d1"}
 
 def outlook_of(world):
     found = outlook(world.lay_out()["a"], world.observe())
-    return found["usable_bytes"], *found["tolerated_host_failures"].values()
+    return found.usable_bytes, found.tolerated_host_failures.writes, found.tolerated_host_failures.reads
 
 
 def test_a_pool_adds_its_room_after_parity_and_may_lower_the_tolerance(tmp_path):

@@ -8,16 +8,15 @@ import pytest
 
 from orchestrator.commands.adopt.tls import KeptTls, check_addressing
 from orchestrator.engines import ENGINES
-from orchestrator.model.errors import Refusal
-from orchestrator.model.events import Outcome
+from orchestrator.model.errors import Refusal, refuse_if
 from orchestrator.model.origin import Origin
 from orchestrator.model.secrets import Inheritance
 from orchestrator.model.spec import SuppliedTls
-from orchestrator.options import Options
+from orchestrator.phases import drafts
 from orchestrator.phases.certificates import choose_tls
-from orchestrator.phases.drafts import draft_layouts
 from orchestrator.planning.goals import going_back
-from orchestrator.run import Fleet
+from orchestrator.run import open_run
+from orchestrator.spec.load import load_spec
 from orchestrator.state.generate import new_secrets
 from orchestrator.tls.certificates import dns_names, issue
 from tests.cases.world import FOUR, World
@@ -44,6 +43,17 @@ def folder(tmp_path_factory):
     return made
 
 
+def offline_run(file):
+    with open_run(load_spec(file, isolating=True), Mock(), forks=1, timeout=1) as run:
+        return run
+
+
+def draft_layouts(run):
+    layouts, faults = drafts.draft_layouts(run, ())
+    refuse_if(faults.problems)
+    return layouts
+
+
 @pytest.fixture
 def open_fleet(folder, monkeypatch):
     monkeypatch.setenv("S3FLEET_PASSPHRASE", "correct horse")
@@ -59,7 +69,7 @@ def open_fleet(folder, monkeypatch):
             for part, text in vars(certificate(*supplied)).items():
                 (folder / f"{part}.pem").write_text(text)
         Project(folder, inventory="hosts.ini", tenants={"a": tenant})
-        return Fleet(Options("validate", folder / "fleet.yml"), Mock(), Outcome())
+        return offline_run(folder / "fleet.yml")
 
     return opened
 
@@ -133,7 +143,7 @@ def test_refused(open_fleet, keys, says):
 def test_a_generated_certificate_covers_the_domain(open_fleet, keys):
     fleet = open_fleet(**keys, domain=D)
     layout, nothing = draft_layouts(fleet)["a"], Mock(members=lambda _: {})
-    tls, _ = choose_tls(fleet, fleet.spec.tenants["a"], layout, SECRETS, nothing)
+    tls, _ = choose_tls(fleet, fleet.project.spec.tenants["a"], layout, SECRETS, nothing)
     assert set(PAIR) <= set(dns_names(tls.certificate))
 
 
@@ -145,13 +155,13 @@ def test_clients_outside_a_cluster_are_not_sent_to_a_bucket_s_name(open_fleet):
 
 def test_an_adopted_certificate_needs_the_same_decision(open_fleet):
     fleet, kept = open_fleet(), certificate(*PAIR)
-    tenant, layout = fleet.spec.tenants["a"], draft_layouts(fleet)["a"]
+    tenant, layout = fleet.project.spec.tenants["a"], draft_layouts(fleet)["a"]
     assert f"`domain: {D}`" in check_addressing(fleet, tenant, layout, KeptTls(kept))[0].fix
-    served = open_fleet(env={"MINIO_DOMAIN": D}).spec.tenants["a"]
+    served = open_fleet(env={"MINIO_DOMAIN": D}).project.spec.tenants["a"]
     assert check_addressing(fleet, served, layout, KeptTls(kept)) == []
 
-    fleet.lock["a"] = replace(layout, origin=Origin("minio.service", "minio", "minio", ""))
-    fleet.store.save("a", replace(SECRETS, inherited=Inheritance(SECRETS.root, tls=kept)))
+    fleet.project.lock["a"] = replace(layout, origin=Origin("minio.service", "minio", "minio", ""))
+    fleet.project.vault.save("a", replace(SECRETS, inherited=Inheritance(SECRETS.root, tls=kept)))
     with pytest.raises(Refusal, match="covers both"):
         draft_layouts(fleet)
 
@@ -188,5 +198,5 @@ def test_tenants_may_share_a_default_domain_or_decline_it(tmp_path):
     Project(
         tmp_path, defaults=defaults, tenants={"a": {}, "b": {"engine": "garage"}, "c": {"domain": "none"}}
     )
-    fleet = Fleet(Options("validate", tmp_path / "fleet.yml"), Mock(), Outcome())
-    assert [fleet.spec.tenants[name].domains for name in draft_layouts(fleet)] == [(D,), (D,), ()]
+    fleet = offline_run(tmp_path / "fleet.yml")
+    assert [fleet.project.spec.tenants[name].domains for name in draft_layouts(fleet)] == [(D,), (D,), ()]

@@ -6,13 +6,14 @@ from unittest.mock import Mock
 
 import pytest
 
-from orchestrator.model.events import Outcome
+from orchestrator.commands.deploy import Deploy
+from orchestrator.model.events import Reporter
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Write
-from orchestrator.options import Options
 from orchestrator.phases import carry_out as applying
-from orchestrator.phases.plan import Proposal
+from orchestrator.phases.plan import Plans
 from orchestrator.platforms.hosts import Hosts
+from orchestrator.rollout.steps import Job
 from tests.cases.world import ONE, World
 
 NO_SPACE = {"error": {"problem": "No space left on device", "fix": "repair that"}}
@@ -49,22 +50,21 @@ class FullRoot:
 
 def roll_out(tmp_path, monkeypatch, failing, live, free_on_n1):
     world = World(tmp_path, {"a": {**ONE, "hosts": "n1"}, "b": {**ONE, "hosts": "n2"}})
-    proposals = {
-        name: Proposal(replace(plan, live=live, steps=[s for s in plan.steps if isinstance(s, Write)]))
+    jobs = {
+        name: Job(replace(plan, live=live, steps=[s for s in plan.steps if isinstance(s, Write)]))
         for name, plan in world.plan([]).items()
     }
-    builds = (
-        build for p in proposals.values() for each in p.plan.uploads.values() for build in each.values()
-    )
+    builds = (build for p in jobs.values() for each in p.plan.uploads.values() for build in each.values())
     binaries = {build.sha256: Path("binary") for build in builds}
     transport, before = FullRoot(failing), Observation(dict(world.hosts))
     after = Observation({**before.hosts, "n1": replace(before.hosts["n1"], system_free_bytes=free_on_n1)})
-    monkeypatch.setattr(applying, "survey", lambda *_: after)
-    fleet = Mock(hosts=Hosts(transport, "prod", ""), options=Options("deploy"), outcome=Outcome())
-    fleet.spec = world.spec
-    applying.apply(fleet, before, proposals, binaries)
-    assert [problem.where for problem in fleet.outcome.errors] == ["a on n1"]
-    return {name: entry["result"] for name, entry in fleet.outcome.tenants.items()}, transport.installed
+    monkeypatch.setattr(applying, "observe", lambda *_: after)
+    monkeypatch.setattr(applying, "_fetch_binaries", lambda *_: binaries)
+    connections = Mock(hosts=Hosts(transport, "prod", ""), forks=2)
+    run = Mock(project=Mock(spec=world.spec), connections=connections, reporter=Reporter())
+    result = applying.carry_out(run, Deploy(), Plans(before, jobs))
+    assert [problem.where for problem in run.reporter.errors] == ["a on n1"]
+    return {name: entry.result for name, entry in result.tenants.items()}, transport.installed
 
 
 @pytest.mark.parametrize("live", [False, True], ids=["in one batch", "after it as the canary"])

@@ -1,24 +1,24 @@
 """The latency table of a tenant with several endpoints."""
 
+from orchestrator.cli.arguments import Call
 from orchestrator.cli.screen import Screen
 from orchestrator.cli.views.smoke import show_smoke
-from orchestrator.commands.smoke.results import as_json
-from orchestrator.model.events import Outcome
-from orchestrator.model.smoke import Check
-from orchestrator.options import Options
+from orchestrator.model.results import Check, Result, TenantSmoke
 
 
 def test_each_check_is_one_row_that_names_the_slowest_host(capsys):
     checks = [
-        as_json(check, host, "server")
-        for host, seconds, failure in (("a", 0.01, None), ("b", 0.9, "timed out"), ("c", 0.02, None))
-        for check in (
-            Check("put", f"https://{host}:1", seconds, failure),
-            Check("get", f"https://{host}:1", 0 if failure else 0.005, skipped=failure and "put failed"),
+        Check(name, f"https://{host}:1", seconds, result, host=host)
+        for host, name, seconds, result in (
+            ("a", "put", 0.01, "passed"),
+            ("a", "get", 0.005, "passed"),
+            ("b", "put", 0.9, "failed"),
+            ("b", "get", 0, "skipped"),
+            ("c", "put", 0.02, "passed"),
+            ("c", "get", 0.005, "passed"),
         )
     ]
-    outcome = Outcome({"acme": {"ok": False, "checks": checks}})
-    show_smoke(Screen(Options("smoke"), outcome, as_json=False, verbose=False), outcome)
+    show_smoke(Screen(Call("smoke")), Result({"acme": TenantSmoke(False, checks)}))
     assert [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()] == [
         "acme: FAILED on 3 endpoints",
         "CHECK RESULT MEDIAN SLOWEST ON",

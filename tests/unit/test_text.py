@@ -15,14 +15,14 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from orchestrator.cli.arguments import Call
 from orchestrator.cli.screen import Screen
 from orchestrator.cli.views.credentials import printer
 from orchestrator.cli.views.junit import junit
 from orchestrator.commands.render.manifests import tenant_manifests
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.events import Outcome
 from orchestrator.model.origin import Origin
-from orchestrator.options import Options
+from orchestrator.model.results import Check, Credentials, Result, TenantSmoke
 from orchestrator.planning.generations import ENV, UNIT
 from orchestrator.planning.kubernetes.workload import render_pods
 from orchestrator.planning.render import render_tenant
@@ -62,7 +62,7 @@ def test_an_environment_file_as_a_shell_reads_it(tmp_path):
 def test_shell_exports(tmp_path, capsys):
     for text in LINES:
         keys = dict.fromkeys(("access_key", "secret_key", "region", "endpoint", "ca_bundle"), text)
-        printer("env", None)(None, Outcome({"a": keys}))
+        printer("env", None)(None, Result({"a": Credentials(**keys, endpoints=[], creates_buckets=True)}))
         command = ["sh", "-c", f'{capsys.readouterr().out}printf %s "$AWS_SECRET_ACCESS_KEY$AWS_CA_BUNDLE"']
         assert subprocess.run(command, capture_output=True, check=True).stdout.decode() == text * 2
 
@@ -149,9 +149,8 @@ def test_kubernetes_manifests_as_yaml_1_1_reads_them(make):  # noqa: F811
 
 
 def test_the_terminal_shows_text_and_obeys_none(capsys):
-    outcome = Outcome(errors=[Problem(text, text, text, "unhealthy") for text in (*LINES, "\x1b[2J\r\u202e")])
-    screen = Screen(Options("plan"), outcome, as_json=False, verbose=False)
-    screen.conclude()
+    screen = Screen(Call("plan"))
+    screen.conclude([Problem(text, text, text, "unhealthy") for text in (*LINES, "\x1b[2J\r\u202e")])
     screen.table(["Text", "End"], [[text, "|"] for text in LINES])
     out, err = capsys.readouterr()
     for text in LINES:
@@ -162,8 +161,6 @@ def test_the_terminal_shows_text_and_obeys_none(capsys):
 
 
 def test_junit_as_an_xml_parser_reads_it():
-    checks = [
-        {"name": "put", "endpoint": "e", "result": "failed", "reason": t, "seconds": 0} for t in TEXTS if t
-    ]
-    report = ElementTree.fromstring(junit(Outcome({"a": {"checks": checks}})))
+    checks = [Check("put", "e", 0, "failed", t) for t in TEXTS if t]
+    report = ElementTree.fromstring(junit(Result({"a": TenantSmoke(False, checks)})))
     assert [found.get("message") for found in report.iter("failure")] == [text for text in TEXTS if text]

@@ -1,1 +1,1 @@
-"""Each command's arguments. It imports its workflow only when it runs, which keeps --help quick."""
+"""Each command's arguments, and the call of the API that they make."""

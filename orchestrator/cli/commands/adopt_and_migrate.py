@@ -1,6 +1,5 @@
 """The commands that bring existing servers and objects into the fleet."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +7,7 @@ import typer
 
 from orchestrator.cli.arguments import Call, command, flag
 from orchestrator.cli.runner import run_on_fleet
-from orchestrator.cli.views.adopt import show_adopt
-from orchestrator.cli.views.migrate import show_migrate
+from orchestrator.cli.views.adopt_and_migrate import show_adopt, show_migrate
 
 app = typer.Typer()
 
@@ -22,9 +20,7 @@ def adopt(
     unit: Annotated[str, typer.Option("--unit", metavar="UNIT", help="The systemd unit that runs it.")],
 ) -> int:
     """Add a running MinIO to the spec, for the next deploy to take over. Changes no host."""
-    from orchestrator.commands.adopt.command import adopt
-
-    return run_on_fleet(call, lambda fleet: adopt(fleet, tenant, hosts, unit), show_adopt)
+    return run_on_fleet(call, lambda fleet: fleet.adopt(tenant, hosts=hosts, unit=unit), show_adopt)
 
 
 @command(
@@ -54,9 +50,18 @@ def migrate(
 
     SOURCE may be a URL, with keys from AWS_*. --forks sets how many objects or parts move at once.
     """
-    from orchestrator.commands.migrate.command import Request, migrate
-
-    if call.options.tenants:
+    if call.tenants:
         raise typer.BadParameter("this command takes SOURCE and DEST, so -t does not apply")
-    request = Request(source, destination, tuple(bucket or ()), ca_bundle, leave_behind, overwrite, quick)
-    return run_on_fleet(call, lambda fleet: migrate(fleet, request, os.environ), show_migrate)
+    return run_on_fleet(
+        call,
+        lambda fleet: fleet.migrate(
+            source,
+            destination,
+            buckets=bucket,
+            ca_bundle=ca_bundle,
+            leave_behind=leave_behind,
+            overwrite=overwrite,
+            quick=quick,
+        ),
+        show_migrate,
+    )

@@ -30,10 +30,17 @@ def deploy(
     ] = None,
 ) -> int:
     """Make the hosts match the spec, then prove that S3 works."""
-    from orchestrator.commands.deploy import deploy
-
-    call = call.with_options(frozen=frozen, allow_revert=allow_revert, batch=batch)
-    return run_on_fleet(call, deploy, show_deploy)
+    return run_on_fleet(
+        call,
+        lambda fleet: fleet.deploy(
+            call.tenants,
+            allow_downtime=call.allow_downtime,
+            allow_revert=allow_revert,
+            frozen=frozen,
+            batch=batch,
+        ),
+        show_deploy,
+    )
 
 
 @command(
@@ -53,17 +60,22 @@ def rotate(
     ca: Annotated[bool, flag("--ca", "The CA, and so the certificate.")] = False,
 ) -> int:
     """Replace a tenant's secrets or certificates."""
-    from orchestrator.commands.deploy import rotate
-    from orchestrator.phases.secrets import Rotation
-
-    if not (root or any(user or ()) or certs or ca) or (access_key and not root):
-        raise typer.BadParameter("say what to rotate: --root [--access-key], --user LABEL, --certs or --ca")
     if user and len(set(user)) > 1:  # keeping only the last would leave the others' keys in use
         raise typer.BadParameter("--user takes one user; run the command for each")
-    if user:
-        call = call.with_options(command=f"{call.options.command} --user {user[0]}")
-    rotation = Rotation(root, access_key, user[0] if user else None, certs, ca)
-    return run_on_fleet(call, lambda fleet: rotate(fleet, tenant, rotation), show_deploy)
+    label = user[0] if user else None
+    return run_on_fleet(
+        call,
+        lambda fleet: fleet.rotate(
+            tenant,
+            root=root,
+            access_key=access_key,
+            user=label,
+            certs=certs,
+            ca=ca,
+            allow_downtime=call.allow_downtime,
+        ),
+        show_deploy,
+    )
 
 
 @command(app, "s3fleet destroy acme", "s3fleet destroy acme --purge-data", changes=True)
@@ -82,10 +94,8 @@ def destroy(
     ] = None,
 ) -> int:
     """Remove a tenant's services. Its data stays unless purged."""
-    from orchestrator.commands.destroy import destroy, destroy_pool
-
-    call = call.with_options(allow_downtime=True, gone=tuple(dict.fromkeys(gone or ())))
-    if pool is not None:
-        call = call.with_options(command=f"{call.options.command} --pool {pool}")
-        return run_on_fleet(call, lambda fleet: destroy_pool(fleet, tenant, pool, purge_data), show_operation)
-    return run_on_fleet(call, lambda fleet: destroy(fleet, tenant, purge_data), show_operation)
+    return run_on_fleet(
+        call,
+        lambda fleet: fleet.destroy(tenant, pool=pool, purge_data=purge_data, gone=gone or ()),
+        show_operation,
+    )

@@ -5,9 +5,11 @@ from typing import Annotated, Literal
 import typer
 
 from orchestrator.cli.arguments import Call, Tenant, command, flag
-from orchestrator.cli.runner import run_on_fleet, show_nothing
+from orchestrator.cli.runner import run_on_fleet
 from orchestrator.cli.views.changes import show_operation
-from orchestrator.cli.views.reporting import show_log_line
+from orchestrator.cli.views.credentials import keep_output_private, printer
+from orchestrator.cli.views.reporting import show_log_line, show_logs
+from orchestrator.model.results import Result
 
 app = typer.Typer()
 
@@ -20,11 +22,10 @@ def credentials(
     form: Annotated[Literal["env", "json", "aws", "rclone", "mc"], typer.Option("--format")] = "env",
 ) -> int:
     """Print a tenant's endpoint and keys. No other command prints a secret."""
-    from orchestrator.cli.views.credentials import keep_output_private, printer
-    from orchestrator.commands.credentials import credentials
-
     keep_output_private()
-    return run_on_fleet(call, lambda fleet: credentials(fleet, tenant, user), printer(form, user))
+    return run_on_fleet(
+        call, lambda fleet: Result({tenant: fleet.credentials(tenant, user=user)}), printer(form, user)
+    )
 
 
 @command(app, "s3fleet logs acme", "s3fleet logs acme --follow")
@@ -37,43 +38,37 @@ def logs(
     ] = 100,
 ) -> int:
     """Print a tenant's logs from all its hosts."""
-    from orchestrator.commands.logs import logs
-
     if follow and call.as_json:
         raise typer.BadParameter("--json prints one object, so it cannot --follow")
-    emit = None if call.as_json else show_log_line
-    return run_on_fleet(call, lambda fleet: logs(fleet, tenant, lines, follow, emit), show_nothing)
+    each_line = show_log_line if follow else None
+    return run_on_fleet(call, lambda fleet: fleet.logs(tenant, lines=lines, follow=each_line), show_logs)
 
 
 @command(app, "s3fleet stop acme", changes=True)
 def stop(call: Call, tenant: Tenant) -> int:
     """Stop a tenant until `start`, across deploys and reboots."""
-    from orchestrator.commands.operate import stop
-
-    return run_on_fleet(
-        call.with_options(allow_downtime=True), lambda fleet: stop(fleet, tenant), show_operation
-    )
+    return run_on_fleet(call, lambda fleet: fleet.stop(tenant), show_operation)
 
 
 @command(app, "s3fleet start acme", changes=True)
 def start(call: Call, tenant: Tenant) -> int:
     """Start a tenant as it was last deployed."""
-    from orchestrator.commands.operate import start
-
-    return run_on_fleet(call, lambda fleet: start(fleet, tenant), show_operation)
+    return run_on_fleet(
+        call, lambda fleet: fleet.start(tenant, allow_downtime=call.allow_downtime), show_operation
+    )
 
 
 @command(app, "s3fleet restart initech", "s3fleet restart acme --allow-downtime", changes=True)
 def restart(call: Call, tenant: Tenant) -> int:
     """Restart a tenant, node by node where it can stay writable."""
-    from orchestrator.commands.operate import restart
-
-    return run_on_fleet(call, lambda fleet: restart(fleet, tenant), show_operation)
+    return run_on_fleet(
+        call, lambda fleet: fleet.restart(tenant, allow_downtime=call.allow_downtime), show_operation
+    )
 
 
 @command(app, "s3fleet rollback acme --allow-downtime", changes=True)
 def rollback(call: Call, tenant: Tenant) -> int:
     """Go back to a tenant's previous server settings."""
-    from orchestrator.commands.operate import rollback
-
-    return run_on_fleet(call, lambda fleet: rollback(fleet, tenant), show_operation)
+    return run_on_fleet(
+        call, lambda fleet: fleet.rollback(tenant, allow_downtime=call.allow_downtime), show_operation
+    )

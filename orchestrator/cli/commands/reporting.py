@@ -1,17 +1,16 @@
 """The commands that report on a running fleet."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import s3fleet
 from orchestrator.cli.arguments import Call, command, flag
-from orchestrator.cli.reports import run_then, save
-from orchestrator.cli.runner import run_on_fleet, show_nothing
+from orchestrator.cli.runner import Report, open_fleet, run, run_on_fleet, show_nothing
 from orchestrator.cli.screen import Screen
 from orchestrator.cli.views.reporting import show_history, show_metrics_config
-from orchestrator.model.events import Outcome
+from orchestrator.model.results import Result, TenantSmoke
 
 app = typer.Typer()
 
@@ -25,24 +24,14 @@ def status(
     """Show each tenant, node, drive and certificate."""
     from orchestrator.cli.views.status.page import page
     from orchestrator.cli.views.status.terminal import show_status
-    from orchestrator.cli.watch import watch_status
-    from orchestrator.commands.status import status
-    from orchestrator.run import Fleet
+    from orchestrator.cli.views.status.watch import watch_status
 
-    def once(screen: Screen, outcome: Outcome) -> None:
-        with Fleet(call.options, screen, outcome) as fleet:
-            status(fleet)
-
-    def publish(outcome: Outcome) -> None:
-        if html:
-            save(html, page(outcome))
-            outcome.extra["html"] = str(html)
-
+    report = Report("html", html, page) if html else None
     if not watch:
-        return run_then(call, once, publish, show_status)
+        return run(call, lambda screen: open_fleet(screen).status(call.tenants), show_status, report)
     if call.as_json:
         raise typer.BadParameter("--json prints one object, so it cannot --watch")
-    return run_then(call, lambda screen, _: watch_status(screen, publish), lambda _: None, show_nothing)
+    return run(call, lambda screen: watch_status(screen, report), show_nothing)
 
 
 @command(
@@ -66,35 +55,21 @@ def smoke(
 
     if endpoint is None and ca_bundle:
         raise typer.BadParameter("--ca-bundle goes with --endpoint; a tenant's own CA is known already")
-    if endpoint is not None and (call.options.tenants or call.options.inventory):
+    if endpoint is not None and (call.tenants or call.inventory):
         raise typer.BadParameter("--endpoint reads no spec, so -t and -i do not apply")
 
-    def work(screen: Screen, outcome: Outcome) -> None:
-        if endpoint is not None:
-            from orchestrator.commands.smoke.endpoint import smoke_endpoint
+    def work(screen: Screen) -> Result[TenantSmoke]:
+        if endpoint is None:
+            return open_fleet(screen).smoke(call.tenants)
+        return s3fleet.smoke_endpoint(endpoint, ca_bundle=ca_bundle, on_event=screen.show)
 
-            smoke_endpoint(endpoint, ca_bundle, os.environ, screen, outcome)
-            return
-        from orchestrator.commands.smoke.tenants import smoke
-        from orchestrator.run import Fleet
-
-        with Fleet(call.options, screen, outcome) as fleet:
-            smoke(fleet)
-
-    def publish(outcome: Outcome) -> None:
-        if junit:
-            save(junit, junit_xml(outcome))
-            outcome.extra["junit"] = str(junit)
-
-    return run_then(call, work, publish, show_smoke)
+    return run(call, work, show_smoke, Report("junit", junit, junit_xml) if junit else None)
 
 
 @command(app, "s3fleet history", "s3fleet history -t acme --json")
 def history(call: Call) -> int:
     """Show who changed what, when, and the outcome."""
-    from orchestrator.commands.history import history
-
-    return run_on_fleet(call, history, show_history)
+    return run_on_fleet(call, lambda fleet: fleet.history(call.tenants), show_history)
 
 
 @command(app, "s3fleet metrics-config", "s3fleet metrics-config -t 'acme-*' --out monitoring")
@@ -105,6 +80,4 @@ def metrics_config(
     ] = None,
 ) -> int:
     """Write a Prometheus scrape config, tokens and alert rules."""
-    from orchestrator.commands.metrics import metrics_config
-
-    return run_on_fleet(call, lambda fleet: metrics_config(fleet, out), show_metrics_config)
+    return run_on_fleet(call, lambda fleet: fleet.metrics_config(out, call.tenants), show_metrics_config)

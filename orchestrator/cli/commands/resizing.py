@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import s3fleet
 from orchestrator.cli.arguments import Call, Tenant, command, flag
 from orchestrator.cli.runner import run_on_fleet
 from orchestrator.cli.views.changes import show_deploy, show_operation
@@ -34,41 +35,44 @@ def drain(
     ] = False,
 ) -> int:
     """Move a pool's data to the others, so that it can leave the spec."""
-    from orchestrator.commands.pools import drain
-
     return run_on_fleet(
-        call, lambda fleet: drain(fleet, tenant, pool, accept_unproved, abandon_uploads), show_operation
+        call,
+        lambda fleet: fleet.drain(
+            tenant, pool, accept_unproved=accept_unproved, abandon_uploads=abandon_uploads
+        ),
+        show_operation,
     )
 
 
 @command(app, "s3fleet rebalance initech", changes=True)
 def rebalance(call: Call, tenant: Tenant, accept_unproved: AcceptUnproved = False) -> int:
     """Even out how full a tenant's pools are."""
-    from orchestrator.commands.pools import rebalance
-
-    return run_on_fleet(call, lambda fleet: rebalance(fleet, tenant, accept_unproved), show_operation)
+    return run_on_fleet(
+        call, lambda fleet: fleet.rebalance(tenant, accept_unproved=accept_unproved), show_operation
+    )
 
 
 @command(app, "s3fleet heal initech", changes=True)
 def heal(call: Call, tenant: Tenant) -> int:
     """Refill swapped drives or a reinstalled host, and check every object."""
-    from orchestrator.commands.repair import heal
-
-    return run_on_fleet(call, lambda fleet: heal(fleet, tenant), show_deploy)
+    return run_on_fleet(
+        call, lambda fleet: fleet.heal(tenant, allow_downtime=call.allow_downtime), show_deploy
+    )
 
 
 @command(app, "s3fleet replace-host node3 node9 --allow-downtime", changes=True)
 def replace_host(call: Call, hosts: Annotated[list[str], _word("OLD NEW")]) -> int:
     """Put a new host in an old one's place, and heal it. Edit the inventory first."""
-    from orchestrator.commands.repair import replace_hosts
-
     if len(hosts) % 2 or len(set(hosts)) < len(hosts):
         raise typer.BadParameter(
             "give pairs of different hosts, the old one first; `heal` refills a reinstalled one"
         )
     swaps = dict(zip(hosts[::2], hosts[1::2], strict=True))
-    call = call.with_options(command=f"replace-host {' '.join(hosts)}")
-    return run_on_fleet(call, lambda fleet: replace_hosts(fleet, swaps), show_deploy)
+    return run_on_fleet(
+        call,
+        lambda fleet: fleet.replace_hosts(swaps, call.tenants, allow_downtime=call.allow_downtime),
+        show_deploy,
+    )
 
 
 @command(app, *(f"s3fleet maintenance node3 --{step}" for step in ("check", "begin", "end")), changes=True)
@@ -82,11 +86,15 @@ def maintenance(
     end: Annotated[bool, flag("--end", "Start them again, and heal what they missed.")] = False,
 ) -> int:
     """Take a host out for all its tenants, and bring it back."""
-    from orchestrator.commands import maintenance
-
     if check + begin + end != 1:
         raise typer.BadParameter("give one of --check, --begin and --end")
-    step = maintenance.check if check else maintenance.begin if begin else maintenance.end
+    if check:
+        return run_on_fleet(
+            call, lambda fleet: fleet.check_maintenance(host, call.tenants), show_maintenance_check
+        )
+    step = s3fleet.Fleet.begin_maintenance if begin else s3fleet.Fleet.end_maintenance
     return run_on_fleet(
-        call, lambda fleet: step(fleet, host), show_maintenance_check if check else show_operation
+        call,
+        lambda fleet: step(fleet, host, call.tenants, allow_downtime=call.allow_downtime),
+        show_operation,
     )

@@ -1,10 +1,12 @@
 """How a command that changes tenants ends."""
 
+import shlex
+
 from orchestrator.cli.screen import Screen
 from orchestrator.cli.text import Span
-from orchestrator.cli.views.wording import commit_advice, has_pods, listed
-from orchestrator.model.events import Json, Outcome
-from orchestrator.model.units import plural
+from orchestrator.cli.views.wording import commit_advice, has_pods
+from orchestrator.model.results import ChangeResult, TenantChange
+from orchestrator.model.wording import listed, plural
 
 _HEALTH: dict[str, Span] = {
     "done": ("healthy", "green"),
@@ -23,46 +25,64 @@ def _failed(screen: Screen) -> list[Span]:
     return [("Failed", "bold red"), f" after {screen.elapsed}. Next: ", screen.suggest("status")]
 
 
-def show_deploy(screen: Screen, outcome: Outcome) -> None:
-    tenants = {name: entry for name, entry in outcome.tenants.items() if "result" in entry}
+def show_deploy(screen: Screen, result: ChangeResult) -> None:
+    tenants = result.tenants
     rows = [
         (
             name,
-            entry.get("topology", ""),
-            entry.get("endpoint", "") + _other_nodes(entry),
-            str(len(entry["changes"])),
-            _HEALTH["full" if entry.get("full") else entry["result"]],
+            entry.layout.topology if entry.layout else "",
+            (entry.endpoint or "") + _other_nodes(entry),
+            str(len(entry.changes)),
+            _HEALTH["full" if entry.full else entry.result or "not-attempted"],
         )
         for name, entry in tenants.items()
     ]
     screen.table(("TENANT", "TOPOLOGY", "ENDPOINT", "CHANGES", "HEALTH"), rows)
     for route, pods in (("SSH", False), ("a port-forward", True)):
-        if names := [n for n, entry in tenants.items() if entry.get("tunnelled") and has_pods(entry) == pods]:
+        if names := [n for n, entry in tenants.items() if entry.tunnelled and has_pods(entry.layout) == pods]:
             screen.say(f"Probed through {route}, not directly from here: {listed(names)}")
-    if outcome.extra.get("wrote"):
-        screen.say(commit_advice(screen, outcome))
-    healthy = [name for name, entry in tenants.items() if entry["result"] in ("done", "unchanged")]
-    if outcome.errors:
+    if result.wrote:
+        screen.say(commit_advice(screen.call.file, tenants.values()))
+    healthy = [name for name, entry in tenants.items() if entry.succeeded]
+    if result.errors:
         screen.closing = _failed(screen)
     else:
-        changed = any(entry["changes"] for entry in tenants.values())
+        changed = any(entry.changes for entry in tenants.values())
         screen.closing = [("Deployed" if changed else "No changes", "green"), f" in {screen.elapsed}."]
         screen.closing += [" Next: ", screen.suggest(f"credentials {healthy[0]}")] if healthy else []
 
 
-def _other_nodes(entry: Json) -> str:
-    nodes = entry.get("endpoints", ())
-    if has_pods(entry):
+def _other_nodes(entry: TenantChange) -> str:
+    nodes = entry.endpoints
+    if has_pods(entry.layout):
         return f" ({plural(len(nodes), 'pod')})"
-    if nodes and entry["endpoint"] not in nodes:
+    if nodes and entry.endpoint not in nodes:
         return f" (gateway to {plural(len(nodes), 'node')})"
     return f" (+{len(nodes) - 1} more)" if len(nodes) > 1 else ""
 
 
-def show_operation(screen: Screen, outcome: Outcome) -> None:
-    if outcome.errors:
+def show_operation(screen: Screen, result: ChangeResult) -> None:
+    if result.errors:
         screen.closing = _failed(screen)
-    elif any(entry["result"] == "done" for entry in outcome.tenants.values()):
+    elif any(entry.result == "done" for entry in result.tenants.values()):
         screen.closing = [("Done", "green"), f" in {screen.elapsed}."]
     else:
         screen.closing = ["Nothing to do."]
+
+
+def show_plan_verdict(screen: Screen, result: ChangeResult) -> None:
+    entries = result.tenants.values()
+    if stopped := [name for name, entry in result.tenants.items() if entry.result == "stopped"]:
+        screen.say(f"Stopped, so left as they are until started: {listed(stopped)}")
+    if changing := [entry for entry in entries if entry.changes]:
+        consent = " --allow-downtime" if any(entry.disruption == "downtime" for entry in changing) else ""
+        picked = "".join(f" -t {shlex.quote(glob)}" for glob in screen.call.tenants or ())
+        counts = f"{len(changing)} of {plural(len(entries), 'tenant')} would change"
+        screen.closing = [f"{counts} ({screen.elapsed}). Next: ", screen.suggest(f"deploy{picked}{consent}")]
+    elif drifted := [name for name, entry in result.tenants.items() if entry.drift]:
+        screen.closing = [("Drift", "yellow"), f" that a deploy leaves as it is: {listed(drifted)}."]
+    elif result.ok:
+        screen.closing = [
+            ("No changes", "green"),
+            f" for {plural(len(entries), 'tenant')} ({screen.elapsed}).",
+        ]

@@ -8,72 +8,71 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from orchestrator.cli.runner import View
 from orchestrator.cli.screen import Screen
 from orchestrator.model.errors import Failure, Problem
-from orchestrator.model.events import Json, Outcome
+from orchestrator.model.results import Credentials, Result, to_json
 
 
 def _exports(variables: Mapping[str, str]) -> str:
     return "\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items())
 
 
-def _checksum_settings(found: Json) -> dict[str, str]:
+def _checksum_settings(found: Credentials) -> dict[str, str]:
     names = ("request_checksum_calculation", "response_checksum_validation")
-    return {name: found["checksums"] for name in names if "checksums" in found}
+    return dict.fromkeys(names, found.checksums) if found.checksums else {}
 
 
-def _env(alias: str, found: Json) -> str:
+def _env(alias: str, found: Credentials) -> str:
     return _exports(
         {
-            "AWS_ACCESS_KEY_ID": found["access_key"],
-            "AWS_SECRET_ACCESS_KEY": found["secret_key"],
-            "AWS_REGION": found["region"],
-            "AWS_DEFAULT_REGION": found["region"],
-            "AWS_ENDPOINT_URL": found["endpoint"],
-            "AWS_CA_BUNDLE": found["ca_bundle"],
-            "RESTIC_CACERT": found["ca_bundle"],
+            "AWS_ACCESS_KEY_ID": found.access_key,
+            "AWS_SECRET_ACCESS_KEY": found.secret_key,
+            "AWS_REGION": found.region,
+            "AWS_DEFAULT_REGION": found.region,
+            "AWS_ENDPOINT_URL": found.endpoint,
+            "AWS_CA_BUNDLE": found.ca_bundle,
+            "RESTIC_CACERT": found.ca_bundle,
             **{f"AWS_{name.upper()}": value for name, value in _checksum_settings(found).items()},
         }
     )
 
 
-def _aws(alias: str, found: Json) -> str:
+def _aws(alias: str, found: Credentials) -> str:
     return (
         f"[profile {alias}]\n"
-        f"aws_access_key_id = {found['access_key']}\n"
-        f"aws_secret_access_key = {found['secret_key']}\n"
-        f"region = {found['region']}\n"
-        f"endpoint_url = {found['endpoint']}\n"
-        f"ca_bundle = {found['ca_bundle']}\n"
+        f"aws_access_key_id = {found.access_key}\n"
+        f"aws_secret_access_key = {found.secret_key}\n"
+        f"region = {found.region}\n"
+        f"endpoint_url = {found.endpoint}\n"
+        f"ca_bundle = {found.ca_bundle}\n"
         + "".join(f"{name} = {value}\n" for name, value in _checksum_settings(found).items())
         + "s3 =\n    addressing_style = path\n    signature_version = s3v4"
     )
 
 
-def _rclone(alias: str, found: Json) -> str:
-    if found["secret_key"].startswith(("`", '"""')):
+def _rclone(alias: str, found: Credentials) -> str:
+    if found.secret_key.startswith(("`", '"""')):
         raise _cannot_hold("rclone's config file", "begins with a quote")
     no_check = (
         "# A user without the right to create buckets fails rclone's check for one.\nno_check_bucket = true\n"
     )
     return (
         f"[{alias}]\ntype = s3\nprovider = Minio\n"
-        f"access_key_id = {found['access_key']}\n"
-        f"secret_access_key = {found['secret_key']}\n"
-        f"region = {found['region']}\n"
-        f"endpoint = {found['endpoint']}\n"
-        f"{'' if found.get('creates_buckets') else no_check}"
+        f"access_key_id = {found.access_key}\n"
+        f"secret_access_key = {found.secret_key}\n"
+        f"region = {found.region}\n"
+        f"endpoint = {found.endpoint}\n"
+        f"{'' if found.creates_buckets else no_check}"
         "# Before rclone 1.71, pass this file with --ca-cert.\n"
-        f"override.ca_cert = {found['ca_bundle']}"
+        f"override.ca_cert = {found.ca_bundle}"
     )
 
 
-def _mc(alias: str, found: Json) -> str:
-    if ":" in found["secret_key"]:
+def _mc(alias: str, found: Credentials) -> str:
+    if ":" in found.secret_key:
         raise _cannot_hold("mc's MC_HOST variable", "has a colon")
-    url = found["endpoint"].replace("://", f"://{found['access_key']}:{found['secret_key']}@", 1)
-    return _exports({f"MC_HOST_{alias.replace('-', '_')}": url, "SSL_CERT_FILE": found["ca_bundle"]})
+    url = found.endpoint.replace("://", f"://{found.access_key}:{found.secret_key}@", 1)
+    return _exports({f"MC_HOST_{alias.replace('-', '_')}": url, "SSL_CERT_FILE": found.ca_bundle})
 
 
 def _cannot_hold(place: str, flaw: str) -> Failure:
@@ -83,9 +82,9 @@ def _cannot_hold(place: str, flaw: str) -> Failure:
     )
 
 
-_FORMATS: dict[str, Callable[[str, Json], str]] = {
+_FORMATS: dict[str, Callable[[str, Credentials], str]] = {
     "env": _env,
-    "json": lambda _, found: json.dumps(found, indent=2),
+    "json": lambda _, found: json.dumps(to_json(found), indent=2),
     "aws": _aws,
     "rclone": _rclone,
     "mc": _mc,
@@ -100,9 +99,9 @@ def keep_output_private() -> None:
             os.fchmod(sys.stdout.fileno(), stat.S_IMODE(mode) & stat.S_IRWXU)
 
 
-def printer(form: str, user: str | None) -> View:
-    def show(screen: Screen, outcome: Outcome) -> None:
-        for name, found in outcome.tenants.items():
+def printer(form: str, user: str | None) -> Callable[[Screen, Result[Credentials]], None]:
+    def show(screen: Screen, result: Result[Credentials]) -> None:
+        for name, found in result.tenants.items():
             print(_FORMATS[form](f"{name}-{user}" if user else name, found))
 
     return show

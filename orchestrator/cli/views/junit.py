@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from orchestrator.model.events import Outcome
+from orchestrator.model.results import Result, TenantSmoke
 
 # XML 1.0 cannot hold most of these, even escaped.
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -21,19 +21,19 @@ def _case(suite: Element, group: str, name: str, seconds: float, tag: str | None
         SubElement(case, tag, message=_legal(reason)).text = _legal(reason)
 
 
-def junit(outcome: Outcome) -> bytes:
+def junit(result: Result[TenantSmoke]) -> bytes:
     root = Element("testsuites", name="s3fleet smoke")
-    for name, entry in outcome.tenants.items():
+    for name, entry in result.tenants.items():
         suite = SubElement(root, "testsuite", name=_legal(name))
-        for check in entry.get("checks", ()):
-            title, tag = f"{check['name']} at {check['endpoint']}", _TAGS.get(check["result"])
-            _case(suite, name, title, check["seconds"], tag, check.get("reason") or "")
-        if entry.get("reason"):
-            _case(suite, name, "ready to be checked", 0, "failure", entry["reason"])
+        for check in entry.checks:
+            title, tag = f"{check.name} at {check.endpoint}", _TAGS.get(check.result)
+            _case(suite, name, title, check.seconds, tag, check.reason or "")
+        if entry.reason:
+            _case(suite, name, "ready to be checked", 0, "failure", entry.reason)
     # A run that was refused or cut short must not look green.
-    if outcome.errors and (outcome.exit_code != 1 or root.find(".//failure") is None):
+    if result.errors and (result.errors[-1].code == "interrupted" or root.find(".//failure") is None):
         suite = SubElement(root, "testsuite", name="s3fleet")
-        for problem in outcome.errors:
+        for problem in result.errors:
             _case(suite, "s3fleet", problem.where, 0, "error", str(problem))
     for group in (root, *root):
         cases = list(group.iter("testcase"))

@@ -1,9 +1,10 @@
 """Tells the operator what a migration would do and lose, and stops unless they agree."""
 
-from orchestrator.commands.migrate.run import Run
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.commands.migrate.migration import Migration
+from orchestrator.model.errors import Problem
 from orchestrator.model.migration import Tally
-from orchestrator.model.units import format_size, plural
+from orchestrator.model.wording import format_size, plural
+from orchestrator.phases.consent import ask
 from orchestrator.planning.migration import LOSSES
 
 TO_COPY = ("new", "differs", "newer")
@@ -30,52 +31,50 @@ def some(tally: Tally) -> str:
     return f"{plural(tally.count, 'object')} ({_examples(tally)})"
 
 
-def show_findings(run: Run, may_hide_keys: bool) -> None:
-    whole = run.counts["source"]
+def show_findings(migration: Migration, may_hide_keys: bool) -> None:
+    whole = migration.counts["source"]
     held = f"{plural(whole.count, 'object')}, {format_size(whole.bytes)}"
-    lines = [
-        f"From {run.copier.source.name} to {run.tenant.name}: {held}, in {plural(len(run.buckets), 'bucket')}"
-    ]
-    if run.missing_buckets:
-        lines.append(f"  buckets to create: {', '.join(run.missing_buckets)}")
+    buckets = plural(len(migration.buckets), "bucket")
+    lines = [f"From {migration.copier.source.name} to {migration.tenant.name}: {held}, in {buckets}"]
+    if migration.missing_buckets:
+        lines.append(f"  buckets to create: {', '.join(migration.missing_buckets)}")
     for name, words in _FINDINGS.items():
-        if (tally := run.counts[name]).count:
+        if (tally := migration.counts[name]).count:
             named = "" if name in ("new", "same") else f" ({_examples(tally)})"
             lines.append(f"  {words}: {tally.count}, {format_size(tally.bytes)}{named}")
-    if run.left_behind:
+    if migration.left_behind:
         lines.append("Left behind (-v names every object):")
-        found = ((words, run.left_behind[name]) for name, words in LOSSES.items() if name in run.left_behind)
+        found = (
+            (words, migration.left_behind[name])
+            for name, words in LOSSES.items()
+            if name in migration.left_behind
+        )
         lines += [f"  {words}: {tally.count} ({_examples(tally)})" for words, tally in found]
     if may_hide_keys:
         lines.append(
             "Not seen: any key `a/b` that the source hides behind an object `a`, even a deleted one. "
             "Not all of its drives can be searched."
         )
-    run.reporter.notice("\n".join(lines))
+    migration.reporter.notice("\n".join(lines))
 
 
-def get_consent(run: Run, yes: bool, leave_behind: bool, overwrite: bool) -> None:
-    name, newer, grave = run.tenant.name, run.counts["newer"], []
-    if run.left_behind and not leave_behind:
-        kinds = ", ".join(kind.replace("_", " ") for kind in LOSSES if kind in run.left_behind)
+def get_consent(migration: Migration, leave_behind: bool, overwrite: bool) -> None:
+    name, newer, grave = migration.tenant.name, migration.counts["newer"], []
+    if migration.left_behind and not leave_behind:
+        kinds = ", ".join(kind.replace("_", " ") for kind in LOSSES if kind in migration.left_behind)
         grave.append(
             Problem(
-                run.copier.source.name, f"this would leave behind: {kinds}", "add --leave-behind", "consent"
+                migration.copier.source.name,
+                f"this would leave behind: {kinds}",
+                "add --leave-behind",
+                "consent",
             )
         )
     if newer.count and not overwrite:
         problem = f"it has other bytes, written later than the source's, in {some(newer)}"
         grave.append(Problem(name, problem, "save what you need of them, then add --overwrite", "consent"))
-    writes = run.missing_buckets or any(run.counts[verdict].count for verdict in TO_COPY)
-    if yes or not (writes or grave):  # with --yes, nothing prompts
-        refuse_if(grave)
-        return
-    question = "Go ahead, with the losses above?" if grave else "Go ahead?"
-    answer = run.reporter.ask(question, name if grave else None)
-    if answer is False:
-        raise Refusal(
-            Problem("migrate", "you declined, so nothing was changed", "run it again to go ahead", "declined")
-        )
-    if answer is None:
-        problem = f"this would write to {name}, and there is no terminal to ask on"
-        raise Refusal(*grave, *[Problem("migrate", problem, "add --yes", "consent")] * bool(writes))
+    writes = migration.missing_buckets or any(migration.counts[verdict].count for verdict in TO_COPY)
+    if writes or grave:
+        question = "Go ahead, with the losses above?" if grave else "Go ahead?"
+        doing = f"write to {name}" if writes else None
+        ask(migration.reporter, "migrate", question, name if grave else None, grave, doing)

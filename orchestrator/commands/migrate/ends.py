@@ -11,7 +11,7 @@ from orchestrator.model.inventory import Endpoint, url_host
 from orchestrator.phases.clients import clients_for
 from orchestrator.phases.external_endpoint import USUAL_PORTS, access_in, parse_url
 from orchestrator.phases.in_use import as_deployed
-from orchestrator.run import Fleet
+from orchestrator.run import Run
 
 
 def is_url(source: str) -> bool:
@@ -23,10 +23,10 @@ def _host_header(endpoint: Endpoint, scheme: str = "https") -> str:
     return host if endpoint.port == USUAL_PORTS[scheme] else f"{host}:{endpoint.port}"
 
 
-def tenant_store(fleet: Fleet, name: str, *, writable: bool) -> Store:
-    fleet.require(name)
-    served = as_deployed(fleet, name)
-    clients = list(clients_for(fleet, served.layout, served.as_root).values())
+def tenant_store(run: Run, name: str, *, writable: bool) -> Store:
+    run.project.require(name)
+    served = as_deployed(run, name)
+    clients = list(clients_for(run.connections, served.layout, served.as_root).values())
     if not clients:
         raise Refusal(
             Problem(name, "none of its hosts is in the inventory", "put them back there", "inventory")
@@ -35,16 +35,16 @@ def tenant_store(fleet: Fleet, name: str, *, writable: bool) -> Store:
     return Store(Wire(name, endpoints, clients[0].access, writable=writable))
 
 
-def url_store(fleet: Fleet, url: str, ca_bundle: Path | None, environment: Mapping[str, str]) -> Store:
+def url_store(run: Run, url: str, ca_bundle: Path | None, environment: Mapping[str, str]) -> Store:
     fix = "give a tenant, or https://HOST[:PORT] and choose buckets with --bucket"
     scheme, endpoint = parse_url(url, "SOURCE", USUAL_PORTS, fix)
     access, token = access_in(environment, ca_bundle, "export the source's keys")
-    host, connect = _host_header(endpoint, scheme), fleet.network.client(endpoint, access).connect
+    host, connect = _host_header(endpoint, scheme), run.connections.network.client(endpoint, access).connect
     name = f"{scheme}://{host}"
     if scheme == "https":
         return Store(Wire(name, [(host, connect)], access, writable=False, token=token))
     if ca_bundle:
         raise Refusal(Problem("--ca-bundle", "an http:// source has no certificate", "use https://", "usage"))
-    fleet.reporter.warn(f"{name} is not encrypted: its objects and the access key cross the network openly.")
+    run.reporter.warn(f"{name} is not encrypted: its objects and the access key cross the network openly.")
     plain = functools.partial(connect_unencrypted, endpoint.address, endpoint.port)
     return Store(Wire(name, [(host, plain)], access, writable=False, token=token))

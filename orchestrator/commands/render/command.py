@@ -1,7 +1,7 @@
 """`render`: each tenant's files, for review. Connects to nothing, and needs no passphrase."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,13 +9,14 @@ from orchestrator.commands.render.manifests import UNCHECKED, cluster_manifests,
 from orchestrator.model.build import Build
 from orchestrator.model.generation import Instance
 from orchestrator.model.observation import Observation
+from orchestrator.model.results import Result, TenantFiles
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
-from orchestrator.phases.drafts import sound_drafts
-from orchestrator.phases.endpoints import peer_addresses
+from orchestrator.phases.drafts import draft_layouts
+from orchestrator.planning.endpoints import peer_addresses
 from orchestrator.planning.generations import UNIT
 from orchestrator.planning.kubernetes.images import image_faults
 from orchestrator.planning.render import render_tenant
-from orchestrator.run import Fleet
+from orchestrator.run import Run, Selection
 from orchestrator.state.files import require_folder, write_atomically
 
 _NO_KEYS = Keys("", "")
@@ -24,39 +25,50 @@ _UNPINNED = Build("SHA256", "")
 _TRUST = "The tenant's CA certificate goes here.\n"
 
 
-def render(fleet: Fleet, out: Path) -> None:
-    require_folder(out)
-    layouts, faults = sound_drafts(fleet)
+@dataclass(frozen=True, kw_only=True)
+class Render(Selection):
+    out: Path
+
+
+def render(run: Run, request: Render) -> Result[TenantFiles]:
+    require_folder(out := request.out)
+    result = run.reporter.so_far(Result[TenantFiles]())
+    layouts, faults = draft_layouts(run, request.tenants)
     for name in (name for name, layout in layouts.items() if layout.cluster):
-        faults.add(name, image_faults(fleet.spec.tenants[name], Observation()))
+        faults.add(name, image_faults(run.project.spec.tenants[name], Observation()))
     faults.refuse_if_all(layouts)
-    fleet.outcome.fail(*faults.problems)
+    run.reporter.fail(*faults.problems)
     layouts = {name: layout for name, layout in layouts.items() if name not in faults}
     if any(layout.cluster for layout in layouts.values()):
-        fleet.reporter.warn(UNCHECKED)
+        run.reporter.warn(UNCHECKED)
     for name, layout in layouts.items():
-        tenant, locked, paths = fleet.spec.tenants[name], fleet.lock.get(name), fleet.paths(name)
+        tenant, locked, paths = (
+            run.project.spec.tenants[name],
+            run.project.lock.get(name),
+            run.project.paths(name),
+        )
         if locked is None:
-            fleet.reporter.warn(
+            run.reporter.warn(
                 "Ports and placement of tenants not yet locked are drafts; `s3fleet lock` fixes them."
             )
         pins = list(locked.builds.values()) if locked and locked.binary == tenant.binary else []
         pins = [*layout.builds.values(), *pins]  # a draft has only an image
-        caddy_pins = locked.caddy_builds.values() if locked and locked.caddy == fleet.spec.caddy else ()
+        caddy_pins = locked.caddy_builds.values() if locked and locked.caddy == run.project.spec.caddy else ()
         drafted = replace(layout, id=layout.id or "ID", origin=locked.origin if locked else None)
         instance = Instance(
             tenant,
             drafted,
             paths,
             _NO_SECRETS,
-            addresses=peer_addresses(drafted, fleet.inventory),
+            addresses=peer_addresses(drafted, run.connections.inventory),
             builds=dict.fromkeys(layout.nodes, pins[0] if pins else _UNPINNED),
             fronts=dict.fromkeys(layout.hosts, next(iter(caddy_pins), _UNPINNED)),
         )
         files = _files(instance)
         for path, text in files.items():
             write_atomically(out / path, re.sub(r"<secret \w+>", "<secret>", text).encode(), 0o644)
-        fleet.outcome.tenant(name)["files"] = sorted(str(out / path) for path in files)
+        result.tenants[name] = TenantFiles(sorted(str(out / path) for path in files))
+    return result
 
 
 def _files(instance: Instance) -> dict[str, str]:

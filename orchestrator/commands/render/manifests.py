@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ruamel.yaml import YAML
 
-from orchestrator.model.events import Json
+from orchestrator.model import Json
 from orchestrator.model.generation import Instance
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import ENV, UNIT, Generations

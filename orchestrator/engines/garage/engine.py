@@ -55,6 +55,9 @@ class Garage:
 
         return GarageAdmin(layout, nodes)
 
+    def adoption(self) -> None:
+        return None
+
     def check(self, tenant: Tenant) -> list[Problem]:
         return rules.check(tenant)
 

@@ -25,6 +25,7 @@ from orchestrator.templating import render
 
 if TYPE_CHECKING:
     from orchestrator.engines.admin import Admin
+    from orchestrator.engines.adoption import Adoption
     from orchestrator.s3.client import Client
 
 
@@ -66,6 +67,11 @@ class Minio:
         from orchestrator.engines.minio.admin.admin import MinioAdmin
 
         return MinioAdmin()
+
+    def adoption(self) -> "Adoption | None":
+        from orchestrator.engines.minio.adoption.reading import MinioAdoption
+
+        return MinioAdoption()
 
     def check(self, tenant: Tenant) -> list[Problem]:
         return rules.check(tenant)

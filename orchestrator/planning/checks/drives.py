@@ -8,7 +8,7 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Directory, HostFacts, Installed, Observation
 from orchestrator.model.spec import Tenant
-from orchestrator.model.units import format_size
+from orchestrator.model.wording import format_size
 from orchestrator.planning.generations import GUARD_INPUT
 from orchestrator.planning.kubernetes.checks import claim_faults
 from orchestrator.planning.layout.reshaping import refill_faults

@@ -9,7 +9,7 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.spec import Spec
-from orchestrator.model.units import format_size
+from orchestrator.model.wording import format_size
 from orchestrator.planning.kubernetes.checks import cluster_warnings
 from orchestrator.planning.kubernetes.images import image_faults
 from orchestrator.services.front.launcher import IDLE_MEMORY as FRONT_MEMORY

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from orchestrator.model.events import Json
+from orchestrator.model import Json
 from orchestrator.model.plan import Change
 from orchestrator.planning.kubernetes.objects import DIGEST, title
 

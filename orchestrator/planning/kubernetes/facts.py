@@ -8,8 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from orchestrator.model import cluster
-from orchestrator.model.events import Json
+from orchestrator.model import Json, cluster
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER, TenantPaths
 from orchestrator.planning.kubernetes import drift, pod_state, workload

@@ -4,8 +4,7 @@ import hashlib
 import json
 
 from orchestrator.engines import engine_named
-from orchestrator.model import cluster
-from orchestrator.model.events import Json
+from orchestrator.model import Json, cluster
 from orchestrator.model.generation import Instance
 from orchestrator.model.paths import TenantPaths
 

@@ -4,8 +4,8 @@ import re
 import zlib
 from dataclasses import dataclass
 
+from orchestrator.model import Json
 from orchestrator.model.cluster import CONTAINER
-from orchestrator.model.events import Json
 
 _IMAGE_FIX = "check `kubernetes.image` and `pull_secrets`, and that the nodes can reach the registry"
 _HOPELESS = {

@@ -1,7 +1,6 @@
 """Pods that only print the server's release. They meet a change's obstacles before any server does."""
 
-from orchestrator.model import cluster
-from orchestrator.model.events import Json
+from orchestrator.model import Json, cluster
 from orchestrator.model.layout import Pool
 from orchestrator.planning.kubernetes.objects import make
 

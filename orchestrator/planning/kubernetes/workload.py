@@ -5,8 +5,7 @@ import json
 from collections.abc import Mapping
 
 from orchestrator.engines import engine_named
-from orchestrator.model import cluster
-from orchestrator.model.events import Json
+from orchestrator.model import Json, cluster
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER, TenantPaths

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from orchestrator.engines import engine_named
-from orchestrator.model.events import Json
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Sizes
 from orchestrator.model.observation import Observation
+from orchestrator.model.results import Outlook
 
 
 def usable_bytes(layout: Layout, sizes: Sizes) -> int:
@@ -31,7 +31,7 @@ def shares(layout: Layout, observation: Observation) -> tuple[Sizes, Sizes]:
     )
 
 
-def outlook(layout: Layout, observation: Observation) -> Json:
+def outlook(layout: Layout, observation: Observation) -> Outlook:
     sizes = {
         (host, path): pool.volume_size
         for pool in layout.pools
@@ -39,11 +39,8 @@ def outlook(layout: Layout, observation: Observation) -> Json:
         for path in pool.directories
         if pool.volume_size
     }
-    spare = engine_named(layout.engine).tolerance(layout)
-    return {
-        "usable_bytes": usable_bytes(layout, sizes or shares(layout, observation)[0]),
-        "tolerated_host_failures": {"writes": spare.writes, "reads": spare.reads},
-    }
+    usable = usable_bytes(layout, sizes or shares(layout, observation)[0])
+    return Outlook(usable, engine_named(layout.engine).tolerance(layout))
 
 
 def zone_losses(layout: Layout, inventory: Inventory) -> dict[str, str]:

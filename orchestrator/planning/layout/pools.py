@@ -8,7 +8,7 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.spec import PoolSpec, Tenant
-from orchestrator.model.units import format_size, plural
+from orchestrator.model.wording import format_size, plural
 
 _MOVE = "deploy a new tenant and copy the objects to it with `s3fleet migrate`"
 

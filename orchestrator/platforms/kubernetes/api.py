@@ -15,8 +15,8 @@ from urllib.parse import urlencode, urlsplit
 
 import urllib3
 
+from orchestrator.model import Json
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.events import Json
 from orchestrator.platforms.kubernetes.forwarder import Forwarder
 
 _MANAGER = "s3fleet"

@@ -5,8 +5,7 @@ import secrets
 import time
 from collections.abc import Callable, Mapping
 
-from orchestrator.model import cluster
-from orchestrator.model.events import Json
+from orchestrator.model import Json, cluster
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import ENV, UNIT
 from orchestrator.planning.kubernetes import drift, images, pod_state, workload

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator.connectors.transport import HostError, Reply, Transport
-from orchestrator.model import cluster
+from orchestrator.model import Json, cluster
 from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Problem
-from orchestrator.model.events import Json, Reporter
+from orchestrator.model.events import Reporter
 from orchestrator.model.paths import TenantPaths
 from orchestrator.platforms.kubernetes import changing, leasing, reading
 from orchestrator.platforms.kubernetes.api import Api, ClusterError

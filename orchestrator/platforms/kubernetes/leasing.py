@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
-from orchestrator.model.events import Json
+from orchestrator.model import Json
 from orchestrator.model.observation import Lease
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import VERSION, Namespace, read_document

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
-from orchestrator.model import cluster
-from orchestrator.model.events import Json
+from orchestrator.model import Json, cluster
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import TenantPaths
 from orchestrator.planning.kubernetes import objects

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from orchestrator.connectors.transport import HostError, Reply
-from orchestrator.model import cluster
+from orchestrator.model import Json, cluster
 from orchestrator.model.build import ANY_CPU
 from orchestrator.model.errors import Problem
-from orchestrator.model.events import Json
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.kubernetes import drift, objects, pod_state
 from orchestrator.planning.kubernetes.facts import Snapshot, decoded

@@ -5,8 +5,7 @@ import secrets
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
-from orchestrator.model import cluster
-from orchestrator.model.events import Json
+from orchestrator.model import Json, cluster
 from orchestrator.model.layout import Layout
 from orchestrator.planning.kubernetes import workload
 from orchestrator.planning.kubernetes.objects import title

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Callable, Collection, Mapping
 
-from orchestrator.model import cluster
-from orchestrator.model.events import Json
+from orchestrator.model import Json, cluster
 from orchestrator.planning.kubernetes.pod_state import Obstacle, obstacle
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import Namespace

@@ -2,7 +2,7 @@
 
 import json
 
-from orchestrator.model.smoke import Check
+from orchestrator.model.results import Check
 from orchestrator.probes.smoke.run import Run
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError

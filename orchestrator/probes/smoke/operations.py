@@ -4,8 +4,8 @@ import secrets
 from typing import TYPE_CHECKING
 
 from orchestrator.model.capabilities import Capabilities
+from orchestrator.model.results import Check
 from orchestrator.model.secrets import Keys
-from orchestrator.model.smoke import Check
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.planning.domains import covers
 from orchestrator.probes.smoke.access import check_access

@@ -1,9 +1,11 @@
 """Times a series of checks on one endpoint, and records how each ends."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
-from orchestrator.model.smoke import Check
+from orchestrator.model.errors import Problem
+from orchestrator.model.results import Check
 from orchestrator.s3.client import Client, Reply
 from orchestrator.s3.errors import ProbeError
 
@@ -19,7 +21,7 @@ class Run:
     def check(self, name: str, action: Callable[[], object], skip: str | None = None) -> ProbeError | None:
         url = self._client.endpoint.url
         if reason := self.cut_off or skip:
-            self.checks.append(Check(name, url, 0.0, skipped=reason))
+            self.checks.append(Check(name, url, 0.0, "skipped", reason))
             return None
         started, failure = time.monotonic(), None
         try:
@@ -29,7 +31,8 @@ class Run:
             failure = error
             if error.kind in ("connection", "tls"):
                 self.cut_off = "no connection" if error.kind == "connection" else "no verified connection"
-        self.checks.append(Check(name, url, time.monotonic() - started, str(failure) if failure else None))
+        done = Check(name, url, round(time.monotonic() - started, 4))
+        self.checks.append(replace(done, result="failed", reason=str(failure)) if failure else done)
         return failure
 
 
@@ -40,3 +43,7 @@ def is_allowed(client: Client, reply: Reply, *harmless: str) -> bool:
     if reply.status < 300 or reply.error().code in harmless:
         return True
     raise reply.error(client.hidden)
+
+
+def failures(where: str, checks: Iterable[Check], fix: str) -> list[Problem]:
+    return [Problem(where, f"{c.name}: {c.failure}", fix, "unhealthy") for c in checks if c.failure]

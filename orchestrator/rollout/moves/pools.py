@@ -12,7 +12,7 @@ from orchestrator.model.migration import Tally
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Drain, Rebalance
 from orchestrator.model.stored import move_name, named
-from orchestrator.model.units import format_size, plural, progress_bar
+from orchestrator.model.wording import format_size, plural, progress_bar
 from orchestrator.planning.generations import Key
 from orchestrator.probes.probe import Probe
 from orchestrator.rollout.moves.listener import listening

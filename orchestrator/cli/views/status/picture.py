@@ -1,15 +1,15 @@
-"""What the terminal and the page both show of a fleet, worked out from the outcome's JSON alone."""
+"""What the terminal and the page both show of a fleet, worked out from the result alone."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from orchestrator.cli.views.wording import has_pods
-from orchestrator.model.events import Json, Outcome
-from orchestrator.model.units import format_size, plural
+from orchestrator.model.results import NodeStatus, TenantStatus
+from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.layout.pools import natural
 
 Tone = Literal["good", "warn", "bad", "quiet", "plain"]
@@ -64,85 +64,80 @@ def _state(state: str) -> Value:
     return Value(state, _TONES.get(state, "bad"))
 
 
-def checked_at(outcome: Outcome) -> datetime:
-    written = outcome.extra.get("checked_at")
-    return datetime.fromisoformat(written) if written else datetime.now(UTC)
-
-
-def tally(tenants: Mapping[str, Json]) -> tuple[str, list[Value]]:
+def tally(tenants: Mapping[str, TenantStatus]) -> tuple[str, list[Value]]:
     """The fleet's size, and how many tenants are in each state."""
     found: dict[str, set[str]] = {"host": set(), "pod": set()}
     for entry in tenants.values():
-        found["pod" if has_pods(entry) else "host"].update(cells(entry))
+        found["pod" if has_pods(entry.layout) else "host"].update(cells(entry))
     places = " and ".join(plural(len(names), kind) for kind, names in found.items() if names) or "0 hosts"
-    states = Counter(entry.get("state") or "unknown" for entry in tenants.values())
+    states = Counter(entry.state for entry in tenants.values())
     counts = [Value(f"{count} {state}", _state(state).tone) for state, count in states.most_common()]
     return f"{plural(len(tenants), 'tenant')} on {places}", counts
 
 
-def facts(name: str, entry: Json, now: datetime) -> list[Value]:
+def facts(name: str, entry: TenantStatus, now: datetime) -> list[Value]:
     """A value for each of HEADINGS."""
-    state = entry.get("state") or "unknown"
-    release = re.sub(r"(?:RELEASE\.)?(\d{4}-\d\d-\d\d)T[\w.-]*", r"\1", entry.get("release") or "-")
+    state = entry.state
+    release = re.sub(r"(?:RELEASE\.)?(\d{4}-\d\d-\d\d)T[\w.-]*", r"\1", entry.release or "-")
     return [
-        Value(name + ("" if entry.get("in_spec", True) else " (not in the spec)")),
+        Value(name + ("" if entry.in_spec else " (not in the spec)")),
         _state(state),
         _drive_count(entry, state),
         *_capacity(entry),
         _spare(entry, state),
         Value("mixed", "warn") if "," in release else Value(release),
-        _certificate(entry.get("certificate_expires"), now),
+        _certificate(entry.certificate_expires, now),
     ]
 
 
-def _drives(node: Json) -> tuple[str, ...]:
-    states = (drive.get("state") or "unknown" for drive in (node.get("drives") or {}).values())
-    return tuple("offline" if state == "ok" and node.get("state") == "down" else state for state in states)
+def _drives(node: NodeStatus) -> tuple[str, ...]:
+    states = (drive.state for drive in node.drives.values())
+    return tuple("offline" if state == "ok" and node.state == "down" else state for state in states)
 
 
-def _drive_count(entry: Json, state: str) -> Value:
-    drives = [drive for node in (entry.get("nodes") or {}).values() for drive in _drives(node)]
+def _drive_count(entry: TenantStatus, state: str) -> Value:
+    drives = [drive for node in entry.nodes.values() for drive in _drives(node)]
     if not drives or state in _RESTING:
         return Value()
     ok = drives.count("ok")
     return Value(f"{ok}/{len(drives)}", "plain" if ok == len(drives) else "warn")
 
 
-def _capacity(entry: Json) -> tuple[Value, Value]:
-    size, free = entry.get("usable_bytes"), entry.get("free_bytes")
+def _capacity(entry: TenantStatus) -> tuple[Value, Value]:
+    size, free = entry.usable_bytes, entry.free_bytes
     if not size or free is None:
         return Value(), Value(format_size(size)) if size else Value()
     tone: Tone = "bad" if free < size * 0.05 else "warn" if free < size * 0.15 else "plain"
     return Value(format_size(free), tone), Value(format_size(size))
 
 
-def _spare(entry: Json, state: str) -> Value:
-    spare = entry.get("spare_hosts")
+def _spare(entry: TenantStatus, state: str) -> Value:
+    spare = entry.spare_hosts
     if not spare or state not in ("healthy", "degraded", "read-only"):
         return Value()
-    writes = "-" if state == "read-only" else spare.get("writes", "?")
-    worn = spare != (entry.get("tolerated_host_failures") or spare)
-    return Value(f"{writes}/{spare.get('reads', '?')}", "warn" if worn else "plain")
+    writes = "-" if state == "read-only" else spare.writes
+    worn = entry.layout and spare != entry.layout.tolerated_host_failures
+    return Value(f"{writes}/{spare.reads}", "warn" if worn else "plain")
 
 
-def _certificate(expires: str | None, now: datetime) -> Value:
+def _certificate(expires: datetime | None, now: datetime) -> Value:
     if not expires:
         return Value()
-    days = (datetime.fromisoformat(expires) - now).days
+    days = (expires - now).days
     if days < 0:
         return Value("expired", "bad")
     return Value(f"{days} d", "warn" if days < _CERTIFICATE_WARNING_DAYS else "plain")
 
 
-def cells(entry: Json) -> dict[str, Cell]:
+def cells(entry: TenantStatus) -> dict[str, Cell]:
     """By host."""
     found = {}
-    for host, node in (entry.get("nodes") or {}).items():
-        state = node.get("state") or "unknown"
+    for host, node in entry.nodes.items():
+        state = node.state
         drives = () if state in _RESTING else _drives(node)
         found[host] = Cell(None if state == "up" and drives else _state(state), drives)
-    for host, gateway in (entry.get("gateways") or {}).items():
-        state, beside = gateway.get("state") or "unknown", found.get(host, Cell())
+    for host, gateway in entry.gateways.items():
+        state, beside = gateway.state, found.get(host, Cell())
         label = Value("gateway" if state == "up" else f"gateway {state}", _state(state).tone)
         found[host] = Cell(beside.node, beside.drives, label)
     return found

@@ -9,7 +9,7 @@ from orchestrator.cli.screen import Screen
 from orchestrator.cli.text import Span
 from orchestrator.cli.views.status import picture
 from orchestrator.cli.views.status.picture import Cell, HostRow, Value
-from orchestrator.model.events import Outcome
+from orchestrator.model.results import StatusResult
 
 Words = list[tuple[str, str]]  # text and style
 
@@ -33,28 +33,26 @@ def width_of(screen: Screen) -> int:
     return screen.out.width if sys.stdout.isatty() else _LOG_WIDTH
 
 
-def show_status(screen: Screen, outcome: Outcome) -> None:
-    for line in draw(outcome, width_of(screen)):
+def show_status(screen: Screen, result: StatusResult) -> None:
+    for line in draw(result, width_of(screen)):
         screen.say(*line)
-    if outcome.tenants or not outcome.errors:
-        screen.closing = [*headline(outcome), f" ({screen.elapsed})."]
-    if page := outcome.extra.get("html"):
-        screen.say(f"Wrote {page}.")
+    if result.tenants or not result.errors:
+        screen.closing = [*headline(result), f" ({screen.elapsed})."]
 
 
-def headline(outcome: Outcome) -> list[Span]:
-    size, counts = picture.tally(outcome.tenants)
+def headline(result: StatusResult) -> list[Span]:
+    size, counts = picture.tally(result.tenants)
     spans: list[Span] = [size]
     for index, count in enumerate(counts):
         spans += [", " if index else ": ", *_words(count)]
     return spans
 
 
-def draw(outcome: Outcome, width: int) -> Iterator[Words]:
-    if not outcome.tenants:
+def draw(result: StatusResult, width: int) -> Iterator[Words]:
+    if not result.tenants:
         return
-    yield from _summary(outcome, width)
-    columns = {name: found for name, entry in outcome.tenants.items() if (found := picture.cells(entry))}
+    yield from _summary(result, width)
+    columns = {name: found for name, entry in result.tenants.items() if (found := picture.cells(entry))}
     for band in _bands(columns, width):
         yield []
         yield from _grid(band, width)
@@ -91,11 +89,11 @@ def _aligned(rows: Sequence[Sequence[Words]], width: int) -> Iterator[Words]:
             yield line
 
 
-def _summary(outcome: Outcome, width: int) -> Iterator[Words]:
-    now = picture.checked_at(outcome)
+def _summary(result: StatusResult, width: int) -> Iterator[Words]:
+    now = result.checked_at
     rows = [[[(heading.upper(), "dim")] for heading in (*picture.HEADINGS, "Endpoint")]]
-    for name, entry in outcome.tenants.items():
-        values = (*picture.facts(name, entry, now), Value(entry.get("endpoint") or "-"))
+    for name, entry in result.tenants.items():
+        values = (*picture.facts(name, entry, now), Value(entry.endpoint or "-"))
         rows.append([_words(value) for value in values])
     needed = sum(max(map(_length, column)) + _GAP for column in zip(*rows, strict=True)) - _GAP
     return _aligned(rows if needed <= width else [row[:-1] for row in rows], width)

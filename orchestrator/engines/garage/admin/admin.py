@@ -13,7 +13,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.provisioning import BucketStep, Provisioned, ProvisioningPlan, user_title
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
-from orchestrator.model.units import plural
+from orchestrator.model.wording import plural
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from orchestrator.engines.garage.admin import roles
 from orchestrator.engines.garage.admin.api import on_node
-from orchestrator.model.units import plural
+from orchestrator.model.wording import plural
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
 

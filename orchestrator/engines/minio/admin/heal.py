@@ -9,7 +9,7 @@ from typing import Any
 from orchestrator.engines.minio.admin.api import call, drives_in, server_info
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.stored import StoredVersion
-from orchestrator.model.units import plural
+from orchestrator.model.wording import plural
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError, printable
 from orchestrator.s3.probe import probe_objects, put_probe

@@ -1,23 +1,32 @@
 """`smoke --endpoint`: the checks on one URL, with keys from AWS_*. Needs no spec, SSH or Ansible."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from orchestrator.commands.smoke.results import as_json, failures
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.events import Outcome, Reporter
+from orchestrator.model.events import Reporter
+from orchestrator.model.results import Result, TenantSmoke
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.phases.external_endpoint import TOKEN, access_in, parse_url
 from orchestrator.probes.smoke.operations import check_endpoint
+from orchestrator.probes.smoke.run import failures
 from orchestrator.s3.network import Network
 
 
-def smoke_endpoint(
-    url: str, ca_bundle: Path | None, environment: Mapping[str, str], reporter: Reporter, outcome: Outcome
-) -> None:
-    _, endpoint = parse_url(url, "--endpoint", ["https"], "give it as https://HOST or https://HOST:PORT")
+@dataclass(frozen=True)
+class SmokeEndpoint:
+    url: str
+    ca_bundle: Path | None
+    environment: Mapping[str, str] = field(repr=False)
+
+
+def smoke_endpoint(reporter: Reporter, request: SmokeEndpoint) -> Result[TenantSmoke]:
+    _, endpoint = parse_url(
+        request.url, "--endpoint", ["https"], "give it as https://HOST or https://HOST:PORT"
+    )
     fix = 'export it, for example with eval "$(s3fleet credentials TENANT)"'
-    access, token = access_in(environment, ca_bundle, fix)
+    access, token = access_in(request.environment, request.ca_bundle, fix)
     if token:
         problem = "temporary credentials are not supported"
         raise Refusal(Problem(TOKEN, problem, "unset it, and use the tenant's own keys", "usage"))
@@ -25,6 +34,5 @@ def smoke_endpoint(
     with Network() as network:
         checks = check_endpoint(network.client(endpoint, access), None)
     fix = f"check the URL, the CA bundle, the region, and that the keys may create and use {PROBE_BUCKET}"
-    problems = failures(endpoint.url, checks, fix)
-    outcome.tenant(endpoint.url).update(ok=not problems, checks=list(map(as_json, checks)))
-    outcome.fail(*problems)
+    reporter.fail(*(problems := failures(endpoint.url, checks, fix)))
+    return Result({endpoint.url: TenantSmoke(not problems, checks)})

@@ -8,11 +8,11 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from orchestrator.engines.adoption import Ask
 from orchestrator.engines.minio.adoption.node import Node
 from orchestrator.engines.minio.adoption.settings import Report, has_default_keys
 from orchestrator.model.inventory import url_host
 from orchestrator.model.spec import PROBE_BUCKET
-from orchestrator.platforms.hosts import Hosts
 from orchestrator.s3.client import Reply
 from orchestrator.s3.errors import ProbeError
 
@@ -23,7 +23,7 @@ _ADMIN = "/minio/admin/v3"
 class OldServer:
     """Its methods fail with ProbeError."""
 
-    hosts: Hosts
+    ask: Ask
     host: str
     node: Node
 
@@ -45,7 +45,7 @@ class OldServer:
                 {"method": method, "target": target, "body": body, "headers": dict(request.headers)}
             )
         asked = {"address": address, "port": settings.port, "certificate": settings.certificate}
-        answer = self.hosts.ask("unmanaged-ask", {self.host: {**asked, "messages": messages}}).complete()
+        answer = self.ask("unmanaged-ask", {self.host: {**asked, "messages": messages}})
         replies = answer[self.host]["replies"]
         for reply in (reply for reply in replies if "fault" in reply):
             raise ProbeError(reply["fault"], "connection")

@@ -4,20 +4,23 @@ import queue
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from orchestrator.copier.objects import Copier, SourceChanged
 from orchestrator.copier.worklist import Side, Worklist
 from orchestrator.model.errors import Failure, Problem
-from orchestrator.model.events import Json, Reporter
+from orchestrator.model.events import Reporter
 from orchestrator.model.migration import Listed, Tally
+from orchestrator.model.results import TenantMigration
 from orchestrator.model.spec import Tenant
 from orchestrator.model.stored import StoredVersion
 from orchestrator.probes.drive_search import DriveSearch
 from orchestrator.s3.errors import ProbeError
+from orchestrator.threads import Workers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,7 +35,7 @@ _TICK = 0.25
 
 
 @dataclass
-class Run:
+class Migration:
     tenant: Tenant  # the destination
     copier: Copier
     worklist: Worklist
@@ -63,14 +66,9 @@ class Run:
                 Problem(name, problem, "repair that, then run the command again", "migration")
             )
 
-    def as_json(self) -> Json:
-        return {
-            "source": self.copier.source.name,
-            "buckets": self.buckets,
-            "objects": {name: asdict(tally) for name, tally in self.counts.items()},
-            "left_behind": {name: asdict(tally) for name, tally in self.left_behind.items()},
-            "seconds": self.seconds,
-        }
+    def report(self) -> TenantMigration:
+        source = self.copier.source.name
+        return TenantMigration(source, self.buckets, self.counts, dict(self.left_behind), self.seconds)
 
     @contextmanager
     def timed(self, step: str) -> Iterator[None]:
@@ -135,14 +133,14 @@ class Run:
     def _finished(
         self, work: Callable[[Item], Result], items: Iterable[Item], progress: Callable[[int], str]
     ) -> Iterator[tuple[Item, Future[Result]]]:
-        pool, waiting = ThreadPoolExecutor(self.streams), iter(items)
+        pool, waiting = Workers(self.streams), iter(items)
         running: dict[Future[Result], Item] = {}
         finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
         done, ticked = 0, time.monotonic()
         try:
             while True:
                 while len(running) < 4 * self.streams and (item := next(waiting, None)) is not None:
-                    future = pool.submit(work, item)
+                    future = pool.submit(partial(work, item))
                     running[future] = item
                     future.add_done_callback(finished.put)
                 if not running:
@@ -150,11 +148,11 @@ class Run:
                 if time.monotonic() - ticked > _TICK:
                     ticked = time.monotonic()
                     self.reporter.tick(progress(done))
-                try:
+                with suppress(queue.Empty):
                     future = finished.get(timeout=_TICK)
-                except queue.Empty:
-                    continue
-                done += 1
-                yield running.pop(future), future
+                    done += 1
+                    yield running.pop(future), future
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a large object
+            for future in running:
+                future.cancel()
+            pool.close()

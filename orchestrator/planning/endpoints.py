@@ -1,11 +1,15 @@
 """Where a tenant listens, and the summary of its layout that reports share."""
 
+from typing import TypeVar
+
 from orchestrator.engines import engine_named
 from orchestrator.model.cluster import service_host, tenant_of
-from orchestrator.model.events import Json
 from orchestrator.model.inventory import Endpoint, Inventory
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.model.results import LayoutSummary, PoolSummary, TenantSummary
+
+Entry = TypeVar("Entry", bound=TenantSummary)
 
 
 def endpoints(layout: Layout, inventory: Inventory) -> dict[tuple[str, str], Endpoint]:
@@ -27,29 +31,26 @@ def peer_addresses(layout: Layout, inventory: Inventory) -> dict[str, str]:
     return {host: inventory.hosts[host].address for host in known} | layout.peer_names
 
 
-def urls(layout: Layout, inventory: Inventory) -> Json:
+def urls(layout: Layout, inventory: Inventory) -> tuple[str | None, list[str]]:
+    """The one for clients, and each node's."""
     found = endpoints(layout, inventory)
     nodes = [endpoint.url for (_, role), endpoint in found.items() if role == SERVER]
     gateways = [endpoint.url for (_, role), endpoint in found.items() if role == GATEWAY]
-    public = layout.cluster and layout.cluster.public_url
-    return {"endpoint": public or next(iter(gateways + nodes), None), "endpoints": nodes}
+    public = layout.cluster.public_url if layout.cluster else None
+    return public or next(iter(gateways + nodes), None), nodes
 
 
-def summary(layout: Layout) -> Json:
+def summary(layout: Layout) -> LayoutSummary:
     engine = engine_named(layout.engine)
-    tolerance = engine.tolerance(layout)
-    return {
-        "engine": layout.engine,
-        "topology": layout.topology,
-        "pools": {
-            pool.name: {
-                "hosts": list(pool.hosts),
-                "drives": list(pool.directories),
-                "set_size": pool.set_size,
-                "parity": layout.parity,
-            }
-            for pool in layout.pools
-        },
-        "copies": None if engine.capabilities.parity else layout.parity + 1,
-        "tolerated_host_failures": {"writes": tolerance.writes, "reads": tolerance.reads},
+    pools = {
+        pool.name: PoolSummary(list(pool.hosts), list(pool.directories), pool.set_size, layout.parity)
+        for pool in layout.pools
     }
+    copies = None if engine.capabilities.parity else layout.parity + 1
+    return LayoutSummary(layout.engine, layout.topology, pools, copies, engine.tolerance(layout))
+
+
+def summarised(entry: Entry, layout: Layout, inventory: Inventory) -> Entry:
+    entry.layout = summary(layout)
+    entry.endpoint, entry.endpoints = urls(layout, inventory)
+    return entry

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from orchestrator.commands.migrate.run import Run
+from orchestrator.commands.migrate.migration import Migration
 from orchestrator.copier.objects import Copier, SourceChanged
 from orchestrator.copier.worklist import EXPIRED, Job
 from orchestrator.engines import engine_named
@@ -11,7 +11,7 @@ from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.migration import Described, Listed
 from orchestrator.model.spec import PROBE_BUCKET
-from orchestrator.model.units import format_size
+from orchestrator.model.wording import format_size
 from orchestrator.planning.migration import (
     Verdict,
     bucket_notes,
@@ -38,8 +38,8 @@ class _Finding(NamedTuple):
     unlisted: str = ""
 
 
-def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
-    source, name = run.copier.source, run.tenant.name
+def choose_buckets(migration: Migration, chosen: Sequence[str], by_url: bool) -> None:
+    source, name = migration.copier.source, migration.tenant.name
     offered: Mapping[str, str]
     try:
         offered = source.buckets()
@@ -47,17 +47,17 @@ def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
         if not (chosen and error.code == "AccessDenied"):  # keys may be good for some buckets only
             raise
         offered = dict.fromkeys(chosen, "")
-    present = run.copier.destination.buckets()
+    present = migration.copier.destination.buckets()
     # Addresses and certificates can differ for one server, but not the moments its buckets were made.
     if by_url and offered and offered.items() <= present.items():
         raise Refusal(Problem("SOURCE", f"{source.name} is {name} itself", "name another server", "usage"))
     if by_url and not (chosen or offered.keys() - {PROBE_BUCKET}):
         fix = "check the keys, or name the buckets with --bucket"
         raise Refusal(Problem("SOURCE", f"{source.name} lists no bucket for these keys", fix, "not-found"))
-    run.buckets = sorted(set(chosen) or offered.keys() - {PROBE_BUCKET})
-    run.missing_buckets = [bucket for bucket in run.buckets if bucket not in present]
+    migration.buckets = sorted(set(chosen) or offered.keys() - {PROBE_BUCKET})
+    migration.missing_buckets = [bucket for bucket in migration.buckets if bucket not in present]
     problems = []
-    for bucket in run.buckets:
+    for bucket in migration.buckets:
         try:
             bucket_name(bucket)
         except Invalid as error:
@@ -68,9 +68,9 @@ def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
         if bucket not in offered:
             fix = f"it has {', '.join(sorted(offered.keys() - {PROBE_BUCKET})[:20]) or 'none'}"
             problems.append(Problem("--bucket", f"{source.name} has no bucket {bucket}", fix, "not-found"))
-        elif bucket in run.missing_buckets and bucket in run.tenant.buckets:
+        elif bucket in migration.missing_buckets and bucket in migration.tenant.buckets:
             # Made here, it would lack its settings, and a lock cannot be added later.
-            where = run.tenant.where("buckets", bucket)
+            where = migration.tenant.where("buckets", bucket)
             problems.append(
                 Problem(
                     where, "it does not exist yet", f"run `s3fleet deploy -t {name}` first", "not-deployed"
@@ -79,101 +79,110 @@ def choose_buckets(run: Run, chosen: Sequence[str], by_url: bool) -> None:
     refuse_if(problems)
 
 
-def survey(run: Run, source_can: Capabilities | None) -> None:
+def examine(migration: Migration, source_can: Capabilities | None) -> None:
     """`source_can` is None for a server of an unknown kind."""
     problems = []
-    for bucket in run.buckets:
-        run.reporter.step(f"Examining {bucket}")
-        may_expire = "lifecycle" in _survey_settings(run, bucket)
-        run.take_listing("source", bucket)
-        if bucket not in run.missing_buckets:
-            run.take_listing("destination", bucket)
-        size = _survey_objects(run, bucket, source_can, may_expire)
-        for key, extra in run.worklist.only_at_destination(bucket):
-            run.count("only_at_destination", f"{bucket}/{key}", extra)
+    for bucket in migration.buckets:
+        migration.reporter.step(f"Examining {bucket}")
+        may_expire = "lifecycle" in _examine_settings(migration, bucket)
+        migration.take_listing("source", bucket)
+        if bucket not in migration.missing_buckets:
+            migration.take_listing("destination", bucket)
+        size = _examine_objects(migration, bucket, source_can, may_expire)
+        for key, extra in migration.worklist.only_at_destination(bucket):
+            migration.count("only_at_destination", f"{bucket}/{key}", extra)
             size += extra
-        declared = run.tenant.buckets.get(bucket)
+        declared = migration.tenant.buckets.get(bucket)
         if declared and declared.quota and size > declared.quota:
             problem = (
                 f"the bucket would hold {format_size(size)}, more than its {format_size(declared.quota)}"
             )
             problems.append(
-                Problem(run.tenant.where("buckets", bucket, "quota"), problem, "raise it, and deploy", "full")
+                Problem(
+                    migration.tenant.where("buckets", bucket, "quota"),
+                    problem,
+                    "raise it, and deploy",
+                    "full",
+                )
             )
     refuse_if(problems)
 
 
-def _survey_settings(run: Run, bucket: str) -> Collection[str]:
+def _examine_settings(migration: Migration, bucket: str) -> Collection[str]:
     """Returns those that it has, or may have."""
-    source, declared = run.copier.source, run.tenant.buckets.get(bucket)
+    source, declared = migration.copier.source, migration.tenant.buckets.get(bucket)
     settings = source.settings(bucket)
     if unknown := [name for name, readable in settings.items() if not readable]:
-        run.reporter.warn(f"Bucket {bucket}: the source's keys may not read its {', '.join(unknown)}.")
+        migration.reporter.warn(f"Bucket {bucket}: the source's keys may not read its {', '.join(unknown)}.")
     present = [name for name, readable in settings.items() if readable]
     for name, loss in _BUCKET_LOSSES.items():
         if name in present and not (loss == "locks" and declared and declared.object_lock):
-            run.leave(loss, bucket)
+            migration.leave(loss, bucket)
         elif name in present:
-            run.reporter.warn(f"Bucket {bucket}: its default retention, if it has one, is not copied.")
+            migration.reporter.warn(f"Bucket {bucket}: its default retention, if it has one, is not copied.")
     for note in bucket_notes([name for name in present if name not in _BUCKET_LOSSES], declared):
-        run.reporter.warn(f"Bucket {bucket}: {note}.")
+        migration.reporter.warn(f"Bucket {bucket}: {note}.")
     if "versioning" in settings:
         try:
             for key, size in source.history(bucket):
-                run.leave("history", f"{bucket}/{key}", size)
+                migration.leave("history", f"{bucket}/{key}", size)
         except ProbeError as error:
             if error.kind != "denied":
                 raise
-            run.leave("history", f"{bucket} (its versions may not be listed)")
+            migration.leave("history", f"{bucket} (its versions may not be listed)")
     return settings
 
 
-def _survey_objects(run: Run, bucket: str, source_can: Capabilities | None, may_expire: bool) -> int:
+def _examine_objects(
+    migration: Migration, bucket: str, source_can: Capabilities | None, may_expire: bool
+) -> int:
     """Returns the bytes that the destination is to hold of them."""
-    can, total = engine_named(run.tenant.engine).capabilities, 0
+    can, total = engine_named(migration.tenant.engine).capabilities, 0
 
     def fitting() -> Iterator[tuple[Listed, Listed | None]]:
-        for listed, there in run.worklist.pairs(bucket):
-            if there or (key_fits(listed.key, can) and not _clashes(run, bucket, listed.key, can)):
+        for listed, there in migration.worklist.pairs(bucket):
+            if there or (key_fits(listed.key, can) and not _clashes(migration, bucket, listed.key, can)):
                 yield listed, there
             else:
-                run.leave("unfit_objects", f"{bucket}/{listed.key}", listed.size)
+                migration.leave("unfit_objects", f"{bucket}/{listed.key}", listed.size)
 
-    for (listed, there), finding in run.each(
-        lambda pair: _examine(run.copier, bucket, *pair, can, source_can, may_expire),
+    for (listed, there), finding in migration.each(
+        lambda pair: _examine_object(migration.copier, bucket, *pair, can, source_can, may_expire),
         fitting(),
         lambda pair: (f"{bucket}/{pair[0].key}", pair[0].size),
         lambda done: f"Examining {bucket}: {done:,} objects",
     ):
         name = f"{bucket}/{listed.key}"
         if finding.expires is not None:
-            run.worklist.note_expiry(name, finding.expires)
+            migration.worklist.note_expiry(name, finding.expires)
         if finding.wanted and (not source_can or source_can.tags):
-            run.worklist.note_unlisted(bucket, listed.key, finding.unlisted)
+            migration.worklist.note_unlisted(bucket, listed.key, finding.unlisted)
         for loss in finding.lost:
-            run.leave(loss, name, listed.size)
+            migration.leave(loss, name, listed.size)
         if finding.wanted:
-            run.count(finding.verdict, name, finding.wanted.size)
-            run.worklist.add(
+            migration.count(finding.verdict, name, finding.wanted.size)
+            migration.worklist.add(
                 finding.verdict, Job(bucket, listed.key, finding.wanted, there.etag if there else None)
             )
             total += finding.wanted.size
-    for listed, _ in run.worklist.pairs(bucket):
+    for listed, _ in migration.worklist.pairs(bucket):
         name = f"{bucket}/{listed.key}"
-        run.count("expired" if may_expire and run.worklist.has_expired(name) else "source", name, listed.size)
+        migration.count(
+            "expired" if may_expire and migration.worklist.has_expired(name) else "source", name, listed.size
+        )
     return total
 
 
-def _clashes(run: Run, bucket: str, key: str, can: Capabilities) -> bool:
+def _clashes(migration: Migration, bucket: str, key: str, can: Capabilities) -> bool:
     """Where keys are paths, `a` hides `a/b` from every listing."""
     if not can.keys_are_paths:
         return False
-    above, lists = parents(key), run.worklist
+    above, lists = parents(key), migration.worklist
     hidden = lists.lists_any("source", bucket, above) or lists.lists_any("destination", bucket, above)
     return hidden or lists.lists_below("destination", bucket, key)
 
 
-def _examine(
+def _examine_object(
     copier: Copier,
     bucket: str,
     listed: Listed,

@@ -3,25 +3,27 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from orchestrator.commands.smoke.results import as_json, failures
+from orchestrator.connections import Connections
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Faults, FleetError, Problem, Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.model.results import Check, Result, TenantSmoke
 from orchestrator.model.secrets import Keys, TenantSecrets
-from orchestrator.model.smoke import Check
+from orchestrator.model.wording import merged
 from orchestrator.phases.certificates import expiry_warnings
 from orchestrator.phases.clients import clients_for, served_region
-from orchestrator.phases.in_use import in_use, survey_if_unsure
-from orchestrator.phases.observe import layout_of, survey, unreachable_hosts
+from orchestrator.phases.in_use import in_use, observe_if_unsure
+from orchestrator.phases.observe import layout_of, observe, unreachable_hosts
 from orchestrator.phases.secrets import as_served, stored_secrets
 from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.generations import Key
-from orchestrator.planning.wording import merged
 from orchestrator.probes.smoke.console import check_console
 from orchestrator.probes.smoke.operations import check_access, check_endpoint
-from orchestrator.run import Fleet
+from orchestrator.probes.smoke.run import failures
+from orchestrator.project import Project
+from orchestrator.run import Run, Selection
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.network import Client
 from orchestrator.threads import in_parallel
@@ -64,78 +66,75 @@ class _Subject:
         ]
 
 
-def smoke(fleet: Fleet) -> None:
-    names = fleet.select()
+def smoke(run: Run, request: Selection) -> Result[TenantSmoke]:
+    names = run.project.select(request.tenants)
     faults, prepared = Faults(), {}
     for name in names:
         with faults.of(name):
-            fleet.store.load(name)
-    observation = survey_if_unsure(fleet, [name for name in names if name not in faults])
+            run.project.vault.load(name)
+    observation = observe_if_unsure(run, [name for name in names if name not in faults])
     for name in [name for name in names if name not in faults]:
         with faults.of(name):
-            prepared[name] = _prepare(fleet, name, observation)
+            prepared[name] = _prepare(run, name, observation)
     faults.refuse_if_all(names)
-    subjects = _checked(
-        fleet, [prepared.get(name) or _Subject(name, obstacles=faults[name]) for name in names]
-    )
+    subjects = _checked(run, [prepared.get(name) or _Subject(name, obstacles=faults[name]) for name in names])
     subjects |= _ask_hosts(
-        fleet, [each for each in subjects.values() if each.has_silent_port or each.signs_for_another_region]
+        run, [each for each in subjects.values() if each.has_silent_port or each.signs_for_another_region]
     )
-    for subject in subjects.values():
-        _report(fleet, subject)
+    return Result({name: _report(run, subject) for name, subject in subjects.items()})
 
 
-def _checked(fleet: Fleet, subjects: list[_Subject]) -> dict[str, _Subject]:
-    in_parallel(lambda subject: _check(fleet, subject), subjects, fleet.options.forks)
+def _checked(run: Run, subjects: list[_Subject]) -> dict[str, _Subject]:
+    in_parallel(lambda subject: _check(run, subject), subjects, run.connections.forks)
     return {subject.name: subject for subject in subjects}
 
 
-def _prepare(fleet: Fleet, name: str, observation: Observation) -> _Subject:
+def _prepare(run: Run, name: str, observation: Observation) -> _Subject:
     observation = observation.seen_by(name)
-    stored = stored_secrets(fleet, name, observation)
+    stored = stored_secrets(run.project, name, observation)
     subject = _Subject(name, stored and as_served(stored, name, observation))
-    layout = layout_of(fleet, name, observation)
+    layout = layout_of(run.project, name, observation)
     if layout is None or subject.secrets is None:
-        missing = unreachable_hosts(fleet, name, observation, following_spec=False) if subject.secrets else []
+        missing = unreachable_hosts(run, name, observation, following_spec=False) if subject.secrets else []
         subject.obstacles = [observation.unreachable[host] for host in missing]
         if not missing:
             subject.rest("not-deployed")
         return subject
     try:
-        access = in_use(fleet, name, observation).as_root
+        access = in_use(run, name, observation).as_root
     except Refusal as error:  # one tenant's expired certificate must not hide the others' results
         subject.obstacles = list(error.problems)
         return subject
     subject.layout = layout
-    subject.clients = clients_for(fleet, layout, access)
-    subject.unguarded = is_unguarded(fleet.spec.tenants[name], layout)
-    subject.stranger = _stranger(fleet, name, subject.secrets.root)
+    subject.clients = clients_for(run.connections, layout, access)
+    subject.unguarded = is_unguarded(run.project.spec.tenants[name], layout)
+    subject.stranger = _stranger(run, name, subject.secrets.root)
     subject.obstacles = [
         Problem(f"{name} on {host}", "the host is not in the inventory", "put it back there", "inventory")
         for host in layout.hosts
-        if host not in fleet.inventory.hosts
+        if host not in run.connections.inventory.hosts
     ]
     return subject
 
 
-def _stranger(fleet: Fleet, name: str, own: Keys) -> Keys | None:
+def _stranger(run: Run, name: str, own: Keys) -> Keys | None:
     """The next tenant's root keys, so that each tenant's are tried somewhere."""
-    for other in sorted(fleet.spec.tenants.keys() - {name}, key=lambda other: (other < name, other)):
+    for other in sorted(run.project.spec.tenants.keys() - {name}, key=lambda other: (other < name, other)):
         with suppress(FleetError):  # a tenant that was not chosen must not stop the run
-            if secrets := fleet.store.load(other):
+            if secrets := run.project.vault.load(other):
                 if secrets.root != own:
                     return secrets.root
                 pair = " and ".join(sorted((name, other)))
-                fleet.reporter.warn(f"{pair} have the same root keys, so each can read the other's data.")
+                run.reporter.warn(f"{pair} have the same root keys, so each can read the other's data.")
     return None
 
 
-def _check(fleet: Fleet, subject: _Subject) -> None:
+def _check(run: Run, subject: _Subject) -> None:
     if not subject.clients or subject.secrets is None:
         return
     name, clients = subject.name, subject.clients
-    fleet.reporter.step("Checking S3", name)
-    tenant = fleet.spec.tenants[name]
+    run.reporter.step("Checking S3", name)
+    tenant = run.project.spec.tenants[name]
     can = engine_named(tenant.engine).capabilities
     results = in_parallel(
         lambda c: check_endpoint(c, subject.stranger, can, tenant.domain, subject.unguarded),
@@ -145,77 +144,79 @@ def _check(fleet: Fleet, subject: _Subject) -> None:
     subject.checks = dict(zip(clients, results, strict=True))
     for host, role in subject.connected:
         if role == SERVER and subject.layout and "console" in subject.layout.ports:
-            subject.checks[host, role] += _console_checks(fleet, subject.layout, clients[host, role])
+            subject.checks[host, role] += _console_checks(
+                run.connections, subject.layout, clients[host, role]
+            )
     # Every node applies the same grants, so they are checked once, where clients come in.
     if entrance := min(subject.connected, key=lambda key: key[1] != GATEWAY, default=None):
         client = clients[entrance]
         subject.checks[entrance] += check_access(
-            fleet.network, client.endpoint, client.access, tenant, subject.secrets
+            run.connections.network, client.endpoint, client.access, tenant, subject.secrets
         )
         with suppress(ProbeError):
-            for warning in expiry_warnings(fleet, name, client.served_certificate(), subject.secrets):
-                fleet.reporter.warn(warning)
+            for warning in expiry_warnings(run, name, client.served_certificate(), subject.secrets):
+                run.reporter.warn(warning)
     ok = not (subject.obstacles or any(c.failure for checks in subject.checks.values() for c in checks))
-    fleet.reporter.finished("passed" if ok else "failed", name, ok)
+    run.reporter.finished("passed" if ok else "failed", name, ok)
 
 
-def _console_checks(fleet: Fleet, layout: Layout, node: Client) -> list[Check]:
+def _console_checks(connections: Connections, layout: Layout, node: Client) -> list[Check]:
     at = replace(node.endpoint, port=layout.ports["console"])
     bound = layout.origin.console_listen.get(at.host) if layout.origin else None
     elsewhere = bound not in (None, "0.0.0.0", "::", at.address)
     skip = f"it listens only on {bound}" if elsewhere else None
-    return check_console(fleet.network.client(at, node.access), skip)
+    return check_console(connections.network.client(at, node.access), skip)
 
 
-def _ask_hosts(fleet: Fleet, puzzling: list[_Subject]) -> dict[str, _Subject]:
+def _ask_hosts(run: Run, puzzling: list[_Subject]) -> dict[str, _Subject]:
     """Only they know whether a tenant was stopped, or has yet to take the locked ports or the spec's region.
 
     Returns those that were checked again as they run. Without SSH, the failed checks speak alone.
     """
     try:
-        observation = survey(fleet, [subject.name for subject in puzzling]) if puzzling else Observation()
+        observation = observe(run, [subject.name for subject in puzzling]) if puzzling else Observation()
         elsewhere = []
         for subject in puzzling:
             name, state = subject.name, observation.state(subject.name)
-            missing = unreachable_hosts(fleet, name, observation, following_spec=False)
-            if state == "active" and (behind := _behind(fleet, name, observation)):
-                fleet.reporter.warn(
+            missing = unreachable_hosts(run, name, observation, following_spec=False)
+            if state == "active" and (behind := _behind(run.project, name, observation)):
+                run.reporter.warn(
                     f"{name} is checked {behind}. What `credentials` gives works only after "
                     f"`s3fleet deploy -t {name}`."
                 )
-                elsewhere.append(_prepare(fleet, name, observation))
+                elsewhere.append(_prepare(run, name, observation))
             elif not subject.connected and state != "active" and (state or not missing):
                 subject.rest("stopped" if state == "stopped" else "not-deployed")
     except FleetError:
         return {}
-    return _checked(fleet, elsewhere)
+    return _checked(run, elsewhere)
 
 
-def _behind(fleet: Fleet, name: str, observation: Observation) -> str | None:
-    locked, deployed = fleet.lock.get(name), observation.newest(name)
+def _behind(project: Project, name: str, observation: Observation) -> str | None:
+    locked, deployed = project.lock.get(name), observation.newest(name)
     if locked and deployed and locked.ports != deployed.layout.ports:
         return "on its deployed ports, not the locked ones"
-    region = served_region(fleet, name, observation)
+    region = served_region(project, name, observation)
     return (
         f"in its deployed region {region}, not the spec's"
-        if region != fleet.spec.tenants[name].region
+        if region != project.spec.tenants[name].region
         else None
     )
 
 
-def _report(fleet: Fleet, subject: _Subject) -> None:
+def _report(run: Run, subject: _Subject) -> TenantSmoke:
     name, problems = subject.name, list(subject.obstacles)
     checks = {} if subject.state else subject.checks
     fix = f"see `s3fleet status -t {name}` and `s3fleet plan -t {name}`"
     for (host, role), found in checks.items():
-        front = " Service" if fleet.is_pod(host) else " gateway"
+        front = " Service" if run.connections.is_pod(host) else " gateway"
         problems += failures(f"{name}{front if role == GATEWAY else ''} on {host}", found, fix)
-    fleet.outcome.tenant(name).update(
+    run.reporter.fail(*merged(problems))
+    return TenantSmoke(
         ok=not problems,
-        topology=fleet.spec.tenants[name].topology,
+        checks=[replace(c, host=host, role=role) for (host, role), found in checks.items() for c in found],
+        topology=run.project.spec.tenants[name].topology,
         state=subject.state,
         reason="; ".join(map(str, subject.obstacles)) or None,
         tunnelled=any(client.tunnelled for client in subject.clients.values()),
-        checks=[as_json(check, *key) for key, found in checks.items() for check in found],
     )
-    fleet.outcome.fail(*merged(problems))

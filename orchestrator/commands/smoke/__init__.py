@@ -1,1 +1,0 @@
-"""`smoke`: S3 checks on a fleet's tenants, or on one URL."""

@@ -1,0 +1,287 @@
+"""What commands return. Each field is a key of `--json`, so none is ever renamed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from orchestrator.model.errors import Problem
+from orchestrator.model.layout import Tolerance
+from orchestrator.model.migration import Tally
+from orchestrator.model.plan import Change, Disruption
+
+Entry = TypeVar("Entry")
+Outcome = Literal[
+    "done", "unchanged", "failed", "rolled-back", "not-attempted", "skipped", "stopped", "left-spec"
+]
+
+_OPTIONAL = {"optional": True}  # the key is left out, where others would be null
+_INLINE = {"optional": True, "inline": True}  # its keys stand among those of its owner
+
+
+def to_json(value: Any) -> Any:
+    if is_dataclass(value):
+        found: dict[str, Any] = {}
+        for each in fields(value):
+            item = to_json(getattr(value, each.name))
+            if item is not None or "optional" not in each.metadata:
+                found |= item if "inline" in each.metadata else {each.name: item}
+        return found
+    if isinstance(value, Mapping):
+        return {key: to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(to_json, value))
+    return f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else value
+
+
+@dataclass
+class Result(Generic[Entry]):
+    tenants: dict[str, Entry] = field(default_factory=dict)
+    errors: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors
+
+
+@dataclass
+class PoolSummary:
+    hosts: list[str]
+    drives: list[str]
+    set_size: int
+    parity: int
+
+
+@dataclass
+class LayoutSummary:
+    engine: str
+    topology: str
+    pools: dict[str, PoolSummary]
+    copies: int | None  # None with erasure coding
+    tolerated_host_failures: Tolerance
+
+
+@dataclass(kw_only=True)
+class TenantSummary:
+    layout: LayoutSummary | None = field(default=None, metadata=_INLINE)
+    endpoint: str | None = None  # the one for clients
+    endpoints: list[str] = field(default_factory=list)  # one for each node
+
+
+@dataclass
+class HostSummary:
+    address: str
+    ssh_port: int | None
+    user: str | None
+
+
+@dataclass
+class ValidateResult(Result[LayoutSummary]):
+    hosts: dict[str, HostSummary] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class TenantLock(TenantSummary):
+    binary: str
+
+
+@dataclass
+class LockResult(Result[TenantLock]):
+    wrote: bool = False
+
+
+@dataclass
+class Outlook:
+    usable_bytes: int
+    tolerated_host_failures: Tolerance
+
+
+@dataclass(kw_only=True)
+class TenantChange(TenantSummary):
+    changes: list[Change] = field(default_factory=list)
+    disruption: Disruption = "none"
+    diff: str = ""
+    drift: list[str] = field(default_factory=list)
+    ports: dict[str, dict[str, int]] = field(default_factory=dict)  # to open, by host and use
+    zones: dict[str, str] = field(default_factory=dict)  # its state without each
+    resize: dict[str, Outlook] | None = field(default=None, metadata=_OPTIONAL)  # "before" and "after"
+    result: Outcome | None = field(default=None, metadata=_OPTIONAL)
+    tunnelled: bool = False  # it was not probed directly
+    full: bool = False
+
+    @property
+    def succeeded(self) -> bool:
+        return self.result in ("done", "unchanged")
+
+
+@dataclass
+class ChangeResult(Result[TenantChange]):
+    """A plan and, once it is carried out, how it ended."""
+
+    wrote: bool | None = field(default=None, metadata=_OPTIONAL)  # the lock file or the secrets
+
+
+@dataclass
+class DriveStatus:
+    state: str
+    total_bytes: int = 0
+    free_bytes: int = 0
+
+
+@dataclass
+class GatewayStatus:
+    state: str
+
+
+@dataclass
+class NodeStatus:
+    state: str
+    release: str | None = None
+    drives: dict[str, DriveStatus] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class TenantStatus(TenantSummary):
+    state: str
+    in_spec: bool = True
+    warnings: list[str] = field(default_factory=list)
+    nodes: dict[str, NodeStatus] = field(default_factory=dict)
+    gateways: dict[str, GatewayStatus] = field(default_factory=dict)
+    release: str | None = None
+    spare_hosts: Tolerance | None = None
+    usable_bytes: int | None = None
+    free_bytes: int | None = None
+    certificate_expires: datetime | None = None
+
+
+@dataclass(kw_only=True)
+class StatusResult(Result[TenantStatus]):
+    fleet: str
+    checked_at: datetime
+
+
+@dataclass
+class Check:
+    name: str
+    endpoint: str  # its URL
+    seconds: float
+    result: Literal["passed", "failed", "skipped"] = "passed"
+    reason: str | None = None  # why it failed, or was not tried
+    host: str | None = None
+    role: str | None = None
+
+    @property
+    def failure(self) -> str | None:
+        return self.reason if self.result == "failed" else None
+
+
+@dataclass
+class TenantSmoke:
+    ok: bool
+    checks: list[Check]
+    topology: str | None = None
+    state: str | None = None  # set when it is not meant to be running
+    reason: str | None = None  # why it could not be checked, or not wholly
+    tunnelled: bool = False
+
+
+@dataclass
+class Credentials:
+    endpoint: str
+    endpoints: list[str]
+    access_key: str = field(repr=False)
+    secret_key: str = field(repr=False)
+    region: str
+    ca_bundle: str  # the absolute path of a PEM file
+    creates_buckets: bool
+    checksums: Literal["when_required"] | None = field(default=None, metadata=_OPTIONAL)
+
+
+@dataclass
+class Safety:
+    """Whether a tenant keeps serving without a host."""
+
+    safe: bool
+    reason: str | None
+
+
+@dataclass
+class HistoryEntry:
+    time: str
+    operator: str
+    command: str
+    changes: list[str]
+    outcome: str
+
+
+@dataclass
+class TenantHistory:
+    history: list[HistoryEntry]
+
+
+@dataclass
+class LogLine:
+    host: str
+    role: str
+    line: str
+
+
+@dataclass
+class TenantLogs:
+    logs: list[LogLine]
+
+
+@dataclass
+class TenantFiles:
+    files: list[str]
+
+
+@dataclass(kw_only=True)
+class TenantAdoption(TenantSummary):
+    unit: str
+    user: str
+    binary: str
+    secret_env: list[str]
+    consequences: list[str]
+
+
+@dataclass
+class TenantMigration:
+    source: str
+    buckets: list[str]
+    objects: dict[str, Tally]
+    left_behind: dict[str, Tally]
+    seconds: dict[str, float]
+
+
+@dataclass
+class TenantScraping:
+    engine: str
+    targets: dict[str, str]  # by node
+    token_file: str
+    ca_file: str
+
+
+@dataclass
+class MetricsResult(Result[TenantScraping]):
+    config: str | None = None
+    rules: str | None = None
+
+
+@dataclass
+class Image:
+    file: str
+    tag: str
+    digest: str
+    binary: str
+
+
+@dataclass
+class ImageResult(Result[None]):
+    image: Image | None = None
+
+
+@dataclass
+class InitResult(Result[None]):
+    files: list[str] = field(default_factory=list)

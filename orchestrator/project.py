@@ -1,0 +1,112 @@
+"""What the operator keeps: the spec, and the lock file and vault beside it."""
+
+import difflib
+import fnmatch
+from collections.abc import Collection
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from orchestrator.model.cluster import ClusterPlace
+from orchestrator.model.deployed import Deployed
+from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.layout import Layout
+from orchestrator.model.paths import TenantPaths
+from orchestrator.model.spec import Spec
+from orchestrator.state.files import write_atomically
+from orchestrator.state.lock_file import Lock, read_lock, update_lock
+from orchestrator.state.run_lock import sole_run
+from orchestrator.state.secret_store import SecretStore
+
+
+def is_selected(name: str, globs: Collection[str]) -> bool:
+    return any(fnmatch.fnmatchcase(name, glob) for glob in globs or "*")
+
+
+class Project:
+    def __init__(self, spec: Spec, vault: SecretStore) -> None:
+        self.spec, self.vault = spec, vault
+        self._claims = ExitStack()
+        if spec.known_hosts and not spec.known_hosts.is_file():
+            problem = f"`known_hosts` names {spec.known_hosts}, which does not exist"
+            raise Refusal(Problem(spec.title, problem, "create it with the hosts' public keys", "file"))
+
+    def close(self) -> None:
+        self._claims.close()
+
+    def claim_folder(self) -> None:
+        """Call before reading the lock file, in any command that may write it."""
+        self._claims.enter_context(sole_run(self.spec.path))
+
+    @cached_property
+    def _locked(self) -> Lock:
+        return read_lock(self.spec)
+
+    @property
+    def lock(self) -> dict[str, Layout]:
+        return self._locked.layouts
+
+    @property
+    def deployed(self) -> dict[str, Deployed]:
+        return self._locked.deployed
+
+    def save_lock(self, layouts: dict[str, Layout], deployed: dict[str, Deployed] | None = None) -> bool:
+        """`deployed` has only the records that are new."""
+        records = {name: each for name, each in (self.deployed | (deployed or {})).items() if name in layouts}
+        wanted = Lock(layouts, records)
+        changed = wanted != self._locked
+        if changed:
+            update_lock(self.spec, self._locked, wanted)
+            self._locked = wanted
+        return changed
+
+    @cached_property
+    def clusters(self) -> dict[str, ClusterPlace]:
+        """Where cloud-scale tenants are. The spec says how to get there; the lock, where the data is."""
+        places = {name: layout.cluster for name, layout in self.lock.items() if layout.cluster}
+        for name, tenant in self.spec.tenants.items():
+            if tenant.kubernetes:
+                wanted = tenant.kubernetes.place
+                places[name] = replace(places.get(name, wanted), context=wanted.context, via=wanted.via)
+        return places
+
+    @cached_property
+    def accepting_holes(self) -> set[str]:
+        return {name for name, tenant in self.spec.tenants.items() if tenant.accept_known_holes}
+
+    @property
+    def root(self) -> str:
+        """The folder that stands for `/` on a local tenant's host."""
+        return str(self.spec.folder / ".s3fleet" / "local") if self.spec.inventory == "local" else ""
+
+    def scratch(self) -> Path:
+        """The folder for local tenants and CA bundles. It keeps itself out of version control."""
+        folder = self.spec.folder / ".s3fleet"
+        if not (folder / ".gitignore").exists():
+            write_atomically(folder / ".gitignore", b"*\n", 0o644)
+        return folder
+
+    def paths(self, name: str) -> TenantPaths:
+        return TenantPaths(self.spec.name, name, "" if name in self.clusters else self.root)
+
+    def select(self, globs: Collection[str], also: Collection[str] = ()) -> list[str]:
+        """The tenants that the globs pick, of those in the spec and `also`. No glob means all."""
+        known = sorted({*self.spec.tenants, *also})
+        refuse_if([self.unknown(glob, known) for glob in globs if not fnmatch.filter(known, glob)])
+        return [name for name in known if is_selected(name, globs)]
+
+    def known_tenants(self, globs: Collection[str]) -> list[str]:
+        """With those that only the lock file or the vault remembers."""
+        return self.select(globs, also={*self.lock, *self.vault.tenants()})
+
+    def unknown(self, name: str, known: Collection[str]) -> Problem:
+        close = difflib.get_close_matches(name, known, n=1)
+        listed = f"its tenants are {', '.join(sorted(known)[:20])}" if known else "it has no tenants"
+        fix = f"did you mean {close[0]}?" if close else listed
+        return Problem(self.spec.title, f"there is no tenant {name}", fix, "not-found")
+
+    def require(self, name: str) -> None:
+        """For commands that also work on a tenant that has left the spec."""
+        if name not in self.spec.tenants and name not in self.lock and not self.vault.has(name):
+            raise Refusal(self.unknown(name, {*self.spec.tenants, *self.lock}))
