@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orchestrator.cli.arguments import Call
+from orchestrator.cli.plan import plan_lines
 from orchestrator.cli.text import Span, plain, styled, table_lines
-from orchestrator.cli.views.plan import plan_lines
 from orchestrator.model.errors import Problem
 from orchestrator.model.events import Event, Question
 

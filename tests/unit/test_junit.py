@@ -42,5 +42,5 @@ def test_an_interrupted_run_is_an_error_though_its_checks_passed():
 @example("\x00\x1b[31m]]>\udc80\uffff")
 def test_any_text_gives_valid_xml(text):
     tenants = {text: TenantSmoke(False, [check("failed", text, text)])}
-    root = report(Result(tenants, [Problem(text, text, text, "unhealthy")]))
+    root = report(Result(tenants, [Problem(text, text, text, "interrupted")]))
     assert totals(root)[:3] == ["2", "1", "1"]

@@ -4,7 +4,7 @@ import shlex
 
 from orchestrator.cli.screen import Screen
 from orchestrator.cli.text import Span
-from orchestrator.cli.views.wording import commit_advice, has_pods
+from orchestrator.cli.wording import commit_advice, has_pods
 from orchestrator.model.results import ChangeResult, TenantChange
 from orchestrator.model.wording import listed, plural
 

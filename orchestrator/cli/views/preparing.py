@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.cli.screen import Screen
-from orchestrator.cli.views.wording import commit_advice, has_pods, resilience
+from orchestrator.cli.wording import commit_advice, has_pods, resilience
 from orchestrator.model import Json
 from orchestrator.model.results import (
     ImageResult,

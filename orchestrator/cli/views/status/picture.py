@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from orchestrator.cli.views.wording import has_pods
+from orchestrator.cli.wording import has_pods
 from orchestrator.model.results import NodeStatus, TenantStatus
 from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.layout.pools import natural

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from orchestrator.cli.text import Span
-from orchestrator.cli.views.wording import is_local, resilience
+from orchestrator.cli.wording import is_local, resilience
 from orchestrator.model.results import ChangeResult, TenantChange
 from orchestrator.model.wording import format_size, listed, plural
 
