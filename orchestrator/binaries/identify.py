@@ -11,6 +11,7 @@ from pathlib import Path
 
 from orchestrator.binaries.errors import Unusable
 from orchestrator.model.build import ANY_CPU, Build
+from orchestrator.spec.files import mark_of
 
 # (ELF machine, word size, byte order) -> `uname -m`
 _CPUS = {
@@ -65,7 +66,7 @@ def _not_a_program(head: bytes) -> Unusable:
         return Unusable("is empty", "get the file again")
     if head[257:262] == b"ustar":
         return Unusable("is an archive, not a Linux executable", _UNPACK)
-    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    start = head.removeprefix(mark_of(head)).lstrip()
     for marks, kind, fix in _LOOKALIKES:
         if start.startswith(marks):
             return Unusable(f"is {kind}, not a Linux executable", fix)

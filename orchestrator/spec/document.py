@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+import yaml  # type: ignore[import-untyped]
+
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.spec import syntax
 from orchestrator.spec.mistakes import Report
 
 MAX_DEPTH = 20
 MAX_VALUES = 250_000
-_NODES = ("AliasEvent", "ScalarEvent", "MappingStartEvent", "SequenceStartEvent")
 _YAML = "tag:yaml.org,2002:"
 _HARMLESS_TAGS = {None, *(_YAML + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 
@@ -77,20 +78,7 @@ def size_of(value: Any) -> int:
 
 def parse(text: str, report: Report) -> Place:
     """The file's one document. Mistakes that leave the rest readable go to `report`."""
-    syntax.check_line_breaks(text, report)
-    try:
-        return build(syntax.quick_events(text), report)
-    except syntax.NotQuick:
-        return build(syntax.exact_events(text, report), report)
-
-
-def build(events: Iterator[Any], report: Report) -> Place:
-    return _Builder(events, report).document()
-
-
-def _kind(event: object) -> str:
-    """Each parser has its own classes of events, with the same names and attributes."""
-    return type(event).__name__
+    return _Builder(syntax.events(text, report), report).document()
 
 
 class _Builder:
@@ -104,7 +92,7 @@ class _Builder:
     def document(self) -> Place:
         root = Place(Null(), 1, (), self._report)
         for event in self._stream:
-            if _kind(event) in _NODES:
+            if isinstance(event, yaml.NodeEvent):
                 line = event.start_mark.line + 1
                 value = self._value(event, (), 0)
                 if isinstance(root.value, Null):
@@ -117,8 +105,7 @@ class _Builder:
     def _value(self, event: Any, keys: tuple[str, ...], depth: int) -> Any:
         self._line = event.start_mark.line + 1
         value: Any
-        kind = _kind(event)
-        if kind == "AliasEvent":
+        if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 fix = "define the anchor above, or quote a value that starts with `*`"
                 self._stop(keys, "this alias names no finished anchor", fix)
@@ -130,14 +117,14 @@ class _Builder:
             self._stop(keys, "YAML tags such as !vault are not supported", fix)
         if depth > MAX_DEPTH:
             self._stop(keys[:3], f"nested more than {MAX_DEPTH} levels deep", "flatten it")
-        if kind == "ScalarEvent":
+        if isinstance(event, yaml.ScalarEvent):
             empty = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             value = Null(event.value) if empty and event.tag != _YAML + "str" else event.value
             self._count(size_of(value), keys)
         else:
             before = self._values
             self._count(1, keys)
-            build = self._block if kind == "MappingStartEvent" else self._items
+            build = self._block if isinstance(event, yaml.MappingStartEvent) else self._items
             value = build(keys, depth + 1)
             value.size = self._values - before
         if event.anchor:
@@ -146,7 +133,7 @@ class _Builder:
 
     def _items(self, keys: tuple[str, ...], depth: int) -> Items:
         items = Items()
-        while _kind(event := next(self._stream)) != "SequenceEndEvent":
+        while not isinstance(event := next(self._stream), yaml.SequenceEndEvent):
             items.lines.append(event.start_mark.line + 1)
             items.append(self._value(event, keys, depth))
         return items
@@ -154,7 +141,7 @@ class _Builder:
     def _block(self, keys: tuple[str, ...], depth: int) -> Block:
         block = Block()
         merged: list[Any] = []
-        while _kind(event := next(self._stream)) != "MappingEndEvent":
+        while not isinstance(event := next(self._stream), yaml.MappingEndEvent):
             line = event.start_mark.line + 1
             key = self._value(event, keys, depth)
             if not isinstance(key, str):
@@ -162,7 +149,7 @@ class _Builder:
                 self._stop(keys, "a key must be plain text", fix)
             value = self._value(next(self._stream), (*keys, key), depth)
             if isinstance(value, Null) and not value and not getattr(event, "style", None):
-                key = key.removesuffix(":")  # ruamel.yaml leaves it on the keys of `{logs:, site:}`
+                key = key.removesuffix(":")  # it is left on the keys of `{logs:, site:}`
             if key == "<<":
                 sources = value if isinstance(value, Items) else [value]
                 if not all(isinstance(source, Block) for source in sources):

@@ -24,6 +24,7 @@ CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe-\U0010ffff]"
     rf"(?<=[\x00-\ufdef{_PLANE_ENDS}])"  # as one class, it would be searched many times more slowly
 )
+_ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 _Read = TypeVar("_Read")
 
@@ -32,12 +33,17 @@ def locate(written: str, folder: Path) -> Path:
     return folder / os.path.expanduser(written)
 
 
+def mark_of(data: bytes) -> bytes:
+    """Its byte-order mark, if it has one."""
+    return next(filter(data.startswith, _ENCODINGS), b"")
+
+
 def encoding_of(data: bytes) -> str:
-    """UTF-16 only by its byte-order mark. Decoding keeps the mark, so that an edit can too."""
-    return {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2], "utf-8")
+    return _ENCODINGS.get(mark_of(data), "utf-8")
 
 
 def as_text(data: bytes, errors: str = "strict") -> str:
+    """For every file that a person may have saved. Only the mark decides, and nothing is guessed."""
     return data.decode(encoding_of(data), errors).removeprefix("\ufeff")
 
 
@@ -56,13 +62,14 @@ def read_text(path: Path, name: str) -> str:
         raise Invalid(
             f"{name} is larger than {format_size(MAX_FILE_BYTES)}", "check that it is the right file"
         )
+    problem, fix = f"{name} is neither UTF-8 nor UTF-16 with a byte-order mark", "save the file as UTF-8"
     try:
         text = as_text(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"line {line} of {name} is not UTF-8 text", "save the file as UTF-8") from None
-    if "\0" in text[:2]:
-        raise Invalid(f"{name} is neither UTF-8 nor UTF-16 with a byte-order mark", "save the file as UTF-8")
+        raise Invalid(f"line {line} of {problem}", fix) from None
+    if "\0" in text:  # valid UTF-8, but no text has it
+        raise Invalid(problem, fix)
     return re.sub(r"\r\n?", "\n", text)
 
 

@@ -1,6 +1,5 @@
 """Where the passphrase of the secrets folder comes from."""
 
-import codecs
 import configparser
 import contextlib
 import os
@@ -13,7 +12,7 @@ from pathlib import Path
 import platformdirs
 
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.spec.files import as_text
+from orchestrator.spec.files import as_text, mark_of
 from orchestrator.state.files import create_atomically
 
 VARIABLE = "S3FLEET_PASSPHRASE"
@@ -46,7 +45,7 @@ def find_passphrases(fleet: str, folder: Path) -> list[Passphrase]:
 
 def _as_typed(saved: Passphrase) -> Passphrase:
     """Without what Notepad or PowerShell adds to a file: a byte-order mark, and perhaps UTF-16."""
-    if not saved.secret.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if not mark_of(saved.secret):
         return saved
     typed = as_text(saved.secret, "ignore").encode().strip()
     return replace(saved, secret=typed or saved.secret)
@@ -117,8 +116,8 @@ def _find_config(folder: Path) -> Path | None:
 def _read_defaults(config: Path) -> dict[str, str]:
     parser = configparser.ConfigParser(inline_comment_prefixes=(";",), interpolation=None)
     try:
-        parser.read_string(config.read_text("utf-8-sig", errors="surrogateescape"))
-    except (OSError, configparser.Error):
+        parser.read_string(as_text(config.read_bytes(), "surrogateescape"))
+    except (OSError, UnicodeError, configparser.Error):
         # The parser's message quotes the line, which could hold a token.
         raise Refusal(
             Problem(

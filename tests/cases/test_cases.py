@@ -19,8 +19,8 @@ A deploy that is not refused is then carried out, and must leave nothing to do.
 from pathlib import Path
 
 import pytest
+import yaml
 from pydantic import TypeAdapter
-from ruamel.yaml import YAML
 
 from orchestrator.model.errors import Refusal
 from orchestrator.model.observation import Directory, HostFacts, Installed, Service
@@ -32,7 +32,7 @@ CASES = {
     f"{path.stem}: {name}": case
     for path in sorted(Path(__file__).parent.glob("*.yml"))
     if path.name != "requests.yml"  # those are the checker's; see tests/unit/test_checker.py
-    for name, case in YAML(typ="safe").load(path).items()
+    for name, case in yaml.safe_load(path.read_bytes()).items()
 }
 
 

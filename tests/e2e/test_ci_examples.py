@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from tests.binaries import actionlint
 from tests.driver import LocalProject, Project
@@ -17,7 +17,7 @@ GITHUB, GITLAB = EXAMPLES / "github-actions.yml", EXAMPLES / "gitlab-ci.yml"
 
 
 def github_commands(event):
-    jobs = YAML(typ="safe").load(GITHUB)["jobs"]
+    jobs = yaml.safe_load(GITHUB.read_bytes())["jobs"]
     if event == "pull_request":
         return jobs["validate"]["steps"][-1]["run"].splitlines()
     (step,) = (step for step in jobs["fleet"]["steps"] if step.get("if") == f"github.event_name == '{event}'")
@@ -25,9 +25,10 @@ def github_commands(event):
 
 
 def test_on_github_only_the_environment_of_main_has_the_secrets():
-    workflow = YAML(typ="safe").load(GITHUB)
+    workflow = yaml.safe_load(GITHUB.read_bytes())
     jobs = workflow.pop("jobs")
-    assert "secrets." not in str(workflow) and set(workflow["on"]) == {"pull_request", "push", "schedule"}
+    events = workflow[True]  # how YAML 1.1 reads the key `on`
+    assert "secrets." not in str(workflow) and set(events) == {"pull_request", "push", "schedule"}
     assert [name for name, job in jobs.items() if "secrets." in str(job)] == ["confined", "fleet"]
     assert [name for name, job in jobs.items() if "environment" in job] == ["fleet"]
     on_main = "github.event_name != 'pull_request' && github.ref == 'refs/heads/main'"
@@ -39,7 +40,7 @@ def test_on_github_only_the_environment_of_main_has_the_secrets():
 
 
 def test_on_gitlab_only_the_protected_branch_uses_the_secrets():
-    jobs = YAML(typ="safe").load(GITLAB)
+    jobs = yaml.safe_load(GITLAB.read_bytes())
     for name in ("validate", "confined", "deploy", "drift"):
         job = jobs["default"] | jobs.get(jobs[name].get("extends"), {}) | jobs[name]
         protected = all(rule["if"].endswith('&& $CI_COMMIT_REF_PROTECTED == "true"') for rule in job["rules"])
@@ -63,7 +64,7 @@ def test_actionlint_accepts_the_github_workflow():
 
 
 def test_gitlab_runs_the_same_commands():
-    jobs = YAML(typ="safe").load(GITLAB)
+    jobs = yaml.safe_load(GITLAB.read_bytes())
     for job, event in {"validate": "pull_request", "deploy": "push", "drift": "schedule"}.items():
         assert jobs[job]["script"] == github_commands(event)
     assert jobs["deploy"]["script"][-1].endswith(jobs["deploy"]["artifacts"]["reports"]["junit"])

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from tests.driver import Project
 from tests.manual import ROOT
@@ -41,7 +41,7 @@ def test_cloud_scale_gets_manifests(tmp_path):
     project = initialised(tmp_path, "cloud-scale")
     assert list(project.run("validate", "--json").json["tenants"]) == ["hooli"]
     project.run("render", "--out", "out")
-    manifests = YAML(typ="safe").load_all(tmp_path / "out/hooli/manifests.yml")
+    manifests = yaml.safe_load_all((tmp_path / "out/hooli/manifests.yml").read_bytes())
     (pool,) = (each for each in manifests if each["kind"] == "StatefulSet")
     (server,) = pool["spec"]["template"]["spec"]["containers"]
     assert (pool["metadata"]["namespace"], pool["spec"]["replicas"]) == ("prod-hooli", 4)

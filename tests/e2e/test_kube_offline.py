@@ -7,7 +7,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from orchestrator.spec.load import load_spec
 from tests import binaries
@@ -48,7 +48,7 @@ def test_render_writes_manifests_with_secrets_masked(project):
     project.save()
     project.run("render", "--out", "out")
     text = (project.folder / "out/a/manifests.yml").read_text()
-    found = {each["kind"]: each for each in YAML(typ="safe").load_all(text)}
+    found = {each["kind"]: each for each in yaml.safe_load_all(text)}
     kinds = "Namespace Service PodDisruptionBudget NetworkPolicy Secret StatefulSet ResourceQuota"
     assert list(found) == kinds.split()
     assert found["Secret"]["stringData"]["TOKEN"] == "<secret>" and "HIDDEN" not in text

@@ -16,7 +16,7 @@ from orchestrator.options import Options
 from tests.driver import Project
 
 FOR_SERVERS = {"ansible_runner", "boto3", "botocore", "kubernetes", "minio", "paramiko", "rattler"}
-HEAVY = FOR_SERVERS | {"cryptography", "jinja2", "pydantic", "rich", "ruamel", "urllib3"}
+HEAVY = FOR_SERVERS | {"cryptography", "jinja2", "pydantic", "rich", "urllib3", "yaml"}
 COMMANDS = [command.name for command in narrowed(app, []).registered_commands]
 
 

@@ -13,7 +13,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from orchestrator.model.errors import Refusal
-from orchestrator.spec import directories, document, syntax, values
+from orchestrator.spec import directories, document, values
 from orchestrator.spec.mistakes import Invalid, Report
 from orchestrator.state import vault
 from orchestrator.templating import render
@@ -103,12 +103,6 @@ def test_a_damaged_vault_gives_its_content_or_nothing(edits):
         assert vault.decrypt(damaged, b"pass") == b"marker " * 9
 
 
-def meaning(value):
-    if isinstance(value, dict):
-        return {key: (value.lines[key], meaning(each)) for key, each in value.items()}
-    return [*map(meaning, value)] if isinstance(value, list) else (type(value), value)
-
-
 YAML_PIECES = [
     *"\n\t:-,[]{}&*!|>'\"#%~?\\a1 .",
     ": ",
@@ -128,10 +122,17 @@ YAML_PIECES = [
     st.sampled_from(["%s", "k: %s", "k: [%s]", "k: {%s}", 'k: "%s"', "k: |\n  %s"]),
     made_of(*YAML_PIECES, most=6),
 )
-@example("k: [%s]", "::1")
-@example("k: %s", "&b:1 x")
-def test_the_quick_yaml_parser_changes_no_meaning(frame, typed):
-    text, report = f"x: &a 1\n{frame % typed}\nz: 1\n".replace("\r", "\n"), Report("fleet.yml")
-    with suppress(Refusal):
-        read = document.parse(text, report)
-        assert meaning(read.value) == meaning(document.build(syntax.exact_events(text, report), report).value)
+def test_any_text_is_read_or_refused_at_one_of_its_lines(frame, typed):
+    text = f"x: &a 1\n{frame % typed}".replace("\r", "\n")
+    try:
+        document.parse(text, Report("fleet.yml"))
+    except Refusal as refusal:
+        assert 1 <= int(refusal.problems[0].where.split(":")[1]) <= text.count("\n") + 1
+
+
+@fuzz
+@given(made_of(*":,[]{} a", "::", most=6).filter(lambda text: text.isascii() and text.isprintable()))
+@example("a:, [::1] b:}")
+def test_colons_in_quotes_stay_as_written(typed):
+    text = "k: '{}'".format(typed.replace("'", "''"))
+    assert document.parse(text, Report("fleet.yml")).value == {"k": typed}

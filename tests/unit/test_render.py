@@ -2,9 +2,9 @@ import json
 from dataclasses import replace
 
 import pytest
+import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from ruamel.yaml import YAML
 
 from orchestrator.model.origin import Origin
 from orchestrator.model.spec import EnvValue
@@ -62,14 +62,14 @@ def test_pools_are_listed_in_order_with_their_set_size_and_parity_pinned(tmp_pat
     generation = server(instance_of(tmp_path, tenant, n10="fd00::1"))
     hosts = ("10.0.0.1", "[fd00::1]")
     drives = [f"https://{host}:9001/{drive}/a" for host in hosts for drive in ("d2", "d1")]
-    config = YAML(typ="safe").load(generation.contents["config.yaml"])
+    config = yaml.safe_load(generation.contents["config.yaml"])
     assert config == {"version": "v2", "pools": [{"args": drives, "set-drive-count": 4}]}
     assert envfile.parse(generation.contents["env"])["MINIO_STORAGE_CLASS_STANDARD"] == "EC:2"
 
 
 def test_an_early_release_gets_the_pool_file_that_it_reads(lone):
     early = replace(lone, builds={"n1": replace(lone.builds["n1"], release="2024-02-06")})
-    config = YAML(typ="safe").load(server(early).contents["config.yaml"])
+    config = yaml.safe_load(server(early).contents["config.yaml"])
     assert config == {"version": "v1", "pools": [["/data/a"]]}
 
 

@@ -52,6 +52,7 @@ def test_only_the_block_is_added(before, after):
         f"{HEAD}tenants:\n    acme:\n        topology: standalone\n"
         "        hosts: n1\n        drives: /data\n",
         f"{HEAD}x-some: &some {{acme: {ACME}}}\ntenants:\n  <<: *some\n",
+        f"{HEAD}x-a: &twice 1\nx-b: &twice {{logs:, site:}}\ntenants:\n  acme: {ACME}\n",
         f"{HEAD}tenants: &all\n  acme: {ACME}\n",
         f'{{"version": 1, "name": "prod", "inventory": "i",\n"tenants": {{\n"acme": {ACME}\n}}}}',
     ],

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ruamel.yaml import YAML
 
 from orchestrator.model.errors import Refusal
 from orchestrator.model.spec import (
@@ -127,7 +127,9 @@ def test_utf_16_without_a_mark_is_refused_by_name(load, encoding):
         ("buckets: {abc: {versioning: no}}", "buckets", {"abc": BucketSpec(versioning=False)}),
         ("buckets: {abc: {quota: 1kB}}", "buckets", {"abc": BucketSpec(versioning=None, quota=1000)}),
         ("buckets: {abc:, xyz:}", "buckets", {"abc": BucketSpec(), "xyz": BucketSpec()}),
-        ("env: {A: a, B: &b:1 x}", "env", {"A": EnvValue("a"), "B": EnvValue("x")}),
+        ("tls: {names: [a.io, ::1, 2001:db8::]}", "tls_names", ("a.io", "::1", "2001:db8::")),
+        ("env: {A: 'a:, ::b:]', B: c:}", "env", {"A": EnvValue("a:, ::b:]"), "B": EnvValue("c:")}),
+        ('buckets: {"abc":, "xyz":}', "buckets", {"abc": BucketSpec(), "xyz": BucketSpec()}),
         ("port:\t9100\t# aligned with tabs", "port", 9100),
         ("tls: {cert: id, key: key}", "tls", SuppliedTls("operator\n", "s3cret-é-key\n")),
         ("buckets: {2024: , a.b: {}}", "buckets", {"2024": BucketSpec(), "a.b": BucketSpec()}),
@@ -245,7 +247,7 @@ def test_a_lone_policy_statement_becomes_a_list(acme):
 def test_json_schema_accepts_the_example_and_catches_slips():
     jsonschema.Draft202012Validator.check_schema(json_schema())
     validator = jsonschema.Draft202012Validator(json_schema())
-    parse = YAML(typ="safe").load
+    parse = yaml.safe_load
     validator.validate(parse(EXAMPLE + "x-anchors: [1]"))
     for right, wrong in [
         ("parity", "parrity"),

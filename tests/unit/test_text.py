@@ -26,6 +26,7 @@ from orchestrator.options import Options
 from orchestrator.planning.generations import ENV, UNIT
 from orchestrator.planning.kubernetes.workload import render_pods
 from orchestrator.planning.render import render_tenant
+from orchestrator.spec.syntax import as_yaml
 from orchestrator.state.generate import new_secrets
 from orchestrator.tls.certificates import issue
 from tests.binaries import caddy, installed
@@ -146,6 +147,11 @@ def test_kubernetes_manifests_as_yaml_1_1_reads_them(make):  # noqa: F811
         found["StatefulSet", "main"]["spec"]["template"]["metadata"]["annotations"],
     ):
         assert {name: written[name] for name in VARIABLES} == VARIABLES
+
+
+@pytest.mark.parametrize("text", ["y", "N", "1e3", "-1.5E3", "0o17", "0X1F", "08", "off"])
+def test_what_kubernetes_would_take_for_a_switch_or_a_number_is_quoted(text):
+    assert as_yaml([{"text": text, "number": 17}]) == f"number: 17\ntext: '{text}'\n"
 
 
 def test_the_terminal_shows_text_and_obeys_none(capsys):

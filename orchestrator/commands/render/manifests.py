@@ -1,10 +1,7 @@
 """A cloud-scale tenant's objects as YAML, for review."""
 
-import io
 import json
 from collections.abc import Iterable
-
-from ruamel.yaml import YAML
 
 from orchestrator.model.events import Json
 from orchestrator.model.generation import Instance
@@ -12,15 +9,13 @@ from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import ENV, UNIT, Generations
 from orchestrator.planning.kubernetes import objects, workload
 from orchestrator.resources import TEMPLATES
+from orchestrator.spec.syntax import as_yaml
 
 UNCHECKED = "manifests.yml is for review: only `s3fleet deploy` checks its image for known security holes."
 
 
 def _as_yaml(documents: Iterable[Json]) -> str:
-    writer, text = YAML(typ="safe", pure=True), io.StringIO()
-    writer.default_flow_style, writer.version = False, (1, 1)  # as Kubernetes reads it: `off` gets quotes
-    writer.dump_all(json.loads(json.dumps(list(documents))), text)
-    return text.getvalue().replace("%YAML 1.1\n", "").replace("\n...\n", "\n")
+    return as_yaml(documents, explicit_start=True, allow_unicode=True)
 
 
 def _masked(secret: Json, shown: dict[str, str]) -> Json:

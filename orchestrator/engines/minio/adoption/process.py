@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import yaml  # type: ignore[import-untyped]
+
 from orchestrator.engines.minio.endpoints import has_ellipsis, is_url
 from orchestrator.model.secrets import Keys
 from orchestrator.model.unmanaged import UnmanagedFiles, UnmanagedProcess
@@ -98,11 +100,8 @@ def _env_file(text: str) -> dict[str, str]:
 
 
 def _config_file(path: str, text: str) -> dict[str, Any]:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
     try:
-        config = dict(YAML(typ="base").load(text))
+        config = dict(yaml.load(text, yaml.BaseLoader))
         pools = [pool["args"] if config["version"] == "v2" else pool for pool in config["pools"]]
         config["pools"] = tuple(tuple(map(str, pool)) for pool in pools)
         config["options"] = [
@@ -111,7 +110,7 @@ def _config_file(path: str, text: str) -> dict[str, Any]:
             for name, value in (options or {}).items()
             if value and name in _CONFIG_OPTIONS.get(service, ())
         ]
-    except (YAMLError, KeyError, TypeError, ValueError, AttributeError):
+    except (yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError):
         raise Unadoptable(f"{path} is no longer a valid MinIO config", "restore the file") from None
     return config
 
