@@ -7,6 +7,10 @@ import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
+import urllib3
+from minio import MinioAdmin as Sdk
+from minio.credentials.providers import StaticProvider
+
 from orchestrator.engines.minio.admin.admin import MinioAdmin
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access
@@ -36,6 +40,16 @@ def eventually(condition, seconds=60):
                 return
         time.sleep(0.05)
     raise AssertionError(f"still not so after {seconds} s")
+
+
+def sdk(client):
+    """MinIO's own admin client, for what an operator does by hand."""
+    keys = client.access.keys
+    return Sdk(
+        endpoint=client.endpoint.url.removeprefix("https://"),
+        credentials=StaticProvider(keys.access_key, keys.secret_key),
+        http_client=urllib3.PoolManager(ca_cert_data=client.access.trust),
+    )
 
 
 def tenant_with(buckets=None, users=None):

@@ -6,7 +6,7 @@ import tarfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from orchestrator.binaries.errors import Unusable
+from orchestrator.binaries.identify import Unusable
 from orchestrator.model.units import format_size
 
 SIZE_LIMIT = 1024**3  # unpacked

@@ -13,8 +13,7 @@ from typing import Any
 
 import platformdirs
 
-from orchestrator.binaries.errors import Unusable
-from orchestrator.binaries.identify import identify
+from orchestrator.binaries.identify import Unusable, identify
 from orchestrator.model.build import Build
 from orchestrator.model.errors import Failure
 from orchestrator.state.files import write_atomically, writing

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.binaries.cache import Cache
-from orchestrator.binaries.errors import Unusable
+from orchestrator.binaries.identify import Unusable
 from orchestrator.model.build import Build
 
 DEADLINE_SECONDS = 900

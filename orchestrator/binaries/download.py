@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit, urlunsplit
 
-from orchestrator.binaries.errors import Unusable
+from orchestrator.binaries.identify import Unusable
 from orchestrator.model.units import format_size
 
 SILENCE_SECONDS = 30.0

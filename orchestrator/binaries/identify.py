@@ -9,7 +9,6 @@ import re
 import struct
 from pathlib import Path
 
-from orchestrator.binaries.errors import Unusable
 from orchestrator.model.build import ANY_CPU, Build
 from orchestrator.spec.files import mark_of
 
@@ -47,6 +46,19 @@ _RELEASES = [
     re.compile(prefix + rb"\.(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ)(?:\.[\w.-]{1,64})?\0")
     for prefix in (b"RELEASE", b"DEVELOPMENT")  # apart, since a literal prefix is far quicker to find
 ] + [re.compile(rb"\tgithub\.com/caddyserver/caddy/v2\tv(\d+\.\d+\.\d+)")]  # among Go's modules
+
+
+class Unusable(Exception):
+    """Why a source gives no executable. `Binaries` adds which source it was, and refuses.
+
+    With `offer_file` it also says how to give a file instead, since only it knows the spec's key.
+    """
+
+    def __init__(self, problem: str, fix: str, offer_file: bool = False) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.fix = fix
+        self.offer_file = offer_file
 
 
 def identify(path: Path) -> Build:

@@ -14,8 +14,7 @@ from typing import TypeVar, cast
 from orchestrator.binaries.archive import extract_executable, is_archive
 from orchestrator.binaries.cache import Cache, stamp
 from orchestrator.binaries.conda import CondaForge
-from orchestrator.binaries.errors import Unusable
-from orchestrator.binaries.identify import identify
+from orchestrator.binaries.identify import Unusable, identify
 from orchestrator.engines import ENGINES
 from orchestrator.model.build import ANY_CPU, Build
 from orchestrator.model.errors import FleetError, Problem, Refusal

@@ -3,8 +3,9 @@
 import hashlib
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import TypeVar
 
@@ -13,10 +14,9 @@ from orchestrator.copier.wire import with_retries
 from orchestrator.model.migration import Described, Headers
 from orchestrator.planning.migration import mismatches, part_count, parts_to_write
 from orchestrator.s3.errors import ProbeError
+from orchestrator.threads import in_background
 
 Result = TypeVar("Result")
-
-_PARTS_QUEUED = 500  # of one object, which may have 10,000
 
 
 class SourceChanged(Exception):
@@ -34,10 +34,10 @@ class Copier:
         self.source, self.destination = source, destination
         self.bytes_read = 0  # for progress only: attempts that fail count too
         self._turns = threading.Semaphore(streams)
-        self._parts = ThreadPoolExecutor(streams)
+        self._helpers = threading.Semaphore(streams)  # threads for parts, among all objects
 
     def close(self) -> None:
-        self._parts.shutdown(wait=False, cancel_futures=True)
+        """What is still on its way fails at its next chunk."""
         self.source.wire.close()
         self.destination.wire.close()
 
@@ -179,11 +179,20 @@ class Copier:
 
     def _each(self, work: Callable[[int], Result], count: int) -> list[Result]:
         """In parallel. After a failure, nothing of it is still running."""
-        results: list[Result] = []
-        for start in range(0, count, _PARTS_QUEUED):
-            futures = [self._parts.submit(work, at) for at in range(start, min(count, start + _PARTS_QUEUED))]
-            try:
-                results += [future.result() for future in futures]
-            finally:
-                wait([future for future in futures if not future.cancel()])
-        return results
+        futures: list[Future[Result]] = []
+        failed = threading.Event()
+
+        def finished(future: Future[Result]) -> None:
+            if future.exception():
+                failed.set()
+            self._helpers.release()
+
+        for index in range(count):
+            self._helpers.acquire()
+            if failed.is_set():
+                self._helpers.release()
+                break
+            futures.append(in_background(partial(work, index)))
+            futures[-1].add_done_callback(finished)
+        wait(futures)
+        return [future.result() for future in futures]

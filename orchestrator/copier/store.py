@@ -8,10 +8,11 @@ from urllib.parse import quote, unquote_plus, urlencode
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from orchestrator.copier.wire import Response, Wire, as_xml, with_retries
+from orchestrator.copier.wire import Wire, as_xml, with_retries
 from orchestrator.model.migration import Described, Headers, Listed
 from orchestrator.s3.client import Reply, parse_xml
 from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.pool import Response
 from orchestrator.s3.probe import bucket_configuration
 
 _SETTINGS = (
@@ -46,8 +47,7 @@ class Store:
         content = body.encode()
 
         def attempt() -> tuple[Headers, bytes]:
-            chunks = [content] if content else []
-            with self.wire.open(method, path, query, headers, chunks, len(content)) as response:
+            with self.wire.open(method, path, query, headers, content, len(content)) as response:
                 return response.headers, response.read()
 
         return with_retries(attempt)

@@ -14,8 +14,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 from botocore.loaders import Loader
 
 from orchestrator.model.secrets import Access
-from orchestrator.s3.client import content_md5
 from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError, printable, reply_error
+from orchestrator.s3.signing import content_md5
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

@@ -1,35 +1,32 @@
 """One endpoint of a tenant, seen with one pair of keys."""
 
-import base64
 import functools
 import hashlib
+import io
 import json
 import math
 import ssl
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode, urlsplit
 from xml.etree import ElementTree
 
-from urllib3 import BaseHTTPResponse
-from urllib3.exceptions import HTTPError
-
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access, Keys
-from orchestrator.s3.connections import Connections, http_error
 from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError, printable, reply_error
-from orchestrator.s3.routes import TIMEOUT
-from orchestrator.s3.signing import PAYLOAD_DIGEST
+from orchestrator.s3.pool import Response
+from orchestrator.s3.routes import TIMEOUT, Router, host_header
+from orchestrator.s3.signing import PAYLOAD_DIGEST, content_md5
 from orchestrator.s3.signing import signed as sign
 
 if TYPE_CHECKING:
     from botocore.awsrequest import AWSPreparedRequest, AWSResponse
     from mypy_boto3_s3 import S3Client
 
-# Neither boto3 nor the admin SDK takes a time-out for a single call.
+# boto3 takes no time-out for a single call.
 _timeout: ContextVar[float] = ContextVar("timeout", default=TIMEOUT)
 
 
@@ -37,8 +34,8 @@ _timeout: ContextVar[float] = ContextVar("timeout", default=TIMEOUT)
 class Reply:
     status: int
     body: bytes = field(repr=False)
-    header_names: tuple[str, ...] = ()  # as they were spelt
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # by name, in any case
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # by name in lower case
+    spelt: Sequence[tuple[str, str]] = field(default=(), repr=False)  # each header, as it came
 
     def error(self, hidden: Iterable[str] = ()) -> ProbeError:
         """The error that the body describes, in S3's XML or the admin API's JSON."""
@@ -54,16 +51,16 @@ class Reply:
 
 
 class Client:
-    def __init__(self, connections: Connections, endpoint: Endpoint, access: Access) -> None:
+    def __init__(self, router: Router, endpoint: Endpoint, access: Access) -> None:
         self.endpoint = endpoint
         self.access = access
         self.hidden = (access.keys.access_key, access.keys.secret_key)
-        self._connections = connections
+        self._router = router
 
     @property
     def tunnelled(self) -> bool:
         """Whether the latest connection went through SSH. False before the first."""
-        return self._connections.router.tunnelled.get(self.endpoint, False)
+        return self._router.tunnelled.get(self.endpoint, False)
 
     @property
     def s3(self) -> "S3Client":
@@ -71,15 +68,15 @@ class Client:
         return _boto_client(self)
 
     def with_keys(self, keys: Keys) -> "Client":
-        return Client(self._connections, self.endpoint, Access(keys, self.access.region, self.access.trust))
+        return Client(self._router, self.endpoint, Access(keys, self.access.region, self.access.trust))
 
     def connect(self) -> ssl.SSLSocket:
         """A new, verified connection, which the caller closes."""
-        return self._connections.router.connect(self.endpoint, self.access.trust)
+        return self._router.connect(self.endpoint, self.access.trust)
 
     def served_certificate(self, since: float = math.inf) -> str:
         """The leaf of a verified connection, as PEM: a new one, unless one was made after `since`."""
-        presented = self._connections.router.presented
+        presented = self._router.presented
         if self.endpoint not in presented or presented[self.endpoint].when < since:
             self.connect().close()
         return ssl.DER_cert_to_PEM_cert(presented[self.endpoint].leaf)
@@ -92,8 +89,6 @@ class Client:
             yield
         except ProbeError as error:
             failure = error
-        except HTTPError as error:
-            failure = http_error(error)
         except (ElementTree.ParseError, ValueError, KeyError):
             failure = ProbeError(NOT_UNDERSTOOD)
         except Exception as error:
@@ -106,7 +101,7 @@ class Client:
             return
         finally:
             _timeout.reset(token)
-        raise (failure.during(doing) if doing else failure) from None
+        raise failure.during(doing) from None
 
     def request(
         self,
@@ -120,12 +115,11 @@ class Client:
     ) -> Reply:
         """A request without boto3's cost, whose status the caller judges."""
         url, sent = self._prepare(method, path, (query or {}).items(), body, headers or {}, signed)
-        response = self.send(method, url, sent, body or None)
-        return Reply(response.status, response.data, tuple(response.headers), response.headers)
+        return self.send(method, url, sent, body)
 
-    def stream(self, path: str, query: Iterable[tuple[str, str]]) -> BaseHTTPResponse:
+    def stream(self, path: str, query: Iterable[tuple[str, str]]) -> Response:
         """A GET whose body the caller reads as it comes, and closes."""
-        return self.send("GET", *self._prepare("GET", path, query, b"", {}, signed=True), stream=True)
+        return self._open("GET", *self._prepare("GET", path, query, b"", {}, signed=True), b"")
 
     def _prepare(
         self,
@@ -139,7 +133,7 @@ class Client:
         target, sent = quote(path), {name.lower(): value for name, value in headers.items()}
         parameters = urlencode(sorted(query), quote_via=quote)
         if signed:
-            sent.setdefault("host", self.endpoint.url.removeprefix("https://").removesuffix(":443"))
+            sent.setdefault("host", host_header(self.endpoint))
             sent.setdefault(PAYLOAD_DIGEST, hashlib.sha256(body).hexdigest())
             sent = dict(sign(self.access, method, target, parameters, sent, 0))
         return f"{self.endpoint.url}{target}?{parameters}", sent
@@ -151,24 +145,43 @@ class Client:
             raise reply.error(self.hidden)
         return reply.body
 
-    def send(
-        self, method: str, url: str, headers: Mapping[str, str], body: Any = None, *, stream: bool = False
-    ) -> BaseHTTPResponse:
+    def read_setting(self, bucket: str, setting: str) -> bytes | None:
+        """Without boto3, which drops the fields that it does not know. None if there is no such thing."""
+        reply = self.request("GET", f"/{bucket}", {setting: ""})
+        if reply.status not in (200, 204, 404):
+            raise reply.error(self.hidden)
+        return reply.body if reply.status == 200 else None
+
+    def write_setting(self, bucket: str, setting: str, body: bytes | None) -> None:
+        if body is None:
+            self.fetch("DELETE", f"/{bucket}", {setting: ""})
+        else:
+            headers = {"content-md5": content_md5(body)}
+            self.fetch("PUT", f"/{bucket}", {setting: ""}, body=body, headers=headers)
+
+    def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
         """Sends a finished request. It goes to this endpoint, whichever host the URL names."""
+        with closing(self._open(method, url, headers, body)) as response:
+            return Reply(response.status, response.read(), response.headers, response.spelt)
+
+    def _open(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Response:
         parts = urlsplit(url)
         target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-        trust, timeout = self.access.trust, _timeout.get()
-        return self._connections.send(
-            self.endpoint, trust, method, target, headers, body, timeout=timeout, stream=stream
-        )
+        pool = self._router.pool(self.endpoint, self.access.trust)
+        return pool.request(method, target, headers, body, _timeout.get())
 
     def _send_for_boto(self, request: "AWSPreparedRequest") -> "AWSResponse":
         from botocore.awsrequest import AWSResponse
+        from urllib3 import HTTPResponse
 
         # The body follows at once, so there is no "100 Continue" to ask for.
         headers = {name: value for name, value in request.headers.items() if name.lower() != "expect"}
-        raw = self.send(request.method, request.url, headers, request.body, stream=True)
-        return AWSResponse(request.url, raw.status, raw.headers, raw)  # type: ignore[arg-type]
+        body: Any = request.body or b""
+        reply = self.send(
+            request.method, request.url, headers, body.read() if hasattr(body, "read") else body
+        )
+        raw = HTTPResponse(io.BytesIO(reply.body), preload_content=False)
+        return AWSResponse(request.url, reply.status, dict(reply.spelt), raw)  # type: ignore[arg-type]
 
 
 @functools.lru_cache(maxsize=64)  # each holds half a megabyte, and takes a few milliseconds to make again
@@ -179,10 +192,6 @@ def _boto_client(client: Client) -> "S3Client":
         return new_s3_client(client.endpoint.url, client.access, client._send_for_boto)
     except ValueError as error:  # an address or region that boto3 does not accept
         raise ProbeError(printable(str(error), client.hidden), "connection") from None
-
-
-def content_md5(body: bytes) -> str:
-    return base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
 
 
 def parse_xml(body: bytes) -> ElementTree.Element:

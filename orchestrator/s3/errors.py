@@ -7,6 +7,7 @@ from typing import Literal
 Kind = Literal["connection", "tls", "denied", "server"]
 
 NOT_UNDERSTOOD = "the server's reply was not understood"
+ENDED = "the command has ended"
 _LONGEST_DETAIL = 200
 
 
@@ -23,7 +24,8 @@ class ProbeError(Exception):
         self.status = status  # 0 when there was no HTTP reply
 
     def during(self, doing: str) -> "ProbeError":
-        return ProbeError(f"{doing}: {self}", self.kind, code=self.code, status=self.status)
+        reason = f"{doing}: {self}" if doing else str(self)
+        return ProbeError(reason, self.kind, code=self.code, status=self.status)
 
 
 def printable(text: str, hidden: Iterable[str] = ()) -> str:

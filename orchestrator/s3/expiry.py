@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from orchestrator.model.provisioning import EXPIRY_RULE, UPLOAD_DAYS, UPLOADS_RULE
-from orchestrator.s3.bucket_settings import read_setting, write_setting
 from orchestrator.s3.client import Client, parse_xml
 
 
@@ -46,7 +45,7 @@ def abort_old_uploads(client: Client, bucket: str) -> None:
 def _replace(client: Client, bucket: str, name: str, own: list[Element]) -> None:
     rules = Element("LifecycleConfiguration")
     rules.extend([*(rule for rule in _rules(client, bucket) if rule.findtext("ID") != name), *own])
-    write_setting(client, bucket, "lifecycle", ElementTree.tostring(rules) if len(rules) else None)
+    client.write_setting(bucket, "lifecycle", ElementTree.tostring(rules) if len(rules) else None)
 
 
 def _rule(days: int, versions: bool) -> Element:
@@ -65,5 +64,5 @@ def _values(rule: Element) -> set[tuple[str, str]]:
 
 
 def _rules(client: Client, bucket: str) -> list[Element]:
-    body = read_setting(client, bucket, "lifecycle")
+    body = client.read_setting(bucket, "lifecycle")
     return parse_xml(body).findall("Rule") if body else []

@@ -1,14 +1,11 @@
 """Hands out clients for tenants' endpoints, and owns their connections."""
 
-import logging
-import threading
 from collections.abc import Callable
 from typing import Self
 
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access
 from orchestrator.s3.client import Client
-from orchestrator.s3.connections import Connections
 from orchestrator.s3.routes import Dial, Router
 
 __all__ = ["Client", "Network"]
@@ -20,19 +17,16 @@ class Network:
     def __init__(
         self, dial: Dial | None = None, prefer_tunnel: Callable[[str], bool] = lambda host: False
     ) -> None:
-        self._connections = Connections(Router(dial, prefer_tunnel))
+        self._router = Router(dial, prefer_tunnel)
         self._clients: dict[tuple[Endpoint, Access], Client] = {}
-        self._lock = threading.Lock()
-        for library in ("botocore", "urllib3"):  # they log URLs and headers, which hold access keys
-            logging.getLogger(library).setLevel(logging.ERROR)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._connections.close()
+        """A thread that is still running fails at its next request."""
+        self._router.close()
 
     def client(self, endpoint: Endpoint, access: Access) -> Client:
         """Connects to nothing: a client finds its route when it is used."""
-        with self._lock:
-            return self._clients.setdefault((endpoint, access), Client(self._connections, endpoint, access))
+        return self._clients.setdefault((endpoint, access), Client(self._router, endpoint, access))

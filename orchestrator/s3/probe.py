@@ -55,7 +55,7 @@ def read_probe(client: Client, key: str, body: bytes) -> None:
         raise reply.error(client.hidden)
     if reply.body != body:
         raise ProbeError("the object differs from what was written")
-    if _METADATA not in reply.header_names:  # boto3 gives the name as it is spelt
+    if _METADATA not in dict(reply.spelt):  # boto3 gives the name as it is spelt
         raise ProbeError("the name of the object's metadata is missing or no longer in lower case")
 
 

@@ -1,20 +1,25 @@
-"""Opens verified TLS connections to an endpoint, directly or through SSH."""
+"""Opens verified TLS connections to endpoints, directly or through SSH, and keeps a pool for each."""
 
 import functools
 import socket
 import ssl
+import threading
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 from orchestrator.model.inventory import Endpoint
-from orchestrator.s3.errors import ProbeError, socket_error
+from orchestrator.s3.errors import ENDED, ProbeError, socket_error
+from orchestrator.s3.pool import Pool
 
 Dial = Callable[[str, str, int], socket.socket]
 
 TIMEOUT = 5.0
 _TIMEOUT_BEFORE_TUNNEL = 2.0
 _SILENCE_RECHECK = 30.0
+# Idle connections to a thousand tenants would use up the usual limit of 1,024 open files.
+_POOLS_KEPT = 64
+_IDLE_PER_POOL = 4
 
 
 class Presented(NamedTuple):
@@ -47,8 +52,30 @@ class Router:
         self._silent_since: dict[str, float] = {}  # addresses that dropped our packets
         self.presented: dict[Endpoint, Presented] = {}  # the latest of each
         self.tunnelled: dict[Endpoint, bool] = {}  # how each endpoint was last reached
+        self._pools: dict[tuple[Endpoint, str | None], Pool] = {}  # the last used comes last
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def pool(self, endpoint: Endpoint, trust: str | None) -> Pool:
+        with self._lock:
+            kept = self._pools.pop((endpoint, trust), None)
+            connect = functools.partial(self.connect, endpoint, trust)
+            pool = self._pools[endpoint, trust] = kept or Pool(host_header(endpoint), connect, _IDLE_PER_POOL)
+            if len(self._pools) > _POOLS_KEPT:
+                oldest = self._pools.pop(next(iter(self._pools)))
+                oldest.most_idle = 0  # its requests may finish
+                oldest.drop_idle()
+            return pool
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for pool in self._pools.values():
+                pool.close()
 
     def connect(self, endpoint: Endpoint, trust: str | None) -> ssl.SSLSocket:
+        if self._closed:
+            raise ProbeError(ENDED)
         began, secured = time.monotonic(), self._connect(endpoint, _tls_context(trust))
         self.presented[endpoint] = Presented(began, secured.getpeercert(binary_form=True) or b"")
         return secured
@@ -94,10 +121,7 @@ class Router:
 
     def _direct(self, endpoint: Endpoint, context: ssl.SSLContext, timeout: float) -> ssl.SSLSocket:
         try:
-            plain = socket.create_connection((endpoint.address, endpoint.port), timeout)
-            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        except UnicodeError:
-            raise ProbeError("the address is not a valid host name", "connection") from None
+            plain = open_socket(endpoint.address, endpoint.port, timeout)
         except OSError as error:
             if isinstance(error, TimeoutError | socket.gaierror):
                 self._silent_since[endpoint.address] = time.monotonic()
@@ -115,6 +139,19 @@ class Router:
         secured = _handshake(plain, endpoint, context)
         self.tunnelled[endpoint] = True
         return secured
+
+
+def host_header(endpoint: Endpoint) -> str:
+    return endpoint.url.removeprefix("https://").removesuffix(":443")
+
+
+def open_socket(address: str, port: int, timeout: float) -> socket.socket:
+    try:
+        opened = socket.create_connection((address, port), timeout)
+    except UnicodeError:
+        raise OSError("the address is not a valid host name") from None
+    opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return opened
 
 
 def _handshake(plain: socket.socket, endpoint: Endpoint, context: ssl.SSLContext) -> ssl.SSLSocket:

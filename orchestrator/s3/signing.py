@@ -1,5 +1,6 @@
 """Signature version 4 over raw header bytes, which botocore's signer would encode a second time."""
 
+import base64
 import functools
 import hashlib
 import hmac
@@ -12,6 +13,10 @@ from orchestrator.model.secrets import Access
 Headers = Mapping[str, str]  # names in lower case, and values as Latin-1
 
 PAYLOAD_DIGEST = "x-amz-content-sha256"
+
+
+def content_md5(body: bytes) -> str:
+    return base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
 
 
 def _any_blanks_as_one(value: str) -> str:

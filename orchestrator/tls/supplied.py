@@ -9,6 +9,7 @@ import contextlib
 import functools
 import re
 import ssl
+import threading
 import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -41,6 +42,8 @@ _Extension = TypeVar("_Extension", bound=x509.ExtensionType)
 _BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)(?=-----(?:BEGIN|END) |\Z)", re.DOTALL)
 _CURVES = (ec.SECP256R1, ec.SECP384R1, ec.SECP521R1)
 _KEY_KINDS = "use RSA of 2048 bits or more, P-256, P-384, P-521 or Ed25519"
+# Threads that overlap in `catch_warnings` would leave the whole program's warnings switched off.
+_hiding_warnings = threading.Lock()
 
 
 class _Unfit(Exception):
@@ -105,7 +108,10 @@ def check_supplied(tenant: Tenant, names: Sequence[str], now: datetime) -> Serve
 
 
 def _parse_certificate(body: str) -> Certificate:
-    with warnings.catch_warnings(action="ignore"):  # about old roots' serial numbers and names
+    with (
+        _hiding_warnings,
+        warnings.catch_warnings(action="ignore"),
+    ):  # about old roots' serial numbers
         certificate = x509.load_der_x509_certificate(base64.b64decode(body))
         _ = certificate.subject, certificate.issuer, certificate.extensions  # parsed on first use
     return certificate

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.engines.minio.adoption.settings import Report
 from orchestrator.model.errors import Refusal
 from orchestrator.model.secrets import Keys
@@ -16,7 +15,7 @@ from orchestrator.probes.old_minio import OldServer
 from orchestrator.s3.errors import ProbeError
 from playbooks.module_utils.s3fleet_host import dispatch, systemd, unmanaged
 from tests.binaries import OLD_MINIO, minio
-from tests.minio_server import running_minio
+from tests.minio_server import running_minio, sdk
 
 
 class InProcess:

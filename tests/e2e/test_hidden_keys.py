@@ -9,7 +9,6 @@ from unittest.mock import Mock
 
 import pytest
 
-from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Failure
 from orchestrator.model.layout import Layout, Pool
@@ -25,7 +24,7 @@ from playbooks.module_utils.s3fleet_host import stored_keys
 from playbooks.module_utils.s3fleet_host.dispatch import handle
 from tests.binaries import garage
 from tests.driver import LocalProject, s3_client
-from tests.minio_server import ADMIN, RELEASES, eventually, running_minio
+from tests.minio_server import ADMIN, RELEASES, eventually, running_minio, sdk
 
 PORTS = "26500-26539"
 LATER = datetime(2040, 1, 2, tzinfo=UTC)

@@ -10,7 +10,6 @@ import boto3
 import pytest
 
 from orchestrator.engines.minio.admin.admin import MinioAdmin
-from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Failure
 from orchestrator.model.plan import Drain
@@ -18,7 +17,7 @@ from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.rollout.moves import pools as pool_moves
 from orchestrator.rollout.moves.safekeeping import obstacles
 from tests.e2e.test_hidden_keys import LATER, VERSIONED, add_pool, described, put
-from tests.minio_server import ADMIN, eventually, running_minio
+from tests.minio_server import ADMIN, eventually, running_minio, sdk
 
 ODD = "é +%41?/"
 ADMIN_START = ADMIN.start_drain

@@ -7,19 +7,18 @@ from secrets import token_hex
 
 import pytest
 
-from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.model.policies import user_policy
 from orchestrator.model.provisioning import policy_name
 from orchestrator.model.spec import BucketSpec, UserSpec
 from orchestrator.planning.provisioning import plan_provisioning
-from orchestrator.s3.boto import content_md5
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.signing import content_md5
 from orchestrator.spec.mistakes import Invalid
 from orchestrator.spec.policy_checks import check_policy
 from orchestrator.spec.policy_words import ACTIONS
 from orchestrator.state.generate import new_keys
-from tests.minio_server import ADMIN, RELEASES, running_minio, tenant_with
+from tests.minio_server import ADMIN, RELEASES, running_minio, sdk, tenant_with
 
 
 @pytest.fixture(scope="module", params=RELEASES)

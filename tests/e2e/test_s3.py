@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from orchestrator.engines.minio.admin.api import call
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.s3 import routes
 from orchestrator.s3.errors import ProbeError
@@ -186,14 +187,34 @@ def test_wrong_bytes_fail_the_probe_which_still_cleans_up(server):
     assert server.client.s3.list_objects_v2(Bucket=PROBE_BUCKET)["KeyCount"] == 0
 
 
-def test_a_kept_connection_that_the_server_dropped_is_replaced(server, monkeypatch):
-    # As when the server's hang-up is still on its way.
-    monkeypatch.setattr("urllib3.connectionpool.is_connection_dropped", lambda _: False)
+def test_a_kept_connection_that_the_server_dropped_is_replaced(server):
     server.client.s3.create_bucket(Bucket="private")
     for _ in range(3):
         server.client.s3.put_object(Bucket="private", Key="a", Body=b"data")
         assert server.client.request("GET", "/private/a", signed=False).status == 403
     assert server.client.request("GET", "/private/a").body == b"data"
+
+
+def test_a_network_that_has_ended_opens_no_connection(server, direct_tries):
+    with Network() as network:
+        used = network.client(server.endpoint, server.access)
+        round_trip(used)
+    for client in (used, network.client(replace(server.endpoint, host="other"), server.access)):
+        assert str(failure_of(client)) == "write: the command has ended"
+        with pytest.raises(ProbeError, match="has ended"):
+            client.connect()
+    assert len(direct_tries) == 1
+
+
+def test_admin_calls_log_no_key_and_leave_the_loggers_alone(server, caplog):
+    caplog.set_level(logging.DEBUG)
+    with Network() as network:
+        client, key = network.client(server.endpoint, server.access), new_keys().access_key
+        with pytest.raises(ProbeError, match="NoSuchUser"):
+            call(client, "GET", "user-info", {"accessKey": key})
+        assert ADMIN.access_keys(client) == set()
+    assert key not in caplog.text and server.access.keys.access_key not in caplog.text
+    assert [logging.getLogger(name).level for name in ("botocore", "urllib3")] == [logging.NOTSET] * 2
 
 
 def test_many_tenants_do_not_use_up_open_files(server):

@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.model.spec import PROBE_BUCKET, BucketSpec, UserSpec
 from orchestrator.probes.smoke.operations import check_access, check_endpoint
 from orchestrator.probes.smoke.run import is_allowed
@@ -15,7 +14,7 @@ from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.probe import WRONG_SECRET_TAKEN
 from orchestrator.state.generate import new_keys, new_secrets
 from orchestrator.tls.certificates import issue
-from tests.minio_server import RELEASES, eventually, free_port, running_minio, tenant_with
+from tests.minio_server import RELEASES, eventually, free_port, running_minio, sdk, tenant_with
 
 OWN_POLICY = {"Statement": [{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::x/*"}]}
 TENANT = tenant_with(

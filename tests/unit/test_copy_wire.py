@@ -1,6 +1,7 @@
 """The copier against replies that a sound server never gives."""
 
 import socket
+import threading
 
 import pytest
 
@@ -41,7 +42,7 @@ def scripted(monkeypatch):
 
         access = Access(Keys("the-id", "the-secret"), "us-east-1", None)
         made = Store(Wire("server", [("host", connect)], access, writable=writable))
-        made.peers = peers
+        made.peers, made.connect = peers, connect
         return made
 
     yield store
@@ -104,5 +105,40 @@ def test_a_bucket_s_own_address_is_no_server_without_buckets(scripted):
 
 def test_a_node_that_answers_only_with_errors_is_passed_over(scripted):
     sick, sound = scripted(reply(status=503)), scripted(reply(length=7))
-    endpoints = [("sick", sick.wire._endpoints[0][1]), ("sound", sound.wire._endpoints[0][1])]
+    endpoints = [("sick", sick.connect), ("sound", sound.connect)]
     assert Store(Wire("both", endpoints, sick.wire.access, writable=False)).describe("b", "k").size == 7
+
+
+def test_a_node_that_cannot_be_reached_is_passed_over(scripted):
+    def refuse():
+        raise ProbeError("certificate rejected", "tls")
+
+    sound = scripted(reply(length=7))
+    both = Wire("both", [("down", refuse), ("sound", sound.connect)], sound.wire.access, writable=False)
+    assert Store(both).describe("b", "k").size == 7
+
+
+def test_closing_breaks_off_a_read_and_opens_no_connection(scripted):
+    source = scripted(reply(b"abcd"), reply())
+    with source.read("b", "k") as response:
+        source.wire.close()
+        with pytest.raises(ProbeError, match="has ended"):
+            response.read()
+    with pytest.raises(ProbeError, match="has ended"):
+        source.describe("b", "k")
+    assert len(source.peers) == 1
+
+
+def test_parts_run_on_daemon_threads_and_none_begins_after_a_failure(scripted):
+    source, daemons = scripted(), []
+
+    def part_size(bucket, key, number):
+        daemons.append(threading.current_thread().daemon)
+        if number == 2:
+            raise ProbeError("gone", status=404)
+        return 5
+
+    source.part_size = part_size
+    with pytest.raises(SourceChanged):
+        Copier(source, scripted(), 1).copy("b", "k", Described(45, f"{'e' * 32}-9", {}, {}), None)
+    assert daemons == [True, True]

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from orchestrator.engines.garage import rules
-from orchestrator.engines.garage.front import ADMIN_PATH, fronted
+from orchestrator.engines.garage.front import HEALTH_PATH, fronted
 from orchestrator.engines.garage.keys import admin_token, metrics_token, node_id, node_key, rpc_secret
-from orchestrator.engines.garage.rules import COPIES
+from orchestrator.engines.garage.rules import COPIES, RPC
 from orchestrator.model.build import Build, release_order
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
@@ -23,14 +23,11 @@ if TYPE_CHECKING:
     from orchestrator.s3.client import Client
 
 
-RPC = "rpc"
-
-
 class Garage:
     conda_package = "garage"
     executable = "garage"
     format_file = "meta/deployment.json"
-    health_path = liveness_path = f"{ADMIN_PATH}/health"
+    health_path = liveness_path = HEALTH_PATH
     idle_memory = 64 * 1024**2
     peer_ports: tuple[str, ...] = (RPC,)
     data_variables: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ from orchestrator.services.front.caddy import Json, route
 from orchestrator.services.front.launcher import launched
 
 ADMIN_PATH = "/_garage"  # no bucket's name has an underscore
+HEALTH_PATH = f"{ADMIN_PATH}/health"
 _ROOM_PATH = f"{ADMIN_PATH}/room"  # where the fronts ask each other about free space, and to sync
 # Garage may hang up on a kept connection, and waits 10 s for one when it stops.
 _TRANSPORT = caddy.transport(keep_alive={"enabled": False})

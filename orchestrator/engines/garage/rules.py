@@ -9,6 +9,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.spec import Tenant
 
 COPIES = 3
+RPC = "rpc"  # the name of the port between nodes
 
 _OR_MINIO = "remove it, or use `engine: minio`"
 _MANAGED = re.compile(

@@ -21,7 +21,7 @@ def _sign_in(client: Client) -> None:
     keys, api = client.access.keys, f"{client.endpoint.url}/api/v1"
     body = json.dumps({"accessKey": keys.access_key, "secretKey": keys.secret_key}).encode()
     reply = client.send("POST", f"{api}/login", _JSON, body)
-    cookie = "; ".join(each.partition(";")[0] for each in reply.headers.getlist("set-cookie"))
+    cookie = "; ".join(value.partition(";")[0] for name, value in reply.spelt if name.lower() == "set-cookie")
     if reply.status < 300:
         reply = client.send("GET", f"{api}/session", {"Cookie": cookie})
     if reply.status >= 300:

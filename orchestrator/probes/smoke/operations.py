@@ -10,7 +10,7 @@ from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.planning.domains import covers
 from orchestrator.probes.smoke.access import check_access
 from orchestrator.probes.smoke.run import Run, is_allowed
-from orchestrator.s3.client import Client, Reply
+from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.probe import WRONG_SECRET_TAKEN, put_probe, read_probe, takes_wrong_secret
 from orchestrator.tls.certificates import dns_names
@@ -142,8 +142,8 @@ class _Objects:
         )
         response = self._client.send("GET", url, {})
         if response.status != 200:
-            raise Reply(response.status, response.data).error(self._client.hidden)
-        if response.data != self._body:
+            raise response.error(self._client.hidden)
+        if response.body != self._body:
             raise ProbeError("the object differs from what was written")
 
     def refused(self, caller: Client, *, signed: bool) -> None:

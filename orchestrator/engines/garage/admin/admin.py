@@ -7,7 +7,7 @@ from dataclasses import replace
 from orchestrator.engines.garage.admin import access, heal, roles
 from orchestrator.engines.garage.admin.api import call
 from orchestrator.engines.garage.admin.heal import Progress
-from orchestrator.engines.garage.engine import Garage
+from orchestrator.engines.garage.front import HEALTH_PATH
 from orchestrator.model.health import DriveReport, Move, ServerReport, Service
 from orchestrator.model.layout import Layout
 from orchestrator.model.provisioning import BucketStep, Provisioned, ProvisioningPlan, user_title
@@ -43,7 +43,7 @@ class GarageAdmin:
 
     def service(self, client: Client) -> Service:
         with client.attempt():
-            reply = client.request("GET", Garage.health_path, signed=False)
+            reply = client.request("GET", HEALTH_PATH, signed=False)
         if reply.status not in (200, 503):
             raise reply.error().during("health check")
         return "read-write" if reply.status == 200 else "offline"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestrator.engines.garage.admin.api import call, on_node
-from orchestrator.engines.garage.engine import RPC
+from orchestrator.engines.garage.rules import RPC
 from orchestrator.model.inventory import url_host
 from orchestrator.model.layout import Layout
 from orchestrator.s3.client import Client

@@ -7,10 +7,8 @@ from urllib.parse import unquote, urlsplit
 from orchestrator.engines.minio.admin import (
     buckets,
     events,
-    expiry,
     heal,
     listed_objects,
-    move_marks,
     moved_objects,
     pools,
     spares,
@@ -37,18 +35,18 @@ class _PathKeys:
     put_back = staticmethod(moved_objects.put_back)
     tags_guard_identities = staticmethod(moved_objects.tags_guard_identities)
     touch = staticmethod(moved_objects.touch)
-    expiry_rules = staticmethod(expiry.expiry_rules)
+    expiry_rules = staticmethod(listed_objects.expiry_rules)
     buckets = staticmethod(listed_objects.buckets)
     list_versions = staticmethod(listed_objects.list_versions)
     read_version = staticmethod(listed_objects.read_version)
     listen = staticmethod(events.listen)
     unfinished_uploads = staticmethod(uploads.unfinished)
-    unproved = staticmethod(move_marks.unproved)
+    unproved = staticmethod(pools.unproved)
     save_spare = staticmethod(spares.save)
     restore_spare = staticmethod(spares.restore)
     discard_spare = staticmethod(spares.discard)
     delete_again = staticmethod(spares.delete_again)
-    mark = staticmethod(move_marks.mark)
+    mark = staticmethod(pools.mark)
 
 
 class MinioAdmin:

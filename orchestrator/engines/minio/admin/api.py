@@ -1,26 +1,23 @@
 """Calls to MinIO's admin API, over a client's own route."""
 
 import hashlib
+import io
 import json
 import os
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qs, urlsplit
-
-from urllib3 import BaseHTTPResponse, PoolManager
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import Any
 
 from orchestrator.s3.client import Client, Reply
-
-if TYPE_CHECKING:
-    from minio import MinioAdmin
 
 # The server itself waits ten seconds for a silent peer.
 ADMIN_TIMEOUT = 20.0
 _PBKDF2_AES_GCM, _LAST_CHUNK = b"\2", b"\x80"
+_argon2 = threading.BoundedSemaphore(4)  # an encrypted reply takes 64 MiB on each side
 
 
 def call(client: Client, method: str, path: str, query: Mapping[str, str], body: object = None) -> Any:
-    """The SDK takes longer to import than most runs spend on calls, so it is kept for the rare ones."""
     with client.attempt(timeout=ADMIN_TIMEOUT):
         content = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
         reply = client.request(method, f"/minio/admin/v3/{path}", query, body=content)
@@ -30,6 +27,19 @@ def call(client: Client, method: str, path: str, query: Mapping[str, str], body:
             if not (isinstance(answer, dict) and isinstance(answer.get("Code"), str)):
                 return answer
         raise reply.error((*client.hidden, query.get("accessKey", ""), query.get("userOrGroup", "")))
+
+
+def read_encrypted(client: Client, path: str, query: Sequence[tuple[str, str]] = ()) -> bytes:
+    """A reply that lists keys. Use it inside `client.attempt`."""
+    from minio.crypto import decrypt  # slow to import, and most runs never get here
+    from urllib3 import HTTPResponse
+
+    with _argon2, closing(client.stream(f"/minio/admin/v3/{path}", query)) as response:
+        if response.status != 200:
+            named = (value for name, value in query if name == "accessKey")
+            raise Reply(response.status, response.read()).error((*client.hidden, *named))
+        body = HTTPResponse(io.BytesIO(response.read()), preload_content=False)
+        return decrypt(body, client.access.keys.secret_key)
 
 
 def sealed(client: Client, document: object) -> bytes:
@@ -69,33 +79,3 @@ def server_info(client: Client) -> Any:
 
 def drives_in(info: Any) -> list[Any]:
     return [drive for server in info.get("servers") or () for drive in server.get("drives") or ()]
-
-
-class _Routed(PoolManager):
-    """The SDK accepts only a PoolManager as its HTTP client."""
-
-    def __init__(self, client: Client) -> None:
-        super().__init__()
-        self._client = client
-
-    def urlopen(self, method: str, url: str, **options: Any) -> BaseHTTPResponse:  # type: ignore[override]
-        stream = not options["preload_content"]
-        response = self._client.send(method, url, options["headers"], options["body"], stream=stream)
-        if response.status >= 300:
-            query = parse_qs(urlsplit(url).query)
-            named = (*query.get("accessKey", ()), *query.get("userOrGroup", ()))
-            raise Reply(response.status, response.data).error((*self._client.hidden, *named))
-        return response
-
-
-def sdk(client: Client) -> "MinioAdmin":
-    """Use it inside `client.attempt`."""
-    from minio import MinioAdmin
-    from minio.credentials.providers import StaticProvider
-
-    keys = client.access.keys
-    return MinioAdmin(
-        endpoint=client.endpoint.url.removeprefix("https://"),
-        credentials=StaticProvider(keys.access_key, keys.secret_key),
-        http_client=_Routed(client),
-    )

@@ -25,18 +25,17 @@ from orchestrator.model.provisioning import (
 )
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.s3 import expiry
-from orchestrator.s3.bucket_settings import read_setting, write_setting
 from orchestrator.s3.client import Client, parse_xml
 from orchestrator.s3.probe import create_bucket
 
 
 def read(client: Client, bucket: str) -> LiveBucket | None:
-    versioning = read_setting(client, bucket, "versioning")
+    versioning = client.read_setting(bucket, "versioning")
     if versioning is None:
         return None
     status = parse_xml(versioning).findtext("Status")
     # A lock needs versioning.
-    lock = read_setting(client, bucket, "object-lock") if status == "Enabled" else None
+    lock = client.read_setting(bucket, "object-lock") if status == "Enabled" else None
     quota = call(client, "GET", "get-bucket-quota", {"bucket": bucket})
     return LiveBucket(
         versioning="enabled" if status == "Enabled" else "suspended" if status else "never",
@@ -87,7 +86,7 @@ def apply(client: Client, step: BucketStep) -> None:
         case SetVersioning(bucket, enabled):
             status = f"<Status>{'Enabled' if enabled else 'Suspended'}</Status>"
             document = f"<VersioningConfiguration>{status}</VersioningConfiguration>"
-            write_setting(client, bucket, "versioning", document.encode())
+            client.write_setting(bucket, "versioning", document.encode())
         case SetQuota(bucket, size):
             quota = {"quota": size or 0, "quotatype": "hard"}
             call(client, "PUT", "set-bucket-quota", {"bucket": bucket}, quota)
@@ -103,10 +102,10 @@ def apply(client: Client, step: BucketStep) -> None:
 
 def _write_policy(client: Client, bucket: str, policy: Document, statements: list[Document]) -> None:
     body = json.dumps({**policy, "Statement": statements}).encode()
-    write_setting(client, bucket, "policy", body if statements else None)
+    client.write_setting(bucket, "policy", body if statements else None)
 
 
 def _policy(client: Client, bucket: str) -> Document:
-    body = read_setting(client, bucket, "policy")
+    body = client.read_setting(bucket, "policy")
     policy = json.loads(body) if body else {"Version": POLICY_VERSION}
     return {**policy, "Statement": policy.get("Statement") or []}

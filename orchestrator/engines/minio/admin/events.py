@@ -23,9 +23,9 @@ def listen(client: Client) -> Iterator[Happening | None]:
         response = client.stream("/", [("events", name) for name in _EVENTS])
         with closing(response):
             if response.status != 200:
-                raise Reply(response.status, response.data).error(client.hidden)
+                raise Reply(response.status, response.read()).error(client.hidden)
             rest = b""
-            for chunk in response.stream():
+            for chunk in response.chunks():
                 *lines, rest = (rest + chunk).lstrip().split(b"\n")
                 for line in filter(bytes.strip, lines):
                     for record in json.loads(line)["Records"] or ():

@@ -1,12 +1,13 @@
-"""Versions as S3 shows them, for a tenant whose drives cannot be read. It does not say in which pool."""
+"""Versions as S3 shows them, without their pools, and the rules that expire them."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote, unquote_plus, urlencode
+from xml.etree.ElementTree import Element
 
 from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT
-from orchestrator.model.stored import EXPIRES, SECOND, TAGS, UNKNOWN_POOL, StoredVersion
+from orchestrator.model.stored import EXPIRES, SECOND, TAGS, UNKNOWN_POOL, ExpiryRule, StoredVersion
 from orchestrator.s3.client import Client, parse_xml
 from orchestrator.s3.errors import ProbeError
 
@@ -88,3 +89,30 @@ def read_version(client: Client, name: str, version: str, modified: int) -> Stor
             headers[TAGS] = read_tags(client, name, version)
         size, held = int(shown.get("content-length", 0)), {n: v for n, v in headers.items() if v}
         return StoredVersion(name, version, modified, deleted, size, held, _UNSEEN, UNKNOWN_POOL, whole=True)
+
+
+def expiry_rules(client: Client, bucket: str) -> list[ExpiryRule]:
+    """A move drops the versions that they have expired, and reports nothing."""
+    with client.attempt(f"bucket {bucket}", ADMIN_TIMEOUT):
+        rules = parse_xml(client.read_setting(bucket, "lifecycle") or b"<none/>").iter("Rule")
+        return [_rule(bucket, rule) for rule in rules if rule.findtext("Status") == "Enabled"]
+
+
+def _rule(bucket: str, rule: Element) -> ExpiryRule:
+    def number(path: str) -> int | None:
+        return int(rule.findtext(path) or 0) or None
+
+    date = rule.findtext("Expiration/Date")
+    newer = number("NoncurrentVersionExpiration/NewerNoncurrentVersions")
+    return ExpiryRule(
+        prefix=f"{bucket}/" + "".join(node.text or "" for node in rule.iter("Prefix")),
+        tags=frozenset(
+            (t.findtext("Key", ""), t.findtext("Value", "")) for t in rule.iter("Tag") if t.findtext("Key")
+        ),
+        larger_than=number(".//ObjectSizeGreaterThan"),
+        smaller_than=number(".//ObjectSizeLessThan"),
+        date=int(datetime.fromisoformat(date).timestamp()) * SECOND if date else None,
+        days=number("Expiration/Days"),
+        noncurrent_days=number("NoncurrentVersionExpiration/NoncurrentDays") or (0 if newer else None),
+        newer_kept=newer or 0,
+    )

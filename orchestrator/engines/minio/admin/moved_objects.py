@@ -11,12 +11,13 @@ from html import escape
 from typing import Any
 from urllib.parse import parse_qsl, quote
 
-from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, call, sdk
+from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, call, read_encrypted
 from orchestrator.engines.minio.admin.events import OWN_AGENT
 from orchestrator.engines.minio.admin.listed_objects import read_version
 from orchestrator.model.stored import EXPIRES, SECOND, TAGS, StoredVersion
-from orchestrator.s3.client import Client, content_md5, parse_xml
+from orchestrator.s3.client import Client, parse_xml
 from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError
+from orchestrator.s3.signing import content_md5
 
 _TAG_CONDITION = "existingobjecttag"
 COPIED = (
@@ -26,20 +27,13 @@ COPIED = (
 _HARMLESS = ("inline-data", "actual-size", "crc", "data-mov", "erasure-upgraded", "tagging-timestamp")
 
 
-def bucket_setting(client: Client, bucket: str, name: str) -> bytes:
-    reply = client.request("GET", f"/{bucket}", {name: ""})
-    if reply.status not in (200, 404):
-        raise reply.error(client.hidden)
-    return reply.body if reply.status == 200 else b""
-
-
 def _names_tags(policy: object) -> bool:
     return _TAG_CONDITION in json.dumps(policy).lower()
 
 
 def tags_guard(client: Client, bucket: str) -> bool:
     with client.attempt("policies", ADMIN_TIMEOUT):
-        return _names_tags(json.loads(bucket_setting(client, bucket, "policy") or b"{}"))
+        return _names_tags(json.loads(client.read_setting(bucket, "policy") or b"{}"))
 
 
 def tags_guard_identities(client: Client) -> bool:
@@ -62,20 +56,17 @@ def _identities_policies(client: Client) -> Iterator[object]:
 
 def _decrypted(client: Client, path: str, query: Mapping[str, str]) -> Any:
     """Empty for a session that has ended since, and from a release that lacks the call."""
-    from minio.crypto import decrypt
-    from urllib3 import HTTPResponse
-
-    reply = client.request("GET", f"/minio/admin/v3/{path}", query)
-    if reply.status in (404, 426):
+    try:
+        return json.loads(read_encrypted(client, path, list(query.items())))
+    except ProbeError as error:
+        if error.status not in (404, 426):
+            raise
         return {}
-    if reply.status != 200:
-        raise reply.error((*client.hidden, query.get("accessKey", "")))
-    body = HTTPResponse(io.BytesIO(reply.body), preload_content=False)
-    return json.loads(decrypt(body, client.access.keys.secret_key))
 
 
 def _compresses(client: Client) -> bool:
-    settings = sdk(client).config_get("compression")  # with its variables, as comments
+    query = [("key", "compression"), ("subSys", "")]
+    settings = read_encrypted(client, "get-config-kv", query).decode()  # with its variables, as comments
     variables = re.findall(r"(?:ENABLE|COMPRESS)=(\w+)", settings)
     return "enable=off" not in settings or any(value != "off" for value in variables)  # `on` is left out
 
@@ -84,12 +75,12 @@ def rewrites_in_place(client: Client, bucket: str) -> bool:
     """Otherwise a copy onto itself would lock or encrypt a version, call it compressed, or not find it."""
     with client.attempt(f"bucket {bucket}", ADMIN_TIMEOUT):
         if (
-            bucket_setting(client, bucket, "object-lock")
-            or bucket_setting(client, bucket, "encryption")
+            client.read_setting(bucket, "object-lock")
+            or client.read_setting(bucket, "encryption")
             or _compresses(client)
         ):
             return False
-        versioning = parse_xml(bucket_setting(client, bucket, "versioning") or b"<none/>")
+        versioning = parse_xml(client.read_setting(bucket, "versioning") or b"<none/>")
         return versioning.findtext("Status") != "Suspended" and all(n.tag == "Status" for n in versioning)
 
 

@@ -1,12 +1,15 @@
-"""Draining and rebalancing MinIO's pools, which its SDK has no calls for."""
+"""Draining and rebalancing MinIO's pools, and marking those moves until they are proved."""
 
 from contextlib import suppress
 from typing import Any
 
-from orchestrator.engines.minio.admin.api import call
+from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, call
+from orchestrator.engines.minio.admin.moved_objects import put_tags
 from orchestrator.model.health import Move
-from orchestrator.s3.client import Client
+from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.s3.client import Client, parse_xml
 from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.probe import create_bucket
 
 
 def _pools(client: Client) -> Any:
@@ -78,3 +81,22 @@ def end_rebalance(client: Client) -> None:
         state = rebalancing(client).state
     if state in ("complete", "failed"):
         call(client, "POST", "rebalance/stop", {})
+
+
+def unproved(client: Client) -> dict[str, str]:
+    """Marks that every checkout sees: tags of the probe bucket, which can be read while a pool is down."""
+    with client.attempt(f"bucket {PROBE_BUCKET}", ADMIN_TIMEOUT):
+        tags = parse_xml(client.read_setting(PROBE_BUCKET, "tagging") or b"<none/>").iter("Tag")
+        return {tag.findtext("Key", ""): tag.findtext("Value", "") for tag in tags}
+
+
+def mark(client: Client, move: str, token: str | None) -> None:
+    marks = unproved(client)
+    if marks.get(move) == token:
+        return
+    with client.attempt(f"bucket {PROBE_BUCKET}", ADMIN_TIMEOUT):
+        create_bucket(client, PROBE_BUCKET)
+        if pairs := [(name, value) for name, value in {**marks, move: token}.items() if value]:
+            put_tags(client, f"/{PROBE_BUCKET}", {}, pairs)
+        else:
+            client.fetch("DELETE", f"/{PROBE_BUCKET}", {"tagging": ""})

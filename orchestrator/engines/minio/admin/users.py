@@ -1,11 +1,11 @@
 """Reads and changes the users and policies that s3fleet manages."""
 
 import json
-import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Literal
 
-from orchestrator.engines.minio.admin.api import call, sdk, sealed
+from orchestrator.engines.minio.admin.api import call, read_encrypted, sealed
 from orchestrator.model.provisioning import (
     METRICS,
     ConfineUser,
@@ -25,10 +25,6 @@ from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.spec import Tenant
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
-
-# Replies that list keys are encrypted under Argon2, at 64 MiB each on both sides. None is
-# made when there is nothing to change.
-_encrypted_call = threading.BoundedSemaphore(4)
 
 
 def read(
@@ -53,13 +49,12 @@ def _policies(client: Client, wanted: set[str]) -> dict[str, Document]:
         if error.code != "InternalError":
             raise
     # One policy with NotAction, whoever made it, breaks the listing. Ours are then read one by one.
-    with _encrypted_call:
-        users = json.loads(sdk(client).user_list())
+    users = _users(client)
     attached = {name for user in users.values() for name in user.get("policyName", "").split(",")}
     policies: dict[str, Document] = {}
     for name in wanted | {name for name in attached if policy_label(name) is not None}:
         try:
-            policies[name] = json.loads(sdk(client).policy_info(name))
+            policies[name] = call(client, "GET", "info-canned-policy", {"name": name})
         except ProbeError as error:
             if error.code == "InternalError":
                 policies[name] = {}  # it is the unreadable one
@@ -76,9 +71,7 @@ def policy_warnings(client: Client) -> tuple[str, ...]:
             raise
     else:
         return ()
-    with _encrypted_call:
-        attached = json.loads(sdk(client).get_policy_entities([], [], [])).get("policyMappings") or ()
-    names = sorted(each["policy"] for each in attached if _is_unreadable(client, each["policy"]))
+    names = sorted(name for name in _holders(client, ()) if _is_unreadable(client, name))
     which = f"policy {', '.join(names)}" if names else "a policy that is attached to nobody"
     return (
         f"MinIO cannot read {which}, as happens with `NotAction`. Users' uploads can fail, and a restart "
@@ -88,7 +81,7 @@ def policy_warnings(client: Client) -> tuple[str, ...]:
 
 def _is_unreadable(client: Client, policy: str) -> bool:
     try:
-        sdk(client).policy_info(policy)
+        call(client, "GET", "info-canned-policy", {"name": policy})
     except ProbeError as error:
         return error.code == "InternalError"
     return False
@@ -116,16 +109,22 @@ def _read_user(client: Client, keys: Keys, policy: Document | None) -> LiveUser:
     return LiveUser(login, policy, attached, tuple(sorted(info.get("memberOf") or ())))
 
 
+def _users(client: Client) -> Any:
+    return json.loads(read_encrypted(client, "list-users"))
+
+
 def access_keys(client: Client) -> set[str]:
-    with _encrypted_call:
-        return set(json.loads(sdk(client).user_list()))
+    return set(_users(client))
+
+
+def _holders(client: Client, policies: Iterable[str]) -> dict[str, Any]:
+    """The users and groups of each of these policies, or with none, of each that has any."""
+    entities = read_encrypted(client, "idp/builtin/policy-entities", [("policy", name) for name in policies])
+    return {each["policy"]: each for each in json.loads(entities).get("policyMappings") or ()}
 
 
 def _read_retired(client: Client, labels: dict[str, str], in_use: set[str]) -> tuple[RetiredPolicy, ...]:
-    others = access_keys(client) - in_use
-    with _encrypted_call:
-        entities = json.loads(sdk(client).get_policy_entities([], [], list(labels)))
-    holders: dict[str, Any] = {each["policy"]: each for each in entities.get("policyMappings") or ()}
+    others, holders = access_keys(client) - in_use, _holders(client, labels)
     retired = []
     for name, label in labels.items():
         owner = next((key for key in others if policy_name(label, key) == name), None)
@@ -153,15 +152,16 @@ def apply(client: Client, step: UserStep, secrets: TenantSecrets) -> None:
             }
             call(client, "PUT", "set-user-or-group-policy", link)
             for group in groups:
-                sdk(client).group_remove(group, [access_key])  # type: ignore[arg-type]  # it takes a list
+                leaving = {"group": group, "members": [access_key], "isRemove": True}
+                call(client, "PUT", "update-group-members", {}, leaving)
         case RemoveUser(_, access_key):
             # MINIO_FS_OSYNC syncs this write and not the delete, so a power cut revives only a disabled user.
             with suppress(ProbeError):
                 call(client, "PUT", "set-user-status", {"accessKey": access_key, "status": "disabled"})
             try:
-                sdk(client).user_remove(access_key)
+                call(client, "DELETE", "remove-user", {"accessKey": access_key})
             except ProbeError as error:
                 if error.code != "XMinioAdminNoSuchUser":
                     raise
         case RemovePolicy(_, name):
-            sdk(client).policy_remove(name)
+            call(client, "DELETE", "remove-canned-policy", {"name": name})
