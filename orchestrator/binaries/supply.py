@@ -14,6 +14,7 @@ from typing import TypeVar, cast
 from orchestrator.binaries.archive import extract_executable, is_archive
 from orchestrator.binaries.cache import Cache, stamp
 from orchestrator.binaries.conda import CondaForge
+from orchestrator.binaries.download import download
 from orchestrator.binaries.identify import Unusable, identify
 from orchestrator.engines import ENGINES
 from orchestrator.model.build import ANY_CPU, Build
@@ -101,8 +102,6 @@ class Binaries:
     def _download(self, source: BinarySource, expected: str | None) -> Build:
         if expected and (cached := self._cache.find(expected) or self._unpacked(expected)):
             return cached
-        from orchestrator.binaries.download import download
-
         with self._cache.scratch() as scratch:
             file = scratch / "download"
             digest = download(source.location, file)

@@ -30,6 +30,7 @@ from orchestrator.state.passphrase import (
 
 VERSION = 2
 _NAME = re.compile(NAME)
+_SHAPE = TypeAdapter(TenantSecrets)
 _RESTORE = "restore it from version control or a backup"
 
 
@@ -128,7 +129,7 @@ class SecretStore:
                 )
             passphrase = self._for_saving or self._generate()
             document = {"version": VERSION, "fleet": self._spec.name, "tenant": tenant}
-            document |= _shape().dump_python(dataclasses.replace(secrets, users=dict(secrets.users)))
+            document |= _SHAPE.dump_python(dataclasses.replace(secrets, users=dict(secrets.users)))
             text = json.dumps(document, indent=2) + "\n"
             content = vault.encrypt(text.encode(), passphrase.secret, passphrase.label)
             write_atomically(path, content, 0o600)
@@ -220,11 +221,6 @@ class SecretStore:
         return False
 
 
-@functools.cache
-def _shape() -> TypeAdapter[TenantSecrets]:
-    return TypeAdapter(TenantSecrets)
-
-
 def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecrets:
     def refusal(problem: str, fix: str = f"correct it with `ansible-vault edit`, or {_RESTORE}") -> Refusal:
         return Refusal(Problem(where, problem, fix, "secrets"))
@@ -248,7 +244,7 @@ def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecre
             "undo the rename or copy; tenants and fleets keep their names",
         )
     try:
-        return _shape().validate_python(document)
+        return _SHAPE.validate_python(document)
     except ValidationError as error:
         # Only the keys: pydantic's own message quotes the values.
         keys = ", ".join(".".join(map(str, fault["loc"])) for fault in error.errors())

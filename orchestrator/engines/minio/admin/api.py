@@ -9,6 +9,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
 from orchestrator.s3.client import Client, Reply
 
 # The server itself waits ten seconds for a silent peer.
@@ -47,8 +50,6 @@ def sealed(client: Client, document: object) -> bytes:
 
     With PBKDF2, as MinIO's FIPS clients do. The SDK's Argon2 costs each side 64 MiB, and TLS covers both.
     """
-    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
     salt, nonce = os.urandom(32), os.urandom(8)
     cipher = AESGCM(hashlib.pbkdf2_hmac("sha256", client.access.keys.secret_key.encode(), salt, 8192))
     stream_tag = cipher.encrypt(nonce + bytes(4), b"", None)
@@ -58,9 +59,6 @@ def sealed(client: Client, document: object) -> bytes:
 
 def unsealed(key: bytes, stream: bytes) -> bytes:
     """The same cipher, in chunks of 16 KiB, with a key that is used once and so with no nonce."""
-    from cryptography.exceptions import InvalidTag
-    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
     cipher, size = AESGCM(key), (16 << 10) + 16
     stream_tag, chunks = cipher.encrypt(bytes(12), b"", None), []
     for number, start in enumerate(range(0, len(stream), size), 1):
