@@ -20,7 +20,7 @@ from orchestrator.s3.signing import SPACINGS, signed, spacing_matters
 Result = TypeVar("Result")
 Endpoint = tuple[str, Callable[[], socket.socket]]  # a Host header, and how to connect there
 
-_MOST_IDLE = 1024  # there are never more than it has had requests at once
+_MOST_IDLE = 1024  # so that every stream finds a connection; `--forks` is the real bound
 _SILENCE = 120.0
 _PAUSES = (0, 0, 0.5, 2, 8)
 _NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")

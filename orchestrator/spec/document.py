@@ -14,7 +14,6 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.spec import syntax
 from orchestrator.spec.mistakes import Report
 
-MAX_DEPTH = 20
 MAX_VALUES = 250_000
 _YAML = "tag:yaml.org,2002:"
 _HARMLESS_TAGS = {None, *(_YAML + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
@@ -115,8 +114,8 @@ class _Builder:
         if event.tag not in _HARMLESS_TAGS:
             fix = "quote a value that starts with `!`; keep a secret in a file of its own"
             self._stop(keys, "YAML tags such as !vault are not supported", fix)
-        if depth > MAX_DEPTH:
-            self._stop(keys[:3], f"nested more than {MAX_DEPTH} levels deep", "flatten it")
+        if depth > syntax.MAX_DEPTH:
+            self._stop(keys[:3], *syntax.TOO_DEEP)
         if isinstance(event, yaml.ScalarEvent):
             empty = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             value = Null(event.value) if empty and event.tag != _YAML + "str" else event.value

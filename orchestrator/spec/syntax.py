@@ -11,6 +11,8 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.spec.directories import RANGE
 from orchestrator.spec.mistakes import Report, printable
 
+MAX_DEPTH = 20
+TOO_DEEP = (f"nested more than {MAX_DEPTH} levels deep", "flatten it")
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # PyYAML can be built without libyaml
 # YAML 1.2 allows the colons of `{logs:, site:}` and `[::1]`, and libyaml does not.
 # So it is shown a noncharacter in their place, which no value may hold.
@@ -64,6 +66,8 @@ def _syntax_problem(error: Any, lines: list[str], report: Report) -> Problem:
             return Problem(report.where(number + 1), problem, "retype it as a plain space", "spec")
     if error.context in ("while scanning an anchor", "while scanning an alias"):
         return Problem(where, *_ANCHOR_NAME, "spec")
+    if "nesting depth" in error.problem:  # libyaml reads ahead, and may meet its own limit first
+        return Problem(where, *TOO_DEEP, "spec")
     if "escape" in error.problem:
         fix = "correct or remove it; inside single quotes, a backslash stays as it is"
         return Problem(where, "not valid YAML: a bad escape", fix, "spec")
