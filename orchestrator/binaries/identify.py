@@ -9,8 +9,8 @@ import re
 import struct
 from pathlib import Path
 
-from orchestrator.binaries.errors import Unusable
 from orchestrator.model.build import ANY_CPU, Build
+from orchestrator.spec.files import mark_of
 
 # (ELF machine, word size, byte order) -> `uname -m`
 _CPUS = {
@@ -48,6 +48,19 @@ _RELEASES = [
 ] + [re.compile(rb"\tgithub\.com/caddyserver/caddy/v2\tv(\d+\.\d+\.\d+)")]  # among Go's modules
 
 
+class Unusable(Exception):
+    """Why a source gives no executable. `Binaries` adds which source it was, and refuses.
+
+    With `offer_file` it also says how to give a file instead, since only it knows the spec's key.
+    """
+
+    def __init__(self, problem: str, fix: str, offer_file: bool = False) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.fix = fix
+        self.offer_file = offer_file
+
+
 def identify(path: Path) -> Build:
     with path.open("rb") as file:
         head = file.read(512)
@@ -65,7 +78,7 @@ def _not_a_program(head: bytes) -> Unusable:
         return Unusable("is empty", "get the file again")
     if head[257:262] == b"ustar":
         return Unusable("is an archive, not a Linux executable", _UNPACK)
-    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    start = head.removeprefix(mark_of(head)).lstrip()
     for marks, kind, fix in _LOOKALIKES:
         if start.startswith(marks):
             return Unusable(f"is {kind}, not a Linux executable", fix)
