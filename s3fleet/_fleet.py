@@ -43,16 +43,15 @@ def _chosen(given: Names | None, argument: str = "tenants") -> tuple[str, ...]:
     return names
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    _require(
-        isinstance(value, Mapping),
-        "spec",
-        f"it holds a {type(value).__name__}",
-        "use what JSON can hold, or paths",
-    )
-    return dict(value)  # type: ignore[call-overload]
+def _as_text(spec: Mapping[str, Any]) -> str:
+    def plain(value: Any) -> object:
+        return dict(value) if isinstance(value, Mapping) else os.fspath(value)
+
+    try:
+        return json.dumps(spec, default=plain, ensure_ascii=False, indent=1)
+    except (TypeError, ValueError):
+        fix = "use only mappings, lists, text, numbers, booleans and paths"
+        raise Refusal(Problem("spec", "it holds a value that a file could not", fix, "spec")) from None
 
 
 def open(
@@ -76,10 +75,7 @@ def open(
     if isinstance(spec, Mapping):
         fix = "name the existing folder that keeps the lock file and the secrets"
         _require(folder and os.path.isdir(folder), "folder", "a spec that is given as data needs one", fix)
-        file, text = (
-            Path(folder or "", "fleet.yml"),
-            json.dumps(spec, default=_plain, ensure_ascii=False, indent=1),
-        )
+        file, text = Path(folder or "", "fleet.yml"), _as_text(spec)
     else:
         _require(folder is None, "folder", "a spec's file has its own", "leave it out")
         file, text = Path(spec), None

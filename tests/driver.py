@@ -1,6 +1,7 @@
 """Drives the `s3fleet` command as an operator would, and talks to tenants as a client would."""
 
 import contextlib
+import io
 import json
 import os
 import re
@@ -8,14 +9,20 @@ import signal
 import subprocess
 import sys
 import termios
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import boto3
+import pytest
 from botocore.config import Config
 
+import s3fleet
+from orchestrator.cli import main
+
 PROGRAM = Path(sys.executable).with_name("s3fleet")
+_READ_BY_EACH_RUN = ("S3FLEET_", "AWS_", "XDG_")
 
 
 @dataclass
@@ -38,6 +45,8 @@ class Result:
 
 class Project:
     """A folder with a fleet.yml."""
+
+    apart = False  # whether each command gets a process of its own
 
     def __init__(self, folder, name="test", inventory="local", program=PROGRAM, **top):
         self.folder = Path(folder)
@@ -68,13 +77,44 @@ class Project:
 
     def run(self, *arguments, code=0):
         """`code` is the exit code expected; None accepts any."""
-        process = self.start(*arguments)
-        out, err = process.communicate()
-        result = Result(process.returncode, out, err)
+        result = self._run_apart(arguments) if self._needs_a_process() else self._run_here(arguments)
         assert "Traceback" not in result.text, result.text
         assert "this is a bug in s3fleet" not in result.text, result.text
         assert code in (None, result.code), f"s3fleet {arguments}: exit {result.code}\n{result.text}"
         return result
+
+    def _needs_a_process(self):
+        """A start of Python costs a second, so most commands run in this one, where that changes nothing."""
+        read_at_start = any(not name.startswith(_READ_BY_EACH_RUN) for name in self.env)
+        has_company = any(not thread.daemon for thread in threading.enumerate()[1:])  # such as a load
+        return self.program != PROGRAM or self.apart or read_at_start or has_company
+
+    def _run_apart(self, arguments):
+        process = self.start(*arguments)
+        out, err = process.communicate()
+        return Result(process.returncode, out, err)
+
+    def _run_here(self, arguments):
+        with (
+            self._as_its_operator(),
+            contextlib.redirect_stdout(io.StringIO()) as out,
+            contextlib.redirect_stderr(io.StringIO()) as err,
+        ):
+            code = main.run(list(map(str, arguments)))
+        if code == 130:
+            raise KeyboardInterrupt  # it was meant for pytest
+        return Result(code, out.getvalue(), err.getvalue())
+
+    @contextlib.contextmanager
+    def _as_its_operator(self):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(self.folder)
+            for name, value in self.env.items():
+                patch.delenv(name, raising=False) if value is None else patch.setenv(name, value)
+            yield
+
+    def open(self, **options):
+        return s3fleet.open(self.folder / "fleet.yml", passphrase=self.env["S3FLEET_PASSPHRASE"], **options)
 
     def deploy(self, *arguments, code=0):
         """Saves the spec first."""

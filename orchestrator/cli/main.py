@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import signal
 import sys
 from typing import Any
 
@@ -36,27 +37,28 @@ def _usage_problem(error: typer.TyperException) -> Problem:
     return Problem(command, printable(text), fix, "usage")
 
 
-def _run() -> int:
+def run(words: list[str]) -> int:
     try:
-        return int(app(prog_name="s3fleet", standalone_mode=False) or 0)
+        return int(app(words, prog_name="s3fleet", standalone_mode=False) or 0)
     except typer.TyperException as error:
-        if len(sys.argv) == 1:
+        if not words:
             print(error.format_message(), file=sys.stderr)
             return 2
         problem = _usage_problem(error)
-        if "--json" in sys.argv:
+        if "--json" in words:
             print_json(Result(errors=[problem]), 2, {})
         print(f"error: {problem.where}: {problem.problem}\n  fix: {problem.fix}", file=sys.stderr)
         return 2
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up like Ctrl-C
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # looking for them reads every installed package's metadata
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        code = _run()
+        code = run(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails too

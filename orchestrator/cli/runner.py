@@ -92,7 +92,6 @@ class _Ending:
 def run(
     call: Call, work: Callable[[Screen], R], view: Callable[[Screen, R], None], report: Report | None = None
 ) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up like Ctrl-C
     ending = _Ending(screen := Screen(call))
     with ending.catching():
         ending.result = work(screen)

@@ -58,11 +58,11 @@ def ask(
 ) -> None:
     """Only an answer, or a flag of its own, consents to what is `grave`. `doing` needs no more than --yes."""
     answer = reporter.ask(question, word)
-    if answer is False:
-        problem = "you declined, so nothing was changed"
-        raise Refusal(Problem(command, problem, "run it again to go ahead", "declined"))
     if answer is None:
         unasked = Problem(
             command, f"this would {doing}, and there is no terminal to ask on", "add --yes", "consent"
         )
         refuse_if([*grave, unasked] if reporter.confirm and doing else grave)
+    elif not answer:
+        problem = "you declined, so nothing was changed"
+        raise Refusal(Problem(command, problem, "run it again to go ahead", "declined"))
