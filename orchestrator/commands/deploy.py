@@ -31,8 +31,6 @@ def deploy(fleet: Fleet) -> None:
     names = known_tenants(fleet)
     get_a_head_start(fleet, names)
     observation = survey_for_change(fleet, names)
-    if fleet.options.yes and not observation.tenants:  # all is new, so Ansible may start meanwhile
-        fleet.hosts.transport.prepare(observation.hosts)
     deploy_decided(fleet, decide(fleet, [name for name in names if name in fleet.spec.tenants], observation))
 
 

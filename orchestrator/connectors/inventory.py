@@ -1,5 +1,6 @@
 """Reads an Ansible inventory: which hosts the tenants mean, and how each is reached. Connects to nothing."""
 
+import codecs
 import difflib
 import fnmatch
 import json
@@ -13,14 +14,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from orchestrator.connectors.ansible.environment import environment, launcher, working_folder
-from orchestrator.connectors.ansible.inventory_cache import InventoryCache
+from orchestrator.connectors.ansible_environment import environment, launcher, working_folder
+from orchestrator.connectors.inventory_cache import InventoryCache
 from orchestrator.connectors.ssh.access import HostAccess, read_host, vault_fix_or
 from orchestrator.connectors.ssh.route import Resolver
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Host, Inventory
 from orchestrator.model.spec import HostPattern, Spec
-from orchestrator.spec.files import encoding_of
 
 MOST_HOSTS = 5000
 MOST_IN_RANGES = 200_000
@@ -32,12 +32,22 @@ class LoadedInventory:
     inventory: Inventory
     access: Mapping[str, HostAccess] = field(default_factory=dict, repr=False)
     folder: Path = Path()  # where Ansible and ssh run
+    # With these, a playbook reads the inventory the same way.
+    source: Path = Path()
+    plugins: str = ""
+    passphrase: str | None = field(default=None, repr=False)
 
 
 def load_inventory(
-    spec: Spec, patterns: Mapping[HostPattern, str], names: Collection[str] = ()
+    spec: Spec,
+    patterns: Mapping[HostPattern, str],
+    names: Collection[str] = (),
+    passphrase: str | None = None,
 ) -> LoadedInventory:
-    """`patterns` maps each to where it was written. `names` are left out if the inventory lacks them."""
+    """`patterns` maps each to where it was written. `names` are left out if the inventory lacks them.
+
+    `passphrase` opens vaulted variables, in place of S3FLEET_PASSPHRASE.
+    """
     if spec.inventory is None:
         fix = "set `inventory` to an Ansible inventory or to `local`"
         refuse_if(
@@ -51,7 +61,8 @@ def load_inventory(
         return LoadedInventory(_local_inventory(patterns))
 
     source, folder = spec.inventory, working_folder(spec.folder)
-    answer = _ask_ansible(source, folder, patterns, names)
+    passphrase = (passphrase or os.environ.get("S3FLEET_PASSPHRASE", "")).strip() or None
+    answer = _ask_ansible(source, folder, patterns, names, passphrase)
     problems = []
     for (pattern, where), found in zip(patterns.items(), answer["matches"], strict=True):
         problems += _pattern_problems(pattern, where, found, source, [*answer["groups"], *answer["names"]])
@@ -71,7 +82,8 @@ def load_inventory(
     matches = {
         pattern: tuple(found["hosts"]) for pattern, found in zip(patterns, answer["matches"], strict=True)
     }
-    return LoadedInventory(Inventory(hosts, matches, tuple(answer["names"])), access, folder)
+    inventory = Inventory(hosts, matches, tuple(answer["names"]))
+    return LoadedInventory(inventory, access, folder, source.absolute(), answer["plugins"], passphrase)
 
 
 def _local_inventory(patterns: Mapping[HostPattern, str]) -> Inventory:
@@ -98,7 +110,11 @@ def _local_inventory(patterns: Mapping[HostPattern, str]) -> Inventory:
 
 
 def _ask_ansible(
-    source: Path, folder: Path, patterns: Collection[HostPattern], names: Collection[str]
+    source: Path,
+    folder: Path,
+    patterns: Collection[HostPattern],
+    names: Collection[str],
+    passphrase: str | None,
 ) -> Any:
     if not os.access(source, os.R_OK):
         problem = "cannot be read" if os.path.exists(source) else "does not exist"
@@ -114,6 +130,7 @@ def _ask_ansible(
         "source": str(source.absolute()),
         "patterns": list(patterns),
         "names": list(names),
+        "passphrase": passphrase,
         "most_hosts": MOST_HOSTS,
         "most_in_ranges": MOST_IN_RANGES,
     }
@@ -134,40 +151,35 @@ def _ask_ansible(
         said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         answer = {"error": {"message": said.removeprefix("ERROR: ") or "it stopped without a word"}}
     if error := answer.get("error"):
-        file = error.get("file", str(source))
-        if _is_utf_16(folder / file):
-            raise Refusal(
-                Problem(
-                    file, "it is saved as UTF-16, which Ansible cannot read", "save it as UTF-8", "inventory"
-                )
-            )
-        where = file + (f":{error['line']}" if error.get("line") else "")
-        problem = f"Ansible cannot read the inventory: {error['message']}"
-        raise Refusal(
-            Problem(
-                where,
-                problem,
-                vault_fix_or(problem, "correct it; `ansible-inventory --list` shows more"),
-                "inventory",
-            )
-        )
+        raise Refusal(_unreadable({"file": str(source), **error}, folder))
     if count := answer.get("too_many"):
         problem = f"the tenants match {count:,} hosts, and the limit is {MOST_HOSTS:,}"
         raise Refusal(Problem(str(source), problem, "narrow their patterns, or split the fleet", "inventory"))
-    if pattern := answer.get("too_long"):
-        problem = f"with {pattern[:80]!r}, its ranges come to more than {MOST_IN_RANGES:,} hosts"
-        raise Refusal(
-            Problem(str(source), problem, "correct that range, or use a smaller inventory", "inventory")
-        )
     cache.keep(patterns, answer)
     return answer
+
+
+def _unreadable(error: Mapping[str, Any], folder: Path) -> Problem:
+    file = error["file"]
+    if _is_utf_16(folder / file):
+        return Problem(
+            file, "it is saved as UTF-16, which Ansible cannot read", "save it as UTF-8", "inventory"
+        )
+    where = file + (f":{error['line']}" if error.get("line") else "")
+    if pattern := error.get("too_long"):
+        problem = f"with {pattern[:80]!r}, its ranges come to more than {MOST_IN_RANGES:,} hosts"
+        return Problem(where, problem, "correct that range, or use a smaller inventory", "inventory")
+    problem = f"Ansible cannot read the inventory: {error['message']}"
+    fix = vault_fix_or(problem, "correct it; `ansible-inventory --list` shows more")
+    return Problem(where, problem, fix, "inventory")
 
 
 def _is_utf_16(path: Path) -> bool:
     with suppress(OSError):
         if path.is_file():  # a pipe would block
             with path.open("rb") as file:
-                return encoding_of(file.read(2)) != "utf-8"
+                start = file.read(4)
+            return start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or start.count(0) == 2
     return False
 
 

@@ -11,6 +11,7 @@ from orchestrator.model.errors import Problem
 
 Topology = Literal["standalone", "distributed", "cloud-scale"]
 Durability = Literal["strict", "relaxed"]
+Connection = Literal["auto", "ansible"]
 # Ansible patterns, read together as one comma-separated pattern.
 HostPattern = tuple[str, ...]
 
@@ -151,6 +152,7 @@ class Spec:
     tenants: Mapping[str, Tenant]  # sorted by name
     inventory: Path | Literal["local"] | None = None
     known_hosts: Path | None = None
+    connection: Connection = "auto"
     ports: range = range(9001, 10000)
     default_binary: BinarySource = BinarySource()
     caddy: BinarySource = BinarySource()

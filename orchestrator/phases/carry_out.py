@@ -59,10 +59,8 @@ def apply(
 ) -> dict[str, Record]:
     """Sets each tenant's `result`. Returns the records of those that succeeded."""
     plans = [proposal.plan for proposal in proposals.values()]
-    hosts = sorted({host for plan in plans for host in plan.hosts})
     command = fleet.options.command
     done: dict[str, Record] = {}
-    fleet.hosts.transport.prepare(hosts)
     with Leases(fleet.hosts, observation, plans, command) as leases:
         before_writing()
         if fleet.inventory.local:

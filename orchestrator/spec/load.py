@@ -48,6 +48,8 @@ def load_spec(path: Path, inventory: str | None = None, isolating: bool = False)
     if not source and "inventory" not in given and _uses_hosts(root):
         fix = "add `inventory: hosts.ini` or `inventory: local`, or pass -i"
         root.at("inventory").complain("tenants need an inventory", fix)
+    if source == "local" and not inventory and given.get("connection") == "ansible":
+        root.at("connection").complain("Ansible does not run local tenants", "remove `connection`")
 
     # With `defaults` misspelt, every tenant would seem to lack the keys that it inherits.
     lost_defaults = "defaults" in settings and "defaults" not in root.value
@@ -62,6 +64,7 @@ def load_spec(path: Path, inventory: str | None = None, isolating: bool = False)
         bad_files=bad_files,
         inventory=source,
         known_hosts=locate(given["known_hosts"], path.parent) if "known_hosts" in given else None,
+        connection=given.get("connection", Spec.connection),
         ports=given.get("ports", Spec.ports),
         default_binary=default_binary(defaults or {}),
         caddy=binary_source(given["tools"].caddy if "tools" in given else None, "caddy"),

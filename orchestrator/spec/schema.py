@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from orchestrator.engines import ENGINES
-from orchestrator.model.spec import Durability, EnvValue, Topology
+from orchestrator.model.spec import Connection, Durability, EnvValue, Topology
 from orchestrator.spec import values
 from orchestrator.spec.fields import (
     Directories,
@@ -275,6 +275,9 @@ class Fleet(Section):
     )
     inventory: Text | None = described("An Ansible inventory, or local for this machine.")
     known_hosts: Text | None = described("A file of SSH host keys, in addition to OpenSSH's.")
+    connection: Annotated[Connection, choice(Connection)] = described(
+        "How hosts are reached: over SSH sessions where they can be, or always through Ansible.", "auto"
+    )
     ports: Annotated[range, text(values.port_range)] | None = described(
         "Where automatic ports come from. The default is 9001-9999."
     )

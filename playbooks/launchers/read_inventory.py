@@ -1,22 +1,22 @@
 """Asks Ansible which hosts some patterns match and how it would connect to them. Connects to nothing.
 
-Reads {source, patterns, names, most_hosts, most_in_ranges} on standard input and prints one JSON object.
-Passwords are only reported as present, and stay in this process.
+Reads {source, patterns, names, passphrase, most_hosts, most_in_ranges} on standard input and prints one
+JSON object. Passwords are only reported as present, and stay in this process.
 """
 
 from __future__ import annotations
 
-import gc
+import bisect
 import json
 import math
 import os
 import re
 import sys
-import traceback
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-import startup
-
+OWN_PLUGINS = Path(__file__).parent.with_name("inventory_plugins")
 SSH_OPTIONS = (
     "host",
     "port",
@@ -39,36 +39,29 @@ OPEN_ENDED = (
     "PLAYBOOK_DIR",
     "VARIABLE_PLUGINS_ENABLED",
 )
-STATIC_PLUGINS = {"host_list", "script", "auto", "yaml", "ini", "toml"}  # s3fleet itself spots those that run
+# s3fleet itself spots the files that `script` and `auto` would run.
+STATIC_PLUGINS = {"host_list", "script", "auto", "yaml", "s3fleet_ini", "toml"}
+RANGE = re.compile(r"\[(?=\d*:\d+[]:]|[a-zA-Z]:[a-zA-Z][]:])(\w*):(\w+)(?::(\d+))?\]")
 
 
-class TooLongARange(BaseException):
-    """No Exception, which Ansible would take as a cue to try its next parser."""
+class BadSource(Exception):
+    """Its argument is the answer's `error`."""
 
 
-def limit_ranges(most: int) -> None:
-    """Ansible builds every name of a range first, so a slip of the finger takes all memory."""
-    from ansible.plugins import inventory
-
-    expand, total = inventory.expand_hostname_range, 0
+def range_sizes(text: str) -> list[tuple[int, str, int]]:
+    """Each name with a range in it: its line, the name, and how many hosts it stands for."""
 
     def size(first: str, last: str, step: str) -> int:
         span = ord(last[0]) - ord(first[0]) if first.isalpha() else int(last) - int(first or 0)
         return max(span // max(int(step or 1), 1) + 1, 1)
 
-    def counting(line: str) -> Any:
-        nonlocal total
-        ranges = re.findall(r"\[(?=\d*:\d+[]:]|[a-zA-Z]:[a-zA-Z][]:])(\w*):(\w+)(?::(\d+))?\]", line)
-        total += math.prod(size(*each) for each in ranges)
-        if total > most:
-            raise TooLongARange(line)
-        inventory.expand_hostname_range = expand  # it calls itself for each further range
-        try:
-            return expand(line)
-        finally:
-            inventory.expand_hostname_range = counting
-
-    inventory.expand_hostname_range = counting
+    found = []
+    for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
+        names = re.split(r"=|\{\{|(?<!\S)[#;]", line, maxsplit=1)[0]  # before any value or comment
+        for name in re.findall(r"""[^\s"'{},]+""", names):
+            if ranges := RANGE.findall(name):
+                found.append((number, name.rstrip(":"), math.prod(size(*each) for each in ranges)))
+    return found
 
 
 def explain(error: BaseException) -> dict[str, Any]:
@@ -84,8 +77,6 @@ def explain(error: BaseException) -> dict[str, Any]:
                 found.update(file=cause.obj.path, line=cause.obj.line_num or found.get("line"))
         elif cause is error.__cause__ and found["message"].startswith("Failed to parse inventory"):
             found["message"] = str(cause)
-        if line := ini_line(cause):
-            found["line"] = line
         cause = cause.__cause__ or cause.__context__
     text = re.sub(r"(host definition) '.*'", r"\1", found["message"].strip().partition("\n")[0])
     text = re.sub(r".* values to unpack.*", "a bracket is not closed, or a range is malformed", text)
@@ -93,26 +84,66 @@ def explain(error: BaseException) -> dict[str, Any]:
     return found
 
 
-def ini_line(error: BaseException) -> int | None:
-    """The INI reader forgets its line number before it reports, but the traceback still has the line."""
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        seen = dict(frame.f_locals)  # from Python 3.13 it is a proxy, whose keys are no set
-        if frame.f_code.co_name == "_parse" and {"line", "lines"} <= seen.keys() and "decl" not in seen:
-            return next((n for n, line in enumerate(seen["lines"], 1) if line.strip() == seen["line"]), None)
+def failure_of(parse: Callable[..., None], *arguments: Any) -> dict[str, Any] | None:
+    from ansible.inventory.data import InventoryData
+
+    try:
+        parse(InventoryData(), *arguments)
+    except Exception as error:
+        return explain(error)
     return None
 
 
-def likeliest(failures: list[tuple[str, BaseException]], source: str) -> BaseException:
-    """Every plugin that tried a file reports why it failed. Picks the one the file was written for."""
-    if os.access(source, os.X_OK) and os.path.isfile(source):
-        with open(source, "rb") as file:
-            order = ["script"] if file.read(2) == b"#!" else ["ini", "yaml"]
+def why_unparsed(loader: Any, source: str, text: str) -> dict[str, Any] | None:
+    """Ansible gives the reason only as a warning, so the plugin that the file was written for tries again."""
+    from ansible.plugins.loader import inventory_loader
+
+    if os.access(source, os.X_OK) and (text.startswith("#!") or "\0" in text):
+        name = "script"
+    elif source.endswith((".yml", ".yaml", ".json")):
+        name = "auto" if re.search(r"""^\W*plugin["']?\s*:""", text, re.MULTILINE) else "yaml"
     else:
-        order = ["yaml"] if source.endswith((".yml", ".yaml", ".json")) else ["ini"]
-    if any("Plugin configuration YAML" in str(error) for _, error in failures):
-        order = ["auto"]
-    meant = [error for plugin in order for text, error in failures if f"{plugin}'" in text]
-    return meant[0] if meant else failures[-1][1]
+        name = "toml" if source.endswith(".toml") else "s3fleet_ini"
+    plugin = inventory_loader.get(name)
+    failure = failure_of(plugin.parse, loader, source) if os.path.isfile(source) else None
+    if not (failure and name == "s3fleet_ini"):
+        return failure
+    lines = text.splitlines(keepends=True)
+
+    def fails(count: int) -> bool:
+        found = failure_of(plugin.parse_text, loader, "".join(lines[:count]))
+        return found is not None and "undefined group" not in found["message"]  # it may be defined further on
+
+    # The INI plugin reports no line, so this looks for the shortest start of the file that fails.
+    line = bisect.bisect_left(range(len(lines) + 1), True, key=fails)
+    return {"message": failure["message"], "line": line if line <= len(lines) else None}
+
+
+def load_inventory(loader: Any, source: str, most_in_ranges: int) -> Any:
+    from ansible.errors import AnsibleError
+    from ansible.inventory.manager import InventoryManager
+    from ansible.plugins.loader import inventory_loader
+
+    class CheckedInventory(InventoryManager):  # type: ignore[misc]
+        in_ranges = 0
+
+        def parse_source(self, source: str, cache: bool = False) -> Any:
+            """Ansible calls this for a folder, and then for each file in it."""
+            text = inventory_loader.get("s3fleet_ini").read(loader, source)
+            if "\0" in text and not os.access(source, os.X_OK):
+                raise BadSource({"file": source, "message": "it is not UTF-8 text"})
+            # Ansible builds every name of a range first, so a slip of the finger would take all memory.
+            for line, name, size in [] if text.startswith("#!") or "\0" in text else range_sizes(text):
+                self.in_ranges += size
+                if self.in_ranges > most_in_ranges:
+                    raise BadSource({"file": source, "line": line, "too_long": name})
+            try:
+                return super().parse_source(source, cache)
+            except AnsibleError as error:
+                verdict = explain(error)
+            raise BadSource({"file": source, **(why_unparsed(loader, source, text) or verdict)})
+
+    return CheckedInventory(loader, [source])
 
 
 def match(inventory: Any, pattern: list[str]) -> dict[str, Any]:
@@ -208,39 +239,55 @@ def describe(loader: Any, variables: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def read(question: dict[str, Any]) -> dict[str, Any]:
-    options = startup.prepare()
-    from ansible.cli import CLI
-    from ansible.cli.inventory import InventoryCLI
-    from ansible.plugins.loader import become_loader, connection_loader
-    from ansible.utils.display import Display
-    from ansible.vars.hostvars import HostVars
+def enable_own_ini_plugin() -> str:
+    """Ansible reads its settings once, when the rest of it is imported. Returns the plugins to use."""
+    from ansible.config.manager import ConfigManager
 
-    # Why a file did not parse is only ever shown as a warning.
-    failures: list[tuple[str, BaseException]] = []
-    Display().error_as_warning = lambda msg, exception, **_: failures.append((msg or "", exception))
-
-    cli = InventoryCLI(
-        ["ansible-inventory", "--list", "-i", question["source"], "--playbook-dir", ".", *options]
+    enabled = ConfigManager().get_config_value("INVENTORY_ENABLED")
+    plugins = ",".join(
+        re.sub(r"^(ansible\.(builtin|legacy)\.)?ini$", "s3fleet_ini", name) for name in enabled
     )
-    CLI.run(cli)
-    limit_ranges(question["most_in_ranges"])
-    try:
-        loader, inventory, manager = cli._play_prereqs()
-    except TooLongARange as error:
-        return {"too_long": str(error)}
-    except Exception as error:
-        unparsed = re.search(r"Completely failed to parse inventory source (.*)", str(error))
-        if not (unparsed and failures):
-            raise
-        return {"error": {"file": unparsed[1], **explain(likeliest(failures, unparsed[1]))}}
+    os.environ["ANSIBLE_INVENTORY_ENABLED"] = plugins
+    return plugins
+
+
+def new_loader(passphrase: str | None) -> Any:
+    """With the plugins and the vault passwords that a playbook in the working directory would have."""
+    from ansible import constants
+    from ansible.cli import CLI
+    from ansible.parsing.dataloader import DataLoader
+    from ansible.plugins.loader import add_all_plugin_dirs, init_plugin_loader, inventory_loader
+
+    init_plugin_loader([os.path.abspath("collections")])
+    add_all_plugin_dirs(os.getcwd())
+    inventory_loader.add_directory(str(OWN_PLUGINS))
+    loader = DataLoader()
+    loader.set_basedir(os.getcwd())
+    files = []
+    if passphrase:
+        reader, writer = os.pipe()
+        os.write(writer, os.fsencode(passphrase))
+        os.close(writer)
+        files.append(f"/dev/fd/{reader}")
+    identities = list(constants.DEFAULT_VAULT_IDENTITY_LIST)
+    loader.set_vault_secrets(CLI.setup_vault_secrets(loader, identities, files, auto_prompt=False))
+    return loader
+
+
+def read(question: dict[str, Any]) -> dict[str, Any]:
+    plugins = enable_own_ini_plugin()
+    from ansible.cli import CLI
+    from ansible.plugins.loader import become_loader, connection_loader
+    from ansible.vars.hostvars import HostVars
+    from ansible.vars.manager import VariableManager
+
+    loader = new_loader(question["passphrase"])
+    inventory = load_inventory(loader, question["source"], question["most_in_ranges"])
+    manager = VariableManager(loader, inventory, CLI.version_info(gitinfo=False))
     HostVars(inventory, manager, loader)  # as in a play, this gives every host the variable `hostvars`
     # Loading a plugin registers its options.
     connection_loader.get("ssh", class_only=True)
     become_loader.get("sudo", class_only=True)
-
-    gc.freeze()
-    gc.enable()
 
     matches = [match(inventory, pattern) for pattern in question["patterns"]]
     used = {name for found in matches for name in found["hosts"]}.union(question["names"])
@@ -256,6 +303,7 @@ def read(question: dict[str, Any]) -> dict[str, Any]:
                 hosts[name] = {"error": explain(error)["message"]}
     return {
         "static": has_static_settings() and all(map(may_be_kept, hosts.values())),
+        "plugins": plugins,
         "matches": matches,
         "hosts": hosts,
         "names": list(inventory.hosts),
@@ -269,10 +317,11 @@ def main() -> None:
         os.dup2(2, 1)
         try:
             answer = read(json.load(sys.stdin))
+        except BadSource as error:
+            answer = {"error": error.args[0]}
         except Exception as error:
             answer = {"error": explain(error)}
         json.dump(answer, output, default=str)
-    gc.freeze()  # spares the interpreter a last collection
 
 
 if __name__ == "__main__":

@@ -1,71 +1,69 @@
-"""ansible-playbook, tied to the s3fleet process that started it.
+"""Runs ansible-playbook for as long as s3fleet keeps standard input open, which is a socket.
 
-The environment comes over s3fleet's socket, because ansible-runner writes the one it is given to disk.
-When that socket closes, s3fleet has been cancelled or killed, and the playbook ends too.
+Its first line is {environment, variables, passphrase}. None of those reaches a disk or a command line.
+The playbook's callback writes the results back to the same socket.
 """
 
 from __future__ import annotations
 
 import contextlib
-import gc
 import json
 import os
 import shutil
 import signal
-import socket
+import subprocess
 import sys
 import sysconfig
 import threading
-from typing import Any
-
-import startup
+from pathlib import Path
 
 
-def die_with(controller: socket.socket) -> None:
+def named_pipe(path: Path, text: str) -> Path:
+    """Gives the text to its first reader, and is then gone."""
+    os.mkfifo(path, 0o600)
+
+    def write() -> None:
+        with contextlib.suppress(OSError), path.open("wb") as pipe:
+            path.unlink()
+            pipe.write(os.fsencode(text))
+
+    threading.Thread(target=write, daemon=True).start()
+    return path
+
+
+def program() -> list[str]:
+    # The script is better: Ansible looks beside it for its password helper, and otherwise on PATH.
+    script = shutil.which("ansible-playbook", path=sysconfig.get_path("scripts"))
+    return [script] if script else [sys.executable, "-P", "-m", "ansible.cli.playbook"]
+
+
+def stop_when_input_ends(playbook: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(OSError):
-        controller.recv(1)
-    shutil.rmtree(os.environ["ANSIBLE_LOCAL_TEMP"], ignore_errors=True)
-    os.killpg(0, signal.SIGKILL)
-
-
-def load_only_needed_plugins() -> None:
-    """Ansible would load every connection plugin before it forks, and with them WinRM's libraries."""
-    from ansible.plugins.loader import connection_loader as plugins
-
-    every = plugins.all
-
-    def needed(*arguments: Any, **options: Any) -> Any:
-        if options.get("class_only"):
-            return [plugins.get(name, class_only=True) for name in ("ssh", "local")]
-        return every(*arguments, **options)
-
-    plugins.all = needed
-
-
-def collect_garbage_again() -> None:
-    gc.freeze()  # or a collection in a worker would copy every page
-    gc.enable()
+        os.read(0, 1)
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(playbook.pid, signal.SIGTERM)  # Ansible passes it on to its workers
 
 
 def main() -> None:
-    os.setsid()
-    controller = socket.socket(socket.AF_UNIX)
-    controller.connect(os.environ["S3FLEET_SOCKET"])
-    controller.sendall(b"{}\n")
-    with controller.makefile("rb") as lines:
-        os.environ.update(json.loads(lines.readline()))
-    threading.Thread(target=die_with, args=(controller,), daemon=True).start()
-
-    options = startup.prepare()
-    from ansible import constants
-    from ansible.cli import playbook
-
-    constants.DEFAULT_INTERNAL_POLL_INTERVAL = 0.05  # no variable sets it, and 1 ms spends CPU on waiting
-    load_only_needed_plugins()
-    os.register_at_fork(before=collect_garbage_again)
-    # Ansible looks for its password helper beside argv[0].
-    sys.argv = [os.path.join(sysconfig.get_path("scripts"), "ansible-playbook"), *options, *sys.argv[1:]]
-    playbook.main()
+    os.setsid()  # Ctrl-C leaves it to be stopped in good order
+    opening = json.loads(sys.stdin.buffer.readline())
+    results, temp = os.dup(0), Path(opening["environment"]["ANSIBLE_LOCAL_TEMP"])
+    temp.mkdir(0o700)
+    options = [f"--extra-vars=@{named_pipe(temp / 'variables', opening['variables'])}"]
+    if opening["passphrase"]:
+        options.append(f"--vault-password-file={named_pipe(temp / 'passphrase', opening['passphrase'])}")
+    playbook = subprocess.Popen(
+        [*program(), *options, *sys.argv[1:]],
+        env=opening["environment"] | {"S3FLEET_RESULTS": str(results)},
+        stdin=subprocess.DEVNULL,
+        pass_fds=[results],
+        start_new_session=True,
+    )
+    threading.Thread(target=stop_when_input_ends, args=(playbook,), daemon=True).start()
+    code = playbook.wait()
+    # Without pipelining a request lies there, and a playbook that was stopped does not tidy up.
+    shutil.rmtree(temp, ignore_errors=True)
+    sys.exit(code)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import base64
 import json
+import os
 import sys
 
 from ansible.module_utils.basic import AnsibleModule
@@ -12,13 +13,13 @@ from ansible.module_utils.basic import AnsibleModule
 DOCUMENTATION = """
 module: s3fleet_host
 short_description: Carry out one s3fleet request on a host
-description: The action plugin of the same name supplies the options.
+description: Only converge.yml uses it.
 options:
   request:
     description: JSON in base64, so that Ansible neither templates it nor masks parts of the reply.
     type: str
   payload:
-    description: A file on the host that the request reads.
+    description: A file on the host that the request reads. It is deleted.
     type: path
 """
 
@@ -34,6 +35,7 @@ def main() -> None:
     request = json.loads(base64.b64decode(module.params["request"]))
     if module.params["payload"]:
         with open(module.params["payload"], "rb") as payload:
+            os.unlink(payload.name)
             reply = handle(request, payload)
     else:
         reply = handle(request)

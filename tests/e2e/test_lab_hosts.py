@@ -88,6 +88,22 @@ def test_a_host_behind_a_bastion_is_deployed_to_and_probed_through_it(lab, lab_p
         assert lab_project.state("acme") == "healthy"
 
 
+def test_ansible_carries_a_tenant_from_deploy_to_purge(lab, lab_project):
+    journal = Reach(lab, lab_project.folder).journal_from_now(1)
+    lab_project.spec["connection"] = "ansible"
+    lab_project.tenants["acme"] = standalone("pt2", **WITH_BUCKET)
+    assert "starting a playbook on pt2" in lab_project.deploy("-v").err
+    load = Load.failing_over(lab_project.credentials("acme")).fill(3)
+    lab_project.tenants["acme"]["env"] = {"MINIO_SITE_NAME": "changed"}
+    lab_project.deploy("--allow-downtime")
+    assert lab_project.environment("acme", "pt2")["MINIO_SITE_NAME"] == "changed"
+    load.check_nothing_lost()
+    lab_project.run("destroy", "acme", "--purge-data", "--yes")
+    assert not lab_project.holds("pt2", f"test -e /data/acme -o -e {lab_project.home('acme')}")
+    # sudo logs what it runs: Ansible's modules, and none of s3fleet's own sessions.
+    assert "BECOME-SUCCESS" in journal() and "s3fleet-ready" not in journal()
+
+
 @pytest.mark.full
 def test_a_deploy_with_a_become_password(lab, lab_project):
     variables = f"ansible_host={lab.address('pt2')} ansible_user=asker ansible_become_password=hunter2"

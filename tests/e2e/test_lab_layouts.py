@@ -100,7 +100,7 @@ def test_every_chain_passes_strict_verification(fleet):
     assert len({served_certificate(*endpoint)["serialNumber"] for endpoint in endpoints}) == len(TENANTS)
 
 
-def test_a_second_deploy_changes_nothing_and_starts_no_playbook(fleet):
+def test_a_second_deploy_changes_nothing_and_neither_starts_a_playbook(fleet):
     def snapshot():
         files = "find /etc/s3fleet /opt/s3fleet /etc/systemd/system -printf '%p %T@\\n'"
         lock = (fleet.folder / "fleet.lock").read_text()
@@ -109,7 +109,8 @@ def test_a_second_deploy_changes_nothing_and_starts_no_playbook(fleet):
     before = snapshot()
     again = fleet.deploy("-v")
     assert all(again.changes(name) == [] for name in TENANTS)
-    assert "playbook" in fleet.first.err and "playbook" not in again.err
+    assert "connected with paramiko" in fleet.first.err and "playbook" not in fleet.first.err + again.err
+    assert not any("converge.yml" in text and fleet.env["TMPDIR"] in text for text in fleet.glimpsed)
     assert snapshot() == before
     assert fleet.run("status").out.count("healthy") >= len(TENANTS)
 
@@ -163,7 +164,7 @@ def test_limits_reach_the_kernel_and_go(fleet):
 
 def test_no_secret_reaches_an_artifact_a_journal_or_a_process_list(fleet):
     assert fleet.keys["dist-a"]["secret_key"] == MARKER
-    assert any("run_playbook.py" in text for text in fleet.glimpsed)
+    assert any("s3fleet-ready" in text for text in fleet.glimpsed)
     fleet.run("render", "--out", "rendered")
     on_hosts = "journalctl -a; find /tmp /var/tmp /var/lib/s3fleet /home /root -type f -exec cat -v {} +"
     texts = [

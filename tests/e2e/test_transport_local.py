@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.connectors import session
 from orchestrator.connectors.inventory import load_inventory
-from orchestrator.connectors.ssh import session
 from orchestrator.connectors.transport import Transport
 from orchestrator.model.spec import Spec
 
@@ -62,7 +62,8 @@ def test_only_the_persistent_session_ends_the_run(tmp_path, spy):
     with connect(tmp_path) as transport:
         pid = transport.call({"localhost": {}})["localhost"]["pid"]
         assert transport.upload("localhost", {}, tmp_path / "file")["start"] == "ab"
-        assert transport.change({"localhost": {}})["localhost"]["pid"] != pid
+        first, second = (transport.change({"localhost": {}})["localhost"]["pid"] for _ in range(2))
+        assert first == second != pid
         assert transport.call({"localhost": {}})["localhost"]["pid"] == pid
         assert not (tmp_path / "ended").exists()
     assert (tmp_path / "ended").read_text() == str(pid)

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.lab.project import eventually
-from tests.lab.reaching import ECHO, Reach, kinds, ping, pong
+from tests.lab.reaching import CONNECTIONS, ECHO, Reach, kinds, ping, pong
 
 pytestmark = pytest.mark.lab
 WITHOUT_PARAMIKO = "ansible_ssh_extra_args='-o AddressFamily=inet'"
@@ -16,7 +16,8 @@ def reach(lab, tmp_path):
     return Reach(lab, tmp_path)
 
 
-def test_plain_hosts_with_noisy_logins(reach, monkeypatch):
+@pytest.mark.parametrize("connection", CONNECTIONS)
+def test_plain_hosts_with_noisy_logins(reach, monkeypatch, connection):
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     (reach.folder / "ansible.cfg").write_text(
         "[defaults]\nstdout_callback = absent\nstrategy = absent\ncallbacks_enabled = absent\n"
@@ -30,18 +31,34 @@ def test_plain_hosts_with_noisy_logins(reach, monkeypatch):
         "c": reach.at(1, "ansible_become=false ansible_become_user=nobody ansible_connection=paramiko"),
     }
     large = ECHO * 100_000
-    with reach.user(0, "noisy", "NOPASSWD: ALL", noise), reach.connect(hosts) as transport:
-        assert transport.call(ping(hosts, large)) == pong(hosts, large)
-        assert reach.through_paramiko() == {"a", "c"}
-        assert reach.playbooks() == 0
-        transport.prepare(hosts)
-        transport.prepare(hosts)
-        for some in (["a"], hosts, ["c", "b"]):
-            assert transport.change(ping(some, large)) == pong(some, large)
-        assert reach.playbooks() == 1
-        for host in "ab":
-            assert transport.has_session(host) and not transport.behind_bastion(host)
+    sessions = connection == "auto"
+    with (
+        reach.user(0, "noisy", "NOPASSWD: ALL", noise),
+        reach.connect(hosts, connection=connection) as transport,
+    ):
+        assert (
+            transport.call(ping(hosts, large)) == transport.change(ping(hosts, large)) == pong(hosts, large)
+        )
+        assert reach.through_paramiko() == ({"a", "c"} if sessions else set())
+        assert reach.playbooks() == (0 if sessions else 2)
+        for host in "ab" if sessions else "a":
+            assert transport.has_session(host) == sessions and not transport.behind_bastion(host)
             reach.check_upload_and_dial(transport, host)
+
+
+@pytest.mark.parametrize(("sessions", "logins"), [(10, 1), (1, 2)])
+def test_orders_cost_one_python_and_a_login_only_if_sshd_demands_it(reach, sessions, logins):
+    hosts = {"a": reach.at(0, "ansible_port=2222"), "b": reach.at(0, f"ansible_port=2222 {WITHOUT_PARAMIKO}")}
+    with reach.known_hosts.open("a") as file:
+        file.write(f"[*]:2222 {reach.host_key(0)}\n")
+    with reach.second_sshd(0, f"MaxSessions={sessions}"), reach.connect(hosts) as transport:
+        journal = reach.journal_from_now(0)
+        for _ in range(3):
+            assert transport.change(ping(hosts)) == transport.call(ping(hosts)) == pong(hosts)
+        logged = journal()
+    assert reach.through_paramiko() == {"a"} and reach.playbooks() == 0
+    assert logged.count("Accepted publickey") == logins * len(hosts)
+    assert logged.count("s3fleet-ready") == 2 * len(hosts)  # sudo logs each start
 
 
 def behind_bastion(reach, count=2):
@@ -67,28 +84,30 @@ def test_the_route_from_an_included_ssh_config(reach):
 
 
 @pytest.mark.full
-def test_more_hosts_than_a_bastion_admits_at_once(reach):
+@pytest.mark.parametrize("connection", CONNECTIONS)
+def test_more_hosts_than_a_bastion_admits_at_once(reach, connection):
     hosts, config, sshd = behind_bastion(reach, 30)
-    with sshd, reach.connect(hosts, config) as transport:
+    with sshd, reach.connect(hosts, config, connection=connection) as transport:
         assert transport.call(ping(hosts)) == pong(hosts)
         assert transport.change(ping(hosts)) == pong(hosts)
 
 
 @pytest.mark.full
-def test_forks_bound_the_logins_to_a_strict_bastion(reach):
+@pytest.mark.parametrize("connection", CONNECTIONS)
+def test_forks_bound_the_logins_to_a_strict_bastion(reach, connection):
     bastion, inner = map(reach.lab.address, reach.lab.hosts[:2])
     config = f"Host inner*\n HostName {inner}\n ProxyJump gate\nHost gate\n HostName {bastion}\n Port 2222\n"
     hosts = {f"inner{number}": WITHOUT_PARAMIKO if number % 2 else "" for number in range(8)}
     with (
         reach.second_sshd(0, "MaxStartups=4:100:4", "MaxSessions=0"),
-        reach.connect(hosts, config, forks=2) as transport,
+        reach.connect(hosts, config, forks=2, connection=connection) as transport,
     ):
-        transport.prepare(hosts)
         assert transport.call(ping(hosts)) == transport.change(ping(hosts)) == pong(hosts)
         reach.check_upload_and_dial(transport, "inner1")
 
 
-def test_host_keys_are_checked_whatever_the_settings(reach, monkeypatch):
+@pytest.mark.parametrize("connection", CONNECTIONS)
+def test_host_keys_are_checked_whatever_the_settings(reach, monkeypatch, connection):
     monkeypatch.setenv("ANSIBLE_HOST_KEY_CHECKING", "False")
     good, unknown, changed, revoked = map(reach.lab.address, reach.lab.hosts[:4])
     reach.known_hosts.write_text(
@@ -106,7 +125,8 @@ def test_host_keys_are_checked_whatever_the_settings(reach, monkeypatch):
             f"{changed} has changed",
         ),
     }
-    with reach.connect({host: variables for host, (variables, _) in cases.items()}) as transport:
+    hosts = {host: variables for host, (variables, _) in cases.items()}
+    with reach.connect(hosts, connection=connection) as transport:
         for send in (transport.call, transport.change):
             replies = send(ping(cases))
             assert {host: (reply.kind, reply.problem.problem) for host, reply in replies.items()} == {
@@ -115,7 +135,8 @@ def test_host_keys_are_checked_whatever_the_settings(reach, monkeypatch):
     assert not (reach.folder / "own_known_hosts").exists()
 
 
-def test_each_failure_is_told_apart_and_spares_other_hosts(reach):
+@pytest.mark.parametrize("connection", CONNECTIONS)
+def test_each_failure_is_told_apart_and_spares_other_hosts(reach, connection):
     cases = {
         "fine": (reach.at(0), "ok"),
         "closed": (reach.at(0, "ansible_port=9"), "unreachable"),
@@ -128,12 +149,18 @@ def test_each_failure_is_told_apart_and_spares_other_hosts(reach):
     }
     hosts = {host: variables for host, (variables, _) in cases.items()}
     expected = {host: kind for host, (_, kind) in cases.items()}
-    with reach.user(0, "unlisted"), reach.user(1, "asked", "ALL"), reach.connect(hosts) as transport:
-        assert kinds(transport.call(ping(hosts))) == expected
-        del hosts["mistyped"], expected["mistyped"]  # the call above was already a playbook
-        replies = transport.change(ping(hosts))
-        assert kinds(replies) == expected | {"undefined": "failed"}
-        assert "'absent' is undefined" in replies["undefined"].problem.problem
+    with (
+        reach.user(0, "unlisted"),
+        reach.user(1, "asked", "ALL"),
+        reach.connect(hosts, connection=connection) as transport,
+    ):
+        replies = transport.call(ping(hosts))
+        if connection == "ansible":  # only Ansible uses that variable
+            expected["undefined"] = "failed"
+            assert "'absent' is undefined" in replies["undefined"].problem.problem
+        assert kinds(replies) == expected, replies
+        del hosts["mistyped"], expected["mistyped"]  # sudo is slow to say no
+        assert kinds(transport.change(ping(hosts))) == expected
 
 
 def test_passwords_go_through_ansible(reach, monkeypatch):
@@ -154,8 +181,8 @@ def test_passwords_go_through_ansible(reach, monkeypatch):
         assert transport.call(ping(hosts)) == pong(hosts)
         reach.check_upload_and_dial(transport, "a")
         assert transport.change(ping(hosts)) == pong(hosts)
-        assert reach.playbooks() == 1
-        assert reach.lab.ssh(reach.lab.hosts[0], "find /home/typist -name payload").stdout == ""
+        left = "find /home/typist/.ansible /var/tmp -maxdepth 3 -type f"
+        assert reach.lab.ssh(reach.lab.hosts[0], left).stdout == ""
 
 
 @pytest.mark.full
@@ -205,8 +232,9 @@ def test_an_agent_a_signed_host_key_and_no_forwarding(reach, monkeypatch):
 @pytest.mark.full
 def test_a_power_cut_is_unreachable_until_the_host_is_back(reach):
     lost = {"a": reach.at(4), "b": reach.at(4, WITHOUT_PARAMIKO)}
+    lost["c"] = reach.at(4, "ansible_become_password=unused")
     hosts = lost | {"fine": reach.at(0)}
-    expected = {"a": "unreachable", "b": "unreachable", "fine": "ok"}
+    expected = dict.fromkeys(lost, "unreachable") | {"fine": "ok"}
     with reach.connect(hosts) as transport:
         assert transport.call(ping(hosts)) == transport.change(ping(hosts)) == pong(hosts)
         reach.lab.kill(reach.lab.hosts[4])

@@ -28,14 +28,19 @@ from orchestrator.connectors.transport import Transport
 from orchestrator.model.spec import Spec
 
 folder = Path(sys.argv[1])
-spec = Spec(folder / "fleet.yml", "test", {}, folder / "hosts.ini", folder / "known_hosts")
+spec = Spec(folder / "fleet.yml", "test", {}, folder / "hosts.ini", folder / "known_hosts", "ansible")
 request = {"op": "ping", "echo": os.environ["S3FLEET_PASSPHRASE"]}
 with Transport(spec, load_inventory(spec, {("all",): "test"}), 5, print) as transport:
     assert transport.call({"quick": request})["quick"]["echo"] == request["echo"]
-    transport.prepare(["quick", "slow"])
-    assert transport.change({"quick": request})["quick"]["echo"] == request["echo"]
     (folder / "replied").touch()
     transport.change({"quick": request, "slow": request})
+"""
+RECORDER = """
+from ansible.plugins.callback import CallbackBase
+class CallbackModule(CallbackBase):
+    def v2_runner_on_ok(self, result):
+        with open("recorded", "a") as file:
+            print(result.result, file=file)
 """
 SLOW_PYTHON = r"""
 printf '#!/bin/sh\ntouch /run/slow-started\nwhile [ -e /run/slow-started ]; do sleep 0.1; done\n' >/opt/slow
@@ -78,7 +83,10 @@ def test_a_stopped_controller_leaves_no_secret_and_no_playbook(lab, tmp_path, st
     reach.write({"quick": reach.at(0), "slow": reach.at(0, "ansible_python_interpreter=/opt/slow")})
     (tmp_path / "ansible.cfg").write_text(
         "[defaults]\nlog_path = log\nkeep_remote_files = true\nverbosity = 4\n"
+        "display_args_to_stdout = true\ncallback_plugins = callbacks\n"
     )
+    (tmp_path / "callbacks").mkdir()
+    (tmp_path / "callbacks/recorder.py").write_text(RECORDER)
     with (
         tempfile.TemporaryDirectory() as temp,
         reach.altered(0, SLOW_PYTHON, "rm -f /opt/slow /run/slow-started"),
@@ -92,6 +100,7 @@ def test_a_stopped_controller_leaves_no_secret_and_no_playbook(lab, tmp_path, st
                 eventually(lambda: lab.ssh(host, "test -e /run/slow-started", check=False).returncode == 0)
                 eventually((tmp_path / "replied").exists)
                 assert any("run_playbook.py" in line and temp in line for line in command_lines())
+                assert any("--vault-password-file" in line and temp in line for line in command_lines())
                 assert not leaks("".join(command_lines()) + stored_under(temp, tmp_path))
             finally:
                 run.send_signal(stop)

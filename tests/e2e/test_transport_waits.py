@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.connectors import outages, session
 from orchestrator.connectors.inventory import load_inventory
-from orchestrator.connectors.ssh import outages, session
 from orchestrator.connectors.transport import Transport
 from orchestrator.model.spec import Spec
 from tests.lab.project import eventually
@@ -29,7 +29,6 @@ def test_a_silent_host_is_waited_for_once(tmp_path, monkeypatch):
         line = f"a ansible_host=127.0.0.1 ansible_port={mute.getsockname()[1]} ansible_ssh_timeout=1"
         with connect(tmp_path, line, log) as transport, ThreadPoolExecutor(3) as pool:
             replies = list(pool.map(transport.call, [ping("a")] * 3))
-            transport.prepare("a")
             replies += [transport.change(ping("a")), {"a": transport.upload("a", {}, Path(__file__))}]
             with pytest.raises(OSError, match="unreachable"):
                 transport.dial("a", "127.0.0.1", 22)
@@ -46,7 +45,7 @@ def test_a_host_that_timed_out_is_used_again_once_it_answers(tmp_path, monkeypat
     request = ping(["localhost"])
     with Transport(spec, load_inventory(spec, {}), 5, print) as transport:
         transport.call(request)
-        os.kill(transport._links["localhost"]._session._pipe._process.pid, signal.SIGSTOP)
+        os.kill(transport._connectors["localhost"]._persistent._pipe._process.pid, signal.SIGSTOP)
         with monkeypatch.context() as patch:
             patch.setattr(session, "SILENCE_SECONDS", 1)
             assert kinds(transport.call(request)) == {"localhost": "unreachable"}

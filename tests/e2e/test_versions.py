@@ -1,8 +1,12 @@
 """What depends on the versions of Ansible and Python, and would break unnoticed. This needs no lab."""
 
 import os
+import signal
 import subprocess
 import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -13,10 +17,13 @@ from orchestrator.model.spec import Spec
 from orchestrator.resources import PLAYBOOKS
 from tests import binaries
 from tests.driver import LocalProject, s3_client
-from tests.lab.reaching import ping, pong
+from tests.e2e.test_transport_secrecy import command_lines
+from tests.lab.project import eventually
+from tests.lab.reaching import CONNECTIONS, ping, pong
+from tests.unit.test_inventory import vaulted
 
 WITH_HOST_PYTHON = """#!{controller}
-from orchestrator.connectors.ssh import session
+from orchestrator.connectors import session
 session.LOCAL_COMMAND = ({host!r}, *session.LOCAL_COMMAND[1:])
 from orchestrator.cli.main import main
 main()
@@ -52,32 +59,66 @@ def over_ssh(tmp_path):
     )
     (tmp_path / "ansible.cfg").write_text(f"[defaults]\nremote_tmp = {tmp_path}/remote\n")
 
-    def connect(python, variables=""):
+    def connect(python, variables="", connection="ansible", **options):
         (tmp_path / "hosts.ini").write_text(
-            f"node ansible_host=node.invalid ansible_python_interpreter={python} "
-            f"ansible_ssh_common_args='-F {tmp_path}/ssh_config' {variables}"
+            f"[nodes]\nnode ansible_host=node.invalid ansible_python_interpreter={python} "
+            f"ansible_ssh_common_args='-F {tmp_path}/ssh_config' {variables}",
+            "utf-8-sig",
         )
-        spec = Spec(tmp_path / "fleet.yml", "test", {}, tmp_path / "hosts.ini", tmp_path / "known_hosts")
-        return Transport(spec, load_inventory(spec, {("all",): "test"}), 5, print)
+        spec = Spec(
+            tmp_path / "fleet.yml", "test", {}, tmp_path / "hosts.ini", tmp_path / "known_hosts", connection
+        )
+        return Transport(spec, load_inventory(spec, {("nodes",): "test"}, **options), 5, print)
 
     return connect
 
 
-def test_ansible_keeps_the_host_code_running_between_changes(over_ssh, tmp_path):
-    """That rests on a private method of Ansible's. Without it, changes only get slower."""
-    starts = tmp_path / "starts"
-    python = script(tmp_path / "python", f'#!/bin/sh\necho >>{starts}\nexec {sys.executable} "$@"\n')
-    with over_ssh(python) as transport:
+def test_a_playbook_reads_a_byte_order_mark_and_gets_the_passphrase(over_ssh, tmp_path, monkeypatch):
+    monkeypatch.setenv("S3FLEET_PASSPHRASE", "wrong")
+    (tmp_path / "ansible.cfg").write_text("[inventory]\nenable_plugins = ansible.builtin.ini\n")
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/nodes.yml").write_text(vaulted(tmp_path, "ansible_user: root\n", "right"))
+    with over_ssh(sys.executable, "ansible_connection=local", passphrase="right") as transport:
         assert transport.change(ping(["node"])) == pong(["node"])
-        after_one = starts.read_text()
-        assert transport.change(ping(["node"])) == pong(["node"])
-        assert starts.read_text() == after_one
+
+
+def processes_naming(text):
+    return [line for line in command_lines() if text in line]
+
+
+@pytest.mark.parametrize("connection", CONNECTIONS)
+def test_a_transport_leaves_its_process_as_it_found_it(over_ssh, tmp_path, monkeypatch, connection):
+    def state():
+        children = [path.read_text() for path in Path("/proc/self/task").glob("*/children")]
+        threads = {thread for thread in threading.enumerate() if not thread.daemon}
+        handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+        return set("".join(children).split()), threads, handlers, dict(os.environ)
+
+    hold, held = tmp_path / "hold", tmp_path / "held"
+    waits = f"while [ -e {hold} ]; do touch {held}; sleep 0.05; done"
+    python = script(tmp_path / "python", f'#!/bin/sh\n{waits}\nexec {sys.executable} "$@"\n')
+    with tempfile.TemporaryDirectory() as temp:
+        monkeypatch.setattr(tempfile, "tempdir", temp)
+        before = state()
+        try:
+            with ThreadPoolExecutor(1) as pool, over_ssh(python, connection=connection) as transport:
+                assert transport.call(ping(["node"])) == pong(["node"])
+                hold.touch()
+                stuck = pool.submit(transport.change, ping(["node"]))
+                eventually(held.exists)
+                assert processes_naming(temp)
+            assert stuck.result()["node"].kind in ("failed", "unreachable")
+            assert transport.call(ping(["node"]))["node"].kind == "failed"
+            assert state() == before and os.listdir(temp) == []
+            eventually(lambda: not processes_naming(temp))
+        finally:
+            hold.unlink(missing_ok=True)
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("variables", ["", "ansible_connection=local"], ids=["kept running", "as a module"])
-def test_ansible_reaches_a_host_with_the_oldest_python(over_ssh, variables):
-    with over_ssh(oldest_host_python(), variables) as transport:
+@pytest.mark.parametrize("connection", CONNECTIONS)
+def test_a_host_with_the_oldest_python_is_reached(over_ssh, connection):
+    with over_ssh(oldest_host_python(), connection=connection) as transport:
         assert transport.change(ping(["node"])) == pong(["node"])
 
 

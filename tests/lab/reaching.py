@@ -2,6 +2,7 @@
 
 import hashlib
 import shlex
+from dataclasses import replace
 
 import pytest
 
@@ -9,6 +10,7 @@ from orchestrator.connectors.inventory import load_inventory
 from orchestrator.connectors.transport import Transport
 from orchestrator.model.spec import Spec
 
+CONNECTIONS = ["auto", "ansible"]
 ECHO = "é {{ 6*7 }} $HOME '\"\\\n"
 
 
@@ -45,9 +47,10 @@ class Reach:
         lines += ["ansible_ssh_common_args='-F ssh_config -o StrictHostKeyChecking=accept-new'"]
         self.spec.inventory.write_text("\n".join(lines))
 
-    def connect(self, *arguments, forks=20, **options):
+    def connect(self, *arguments, forks=20, connection="auto", **options):
         self.write(*arguments, **options)
-        return Transport(self.spec, load_inventory(self.spec, {("all",): "test"}), forks, self.log.append)
+        spec = replace(self.spec, connection=connection)
+        return Transport(spec, load_inventory(spec, {("all",): "test"}), forks, self.log.append)
 
     def at(self, index, more=""):
         return f"ansible_host={self.lab.address(self.lab.hosts[index])} {more}"
@@ -60,6 +63,14 @@ class Reach:
 
     def playbooks(self):
         return sum("starting a playbook" in line for line in self.log)
+
+    def journal_from_now(self, index):
+        """Returns a function that gives what the host has logged since."""
+        host = self.lab.hosts[index]
+        cursor = self.lab.ssh(host, "journalctl --sync; journalctl -n0 --show-cursor").stdout.split()[-1]
+        return lambda: (
+            self.lab.ssh(host, f"journalctl --sync; journalctl -a --after-cursor='{cursor}'").stdout
+        )
 
     def altered(self, index, script, undo):
         return self.lab.altered(self.lab.hosts[index], script, undo)

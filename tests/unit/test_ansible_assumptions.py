@@ -1,31 +1,41 @@
-"""Ansible ignores a setting that it does not know, and a hook that it no longer calls."""
+"""Ansible ignores a setting that it does not know, and its private names change without notice."""
 
+import ast
 import re
 from importlib.util import find_spec
 from pathlib import Path
 
-import pytest
-
-from orchestrator.connectors.ansible import environment, playbook
+from orchestrator.connectors import ansible_environment
+from orchestrator.connectors.ansible import playbook
+from orchestrator.resources import PLAYBOOKS
 
 ANSIBLE = Path(find_spec("ansible").origin).parent
+SSH_PLUGIN = (ANSIBLE / "plugins/connection/ssh.py").read_text()
 
 
-def test_it_reads_every_variable_that_is_set_for_it():
-    known = set(re.findall(r"name: (ANSIBLE_\w+)", (ANSIBLE / "config/base.yml").read_text()))
-    assert {*environment._FORCED, *playbook._SETTINGS} <= known
+def declared(pattern):
+    files = ["config/base.yml", "plugins/become/sudo.py", "plugins/become/su.py"]
+    text = SSH_PLUGIN + "".join((ANSIBLE / file).read_text() for file in files)
+    return set(re.findall(f"name: ({pattern})", text))
 
 
-@pytest.mark.parametrize(
-    ("file", "call"),
-    [
-        ("plugins/connection/ssh.py", "self._send_initial_data(stdin, in_data, p)"),
-        ("plugins/connection/ssh.py", "Host Key checking is enabled"),
-        ("plugins/inventory/ini.py", "self.loader._get_file_contents(path)"),
-        ("plugins/strategy/__init__.py", "time.sleep(C.DEFAULT_INTERNAL_POLL_INTERVAL)"),
-        ("executor/playbook_executor.py", "connection_loader.all(class_only=True)"),
-        ("inventory/manager.py", "display.error_as_warning(msg="),
-    ],
-)
-def test_it_still_uses_what_is_replaced_or_matched(file, call):
-    assert call in (ANSIBLE / file).read_text()
+def test_it_reads_every_environment_variable_that_is_set_for_it():
+    assert {*ansible_environment._FORCED, *playbook._SETTINGS} <= declared(r"ANSIBLE_\w+")
+
+
+def test_it_reads_every_variable_that_the_playbook_sets():
+    chosen = set(re.findall(r"^ +(ansible_\w+):", (PLAYBOOKS / "converge.yml").read_text(), re.MULTILINE))
+    assert chosen - declared(r"ansible_\w+") == {"ansible_connection", "ansible_become"}  # no plugin's
+
+
+def test_it_still_words_a_rejected_host_key_as_it_is_matched():
+    assert "Host Key checking is enabled" in SSH_PLUGIN
+
+
+def test_the_code_that_imports_it_uses_no_private_name():
+    files = [path for path in PLAYBOOKS.rglob("*.py") if "from ansible" in path.read_text()]
+    nodes = [node for path in files for node in ast.walk(ast.parse(path.read_text()))]
+    names = [node.attr for node in nodes if isinstance(node, ast.Attribute)]
+    names += [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+    assert len(files) >= 4
+    assert [name for name in names if re.search(r"\b_[a-z]", name)] == []

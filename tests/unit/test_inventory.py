@@ -32,10 +32,10 @@ def write(folder, files):
             path.chmod(0o755)
 
 
-def load(folder, files, *patterns, source="hosts.ini", names=()):
+def load(folder, files, *patterns, source="hosts.ini", **options):
     write(folder, files)
     wanted = {(pattern,) if isinstance(pattern, str) else pattern: f"at {pattern}" for pattern in patterns}
-    return load_inventory(Spec(folder / "fleet.yml", "test", {}, folder / source), wanted, names)
+    return load_inventory(Spec(folder / "fleet.yml", "test", {}, folder / source), wanted, **options)
 
 
 def refusal(*arguments, **options):
@@ -80,9 +80,31 @@ def test_ranges_of_every_form_are_expanded(tmp_path):
     assert inventory.names == ("ran0", "ran2", "rbn0", "rbn2", "s08", "s09")
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("hosts.yml", "all:\n  hosts:\n    n[1:99999999]:\n"),
+        ("hosts.json", '{"all": {\n"hosts":\n{"n[1:99999999]": null}}}'),
+        ("hosts.ini", "\ufeff# was n[1:88888888]\na ports=[1:77777777]\nn[1:99999999] x=1\n"),
+    ],
+)
+def test_a_runaway_range_is_refused_at_its_line(tmp_path, name, text):
+    (problem,) = refusal(tmp_path, {f"inv/{name}": text}, "all", source="inv").problems
+    assert problem.where == f"{tmp_path}/inv/{name}:3" and "with 'n[1:99999999]'" in problem.problem
+
+
+def test_a_vaulted_ini_file_may_have_a_byte_order_mark(tmp_path):
+    files = {"hosts.ini": vaulted(tmp_path, "\ufeff[web]\na\n", "right")}
+    loaded = load(tmp_path, files, "web", passphrase="right")
+    assert list(loaded.inventory.hosts) == ["a"]
+    assert loaded.passphrase == "right" and "'right'" not in repr(loaded)
+    assert "S3FLEET_PASSPHRASE" in refusal(tmp_path, files, "web").problems[0].fix
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"], ids=["marked", "unmarked"])
 @pytest.mark.parametrize(("name", "text"), [("hosts.ini", RACKS), ("hosts.yml", "all: {hosts: {a: }}\n")])
-def test_utf_16_is_named_as_the_cause(tmp_path, name, text):
-    (tmp_path / name).write_text(text, encoding="utf-16")
+def test_utf_16_is_named_as_the_cause(tmp_path, name, text, encoding):
+    (tmp_path / name).write_text(text, encoding=encoding)
     assert "saved as UTF-16" in str(refusal(tmp_path, {}, "all", source=name))
 
 
@@ -104,6 +126,8 @@ def test_bad_patterns_are_all_refused_at_once(tmp_path):
         ({}, "hosts.ini", "hosts.ini"),
         ({"hosts.ini": "a\n[web\nb\n"}, "hosts.ini", "hosts.ini:2"),
         ({"hosts.ini": "a\nb ansible_password='hunter2\n"}, "hosts.ini", "hosts.ini:2"),
+        ({"hosts.ini": "\ufeff[x:children]\ny\n[y]\nb[1:\nc\n"}, "hosts.ini", "hosts.ini:4"),
+        ({"hosts.ini": "a\n[nowhere:vars]\nx=hunter2\n"}, "hosts.ini", "hosts.ini"),
         ({"hosts.ini": "a ansible_password=my hunter2\n"}, "hosts.ini", "hosts.ini:1"),
         ({"hosts.yml": "all:\n  hosts:\n    a: {x: hunter2\n"}, "hosts.yml", "hosts.yml:4"),
         ({"inv/good": "a\n", "inv/poor": "[web\n"}, "inv", "inv/poor:1"),
@@ -114,7 +138,7 @@ def test_bad_patterns_are_all_refused_at_once(tmp_path):
 def test_an_unreadable_inventory_is_named_but_not_quoted(tmp_path, files, source, place):
     error = refusal(tmp_path, files, "all", source=source)
     assert [problem.where for problem in error.problems] == [f"{tmp_path}/{place}"]
-    assert "hunter2" not in str(error)
+    assert "hunter2" not in str(error) and "failed to parse" not in str(error).lower()
 
 
 def test_bad_hosts_are_all_refused_at_once(tmp_path):

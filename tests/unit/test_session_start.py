@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from orchestrator.connectors.ssh.errors import NoReply
-from orchestrator.connectors.ssh.pipe import ProcessPipe
-from orchestrator.connectors.ssh.session import Session, remote_command
+from orchestrator.connectors.errors import NoReply
+from orchestrator.connectors.pipe import ProcessPipe
+from orchestrator.connectors.session import Session, remote_command
 
 WITH_PYTHON = remote_command(sys.executable, [])
 GONE = "echo 'Timeout, server 10.0.0.1 not responding.' >&2"

@@ -147,6 +147,8 @@ def test_a_mistake_in_a_tenant(keys, where, says):
         (HEAD + "ports: 9999-9001\ntenants:", "4: ports", "LOW-HIGH"),
         (ACME.replace("defaults", "default"), "4: default", "did you mean `defaults`"),
         (ACME.replace("inventory: hosts.ini", ""), "1: inventory", "need an inventory"),
+        (f"{HEAD}connection: ansibel\ntenants: {{}}", "4: connection", "unknown value"),
+        (f"{HEAD.replace('hosts.ini', 'local')}connection: ansible\ntenants: {{}}", "4: connection", "local"),
         (ACME.replace("acme", "a" * 41), "6: tenants." + "a" * 41, "up to 40"),
         (ACME + "drives: [/disk{1...4}/data]", "7", "needs quotes"),
         (ACME + "pools: {a: {hosts: h, drives: /disk{1...4}}}", "7", "needs quotes"),

@@ -1,1 +1,1 @@
-"""Runs Ansible, always in a child process."""
+"""The connector that runs a playbook for each request, through ansible-runner."""

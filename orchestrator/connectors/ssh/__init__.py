@@ -1,1 +1,1 @@
-"""Routes to hosts, and the sessions that run the host code over them."""
+"""Routes to hosts, and the connector that keeps SSH sessions open on them."""

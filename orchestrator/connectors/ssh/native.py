@@ -9,19 +9,18 @@ from pathlib import Path
 
 import paramiko
 
+from orchestrator.connectors.session import START_SECONDS
 from orchestrator.connectors.ssh import trust
 from orchestrator.connectors.ssh.route import Route
-from orchestrator.connectors.ssh.trust import FallBackToOpenSsh
+from orchestrator.connectors.ssh.trust import FallBackToOpenSsh, Unreachable
 
-logging.getLogger("paramiko").addHandler(logging.NullHandler())
-logging.getLogger("paramiko").propagate = False
+# paramiko logs a traceback for each failure that is reported here in words.
+_LOG = logging.getLogger("s3fleet.paramiko")
+_LOG.addHandler(logging.NullHandler())
+_LOG.propagate = False
 
 _BROKEN = (OSError, EOFError, paramiko.SSHException)
 _DIAL_SECONDS = 5
-
-
-class Unreachable(Exception):
-    """The network gave its answer, and asking ssh too would only double the wait."""
 
 
 def _bridge(channel: paramiko.Channel) -> socket.socket:
@@ -79,6 +78,18 @@ class Connection:
         finally:
             timer.cancel()
 
+    def run(self, command: str, owns_connection: bool = False) -> "ChannelPipe":
+        """With `owns_connection`, the connection ends when the command does."""
+        with self.within(START_SECONDS):
+            try:
+                channel = self.transport.open_session()
+                channel.exec_command(command)
+                return ChannelPipe(channel, self if owns_connection else None)
+            except paramiko.SSHException:
+                if owns_connection or not self.transport.is_active():
+                    raise
+        raise FallBackToOpenSsh("sshd refused a second session")  # MaxSessions; the first one goes on
+
     def dial(self, address: str, port: int, seconds: float = _DIAL_SECONDS) -> socket.socket:
         try:
             channel = self._forward(address, port, seconds)
@@ -106,18 +117,14 @@ class Connection:
 
 
 class ChannelPipe:
-    """A command on a connection that ends with it."""
-
-    def __init__(self, connection: Connection, command: str, seconds: float) -> None:
-        self._connection = connection
-        with connection.within(seconds):
-            self._channel = connection.transport.open_session()
-            self._channel.exec_command(command)
-        self.socket = _bridge(self._channel)
+    def __init__(self, channel: paramiko.Channel, owned: Connection | None) -> None:
+        self._channel, self._owned = channel, owned
+        self.socket = _bridge(channel)
 
     def close(self) -> str:
-        self.socket.close()
-        self._connection.close()
+        self.socket.close()  # the bridge then ends the command's input
+        if self._owned:
+            self._owned.close()
         return (
             self._channel.recv_stderr(65536).decode(errors="replace")
             if self._channel.recv_stderr_ready()
@@ -125,7 +132,7 @@ class ChannelPipe:
         )
 
 
-class Connector:
+class Client:
     """Opens connections. All hosts behind one bastion share a single login to it."""
 
     def __init__(self, known_hosts: Path | None) -> None:
@@ -141,6 +148,7 @@ class Connector:
         known = trust.host_keys(route, self._known_hosts)
         connection = Connection(paramiko.Transport(self._socket(route)))
         transport = connection.transport
+        transport.set_log_channel(_LOG.name)
         # `within` is the real limit.
         transport.banner_timeout = transport.handshake_timeout = 2 * route.timeout
         with connection.within(route.timeout):

@@ -30,6 +30,10 @@ class FallBackToOpenSsh(Exception):
     """paramiko might not do what OpenSSH does here, so the ssh program decides."""
 
 
+class Unreachable(Exception):
+    """The network gave paramiko its answer, and asking ssh too would only double the wait."""
+
+
 def check_settings(route: Route) -> None:
     if route.program != "ssh":
         raise FallBackToOpenSsh("it has its own ssh program")

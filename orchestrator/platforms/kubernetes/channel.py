@@ -149,9 +149,6 @@ class ClusterChannel:
     def upload(self, host: str, request: Json, file: Path) -> Reply:
         return self._ssh.upload(host, request, file)
 
-    def prepare(self, hosts: Collection[str]) -> None:
-        self._ssh.prepare(hosts)
-
     def has_session(self, host: str) -> bool:
         return self._is_pod(host) or self._ssh.has_session(host)
 

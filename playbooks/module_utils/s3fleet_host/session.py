@@ -7,7 +7,6 @@ A frame is a four-byte length and that much JSON. An empty frame means "still wo
 from __future__ import annotations
 
 import contextlib
-import gc
 import importlib
 import importlib.machinery
 import io
@@ -152,9 +151,6 @@ def serve(source: io.BufferedReader, sources: dict[str, str], persistent: bool) 
             send(output, json.dumps(reply).encode())
             if payload.left:
                 return  # what the handler left unread is not a frame
-            if not gc.isenabled():
-                gc.freeze()
-                gc.enable()
     except ConnectionError:
         pass  # the controller is gone, which is one way for input to end
     finally:

@@ -42,6 +42,8 @@ def environment() -> dict[str, str]:
             env[name] = os.path.abspath(value)
     # For password logins ssh runs the `ansible` command, which pipx leaves off PATH.
     env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), sysconfig.get_path("scripts")])
+    # Ansible exits unless the locale is UTF-8, and cron and bare containers often have none.
+    env["LC_ALL"] = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
     return env | _FORCED
 
 

@@ -1,12 +1,17 @@
 """A running command whose standard input and output are one socket."""
 
+import contextlib
 import os
+import signal
 import socket
 import subprocess
 import tempfile
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
+
+from orchestrator.connectors import errors
 
 
 class Pipe(Protocol):
@@ -19,6 +24,7 @@ class Pipe(Protocol):
 class ProcessPipe:
     def __init__(self, argv: Sequence[str], folder: Path) -> None:
         self.socket, theirs = socket.socketpair()
+        self._closing = threading.Lock()
         # A file, since a pipe that nobody reads would fill, and a daemon could hold it open.
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
         with theirs:
@@ -42,14 +48,23 @@ class ProcessPipe:
         return self._process.poll() is not None
 
     def close(self) -> str:
-        self.socket.close()
-        try:
-            self._process.wait(0.5)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-        if self._errors.closed:
-            return ""
-        with self._errors as errors:
-            errors.seek(max(0, errors.seek(0, os.SEEK_END) - 8192))
-            return errors.read().decode(errors="replace")
+        with self._closing:
+            self.socket.close()
+            try:
+                self._process.wait(0.5)
+            except subprocess.TimeoutExpired:
+                with contextlib.suppress(OSError):
+                    os.killpg(self._process.pid, signal.SIGKILL)  # with the ssh of a jump host
+                self._process.wait()
+            if self._errors.closed:
+                return ""
+            with self._errors as said:
+                said.seek(max(0, said.seek(0, os.SEEK_END) - 8192))
+                return said.read().decode(errors="replace")
+
+
+def spawn(host: str, argv: Sequence[str], folder: Path) -> ProcessPipe:
+    try:
+        return ProcessPipe(argv, folder)
+    except OSError as error:
+        raise errors.NoReply(errors.failed(host, f"cannot start {argv[0]}: {error.strerror}")) from None

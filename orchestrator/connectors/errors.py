@@ -60,6 +60,10 @@ def failed(host: str, reason: str) -> HostError:
     )
 
 
+def cancelled(host: str) -> HostError:
+    return failed(host, "the run was cancelled")
+
+
 def ssh_failure(host: str, said: str) -> HostError:
     """ssh exits 255 for every failure, so its words are all there is to go by."""
     if bad := re.search(r"[Hh]ost key for (\S+) (has changed|is marked as revoked|was revoked)", said):

@@ -110,7 +110,8 @@ def _programs() -> list[Path]:
     ansible = importlib.util.find_spec("ansible")
     if not (ansible and ansible.origin):
         raise _NotStatic
-    return [Path(ansible.origin).with_name("release.py"), *sorted((PLAYBOOKS / "launchers").glob("*.py"))]
+    ours = PLAYBOOKS / "launchers/read_inventory.py", PLAYBOOKS / "inventory_plugins/s3fleet_ini.py"
+    return [Path(ansible.origin).with_name("release.py"), *ours]
 
 
 def _walk(path: Path, above: tuple[str, ...] = ()) -> Iterator[tuple[Path, int]]:

@@ -4,20 +4,18 @@ import contextlib
 import functools
 import json
 import os
-import re
 import selectors
 import shlex
 import socket
 import sys
-import threading
 import time
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
 
-from orchestrator.connectors.ssh import errors
-from orchestrator.connectors.ssh.errors import NoReply
-from orchestrator.connectors.ssh.pipe import Pipe
+from orchestrator.connectors import errors
+from orchestrator.connectors.errors import NoReply
+from orchestrator.connectors.pipe import Pipe
 from orchestrator.resources import PLAYBOOKS
 
 START_SECONDS = 20  # for the login shell, sudo and Python, after connecting
@@ -29,11 +27,10 @@ _CHUNK = 256 * 1024
 # Printed as the start gets that far. They tell what went wrong, and where a noisy profile's output ends.
 _LOGGED_IN, _FOUND_PYTHON, _READY = "s3fleet-logged-in", "s3fleet-found-python", "s3fleet-ready"
 _NO_PYTHON = "s3fleet-no-python"
-# Collecting garbage while it starts, and tidying up when it ends, would only cost time.
 _BOOTSTRAP = (
-    f'import gc;gc.disable();import json,os,sys,zlib;print("{_READY}",json.dumps(sys.executable),flush=True);'
+    f'import json,os,zlib;print("{_READY}",flush=True);'
     'i=open(os.dup(0),"rb");a=json.loads(zlib.decompress(i.read(int(i.readline()))));'
-    'n={"__name__":"session"};exec(a[0]["session.py"],n);n["serve"](i,*a);os._exit(0)'
+    'n={"__name__":"session"};exec(a[0]["session.py"],n);n["serve"](i,*a)'
 )
 _PYTHON_ARGUMENTS = ("-I", "-S", "-B", "-c", _BOOTSTRAP)
 _PYTHONS = ("/usr/bin/python3", "python3", *(f"python3.{minor}" for minor in range(15, 8, -1)))
@@ -72,10 +69,8 @@ class Session:
 
     def __init__(self, host: str, pipe: Pipe) -> None:
         self.host = host
-        self.python = ""
         self.timed_out = False
         self.closed = False
-        self.ended = threading.Event()  # its process has gone
         self._pipe = pipe
         self._heard = 0.0
         self.socket = pipe.socket
@@ -86,7 +81,7 @@ class Session:
         try:
             self.socket.settimeout(seconds)
             deadline = time.monotonic() + seconds
-            while not (ready := re.search(f'{_READY} (".*")\n'.encode(), seen)):
+            while f"{_READY}\n".encode() not in seen:
                 if time.monotonic() > deadline:
                     raise TimeoutError
                 seen += self._receive_some(_CHUNK)
@@ -101,7 +96,7 @@ class Session:
             if _LOGGED_IN.encode() in seen:
                 raise NoReply(errors.unreachable(self.host, "the connection was lost")) from None
             raise NoReply(errors.ssh_failure(self.host, said or seen.decode(errors="replace"))) from None
-        self.python, self._heard = json.loads(ready[1]), time.monotonic()
+        self._heard = time.monotonic()
         with self._talking():
             self._send(_opening(persistent))
 
@@ -129,12 +124,7 @@ class Session:
             return self._reply(seconds)
 
     def upload(self, request: Mapping[str, Any], file: BinaryIO) -> dict[str, Any]:
-        try:
-            return self._upload(request, file)
-        finally:
-            self._heard = 0.0  # the host ends the session if it left some of the file unread
-
-    def _upload(self, request: Mapping[str, Any], file: BinaryIO) -> dict[str, Any]:
+        """The session's last request: the host ends it if some of the file is left unread."""
         size = left = os.fstat(file.fileno()).st_size
         with self._talking(), selectors.DefaultSelector() as selector:
             self._send_frame({"request": request, "size": left})
@@ -168,14 +158,14 @@ class Session:
             self.socket.settimeout(1.5)
             while self.socket.recv(_CHUNK):
                 pass
-        self.interrupt()
-        self._pipe.close()
-        self.ended.set()
+        self.abort()
 
-    def interrupt(self) -> None:
-        """Makes the request that another thread is waiting on fail now."""
+    def abort(self) -> None:
+        """Ends it now, and with it any request that another thread is waiting on."""
+        self.closed = True
         with contextlib.suppress(OSError):
             self.socket.shutdown(socket.SHUT_RDWR)
+        self._pipe.close()
 
     @contextlib.contextmanager
     def _talking(self) -> Iterator[None]:
@@ -198,10 +188,7 @@ class Session:
     def _abandon(self, error: BaseException) -> str:
         self.timed_out = isinstance(error, TimeoutError)
         self.closed = True
-        try:
-            return self._pipe.close()
-        finally:
-            self.ended.set()
+        return self._pipe.close()
 
     def _send(self, data: bytes) -> None:
         # Not sendall, whose time-out covers the whole transfer.

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from orchestrator.connectors.ssh.errors import HostError, NoReply, Reply
+from orchestrator.connectors.errors import HostError, NoReply, Reply
 from orchestrator.threads import in_background
 
 SLOW_SECONDS = 0.9  # a failure that came sooner is cheap to meet again; no time-out is under a second
@@ -19,8 +19,11 @@ class Outages:
         self._lock = threading.Lock()
         self._errors: dict[str, HostError] = {}
         self._retrying: set[str] = set()
+        self._thread = threading.local()
 
     def known(self, host: str) -> HostError | None:
+        if getattr(self._thread, "retries", False):
+            return None
         with self._lock:
             error = self._errors.get(host)
             if error and host not in self._retrying:
@@ -32,17 +35,24 @@ class Outages:
         if error := self.known(host):
             raise NoReply(error)
 
+    def note(self, host: str, error: HostError) -> None:
+        if error.silent:
+            self._errors[host] = error
+
     @contextlib.contextmanager
     def watching(self, host: str) -> Iterator[None]:
+        """Checks first, and notes a time-out within."""
+        self.check(host)
         started = time.monotonic()
         try:
             yield
         except NoReply as failure:
-            if failure.error.silent and time.monotonic() - started > SLOW_SECONDS:
-                self._errors[host] = failure.error
+            if time.monotonic() - started > SLOW_SECONDS:
+                self.note(host, failure.error)
             raise
 
     def _retry(self, host: str) -> None:
+        self._thread.retries = True  # so that its ping is let through
         reply = self._ping(host)
         with self._lock:
             self._retrying.discard(host)

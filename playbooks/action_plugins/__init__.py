@@ -1,1 +1,0 @@
-"""The half of the Ansible module that runs on the controller."""

@@ -1,1 +1,0 @@
-"""Callbacks that Ansible loads from beside the playbook."""
