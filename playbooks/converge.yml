@@ -34,6 +34,8 @@
         mode: "0600"
         decrypt: false
       when: s3fleet.file is not none
+      vars:
+        ansible_remote_tmp: /var/tmp  # so that it is written once, and a small home is no obstacle
 
     - name: Carry out the request
       s3fleet_host:

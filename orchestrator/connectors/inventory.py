@@ -61,7 +61,8 @@ def load_inventory(
         return LoadedInventory(_local_inventory(patterns))
 
     source, folder = spec.inventory, working_folder(spec.folder)
-    passphrase = (passphrase or os.environ.get("S3FLEET_PASSPHRASE", "")).strip() or None
+    given = passphrase or os.environ.get("S3FLEET_PASSPHRASE", "")
+    passphrase = given if given.strip() else None
     answer = _ask_ansible(source, folder, patterns, names, passphrase)
     problems = []
     for (pattern, where), found in zip(patterns.items(), answer["matches"], strict=True):

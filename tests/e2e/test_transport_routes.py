@@ -181,7 +181,7 @@ def test_passwords_go_through_ansible(reach, monkeypatch):
         assert transport.call(ping(hosts)) == pong(hosts)
         reach.check_upload_and_dial(transport, "a")
         assert transport.change(ping(hosts)) == pong(hosts)
-        left = "find /home/typist/.ansible /var/tmp -maxdepth 3 -type f"
+        left = "find /home/typist /var/tmp -name 'ansible-tmp-*' -o -name 's3fleet-*'"
         assert reach.lab.ssh(reach.lab.hosts[0], left).stdout == ""
 
 

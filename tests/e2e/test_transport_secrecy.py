@@ -110,7 +110,8 @@ def test_a_stopped_controller_leaves_no_secret_and_no_playbook(lab, tmp_path, st
         if stop == signal.SIGINT:
             assert os.listdir(temp) == []
             eventually(lambda: not any(temp in line for line in command_lines()))
+        # The module on the quick host may be tidying up, so a file can vanish.
         on_host = lab.ssh(
-            host, "journalctl -a; find /tmp /var/tmp /home /root -type f -exec cat -v {} +"
+            host, "journalctl -a; find /tmp /var/tmp /home /root -type f -exec cat -v {} +", check=False
         ).stdout
         assert "sudo" in on_host and not leaks(on_host)

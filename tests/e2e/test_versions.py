@@ -107,6 +107,8 @@ def test_a_transport_leaves_its_process_as_it_found_it(over_ssh, tmp_path, monke
                 stuck = pool.submit(transport.change, ping(["node"]))
                 eventually(held.exists)
                 assert processes_naming(temp)
+                if connection == "auto":  # a new module would be held too
+                    assert transport.call(ping(["node"])) == pong(["node"]) and not stuck.done()
             assert stuck.result()["node"].kind in ("failed", "unreachable")
             assert transport.call(ping(["node"]))["node"].kind == "failed"
             assert state() == before and os.listdir(temp) == []

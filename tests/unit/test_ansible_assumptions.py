@@ -15,6 +15,7 @@ SSH_PLUGIN = (ANSIBLE / "plugins/connection/ssh.py").read_text()
 
 def declared(pattern):
     files = ["config/base.yml", "plugins/become/sudo.py", "plugins/become/su.py"]
+    files.append("plugins/doc_fragments/shell_common.py")
     text = SSH_PLUGIN + "".join((ANSIBLE / file).read_text() for file in files)
     return set(re.findall(f"name: ({pattern})", text))
 
