@@ -92,7 +92,8 @@ class Gateway:
         world.addresses |= NODES
         instance = world.instance("a", world.lay_out()["a"])
         layout = replace(instance.layout, ports={"s3": self.NODE_PORT, "gateway": self.PORT})
-        process = front.process(replace(instance, layout=layout), "edge", TRUST, engine_named("minio"))
+        paths = engine_named("minio").liveness_path, engine_named("minio").health_path
+        process = front.process(replace(instance, layout=layout), "edge", TRUST, *paths)
         files = {**process.files, **process.secret_files, **process.programs}
         files["front.json"] = json.dumps({**json.loads(files["front.json"]), "caddy": str(binaries.caddy())})
         files["caddy.json"] = files["caddy.json"].replace("0.0.0.0:", "127.0.0.1:")
