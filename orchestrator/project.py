@@ -9,9 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from orchestrator.model.cluster import ClusterPlace
-from orchestrator.model.deployed import Deployed
 from orchestrator.model.errors import Problem, Refusal, refuse_if
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Deployed, Layout
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.spec import Spec
 from orchestrator.state.files import write_atomically

@@ -3,7 +3,7 @@
 import base64
 import re
 
-from orchestrator.model.reserve import FOR_FRONTS
+from orchestrator.model.health import RESERVE
 from playbooks.files.s3fleet_front import checker
 from playbooks.files.s3fleet_front.accounts import Accounts
 from playbooks.files.s3fleet_front.minio_api import Account
@@ -44,7 +44,7 @@ class Engine:
 
 def rules(engine=None, room=None, **options):
     engine = engine or Engine()
-    room = room or MinioRoom({"reserve": FOR_FRONTS, "pools": [{"sets": []}]}, dict)
+    room = room or MinioRoom({"reserve": RESERVE, "pools": [{"sets": []}]}, dict)
     return MinioRules(engine, Accounts(engine, sleep=lambda _: None), room, ["s3.test"], **options).check
 
 

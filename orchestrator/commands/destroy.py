@@ -11,8 +11,9 @@ from orchestrator.model.results import ChangeResult, TenantChange
 from orchestrator.phases.carry_out import carry_out
 from orchestrator.phases.observe import layout_of, observe_one, unreachable_problems
 from orchestrator.phases.plan import as_plans
+from orchestrator.phases.preflight import warn_of_survivors
+from orchestrator.phases.secrets import keep_last_keys
 from orchestrator.phases.takeover import await_old_service
-from orchestrator.phases.taking_down import keep_last_keys, warn_of_survivors
 from orchestrator.planning.checks.machines import removal_faults
 from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, retired_pool
 from orchestrator.planning.records import standing_record

@@ -12,7 +12,7 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.results import Image, ImageResult
 from orchestrator.model.spec import Tenant
 from orchestrator.phases.binaries import at_binary
-from orchestrator.planning.kubernetes.images import REMEDY, exposure
+from orchestrator.platforms.kubernetes.planning.images import REMEDY, exposure
 from orchestrator.run import Run, Selection
 from orchestrator.state.files import writing
 

@@ -16,8 +16,7 @@ from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.checks.tenants import renamed_hosts
 from orchestrator.planning.maintenance import plan_releasing, plan_taking_out, returning, why_not_now
 from orchestrator.planning.records import standing_record
-from orchestrator.probes.probe import Probe
-from orchestrator.probes.redundancy import degraded_nodes
+from orchestrator.probes.probe import Probe, degraded_nodes
 from orchestrator.project import is_selected
 from orchestrator.rollout.steps import Job
 from orchestrator.run import ChangeRequest, Run, Selection

@@ -11,15 +11,15 @@ from orchestrator.phases.carry_out import carry_out
 from orchestrator.phases.clients import deployed_probe
 from orchestrator.phases.observe import observe_one
 from orchestrator.phases.plan import as_plans, plan_goal, plan_unproved
+from orchestrator.phases.preflight import warn_of_survivors
 from orchestrator.phases.save import save_rollback
 from orchestrator.phases.secrets import required_secrets
-from orchestrator.phases.taking_down import warn_of_survivors
 from orchestrator.planning import goals
 from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.converge.units import observed_units
 from orchestrator.planning.goals import Goal
-from orchestrator.planning.kubernetes.images import deployed_holes
 from orchestrator.planning.lifecycle import plan_stop, require_state
+from orchestrator.platforms.kubernetes.planning.images import deployed_holes
 from orchestrator.rollout.steps import Job
 from orchestrator.run import ChangeRequest, Run
 

@@ -13,7 +13,7 @@ from orchestrator.model.events import Reporter
 from orchestrator.model.health import Move
 from orchestrator.model.layout import Layout, Pool, Sizes
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Change, Step, TenantPlan, Verify
+from orchestrator.model.plan import Change, Plan, Step, Verify
 from orchestrator.model.results import ChangeResult, TenantChange
 from orchestrator.model.stored import move_name
 from orchestrator.model.wording import format_size
@@ -25,8 +25,7 @@ from orchestrator.planning.layout.capacity import usable_bytes
 from orchestrator.planning.lifecycle import require_settled, require_state
 from orchestrator.planning.records import standing_record
 from orchestrator.probes.drive_search import hides_keys, searchable
-from orchestrator.probes.probe import Probe
-from orchestrator.probes.redundancy import redundancy_faults
+from orchestrator.probes.probe import Probe, redundancy_faults
 from orchestrator.project import Project
 from orchestrator.rollout.moves.pools import conclude
 from orchestrator.rollout.moves.safekeeping import obstacles
@@ -167,7 +166,7 @@ def _after_removal(run: Run, request: Drain, observation: Observation, layout: L
 def _move(run: Run, request: ChangeRequest, found: _Pools, change: Change | None, step: Step) -> ChangeResult:
     name = found.probe.name
     changes, then = ((change,), (step, Verify(final=True))) if change else ((), ())
-    plan = TenantPlan(name, standing_record(name, found.observation), changes, then, live=True)
+    plan = Plan(name, standing_record(name, found.observation), changes, then, live=True)
     return carry_out(run, request, as_plans(found.observation, Job(plan, found.probe)))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.results import ChangeResult
+from orchestrator.model.secrets import joined_trust
 from orchestrator.phases.carry_out import carry_out
 from orchestrator.phases.decide import Decisions, decide
 from orchestrator.phases.observe import observe_deployed
@@ -12,7 +13,6 @@ from orchestrator.phases.preflight import preflight
 from orchestrator.phases.secrets import Rotation
 from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.render import render_tenant
-from orchestrator.planning.trust import joined_trust
 from orchestrator.run import ChangeRequest, Run
 
 

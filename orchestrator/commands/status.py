@@ -21,7 +21,7 @@ from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.endpoints import peer_addresses, summarised
 from orchestrator.planning.generations import Key
-from orchestrator.planning.kubernetes.images import deployed_holes, exposure
+from orchestrator.platforms.kubernetes.planning.images import deployed_holes, exposure
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.proofs import explain_dead_servers, try_old_data, try_policies, try_writes
 from orchestrator.project import is_selected

@@ -5,6 +5,9 @@ from typing import Literal
 
 # What one node can do for clients. "offline" means that it answered and can do neither.
 Service = Literal["read-write", "read-only", "offline"]
+# Kept free on each drive, so that deletes and changes of keys still work. A drive with no more is full:
+# `status` says so, and fronts refuse uploads. Garage's database log alone grows to 4 MiB.
+RESERVE = {"share": 0.01, "least_bytes": 16 * 1024**2, "inodes": 1000}
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from orchestrator.model.build import Build
 from orchestrator.model.cluster import ClusterPlace
-from orchestrator.model.origin import Origin
 from orchestrator.model.spec import BinarySource, Topology
 
 Sizes = Mapping[tuple[str, str], int]  # bytes, by host and directory
@@ -32,6 +31,29 @@ class Pool:
     @property
     def drive_count(self) -> int:
         return len(self.hosts) * len(self.directories)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What an adopted tenant keeps of the server that it was, and that no spec key can say."""
+
+    unit: str
+    user: str
+    group: str
+    sha256: str  # of the binary that it ran
+    pending: bool = True  # until the takeover is verified
+    groups: tuple[str, ...] = ()  # supplementary
+    umask: str = "0022"
+    names: Mapping[str, str] = field(default_factory=dict)  # host -> what peers call it, if not its address
+    listen: Mapping[str, str] = field(default_factory=dict)  # host -> the one address that it binds
+    console_listen: Mapping[str, str] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()  # folders besides its drives, such as event queues
+    any_region: bool = False  # it had no region, so its clients may sign for any
+
+    @property
+    def account(self) -> str:
+        return f"{self.user}:{self.group}"
 
 
 @dataclass(frozen=True)
@@ -110,3 +132,15 @@ class Tolerance:
 
     writes: int
     reads: int
+
+
+@dataclass(frozen=True)
+class Deployed:
+    """What the lock file remembers of a tenant's hosts, or else what its first deploy will give it."""
+
+    region: str
+    trust: str  # a digest of the CAs that its clients need
+    machines: Mapping[str, str] = field(default_factory=dict)  # each host's lasting identity
+    # What the servers had, while a change that clients would notice is locked or under way.
+    # `deploy --frozen` may have made that change since, so then only the hosts can say.
+    outgoing: Layout | None = None

@@ -7,7 +7,6 @@ from typing import Literal
 
 from orchestrator.model import Json
 from orchestrator.model.errors import Problem
-from orchestrator.model.exposure import Exposure
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import SERVER
@@ -76,6 +75,18 @@ class Service:
 
     def generation(self, name: str | None) -> Generation | None:
         return self.generations.get(name or "")
+
+
+@dataclass(frozen=True, order=True)
+class Exposure:
+    """A setting that opens a bucket or shortens its objects' life. Manifests list the replaced ones."""
+
+    kind: Literal["public", "expiry", "unversioned", "user", "read", "write", "policy"]
+    bucket: str = ""
+    days: int = 0
+    user: str = ""
+    key: str = ""  # the mask of that user's access key
+    policy: str = ""  # a digest
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ from typing import Literal
 
 from orchestrator.model import Json
 from orchestrator.model.build import Build
-from orchestrator.model.exposure import Exposure
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
-from orchestrator.model.observation import TenantState
+from orchestrator.model.observation import Exposure, TenantState
 from orchestrator.model.secrets import ServerTls
 
 Disruption = Literal["none", "rolling", "downtime"]
@@ -138,7 +137,7 @@ Step = Write | Gate | SetGatewayTraffic | Verify | Heal | AwaitRefill | Drain | 
 
 
 @dataclass(frozen=True)
-class TenantPlan:
+class Plan:
     name: str
     record: Record
     changes: tuple[Change, ...] = ()

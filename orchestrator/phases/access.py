@@ -8,7 +8,7 @@ from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.health import Reading
-from orchestrator.model.plan import Change, Order, Record, TenantPlan, Verify, Write
+from orchestrator.model.plan import Change, Order, Plan, Record, Verify, Write
 from orchestrator.model.provisioning import (
     Provisioned,
     ProvisioningPlan,
@@ -67,8 +67,8 @@ def _through_any(probe: Probe, ask: Callable[[Client], Answer]) -> Answer:
 
 
 def with_access_changes(
-    reporter: Reporter, plan: TenantPlan, decision: Decision, before: Probe
-) -> tuple[TenantPlan, str | None]:
+    reporter: Reporter, plan: Plan, decision: Decision, before: Probe
+) -> tuple[Plan, str | None]:
     """Also says why they could not be compared, if they could not."""
     tenant, secrets, layout = decision.instance.tenant, decision.instance.secrets, decision.instance.layout
     if layout.awaits_takeover:
@@ -99,11 +99,11 @@ def with_access_changes(
 
 def _with_history(
     reporter: Reporter,
-    plan: TenantPlan,
+    plan: Plan,
     decision: Decision,
     live: Provisioned | None,
     access: ProvisioningPlan | None,
-) -> TenantPlan:
+) -> Plan:
     record = with_exposures(plan.record, decision.instance.tenant, decision.instance.secrets, live)
     returning = reverts(plan.record, record, live, access)
     if returning:

@@ -9,12 +9,11 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.secrets import ServerTls, TenantSecrets
+from orchestrator.model.secrets import ServerTls, TenantSecrets, joined_trust
 from orchestrator.model.spec import SuppliedTls, Tenant
 from orchestrator.planning.domains import client_names, domain_faults
 from orchestrator.planning.endpoints import endpoints
 from orchestrator.planning.takeover import inheriting
-from orchestrator.planning.trust import joined_trust
 from orchestrator.project import Project
 from orchestrator.run import Run
 from orchestrator.state.files import write_atomically

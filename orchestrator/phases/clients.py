@@ -7,13 +7,12 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.events import Reporter
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.secrets import Access, TenantSecrets
+from orchestrator.model.secrets import Access, TenantSecrets, joined_trust
 from orchestrator.model.spec import Tenant
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.endpoints import endpoints
 from orchestrator.planning.generations import Key, in_service, region_of
 from orchestrator.planning.goals import Goal
-from orchestrator.planning.trust import joined_trust
 from orchestrator.probes.probe import Probe
 from orchestrator.project import Project
 from orchestrator.run import Run

@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.secrets import Access, TenantSecrets
+from orchestrator.model.secrets import Access, TenantSecrets, joined_trust, trust_digest
 from orchestrator.phases.certificates import client_trust
 from orchestrator.phases.clients import served_region
 from orchestrator.phases.observe import layout_of, observe
 from orchestrator.phases.secrets import required_secrets
-from orchestrator.planning.trust import joined_trust, trust_digest
 from orchestrator.project import Project
 from orchestrator.run import Run
 

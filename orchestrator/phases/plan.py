@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import TenantPlan, Write
+from orchestrator.model.plan import Plan, Write
 from orchestrator.model.results import TenantChange
 from orchestrator.model.wording import listed
 from orchestrator.phases.access import with_access_changes
@@ -16,15 +16,15 @@ from orchestrator.phases.secrets import as_served, required_secrets
 from orchestrator.planning import goals
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import port_faults
-from orchestrator.planning.checks.stored_data import data_faults
-from orchestrator.planning.checks.tenants import is_unguarded, steering_faults
+from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.converge.units import steering_faults
 from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.maintenance import refuse_restarts
+from orchestrator.planning.stored_data import data_faults
 from orchestrator.planning.takeover import plan_takeover
-from orchestrator.probes.probe import Probe
-from orchestrator.probes.redundancy import roll_faults
+from orchestrator.probes.probe import Probe, roll_faults
 from orchestrator.rollout.steps import Job
 from orchestrator.run import Run
 from orchestrator.threads import in_parallel
@@ -92,7 +92,7 @@ def _plan_tenant(run: Run, decision: Decision, decisions: Decisions) -> tuple[Jo
     return Job(planned, probe, tls.certificate), unread
 
 
-def _converge(goal: Goal, observation: Observation, probe: Probe) -> TenantPlan:
+def _converge(goal: Goal, observation: Observation, probe: Probe) -> Plan:
     """Whether a restart disturbs anyone depends on who serves, which is asked only when it matters."""
     layout, wanted = goal.record.layout, goal.generations.values()
     at_stake = data_faults(goal.name, layout, wanted, observation, ())
@@ -113,7 +113,7 @@ def _check_places(goal: Goal, observation: Observation) -> None:
         raise Refusal(Problem(name, problem, fix, "unsafe"))
 
 
-def _refuse_uploads(planned: TenantPlan, observation: Observation) -> None:
+def _refuse_uploads(planned: Plan, observation: Observation) -> None:
     if planned.uploads:
         problem = f"its binary is missing or was altered on {', '.join(planned.uploads)}"
         raise Refusal(Problem(planned.name, problem, goals.how_to_mend(planned.name, observation), "binary"))

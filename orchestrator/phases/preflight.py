@@ -1,11 +1,14 @@
 """Runs every check of hosts, drives and peers that comes before a plan."""
 
 from orchestrator.model.errors import Faults
+from orchestrator.model.events import Reporter
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
 from orchestrator.phases.certificates import expiry_warnings
 from orchestrator.phases.decide import Decisions
 from orchestrator.phases.takeover import recheck
 from orchestrator.planning.checks.drives import drive_faults
-from orchestrator.planning.checks.hosts import check_hosts
+from orchestrator.planning.checks.hosts import check_hosts, port_faults
 from orchestrator.planning.checks.machines import replaced_machines
 from orchestrator.planning.checks.tenants import tenant_warnings, unordered_releases
 from orchestrator.planning.layout.lay_out import held_layout
@@ -66,3 +69,13 @@ def _recheck_adopted(run: Run, decisions: Decisions) -> None:
                     run.connections, decision.instance, held, decisions.observation
                 )
     decisions.set_aside(run, faults)
+
+
+def warn_of_survivors(reporter: Reporter, name: str, layout: Layout, observation: Observation) -> None:
+    """A server whose records were deleted is out of reach, and must not pass for stopped."""
+    has_served = layout.deployment_id and not layout.awaits_takeover
+    for fault in port_faults(name, layout, observation) if has_served else ():
+        reporter.warn(
+            f"{fault.where}: {fault.problem}, which is left running. It may be a server of {name} "
+            "whose files were deleted; `ss -ltnp` there names it."
+        )

@@ -3,19 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from orchestrator.model.deployed import Deployed
 from orchestrator.model.errors import Problem, refuse_if
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Deployed, Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
-from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.secrets import TenantSecrets, joined_trust, trust_digest
 from orchestrator.phases.certificates import client_trust, write_ca_bundle
 from orchestrator.phases.decide import Decision, Decisions
 from orchestrator.phases.secrets import finish_rotation
 from orchestrator.planning.checks.machines import machines_of
 from orchestrator.planning.generations import in_service, region_of
 from orchestrator.planning.goals import Goal
-from orchestrator.planning.trust import joined_trust, trust_digest
 from orchestrator.project import Project
 from orchestrator.run import Run
 from orchestrator.state.lock_file import lock_path

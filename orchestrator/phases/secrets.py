@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
-from orchestrator.model.secrets import Keys, TenantSecrets
+from orchestrator.model.secrets import Keys, TenantSecrets, joined_trust
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import in_service
 from orchestrator.planning.takeover import inheriting
-from orchestrator.planning.trust import joined_trust
 from orchestrator.project import Project
 from orchestrator.run import Run
 from orchestrator.state import generate
@@ -200,3 +199,15 @@ def finish_rotation(project: Project, name: str, secrets: TenantSecrets) -> Tena
         secrets = replace(secrets, rotating=(), retired_authorities="", previous_root=None)
         project.vault.save(name, secrets)
     return secrets
+
+
+def keep_last_keys(project: Project, name: str, observation: Observation) -> None:
+    """Without the vault, the services' files are the only copy of the keys, and no deploy renews them."""
+    try:
+        if any(found.services for found in observation.installed(name).values()):
+            required_secrets(project, name, observation)
+    except Refusal as refusal:
+        fault = refusal.problems[0]
+        problem = f"it could not be deployed again without its secrets ({fault.where}: {fault.problem})"
+        fix = f"`s3fleet stop {name}` needs none, and neither does --purge-data"
+        raise Refusal(Problem(name, problem, fix, "unsafe")) from None

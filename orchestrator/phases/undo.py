@@ -10,8 +10,7 @@ from orchestrator.phases.observe import observe
 from orchestrator.phases.takeover import give_back
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import going_back
-from orchestrator.rollout.steering import steer
-from orchestrator.rollout.steps import Job, roll_out
+from orchestrator.rollout.steps import Job, roll_out, steer
 from orchestrator.rollout.writer import Writer
 from orchestrator.run import Run
 

@@ -11,8 +11,8 @@ from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.results import DriveStatus, GatewayStatus, NodeStatus, TenantStatus
 from orchestrator.model.wording import format_size, listed, merged
 from orchestrator.planning.checks.drives import blank_drives, is_full, lacks_inodes
-from orchestrator.planning.checks.stored_data import RESTORE_KEY
 from orchestrator.planning.layout.capacity import shares, usable_bytes
+from orchestrator.planning.stored_data import RESTORE_KEY
 
 Readings = Mapping[tuple[str, str], Reading]  # by host and role
 Largest = Mapping[tuple[str, str], str]  # by host and device: words on the tenant that takes the most

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-from orchestrator.model.plan import TenantPlan
+from orchestrator.model.plan import Plan
 
 DEFAULT_BATCH = 5
 
 
-def batches(plans: Sequence[TenantPlan], size: int | None) -> list[list[TenantPlan]]:
+def batches(plans: Sequence[Plan], size: int | None) -> list[list[Plan]]:
     """Outages go one tenant at a time. Only a given `size` lets standalone tenants share one."""
 
-    def goes_alone(plan: TenantPlan) -> bool:
+    def goes_alone(plan: Plan) -> bool:
         return plan.disruption == "downtime" and (size is None or len(plan.record.layout.nodes) > 1)
 
     new = [plan for plan in plans if not plan.live]
@@ -18,7 +18,7 @@ def batches(plans: Sequence[TenantPlan], size: int | None) -> list[list[TenantPl
     # Each class of change gets its own canary: a renewed certificate says nothing about an upgrade.
     for disruption in ("none", "rolling", "downtime"):
         alike = [plan for plan in plans if plan.live and plan.disruption == disruption]
-        batch: list[TenantPlan] | None = None
+        batch: list[Plan] | None = None
         for plan in alike:
             if plan is alike[0] or goes_alone(plan):
                 result.append([plan])
@@ -31,8 +31,8 @@ def batches(plans: Sequence[TenantPlan], size: int | None) -> list[list[TenantPl
 
 
 def next_batch(
-    plans: Sequence[TenantPlan], size: int | None, done: Collection[str], left_out: Collection[str]
-) -> list[TenantPlan]:
+    plans: Sequence[Plan], size: int | None, done: Collection[str], left_out: Collection[str]
+) -> list[Plan]:
     """Empty at the end. If a canary is left out, the next tenant takes its place."""
     ordered = batches([plan for plan in plans if plan.name not in left_out], size)
     return next(filter(None, ([plan for plan in batch if plan.name not in done] for batch in ordered)), [])

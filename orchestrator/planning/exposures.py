@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
-from orchestrator.model.exposure import Exposure
+from orchestrator.model.observation import Exposure
 from orchestrator.model.plan import Record
 from orchestrator.model.provisioning import (
     LiveBucket,

@@ -11,13 +11,12 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Record
-from orchestrator.model.secrets import ServerTls
+from orchestrator.model.secrets import ServerTls, joined_trust, pem_blocks
 from orchestrator.planning.checks.drives import blank_drives
 from orchestrator.planning.generations import DOMAIN, Generations
-from orchestrator.planning.kubernetes.objects import scale_policy, surroundings
 from orchestrator.planning.records import record_for, standing_record
 from orchestrator.planning.render import render_tenant
-from orchestrator.planning.trust import joined_trust, pem_blocks
+from orchestrator.platforms.kubernetes.planning.objects import scale_policy, surroundings
 
 
 @dataclass(frozen=True)

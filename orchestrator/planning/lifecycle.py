@@ -5,7 +5,7 @@ from dataclasses import replace
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Change, Order, Record, TenantPlan, Write
+from orchestrator.model.plan import Change, Order, Plan, Record, Write
 from orchestrator.planning.checks.drives import unusable
 from orchestrator.planning.checks.tenants import old_unit_faults
 from orchestrator.planning.records import record_for, standing_record
@@ -34,7 +34,7 @@ def require_settled(name: str, observation: Observation) -> None:
         )
 
 
-def plan_stop(name: str, observation: Observation) -> TenantPlan:
+def plan_stop(name: str, observation: Observation) -> Plan:
     orders, changes = {}, []
     for host, found in observation.members(name).items():
         running = any(service.pid for service in found.services.values())
@@ -42,10 +42,10 @@ def plan_stop(name: str, observation: Observation) -> TenantPlan:
             orders[host] = Order(stop=tuple(found.services), state="stopped")
             changes.append(Change(host, "stop it, until `s3fleet start`", "downtime" if running else "none"))
     steps = (Write("stopping", orders),) if orders else ()
-    return TenantPlan(name, standing_record(name, observation), tuple(changes), steps, live=True)
+    return Plan(name, standing_record(name, observation), tuple(changes), steps, live=True)
 
 
-def plan_destroy(name: str, layout: Layout, observation: Observation, purge: bool) -> TenantPlan:
+def plan_destroy(name: str, layout: Layout, observation: Observation, purge: bool) -> Plan:
     """Hosts that the observation lacks are gone for good."""
     installed, gone = observation.installed(name), observation.missing(layout.hosts)
     record = standing_record(name, observation) if installed else Record(layout, 1, 1)
@@ -79,10 +79,10 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
     steps = [
         Write(title, orders) for title, orders in (("removing", removals), ("purging", purges)) if orders
     ]
-    return TenantPlan(name, record, tuple(changes), tuple(steps), live=True, unreached=frozenset(gone))
+    return Plan(name, record, tuple(changes), tuple(steps), live=True, unreached=frozenset(gone))
 
 
-def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> TenantPlan:
+def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> Plan:
     standing = standing_record(name, observation)
     pool = retired_pool(name, pool_name, standing.layout)
     require_settled(name, observation)
@@ -119,7 +119,7 @@ def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> Tena
     notes = Write("updating the manifests", dict.fromkeys(layout.hosts, Order(note=True)))
     steps = (Write("purging", purges), notes) if purges else (notes,)
     record = record_for(name, layout, observation)
-    return TenantPlan(name, record, tuple(changes), steps, live=True)
+    return Plan(name, record, tuple(changes), steps, live=True)
 
 
 def retired_pool(name: str, pool_name: str, layout: Layout) -> Pool:

@@ -6,7 +6,7 @@ from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY
-from orchestrator.model.plan import Change, Gate, Order, SetGatewayTraffic, Step, TenantPlan, Verify, Write
+from orchestrator.model.plan import Change, Gate, Order, Plan, SetGatewayTraffic, Step, Verify, Write
 from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.goals import Goal, as_deployed, refilling
 from orchestrator.planning.records import standing_record
@@ -41,14 +41,14 @@ def why_not_now(name: str, host: str, observation: Observation) -> str | None:
     return None
 
 
-def _plan(name: str, observation: Observation, change: Change | None = None, *steps: Step) -> TenantPlan:
+def _plan(name: str, observation: Observation, change: Change | None = None, *steps: Step) -> Plan:
     """Goes ahead without hosts that do not answer: only the one in question is changed."""
     record = standing_record(name, observation)
     silent = frozenset(observation.missing(record.layout.hosts))
-    return TenantPlan(name, record, (change,) if change else (), steps, live=True, unreached=silent)
+    return Plan(name, record, (change,) if change else (), steps, live=True, unreached=silent)
 
 
-def plan_taking_out(name: str, host: str, observation: Observation, risk: str | None) -> TenantPlan:
+def plan_taking_out(name: str, host: str, observation: Observation, risk: str | None) -> Plan:
     layout, found = standing_record(name, observation).layout, observation.installed(name)[host]
     running = any(service.pid for service in found.services.values())
     if found.maintenance and not running:
@@ -87,7 +87,7 @@ def returning(name: str, host: str, observation: Observation, accepts_holes: boo
     return replace(goal, heal=goal.heal and host in goal.record.layout.nodes)
 
 
-def plan_releasing(name: str, host: str, observation: Observation) -> TenantPlan:
+def plan_releasing(name: str, host: str, observation: Observation) -> Plan:
     step = Write("ending the maintenance", {host: Order(maintenance=False)})
     what = "end its maintenance"
     if host in observation.members(name):
@@ -96,7 +96,7 @@ def plan_releasing(name: str, host: str, observation: Observation) -> TenantPlan
     return _plan(name, observation, Change(host, what), step)
 
 
-def refuse_restarts(goal: Goal, plan: TenantPlan) -> None:
+def refuse_restarts(goal: Goal, plan: Plan) -> None:
     """While a host is away, the others are all that keeps the tenant serving."""
     if goal.absent and plan.disruption != "none":
         host = min(goal.absent)

@@ -8,7 +8,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
 from orchestrator.model.secrets import TenantSecrets
-from orchestrator.planning.checks.stored_data import bound_variables
+from orchestrator.planning.stored_data import bound_variables
 
 
 def newest_release(name: str, observation: Observation) -> str | None:

@@ -20,8 +20,8 @@ from orchestrator.planning.generations import (
     name_of,
     settings,
 )
-from orchestrator.planning.kubernetes.workload import render_pods
 from orchestrator.planning.layout.ledger import parents
+from orchestrator.platforms.kubernetes.planning.workload import render_pods
 from orchestrator.services.front import gateway
 from orchestrator.templating import render
 

@@ -8,11 +8,11 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
-from orchestrator.model.plan import Change, Heal, Order, Record, Step, TenantPlan, Verify, Write
+from orchestrator.model.plan import Change, Heal, Order, Plan, Record, Step, Verify, Write
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import EnvValue, Tenant
+from orchestrator.planning.converge.host_setup import missing_programs
 from orchestrator.planning.converge.orders import Orders
-from orchestrator.planning.converge.uploads import missing_programs
 from orchestrator.planning.goals import Goal
 
 
@@ -75,7 +75,7 @@ def early_edits(instance: Instance, held: Layout) -> list[Problem]:
     ]
 
 
-def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> TenantPlan:
+def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> Plan:
     """The same steps from any state that an earlier attempt left, so that a rerun needs no journal."""
     layout, origin, inherited = instance.layout, instance.layout.origin, instance.secrets.inherited
     assert origin and inherited
@@ -106,10 +106,10 @@ def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> T
     if len(layout.nodes) > 1:  # they stop a moment apart, so some may have missed writes
         steps.append(Heal(after_restart=True))
     uploads = missing_programs(goal, observation)
-    return TenantPlan(goal.name, goal.record, tuple(changes), tuple(steps), uploads, live=True)
+    return Plan(goal.name, goal.record, tuple(changes), tuple(steps), uploads, live=True)
 
 
-def plan_giving_back(name: str, record: Record, observation: Observation) -> TenantPlan:
+def plan_giving_back(name: str, record: Record, observation: Observation) -> Plan:
     """Puts the old unit back on the hosts that answer, and removes the tenant's services and marks there."""
     layout = record.layout
     assert layout.origin
@@ -123,4 +123,4 @@ def plan_giving_back(name: str, record: Record, observation: Observation) -> Ten
         changes.append(Change(host, what, "downtime" if installed.services else "none"))
     steps = (Write(f"restoring {unit}", orders),) if orders else ()
     unreached = frozenset(observation.missing(layout.hosts))
-    return TenantPlan(name, record, tuple(changes), steps, live=True, unreached=unreached)
+    return Plan(name, record, tuple(changes), steps, live=True, unreached=unreached)

@@ -13,11 +13,11 @@ from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.health import DriveReport
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.model.plan import Gate, Plan, Step, Write
 from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.generations import Key
 from orchestrator.platforms.hosts import Hosts
-from orchestrator.probes.drive_search import DriveSearch, searchable
-from orchestrator.probes.hidden_heal import heal_hidden
+from orchestrator.probes.drive_search import DriveSearch, heal_hidden, searchable
 from orchestrator.probes.log_excerpt import LINES_TO_READ, excerpt
 from orchestrator.probes.process_watch import SETTLED_SECONDS, ProcessWatch
 from orchestrator.s3.errors import ProbeError
@@ -340,3 +340,42 @@ class Probe:
                     Problem(where, problem, f"`s3fleet logs {self.name}` shows more", "unhealthy")
                 )
         return problems
+
+
+def roll_faults(plan: Plan, probe: Probe) -> list[Problem]:
+    """Refuses up front a rolling change that its first gate would stop. The gates have the last word."""
+    ahead: list[Step] = []
+    for step in plan.steps:
+        if isinstance(step, Gate) and not step.whole:
+            return []
+        if isinstance(step, Gate):
+            break
+        ahead.append(step)
+    else:
+        return []
+    if any(not isinstance(s, Write) or any(o.restart or o.tls for o in s.orders.values()) for s in ahead):
+        return []  # the plan mends something first
+    return redundancy_faults(probe, "a rolling restart")
+
+
+def degraded_nodes(probe: Probe) -> dict[str, str]:
+    """What each probed node finds wrong with itself, or with the drives of the probed nodes."""
+
+    def check(client: Client) -> None:
+        if probe.admin.service(client) != "read-write":
+            raise ProbeError("it does not take writes")
+        for drive in probe.admin.report(client).drives:
+            if drive.state != "ok" and probe.covers(drive.address):
+                raise ProbeError(f"drive {drive.path} of {drive.address} is {drive.state}")
+
+    return {host: fault for (host, _), fault in probe.faults(probe.nodes, check).items()}
+
+
+def redundancy_faults(probe: Probe, purpose: str) -> list[Problem]:
+    fix = f"bring it back first; `s3fleet status -t {probe.name}` shows what is wrong"
+    return [
+        Problem(
+            f"{probe.name} on {host}", f"{purpose} needs every node and drive, but {fault}", fix, "unsafe"
+        )
+        for host, fault in degraded_nodes(probe).items()
+    ]

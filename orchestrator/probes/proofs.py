@@ -5,8 +5,8 @@ from dataclasses import replace
 from orchestrator.model.health import Reading
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
-from orchestrator.planning.checks.stored_data import bound_variables
 from orchestrator.planning.generations import Key
+from orchestrator.planning.stored_data import bound_variables
 from orchestrator.probes.log_excerpt import LINES_TO_READ, excerpt
 from orchestrator.probes.probe import Probe
 from orchestrator.s3.errors import ProbeError

@@ -21,7 +21,7 @@ from orchestrator.model import Json
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.events import Reporter
 from orchestrator.model.observation import Lease, Observation
-from orchestrator.model.plan import TenantPlan, Write
+from orchestrator.model.plan import Plan, Write
 from orchestrator.platforms.hosts import Hosts
 
 # Seconds between heartbeats, and of silence before the lease lapses.
@@ -79,9 +79,7 @@ def outwait(hosts: Hosts, observation: Observation, reporter: Reporter) -> bool:
 
 
 class Leases:
-    def __init__(
-        self, hosts: Hosts, observation: Observation, plans: Sequence[TenantPlan], command: str
-    ) -> None:
+    def __init__(self, hosts: Hosts, observation: Observation, plans: Sequence[Plan], command: str) -> None:
         self._hosts, self._command, self._plans = hosts, command, plans
         names = sorted({host for plan in plans for host in plan.hosts})
         self._machines = {name: observation.hosts[name].machine for name in names}
@@ -123,7 +121,7 @@ class Leases:
             if self._machines.get(host) == machine and (order.claim or order.stage or order.activate)
         }
 
-    def faults(self, plan: TenantPlan) -> list[Problem]:
+    def faults(self, plan: Plan) -> list[Problem]:
         """Why some of its hosts could not be leased."""
         failed = {host: self._failed.get(self._machines[host]) for host in plan.hosts}
         return [replace(found, where=f"{plan.name} on {host}") for host, found in failed.items() if found]

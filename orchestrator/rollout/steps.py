@@ -1,9 +1,11 @@
 """Takes a batch of tenants through their steps. Their writes share each call to a host."""
 
+import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from orchestrator.model import Json
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.events import Reporter
 from orchestrator.model.plan import (
@@ -11,27 +13,33 @@ from orchestrator.model.plan import (
     Drain,
     Gate,
     Heal,
+    Plan,
     Rebalance,
     Record,
     SetGatewayTraffic,
     Step,
-    TenantPlan,
     Verify,
     Write,
 )
 from orchestrator.model.results import Outcome
 from orchestrator.probes.probe import Probe, Unhealthy
 from orchestrator.rollout.moves.pools import drain, rebalance
-from orchestrator.rollout.steering import steer
 from orchestrator.rollout.writer import Writer
 from orchestrator.threads import in_parallel
+
+# How long requests in flight get to finish. Held requests wait meanwhile, so a hold allows less.
+_DRAIN_SECONDS = 60
+_HOLD_DRAIN_SECONDS = 15
+_RETURN_SECONDS = 5
+# A hold ends by itself after this, should the controller die.
+_HOLD_SECONDS = 90
 
 
 @dataclass
 class Job:
     """A plan, and how it fares."""
 
-    plan: TenantPlan
+    plan: Plan
     probe: Probe | None = None  # None for a plan that only writes
     certificate: str | None = None  # what it must serve in the end
     problems: list[Problem] = field(default_factory=list)
@@ -121,3 +129,35 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
                 doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"
                 reporter.step(f"{doing} at the gateway", name)
             steer(writer, job.plan, step, probe.tick)
+
+
+def steer(writer: Writer, plan: Plan, step: SetGatewayTraffic, tick: Callable[[str], None]) -> None:
+    layout = plan.record.layout
+    gateways = [host for host in layout.gateways if host not in plan.unreached]
+
+    def send(drain: tuple[str, ...], hold: bool) -> list[tuple[str, Json]]:
+        request = {"tenant": plan.name, "drain": list(drain), "hold": _HOLD_SECONDS * hold}
+        replies = writer.hosts.ask("steer", {host: writer.leases.proof(host) | request for host in gateways})
+        return [node for reply in replies.complete().values() for node in reply["nodes"].items()]
+
+    if step.hold or step.drain:
+        deadline = time.monotonic() + (_HOLD_DRAIN_SECONDS if step.hold else _DRAIN_SECONDS)
+        while busy := sum(
+            node["requests"] for name, node in send(step.drain, step.hold) if step.hold or name in step.drain
+        ):
+            if time.monotonic() > deadline:
+                break
+            tick(f"letting {busy} requests finish")
+            time.sleep(0.05)
+        return
+    # Held requests go on only once the gateway's own checks have seen the nodes return.
+    deadline = time.monotonic() + _RETURN_SECONDS
+    # It may still list nodes that have just been replaced or retired.
+    awaited = set(layout.nodes) - set(step.away)
+    while (
+        not all(node["up"] or name not in awaited for name, node in send((), step.held))
+        and time.monotonic() < deadline
+    ):
+        time.sleep(0.1)
+    if step.held:
+        send((), False)

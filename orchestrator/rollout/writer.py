@@ -10,7 +10,7 @@ from orchestrator.model import Json
 from orchestrator.model.errors import Problem
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import TenantPaths
-from orchestrator.model.plan import Order, Record, TenantPlan
+from orchestrator.model.plan import Order, Plan, Record
 from orchestrator.platforms.hosts import Answers, Hosts
 from orchestrator.resources import host_program
 from orchestrator.rollout.lease import Leases, operator
@@ -23,7 +23,7 @@ Problems = dict[str, list[Problem]]  # by tenant
 class Verdict:
     """How a tenant's change stands, for the history. With `verified`, the hosts mark it as good."""
 
-    plan: TenantPlan
+    plan: Plan
     outcome: str
     verified: Record | None = None
 
@@ -47,8 +47,8 @@ class Writer:
         """A manifest belongs to a machine, or to a namespace: pods share one."""
         return self._observation.hosts[host].machine
 
-    def upload(self, plans: list[TenantPlan], files: Mapping[str, Path], forks: int) -> Problems:
-        wanted: dict[tuple[str, str], tuple[str, str, list[TenantPlan]]] = {}
+    def upload(self, plans: list[Plan], files: Mapping[str, Path], forks: int) -> Problems:
+        wanted: dict[tuple[str, str], tuple[str, str, list[Plan]]] = {}
         for plan in plans:
             for host, builds in plan.uploads.items():
                 for name, build in builds.items():
@@ -67,7 +67,7 @@ class Writer:
                 problems[plan.name] = list(dict.fromkeys((*problems.get(plan.name, ()), *found)))
         return problems
 
-    def apply(self, work: list[tuple[TenantPlan, Mapping[str, Order]]]) -> Problems:
+    def apply(self, work: list[tuple[Plan, Mapping[str, Order]]]) -> Problems:
         """One call through Ansible, in which each host gets the orders of all its tenants at once."""
         guard = host_program("start_guard.py")
         requests: dict[str, Json] = {}
@@ -137,7 +137,7 @@ class Writer:
             "directories": record.layout.directories_on(host),
         }
 
-    def _order(self, plan: TenantPlan, host: str, order: Order) -> Json:
+    def _order(self, plan: Plan, host: str, order: Order) -> Json:
         revision = self._revisions.get((self._machine(host), plan.name), 0)
         # Until a change takes effect, a manifest goes on describing what runs.
         record = (

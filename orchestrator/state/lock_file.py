@@ -10,9 +10,8 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.engines import ENGINES
-from orchestrator.model.deployed import Deployed
 from orchestrator.model.errors import Code, Problem, Refusal
-from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.layout import Deployed, Layout, Pool
 from orchestrator.model.spec import Spec
 from orchestrator.spec.files import CONTROL
 from orchestrator.spec.mistakes import printable

@@ -10,33 +10,27 @@ from unittest import mock
 
 from orchestrator.engines.minio.engine import Minio
 from orchestrator.model.build import Build
-from orchestrator.model.deployed import Deployed
 from orchestrator.model.errors import refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Host, Inventory
+from orchestrator.model.layout import Deployed
 from orchestrator.model.observation import Claim, Directory, HostFacts, Installed, Mark, Observation, Service
 from orchestrator.model.paths import GATEWAY, SERVER, TenantPaths
 from orchestrator.model.plan import Verify, Write
-from orchestrator.model.secrets import Authority, Keys, ServerTls, TenantSecrets
+from orchestrator.model.secrets import Authority, Keys, ServerTls, TenantSecrets, pem_blocks
 from orchestrator.planning import goals, maintenance
 from orchestrator.planning.checks import machines
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import check_hosts
-from orchestrator.planning.checks.tenants import (
-    cpu_faults,
-    identity_faults,
-    release_faults,
-    steering_faults,
-    tenant_warnings,
-)
+from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, release_faults, tenant_warnings
 from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.converge.units import steering_faults
 from orchestrator.planning.durability import lazy_mounts
 from orchestrator.planning.generations import UNIT
 from orchestrator.planning.layout import reshaping
 from orchestrator.planning.layout.lay_out import held_layout, lay_out
 from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, plan_stop, require_state
 from orchestrator.planning.render import hosts_with_fronts, render_tenant
-from orchestrator.planning.trust import pem_blocks
 from orchestrator.spec.load import load_spec
 
 GIB = 1024**3

@@ -1,7 +1,7 @@
 import pytest
 
 from orchestrator.model.layout import Layout, Pool
-from orchestrator.model.plan import Change, Record, TenantPlan
+from orchestrator.model.plan import Change, Plan, Record
 from orchestrator.planning.batches import batches
 
 # A letter for each tenant: new, free, rolling, a standalone's outage, a cluster's outage.
@@ -11,7 +11,7 @@ KINDS = {"n": "none", "f": "none", "r": "rolling", "o": "downtime", "C": "downti
 def plan(kind):
     hosts = ("n1", "n2", "n3") if kind in "rC" else ("n1",)
     layout = Layout("id", "minio", "standalone", (Pool("main", hosts, ("/d",), len(hosts)),), 0)
-    return TenantPlan(kind, Record(layout, 1, 1), (Change(None, "", KINDS[kind]),), live=kind != "n")
+    return Plan(kind, Record(layout, 1, 1), (Change(None, "", KINDS[kind]),), live=kind != "n")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from orchestrator.commands.adopt.tls import KeptTls, check_addressing
 from orchestrator.engines import ENGINES
 from orchestrator.model.errors import Refusal, refuse_if
-from orchestrator.model.origin import Origin
+from orchestrator.model.layout import Origin
 from orchestrator.model.secrets import Inheritance
 from orchestrator.model.spec import SuppliedTls
 from orchestrator.phases import drafts

@@ -12,10 +12,10 @@ from orchestrator.model.inventory import Inventory
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.plan import Record
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
-from orchestrator.planning.kubernetes import drift, images, objects, pod_state, trial_pods, workload
-from orchestrator.planning.kubernetes import manifest as manifests
-from orchestrator.planning.kubernetes.facts import RECORD, Snapshot
-from orchestrator.planning.kubernetes.layout import Neighbours, cloud_layout
+from orchestrator.platforms.kubernetes.planning import drift, images, objects, pod_state, trial_pods, workload
+from orchestrator.platforms.kubernetes.planning import manifest as manifests
+from orchestrator.platforms.kubernetes.planning.facts import RECORD, Snapshot
+from orchestrator.platforms.kubernetes.planning.layout import Neighbours, cloud_layout
 from tests.cases.world import World, pem
 
 MAIN = {"servers": 4, "size": "10Gi"}

@@ -8,10 +8,10 @@ import pytest
 
 from orchestrator.model.observation import Lease
 from orchestrator.model.paths import TenantPaths
-from orchestrator.planning.kubernetes.facts import RECORD, Snapshot
 from orchestrator.platforms.kubernetes import leasing
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import Namespace
+from orchestrator.platforms.kubernetes.planning.facts import RECORD, Snapshot
 
 PATHS = TenantPaths("prod", "a")
 LEASE = Lease("token", "me@here", "deploy", "2030-01-01T00:00:00Z", "boot", 7, "123", 20)

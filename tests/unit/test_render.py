@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from orchestrator.model.origin import Origin
+from orchestrator.model.layout import Origin
 from orchestrator.model.spec import EnvValue
 from orchestrator.planning.render import render_tenant
 from orchestrator.templating import unit_command

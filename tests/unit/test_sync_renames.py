@@ -9,8 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from playbooks.files import sync_renames
-from playbooks.module_utils.s3fleet_host.mounts import Mounts
-from playbooks.module_utils.s3fleet_host.renames import can_be_synced
+from playbooks.module_utils.s3fleet_host.mounts import Mounts, can_be_synced
 from tests.binaries import installed
 from tests.lab.project import eventually
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from orchestrator.model.errors import Refusal
+from orchestrator.model.layout import Origin
 from orchestrator.model.observation import Installed, Observation
-from orchestrator.model.origin import Origin
 from orchestrator.model.plan import Heal, Order, Record, Verify, Write
 from orchestrator.model.secrets import Inheritance, Keys, ServerTls
 from orchestrator.model.spec import EnvValue, SuppliedTls

@@ -14,8 +14,8 @@ from orchestrator.model.secrets import Authority, Keys, TenantSecrets
 from orchestrator.phases.drafts import draft_layouts
 from orchestrator.planning.endpoints import peer_addresses
 from orchestrator.planning.generations import UNIT
-from orchestrator.planning.kubernetes.images import image_faults
 from orchestrator.planning.render import render_tenant
+from orchestrator.platforms.kubernetes.planning.images import image_faults
 from orchestrator.run import Run, Selection
 from orchestrator.state.files import require_folder, write_atomically
 

@@ -10,7 +10,7 @@ from orchestrator.model import Json
 from orchestrator.model.generation import Instance
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import ENV, UNIT, Generations
-from orchestrator.planning.kubernetes import objects, workload
+from orchestrator.platforms.kubernetes.planning import objects, workload
 from orchestrator.resources import TEMPLATES
 
 UNCHECKED = "manifests.yml is for review: only `s3fleet deploy` checks its image for known security holes."

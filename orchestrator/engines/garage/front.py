@@ -1,8 +1,8 @@
 """The front of a Garage node: HTTPS, which Garage lacks, and its admin API on the S3 port."""
 
 from orchestrator.engines.garage import guard
-from orchestrator.model import reserve
 from orchestrator.model.generation import Instance, Process
+from orchestrator.model.health import RESERVE
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json, route
 from orchestrator.services.front.launcher import launched
@@ -28,7 +28,7 @@ def fronted(instance: Instance, host: str, server: Process) -> Process:
         deployment=instance.layout.id,
         checker={"engine": "garage", "domain": instance.tenant.domain},
         durability=instance.tenant.durability,
-        reserve=reserve.FOR_FRONTS,
+        reserve=RESERVE,
         peers={
             "addresses": [instance.addresses[node] for node in instance.layout.nodes if node != host],
             "port": instance.layout.ports["s3"],

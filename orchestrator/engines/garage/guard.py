@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from orchestrator.services.front.ask_checker import ask_checker, query_names
+from orchestrator.services.front.caddy import ask_checker, query_names
 
 # Garage routes all of these to any key that may write. Version 2.2.0 implements only the lifecycle.
 _SETTINGS = (

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from orchestrator.engines.minio import erasure, guard, private_listener
 from orchestrator.engines.minio.private_listener import ADDRESS
-from orchestrator.model import reserve
 from orchestrator.model.generation import FOLDER, Instance, Process
+from orchestrator.model.health import RESERVE
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json, route
 from orchestrator.services.front.launcher import derived, launched, proxy_token
@@ -58,7 +58,7 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
             "port": port,
             "certificate": f"{caddy.CONFIG}/{private_listener.CERTIFICATE}",
             "region": instance.tenant.region,
-            "reserve": reserve.FOR_FRONTS,
+            "reserve": RESERVE,
             "pools": _pools(instance, host),
         },
     )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from orchestrator.services.front.ask_checker import ask_checker, query_names
+from orchestrator.services.front.caddy import ask_checker, query_names
 
 # MinIO lets a header with one of these names replace the value of a policy's condition key.
 # The checker's minio_forms.py refuses them in the query.

@@ -3,15 +3,15 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 
-from orchestrator.model import reserve
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
+from orchestrator.model.health import RESERVE
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Directory, HostFacts, Installed, Observation
 from orchestrator.model.spec import Tenant
 from orchestrator.model.wording import format_size
 from orchestrator.planning.generations import GUARD_INPUT
-from orchestrator.planning.kubernetes.checks import claim_faults
-from orchestrator.planning.layout.reshaping import refill_faults
+from orchestrator.platforms.kubernetes.planning.checks import claim_faults
 
 MIN_FREE_BYTES = 64 * 1024**2
 _FULL_SYSTEM_BYTES = 1024**2
@@ -19,11 +19,11 @@ _OTHER_PLACE = "give this tenant other `drives`"
 
 
 def is_full(total_bytes: int, free_bytes: int) -> bool:
-    return total_bytes > 0 and free_bytes <= max(total_bytes * reserve.SHARE, reserve.LEAST_BYTES)
+    return total_bytes > 0 and free_bytes <= max(total_bytes * RESERVE["share"], RESERVE["least_bytes"])
 
 
 def lacks_inodes(found: Directory) -> bool:
-    return found.free_inodes is not None and found.free_inodes < reserve.INODES
+    return found.free_inodes is not None and found.free_inodes < RESERVE["inodes"]
 
 
 def lacks_room(layout: Layout, observation: Observation) -> bool:
@@ -207,3 +207,12 @@ def _lost(where: str, name: str, layout: Layout) -> Problem:
     return Problem(
         where, "it should hold the tenant's data, and is empty", f"mount or restore it; {fix}", "drive"
     )
+
+
+def refill_faults(name: str, layout: Layout, blank: Collection[tuple[str, str]]) -> list[Problem]:
+    if engine_named(layout.engine).tolerance(layout, blank).reads >= 0:
+        return []
+    drives = ", ".join(f"{host}:{directory}" for host, directory in sorted(blank)[:8])
+    problem = f"too few drives still hold its data to refill {drives}"
+    fix = f"mount or restore the missing drives; `s3fleet destroy {name} --purge-data` gives the data up"
+    return [Problem(name, problem, fix, "unsafe")]

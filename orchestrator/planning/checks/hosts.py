@@ -10,8 +10,8 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.spec import Spec
 from orchestrator.model.wording import format_size
-from orchestrator.planning.kubernetes.checks import cluster_warnings
-from orchestrator.planning.kubernetes.images import image_faults
+from orchestrator.platforms.kubernetes.planning.checks import cluster_warnings
+from orchestrator.platforms.kubernetes.planning.images import image_faults
 from orchestrator.services.front.launcher import IDLE_MEMORY as FRONT_MEMORY
 
 # S3 signatures are refused beyond 15 minutes, between nodes too.

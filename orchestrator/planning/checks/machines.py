@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from orchestrator.model.deployed import Deployed
 from orchestrator.model.errors import Problem
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Deployed, Layout
 from orchestrator.model.observation import HostFacts, Observation
 
 Known = Mapping[str, Deployed]  # by tenant

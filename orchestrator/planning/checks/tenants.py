@@ -9,10 +9,7 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.paths import GATEWAY
-from orchestrator.model.plan import SetGatewayTraffic, TenantPlan
 from orchestrator.model.spec import Tenant
-from orchestrator.planning.converge.units import is_unsteerable, observed_units
 from orchestrator.planning.durability import durability_warnings
 from orchestrator.planning.generations import in_service
 from orchestrator.planning.records import newest_release
@@ -79,20 +76,6 @@ def _has_run_silo(name: str, observation: Observation) -> bool:
         if found.services or found.newest_release or found.layout.deployment_id
         for build in found.layout.builds.values()
     )
-
-
-def steering_faults(plan: TenantPlan, observation: Observation) -> list[Problem]:
-    """For a plan that leaves the gateways as they are."""
-    units = observed_units(plan.name, observation, ()).items()
-    steers = any(isinstance(step, SetGatewayTraffic) and (step.drain or step.hold) for step in plan.steps)
-    problem = "its gateway is from an earlier release of s3fleet, so requests could not be drained"
-    return [
-        Problem(
-            f"{plan.name} on {host}", problem, f"run `s3fleet deploy -t {plan.name}` first", "wrong-state"
-        )
-        for (host, role), unit in units
-        if steers and role == GATEWAY and is_unsteerable(unit)
-    ]
 
 
 def release_faults(instance: Instance, observation: Observation) -> list[Problem]:

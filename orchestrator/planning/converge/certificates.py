@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from orchestrator.model.observation import Installed
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.plan import Change, Order
-from orchestrator.model.secrets import ServerTls
+from orchestrator.model.secrets import ServerTls, pem_blocks
 from orchestrator.planning.converge.orders import Orders
 from orchestrator.planning.converge.units import Unit
 from orchestrator.planning.generations import Key
 from orchestrator.planning.goals import Goal
-from orchestrator.planning.trust import pem_blocks
 
 
 def swap_certificates(

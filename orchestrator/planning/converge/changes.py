@@ -6,10 +6,10 @@ from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Change, Disruption
-from orchestrator.planning.checks.stored_data import data_variables
 from orchestrator.planning.converge import differences
 from orchestrator.planning.converge.units import Need, Unit
 from orchestrator.planning.generations import Generations, Key
+from orchestrator.planning.stored_data import data_variables
 
 
 def describe(

@@ -4,8 +4,8 @@ import difflib
 
 from orchestrator.model.build import Build
 from orchestrator.model.generation import Generation
+from orchestrator.model.secrets import pem_blocks
 from orchestrator.planning.generations import GUARD_INPUT
-from orchestrator.planning.trust import pem_blocks
 
 _LONGEST_VALUE = 60
 

@@ -1,10 +1,23 @@
 """Directories, users and programs: what a tenant needs on its hosts and no generation holds."""
 
+from orchestrator.engines import engine_named
+from orchestrator.model.build import Build
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Change, Order
 from orchestrator.planning.converge.orders import Orders
-from orchestrator.planning.converge.uploads import Uploads
 from orchestrator.planning.goals import Goal
+from orchestrator.services.front.launcher import EXECUTABLE as CADDY
+
+Uploads = dict[str, dict[str, Build]]  # by host and executable
+
+
+def missing_programs(goal: Goal, observation: Observation) -> Uploads:
+    server, uploads = engine_named(goal.record.layout.engine).executable, Uploads()
+    for (host, _), generation in goal.generations.items():
+        for name, build in ((server, generation.build), (CADDY, generation.front)):
+            if build and not build.image and build.sha256 not in observation.hosts[host].binaries:
+                uploads.setdefault(host, {})[name] = build
+    return uploads
 
 
 def host_setup(goal: Goal, observation: Observation, uploads: Uploads) -> tuple[Orders, list[Change]]:

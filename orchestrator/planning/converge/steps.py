@@ -13,26 +13,25 @@ from orchestrator.model.plan import (
     Gate,
     Heal,
     Order,
+    Plan,
     SetGatewayTraffic,
     Step,
-    TenantPlan,
     Verify,
     Write,
 )
 from orchestrator.model.secrets import ServerTls
-from orchestrator.planning.checks.stored_data import data_faults
 from orchestrator.planning.converge.certificates import is_trusted, swap_certificates
 from orchestrator.planning.converge.changes import describe, diffs
-from orchestrator.planning.converge.host_setup import host_setup
+from orchestrator.planning.converge.host_setup import host_setup, missing_programs
 from orchestrator.planning.converge.orders import Orders
 from orchestrator.planning.converge.units import Need, Unit, is_unsteerable, observed_units
-from orchestrator.planning.converge.uploads import missing_programs
 from orchestrator.planning.generations import Generations, Key
 from orchestrator.planning.goals import Goal
-from orchestrator.planning.kubernetes.drift import outdated
+from orchestrator.planning.stored_data import data_faults
+from orchestrator.platforms.kubernetes.planning.drift import outdated
 
 
-def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -> TenantPlan:
+def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -> Plan:
     layout, wanted = goal.record.layout, goal.generations.values()
     refuse_if(data_faults(goal.name, layout, wanted, observation, idle))
     present = {key: wanted for key, wanted in goal.generations.items() if key[0] not in goal.absent}
@@ -264,7 +263,7 @@ class _Draft:
         had, has = ((layout.gateways, layout.retired_pools) for layout in (found.layout, self.layout))
         return found.state == "active" and had == has
 
-    def finish(self) -> TenantPlan:
+    def finish(self) -> Plan:
         away = tuple(sorted(self.goal.absent))
         if self.pending and self.layout.gateways:
             # The run that was cut short may have left them holding, which would stall the last probe.
@@ -291,7 +290,7 @@ class _Draft:
             for service in installed.services.values()
             for path in service.overrides
         ]
-        return TenantPlan(
+        return Plan(
             name=self.goal.name,
             record=self.goal.record,
             changes=tuple(self.changes),

@@ -4,9 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum
 
+from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Generation
 from orchestrator.model.observation import HostFacts, Observation, Service
-from orchestrator.model.paths import SERVER
+from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.model.plan import Plan, SetGatewayTraffic
 from orchestrator.planning.converge import differences
 from orchestrator.planning.generations import UNIT, Key
 
@@ -80,3 +82,17 @@ def observed_units(name: str, observation: Observation, idle: Collection[str]) -
         for host, installed in observation.installed(name).items()
         for role, service in installed.services.items()
     }
+
+
+def steering_faults(plan: Plan, observation: Observation) -> list[Problem]:
+    """For a plan that leaves the gateways as they are."""
+    units = observed_units(plan.name, observation, ()).items()
+    steers = any(isinstance(step, SetGatewayTraffic) and (step.drain or step.hold) for step in plan.steps)
+    problem = "its gateway is from an earlier release of s3fleet, so requests could not be drained"
+    return [
+        Problem(
+            f"{plan.name} on {host}", problem, f"run `s3fleet deploy -t {plan.name}` first", "wrong-state"
+        )
+        for (host, role), unit in units
+        if steers and role == GATEWAY and is_unsteerable(unit)
+    ]

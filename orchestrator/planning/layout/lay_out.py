@@ -10,11 +10,10 @@ from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
 from orchestrator.model.spec import PROBE_BUCKET, HostPattern, Spec, Tenant
-from orchestrator.planning.kubernetes.layout import Neighbours, cloud_layout
 from orchestrator.planning.layout import pools
-from orchestrator.planning.layout.free_ports import PortOrder
 from orchestrator.planning.layout.ledger import Ledger
-from orchestrator.planning.layout.placement import choose_host
+from orchestrator.planning.layout.placement import PortOrder, choose_host
+from orchestrator.platforms.kubernetes.planning.layout import Neighbours, cloud_layout
 
 _PORT_KEYS = {"s3": ("port",), "console": ("console",), "gateway": ("gateway", "port")}
 

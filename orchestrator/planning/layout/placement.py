@@ -1,10 +1,12 @@
-"""Which of several hosts a new standalone tenant goes to."""
+"""Which of several hosts a new standalone tenant goes to, and which automatic ports are tried first."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from itertools import chain
 
+from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.spec import Tenant
+from orchestrator.model.spec import Tenant, Topology
 from orchestrator.planning.checks.drives import new_drive_faults
 from orchestrator.planning.layout.ledger import Ledger
 
@@ -41,3 +43,26 @@ def choose_host(tenant: Tenant, hosts: tuple[str, ...], ledger: Ledger, observat
     most_disk, most_memory = disk[best(disk)] or 1, memory[best(memory)]
     # Rounded, so that a few bytes' difference between like hosts does not decide.
     return best({host: round(min(disk[host] / most_disk, memory[host] / most_memory), 2) for host in hosts})
+
+
+class PortOrder:
+    """A distributed tenant may come to any host, by a new pool or a replacement, and keeps its ports.
+
+    So while the range lasts, it shares a port with no other tenant, even one on other hosts.
+    """
+
+    def __init__(self, ports: range, layouts: Iterable[Layout]) -> None:
+        self._ports = ports
+        self._unused = dict.fromkeys(ports)
+        self._not_distributed = dict.fromkeys(ports)
+        for layout in layouts:
+            self.note(layout)
+
+    def note(self, layout: Layout) -> None:
+        for port in () if layout.cluster else layout.ports.values():
+            self._unused.pop(port, None)
+            if layout.topology == "distributed":
+                self._not_distributed.pop(port, None)
+
+    def for_topology(self, topology: Topology) -> Iterator[int]:
+        return chain(self._unused if topology == "distributed" else self._not_distributed, self._ports)

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
@@ -59,15 +58,6 @@ def is_replacing(name: str, held: Layout, old: str, new: str, observation: Obser
 def _moved_on(before: Layout, after: Layout) -> Layout:
     former = {*before.former_hosts, *before.hosts} - set(after.hosts)
     return replace(after, former_hosts=tuple(sorted(former)))
-
-
-def refill_faults(name: str, layout: Layout, blank: Collection[tuple[str, str]]) -> list[Problem]:
-    if engine_named(layout.engine).tolerance(layout, blank).reads >= 0:
-        return []
-    drives = ", ".join(f"{host}:{directory}" for host, directory in sorted(blank)[:8])
-    problem = f"too few drives still hold its data to refill {drives}"
-    fix = f"mount or restore the missing drives; `s3fleet destroy {name} --purge-data` gives the data up"
-    return [Problem(name, problem, fix, "unsafe")]
 
 
 def reuse_faults(tenant: Tenant, layout: Layout) -> list[Problem]:

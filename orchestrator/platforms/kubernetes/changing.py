@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from orchestrator.model import Json, cluster
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import ENV, UNIT
-from orchestrator.planning.kubernetes import drift, images, pod_state, workload
-from orchestrator.planning.kubernetes import manifest as manifests
-from orchestrator.planning.kubernetes.facts import RECORD
-from orchestrator.planning.kubernetes.objects import title
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import MANIFEST, SERVICE_KINDS, Namespace, layout_in
+from orchestrator.platforms.kubernetes.planning import drift, images, pod_state, workload
+from orchestrator.platforms.kubernetes.planning import manifest as manifests
+from orchestrator.platforms.kubernetes.planning.facts import RECORD
+from orchestrator.platforms.kubernetes.planning.objects import title
 from orchestrator.platforms.kubernetes.trial_pods import check_image, check_room, clear_trials
 from orchestrator.platforms.kubernetes.waiting import await_pods, until
 

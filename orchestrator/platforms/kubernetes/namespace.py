@@ -10,9 +10,9 @@ from pydantic import TypeAdapter, ValidationError
 from orchestrator.model import Json, cluster
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import TenantPaths
-from orchestrator.planning.kubernetes import objects
-from orchestrator.planning.kubernetes.facts import Snapshot
 from orchestrator.platforms.kubernetes.api import Api, ClusterError
+from orchestrator.platforms.kubernetes.planning import objects
+from orchestrator.platforms.kubernetes.planning.facts import Snapshot
 from orchestrator.threads import in_parallel
 
 VERSION = 1

@@ -9,13 +9,13 @@ from orchestrator.model import Json, cluster
 from orchestrator.model.build import ANY_CPU
 from orchestrator.model.errors import Problem
 from orchestrator.model.paths import SERVER
-from orchestrator.planning.kubernetes import drift, objects, pod_state
-from orchestrator.planning.kubernetes.facts import Snapshot, decoded
-from orchestrator.planning.kubernetes.trial_pods import TRIAL_LABEL
-from orchestrator.planning.kubernetes.workload import secret_name
 from orchestrator.platforms.kubernetes import leasing
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import SERVICE_KINDS, Namespace
+from orchestrator.platforms.kubernetes.planning import drift, objects, pod_state
+from orchestrator.platforms.kubernetes.planning.facts import Snapshot, decoded
+from orchestrator.platforms.kubernetes.planning.trial_pods import TRIAL_LABEL
+from orchestrator.platforms.kubernetes.planning.workload import secret_name
 
 _SURROUNDINGS = (
     f"Service {cluster.HEADLESS_SERVICE}",

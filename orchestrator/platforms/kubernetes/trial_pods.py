@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 from orchestrator.model import Json, cluster
 from orchestrator.model.layout import Layout
-from orchestrator.planning.kubernetes import workload
-from orchestrator.planning.kubernetes.objects import title
-from orchestrator.planning.kubernetes.pod_state import container_status, has_started
-from orchestrator.planning.kubernetes.trial_pods import TRIAL_LABEL, image_trial, room_trial
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import Namespace
+from orchestrator.platforms.kubernetes.planning import workload
+from orchestrator.platforms.kubernetes.planning.objects import title
+from orchestrator.platforms.kubernetes.planning.pod_state import container_status, has_started
+from orchestrator.platforms.kubernetes.planning.trial_pods import TRIAL_LABEL, image_trial, room_trial
 from orchestrator.platforms.kubernetes.waiting import await_pods, until
 
 _BANNER = re.compile(r"(\w+) version RELEASE\.(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ)")

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Collection, Mapping
 
 from orchestrator.model import Json, cluster
-from orchestrator.planning.kubernetes.pod_state import Obstacle, obstacle
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import Namespace
+from orchestrator.platforms.kubernetes.planning.pod_state import Obstacle, obstacle
 
 _PAUSE = 0.25
 # For the scheduler to try again once a volume is bound or an old pod has gone.

@@ -1,8 +1,11 @@
 """Has the servers move data between pools, and follows it. They go on if the controller is killed."""
 
+import queue
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 
 from orchestrator.model.errors import Failure, Problem
@@ -11,11 +14,11 @@ from orchestrator.model.health import Move
 from orchestrator.model.migration import Tally
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Drain, Rebalance
-from orchestrator.model.stored import move_name, named
+from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.model.stored import Happening, move_name, named
 from orchestrator.model.wording import format_size, plural, progress_bar
 from orchestrator.planning.generations import Key
 from orchestrator.probes.probe import Probe
-from orchestrator.rollout.moves.listener import listening
 from orchestrator.rollout.moves.overwrites import release
 from orchestrator.rollout.moves.proof import prove
 from orchestrator.rollout.moves.safekeeping import Keeper
@@ -23,6 +26,7 @@ from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.network import Client
 from orchestrator.state.move_record import open_record
 
+_MOST_WAITING = 200_000
 _PAUSE = 0.5
 _BETWEEN_LOOKS = 10.0
 _BETWEEN_NEWS = 0.02  # an overwrite is in danger until it is heard of
@@ -216,3 +220,37 @@ def rebalance(probe: Probe, step: Rebalance, reporter: Reporter) -> None:
         probe.until(probe.nodes[:1], probe.admin.start_rebalance, "it does not begin to rebalance")
         _follow(probe, probe.nodes[0], "rebalancing", step.expected_bytes, probe.admin.rebalancing, pause)
         probe.until(probe.nodes[:1], probe.admin.end_rebalance, "it does not end the rebalance")
+
+
+@contextmanager
+def listening(probe: Probe) -> Iterator[Callable[[], list[Happening]]]:
+    """Yields what returns the clients' doings since it was last called. An interruption is itself news."""
+    news: queue.Queue[Happening] = queue.Queue()
+    ready, over, faults = threading.Event(), threading.Event(), ["it does not answer"]
+
+    def listen() -> None:
+        for node in cycle(probe.nodes):
+            try:
+                for happening in probe.path_keys.listen(probe.clients[node]):
+                    ready.set()
+                    if over.is_set():
+                        return
+                    if happening and not happening.name.startswith(f"{PROBE_BUCKET}/"):
+                        news.put(happening)
+                    if news.qsize() > _MOST_WAITING:
+                        break
+            except ProbeError as error:
+                faults[0] = str(error)
+            if ready.is_set():
+                news.put(Happening("missed", "", None, 0))
+            if over.wait(0.2):
+                return
+
+    threading.Thread(target=listen, daemon=True).start()
+    try:
+        if not ready.wait(probe.timeout):
+            problem = f"it does not report what its clients do: {faults[0]}"
+            raise Failure(Problem(probe.name, problem, f"see `s3fleet status -t {probe.name}`", "unhealthy"))
+        yield lambda: [news.get_nowait() for _ in range(news.qsize())]
+    finally:
+        over.set()

@@ -2,23 +2,24 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 from orchestrator.model.errors import Problem
 from orchestrator.model.layout import Pool
 from orchestrator.model.migration import Tally
+from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.stored import EXPIRES, TAGS, UNKNOWN_POOL, Happening, StoredVersion, named
 from orchestrator.planning.migration import parents
-from orchestrator.probes.drive_search import BATCH, DriveSearch, Versions, searchable
+from orchestrator.probes.drive_search import BATCH, DriveSearch, Versions, Wanted, searchable
 from orchestrator.probes.probe import Probe
 from orchestrator.rollout.moves.overwrites import tend
-from orchestrator.rollout.moves.s3_search import S3Search
 from orchestrator.s3.client import Client
 from orchestrator.state.move_record import Entry, MoveRecord
 from orchestrator.threads import in_parallel
 
+_UNLISTED = "its objects cannot be listed"
 _UNREAD = "its settings cannot be read"
 _OBSTACLES = {
     "hidden": (
@@ -196,3 +197,32 @@ def obstacles(probe: Probe, pools: Sequence[Pool]) -> list[Problem]:
     keeper = Keeper(probe, pools)
     keeper.search()
     return keeper.obstacles()
+
+
+@dataclass
+class S3Search:
+    """Stands in for the search where the drives cannot be read. It sees no hidden key, and no pool."""
+
+    probe: Probe
+    tick: Callable[[str], None]
+
+    def everything(self, pools: Sequence[Pool]) -> Iterator[tuple[Versions, Collection[str]]]:
+        for bucket in self.probe.ask(self.probe.path_keys.buckets, _UNLISTED):
+            place: dict[str, str] | None = None if bucket == PROBE_BUCKET else {}
+            while place is not None:
+                self.tick(f"listing {bucket}")
+                listed, following = self._page(bucket, place)
+                place = following or None
+                yield self.look_up((version.name, version.id, version.modified) for version in listed), ()
+
+    def _page(self, bucket: str, place: dict[str, str]) -> tuple[list[StoredVersion], dict[str, str]]:
+        return self.probe.ask(lambda c: self.probe.path_keys.list_versions(c, bucket, place), _UNLISTED)
+
+    def look_up(self, wanted: Iterable[Wanted]) -> Versions:
+        def read(one: Wanted) -> StoredVersion | None:
+            return self.probe.ask(lambda c: self.probe.path_keys.read_version(c, *one), _UNLISTED)
+
+        found: Versions = defaultdict(list)
+        for version in filter(None, in_parallel(read, dict.fromkeys(wanted), limit=8)):
+            found[version.name].append(version)
+        return dict(found)

@@ -22,7 +22,6 @@ from . import (
     space,
     stored_keys,
     unmanaged,
-    unmanaged_api,
 )
 from .site import HostProblem, Json, Site, describe
 
@@ -78,7 +77,7 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "unmanaged-unit": unmanaged.unit,
     "unmanaged-read": unmanaged.read,
     "unmanaged-program": unmanaged.program,
-    "unmanaged-ask": unmanaged_api.ask,
+    "unmanaged-ask": unmanaged.ask,
     "steer": gateway.steer,
 }
 

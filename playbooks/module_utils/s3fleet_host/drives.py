@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from . import files, formats, renames
+from . import files, formats
 from .accounts import Account
-from .mounts import Mounts
+from .mounts import Mounts, can_be_synced
 from .site import HostProblem, Json, Site
 
 MARK = ".s3fleet"
@@ -77,7 +77,7 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
             ),
         )
         if facts["empty"] or (path / ".minio.sys").is_dir():
-            facts["syncs_renames"] = renames.can_be_synced(path, mounts)
+            facts["syncs_renames"] = can_be_synced(path, mounts)
     except OSError as error:
         facts["fault"] = error.strerror
     except formats.NewerFormat as error:  # a tenant can rewrite its mark, so this must not stop the others

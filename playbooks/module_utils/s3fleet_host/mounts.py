@@ -1,11 +1,19 @@
-"""What is mounted, and what the host's own configuration says should be."""
+"""What is mounted, what the host's configuration says should be, and whether it commits renames."""
 
 from __future__ import annotations
 
+import errno
+import fcntl
 import os
 import re
+import struct
+from contextlib import suppress
 from pathlib import Path
 
+from . import files
+
+_GET_FLAGS, _SET_FLAGS = 0x80086601, 0x40086602
+_DIRSYNC, _TOPDIR = 0x10000, 0x20000
 _UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system")
 
 
@@ -56,3 +64,34 @@ class Mounts:
 
     def beneath(self, real_path: str) -> list[str]:
         return [point for point in self.devices if point != real_path and is_within(point, real_path)]
+
+
+def _takes_flag(folder: Path) -> bool:
+    """Tries `chattr +D` and takes it back. Btrfs would take that alone and ignore it, but refuses +T."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        before = fcntl.ioctl(descriptor, _GET_FLAGS, bytes(4))
+        (flags,) = struct.unpack("I", before)
+        if folder.name == ".minio.sys" and flags & _DIRSYNC:
+            return True  # the last start has tried it
+        fcntl.ioctl(descriptor, _SET_FLAGS, struct.pack("I", flags | _DIRSYNC | _TOPDIR))
+        (after,) = struct.unpack("I", fcntl.ioctl(descriptor, _GET_FLAGS, bytes(4)))
+        with suppress(OSError):
+            fcntl.ioctl(descriptor, _SET_FLAGS, before)
+        return bool(after & _DIRSYNC)
+    finally:
+        os.close(descriptor)
+
+
+def can_be_synced(path: Path, mounts: Mounts) -> bool | None:
+    """Whether a rename can be committed before the call returns, which MinIO's durability rests on.
+
+    None if that cannot be tried now. The filesystem's name would not tell, as with an overlay.
+    """
+    kind, options = mounts.filesystems.get(mounts.holding(str(path)), ("", []))
+    if kind == "xfs" and {"dirsync", "wsync"} & set(options):
+        return True
+    try:
+        return _takes_flag(files.nearest(path / ".minio.sys"))
+    except OSError as error:
+        return False if error.errno in (errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL) else None

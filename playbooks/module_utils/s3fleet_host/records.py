@@ -6,8 +6,8 @@ import json
 import os
 from contextlib import suppress
 
-from . import files, formats, generations, lease, machine, manifest, renames
-from .mounts import Mounts
+from . import files, formats, generations, lease, machine, manifest
+from .mounts import Mounts, can_be_synced
 from .site import HostProblem, Json, Site, describe
 
 _HISTORY_BYTES = 4 * 1024 * 1024
@@ -35,7 +35,7 @@ def _sync_drives(site: Site, directories: list[str]) -> None:
     paths = [path for path in map(site.path, directories) if path.exists()]
     if site.local:  # a workstation's disk may have much to flush, so only where it is needed
         mounts = Mounts()
-        paths = [path for path in paths if not renames.can_be_synced(path, mounts)]
+        paths = [path for path in paths if not can_be_synced(path, mounts)]
     one_each = {path.stat().st_dev: str(path) for path in paths}
     if one_each:
         machine.run("sync", "--file-system", *one_each.values(), check=False)

@@ -2,7 +2,7 @@
 
 from orchestrator.model import Json, cluster
 from orchestrator.model.layout import Pool
-from orchestrator.planning.kubernetes.objects import make
+from orchestrator.platforms.kubernetes.planning.objects import make
 
 TRIAL_LABEL = "s3fleet/trial"
 _SHARED = (

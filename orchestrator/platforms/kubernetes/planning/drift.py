@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestrator.model import Json
 from orchestrator.model.plan import Change
-from orchestrator.planning.kubernetes.objects import DIGEST, title
+from orchestrator.platforms.kubernetes.planning.objects import DIGEST, title
 
 _SCALES: dict[str, int | Decimal] = {"": 1, "m": Decimal("0.001")}
 _SCALES |= {unit: 1000**power for power, unit in enumerate("kMGTPE", 1)}

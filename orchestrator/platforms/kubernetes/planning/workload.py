@@ -10,7 +10,7 @@ from orchestrator.model.generation import FOLDER, Generation, Instance, Process
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER, TenantPaths
 from orchestrator.planning.generations import ENV, UNIT, Generations, masked_env, name_of, settings
-from orchestrator.planning.kubernetes.objects import SERVERS, STOPPED, make, tenant_labels
+from orchestrator.platforms.kubernetes.planning.objects import SERVERS, STOPPED, make, tenant_labels
 from orchestrator.templating import render
 
 TRUST = "ca.crt"

@@ -7,8 +7,8 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.planning.kubernetes.images import image_warnings
-from orchestrator.planning.kubernetes.objects import scale_policy, title
+from orchestrator.platforms.kubernetes.planning.images import image_warnings
+from orchestrator.platforms.kubernetes.planning.objects import scale_policy, title
 
 
 def claim_faults(name: str, layout: Layout, held: Layout | None, observation: Observation) -> list[Problem]:

@@ -11,8 +11,8 @@ from functools import cached_property
 from orchestrator.model import Json, cluster
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER, TenantPaths
-from orchestrator.planning.kubernetes import drift, pod_state, workload
-from orchestrator.planning.kubernetes.objects import title
+from orchestrator.platforms.kubernetes.planning import drift, pod_state, workload
+from orchestrator.platforms.kubernetes.planning.objects import title
 
 RECORD = "generation.json"  # in a generation's Secret; no variable's name has a dot
 
