@@ -17,6 +17,7 @@ from orchestrator.phases.save import save
 from orchestrator.planning import goals
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.goals import Goal
+from orchestrator.planning.render import render_tenant
 from orchestrator.run import Run, open_run
 from orchestrator.spec.load import load_spec
 
@@ -26,7 +27,7 @@ _RECORDING = "observations.jsonl"
 
 
 def _goal(decision: Decision, observation: Observation) -> Goal:
-    return goals.from_spec(decision.instance, observation, decision.tls, decision.renewal)
+    return goals.from_spec(decision.instance, observation, render_tenant, decision.tls, decision.renewal)
 
 
 def _blank_hosts(run: Run) -> dict[str, HostFacts]:

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from orchestrator.connectors.inventory import LoadedInventory, load_inventory
 from orchestrator.connectors.transport import Transport
-from orchestrator.model.cluster import service_host, tenant_of
+from orchestrator.model.cluster import is_pod
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.events import Reporter
-from orchestrator.model.inventory import Host, Inventory
+from orchestrator.model.inventory import Inventory
 from orchestrator.model.spec import HostPattern
+from orchestrator.platforms import Platforms
 from orchestrator.platforms.hosts import Hosts
-from orchestrator.platforms.kubernetes.channel import ClusterChannel
+from orchestrator.platforms.kubernetes.planning.layout import with_pods
+from orchestrator.platforms.kubernetes.platform import Kubernetes
 from orchestrator.project import Project
 
 if TYPE_CHECKING:
@@ -60,60 +61,38 @@ class Connections:
 
     @cached_property
     def inventory(self) -> Inventory:
-        """With the pods of cloud-scale tenants, and their Services, as further hosts."""
-        found = self._loaded.inventory
-        pools = [
-            pool.hosts
-            for tenant in self._project.spec.tenants.values()
-            if tenant.kubernetes
-            for pool in tenant.pools
-        ]
-        named = self._named.union(
-            *pools,
-            *(layout.hosts for layout in self._project.lock.values()),
-            map(service_host, self._project.clusters),
-        )
-        pods = {
-            host: Host(host, self._project.clusters[tenant_of(host)].address(host))
-            for host in named
-            if self.is_pod(host)
-        }
-        matches = {**found.matches, **{hosts: hosts for hosts in pools}}
-        return replace(found, hosts={**found.hosts, **pods}, matches=matches)
-
-    def is_pod(self, host: str) -> bool:
-        return "/" in host and tenant_of(host) in self._project.clusters
+        named = self._named.union(*(layout.hosts for layout in self._project.lock.values()))
+        return with_pods(self._loaded.inventory, self._project.spec, self._project.clusters, named)
 
     def include_hosts(self, names: Iterable[str]) -> None:
         """Resolves hosts that neither the spec nor the lock file names. Call before any write."""
         unresolved = set(names) - self.inventory.hosts.keys()
-        if extra := {name for name in unresolved if self.is_pod(name) or name in self.inventory.names}:
+        if extra := {n for n in unresolved if is_pod(n, self._project.clusters) or n in self.inventory.names}:
             self._named |= extra
-            for stale in ("_loaded", "inventory", "hosts", "network"):
+            for stale in ("_loaded", "inventory", "platforms", "network"):
                 self.__dict__.pop(stale, None)
 
     @cached_property
+    def platforms(self) -> Platforms:
+        project, reporter = self._project, self._reporter
+        ssh = self._open.enter_context(Transport(project.spec, self._loaded, self.forks, reporter.detail))
+        clusters = Kubernetes(ssh, project.spec, project.clusters, self.timeout, reporter)
+        return Platforms(
+            Hosts(ssh, project.spec.name, project.root), self._open.enter_context(closing(clusters))
+        )
+
+    @property
     def hosts(self) -> Hosts:
-        ssh = self._open.enter_context(
-            Transport(self._project.spec, self._loaded, self.forks, self._reporter.detail)
-        )
-        if not self._project.clusters:
-            return Hosts(ssh, self._project.spec.name, self._project.root)
-        channel = ClusterChannel(
-            ssh,
-            self._project.spec.name,
-            self._project.clusters,
-            self._project.accepting_holes,
-            self.timeout,
-            self._reporter,
-        )
-        return Hosts(self._open.enter_context(closing(channel)), self._project.spec.name, self._project.root)
+        return self.platforms.hosts
 
     @cached_property
     def network(self) -> "Network":
         from orchestrator.s3.network import Network
 
-        transport, direct = self.hosts.transport, self.inventory.local and not self._project.clusters
-        return self._open.enter_context(
-            Network() if direct else Network(transport.dial, transport.behind_bastion)
+        if self.inventory.local and not self._project.clusters:
+            return self._open.enter_context(Network())
+        on = self.platforms.holding
+        network = Network(
+            lambda host, *to: on(host).dial(host, *to), lambda host: on(host).behind_bastion(host)
         )
+        return self._open.enter_context(network)

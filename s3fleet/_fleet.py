@@ -148,7 +148,7 @@ class Fleet:
 
     def render(self, out: StrPath, tenants: Names | None = None) -> Result[results.TenantFiles]:
         """Writes each tenant's configs for review, secrets masked."""
-        from orchestrator.commands.render.command import Render, render
+        from orchestrator.commands.render import Render, render
 
         return self._run(render, Render(_chosen(tenants), out=Path(out)))
 

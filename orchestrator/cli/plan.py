@@ -17,11 +17,12 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 def plan_lines(plan: ChangeResult, asked: bool) -> Iterator[list[Span]]:
     """`asked` is whether the plan itself is what the operator came for."""
-    for name, entry in plan.tenants.items():
+    entries = plan.tenants | {f"shared service {name}": each for name, each in (plan.services or {}).items()}
+    for name, entry in entries.items():
         if entry.changes or entry.drift:
             yield from _tenant(name, entry)
     by_host: dict[str, set[int]] = {}
-    for name, entry in plan.tenants.items():
+    for name, entry in entries.items():
         if entry.zones and (asked or entry.changes):
             yield _zones(name, entry.zones)
         for host, ports in () if is_local(entry) else entry.ports.items():
@@ -29,7 +30,7 @@ def plan_lines(plan: ChangeResult, asked: bool) -> Iterator[list[Span]]:
     alike: dict[tuple[int, ...], list[str]] = {}
     for host, opened in by_host.items():
         alike.setdefault(tuple(sorted(opened)), []).append(host)
-    if asked or any(c.what.startswith("install") for entry in plan.tenants.values() for c in entry.changes):
+    if asked or any(c.what.startswith("install") for entry in entries.values() for c in entry.changes):
         for numbers, hosts in alike.items():
             yield [("TCP ports to open", "bold"), f" on {listed(hosts)}: {', '.join(map(str, numbers))}"]
 

@@ -12,7 +12,7 @@ from orchestrator.phases.plan import plan
 from orchestrator.phases.preflight import preflight
 from orchestrator.phases.save import check_savable, save
 from orchestrator.planning.endpoints import summarised
-from orchestrator.rollout.lease import held_by, is_dead
+from orchestrator.rollout.lease import is_dead
 from orchestrator.run import ChangeRequest, Run, Selection
 
 
@@ -34,7 +34,7 @@ def preview(run: Run, request: Selection) -> ChangeResult:
     seen = observe(run, run.project.known_tenants(request.tenants), strict=True)
     for facts in seen.hosts.values():
         if facts.lease and not is_dead(facts.lease):
-            run.reporter.warn(f"{held_by('', facts.lease).problem}, so this plan may be out of date.")
+            run.reporter.warn(f"{facts.lease.in_the_way('').problem}, so this plan may be out of date.")
     wanted = decide(run, seen, request.tenants)
     preflight(run, wanted)
     result = show(run, plans := plan(run, wanted))

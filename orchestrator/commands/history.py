@@ -11,10 +11,12 @@ from orchestrator.run import Run, Selection
 def history(run: Run, request: Selection) -> Result[TenantHistory]:
     # Every tenant's hosts, whatever -t says: a purged tenant is known only from its entries.
     observation = observe(run, sorted({*run.project.spec.tenants, *run.project.lock}))
-    answers = run.connections.hosts.ask("history", {host: {} for host in observation.hosts})
+    answers = run.connections.platforms.each(
+        observation.hosts, lambda platform, hosts: platform.history(hosts)
+    )
     run.reporter.fail(*observation.unreachable.values(), *answers.problems.values())
     running = {f.lease.token for f in observation.hosts.values() if f.lease and not is_dead(f.lease)}
-    entries = [entry for reply in answers.replies.values() for entry in reply["entries"]]
+    entries = [entry for reply in answers.replies.values() for entry in reply]
     # Each change is recorded on all its hosts, as it begins and as it ends. The last word counts.
     latest: dict[tuple[str, str], Json] = {}
     for entry in sorted(entries, key=lambda entry: entry["time"]):

@@ -34,13 +34,13 @@ def logs(run: Run, request: Logs) -> Result[TenantLogs]:
     while True:
         found_lines = []
         for role, by_host in cursors.items():
-            answers = run.connections.hosts.logs(name, role, by_host, request.lines)
+            answers = run.connections.platforms.holding(min(by_host)).logs(name, role, by_host, request.lines)
             run.reporter.fail(*answers.problems.values())
             for host, problem in answers.problems.items():
                 run.reporter.warn(f"{host}: {problem.problem}")
             for host, reply in answers.replies.items():
-                by_host[host] = reply["cursor"]
-                found_lines += [LogLine(host, role, line) for line in reply["lines"]]
+                by_host[host] = reply.cursor
+                found_lines += [LogLine(host, role, line) for line in reply.lines]
         if len(observation.members(name)) > 1:  # journal lines begin with their time
             found_lines.sort(key=lambda entry: entry.line.partition(" ")[0])
         if not (request.follow and cursors):

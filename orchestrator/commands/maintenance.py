@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 from orchestrator.model.errors import Failure, Faults, Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
-from orchestrator.model.paths import SERVER
+from orchestrator.model.paths import SERVER, is_shared
 from orchestrator.model.results import ChangeResult, Result, Safety, TenantChange
 from orchestrator.phases.carry_out import carry_out
 from orchestrator.phases.clients import deployed_probe
@@ -52,7 +52,9 @@ def _residents(run: Run, request: Maintenance) -> tuple[Observation, list[str]]:
     names = sorted(
         n for n, found in present if (found.services or found.maintenance) and is_selected(n, request.tenants)
     )
-    names += sorted(n for n in first.hosts[host].damaged if is_selected(n, request.tenants))
+    names += sorted(
+        n for n in first.hosts[host].damaged if is_selected(n, request.tenants) and not is_shared(n)
+    )
     observation = (observe_for_change if changing else observe)(run, names, also=[host])
     if others := sorted({c.fleet for c in first.hosts[host].claims} - {run.project.spec.name}):
         run.reporter.warn(

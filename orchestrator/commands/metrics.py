@@ -70,7 +70,7 @@ def _scraping(run: Run, name: str) -> TenantScraping:
         layout = layout_of(run.project, name, observe(run, [name]))
     if layout is None:
         raise Refusal(Problem(name, "it has no port yet", f"run `s3fleet deploy -t {name}`", "not-deployed"))
-    if layout.cluster:
+    if not layout.platform.machines:
         run.reporter.warn("Pods have names only inside their cluster, so Prometheus must run there.")
     found = endpoints(layout, run.connections.inventory)
     unknown = [host for host in layout.nodes if (host, SERVER) not in found]

@@ -64,7 +64,7 @@ def start(run: Run, request: Operate) -> ChangeResult:
     except Refusal as refusal:
         if seen.state(name) != "stopped":
             raise
-        result = carry_out(run, request, as_plans(seen, plan_unproved(goal, seen)))
+        result = carry_out(run, request, as_plans(seen, plan_unproved(run, goal, seen)))
         problem = "without its secrets, nothing proves that it serves"
         run.reporter.fail(
             *refusal.problems, Problem(name, problem, "try it with a client's keys", "unproved")

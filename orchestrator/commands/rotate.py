@@ -12,7 +12,6 @@ from orchestrator.phases.plan import plan
 from orchestrator.phases.preflight import preflight
 from orchestrator.phases.secrets import Rotation
 from orchestrator.planning.checks.tenants import is_unguarded
-from orchestrator.planning.render import render_tenant
 from orchestrator.run import ChangeRequest, Run
 
 
@@ -31,7 +30,7 @@ def rotate(run: Run, request: Rotate) -> ChangeResult:
         problem = "say what to rotate: --root [--access-key], --user LABEL, --certs or --ca"
         raise Refusal(Problem("s3fleet rotate", problem, "see `s3fleet rotate --help`", "usage"))
     seen = observe_deployed(run, name)
-    _refuse_other_changes(decide(run, seen, [name]))
+    _refuse_other_changes(run, decide(run, seen, [name]))
     wanted = decide(run, seen, [name], rotation=request)
     for instance in (decision.instance for decision in wanted.tenants.values()):
         if request.root and not request.access_key and is_unguarded(instance.tenant, instance.layout):
@@ -46,12 +45,13 @@ def rotate(run: Run, request: Rotate) -> ChangeResult:
     return carry_out(run, request, plan(run, wanted))
 
 
-def _refuse_other_changes(decisions: Decisions) -> None:
+def _refuse_other_changes(run: Run, decisions: Decisions) -> None:
     """New secrets cannot be rolled back, so a bad setting that went out with them could not be either."""
     for name, decision in decisions.tenants.items():
         if decision.instance.secrets.rotating:
             continue  # it is being finished, so the hosts are behind in any case
-        generations = render_tenant(decision.instance, joined_trust(decision.tls.trust))
+        platform = run.connections.platforms.of(decision.instance.layout)
+        generations = platform.render(decision.instance, joined_trust(decision.tls.trust))
         for (host, role), wanted in generations.items():
             installed = decisions.observation.installed(name).get(host)
             service = installed.services.get(role) if installed else None

@@ -209,8 +209,8 @@ def _report(run: Run, subject: _Subject) -> TenantSmoke:
     checks = {} if subject.state else subject.checks
     fix = f"see `s3fleet status -t {name}` and `s3fleet plan -t {name}`"
     for (host, role), found in checks.items():
-        front = " Service" if run.connections.is_pod(host) else " gateway"
-        problems += failures(f"{name}{front if role == GATEWAY else ''} on {host}", found, fix)
+        front = f" {subject.layout.platform.gateway}" if subject.layout and role == GATEWAY else ""
+        problems += failures(f"{name}{front} on {host}", found, fix)
     run.reporter.fail(*merged(problems))
     return TenantSmoke(
         ok=not problems,

@@ -133,7 +133,7 @@ def _examine(
 def _largest_tenants(run: Run, observation: Observation, drives: list[tuple[str, str]]) -> Largest:
     devices: dict[str, set[str]] = {}
     for host, path in drives:
-        if host in observation.hosts and not run.connections.is_pod(host):
+        if host in observation.hosts and run.connections.platforms.holding(host).traits.readable_drives:
             devices.setdefault(host, set()).add(observation.hosts[host].directories[path].device)
     requests = {host: {"devices": sorted(each)} for host, each in devices.items()}
     largest = {}

@@ -1,10 +1,12 @@
-"""What an engine really does. A 200 in reply is no proof: some settings are accepted and then ignored."""
+"""What an engine really does, and what a platform has. Other code asks these, and never for a name."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Capabilities:
+    """A 200 in reply is no proof: some settings are accepted and then ignored."""
+
     encryption: bool  # with keys that the server manages
     versioning: bool
     object_lock: bool
@@ -21,3 +23,17 @@ class Capabilities:
     binary_headers: bool = False  # else metadata must be UTF-8, and Content-Type and its like ASCII
     parses_expires: bool = False  # then an Expires header that is not a date is dropped
     metadata_limit: int | None = None  # bytes of an object's x-amz-meta-* names and values
+
+
+@dataclass(frozen=True)
+class PlatformTraits:
+    host_code: bool  # s3fleet sends its programs there, a front among them; else a server is an image
+    machines: bool  # each node is one, with a lasting identity and an address that the operator gives it
+    readable_drives: bool  # else only the servers can see into them
+    own_ports: bool  # to choose among those of a machine, and to open in its firewall
+    node: str  # its word for one
+    gateway: str
+
+
+HOSTS = PlatformTraits(True, True, True, True, node="host", gateway="gateway")
+KUBERNETES = PlatformTraits(False, False, False, False, node="pod", gateway="Service")

@@ -1,5 +1,6 @@
 """Names on Kubernetes. A pod stands where a host would, as TENANT/POD."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 NODE_PORT = 9000  # of each pod; clients use the tenant's own port, on the Service
@@ -35,6 +36,12 @@ class ClusterPlace:
     def service_address(self) -> str:
         return f"{CLIENT_SERVICE}.{self.namespace}.svc.{self.domain}"
 
+    @property
+    def certificate_names(self) -> list[str]:
+        """First one for all pods, so that a new pool needs no new certificate."""
+        ends = ("", f".{self.domain}", f".svc.{self.domain}")
+        return [f"*.{self.nodes_domain}", *map(self.service_address.removesuffix, ends)]
+
     def address(self, host: str) -> str:
         name = pod_of(host)
         return self.service_address if name == CLIENT_SERVICE else f"{name}.{self.nodes_domain}"
@@ -46,6 +53,11 @@ def pod_hosts(tenant: str, pool: str, servers: int) -> tuple[str, ...]:
 
 def service_host(tenant: str) -> str:
     return f"{tenant}/{CLIENT_SERVICE}"
+
+
+def is_pod(host: str, tenants: Container[str]) -> bool:
+    """`tenants` are those that have a place in a cluster."""
+    return "/" in host and tenant_of(host) in tenants
 
 
 def tenant_of(host: str) -> str:

@@ -1,13 +1,13 @@
 """A service's whole configuration on one host."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.model.build import Build
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import TenantPaths
-from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.secrets import ServerTls, TenantSecrets
 from orchestrator.model.spec import EnvValue, Tenant
 
 # Stands for the generation's folder in a command. No text of the operator's can hold a NUL.
@@ -60,6 +60,18 @@ class Process:
     limited: bool = False  # by the tenant's memory and CPU limits
     lockstep: Mapping[str, str] = field(default_factory=dict)
     anchors: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SharedService:
+    """Caddy on some hosts, for the whole fleet. To them it is a gateway with no nodes of its own."""
+
+    name: str  # begins with paths.SHARED
+    hosts: tuple[str, ...]
+    port: int
+    tls: ServerTls
+    process: Callable[[TenantPaths, Build], Process]  # given the host's Caddy
+    check: Callable[[Endpoint], object]  # raises ProbeError unless it serves there
 
 
 @dataclass(frozen=True)

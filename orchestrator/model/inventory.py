@@ -1,6 +1,5 @@
 """The hosts that an inventory gives, as far as planning needs to know them."""
 
-import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -24,14 +23,6 @@ class Inventory:
     matches: Mapping[HostPattern, tuple[str, ...]]
     names: tuple[str, ...] = ()  # every host in the inventory
     local: bool = False
-
-
-def is_ip(address: str) -> bool:
-    try:
-        ipaddress.ip_address(address)
-    except ValueError:
-        return False
-    return True
 
 
 def url_host(address: str) -> str:

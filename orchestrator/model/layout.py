@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.model.build import Build
+from orchestrator.model.capabilities import HOSTS, KUBERNETES, PlatformTraits
 from orchestrator.model.cluster import ClusterPlace
-from orchestrator.model.spec import BinarySource, Topology
+from orchestrator.model.paths import SERVER
+from orchestrator.model.spec import BinarySource, Tenant, Topology
 
 Sizes = Mapping[tuple[str, str], int]  # bytes, by host and directory
 
@@ -78,6 +80,10 @@ class Layout:
     origin: Origin | None = None  # of an adopted tenant
 
     @property
+    def platform(self) -> PlatformTraits:
+        return KUBERNETES if self.cluster else HOSTS
+
+    @property
     def awaits_takeover(self) -> bool:
         return self.origin is not None and self.origin.pending
 
@@ -118,12 +124,20 @@ class Layout:
         retired = (host for pool in self.retired_pools for host in pool.hosts)
         return tuple(host for host in dict.fromkeys((*self.former_hosts, *retired)) if host not in self.hosts)
 
+    def port_of(self, role: str) -> int:
+        return self.ports["s3" if role == SERVER else "gateway"]
+
     def ports_on(self, host: str) -> dict[str, int]:
         return {
             name: port
             for name, port in self.ports.items()
             if host in (self.gateways if name == "gateway" else self.nodes)
         }
+
+
+def platform_of(tenant: Tenant) -> PlatformTraits:
+    """The one that the spec asks for."""
+    return KUBERNETES if tenant.kubernetes else HOSTS
 
 
 @dataclass(frozen=True)

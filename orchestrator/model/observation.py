@@ -9,7 +9,7 @@ from orchestrator.model import Json
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
-from orchestrator.model.paths import SERVER
+from orchestrator.model.paths import SERVER, is_shared
 
 TenantState = Literal["active", "stopped", "destroyed", "purging"]
 
@@ -25,6 +25,10 @@ class Lease:
     started: str
     ttl: float
     silent_for: float = 0.0
+
+    def in_the_way(self, host: str) -> Problem:
+        problem = f"{self.holder} (pid {self.pid}) holds the lease, for `{self.command}` since {self.since}"
+        return Problem(host, problem, "wait for that run to end, then run the command again", "busy")
 
 
 @dataclass(frozen=True)
@@ -155,6 +159,13 @@ class HostFacts:
     cluster: str | None = None  # for a pod: its cluster's identity
     # For a pod: the objects around it, by title. None for one that is yet to be made.
     objects: Mapping[str, Json | None] = field(default_factory=dict)
+    shared: Mapping[str, Installed] = field(
+        default_factory=dict
+    )  # the fleet's services, which are no tenants
+
+    @property
+    def manifests(self) -> Mapping[str, Installed]:
+        return {**self.tenants, **self.shared} if self.shared else self.tenants
 
 
 @dataclass(frozen=True)
@@ -178,7 +189,7 @@ class Observation:
     def _by_tenant(self) -> dict[str, dict[str, Installed]]:
         found: dict[str, dict[str, Installed]] = {}
         for host, facts in sorted(self.hosts.items()):
-            for tenant, installed in facts.tenants.items():
+            for tenant, installed in facts.manifests.items():
                 # One machine may have two names in the inventory; the manifest says which is meant.
                 named = self.hosts.get(installed.host)
                 if installed.host == host or named is None or named.machine != facts.machine:
@@ -187,7 +198,7 @@ class Observation:
 
     @property
     def tenants(self) -> list[str]:
-        return sorted(self._by_tenant)
+        return sorted(name for name in self._by_tenant if not is_shared(name))
 
     def installed(self, tenant: str) -> Mapping[str, Installed]:
         return self._by_tenant.get(tenant, {})

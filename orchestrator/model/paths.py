@@ -5,6 +5,15 @@ from dataclasses import dataclass
 
 SERVER = "server"
 GATEWAY = "gateway"
+SHARED = "_"  # begins the name under which hosts keep a shared service, as it can begin no tenant's
+
+
+def is_shared(name: str) -> bool:
+    return name.startswith(SHARED)
+
+
+def title_of(name: str) -> str:
+    return f"shared service {name.removeprefix(SHARED)}" if is_shared(name) else f"tenant {name}"
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from orchestrator.model import Json
 from orchestrator.model.build import Build
-from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
-from orchestrator.model.observation import Exposure, TenantState
-from orchestrator.model.secrets import ServerTls
+from orchestrator.model.observation import Exposure
+from orchestrator.model.orders import Order
 
 Disruption = Literal["none", "rolling", "downtime"]
 _MILDEST_FIRST: tuple[Disruption, ...] = ("none", "rolling", "downtime")
@@ -43,31 +41,6 @@ class Record:
     superseded: tuple[Exposure, ...] = ()  # those of earlier specs, which it no longer has
     # What its stored data depends on, for when `destroy` has removed the generations that say so.
     data_variables: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Order:
-    """What one host does for one tenant in one go. The tuples name roles."""
-
-    claim: Mapping[str, str] = field(default_factory=dict)  # directory -> slot
-    mounts: Mapping[str, str] = field(default_factory=dict)  # claimed directory -> its mount point
-    accept_empty: bool = False  # the node may start with no data, to be refilled by its peers
-    objects: tuple[Json, ...] = ()  # on Kubernetes: to apply
-    stage: Mapping[str, Generation] = field(default_factory=dict)
-    tls: ServerTls | None = None
-    activate: Mapping[str, str] = field(default_factory=dict)
-    restart: tuple[str, ...] = ()
-    reload: tuple[str, ...] = ()
-    stop: tuple[str, ...] = ()
-    remove: tuple[str, ...] = ()
-    state: TenantState | None = None
-    maintenance: bool | None = None
-    note: bool = False  # write the plan's record, though nothing is activated
-    purge: tuple[str, ...] = ()  # directories
-    forget: bool = False  # remove the user and the manifest too
-    displace: str | None = None  # an adopted server's unit, to stop and disable
-    reinstate: str | None = None  # the same, to put back
-    taken_over: bool = False  # note that the takeover is done
 
 
 @dataclass(frozen=True)
@@ -138,7 +111,7 @@ Step = Write | Gate | SetGatewayTraffic | Verify | Heal | AwaitRefill | Drain | 
 
 @dataclass(frozen=True)
 class Plan:
-    name: str
+    name: str  # of a tenant, or of a shared service
     record: Record
     changes: tuple[Change, ...] = ()
     steps: tuple[Step, ...] = ()

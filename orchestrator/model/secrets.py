@@ -8,6 +8,11 @@ from dataclasses import dataclass, field
 from orchestrator.model.spec import SuppliedTls
 
 
+def masked(salt: str, secret: str) -> str:
+    """Stands in for a secret: differs when it differs, and cannot be used to guess it."""
+    return f"<secret {hmac.new(salt.encode(), secret.encode(), hashlib.sha256).hexdigest()[:12]}>"
+
+
 @dataclass(frozen=True)
 class Keys:
     access_key: str = field(repr=False)
@@ -64,9 +69,7 @@ class TenantSecrets:
         return self.lineage[-1]
 
     def mask(self, secret: str) -> str:
-        """Stands in for a secret: differs when it differs, and cannot be used to guess it."""
-        digest = hmac.new(self.salt.encode(), secret.encode(), hashlib.sha256).hexdigest()
-        return f"<secret {digest[:12]}>"
+        return masked(self.salt, secret)
 
     def mask_keys(self, keys: Keys) -> str:
         return self.mask(f"{keys.access_key}\0{keys.secret_key}")

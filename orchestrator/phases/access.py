@@ -8,7 +8,12 @@ from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.health import Reading
-from orchestrator.model.plan import Change, Order, Plan, Record, Verify, Write
+from orchestrator.model.orders import (
+    Manifest,
+    Order,
+    Services,
+)
+from orchestrator.model.plan import Change, Plan, Record, Verify, Write
 from orchestrator.model.provisioning import (
     Provisioned,
     ProvisioningPlan,
@@ -114,8 +119,8 @@ def _with_history(
     steps = plan.steps
     if steps and (revokes or set(record.superseded) - set(plan.record.superseded)):
         # The hosts hear of it first, or a run that is killed would leave an old checkout free to undo it.
-        hosts = [] if any(order.activate for order in orders) else record.layout.hosts
-        notes = {host: Order(note=True) for host in hosts if host not in plan.unreached}
+        hosts = [] if any(order[Services].activate for order in orders) else record.layout.hosts
+        notes = {host: Order(Manifest(note=True)) for host in hosts if host not in plan.unreached}
         steps = (*steps, Write("updating the manifests", notes)) if notes else steps
     return replace(plan, record=record, steps=steps, reverts=returning)
 

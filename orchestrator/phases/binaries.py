@@ -56,11 +56,12 @@ class Pins:
         layouts = (*deployed, *project.lock.values())
         self._shared = {key: build for layout in layouts for key, build in _pins(layout).items()}
 
-    def _source(self, tenant: Tenant, program: str) -> tuple[BinarySource, str]:
+    def _source(self, name: str, program: str) -> tuple[BinarySource, str]:
         """With its place in the spec."""
+        spec = self._project.spec
         if program == CADDY:
-            return self._project.spec.caddy, f"{self._project.spec.title}: tools.caddy"
-        return tenant.binary, tenant.where("binary")
+            return spec.caddy, f"{spec.title}: tools.caddy"
+        return spec.tenants[name].binary, spec.tenants[name].where("binary")
 
     def _pinned(self, name: str, program: str, source: BinarySource, cpu: str) -> Build | None:
         if self._upgrade and source.kind == "conda":
@@ -69,31 +70,30 @@ class Pins:
         own = (_pins(layout) for layout in (self._project.lock.get(name), newest and newest.layout) if layout)
         return ChainMap(*own, self._shared).get((program, source, cpu))
 
-    def _resolve(self, tenant: Tenant, program: str, hosts: Iterable[str]) -> dict[str, Build]:
-        source, where = self._source(tenant, program)
+    def _resolve(self, name: str, program: str, hosts: Iterable[str]) -> dict[str, Build]:
+        source, where = self._source(name, program)
         cpus, supply = sorted({self._observation.hosts[host].cpu for host in hosts}), self._supplies[program]
         with _blaming(where):
             return {
-                cpu: supply.resolve(source, cpu, self._pinned(tenant.name, program, source, cpu))
-                for cpu in cpus
+                cpu: supply.resolve(source, cpu, self._pinned(name, program, source, cpu)) for cpu in cpus
             }
 
     def builds(self, tenant: Tenant, layout: Layout) -> Mapping[str, Build]:
-        if layout.cluster:
+        if not layout.platform.host_code:
             return layout.builds  # the image
-        return self._resolve(tenant, engine_named(tenant.engine).executable, layout.nodes)
+        return self._resolve(tenant.name, engine_named(tenant.engine).executable, layout.nodes)
 
-    def caddy_builds(self, tenant: Tenant, hosts: Iterable[str]) -> Mapping[str, Build]:
-        builds = self._resolve(tenant, CADDY, hosts)
+    def caddy_builds(self, name: str, hosts: Iterable[str]) -> Mapping[str, Build]:
+        builds = self._resolve(name, CADDY, hosts)
         for build in builds.values():
             if fault := build_fault(build):
-                where = self._source(tenant, CADDY)[1]
+                where = self._source(name, CADDY)[1]
                 raise Refusal(
                     Problem(where, f"{build.label}: {fault}", "name another, or remove the key", "binary")
                 )
         return builds
 
-    def fetch(self, tenant: Tenant, program: str, build: Build) -> Path:
-        source, where = self._source(tenant, program)
+    def fetch(self, name: str, program: str, build: Build) -> Path:
+        source, where = self._source(name, program)
         with _blaming(where):
             return self._supplies[program].fetch(source, build)

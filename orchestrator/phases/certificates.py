@@ -34,12 +34,8 @@ def _required_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> lis
 def _generated_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> list[str]:
     names = _required_names(tenant, layout, inventory)
     names += [host.lower() for host in layout.hosts if _DNS_NAME.fullmatch(host.lower())]
-    if place := layout.cluster:  # one name for all pods, so that a new pool needs no new certificate
-        short = [
-            place.service_address.removesuffix(end)
-            for end in ("", f".{place.domain}", f".svc.{place.domain}")
-        ]
-        names = [f"*.{place.nodes_domain}", *short, *client_names(tenant)]
+    if layout.cluster:
+        names = [*layout.cluster.certificate_names, *client_names(tenant)]
     return [*names, "localhost", "127.0.0.1"]  # for an SSH tunnel of the operator's own
 
 

@@ -42,7 +42,8 @@ def probe_for(
         run.connections, layout, Access(secrets.root, served_region(run.project, name, observation), trusted)
     )
     tick, on_full_drive = lambda text: run.reporter.tick(text, name), lambda: _report_full(run.reporter, name)
-    return Probe(name, layout, clients, run.connections.hosts, run.connections.timeout, tick, on_full_drive)
+    platform = run.connections.platforms.of(layout)
+    return Probe(name, layout, clients, platform, run.connections.timeout, tick, on_full_drive)
 
 
 def _report_full(reporter: Reporter, name: str) -> None:

@@ -1,7 +1,10 @@
 """Shows the plans, and gets consent to a change, to an outage, and to going back to superseded settings."""
 
+from collections import Counter
+
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.events import Reporter
+from orchestrator.model.paths import SHARED, is_shared
 from orchestrator.model.results import ChangeResult, TenantChange
 from orchestrator.model.wording import plural
 from orchestrator.phases.plan import Plans
@@ -10,14 +13,17 @@ from orchestrator.run import ChangeRequest, Run
 
 
 def show(run: Run, plans: Plans) -> ChangeResult:
-    entries = {name: TenantChange() for name in plans.jobs} | plans.described
     for name, job in plans.jobs.items():
-        entry, plan = entries[name], job.plan
+        entry, plan = plans.described.setdefault(name, TenantChange()), job.plan
         entry.changes, entry.disruption = list(plan.changes), plan.disruption
         entry.diff, entry.drift = plan.diff, list(plan.drift)
-        if job.probe:
+        if job.probe or job.prove:
             entry.endpoint, entry.endpoints = urls(plan.record.layout, run.connections.inventory)
-    result = run.reporter.so_far(ChangeResult(dict(sorted(entries.items()))))
+    entries = sorted(plans.described.items())
+    result = run.reporter.so_far(
+        ChangeResult({name: entry for name, entry in entries if not is_shared(name)})
+    )
+    result.services = {name.removeprefix(SHARED): entry for name, entry in entries if is_shared(name)} or None
     run.reporter.show_plan(result)
     return result
 
@@ -43,14 +49,9 @@ def consent(reporter: Reporter, request: ChangeRequest, plans: Plans) -> None:
         for plan in reverting
     ]
     if changing:
-        ask(
-            reporter,
-            request.command,
-            question,
-            plans.word,
-            grave,
-            f"change {plural(len(changing), 'tenant')}",
-        )
+        kinds = Counter("shared service" if is_shared(plan.name) else "tenant" for plan in changing)
+        doing = f"change {' and '.join(plural(count, kind) for kind, count in kinds.items())}"
+        ask(reporter, request.command, question, plans.word, grave, doing)
 
 
 def ask(

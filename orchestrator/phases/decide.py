@@ -19,11 +19,12 @@ from orchestrator.planning.checks.machines import swapped_machines
 from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, old_unit_faults, release_faults
 from orchestrator.planning.durability import lazy_mounts
 from orchestrator.planning.endpoints import peer_addresses
-from orchestrator.planning.layout.lay_out import held_layout, lay_out
+from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.layout.pools import kept_pools
 from orchestrator.planning.layout.reshaping import drain_witnesses, reuse_faults, without_drained
 from orchestrator.planning.render import hosts_with_fronts
 from orchestrator.planning.takeover import inheriting
+from orchestrator.platforms import lay_out_fleet
 from orchestrator.project import is_selected
 from orchestrator.run import Run
 from orchestrator.s3.errors import ProbeError
@@ -113,12 +114,11 @@ def decide(
             if held:
                 with collecting(mistakes):  # an illegal edit is illegal whoever answers
                     kept_pools(run.project.spec.tenants[name], run.connections.inventory, held)
-    sound = [name for name in names if name not in decisions.skipped and name not in faults]
+    sound = {n: decisions.held[n] for n in names if n not in decisions.skipped and n not in faults}
     layouts: dict[str, Layout] = {}
     with collecting(mistakes):
-        holding = {name: held for name, held in decisions.held.items() if held}
-        layouts = lay_out(
-            run.project.spec, sound, run.connections.inventory, run.project.lock, observation, holding, faults
+        layouts = lay_out_fleet(
+            run.project.spec, run.connections.inventory, run.project.lock, sound, observation, faults
         )
     for name, layout in layouts.items():
         with faults.of(name):
@@ -180,11 +180,8 @@ def _decide_one(
     builds = {node: layout.builds[observation.hosts[node].cpu] for node in layout.nodes}
     cpus = {host: observation.hosts[host].cpu for host in hosts_with_fronts(tenant, layout, builds)}
     if cpus:
-        caddy_builds = decisions.pins.caddy_builds(tenant, cpus)
+        caddy_builds = decisions.pins.caddy_builds(name, cpus)
         layout = replace(layout, caddy=run.project.spec.caddy, caddy_builds=caddy_builds)
-    if layout.cluster:
-        identity = observation.hosts[layout.nodes[0]].cluster
-        layout = replace(layout, cluster=replace(layout.cluster, identity=identity))
     instance = Instance(
         tenant,
         layout,

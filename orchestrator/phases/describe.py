@@ -31,7 +31,7 @@ def _ports_to_open(layout: Layout) -> dict[str, dict[str, int]]:
     return {
         host: {kind: port for kind, port in layout.ports_on(host).items() if kind not in closed}
         for host in layout.hosts
-        if not layout.cluster
+        if layout.platform.own_ports
     }
 
 

@@ -8,8 +8,8 @@ from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.spec import Tenant
 from orchestrator.phases.certificates import addressing_faults, supplied_tls
-from orchestrator.planning.layout.lay_out import lay_out
 from orchestrator.planning.takeover import inheriting
+from orchestrator.platforms import lay_out_fleet
 from orchestrator.run import Run
 
 
@@ -19,19 +19,15 @@ def draft_layouts(run: Run, globs: Collection[str]) -> tuple[dict[str, Layout], 
     for name in names:
         faults.add(name, run.project.spec.bad_files.get(name, ()))
     faults.refuse_if_all(names)
-    layouts = lay_out(
-        run.project.spec, run.project.spec.tenants, run.connections.inventory, run.project.lock, None
-    )
+    every = dict.fromkeys(run.project.spec.tenants)
+    layouts = lay_out_fleet(run.project.spec, run.connections.inventory, run.project.lock, every)
     for name in [name for name in names if name not in faults]:
         tenant, locked = run.project.spec.tenants[name], run.project.lock.get(name)
         with faults.of(name):
             refuse_if(_certificate_faults(run, tenant, layouts[name]))
         source, pinned = tenant.binary, locked and locked.binary == tenant.binary
-        if (
-            source.kind == "path"
-            and not (pinned or tenant.kubernetes)
-            and not run.project.spec.resolve(source.location).is_file()
-        ):
+        is_read = source.kind == "path" and layouts[name].platform.host_code and not pinned
+        if is_read and not run.project.spec.resolve(source.location).is_file():
             problem = f"{source.location} does not exist"
             faults.add(
                 name, [Problem(tenant.where("binary"), problem, "paths start at the spec's folder", "binary")]

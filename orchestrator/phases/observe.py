@@ -66,17 +66,19 @@ class _Observer:
                 due[host] = directories.union(seen or ())
         if not due:
             return
-        kinds = Counter("pod" if self.run.connections.is_pod(host) else "host" for host in due)
+        platforms = self.run.connections.platforms
+        kinds = Counter(platforms.holding(host).traits.node for host in due)
         self.run.reporter.step(
             f"Reading {' and '.join(plural(n, kind) for kind, n in sorted(kinds.items()))}"
         )
-        facts, answers = self.run.connections.hosts.observe(due)
-        self.facts.update(facts)
+        answers = platforms.each(due, lambda platform, share: platform.observe(share))
+        self.facts.update(answers.replies)
         self.unreachable.update(answers.problems)
         if not searching:
             fatal = _ALWAYS_FATAL + (_FATAL_IF_STRICT if self.strict else ())
-            kinds_of = {h: kind for h, kind in answers.kinds.items() if h not in self.gone}
-            self.refused.update(host for host, kind in kinds_of.items() if kind in fatal)
+            self.refused.update(
+                h for h, e in answers.errors.items() if e.kind in fatal and h not in self.gone
+            )
 
 
 def observe(
@@ -132,7 +134,7 @@ def observe_for_change(
     run: Run, names: Collection[str], also: Collection[str] = (), gone: Collection[str] = ()
 ) -> Observation:
     observation = observe(run, names, True, also, gone)
-    while outwait(run.connections.hosts, observation, run.reporter):
+    while outwait(run.connections.platforms, observation, run.reporter):
         observation = observe(run, names, True, also, gone)
     return observation
 

@@ -1,17 +1,21 @@
 """Turns decisions into checked plans. Reads hosts and servers; writes nothing."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
+from orchestrator.model.errors import Failure, Faults, Problem, Refusal, refuse_if
+from orchestrator.model.generation import SharedService
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Plan, Write
 from orchestrator.model.results import TenantChange
 from orchestrator.model.wording import listed
 from orchestrator.phases.access import with_access_changes
+from orchestrator.phases.binaries import Pins
 from orchestrator.phases.certificates import choose_tls, has_expired_certificate
 from orchestrator.phases.clients import aimed_at, probe_for
 from orchestrator.phases.decide import Decision, Decisions
 from orchestrator.phases.describe import describe
+from orchestrator.phases.observe import unreachable_hosts, unreachable_problems
 from orchestrator.phases.secrets import as_served, required_secrets
 from orchestrator.planning import goals
 from orchestrator.planning.checks.drives import drive_faults
@@ -20,11 +24,14 @@ from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.converge.units import steering_faults
 from orchestrator.planning.durability import unsynced_drives
+from orchestrator.planning.endpoints import endpoints
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.maintenance import refuse_restarts
+from orchestrator.planning.shared import plan_removal, plan_shared, shared_layout
 from orchestrator.planning.stored_data import data_faults
 from orchestrator.planning.takeover import plan_takeover
 from orchestrator.probes.probe import Probe, roll_faults
+from orchestrator.probes.watch import Watched
 from orchestrator.rollout.steps import Job
 from orchestrator.run import Run
 from orchestrator.threads import in_parallel
@@ -34,7 +41,7 @@ from orchestrator.threads import in_parallel
 class Plans:
     observation: Observation  # that they were made from
     jobs: dict[str, Job]
-    described: dict[str, TenantChange] = field(default_factory=dict)  # tenants without a job too
+    described: dict[str, TenantChange] = field(default_factory=dict)  # as the result has them
     decisions: Decisions | None = None  # of a deploy: what to save, and which buckets and users to set up
     unread: dict[str, str] = field(default_factory=dict)  # why those could not be compared with the spec
     word: str | None = None  # that a person must type to consent
@@ -66,11 +73,48 @@ def as_plans(observation: Observation, *jobs: Job, word: str | None = None) -> P
     return Plans(observation, {job.plan.name: job for job in jobs}, word=word)
 
 
+def with_shared(run: Run, plans: Plans, service: SharedService) -> Plans:
+    """Adds a shared service. The observation must cover its name and its hosts."""
+    name, seen = service.name, _seen_whole(run, service.name, service.hosts, plans)
+    builds = Pins(run.project, seen).caddy_builds(name, service.hosts)
+    layout = shared_layout(service, run.project.spec.caddy, builds)
+    decided = plans.decisions.tenants if plans.decisions else {}
+    tenants = run.project.lock | {other: each.instance.layout for other, each in decided.items()}
+    planned = plan_shared(service, run.project.paths(name), layout, tenants, seen)
+    at, tick = endpoints(layout, run.connections.inventory), partial(run.reporter.tick, tenant=name)
+    watched = Watched(name, layout, at, run.connections.hosts, run.connections.timeout, tick)
+    return replace(
+        plans, jobs={**plans.jobs, name: Job(planned, prove=partial(watched.prove, service.check))}
+    )
+
+
+def without_shared(run: Run, plans: Plans, name: str) -> Plans:
+    """Adds the removal of a shared service, if a host has it."""
+    seen = _seen_whole(run, name, (), plans)
+    return (
+        replace(plans, jobs={**plans.jobs, name: Job(plan_removal(name, seen))})
+        if seen.installed(name)
+        else plans
+    )
+
+
+def _seen_whole(run: Run, name: str, hosts: tuple[str, ...], plans: Plans) -> Observation:
+    seen = plans.observation.seen_by(name)
+    if missing := [
+        *seen.missing(hosts),
+        *unreachable_hosts(run, name, plans.observation, following_spec=False),
+    ]:
+        raise Failure(*unreachable_problems(plans.observation, {name: list(dict.fromkeys(missing))}))
+    return seen
+
+
 def _plan_tenant(run: Run, decision: Decision, decisions: Decisions) -> tuple[Job, str | None]:
     instance, tls, observation = decision.instance, decision.tls, decisions.observation
     name, tenant, secrets = instance.tenant.name, instance.tenant, instance.secrets
     can_wait = not has_expired_certificate(run, name, observation)
-    goal = goals.from_spec(instance, observation, tls, decision.renewal, can_wait)
+    platform = run.connections.platforms.of(instance.layout)
+    goal = goals.from_spec(instance, observation, platform.render, tls, decision.renewal, can_wait)
+    goal = replace(goal, objects=platform.surroundings(instance, observation))
     if decisions.refill:
         goal = goals.refilling(replace(goal, absent=frozenset()), decisions.held[name], observation)
     probe = aimed_at(
@@ -103,9 +147,10 @@ def _converge(goal: Goal, observation: Observation, probe: Probe) -> Plan:
     return planned
 
 
-def _check_places(goal: Goal, observation: Observation) -> None:
+def _check_places(run: Run, goal: Goal, observation: Observation) -> None:
     name, layout = goal.name, goal.record.layout
     refuse_if(drive_faults(name, True, layout, layout, observation, bool(goal.refill), goal.absent))
+    refuse_if(run.connections.platforms.of(layout).volume_faults(name, layout, layout, observation))
     refuse_if(port_faults(name, layout, observation))
     if goal.refill and (drives := unsynced_drives(name, layout, observation)):
         problem = f"as it is deployed, a power cut could undo its last writes to {listed(drives)}"
@@ -119,9 +164,9 @@ def _refuse_uploads(planned: Plan, observation: Observation) -> None:
         raise Refusal(Problem(planned.name, problem, goals.how_to_mend(planned.name, observation), "binary"))
 
 
-def plan_unproved(goal: Goal, observation: Observation) -> Job:
+def plan_unproved(run: Run, goal: Goal, observation: Observation) -> Job:
     """Only the writes, which need no secrets. For a stopped tenant, which has no clients to spare."""
-    _check_places(goal, observation)
+    _check_places(run, goal, observation)
     planned = converge(goal, observation, ())
     _refuse_uploads(planned, observation)
     return Job(replace(planned, steps=tuple(step for step in planned.steps if isinstance(step, Write))))
@@ -130,7 +175,7 @@ def plan_unproved(goal: Goal, observation: Observation) -> Job:
 def plan_goal(run: Run, goal: Goal, observation: Observation) -> Job:
     name, layout = goal.name, goal.record.layout
     secrets = required_secrets(run.project, name, observation)
-    _check_places(goal, observation)
+    _check_places(run, goal, observation)
     tenant = run.project.spec.tenants.get(name)
     if tenant and has_expired_certificate(run, name, observation):
         tls, renewal = choose_tls(run, tenant, layout, secrets, observation)

@@ -8,7 +8,7 @@ from orchestrator.phases.certificates import expiry_warnings
 from orchestrator.phases.decide import Decisions
 from orchestrator.phases.takeover import recheck
 from orchestrator.planning.checks.drives import drive_faults
-from orchestrator.planning.checks.hosts import check_hosts, port_faults
+from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.checks.machines import replaced_machines
 from orchestrator.planning.checks.tenants import tenant_warnings, unordered_releases
 from orchestrator.planning.layout.lay_out import held_layout
@@ -21,7 +21,8 @@ def preflight(run: Run, decisions: Decisions) -> None:
     _recheck_adopted(run, decisions)
     observation = decisions.observation
     instances = {name: decision.instance for name, decision in decisions.running.items()}
-    found = check_hosts(run.project.spec, instances, observation)
+    platforms = run.connections.platforms
+    found = platforms.preflight(run.project.spec, instances, observation)
     untried = []
     for name, instance in instances.items():
         held, layout = held_layout(name, run.project.lock, observation), instance.layout
@@ -38,6 +39,7 @@ def preflight(run: Run, decisions: Decisions) -> None:
             decisions.refill,
             () if decisions.refill else observation.in_maintenance(name),
         )
+        problems += platforms.of(layout).volume_faults(name, layout, decisions.held[name], observation)
         found.faults.add(name, problems)
         for host, installed in observation.installed(name).items():
             if installed.server and host not in layout.hosts and not layout.directories_on(host):
@@ -51,9 +53,9 @@ def preflight(run: Run, decisions: Decisions) -> None:
             run, name, decisions.tenants[name].tls.certificate, instance.secrets
         )
         proven = held and held.deployment_id and (held.hosts, held.ports) == (layout.hosts, layout.ports)
-        if len(layout.hosts) > 1 and not proven and not layout.cluster:
+        if len(layout.hosts) > 1 and not proven and layout.platform.own_ports:
             untried.append(instance)
-    for name, problems in check_peers(run.connections.hosts, untried, observation).items() if untried else ():
+    for name, problems in check_peers(platforms.hosts, untried, observation).items() if untried else ():
         found.faults.add(name, problems)
     decisions.set_aside(run, found.faults)
     for warning in found.warnings:

@@ -92,7 +92,7 @@ def save_success(project: Project, decisions: Decisions, done: Mapping[str, Reco
     for name, record in done.items():
         decision, layout, seen = decisions.tenants[name], record.layout, decisions.observation
         machines = machines_of(name, layout, project.deployed, seen)
-        if not layout.cluster:
+        if layout.platform.machines:
             machines |= {host: seen.hosts[host].identity for host in layout.hosts if host in seen.hosts}
         deployed[name] = Deployed(decision.instance.tenant.region, trust_digest(decision.tls.trust), machines)
     if not decisions.frozen:

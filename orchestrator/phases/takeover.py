@@ -3,17 +3,18 @@
 import base64
 import hashlib
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from orchestrator.connections import Connections
 from orchestrator.engines import engine_named
-from orchestrator.engines.adoption import Adoption, UnmanagedService
+from orchestrator.engines.adoption import Adoption
 from orchestrator.model.build import Build
 from orchestrator.model.errors import Failure, FleetError, Problem, Refusal, refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
+from orchestrator.model.plan import Plan
 from orchestrator.phases.observe import observe
 from orchestrator.planning.takeover import early_edits, plan_giving_back
 from orchestrator.platforms.hosts import Hosts
@@ -22,10 +23,6 @@ from orchestrator.rollout.writer import Writer
 from orchestrator.run import Run
 from orchestrator.s3.errors import ProbeError
 from orchestrator.state.files import writing
-
-
-def unmanaged(connections: Connections, hosts: Collection[str], unit: str) -> UnmanagedService:
-    return UnmanagedService(lambda op, requests: connections.hosts.ask(op, requests).complete(), hosts, unit)
 
 
 def _adoption(layout: Layout) -> Adoption:
@@ -40,7 +37,7 @@ def recheck(
     assert held.origin
     refuse_if(early_edits(instance, held))
     return _adoption(held).recheck(
-        unmanaged(connections, held.nodes, held.origin.unit), instance, held, observation
+        connections.hosts.unmanaged(held.nodes, held.origin.unit), instance, held, observation
     )
 
 
@@ -75,21 +72,21 @@ def copy_program(hosts: Hosts, sources: Mapping[str, str], sha256: str, target: 
     raise Failure(*problems)
 
 
-def recover_binary(run: Run, instance: Instance, build: Build, observation: Observation) -> None:
+def recover_binary(run: Run, plan: Plan, build: Build, observation: Observation) -> None:
     """The copy that `adopt` made is not committed, so another checkout takes its own from the hosts."""
-    layout, origin = instance.layout, instance.layout.origin
+    layout, origin = plan.record.layout, plan.record.layout.origin
     if not origin or build.sha256 != origin.sha256 or layout.binary.kind != "path":
         return
     path = run.project.spec.resolve(layout.binary.location)
     if path.exists() or not path.is_relative_to(run.project.scratch()):
         return
-    installed = instance.paths.program(build.sha256, engine_named(layout.engine).executable)
+    installed = run.project.paths(plan.name).program(build.sha256, engine_named(layout.engine).executable)
     sources = {host: installed for host, facts in observation.hosts.items() if build.sha256 in facts.binaries}
     if origin.pending and not sources:
-        units = unmanaged(run.connections, layout.nodes, origin.unit).units
+        units = run.connections.hosts.unmanaged(layout.nodes, origin.unit).units
         sources = {host: f"/proc/{found.pid}/exe" for host, unit in units.items() for found in unit.processes}
     if sources:
-        run.reporter.step(f"Copying the binary of {instance.tenant.name} from its hosts")
+        run.reporter.step(f"Copying the binary of {plan.name} from its hosts")
         copy_program(run.connections.hosts, sources, build.sha256, path)
 
 
@@ -125,7 +122,7 @@ def await_old_service(run: Run, name: str, layout: Layout, hosts: Iterable[str])
     while waiting:
         try:
             _adoption(layout).prove(
-                unmanaged(run.connections, waiting[:1], unit), waiting[0], layout.deployment_id
+                run.connections.hosts.unmanaged(waiting[:1], unit), waiting[0], layout.deployment_id
             )
             del waiting[0]
         except (ProbeError, Refusal) as error:

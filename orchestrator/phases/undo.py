@@ -26,7 +26,7 @@ def undo_failures(run: Run, writer: Writer, jobs: list[Job]) -> None:
             if not job.deployment_id:  # if it serves, it stays
                 give_back(run, writer, job)
         else:
-            if job.change_at_fault and layout.deployment_id:
+            if job.change_at_fault and (layout.deployment_id or (job.prove and job.plan.live)):
                 _roll_back(run, writer, job)
             if any(isinstance(step, SetGatewayTraffic) for step in job.plan.steps):
                 with suppress(Failure):  # an unreachable gateway has been reported; its hold ends by itself
@@ -35,17 +35,16 @@ def undo_failures(run: Run, writer: Writer, jobs: list[Job]) -> None:
 
 def _roll_back(run: Run, writer: Writer, job: Job) -> None:
     name = job.plan.name
-    assert job.probe is not None
     try:
         observation = observe(run, [name])
         if missing := observation.missing(job.plan.record.layout.hosts):
             problem = f"{', '.join(missing)} is unreachable"
             raise Failure(Problem(name, problem, "bring it back, then deploy", "unreachable"))
         goal = going_back(name, observation, unverified_only=True)
-        probe = replace(
-            aimed_at(run.connections, job.probe, goal), guarded=False
-        )  # it may go back to having no front
-        undo = Job(converge(goal, observation, job.suspects | job.probe.idle_nodes()), probe)
+        # Unguarded, since it may go back to having no front.
+        probe = job.probe and replace(aimed_at(run.connections, job.probe, goal), guarded=False)
+        idle = job.suspects | (job.probe.idle_nodes() if job.probe else set())
+        undo = Job(converge(goal, observation, idle), probe, prove=job.prove)
     except FleetError as error:
         job.problems += [
             replace(p, where=name, problem=f"it was not rolled back: {p.problem}") for p in error.problems
@@ -61,6 +60,6 @@ def _roll_back(run: Run, writer: Writer, job: Job) -> None:
         job.problems += [replace(p, problem=f"after rolling back, {p.problem}") for p in undo.problems]
         job.verified = None
     else:
-        problem = "the change was rolled back, and the tenant serves"
+        problem = f"the change was rolled back, and the {'service' if job.prove else 'tenant'} serves"
         job.problems.append(Problem(name, problem, "correct the spec", "rolled-back"))
         job.verified, job.rolled_back = undo.plan.record, True

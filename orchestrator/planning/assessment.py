@@ -129,7 +129,7 @@ def assess(
     if state not in ("healthy", unprobed) and not (faults or missing):
         fault(layout.nodes[0], "the state of some drives is unknown")
     total, free = shares(layout, observation)
-    if layout.cluster:  # only the servers can see into their volumes
+    if not layout.platform.readable_drives:
         total = {key: drive.total_bytes for key, drive in drives.items() if drive.total_bytes}
         free = {key: drives[key].free_bytes for key in total}
     return TenantStatus(

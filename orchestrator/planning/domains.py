@@ -7,6 +7,7 @@ first segment, which a virtual-host client meant as part of the key, and answers
 from collections.abc import Collection, Iterator, Mapping
 
 from orchestrator.model.errors import Problem
+from orchestrator.model.layout import platform_of
 from orchestrator.model.spec import DOMAINS_VARIABLE, Tenant
 
 
@@ -32,7 +33,7 @@ def address_faults(tenant: Tenant, addresses: Mapping[str, str]) -> list[Problem
         if beneath := [host for host, address in addresses.items() if is_under(address, domain)]:
             where = tenant.where(*(["domain"] if domain == tenant.domain else ["env", DOMAINS_VARIABLE]))
             fix = f"choose a domain with no host under it, such as s3.{domain}"
-            if not tenant.kubernetes:
+            if platform_of(tenant).machines:
                 fix += f", or set s3fleet_address for {', '.join(beneath)} to an address outside it"
             problems.append(Problem(where, _read_as_bucket(addresses[beneath[0]], domain), fix, "spec"))
     return problems

@@ -23,7 +23,7 @@ def lazy_mounts(tenant: Tenant, layout: Layout, observation: Observation) -> tup
         for path in layout.slots(host):
             seen = observation.hosts[host].directories.get(path)
             tried = seen.syncs_renames if seen and not seen.missing_mount else None
-            if layout.cluster or (was_lazy if tried is None else not tried):
+            if not layout.platform.readable_drives or (was_lazy if tried is None else not tried):
                 found.append((host, seen.mount if seen else path))
     return tuple(dict.fromkeys(found))
 
@@ -45,12 +45,7 @@ def unsynced_drives(name: str, layout: Layout, observation: Observation) -> list
 
 def durability_warnings(instance: Instance) -> Iterator[str]:
     """They name no tenant, so that all on the same drives share one."""
-    if instance.lazy_mounts and instance.layout.cluster:
-        yield (
-            "On Kubernetes, a power cut can undo the last deletes unless the storage class has `dirsync` "
-            "under `mountOptions` (docs/durability.md)."
-        )
-    elif instance.lazy_mounts:
+    if instance.lazy_mounts and instance.layout.platform.readable_drives:
         hosts, points = (list(dict.fromkeys(side)) for side in zip(*instance.lazy_mounts, strict=True))
         yield (
             f"For {listed(points)} on {listed(hosts)}, MinIO must sync the whole host after each upload, "

@@ -6,9 +6,11 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 
-from orchestrator.model.generation import Generation, Instance, Process
+from orchestrator.model.generation import Generation, Process
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
+from orchestrator.model.secrets import masked
+from orchestrator.model.spec import Tenant
 from orchestrator.model.wording import format_size
 
 Key = tuple[str, str]  # host, role
@@ -24,9 +26,9 @@ _SECRET_NAME = re.compile(r"SECRET|PASSW|TOKEN|_KEY$|CONNECTION_STRING|_DSN", re
 _URL_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
 
 
-def masked_env(instance: Instance, process: Process) -> dict[str, str]:
+def masked_env(salt: str, process: Process) -> dict[str, str]:
     return {
-        name: instance.secrets.mask(value.text)
+        name: masked(salt, value.text)
         if value.secret or _SECRET_NAME.search(name) or _URL_PASSWORD.search(value.text)
         else value.text
         for name, value in process.env.items()
@@ -38,21 +40,20 @@ def name_of(shown: Mapping[str, str]) -> str:
     return hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def settings(instance: Instance, process: Process, masked: dict[str, str]) -> dict[str, str]:
-    found = {name: shlex.quote(text) for name, text in masked.items()}
+def settings(tenant: Tenant | None, process: Process, env: dict[str, str]) -> dict[str, str]:
+    found = {name: shlex.quote(text) for name, text in env.items()}
     found["ports"] = ", ".join(map(str, sorted(process.ports)))
     if process.build:
         found["binary"] = process.build.label
-    if process.role == SERVER:
-        found[_REGION] = instance.tenant.region
-        found[DURABILITY] = instance.tenant.durability
-        if instance.tenant.domain:
-            found[DOMAIN] = instance.tenant.domain
-    limits = instance.tenant.limits
-    if process.limited and limits.memory:
-        found["memory limit"] = format_size(limits.memory)
-    if process.limited and limits.cpu:
-        found["CPU limit"] = f"{limits.cpu:g}"
+    if tenant and process.role == SERVER:
+        found[_REGION] = tenant.region
+        found[DURABILITY] = tenant.durability
+        if tenant.domain:
+            found[DOMAIN] = tenant.domain
+    if tenant and process.limited and tenant.limits.memory:
+        found["memory limit"] = format_size(tenant.limits.memory)
+    if tenant and process.limited and tenant.limits.cpu:
+        found["CPU limit"] = f"{tenant.limits.cpu:g}"
     return found
 
 

@@ -1,6 +1,6 @@
 """The goal that each command hands to `converge`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -10,13 +10,11 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
-from orchestrator.model.plan import Record
+from orchestrator.model.plan import Change, Record
 from orchestrator.model.secrets import ServerTls, joined_trust, pem_blocks
 from orchestrator.planning.checks.drives import blank_drives
 from orchestrator.planning.generations import DOMAIN, Generations
 from orchestrator.planning.records import record_for, standing_record
-from orchestrator.planning.render import render_tenant
-from orchestrator.platforms.kubernetes.planning.objects import scale_policy, surroundings
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Goal:
     renewal: str | None = None  # why the certificate is a new one
     # For a change of CA: the same generations, trusting both the old and the new.
     bridge: Generations | None = None
-    objects: Sequence[Json] = ()  # on Kubernetes: what surrounds the pods
+    objects: Sequence[tuple[Json, Change]] = ()  # of the platform's own, those that are to be applied
     restart: Mapping[str, str] = field(default_factory=dict)  # node -> why, though nothing differs
     refill: Collection[tuple[str, str]] = ()  # blank drives, to be healed onto
     heal: bool = False  # every object, though nothing says that any needs it
@@ -36,7 +34,12 @@ class Goal:
 
 
 def from_spec(
-    instance: Instance, observation: Observation, tls: ServerTls, renewal: str | None, can_wait: bool = True
+    instance: Instance,
+    observation: Observation,
+    render: Callable[[Instance, str], Generations],
+    tls: ServerTls,
+    renewal: str | None,
+    can_wait: bool = True,
 ) -> Goal:
     """`can_wait` is false when the certificates in place have expired, so nothing could roll on them."""
     name, trust = instance.tenant.name, joined_trust(tls.trust)
@@ -53,11 +56,10 @@ def from_spec(
     return Goal(
         name=name,
         record=record_for(name, instance.layout, observation, instance.secrets),
-        generations=render_tenant(instance, trust),
+        generations=render(instance, trust),
         tls=tls,
         renewal=renewal,
-        objects=[*surroundings(instance), *scale_policy()] if instance.layout.cluster else (),
-        bridge=render_tenant(instance, joined_trust(trust, *trusted)) if bridged else None,
+        bridge=render(instance, joined_trust(trust, *trusted)) if bridged else None,
         absent=observation.in_maintenance(name).intersection(instance.layout.hosts),
     )
 

@@ -5,7 +5,13 @@ from dataclasses import replace
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Change, Order, Plan, Record, Write
+from orchestrator.model.orders import (
+    Directories,
+    Manifest,
+    Order,
+    Services,
+)
+from orchestrator.model.plan import Change, Plan, Record, Write
 from orchestrator.planning.checks.drives import unusable
 from orchestrator.planning.checks.tenants import old_unit_faults
 from orchestrator.planning.records import record_for, standing_record
@@ -39,7 +45,7 @@ def plan_stop(name: str, observation: Observation) -> Plan:
     for host, found in observation.members(name).items():
         running = any(service.pid for service in found.services.values())
         if found.state == "active" or running:
-            orders[host] = Order(stop=tuple(found.services), state="stopped")
+            orders[host] = Order(Services(stop=tuple(found.services)), Manifest(state="stopped"))
             changes.append(Change(host, "stop it, until `s3fleet start`", "downtime" if running else "none"))
     steps = (Write("stopping", orders),) if orders else ()
     return Plan(name, standing_record(name, observation), tuple(changes), steps, live=True)
@@ -58,10 +64,12 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
         directories = dict.fromkeys((*(found.directories if found else ()), *layout.directories_on(host)))
         if found and (purge or roles or found.state not in ("destroyed", "purging")):
             note = bool(record.data_variables) and host in layout.nodes and not purge
-            removals[host] = Order(remove=roles, state="purging" if purge else "destroyed", note=note)
+            removals[host] = Order(
+                Services(remove=roles), Manifest("purging" if purge else "destroyed", note=note)
+            )
             running = any(service.pid for service in found.services.values())
             kept = f"; its data stays in {', '.join(directories)}" if directories and not purge else ""
-            kept = "; its claims stay" if kept and layout.cluster else kept
+            kept = "; its claims stay" if kept and not layout.platform.readable_drives else kept
             changes.append(Change(host, f"remove its services{kept}", "downtime" if running else "none"))
         if purge:
             seen = {path: observation.hosts[host].directories[path] for path in directories}
@@ -71,7 +79,7 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
                 Change(host, f"delete {path} and every object in it", reversible=False) for path in marked
             ]
             if found or marked:
-                purges[host] = Order(purge=marked, forget=True, state="purging")
+                purges[host] = Order(Directories(purge=marked), Manifest("purging", forget=True))
     if purge:
         changes.append(Change(None, "delete its secrets and its lock entry", reversible=False))
     refuse_if(list(filter(None, problems)))
@@ -111,12 +119,11 @@ def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> Plan
                 )
             )
         if found or marked:
-            purges[host] = Order(
-                purge=marked, forget=host not in layout.hosts and not layout.directories_on(host)
-            )
+            leaves = host not in layout.hosts and not layout.directories_on(host)
+            purges[host] = Order(Directories(purge=marked), Manifest(forget=leaves))
     refuse_if(list(filter(None, problems)))
     changes.append(Change(None, f"forget pool {pool.name}", reversible=False))
-    notes = Write("updating the manifests", dict.fromkeys(layout.hosts, Order(note=True)))
+    notes = Write("updating the manifests", dict.fromkeys(layout.hosts, Order(Manifest(note=True))))
     steps = (Write("purging", purges), notes) if purges else (notes,)
     record = record_for(name, layout, observation)
     return Plan(name, record, tuple(changes), steps, live=True)

@@ -5,8 +5,13 @@ from dataclasses import replace
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.observation import Observation
+from orchestrator.model.orders import (
+    Manifest,
+    Order,
+    Services,
+)
 from orchestrator.model.paths import GATEWAY
-from orchestrator.model.plan import Change, Gate, Order, Plan, SetGatewayTraffic, Step, Verify, Write
+from orchestrator.model.plan import Change, Gate, Plan, SetGatewayTraffic, Step, Verify, Write
 from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.goals import Goal, as_deployed, refilling
 from orchestrator.planning.records import standing_record
@@ -53,7 +58,8 @@ def plan_taking_out(name: str, host: str, observation: Observation, risk: str | 
     running = any(service.pid for service in found.services.values())
     if found.maintenance and not running:
         return _plan(name, observation)
-    stop = Write(f"taking {host} out", {host: Order(stop=tuple(found.services), maintenance=True)})
+    order = Order(Services(stop=tuple(found.services)), Manifest(maintenance=True))
+    stop = Write(f"taking {host} out", {host: order})
     what = "stop it here until the maintenance ends"
     if risk:
         return _plan(name, observation, Change(host, f"{what}: {risk}", "downtime"), stop)
@@ -88,7 +94,7 @@ def returning(name: str, host: str, observation: Observation, accepts_holes: boo
 
 
 def plan_releasing(name: str, host: str, observation: Observation) -> Plan:
-    step = Write("ending the maintenance", {host: Order(maintenance=False)})
+    step = Write("ending the maintenance", {host: Order(Manifest(maintenance=False))})
     what = "end its maintenance"
     if host in observation.members(name):
         command = f"start {name}" if observation.state(name) == "stopped" else f"deploy -t {name}"

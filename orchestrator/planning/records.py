@@ -34,7 +34,7 @@ def record_for(
     """Without `secrets`, the hosts keep the newest that they were given."""
     newest, members = observation.newest(name), observation.members(name).values()
     given = [(found.secrets_serial, found.secrets_edition) for found in observation.installed(name).values()]
-    serial, edition = (secrets.serial, secrets.edition) if secrets else max(given)
+    serial, edition = (secrets.serial, secrets.edition) if secrets else max(given, default=(1, ""))
     epoch = max((found.epoch for found in observation.installed(name).values()), default=0)
     releases = [newest_release(name, observation), *(build.release for build in layout.builds.values())]
     return Record(

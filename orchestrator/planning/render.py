@@ -10,6 +10,8 @@ from orchestrator.engines import engine_named
 from orchestrator.model.build import Build
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
 from orchestrator.model.layout import Layout
+from orchestrator.model.paths import TenantPaths, title_of
+from orchestrator.model.secrets import masked
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import (
     ENV,
@@ -21,22 +23,19 @@ from orchestrator.planning.generations import (
     settings,
 )
 from orchestrator.planning.layout.ledger import parents
-from orchestrator.platforms.kubernetes.planning.workload import render_pods
 from orchestrator.services.front import gateway
 from orchestrator.templating import render
 
 
 def hosts_with_fronts(tenant: Tenant, layout: Layout, builds: Mapping[str, Build]) -> list[str]:
     """Those that run Caddy for the tenant. `builds` are its servers', by node."""
-    if layout.cluster:
+    if not layout.platform.host_code:
         return []
     engine = engine_named(tenant.engine)
     return [*(node for node in layout.nodes if engine.needs_front(tenant, builds[node])), *layout.gateways]
 
 
 def render_tenant(instance: Instance, trust: str) -> Generations:
-    if instance.layout.cluster:
-        return render_pods(instance, trust)
     engine = engine_named(instance.tenant.engine)
     processes = [(host, p) for host in instance.layout.nodes for p in engine.processes(instance, host, trust)]
     checks = engine.liveness_path, engine.health_path
@@ -44,34 +43,38 @@ def render_tenant(instance: Instance, trust: str) -> Generations:
         (host, gateway.process(instance, host, trust, *checks)) for host in instance.layout.gateways
     ]
     rendered: list[tuple[Process, Generation]] = []
-    generations = {}
+    generations, of = {}, (instance.paths, instance.layout, instance.secrets.salt, instance.tenant)
     for host, process in processes:
         # A tenant's nodes mostly get the very same files.
         generation = next((done for known, done in rendered if known == process), None)
         if generation is None:
-            rendered.append((process, generation := _generation(instance, process)))
+            rendered.append((process, generation := render_process(process, *of)))
         generations[host, process.role] = generation
     return generations
 
 
-def _generation(instance: Instance, process: Process) -> Generation:
+def render_process(
+    process: Process, paths: TenantPaths, layout: Layout, salt: str, tenant: Tenant | None = None
+) -> Generation:
+    """`salt` is for masking its secrets. A shared service has no `tenant`."""
+    unit = functools.partial(_unit, paths, layout, tenant, process)
     env = {name: value.text for name, value in process.env.items()}
-    masked = masked_env(instance, process)
-    files = {**process.files, GUARD_INPUT: _guard_input(instance, process)}
-    shown = {**files, UNIT: _unit(instance, process, "GENERATION")}
-    shown |= {name: f"{instance.secrets.mask(text)}\n" for name, text in process.secret_files.items()}
+    hidden = masked_env(salt, process)
+    files = {**process.files, GUARD_INPUT: _guard_input(paths, layout, process)}
+    shown = {**files, UNIT: unit("GENERATION")}
+    shown |= {name: f"{masked(salt, text)}\n" for name, text in process.secret_files.items()}
     shown |= {name: f"<program {_digest(text)}>\n" for name, text in process.programs.items()}
     files |= {**process.secret_files, **process.programs}
     if env:
-        shown[ENV] = render("systemd/env.j2", env=masked)
+        shown[ENV] = render("systemd/env.j2", env=hidden)
         files[ENV] = render("systemd/env.j2", env=env)
     name = name_of(shown)
-    folder = _folder(instance, process, name)
+    folder = _folder(paths, process, name)
     return Generation(
         id=name,
         shown=shown,
-        contents={**files, UNIT: _unit(instance, process, name)},
-        settings=settings(instance, process, masked),
+        contents={**files, UNIT: unit(name)},
+        settings=settings(tenant, process, hidden),
         lockstep=process.lockstep,
         anchors=process.anchors,
         links={
@@ -97,22 +100,26 @@ def _to_tls(link: str, name: str) -> str:
     return "../" * (2 + link.count("/")) + f"tls/current/{name}"
 
 
-def _folder(instance: Instance, process: Process, name: str) -> str:
+def _folder(paths: TenantPaths, process: Process, name: str) -> str:
     # A reload keeps the command line, so a process that reloads its files finds them through a link.
-    return instance.paths.generation(process.role, "current" if process.reloads_files else name)
+    return paths.generation(process.role, "current" if process.reloads_files else name)
 
 
 def _command(process: Process, folder: str) -> tuple[str, ...]:
     return tuple(word.replace(FOLDER, folder) for word in process.command)
 
 
-def _guard_input(instance: Instance, process: Process) -> str:
+def format_file(layout: Layout) -> str | None:
+    return engine_named(layout.engine).format_file if layout.pools else None
+
+
+def _guard_input(paths: TenantPaths, layout: Layout, process: Process) -> str:
     files = (*process.files, *process.secret_files, *process.programs)
     needs = {
-        "id": instance.layout.id,
+        "id": layout.id,
         "drives": process.directories,
-        "format_file": engine_named(instance.tenant.engine).format_file,
-        "sandboxed": not instance.local,
+        "format_file": format_file(layout),
+        "sandboxed": not paths.root,
         "variables": process.required_env,
         # Without its private certificates, a server behind a front would answer any user of the host.
         "tls": [process.certificate_file, process.key_file, *sorted(process.secret_files)],
@@ -126,19 +133,20 @@ def _mount_unit(path: str) -> str:
     return escaped.decode().replace("/", "-") + ".mount"
 
 
-def _unit(instance: Instance, process: Process, name: str) -> str:
-    folder = _folder(instance, process, name)
+def _unit(paths: TenantPaths, layout: Layout, tenant: Tenant | None, process: Process, name: str) -> str:
+    folder = _folder(paths, process, name)
     above = {path for directory in process.directories for path in (directory, *parents(directory))} - {"/"}
     return render(
         "systemd/service.j2",
         process=process,
-        paths=instance.paths,
-        origin=instance.layout.origin,
-        limits=instance.tenant.limits,
+        paths=paths,
+        owner=title_of(paths.tenant),
+        origin=layout.origin,
+        limits=tenant and tenant.limits,
         folder=folder,
         launcher=_digest(*process.programs.values()),
         command=_command(process, folder),
-        guard=(instance.paths.guard, folder, f"/etc/systemd/system/{instance.paths.unit(process.role)}"),
+        guard=(paths.guard, folder, f"/etc/systemd/system/{paths.unit(process.role)}"),
         mount_units=sorted(unit for unit in map(_mount_unit, above) if len(unit) < 256),
         data_in_home=bool(above & {"/home", "/root"}),
         data_in_tmp=bool(above & {"/tmp", "/var/tmp"}),

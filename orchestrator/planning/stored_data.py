@@ -13,7 +13,7 @@ RESTORE_KEY = "bring the KMS back, or restore the key that it served with and re
 
 def data_variables(layout: Layout, generations: Iterable[Generation | None]) -> dict[str, str]:
     """With their values, which are masked if they are secret."""
-    names = engine_named(layout.engine).data_variables
+    names = engine_named(layout.engine).data_variables if layout.pools else ()
     return {
         name: value
         for generation in filter(None, generations)

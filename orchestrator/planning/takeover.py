@@ -8,11 +8,19 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
-from orchestrator.model.plan import Change, Heal, Order, Plan, Record, Step, Verify, Write
+from orchestrator.model.orders import (
+    Certificate,
+    Directories,
+    Manifest,
+    Order,
+    Orders,
+    Services,
+    Takeover,
+)
+from orchestrator.model.plan import Change, Heal, Plan, Record, Step, Verify, Write
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.planning.converge.host_setup import missing_programs
-from orchestrator.planning.converge.orders import Orders
 from orchestrator.planning.goals import Goal
 
 
@@ -83,10 +91,10 @@ def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> P
     for (host, role), generation in goal.generations.items():
         slots, seen = layout.slots(host), observation.hosts[host].directories
         mounts = {directory: seen[directory].mount for directory in slots}
-        staging.add(host, Order(claim=slots, mounts=mounts, stage={role: generation}, tls=goal.tls))
-        switch.add(host, Order(activate={role: generation.id}, restart=(role,)))
+        staging.add(host, Directories(slots, mounts), Certificate(goal.tls), Services({role: generation}))
+        switch.add(host, Services(activate={role: generation.id}, restart=(role,)))
     for host in layout.nodes:
-        switch.add(host, Order(displace=origin.unit))
+        switch.add(host, Takeover(displace=origin.unit))
         program = instance.builds[host].label + " behind a front" * (host in instance.fronts)
         what = (
             f"take over from {origin.unit}: stop and disable it, then run {program} "
@@ -101,7 +109,7 @@ def plan_takeover(goal: Goal, instance: Instance, observation: Observation) -> P
     ]
     steps: list[Step] = [Write("staging", staging), Write(f"taking over from {origin.unit}", switch)]
     # Recorded before the heal, which may be long: from here on, no rerun stops it or gives it back.
-    settle = dict.fromkeys(layout.hosts, Order(taken_over=True))
+    settle = dict.fromkeys(layout.hosts, Order(Takeover(done=True)))
     steps += [Verify(final=True), Write("recording the takeover", settle)]
     if len(layout.nodes) > 1:  # they stop a moment apart, so some may have missed writes
         steps.append(Heal(after_restart=True))
@@ -113,12 +121,12 @@ def plan_giving_back(name: str, record: Record, observation: Observation) -> Pla
     """Puts the old unit back on the hosts that answer, and removes the tenant's services and marks there."""
     layout = record.layout
     assert layout.origin
-    unit, orders, changes = layout.origin.unit, {}, []
+    unit, orders, changes = layout.origin.unit, Orders(), []
     for host, installed in observation.installed(name).items():
         is_node = host in layout.nodes
-        orders[host] = Order(
-            remove=tuple(installed.services), reinstate=unit if is_node else None, forget=True
-        )
+        orders.add(host, Services(remove=tuple(installed.services)), Manifest(forget=True))
+        if is_node:
+            orders.add(host, Takeover(reinstate=unit))
         what = f"call the takeover off, and restore {unit}" if is_node else "remove its services"
         changes.append(Change(host, what, "downtime" if installed.services else "none"))
     steps = (Write(f"restoring {unit}", orders),) if orders else ()

@@ -1,1 +1,73 @@
-"""Where tenants run: hosts, or Kubernetes."""
+"""Where tenants run: hosts, or Kubernetes. base.py has the interface, and this chooses between them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from orchestrator.model.errors import Faults, Problem, collecting, refuse_if
+from orchestrator.model.generation import Instance
+from orchestrator.model.inventory import Inventory
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.spec import Spec
+from orchestrator.planning.checks.hosts import Findings
+from orchestrator.planning.layout.lay_out import lay_out
+from orchestrator.platforms.base import Answers, Platform, T
+from orchestrator.platforms.hosts import Hosts
+from orchestrator.platforms.kubernetes.planning.layout import lay_out_clusters
+from orchestrator.platforms.kubernetes.platform import Kubernetes
+from orchestrator.threads import in_parallel
+
+Request = TypeVar("Request")
+
+
+@dataclass(frozen=True)
+class Platforms:
+    hosts: Hosts
+    kubernetes: Kubernetes
+
+    def of(self, layout: Layout) -> Platform:
+        return self.kubernetes if layout.cluster else self.hosts
+
+    def holding(self, host: str) -> Platform:
+        return self.kubernetes if self.kubernetes.holds(host) else self.hosts
+
+    def preflight(self, spec: Spec, instances: Mapping[str, Instance], seen: Observation) -> Findings:
+        found = Findings()
+        for platform in (self.kubernetes, self.hosts):
+            own = platform.preflight(
+                spec, {n: i for n, i in instances.items() if self.of(i.layout) is platform}, seen
+            )
+            found = Findings(Faults(found.faults | own.faults), found.warnings + own.warnings)
+        return found
+
+    def each(
+        self, requests: Mapping[str, Request], ask: Callable[[Platform, dict[str, Request]], Answers[T]]
+    ) -> Answers[T]:
+        """Gives each platform the requests for its own hosts, so that tenants share a trip."""
+        shares: dict[Platform, dict[str, Request]] = {}
+        for host, request in requests.items():
+            shares.setdefault(self.holding(host), {})[host] = request
+        return Answers.joined(in_parallel(lambda share: ask(*share), shares.items()))
+
+
+def lay_out_fleet(
+    spec: Spec,
+    inventory: Inventory,
+    locked: Mapping[str, Layout],
+    held: Mapping[str, Layout | None],
+    seen: Observation | None = None,
+    faults: Faults | None = None,
+) -> dict[str, Layout]:
+    """Of the tenants in `held`, which has what each one's data depends on. Reaches no host."""
+    layouts, problems = dict[str, Layout](), list[Problem]()
+    with collecting(problems):
+        layouts = lay_out(spec, held, inventory, locked, seen, held, faults)
+    with collecting(problems):
+        for name, layout in lay_out_clusters(spec, inventory, {**locked, **layouts}, held).items():
+            identity = seen.hosts[layout.nodes[0]].cluster if seen else None
+            layouts[name] = replace(
+                layout, cluster=layout.cluster and replace(layout.cluster, identity=identity)
+            )
+    refuse_if(problems)
+    return dict(sorted(layouts.items()))

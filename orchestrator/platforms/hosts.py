@@ -1,112 +1,242 @@
-"""Asks the host code for things, over SSH or locally, and turns what goes wrong into problems."""
+"""Machines as a platform. The host code answers, over SSH or locally, and can do more than a pod."""
 
-import functools
+import socket
+import threading
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from orchestrator.connectors.transport import HostError, Reply, Transport
+from orchestrator.engines.adoption import UnmanagedService
 from orchestrator.model import Json
-from orchestrator.model.errors import Failure, Problem
-from orchestrator.model.observation import HostFacts
-from orchestrator.platforms.coalesced_queries import CoalescedQueries
-from orchestrator.platforms.kubernetes.channel import ClusterChannel
+from orchestrator.model.capabilities import HOSTS
+from orchestrator.model.errors import Code, Problem
+from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import HostFacts, Installed, Lease, Observation
+from orchestrator.model.orders import Manifest, Order
+from orchestrator.model.paths import is_shared
+from orchestrator.model.plan import Change
+from orchestrator.planning.checks.hosts import check_hosts
+from orchestrator.planning.generations import UNIT, Generations
+from orchestrator.planning.render import render_tenant
+from orchestrator.platforms.base import (
+    Answers,
+    Bid,
+    Deliveries,
+    Edit,
+    Log,
+    Proof,
+    Running,
+    Verdicts,
+    Written,
+    parsed,
+)
+from orchestrator.resources import host_program
+
+# What the host code can be asked beyond the `Platform` interface. Its dispatch.py has each one's handler.
+Question = Literal[
+    "inspect", "largest-tenants", "listen", "ports", "reach", "search", "unmanaged-program", "usage"
+]
 
 
 @dataclass
-class Answers:
-    replies: dict[str, Json] = field(default_factory=dict)
-    problems: dict[str, Problem] = field(default_factory=dict)
-    kinds: dict[str, str] = field(default_factory=dict)  # of each problem, as HostError names them
-
-    def complete(self) -> dict[str, Json]:
-        if self.problems:
-            raise Failure(*self.problems.values())
-        return self.replies
-
-
-@functools.cache
-def _facts_shape() -> TypeAdapter[HostFacts]:
-    return TypeAdapter(HostFacts)
+class _Look:
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    tenants: set[str] = field(default_factory=set)  # all that have asked
+    covers: frozenset[str] = frozenset()
+    began: float = 0.0
+    answers: Answers[Json] = field(default_factory=Answers)
 
 
 class Hosts:
-    def __init__(self, transport: Transport | ClusterChannel, fleet: str, root: str) -> None:
-        self.transport = transport
-        self._site = {"fleet": fleet, "root": root}
-        self.ports: CoalescedQueries[Answers] = CoalescedQueries(
-            lambda hosts, _: self.ask("ports", {host: {} for host in hosts})
-        )
-        self.processes: CoalescedQueries[Answers] = CoalescedQueries(
-            lambda hosts, tenants: self.ask("processes", {host: {"tenants": tenants} for host in hosts})
-        )
+    traits = HOSTS
+    render = staticmethod(render_tenant)
+    preflight = staticmethod(check_hosts)
 
-    def ask(self, op: str, requests: Mapping[str, Json]) -> Answers:
-        """Reads and bookkeeping, with no playbook where a session is possible."""
-        return _answers(self.transport.call(self._addressed(op, requests)))
+    def __init__(self, transport: Transport, fleet: str, root: str) -> None:
+        self._transport, self._site = transport, {"fleet": fleet, "root": root}
+        self._looks: dict[tuple[str, frozenset[str]], _Look] = {}
 
-    def change(self, requests: Mapping[str, Json]) -> Answers:
-        return _answers(self.transport.change(self._addressed("apply", requests)))
+    def review(self, instance: Instance, generations: Generations) -> dict[str, str]:
+        return {
+            f"{quote(host, safe=':')}/{role}/{instance.paths.unit(role) if file == UNIT else file}": text
+            for (host, role), generation in generations.items()
+            for file, text in generation.shown.items()
+        }
 
-    def upload(self, host: str, request: Json, file: Path) -> Answers:
-        return _answers({host: self.transport.upload(host, {"op": "install", **self._site, **request}, file)})
+    def surroundings(self, instance: Instance, seen: Observation) -> list[tuple[Json, Change]]:
+        return []
 
-    def _addressed(self, op: str, requests: Mapping[str, Json]) -> dict[str, Json]:
-        return {host: {"op": op, **self._site, **request} for host, request in requests.items()}
+    def volume_faults(
+        self, name: str, layout: Layout, held: Layout | None, seen: Observation
+    ) -> list[Problem]:
+        return []
 
-    def observe(self, directories: Mapping[str, Collection[str]]) -> tuple[dict[str, HostFacts], Answers]:
+    def observe(self, directories: Mapping[str, Collection[str]]) -> Answers[HostFacts]:
         asked = time.time()
-        answers = self.ask("observe", {host: {"directories": sorted(d)} for host, d in directories.items()})
-        answered = time.time()
-        facts = {}
+        answers = self._call("observe", {host: {"directories": sorted(d)} for host, d in directories.items()})
+        answered, facts = time.time(), {}
         for host, reply in answers.replies.items():
             # The host read its clock at some moment in between, so only what lies outside is skew.
             skew = reply["clock"] - min(max(reply["clock"], asked), answered)
             try:
                 facts[host] = self._facts(host, {**reply, "clock_skew": skew})
             except ValidationError as error:
-                problem = f"its reply makes no sense at {'.'.join(map(str, error.errors()[0]['loc']))}"
-                answers.problems[host] = Problem(host, problem, "report this as a bug in s3fleet", "bug")
-                answers.kinds[host] = "failed"
-        return facts, answers
+                fault = f"its reply makes no sense at {'.'.join(map(str, error.errors()[0]['loc']))}"
+                problem = Problem(host, fault, "report this as a bug in s3fleet", "bug")
+                answers.errors[host] = HostError("failed", problem)
+        return Answers(facts, answers.errors)
 
     def _facts(self, host: str, reply: Json) -> HostFacts:
-        damaged = {
-            name: Problem(host, **error, code="host-failed")
-            for name, error in reply.get("damaged", {}).items()
-        }
-        try:
-            return _facts_shape().validate_python({**reply, "damaged": damaged})
-        except ValidationError as error:
-            places = [found["loc"] for found in error.errors() if found["loc"][0] == "tenants"]
-        for _, name, *keys in places:
-            path = f"{self._site['root']}/etc/s3fleet/{self._site['fleet']}/{name}/manifest.json"
-            problem = f"{path} is damaged at {'.'.join(map(str, keys))}"
-            fix = (
-                f"there, stop its units and delete that file; `s3fleet deploy -t {name}` then writes it anew"
-            )
-            damaged[name] = Problem(host, problem, fix, "host-failed")
-        tenants = {name: found for name, found in reply["tenants"].items() if name not in damaged}
-        return _facts_shape().validate_python({**reply, "tenants": tenants, "damaged": damaged})
+        tenants, shared = dict[str, Installed](), dict[str, Installed]()
+        damaged = {name: Problem(host, **why, code="host-failed") for name, why in reply["damaged"].items()}
+        for name, found in reply["tenants"].items():
+            try:
+                (shared if is_shared(name) else tenants)[name] = parsed(Installed, found)
+            except ValidationError as error:
+                path = f"{self._site['root']}/etc/s3fleet/{self._site['fleet']}/{name}/manifest.json"
+                problem = f"{path} is damaged at {'.'.join(map(str, error.errors()[-1]['loc']))}"
+                fix = "there, stop its units and delete that file; "
+                fix += f"`s3fleet deploy -t {name}` then writes it anew"
+                damaged[name] = Problem(host, problem, fix, "host-failed")
+        return parsed(HostFacts, {**reply, "tenants": tenants, "shared": shared, "damaged": damaged})
 
-    def logs(self, tenant: str, role: str, cursors: Mapping[str, str | None], lines: int) -> Answers:
+    def processes(self, tenant: str, hosts: Collection[str], since: float) -> Answers[Running]:
+        def read(reply: Json) -> Running:
+            found = reply["tenants"].get(tenant, {"roles": {}, "deployment_ids": ()})
+            roles = {role: (state["pid"], state["age"]) for role, state in found["roles"].items()}
+            return Running(roles, found["deployment_ids"])
+
+        return self._coalesced("processes", tenant, hosts, since).map(read)
+
+    def listening(self, tenant: str, hosts: Collection[str], since: float) -> dict[str, list[int]]:
+        """The open ports of those that answer."""
+        return self._coalesced("ports", tenant, hosts, since).map(lambda reply: reply["listening"]).replies
+
+    def logs(self, tenant: str, role: str, cursors: Mapping[str, str | None], lines: int) -> Answers[Log]:
         request = {"tenant": tenant, "role": role, "lines": lines}
-        return self.ask("logs", {host: {**request, "cursor": cursor} for host, cursor in cursors.items()})
+        requests = {host: {**request, "cursor": cursor} for host, cursor in cursors.items()}
+        return self._call("logs", requests).map(lambda reply: Log(**reply))
+
+    def history(self, hosts: Collection[str]) -> Answers[list[Json]]:
+        return self._call("history", {host: {} for host in hosts}).map(lambda reply: reply["entries"])
+
+    def lease(self, hosts: Collection[str]) -> Answers[Lease | None]:
+        answers = self._call("lease", {host: {} for host in hosts})
+        return answers.map(lambda reply: reply["holder"] and Lease(**reply["holder"]))
+
+    def acquire(self, bids: Mapping[str, Bid]) -> Answers[list[Problem]]:
+        requests = {host: {**bid._asdict(), "lease": asdict(bid.lease)} for host, bid in bids.items()}
+        answers = self._call("acquire", requests)
+        refusals = {
+            host: [Lease(**reply["holder"]).in_the_way(host)]
+            if reply["holder"]
+            else list(_by_tenant(host, reply.get("taken", {}), "conflict").values())
+            for host, reply in answers.replies.items()
+        }
+        return Answers(refusals, answers.errors)
+
+    def renew(self, proof: Proof, hosts: Collection[str]) -> Answers[Json]:
+        return self._call("renew", {host: _proved(proof, host) for host in hosts})
+
+    def release(self, proof: Proof, hosts: Collection[str], prune: bool) -> Answers[Json]:
+        return self._call("release", {host: _proved(proof, host, prune=prune) for host in hosts})
+
+    def apply(self, proof: Proof, orders: Deliveries) -> Answers[Written]:
+        request = {"op": "apply", **self._site, "guard": host_program("start_guard.py")}
+        requests = {
+            host: _proved(proof, host, **request, orders={name: as_json(*pair) for name, pair in own.items()})
+            for host, own in orders.items()
+        }
+        return _written(_answers(self._transport.change(requests)))
+
+    def record(self, proof: Proof, verdicts: Verdicts) -> Answers[Written]:
+        requests = {
+            host: _proved(proof, host, verified={n: e._asdict() for n, e in edits.items()}, history=entries)
+            for host, (edits, entries) in verdicts.items()
+        }
+        return _written(self._call("record", requests))
+
+    def has_session(self, host: str) -> bool:
+        return self._transport.has_session(host)
+
+    def behind_bastion(self, host: str) -> bool:
+        return self._transport.behind_bastion(host)
+
+    def dial(self, host: str, address: str, port: int) -> socket.socket:
+        return self._transport.dial(host, address, port)
+
+    def install(self, proof: Proof, host: str, name: str, sha256: str, file: Path) -> Problem | None:
+        request = _proved(proof, host, op="install", **self._site, sha256=sha256, name=name)
+        return _answers({host: self._transport.upload(host, request, file)}).problems.get(host)
+
+    def steer(
+        self, proof: Proof, tenant: str, gateways: Collection[str], drain: tuple[str, ...], hold: int
+    ) -> list[tuple[str, Json]]:
+        """`hold` is in seconds. Returns each node as each gateway sees it."""
+        requests = {host: _proved(proof, host, tenant=tenant, drain=drain, hold=hold) for host in gateways}
+        replies = self._call("steer", requests).complete()
+        return [node for reply in replies.values() for node in reply["nodes"].items()]
+
+    def unmanaged(self, hosts: Collection[str], unit: str) -> UnmanagedService:
+        return UnmanagedService(lambda op, requests: self._call(op, requests).complete(), hosts, unit)
+
+    def ask(self, question: Question, requests: Mapping[str, Json]) -> Answers[Json]:
+        return self._call(question, requests)
+
+    def _call(self, op: str, requests: Mapping[str, Json]) -> Answers[Json]:
+        addressed = {host: {"op": op, **self._site, **request} for host, request in requests.items()}
+        return _answers(self._transport.call(addressed))
+
+    def _coalesced(self, op: str, tenant: str, hosts: Collection[str], since: float) -> Answers[Json]:
+        """Tenants on the same hosts share a question, where each would otherwise poll with its own."""
+        look = self._looks.setdefault((op, frozenset(hosts)), _Look())
+        look.tenants.add(tenant)
+        with look.turn:
+            if look.began < since or tenant not in look.covers:
+                began, covers = time.monotonic(), frozenset(look.tenants)
+                look.answers = self._call(op, {host: {"tenants": sorted(covers)} for host in hosts})
+                look.began, look.covers = began, covers
+            return look.answers
 
 
-def _answers(replies: Mapping[str, Reply]) -> Answers:
-    answers = Answers()
+def as_json(order: Order, edit: Edit) -> Json:
+    """As the host's apply.py takes it."""
+    parts = {kind.__name__.lower(): asdict(part) for kind, part in order.parts.items()}
+    parts["manifest"] = {**edit._asdict(), "installs": order.installs(), "forget": order[Manifest].forget}
+    return parts
+
+
+def _proved(proof: Proof, host: str, /, **request: object) -> Json:
+    return {"token": proof.token, "machine": proof.machines[host], **request}
+
+
+def _by_tenant(host: str, errors: Json, code: Code) -> dict[str, Problem]:
+    return {name: Problem(f"{name} on {host}", **error, code=code) for name, error in errors.items()}
+
+
+def _written(answers: Answers[Json]) -> Answers[Written]:
+    replies = answers.replies.items()
+    written = {
+        host: Written(r["revisions"], _by_tenant(host, r["errors"], "host-failed")) for host, r in replies
+    }
+    return Answers(written, answers.errors)
+
+
+def _answers(replies: Mapping[str, Reply]) -> Answers[Json]:
+    answers = Answers[Json]()
     for host, reply in replies.items():
         if isinstance(reply, HostError):
-            answers.problems[host], answers.kinds[host] = reply.problem, reply.kind
+            answers.errors[host] = reply
         elif "error" in reply:
-            answers.problems[host] = Problem(
-                host, **reply["error"], code="upgrade" if reply.get("kind") == "newer" else "host-failed"
-            )
-            answers.kinds[host] = reply.get("kind", "failed")
+            problem = Problem(host, **reply["error"], code="upgrade" if "kind" in reply else "host-failed")
+            answers.errors[host] = HostError(reply.get("kind", "failed"), problem)
         else:
             answers.replies[host] = reply
     return answers

@@ -14,7 +14,7 @@ from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.migration import Tally
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.stored import StoredVersion, named
-from orchestrator.platforms.hosts import Hosts
+from orchestrator.platforms.hosts import Hosts, Question
 from orchestrator.s3.errors import ProbeError
 
 BATCH = 200
@@ -31,8 +31,7 @@ def hides_keys(layout: Layout) -> bool:
 
 
 def searchable(layout: Layout) -> bool:
-    """Pods run no host code."""
-    return hides_keys(layout) and not layout.cluster
+    return hides_keys(layout) and layout.platform.readable_drives
 
 
 @dataclass
@@ -44,7 +43,7 @@ class DriveSearch:
     skipped: set[str] = field(default_factory=set)  # nodes that are not asked
     tolerant: bool = False  # a node that fails joins them
 
-    def _ask(self, op: str, requests: dict[str, Json]) -> dict[str, Json]:
+    def _ask(self, op: Question, requests: dict[str, Json]) -> dict[str, Json]:
         answers = self.hosts.ask(op, {h: request for h, request in requests.items() if h not in self.skipped})
         if self.tolerant:
             self.skipped |= answers.problems.keys()

@@ -17,7 +17,7 @@ def check_peers(hosts: Hosts, instances: Sequence[Instance], observation: Observ
     for instance in instances:
         open_on, to_open = listeners(instance, observation)
         # A listener lasts only as long as its session.
-        to_open = set(filter(hosts.transport.has_session, to_open))
+        to_open = set(filter(hosts.has_session, to_open))
         listening[instance.tenant.name] = open_on | to_open
         for node, (port, callers) in product(instance.layout.nodes, called_ports(instance).items()):
             if node in to_open:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -11,15 +11,13 @@ from orchestrator.engines import engine_named
 from orchestrator.engines.admin import Admin, PathKeys
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.health import DriveReport
-from orchestrator.model.layout import Layout
-from orchestrator.model.paths import GATEWAY, SERVER
-from orchestrator.model.plan import Gate, Plan, Step, Write
+from orchestrator.model.orders import Certificate, Services
+from orchestrator.model.paths import SERVER
+from orchestrator.model.plan import Gate, Plan, Write
 from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.generations import Key
-from orchestrator.platforms.hosts import Hosts
-from orchestrator.probes.drive_search import DriveSearch, heal_hidden, searchable
-from orchestrator.probes.log_excerpt import LINES_TO_READ, excerpt
-from orchestrator.probes.process_watch import SETTLED_SECONDS, ProcessWatch
+from orchestrator.probes.drive_search import DriveSearch, heal_hidden
+from orchestrator.probes.watch import SETTLED_SECONDS, ProcessWatch, Unhealthy, Watched
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.network import Client
 from orchestrator.s3.probe import NO_ROOM, WRONG_SECRET_TAKEN, round_trip, takes_wrong_secret
@@ -32,22 +30,8 @@ Answer = TypeVar("Answer")
 _HEAL_ATTEMPTS = 3
 
 
-class Unhealthy(Failure):
-    """The tenant itself is at fault, so a change just made to it is suspect."""
-
-    def __init__(self, suspects: Iterable[str], *problems: Problem) -> None:
-        super().__init__(*problems)
-        self.suspects = frozenset(suspects)
-
-
 @dataclass
-class Probe:
-    name: str
-    layout: Layout
-    clients: Mapping[Key, Client]
-    hosts: Hosts
-    timeout: float
-    tick: Callable[[str], None]
+class Probe(Watched[Client]):
     on_full_drive: Callable[[], None] = lambda: None
     guarded: bool = False  # in the end, every endpoint must refuse a wrong secret
 
@@ -76,9 +60,9 @@ class Probe:
         return {key[0]: names.get(key[0]) or self.clients[key].endpoint.address.lower() for key in self.nodes}
 
     @property
-    def search(self) -> DriveSearch:
+    def search(self) -> DriveSearch | None:
         others = set(self.layout.nodes) - {host for host, _ in self.nodes}
-        return DriveSearch(self.name, self.layout, self.hosts, self.tick, others)
+        return DriveSearch(self.name, self.layout, self.hosts, self.tick, others) if self.hosts else None
 
     def covers(self, address: str | None) -> bool:
         """Whether a drive that a server reports at this address is on one of the probed nodes."""
@@ -91,18 +75,6 @@ class Probe:
         return replace(
             self, clients={key: client for key, client in self.clients.items() if key[0] not in hosts}
         )
-
-    def faults(self, keys: Iterable[Key], check: Callable[[Client], object]) -> dict[Key, str]:
-        """One attempt on each. A check fails by raising ProbeError."""
-
-        def attempt(key: Key) -> tuple[Key, str | None]:
-            try:
-                check(self.clients[key])
-            except ProbeError as error:
-                return key, str(error)
-            return key, None
-
-        return {key: fault for key, fault in in_parallel(attempt, keys) if fault}
 
     def idle_nodes(self) -> set[str]:
         """Nodes known to serve nothing. One that cannot be asked is assumed to have clients."""
@@ -129,7 +101,7 @@ class Probe:
         self._await_decryption()
         if final:
             self._conclude(has_room)
-        return watch.settle()
+        return self._settle(watch)
 
     def verify_unchanged(self, certificate: str | None, age: float) -> None:
         """The same, with no write but the probe's. `age` is its youngest process's, or 0 if unknown."""
@@ -138,7 +110,7 @@ class Probe:
         self._await_decryption()
         self._conclude(has_room)
         if age < SETTLED_SECONDS:
-            watch.settle()
+            self._settle(watch)
 
     def _await_decryption(self) -> None:
         """MinIO starts with any key, so each node must decrypt an old object, if there is one."""
@@ -204,12 +176,15 @@ class Probe:
         self.until(keys, check, "it does not serve S3", watch.check_now_and_then)
         return not full
 
-    def reported_deployments(self) -> set[str]:
-        found: set[str | None] = set()
-        self.until(
-            self.nodes[:1], lambda c: found.add(self.admin.report(c).deployment_id), "it gives no report"
-        )
-        return set(filter(None, found))
+    def _settle(self, watch: ProcessWatch) -> str | None:
+        found = watch.settle()
+        if not self.layout.platform.readable_drives:
+            found = set(filter(None, [self.ask(self.admin.report, "it gives no report").deployment_id]))
+        if len(found | {self.layout.deployment_id} - {None}) > 1:
+            problem = "its drives hold more than one deployment, or another than it had"
+            fix = "check that each drive is mounted where it was"
+            raise Failure(Problem(self.name, problem, fix, "unhealthy"))
+        return next(iter(found), None)
 
     def await_redundancy(self) -> None:
         """Health checks stay green while a restarted node lacks its peers' drives, so ask each node."""
@@ -266,10 +241,10 @@ class Probe:
                 time.sleep(1)
 
     def heal_hidden(self) -> Problem | None:
-        keys, client = self.admin.path_keys, self.clients[self.nodes[0]]
-        if not (keys and searchable(self.layout) and self.layout.parity):
+        keys, client, search = self.admin.path_keys, self.clients[self.nodes[0]], self.search
+        if not (keys and search and self.layout.parity):
             return None
-        return heal_hidden(self.search, lambda version: keys.heal_version(client, version))
+        return heal_hidden(search, lambda version: keys.heal_version(client, version))
 
     def patiently(self, work: Callable[[], None]) -> None:
         """Repeats it while the servers are unavailable, as they can be for a while after a start."""
@@ -289,73 +264,17 @@ class Probe:
         self.until(self.nodes[:1], lambda client: answers.append(question(client)), complaint)
         return answers[-1]
 
-    def until(
-        self,
-        keys: list[Key],
-        check: Callable[[Client], object],
-        complaint: str,
-        meanwhile: Callable[[], None] = lambda: None,
-    ) -> None:
-        began, pause = time.monotonic(), 0.05
-        while faults := self.faults(keys, check):
-            keys = list(faults)
-            meanwhile()
-            if time.monotonic() - began > self.timeout:
-                raise self.unhealthy(
-                    {k: f"{complaint} after {self.timeout:g} s: {f}" for k, f in faults.items()}
-                )
-            self.tick(f"waiting for {', '.join(host for host, _ in keys)}: {faults[keys[0]]}")
-            time.sleep(pause := min(pause * 1.3, 0.4))
-
-    def unhealthy(self, faults: Mapping[Key, str]) -> Unhealthy:
-        problems = self._lost_hosts() or self._with_logs(faults)
-        return Unhealthy((host for host, role in faults if role == SERVER), *problems)
-
-    def _lost_hosts(self) -> list[Problem]:
-        """Their peers' complaints would only hide the cause."""
-        if self.layout.cluster:
-            return []
-        answers = self.hosts.ask("ports", {host: {} for host, _ in self.clients})
-        return [
-            replace(problem, where=f"{self.name} on {host}")
-            for host, problem in answers.problems.items()
-            if answers.kinds[host] == "unreachable"
-        ]
-
-    def _with_logs(self, faults: Mapping[Key, str]) -> list[Problem]:
-        problems = []
-        for role in (SERVER, GATEWAY):
-            hosts = [host for host, its_role in faults if its_role == role]
-            replies = self.hosts.logs(self.name, role, dict.fromkeys(hosts), LINES_TO_READ).replies
-            logs = {host: excerpt(replies.get(host, {}).get("lines", [])) for host in hosts}
-            alike: dict[tuple[str, ...], list[str]] = {}
-            for host in hosts:  # nodes that fail alike, but for the time on each line, are named together
-                untimed = (line.partition(" ")[2] for line in logs[host])
-                alike.setdefault((faults[host, role], *untimed), []).append(host)
-            for (fault, *_), names in alike.items():
-                log = "".join(f"\n  | {line}" for line in logs[names[0]])
-                where = f"{self.name} on {', '.join(names)}"
-                problem = fault + (f". The {role}'s last log lines:{log}" if log else "")
-                problems.append(
-                    Problem(where, problem, f"`s3fleet logs {self.name}` shows more", "unhealthy")
-                )
-        return problems
-
 
 def roll_faults(plan: Plan, probe: Probe) -> list[Problem]:
     """Refuses up front a rolling change that its first gate would stop. The gates have the last word."""
-    ahead: list[Step] = []
     for step in plan.steps:
-        if isinstance(step, Gate) and not step.whole:
-            return []
         if isinstance(step, Gate):
-            break
-        ahead.append(step)
-    else:
-        return []
-    if any(not isinstance(s, Write) or any(o.restart or o.tls for o in s.orders.values()) for s in ahead):
-        return []  # the plan mends something first
-    return redundancy_faults(probe, "a rolling restart")
+            return redundancy_faults(probe, "a rolling restart") if step.whole else []
+        if not isinstance(step, Write) or any(
+            order[Services].restart or order[Certificate].tls for order in step.orders.values()
+        ):
+            break  # the plan mends something first
+    return []
 
 
 def degraded_nodes(probe: Probe) -> dict[str, str]:

@@ -7,7 +7,6 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import Key
 from orchestrator.planning.stored_data import bound_variables
-from orchestrator.probes.log_excerpt import LINES_TO_READ, excerpt
 from orchestrator.probes.probe import Probe
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.probe import round_trip
@@ -57,8 +56,7 @@ def explain_dead_servers(probe: Probe, readings: dict[Key, Reading], observation
     members = observation.members(probe.name)
     dead = [host for host, role in probe.nodes if host in members and not readings[host, role].service]
     if dead and bound_variables(probe.name, observation):
-        logs = probe.hosts.logs(probe.name, SERVER, dict.fromkeys(dead), LINES_TO_READ).replies
-        for host, reply in logs.items():
-            for line in excerpt(reply["lines"]):
+        for host, lines in probe.excerpts(SERVER, dead).items():
+            for line in lines:
                 if "FATAL" in line and "KMS" in line:
                     readings[host, SERVER] = replace(readings[host, SERVER], key_fault=line.partition(" ")[2])

@@ -10,9 +10,9 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -22,7 +22,8 @@ from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.events import Reporter
 from orchestrator.model.observation import Lease, Observation
 from orchestrator.model.plan import Plan, Write
-from orchestrator.platforms.hosts import Hosts
+from orchestrator.platforms import Platforms
+from orchestrator.platforms.base import Bid, Proof
 
 # Seconds between heartbeats, and of silence before the lease lapses.
 _OVER_A_SESSION = (2, 20)
@@ -56,31 +57,28 @@ def is_dead(lease: Lease) -> bool:
     return lease.controller == _controller() != "" and _started(lease.pid) != lease.started
 
 
-def held_by(host: str, lease: Lease) -> Problem:
-    problem = f"{lease.holder} (pid {lease.pid}) holds the lease, for `{lease.command}` since {lease.since}"
-    return Problem(host, problem, "wait for that run to end, then run the command again", "busy")
-
-
-def outwait(hosts: Hosts, observation: Observation, reporter: Reporter) -> bool:
+def outwait(platforms: Platforms, observation: Observation, reporter: Reporter) -> bool:
     """Refuses if another run is alive, and waits out one that went silent. Says whether it waited."""
     leases = {h: f.lease for h, f in observation.hosts.items() if f.lease and not is_dead(f.lease)}
     waited = bool(leases)
     while leases:
         reporter.tick(f"checking whether {next(iter(leases.values())).holder}'s run is still alive")
         time.sleep(0.5)
-        for host, reply in hosts.ask("lease", {host: {} for host in leases}).complete().items():
-            if reply["holder"] is None:
+        for host, now in platforms.each(leases, lambda on, hosts: on.lease(hosts)).complete().items():
+            if now is None:
                 del leases[host]
-            elif (now := Lease(**reply["holder"])).silent_for < leases[host].silent_for:
-                raise Refusal(held_by(host, now))
+            elif now.silent_for < leases[host].silent_for:
+                raise Refusal(now.in_the_way(host))
             else:
                 leases[host] = now
     return waited
 
 
 class Leases:
-    def __init__(self, hosts: Hosts, observation: Observation, plans: Sequence[Plan], command: str) -> None:
-        self._hosts, self._command, self._plans = hosts, command, plans
+    def __init__(
+        self, platforms: Platforms, observation: Observation, plans: Sequence[Plan], command: str
+    ) -> None:
+        self._platforms, self._command, self._plans = platforms, command, plans
         names = sorted({host for plan in plans for host in plan.hosts})
         self._machines = {name: observation.hosts[name].machine for name in names}
         self._failed: dict[str, Problem] = {}  # by machine
@@ -88,27 +86,22 @@ class Leases:
         speakers = {machine: name for name, machine in self._machines.items()}
         self._facts = {name: observation.hosts[name] for name in speakers.values()}
         self._ended = threading.Event()
-        self.token = secrets.token_hex(8)
+        self.proof = Proof(secrets.token_hex(8), self._machines)
         self.since = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
-    def proof(self, host: str) -> Json:
-        """Goes with every write: the host checks both before it touches anything."""
-        return {"token": self.token, "machine": self._machines[host]}
-
     def _timing(self, host: str) -> tuple[int, int]:
-        return _OVER_A_SESSION if self._hosts.transport.has_session(host) else _THROUGH_ANSIBLE
+        return _OVER_A_SESSION if self._platforms.holding(host).has_session(host) else _THROUGH_ANSIBLE
 
-    def _request(self, host: str) -> Json:
+    def _bid(self, host: str) -> Bid:
         pid, seen = os.getpid(), self._facts[host].lease
         _, ttl = self._timing(host)
         lease = Lease(
-            self.token, operator(), self._command, self.since, _controller(), pid, _started(pid), ttl
+            self.proof.token, operator(), self._command, self.since, _controller(), pid, _started(pid), ttl
         )
         dead = [seen.token] if seen and is_dead(seen) else []
-        return {"lease": asdict(lease), "dead_tokens": dead, "claims": self._claims(self._machines[host])}
+        return Bid(lease, dead, self._claims(self._machines[host]))
 
     def _claims(self, machine: str) -> Json:
-        """The ports and directories to reserve there against other fleets."""
         return {
             plan.name: {
                 "ports": sorted(plan.record.layout.ports_on(host).values()),
@@ -118,7 +111,7 @@ class Leases:
             for step in plan.steps
             if isinstance(step, Write)
             for host, order in step.orders.items()
-            if self._machines.get(host) == machine and (order.claim or order.stage or order.activate)
+            if self._machines.get(host) == machine and order.installs()
         }
 
     def faults(self, plan: Plan) -> list[Problem]:
@@ -127,20 +120,16 @@ class Leases:
         return [replace(found, where=f"{plan.name} on {host}") for host, found in failed.items() if found]
 
     def __enter__(self) -> Self:
-        answers = self._hosts.ask("acquire", {host: self._request(host) for host in self._facts})
-        rivals = {host: reply["holder"] for host, reply in answers.replies.items() if reply["holder"]}
-        refusals = [held_by(host, Lease(**lease)) for host, lease in rivals.items()]
-        for host, reply in answers.replies.items():
-            refusals += [
-                Problem(f"{name} on {host}", **why, code="conflict")
-                for name, why in reply.get("taken", {}).items()
-            ]
+        answers = self._platforms.each(
+            {h: self._bid(h) for h in self._facts}, lambda on, bids: on.acquire(bids)
+        )
+        refusals = [problem for found in answers.replies.values() for problem in found]
+        self._facts = {host: self._facts[host] for host in answers.replies}
         self._failed = {self._machines[host]: problem for host, problem in answers.problems.items()}
         if refusals or (self._plans and all(map(self.faults, self._plans))):
-            self._release(answers.replies.keys() - rivals.keys(), prune=False)
+            self._release(prune=False)
             answers.complete()
             raise Refusal(*refusals)
-        self._facts = {host: self._facts[host] for host in answers.replies}
         # A thread for each session, so that one dead host cannot starve the others of heartbeats.
         slow = [host for host in self._facts if self._timing(host) is _THROUGH_ANSIBLE]
         for group in filter(None, [slow, *([host] for host in self._facts if host not in slow)]):
@@ -150,11 +139,12 @@ class Leases:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._ended.set()
         if kind is not KeyboardInterrupt:  # then the sessions end, which frees the leases without a wait
-            self._release(self._facts, prune=kind is None)
+            self._release(prune=kind is None)
 
     def _beat(self, group: list[str]) -> None:
         while not self._ended.wait(self._timing(group[0])[0]):
-            self._hosts.ask("renew", {host: self.proof(host) for host in group})
+            self._platforms.holding(group[0]).renew(self.proof, group)
 
-    def _release(self, names: Iterable[str], prune: bool) -> None:
-        self._hosts.ask("release", {host: {**self.proof(host), "prune": prune} for host in names})
+    def _release(self, prune: bool) -> None:
+        """Where another run has the lease, this changes nothing."""
+        self._platforms.each(self._facts, lambda on, hosts: on.release(self.proof, hosts, prune))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from orchestrator.model import Json
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.events import Reporter
+from orchestrator.model.orders import Services
 from orchestrator.model.plan import (
     AwaitRefill,
     Drain,
@@ -22,7 +23,8 @@ from orchestrator.model.plan import (
     Write,
 )
 from orchestrator.model.results import Outcome
-from orchestrator.probes.probe import Probe, Unhealthy
+from orchestrator.probes.probe import Probe
+from orchestrator.probes.watch import Unhealthy
 from orchestrator.rollout.moves.pools import drain, rebalance
 from orchestrator.rollout.writer import Writer
 from orchestrator.threads import in_parallel
@@ -42,6 +44,7 @@ class Job:
     plan: Plan
     probe: Probe | None = None  # None for a plan that only writes
     certificate: str | None = None  # what it must serve in the end
+    prove: Callable[[], None] | None = None  # what a shared service has in place of a probe
     problems: list[Problem] = field(default_factory=list)
     unhealed: list[Problem] = field(default_factory=list)  # they fail the command, but not the change
     suspects: frozenset[str] = frozenset()  # nodes that failed their probe
@@ -82,7 +85,7 @@ def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
     while due := next_writes():
         for job, step in due:
             reporter.step(step.title, job.plan.name)
-            job.switched |= any(order.restart or order.reload for order in step.orders.values())
+            job.switched |= any(o[Services].restart or o[Services].reload for o in step.orders.values())
         problems = writer.apply([(job.plan, step.orders) for job, step in due])
         for job, _ in due:
             job.problems += problems.get(job.plan.name, [])
@@ -91,6 +94,15 @@ def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
 
 def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter: Reporter) -> None:
     name, probe = job.plan.name, job.probe
+    if isinstance(step, SetGatewayTraffic):
+        if job.plan.record.layout.gateways and (step.hold or step.drain):
+            doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"
+            reporter.step(f"{doing} at the gateway", name)
+        steer(writer, job.plan, step, lambda text: reporter.tick(text, name))
+        return
+    if job.prove:
+        job.prove()
+        return
     assert probe is not None
     match step:
         case Drain():
@@ -124,11 +136,6 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
             (staying.mend if step.mend else staying.await_refilled)()
             if step.mend:
                 staying.heal_hidden()  # the Heal that follows names what is left
-        case SetGatewayTraffic():
-            if job.plan.record.layout.gateways and (step.hold or step.drain):
-                doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"
-                reporter.step(f"{doing} at the gateway", name)
-            steer(writer, job.plan, step, probe.tick)
 
 
 def steer(writer: Writer, plan: Plan, step: SetGatewayTraffic, tick: Callable[[str], None]) -> None:
@@ -136,9 +143,9 @@ def steer(writer: Writer, plan: Plan, step: SetGatewayTraffic, tick: Callable[[s
     gateways = [host for host in layout.gateways if host not in plan.unreached]
 
     def send(drain: tuple[str, ...], hold: bool) -> list[tuple[str, Json]]:
-        request = {"tenant": plan.name, "drain": list(drain), "hold": _HOLD_SECONDS * hold}
-        replies = writer.hosts.ask("steer", {host: writer.leases.proof(host) | request for host in gateways})
-        return [node for reply in replies.complete().values() for node in reply["nodes"].items()]
+        return writer.platforms.hosts.steer(
+            writer.leases.proof, plan.name, gateways, drain, _HOLD_SECONDS * hold
+        )
 
     if step.hold or step.drain:
         deadline = time.monotonic() + (_HOLD_DRAIN_SECONDS if step.hold else _DRAIN_SECONDS)

@@ -1,18 +1,24 @@
 """Sends orders, binaries and records to hosts, keeping count of each manifest's revision."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from orchestrator.engines import engine_named
 from orchestrator.model import Json
 from orchestrator.model.errors import Problem
 from orchestrator.model.observation import Observation
+from orchestrator.model.orders import (
+    Certificate,
+    Manifest,
+    Order,
+    Services,
+)
 from orchestrator.model.paths import TenantPaths
-from orchestrator.model.plan import Order, Plan, Record
-from orchestrator.platforms.hosts import Answers, Hosts
-from orchestrator.resources import host_program
+from orchestrator.model.plan import Plan, Record
+from orchestrator.planning.render import format_file
+from orchestrator.platforms import Platforms
+from orchestrator.platforms.base import Answers, Edit, Written
 from orchestrator.rollout.lease import Leases, operator
 from orchestrator.threads import in_parallel
 
@@ -30,9 +36,9 @@ class Verdict:
 
 class Writer:
     def __init__(
-        self, hosts: Hosts, leases: Leases, observation: Observation, fleet: str, command: str
+        self, platforms: Platforms, leases: Leases, observation: Observation, fleet: str, command: str
     ) -> None:
-        self.hosts, self.leases = hosts, leases
+        self.platforms, self.leases = platforms, leases
         self._observation, self._fleet, self._command = observation, fleet, command
         self._revisions: dict[tuple[str, str], int] = {}
         self.refresh(observation)
@@ -40,7 +46,7 @@ class Writer:
     def refresh(self, observation: Observation) -> None:
         for facts in observation.hosts.values():
             self._revisions.update(
-                {(facts.machine, name): found.revision for name, found in facts.tenants.items()}
+                {(facts.machine, name): found.revision for name, found in facts.manifests.items()}
             )
 
     def _machine(self, host: str) -> str:
@@ -55,37 +61,33 @@ class Writer:
                     key = self._machine(host), build.sha256  # once, if it has two names
                     wanted.setdefault(key, (host, name, []))[2].append(plan)
 
-        def send(key: tuple[str, str]) -> Answers:
+        def send(key: tuple[str, str]) -> Problem | None:
             host, name, _ = wanted[key]
-            request = {**self.leases.proof(host), "sha256": key[1], "name": name}
-            return self.hosts.upload(host, request, files[key[1]])
+            return self.platforms.hosts.install(self.leases.proof, host, name, key[1], files[key[1]])
 
         problems: Problems = {}
-        for (*_, users), answers in zip(wanted.values(), in_parallel(send, wanted, forks), strict=True):
-            for plan in users if answers.problems else ():
-                found = (replace(p, where=f"{plan.name} on {host}") for host, p in answers.problems.items())
-                problems[plan.name] = list(dict.fromkeys((*problems.get(plan.name, ()), *found)))
+        for (host, _, users), fault in zip(wanted.values(), in_parallel(send, wanted, forks), strict=True):
+            if fault:
+                _blame(problems, [plan.name for plan in users], host, fault)
         return problems
 
     def apply(self, work: list[tuple[Plan, Mapping[str, Order]]]) -> Problems:
-        """One call through Ansible, in which each host gets the orders of all its tenants at once."""
-        guard = host_program("start_guard.py")
-        requests: dict[str, Json] = {}
+        """Each host gets the orders of all its tenants at once."""
+        due: dict[str, dict[str, tuple[Order, Edit]]] = {}
         for plan, orders in work:
             for host, order in orders.items():
-                request = requests.setdefault(host, {**self.leases.proof(host), "guard": guard, "orders": {}})
-                request["orders"][plan.name] = self._order(plan, host, order)
-        return self._settle(self.hosts.change(requests), {h: r["orders"] for h, r in requests.items()})
+                due.setdefault(host, {})[plan.name] = order, self._edit(plan, host, order)
+        return self._settle(
+            self.platforms.each(due, lambda on, share: on.apply(self.leases.proof, share)), due
+        )
 
     def record(self, verdicts: list[Verdict]) -> Problems:
-        if not verdicts:
-            return {}
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        requests: dict[str, Json] = {}
+        due: dict[str, tuple[dict[str, Edit], list[Json]]] = {}
         for verdict in verdicts:
             plan = verdict.plan
             entry = {
-                "run": self.leases.token,
+                "run": self.leases.proof.token,
                 "time": now,
                 "operator": operator(),
                 "command": self._command,
@@ -94,37 +96,28 @@ class Writer:
                 "outcome": verdict.outcome,
             }
             for host in plan.hosts:
-                request = requests.setdefault(
-                    host, {**self.leases.proof(host), "verified": {}, "history": []}
-                )
-                request["history"].append(entry)
+                verified, history = due.setdefault(host, ({}, []))
+                history.append(entry)
                 if verdict.verified and host in verdict.verified.layout.hosts:
-                    request["verified"][plan.name] = {
-                        "revision": self._revisions.get((self._machine(host), plan.name), 0),
-                        "record": {**self._manifest(plan.name, host, verdict.verified), "state": "active"},
-                    }
-        tenants = {
-            host: [entry["tenant"] for entry in request["history"]] for host, request in requests.items()
-        }
-        return self._settle(self.hosts.ask("record", requests), tenants)
+                    record = {**self._manifest(plan.name, host, verdict.verified), "state": "active"}
+                    verified[plan.name] = Edit(self._revision(plan.name, host), record)
+        answers = self.platforms.each(due, lambda on, share: on.record(self.leases.proof, share))
+        return self._settle(
+            answers, {host: [e["tenant"] for e in history] for host, (_, history) in due.items()}
+        )
 
-    def _settle(self, answers: Answers, tenants: Mapping[str, Json | list[str]]) -> Problems:
+    def _settle(self, answers: Answers[Written], tenants: Mapping[str, Iterable[str]]) -> Problems:
         problems: Problems = {}
         for host, problem in answers.problems.items():
-            for name in tenants[host]:
-                where = name if problem.where == name else f"{name} on {host}"
-                problems.setdefault(name, []).append(
-                    Problem(where, problem.problem, problem.fix, problem.code)
-                )
-        for host, reply in answers.replies.items():
-            self._revisions.update(
-                {(self._machine(host), name): revision for name, revision in reply["revisions"].items()}
-            )
-            for name, error in reply["errors"].items():
-                problems.setdefault(name, []).append(
-                    Problem(**{"where": f"{name} on {host}", **error}, code="host-failed")
-                )
+            _blame(problems, tenants[host], host, problem)
+        for host, written in answers.replies.items():
+            self._revisions |= {(self._machine(host), name): n for name, n in written.revisions.items()}
+            for name, problem in written.errors.items():
+                _blame(problems, [name], host, problem)
         return problems
+
+    def _revision(self, name: str, host: str) -> int:
+        return self._revisions.get((self._machine(host), name), 0)
 
     def _manifest(self, name: str, host: str, record: Record) -> Json:
         origin = record.layout.origin
@@ -132,29 +125,34 @@ class Writer:
             **asdict(record),
             "host": host,
             "user": origin.account if origin else TenantPaths(self._fleet, name).user,
-            "format_file": engine_named(record.layout.engine).format_file,
+            "format_file": format_file(record.layout),
             "ports": sorted(record.layout.ports_on(host).values()),
             "directories": record.layout.directories_on(host),
         }
 
-    def _order(self, plan: Plan, host: str, order: Order) -> Json:
-        revision = self._revisions.get((self._machine(host), plan.name), 0)
+    def _edit(self, plan: Plan, host: str, order: Order) -> Edit:
+        revision, asked = self._revision(plan.name, host), order[Manifest]
+        activates, tls = order[Services].activate, order[Certificate].tls
         # Until a change takes effect, a manifest goes on describing what runs.
         record = (
-            self._manifest(plan.name, host, plan.record)
-            if order.activate or order.note or not revision
-            else {}
+            self._manifest(plan.name, host, plan.record) if activates or asked.note or not revision else {}
         )
-        if order.activate:
+        if activates:
             record.update(state="active", maintenance=False)
         elif not revision:
             del record["newest_release"]  # nothing has run yet
-        if order.state:
-            record["state"] = order.state
-        elif order.activate or order.tls:
+        if asked.state:
+            record["state"] = asked.state
+        elif activates or tls:
             record["pending"] = True
-        if order.maintenance is not None:
-            record["maintenance"] = order.maintenance
-        if order.tls:
-            record["trust"] = order.tls.trust
-        return {**asdict(order), "revision": revision, "record": record}
+        if asked.maintenance is not None:
+            record["maintenance"] = asked.maintenance
+        if tls:
+            record["trust"] = tls.trust
+        return Edit(revision, record)
+
+
+def _blame(problems: Problems, names: Iterable[str], host: str, problem: Problem) -> None:
+    for name in names:
+        found = problem if problem.where == name else replace(problem, where=f"{name} on {host}")
+        problems[name] = list(dict.fromkeys((*problems.get(name, ()), found)))

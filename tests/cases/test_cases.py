@@ -24,10 +24,19 @@ from ruamel.yaml import YAML
 
 from orchestrator.model.errors import Refusal
 from orchestrator.model.observation import Directory, HostFacts, Installed, Service
+from orchestrator.model.orders import (
+    Certificate,
+    Directories,
+    Manifest,
+    Services,
+)
 from orchestrator.model.plan import AwaitRefill, Gate, Heal, SetGatewayTraffic, Verify
 from tests.cases.world import FOUR, ONE, World, blank_host
 
 EXPECTATIONS = {"changes", "steps", "uploads", "layouts", "warnings", "refused"}
+VERBS = {"claim": Directories, "stage": Services, "tls": Certificate}
+VERBS |= dict.fromkeys(("restart", "reload", "stop", "remove"), Services)
+VERBS |= {"purge": Directories, "forget": Manifest, "note": Manifest}
 CASES = {
     f"{path.stem}: {name}": case
     for path in sorted(Path(__file__).parent.glob("*.yml"))
@@ -132,21 +141,11 @@ def step_line(step):
         case SetGatewayTraffic():
             return "hold" if step.hold else f"drain {step.drain[0]}" if step.drain else "release"
     doing = {
-        verb: [host for host, order in step.orders.items() if getattr(order, verb)]
-        for verb in (
-            "claim",
-            "stage",
-            "tls",
-            "restart",
-            "reload",
-            "stop",
-            "remove",
-            "purge",
-            "forget",
-            "note",
-        )
+        verb: [host for host, order in step.orders.items() if getattr(order[kind], verb)]
+        for verb, kind in VERBS.items()
     }
-    doing["activate"] = [h for h, o in step.orders.items() if set(o.activate) - {*o.restart, *o.reload}]
+    services = {host: order[Services] for host, order in step.orders.items()}
+    doing["activate"] = [h for h, s in services.items() if set(s.activate) - {*s.restart, *s.reload}]
     return "; ".join(f"{verb} {'+'.join(hosts)}" for verb, hosts in doing.items() if hosts) or "touch"
 
 

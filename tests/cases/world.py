@@ -15,6 +15,12 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Host, Inventory
 from orchestrator.model.layout import Deployed
 from orchestrator.model.observation import Claim, Directory, HostFacts, Installed, Mark, Observation, Service
+from orchestrator.model.orders import (
+    Certificate,
+    Directories,
+    Manifest,
+    Services,
+)
 from orchestrator.model.paths import GATEWAY, SERVER, TenantPaths
 from orchestrator.model.plan import Verify, Write
 from orchestrator.model.secrets import Authority, Keys, ServerTls, TenantSecrets, pem_blocks
@@ -172,7 +178,7 @@ class World:
     def _plan(self, instance, seen, to_refill):
         trust = instance.secrets.authority.certificate
         tls = ServerTls(pem(f"leaf {self.versions['leaf']} {digest(trust)}"), "HIDDEN-key", trust)
-        goal = goals.from_spec(instance, seen, tls, "it is due")
+        goal = goals.from_spec(instance, seen, render_tenant, tls, "it is due")
         if self.versions["s3fleet"] == 1:
             goal = _as_version_1(goal, instance, trust)
         if to_refill:
@@ -265,47 +271,51 @@ class World:
         if name not in self.hosts[host].tenants:
             blank = Installed(host, 1, layout, plan.record.epoch, directories=tuple(layout.slots(host)))
             self.set_host(host, tenants={**self.hosts[host].tenants, name: blank})
-        for path, slot in order.claim.items():
+        for path, slot in order[Directories].claim.items():
             self.set_drive(host, path, exists=True, owned=True, mark=Mark(FLEET, name, layout.id, slot))
-        if order.accept_empty:
+        if order[Directories].accept_empty:
             self.may_start_empty.add((host, name))
-        if tls := order.tls:
+        if tls := order[Certificate].tls:
             pair = {"certificate": tls.certificate, "key_digest": digest(tls.key), "trust": tls.trust}
             self.set_installed(host, name, **pair, tls_protected=True, pending=True)
         self._switch(plan, host, order)
-        for role in order.stop:
+        for role in order[Services].stop:
             self.set_service(host, name, role, pid=0, running=None, enabled=False)
-        if order.remove:
-            kept = {r: s for r, s in self.hosts[host].tenants[name].services.items() if r not in order.remove}
+        if order[Services].remove:
+            kept = {
+                r: s
+                for r, s in self.hosts[host].tenants[name].services.items()
+                if r not in order[Services].remove
+            }
             self.set_installed(host, name, services=kept, **({} if kept else {"certificate": None}))
-        if order.state:
-            self.set_installed(host, name, state=order.state)
-        if order.maintenance is not None:
-            self.set_installed(host, name, maintenance=order.maintenance)
-        if order.note:
+        if order[Manifest].state:
+            self.set_installed(host, name, state=order[Manifest].state)
+        if order[Manifest].maintenance is not None:
+            self.set_installed(host, name, maintenance=order[Manifest].maintenance)
+        if order[Manifest].note:
             self.set_installed(host, name, **vars(plan.record), directories=layout.directories_on(host))
-        for path in order.purge:
+        for path in order[Directories].purge:
             self.set_drive(host, path, exists=False, empty=True, mark=None, deployment_id=None)
-        if order.forget:
+        if order[Manifest].forget:
             self.set_host(host, tenants={n: t for n, t in self.hosts[host].tenants.items() if n != name})
 
     def _switch(self, plan, host, order):
         name = plan.name
         self.set_host(host, has_guard=True)
         self.set_installed(host, name, has_account=True)
-        for role, wanted in order.activate.items():
+        for role, wanted in order[Services].activate.items():
             known = self.hosts[host].tenants[name].services.get(role, Service("")).generations
             staged = {g.id: g for s in plan.steps if isinstance(s, Write) for g in _staged(s, host, role)}
             known = {**known, wanted: replace({**known, **staged}[wanted], contents=None)}
             self.set_service(host, name, role, active=wanted, generations=known, edits=(), enabled=True)
             self._note(host, name, plan.record, pending=True)
             self.set_installed(host, name, maintenance=False)
-        for role in (*order.reload, *order.restart):
+        for role in (*order[Services].reload, *order[Services].restart):
             service = self.hosts[host].tenants[name].services[role]
-            if role in order.restart or service.generations[service.active].reloads_files:
+            if role in order[Services].restart or service.generations[service.active].reloads_files:
                 fresh = {"started_edited": False, "started_without": ()}
                 self.set_service(host, name, role, pid=1, running=service.active, **fresh)
-        if SERVER in order.restart and plan.record.layout.deployment_id:
+        if SERVER in order[Services].restart and plan.record.layout.deployment_id:
             empty = all(self.hosts[host].directories[path].empty for path in plan.record.layout.slots(host))
             assert not empty or (host, name) in self.may_start_empty, f"the start guard refuses on {host}"
 
@@ -357,7 +367,7 @@ def _as_version_1(goal, instance, trust):
 
 def _staged(write, host, role):
     order = write.orders.get(host)
-    return [order.stage[role]] if order and role in order.stage else []
+    return [order[Services].stage[role]] if order and role in order[Services].stage else []
 
 
 def _as_seen(facts):

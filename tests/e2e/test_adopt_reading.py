@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.engines.adoption import UnmanagedService
 from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.engines.minio.adoption import reading
 from orchestrator.engines.minio.adoption.old_server import OldServer
@@ -36,9 +35,7 @@ def test_a_running_server_is_read_and_asked(tmp_path, monkeypatch):
         hook = {"enable": "off", "endpoint": "http://127.0.0.1:1", "queue_dir": str(tmp_path / "queue")}
         sdk(server.client).config_set("audit_webhook:a", hook | {"enable": "on"})
 
-        service = UnmanagedService(
-            lambda op, requests: hosts.ask(op, requests).complete(), ["n1"], "minio.service"
-        )
+        service = hosts.unmanaged(["n1"], "minio.service")
         nodes = reading.read_nodes(service, ["n1"])
         (pool,), deployment = reading.read_pools(service, nodes, reading.find_hosts(service, nodes))
         node = nodes["n1"]

@@ -23,7 +23,7 @@ from orchestrator.engines import engine_named
 from orchestrator.services.front import gateway as front
 from orchestrator.state.generate import new_secrets
 from orchestrator.tls.certificates import issue
-from playbooks.module_utils.s3fleet_host import gateway, lease, machine
+from playbooks.module_utils.s3fleet_host import lease, machine, services
 from playbooks.module_utils.s3fleet_host.site import Service, Site
 from tests import binaries
 from tests.cases.world import FOUR, World
@@ -114,7 +114,7 @@ class Gateway:
 
     def steer(self, drain=(), hold=0):
         request = {"token": "run", "machine": machine.identity(), "tenant": "a", "drain": drain, "hold": hold}
-        return gateway.steer(self.site, request)["nodes"]
+        return services.steer(self.site, request)["nodes"]
 
     def await_up(self, *names):
         eventually(lambda: {name for name, node in self.steer().items() if node["up"]} == set(names))

@@ -204,7 +204,7 @@ def test_a_drain_refuses_what_it_would_harm_and_keeps_the_rest(tmp_path, monkeyp
             "plain/folder/, plain/secret, plain/é +%41?",
             "locked/dated",
         ]
-        in_pods = replace(probe, layout=replace(probe.layout, cluster=ClusterPlace("acme")))
+        in_pods = replace(probe, layout=replace(probe.layout, cluster=ClusterPlace("acme")), platform=None)
         assert obstacles(in_pods, probe.layout.pools)[0].problem.endswith("plain/secret, plain/é +%41?")
         assert ADMIN.drains(server.client)[0].state == "idle"
 

@@ -39,7 +39,7 @@ def server(tmp_path):
 def grown(server, source):
     probe = add_pool(server)
     if source == "s3":
-        return replace(probe, layout=replace(probe.layout, cluster=ClusterPlace("acme")), hosts=None)
+        return replace(probe, layout=replace(probe.layout, cluster=ClusterPlace("acme")), platform=None)
     return probe
 
 

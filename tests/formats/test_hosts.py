@@ -14,6 +14,7 @@ from orchestrator.planning.takeover import inheriting
 from orchestrator.platforms.hosts import Hosts
 from orchestrator.platforms.kubernetes import reading
 from orchestrator.platforms.kubernetes.namespace import Namespace
+from orchestrator.platforms.kubernetes.planning.workload import render_pods
 from orchestrator.spec.load import load_spec
 from orchestrator.state.secret_store import SecretStore
 from playbooks.module_utils.s3fleet_host import dispatch, manifest
@@ -51,13 +52,11 @@ def namespace():
 
 
 def pods():
-    return Hosts(SimpleNamespace(call=lambda asked: reading.observe(namespace(), asked)), "prod", "")
+    return SimpleNamespace(observe=lambda asked: reading.observe(namespace(), asked))
 
 
 def facts_of(hosts, name):
-    facts, answers = hosts.observe({name: []})
-    assert answers.problems == {}
-    return facts[name]
+    return hosts.observe({name: []}).complete()[name]
 
 
 def service(active, previous=None):
@@ -222,7 +221,7 @@ def test_histories_open_whole(tmp_path):
         done = {"command": "deploy", "changes": ["install the server"], "outcome": "done"}
         return {"run": "run1", "operator": "operator@controller", "tenant": tenant, "time": time} | done
 
-    found = host("prod", tmp_path).ask("history", {"node1": {}}).complete()["node1"]["entries"]
+    found = host("prod", tmp_path).history(["node1"]).complete()["node1"]
     assert [each.pop("version") for each in found] == [1, 1]
     assert found == [
         entry("initech", "2026-12-25T19:43:53.559+00:00"),
@@ -253,11 +252,12 @@ def test_upgrading_s3fleet_needs_no_outage(name, node, tmp_path, monkeypatch):
         dict.fromkeys(layout.hosts, Build("c" * 64, "x86_64", "caddy", "2.11.2")),
         lazy_mounts=(),
     )
+    render = render_pods if layout.cluster else render_tenant
     old, new = (
         found.server.generation(found.server.active),
-        render_tenant(instance, found.trust)[node, "server"],
+        render(instance, found.trust)[node, "server"],
     )
     assert old.lockstep and (new.lockstep, new.anchors) == (old.lockstep, old.anchors)
     # But for the one variable that makes writes durable on drives that do not commit renames.
-    syncing = render_tenant(replace(instance, lazy_mounts=((node, "/"),)), found.trust)[node, "server"]
+    syncing = render(replace(instance, lazy_mounts=((node, "/"),)), found.trust)[node, "server"]
     assert [variable for variable, _ in syncing.lockstep.items() - old.lockstep.items()] == ["MINIO_FS_OSYNC"]

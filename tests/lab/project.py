@@ -34,7 +34,7 @@ for mark in /data/*/.s3fleet /disk*/data/*/.s3fleet; do
     if grep -q "\"$fleet\"" $mark; then rm -rf ${mark%/*}; fi
 done
 for tenant in /etc/s3fleet/$fleet/*; do
-    userdel "$(grep -o 's3f-[a-z0-9-]*' $tenant/manifest.json | head -1)"
+    userdel "$(grep -o 's3f-[a-z0-9_-]*' $tenant/manifest.json | head -1)"
 done
 rm -rf /etc/s3fleet/$fleet /var/lib/s3fleet/$fleet /run/s3fleet/leases/$fleet.*
 sync -f /etc

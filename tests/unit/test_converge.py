@@ -8,9 +8,13 @@ from pathlib import Path
 import pytest
 
 import orchestrator
+from orchestrator.model.orders import (
+    Orders,
+    Part,
+    Services,
+)
 from orchestrator.model.paths import SERVER
-from orchestrator.model.plan import Gate, Heal, Order, SetGatewayTraffic, Verify, Write
-from orchestrator.planning.converge.orders import Orders
+from orchestrator.model.plan import Gate, Heal, SetGatewayTraffic, Verify, Write
 from tests.cases.world import FOUR, ONE, World
 
 GATEWAY = {"gateway": {"hosts": "edge"}}
@@ -67,7 +71,11 @@ def check_restarts(plan):
     idle = {c.host for c in plan.changes if c.what.startswith(("install and start", "start the server"))}
     refilled = {change.host for change in plan.changes if change.what.startswith("refill")}
     for index, step in enumerate(steps):
-        nodes = [h for h, o in step.orders.items() if SERVER in o.restart] if isinstance(step, Write) else []
+        nodes = (
+            [h for h, o in step.orders.items() if SERVER in o[Services].restart]
+            if isinstance(step, Write)
+            else []
+        )
         if set(nodes) - idle:
             assert plan.disruption == "rolling"
             assert len(nodes) == 1
@@ -81,7 +89,7 @@ def check_restarts(plan):
 
 def check_secrecy(plan):
     orders = [order for step in plan.steps if isinstance(step, Write) for order in step.orders.values()]
-    staged = [generation for order in orders for generation in order.stage.values()]
+    staged = [generation for order in orders for generation in order[Services].stage.values()]
     assert all("HIDDEN" in generation.contents["env"] for generation in staged if generation.build)
     assert "HIDDEN" not in repr(plan)  # changes, diff, and all of each generation but its contents
 
@@ -144,7 +152,7 @@ def test_planning_reads_no_clock_and_no_file():
     root = Path(orchestrator.__file__).parent
     called = {
         getattr(node.func, "attr", None) or getattr(node.func, "id", None)
-        for path in (*root.glob("planning/**/*.py"), *root.glob("engines/**/*.py"))
+        for path in (*root.glob("**/planning/**/*.py"), *root.glob("engines/**/*.py"))
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Call)
     }
@@ -152,12 +160,14 @@ def test_planning_reads_no_clock_and_no_file():
     assert not called & forbidden
 
 
-@pytest.mark.parametrize("name", [each.name for each in fields(Order)])
-def test_gathering_orders_drops_no_field(name):
-    blank = getattr(Order(), name)
-    order = Order(**{name: {dict: {"a": "b"}, tuple: ("a",)}.get(type(blank), True)})
-    for pieces in ((order, Order()), (Order(), order)):
+FIELDS = [(kind, each.name) for kind in Part.__subclasses__() for each in fields(kind)]
+
+
+@pytest.mark.parametrize(("kind", "name"), FIELDS)
+def test_gathering_orders_drops_no_field(kind, name):
+    part = kind(**{name: {dict: {"a": "b"}, tuple: ("a",)}.get(type(getattr(kind(), name)), True)})
+    for pieces in ((part, kind()), (kind(), part), (part, part)):
         orders = Orders()
         for piece in pieces:
             orders.add("host", piece)
-        assert orders == {"host": order}
+        assert orders["host"][kind] == part

@@ -17,7 +17,9 @@ from orchestrator.model.inventory import Endpoint
 from orchestrator.model.layout import Tolerance
 from orchestrator.model.spec import BinarySource
 from orchestrator.planning.render import render_tenant
-from orchestrator.probes.probe import Probe, Unhealthy
+from orchestrator.platforms.base import Answers
+from orchestrator.probes.probe import Probe
+from orchestrator.probes.watch import Unhealthy
 from tests.cases.world import ONE, World, pem
 
 GARAGE = ENGINES["garage"]
@@ -108,8 +110,8 @@ def test_a_roll_waits_for_a_lost_peer_whatever_its_address(tmp_path, monkeypatch
     monkeypatch.setattr(roles, "members", lambda _: members)
     monkeypatch.setattr(heal, "lacking_blocks", lambda *_, tries: 0)
     clients = {(h, "server"): MagicMock(endpoint=Endpoint(h, prefix + h[1], 9000)) for h in layout.nodes}
-    hosts = MagicMock(**{"ask.return_value.replies": {}})
-    probe = Probe("a", layout, clients, hosts, timeout=0, tick=print)
+    platform = MagicMock(**{"logs.return_value": Answers()})
+    probe = Probe("a", layout, clients, platform, timeout=0, tick=print)
     with pytest.raises(Unhealthy, match=f"cannot use /d1/a of {prefix.lower()}3"):
         probe.without(["n1"]).await_redundancy()
     probe.without(["n3"]).await_redundancy()  # the node that is about to restart need not be seen

@@ -6,6 +6,7 @@ import pytest
 
 from playbooks.module_utils.s3fleet_host import drives, mounts
 from playbooks.module_utils.s3fleet_host.accounts import Account
+from playbooks.module_utils.s3fleet_host.manifest import Work
 from playbooks.module_utils.s3fleet_host.site import HostProblem, Site
 
 ME = Account(os.geteuid(), os.getegid())
@@ -83,7 +84,9 @@ def test_a_mount_that_the_plan_or_the_manifest_knows_is_required(tmp_path, plann
     host, directory, saved = Site("prod", ""), f"{tmp_path.resolve()}/d1/a", manifest()
     points = {"/": "/", "/d1": directory.removesuffix("/a")}
     saved["mounts"] = {directory: points[recorded]} if recorded else {}
-    drives.expect_mounts(host, saved, {directory: points[planned]})
+    drives.check_ordered(
+        Work(host, "a", {}, saved | {"revision": 1}), {"mounts": {directory: points[planned]}}
+    )
     with pytest.raises(HostProblem, match="d1 is not mounted"):
         drives.claim(host, saved, {directory: "main/1/1"}, ME)
     assert not (tmp_path / "d1").exists()

@@ -1,14 +1,23 @@
 """Tenants and fleets that share a host: damage, races, and the Python that starts them all."""
 
+import inspect
 import json
+import re
 import subprocess
 import sys
 from dataclasses import asdict
 
 import pytest
 
-from orchestrator.model.plan import Order
-from playbooks.module_utils.s3fleet_host import dispatch, files, machine
+from orchestrator.model.orders import (
+    Directories,
+    Objects,
+    Order,
+    Part,
+)
+from orchestrator.platforms.base import Edit
+from orchestrator.platforms.hosts import as_json
+from playbooks.module_utils.s3fleet_host import apply, dispatch, files, machine
 from playbooks.module_utils.s3fleet_host.site import Site
 
 
@@ -29,7 +38,7 @@ class Run:
     def install(self, tenant, directory, port):
         layout = {"id": f"{self.site.fleet} {tenant}", "deployment_id": None}
         record = {"layout": layout, "user": "u", "ports": [port], "directories": [directory]}
-        order = {**asdict(Order(claim={directory: "main/1/1"})), "revision": 0, "record": record}
+        order = as_json(Order(Directories({directory: "main/1/1"})), Edit(0, record))
         return self.ask("apply", guard="print('guarded')", orders={tenant: order})
 
     def observe(self):
@@ -66,7 +75,7 @@ def test_a_damaged_manifest_hides_no_other_tenant_or_fleet(prod, rival, damage):
 
 def test_a_manifest_damaged_during_a_run_fails_only_its_tenant(prod):
     files.write(prod.site.tenant("b") / "manifest.json", "{", 0o600)
-    order = {**asdict(Order()), "revision": 2, "record": {}}
+    order = as_json(Order(), Edit(2, {}))
     reply = prod.ask("apply", guard="", orders={"b": order, "a": order})
     assert list(reply["errors"]) == ["b"]
     verdict = {"revision": reply["revisions"]["a"], "record": {"directories": []}}
@@ -131,3 +140,8 @@ def test_a_host_that_names_one_python_is_mended_by_any_order(prod):
     assert not prod.observe()["has_guard"]
     prod.install("b", "/data/b", 9002)
     assert prod.observe()["has_guard"]
+
+
+def test_the_host_has_a_handler_for_every_kind_that_it_can_be_sent():
+    handled = set(re.findall(r'^ +(?:_each\()?\("(\w+)", ', inspect.getsource(apply), re.MULTILINE))
+    assert handled == {kind.__name__.lower() for kind in Part.__subclasses__() if kind is not Objects}

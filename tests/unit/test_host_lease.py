@@ -2,7 +2,11 @@ from dataclasses import asdict
 
 import pytest
 
-from orchestrator.model.plan import Order
+from orchestrator.model.orders import (
+    Order,
+)
+from orchestrator.platforms.base import Edit
+from orchestrator.platforms.hosts import as_json
 from playbooks.module_utils.s3fleet_host import dispatch, lease, machine, manifest
 from playbooks.module_utils.s3fleet_host.site import HostProblem, Site
 
@@ -78,9 +82,11 @@ def test_each_fleet_has_its_own(site):
 
 def test_an_order_needs_the_lease_the_machine_and_the_planned_revision(site):
     record = {"state": "stopped", "layout": {}, "user": "u", "ports": [], "directories": []}
-    order = {**asdict(Order()), "revision": 0, "record": record}
     request = {"op": "apply", **asdict(site), "token": "ann", "machine": machine.identity(), "guard": ""}
-    request["orders"] = {"stale": {**order, "revision": 7}, "fresh": order}
+    request["orders"] = {
+        "stale": as_json(Order(), Edit(7, record)),
+        "fresh": as_json(Order(), Edit(0, record)),
+    }
     assert "took the lease" in dispatch.handle({**request, "token": "bob"})["error"]["problem"]
     assert "not the machine" in dispatch.handle({**request, "machine": "elsewhere"})["error"]["problem"]
     assert not site.fleets.exists()

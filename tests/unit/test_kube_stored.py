@@ -2,7 +2,6 @@
 
 import base64
 import json
-from dataclasses import asdict
 
 import pytest
 
@@ -35,12 +34,12 @@ class Objects(dict):
 @pytest.fixture
 def space():
     space = Namespace(Objects(), "prod-a", PATHS, 1, print)
-    assert leasing.acquire(space, {"lease": asdict(LEASE), "dead_tokens": []}) == {"holder": None}
+    assert leasing.acquire(space, LEASE, []) is None
     return space
 
 
 def test_a_lease_is_read_back_until_it_lapses(space):
-    assert Lease(**leasing.current(space)) == LEASE
+    assert leasing.current(space) == LEASE
     space.api.time += LEASE.ttl
     assert leasing.current(space) is None
 

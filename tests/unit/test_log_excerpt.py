@@ -1,4 +1,4 @@
-from orchestrator.probes.log_excerpt import excerpt
+from orchestrator.probes.watch import excerpt
 
 UNIT = "s3fleet-prod.acme.service"
 START = [f"Starting {UNIT} - s3fleet server...", f"Started {UNIT} - s3fleet server."]

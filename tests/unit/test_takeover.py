@@ -8,7 +8,13 @@ import pytest
 from orchestrator.model.errors import Refusal
 from orchestrator.model.layout import Origin
 from orchestrator.model.observation import Installed, Observation
-from orchestrator.model.plan import Heal, Order, Record, Verify, Write
+from orchestrator.model.orders import (
+    Manifest,
+    Order,
+    Services,
+    Takeover,
+)
+from orchestrator.model.plan import Heal, Record, Verify, Write
 from orchestrator.model.secrets import Inheritance, Keys, ServerTls
 from orchestrator.model.spec import EnvValue, SuppliedTls
 from orchestrator.planning import goals, lifecycle, takeover
@@ -117,7 +123,7 @@ def test_the_spec_overrides_what_the_vault_keeps(world):
 def plan(world, instance):
     seen = world.observe()
     return takeover.plan_takeover(
-        goals.from_spec(instance, seen, ServerTls("c", "k", pem("CA")), None), instance, seen
+        goals.from_spec(instance, seen, render_tenant, ServerTls("c", "k", pem("CA")), None), instance, seen
     )
 
 
@@ -144,14 +150,15 @@ def test_nothing_stops_until_every_node_is_staged(world):
     found = plan(world, adopted(world))
     staging, switch, _ = (step.orders for step in found.steps if isinstance(step, Write))
     assert found.disruption == "downtime"
-    assert all(staging[h].stage and not (staging[h].displace or staging[h].activate) for h in HOSTS)
-    assert all(switch[host].displace == "minio.service" and switch[host].restart for host in HOSTS)
+    for before, then in ((staging[host], switch[host]) for host in HOSTS):
+        assert before[Services].stage and not (before[Takeover].displace or before[Services].activate)
+        assert then[Takeover].displace == "minio.service" and then[Services].restart
 
 
 def test_the_takeover_is_recorded_between_the_proof_and_the_heal(world):
     *_, proof, record, heal = plan(world, adopted(world)).steps
     assert isinstance(proof, Verify) and isinstance(heal, Heal)
-    assert record.orders == dict.fromkeys(HOSTS, Order(taken_over=True))
+    assert record.orders == dict.fromkeys(HOSTS, Order(Takeover(done=True)))
 
 
 def installed_on(world, hosts, layout, **facts):
@@ -165,7 +172,8 @@ def test_a_takeover_that_was_cut_short_can_be_given_back_and_not_stopped(world):
     with pytest.raises(Refusal, match="takeover was cut short"):
         lifecycle.plan_stop("a", seen)
     found = takeover.plan_giving_back("a", Record(layout, 1, 1), seen)
-    assert found.steps[0].orders == dict.fromkeys(HOSTS[:3], Order(reinstate="minio.service", forget=True))
+    order = Order(Services(), Takeover(reinstate="minio.service"), Manifest(forget=True))
+    assert found.steps[0].orders == dict.fromkeys(HOSTS[:3], order)
     assert found.hosts == HOSTS[:3]
 
 

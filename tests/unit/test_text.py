@@ -19,12 +19,12 @@ from orchestrator.cli.arguments import Call
 from orchestrator.cli.screen import Screen
 from orchestrator.cli.views.credentials import printer
 from orchestrator.cli.views.junit import junit
-from orchestrator.commands.render.manifests import tenant_manifests
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Origin
 from orchestrator.model.results import Check, Credentials, Result, TenantSmoke
 from orchestrator.planning.generations import ENV, UNIT
 from orchestrator.planning.render import render_tenant
+from orchestrator.platforms.kubernetes.manifests import tenant_manifests
 from orchestrator.platforms.kubernetes.planning.workload import render_pods
 from orchestrator.state.generate import new_secrets
 from orchestrator.tls.certificates import issue

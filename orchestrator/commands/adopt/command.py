@@ -21,7 +21,7 @@ from orchestrator.model.observation import HostFacts
 from orchestrator.model.results import Result, TenantAdoption
 from orchestrator.model.spec import BinarySource
 from orchestrator.phases.observe import observe
-from orchestrator.phases.takeover import copy_program, unmanaged
+from orchestrator.phases.takeover import copy_program
 from orchestrator.planning.endpoints import summarised
 from orchestrator.planning.layout.pools import natural
 from orchestrator.planning.takeover import consequences, needs_shared_drives
@@ -56,12 +56,13 @@ def adopt(run: Run, request: Adopt) -> Result[TenantAdoption]:
     (adoption,) = filter(None, (engine.adoption() for engine in ENGINES.values()))  # so far, only one has it
     addresses = {host: run.connections.inventory.hosts[host].address for host in hosts}
     found = adoption.read(
-        unmanaged(run.connections, hosts, unit), addresses, generate.new_secrets(spec.name, name, run.now)
+        run.connections.hosts.unmanaged(hosts, unit),
+        addresses,
+        generate.new_secrets(spec.name, name, run.now),
     )
     layout, origin, inherited = found.layout, found.layout.origin, found.secrets.inherited
     assert origin and inherited
-    facts, answers = run.connections.hosts.observe({host: layout.slots(host) for host in hosts})
-    answers.complete()
+    facts = run.connections.hosts.observe({host: layout.slots(host) for host in hosts}).complete()
     _check_place(run.project, name, layout, facts)
     _check_listeners(run.connections, origin.listen, layout.ports["s3"])
     source, build = _copy_binary(run, found, origin.sha256, hosts[0], facts[hosts[0]].cpu)

@@ -17,8 +17,8 @@ def fronted(instance: Instance, host: str, server: Process) -> Process:
     everywhere = "[::]" if ":" in instance.addresses[host] else "0.0.0.0"
     listen = f"{'127.0.0.1' if instance.local else everywhere}:{instance.layout.ports['s3']}"
     return launched(
-        instance,
-        host,
+        instance.paths,
+        instance.fronts[host],
         server,
         {"s3": caddy.server([listen], _routes())},
         finish_seconds=30,

@@ -43,8 +43,8 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
         },
     )
     return launched(
-        instance,
-        host,
+        instance.paths,
+        instance.fronts[host],
         hidden,
         servers,
         # Short: when all nodes stop together, a request may be waiting for a peer that has gone.

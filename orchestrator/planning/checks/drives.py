@@ -11,7 +11,6 @@ from orchestrator.model.observation import Directory, HostFacts, Installed, Obse
 from orchestrator.model.spec import Tenant
 from orchestrator.model.wording import format_size
 from orchestrator.planning.generations import GUARD_INPUT
-from orchestrator.platforms.kubernetes.planning.checks import claim_faults
 
 MIN_FREE_BYTES = 64 * 1024**2
 _FULL_SYSTEM_BYTES = 1024**2
@@ -28,9 +27,9 @@ def lacks_inodes(found: Directory) -> bool:
 
 def lacks_room(layout: Layout, observation: Observation) -> bool:
     """Whether one of its drives is full, or the system's own filesystem on one of its hosts."""
-    hosts = (
-        {} if layout.cluster else {h: observation.hosts[h] for h in layout.hosts if h in observation.hosts}
-    )
+    hosts = {
+        h: observation.hosts[h] for h in layout.hosts if h in observation.hosts and layout.platform.machines
+    }
     drives = (facts.directories.get(path) for host, facts in hosts.items() for path in layout.slots(host))
     return any(facts.system_free_bytes <= _FULL_SYSTEM_BYTES for facts in hosts.values()) or any(
         is_full(found.total_bytes, found.free_bytes) or lacks_inodes(found) for found in drives if found
@@ -141,7 +140,7 @@ def _is_joining(installed: Installed, directory: str) -> bool:
 
 def blank_drives(held: Layout | None, observation: Observation) -> list[tuple[str, str]]:
     """The (host, directory) pairs that should hold the tenant's data, are mounted, and hold nothing."""
-    if held is None or held.deployment_id is None or held.cluster:
+    if held is None or held.deployment_id is None or not held.platform.readable_drives:
         return []
     blank = []
     for host in (host for host in held.nodes if host in observation.hosts):
@@ -175,8 +174,8 @@ def drive_faults(
     absent: Collection[str] = (),
 ) -> list[Problem]:
     """With `refill`, blank drives are accepted, for the rest to heal onto."""
-    if layout.cluster:
-        return claim_faults(name, layout, held, observation)
+    if not layout.platform.readable_drives:
+        return []
     blank = set(blank_drives(held, observation))
     problems: list[Problem | None] = []
     if refill:

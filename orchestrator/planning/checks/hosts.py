@@ -10,8 +10,6 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.spec import Spec
 from orchestrator.model.wording import format_size
-from orchestrator.platforms.kubernetes.planning.checks import cluster_warnings
-from orchestrator.platforms.kubernetes.planning.images import image_faults
 from orchestrator.services.front.launcher import IDLE_MEMORY as FRONT_MEMORY
 
 # S3 signatures are refused beyond 15 minutes, between nodes too.
@@ -34,10 +32,6 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
     found = Findings()
     by_host: dict[str, list[Instance]] = {}
     for instance in instances.values():
-        if instance.layout.cluster:  # the scheduler checks its nodes
-            found.faults.add(instance.tenant.name, image_faults(instance.tenant, observation))
-            found.warnings += cluster_warnings(instance, observation)
-            continue
         for host in instance.layout.hosts:
             by_host.setdefault(host, []).append(instance)
     for host, residents in sorted(by_host.items()):
@@ -126,14 +120,14 @@ def port_faults(name: str, layout: Layout, observation: Observation) -> list[Pro
             "conflict",
         )
         for host in layout.hosts
-        if host in observation.hosts and not layout.cluster
+        if host in observation.hosts and layout.platform.own_ports
         for kind, port in layout.ports_on(host).items()
         if port in observation.hosts[host].listening and port not in _own_ports(name, observation.hosts[host])
     ]
 
 
 def _own_ports(name: str, facts: HostFacts) -> Iterator[int]:
-    if installed := facts.tenants.get(name):
+    if installed := facts.manifests.get(name):
         for service in installed.services.values():
             if service.pid:
                 running = service.generation(service.running)

@@ -22,8 +22,8 @@ def _recorded(name: str, known: Known) -> Mapping[str, str]:
 
 def _without_trace(layout: Layout, hosts: Iterable[str], observation: Observation) -> dict[str, str]:
     """Their identities. A cluster's is checked as it is read."""
-    seen = {host: observation.hosts[host] for host in hosts if host in observation.hosts}
-    return {h: facts.identity for h, facts in seen.items() if not (layout.cluster or _holds(facts, layout))}
+    seen = {h: observation.hosts[h] for h in hosts if h in observation.hosts and layout.platform.machines}
+    return {host: facts.identity for host, facts in seen.items() if not _holds(facts, layout)}
 
 
 def _strangers(name: str, layout: Layout, known: Known, observation: Observation) -> dict[str, str]:
@@ -33,7 +33,7 @@ def _strangers(name: str, layout: Layout, known: Known, observation: Observation
 
 def machines_of(name: str, layout: Layout, known: Known, observation: Observation) -> dict[str, str]:
     """What to record. A machine takes another's place only by being deployed to."""
-    hosts = () if layout.cluster else (*layout.hosts, *layout.past_hosts)
+    hosts = (*layout.hosts, *layout.past_hosts) if layout.platform.machines else ()
     machines = {host: identity for host, identity in _recorded(name, known).items() if host in hosts}
     for host in (host for host in hosts if host in observation.hosts):
         facts = observation.hosts[host]

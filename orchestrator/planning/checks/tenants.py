@@ -122,7 +122,8 @@ def is_unguarded(tenant: Tenant, layout: Layout) -> bool:
     """Whether the spec lets it take writes without the secret key, since no front can guard it."""
     engine = engine_named(tenant.engine)
     return tenant.accept_known_holes and any(
-        engine.has_known_holes(build) and (layout.cluster or not engine.needs_front(tenant, build))
+        engine.has_known_holes(build)
+        and not (layout.platform.host_code and engine.needs_front(tenant, build))
         for build in layout.builds.values()
     )
 
@@ -130,7 +131,7 @@ def is_unguarded(tenant: Tenant, layout: Layout) -> bool:
 def lacks_front(name: str, observation: Observation) -> bool:
     """Whether its hosts have a server with known holes and no front, as an earlier release left them."""
     newest = observation.newest(name)
-    if newest is None or newest.layout.cluster:
+    if newest is None or not newest.layout.platform.host_code:
         return False
     has_holes = engine_named(newest.layout.engine).has_known_holes
     return any(

@@ -3,34 +3,32 @@
 import hashlib
 from collections.abc import Mapping
 
-from orchestrator.model.observation import Installed
+from orchestrator.model.observation import Observation
+from orchestrator.model.orders import (
+    Certificate,
+    Services,
+)
 from orchestrator.model.paths import GATEWAY, SERVER
-from orchestrator.model.plan import Change, Order
+from orchestrator.model.plan import Change
 from orchestrator.model.secrets import ServerTls, pem_blocks
-from orchestrator.planning.converge.orders import Orders
+from orchestrator.planning.converge.host_setup import Planned
 from orchestrator.planning.converge.units import Unit
 from orchestrator.planning.generations import Key
 from orchestrator.planning.goals import Goal
 
 
-def swap_certificates(
-    goal: Goal, tls: ServerTls, installed: Mapping[str, Installed], units: Mapping[Key, Unit]
-) -> tuple[Orders, list[Change]]:
+def plan_certificate(goal: Goal, observation: Observation, host: str) -> Planned:
+    tls, found = goal.tls, observation.installed(goal.name).get(host)
+    assert tls
     key_digest = hashlib.sha256(tls.key.encode()).hexdigest()
-    orders, changes = Orders(), []
-    for host in (host for host in goal.record.layout.hosts if host not in goal.absent):
-        found = installed.get(host)
-        if found and (found.certificate, found.key_digest) == (tls.certificate, key_digest):
-            if not found.tls_protected:
-                orders[host] = Order(tls=tls)
-                changes.append(Change(host, "restore the owner and mode of its certificate and key"))
-            continue
-        roles = (role for role in (SERVER, GATEWAY) if (host, role) in goal.generations)
-        orders[host] = Order(tls=tls, reload=tuple(role for role in roles if units[host, role].alive))
+    if not found or (found.certificate, found.key_digest) != (tls.certificate, key_digest):
+        roles = tuple(role for role in (SERVER, GATEWAY) if (host, role) in goal.generations)
+        yield from (Certificate(tls), Services(reload=roles))
         if found and found.services:
             why = goal.renewal or "it is not the one that the tenant should serve"
-            changes.append(Change(host, f"reload a new certificate: {why}", reversible=False))
-    return orders, changes
+            yield Change(host, f"reload a new certificate: {why}", reversible=False)
+    elif not found.tls_protected:
+        yield from (Certificate(tls), Change(host, "restore the owner and mode of its certificate and key"))
 
 
 def is_trusted(tls: ServerTls, units: Mapping[Key, Unit]) -> bool:

@@ -1,57 +1,97 @@
-"""Directories, users and programs: what a tenant needs on its hosts and no generation holds."""
+"""What a tenant needs on each host and no generation holds, with a planner for each kind of thing."""
+
+from collections.abc import Callable, Iterable, Iterator
 
 from orchestrator.engines import engine_named
 from orchestrator.model.build import Build
-from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Change, Order
-from orchestrator.planning.converge.orders import Orders
+from orchestrator.model.generation import Generation
+from orchestrator.model.observation import HostFacts, Observation
+from orchestrator.model.orders import Directories, Manifest, Objects, Orders, Part
+from orchestrator.model.paths import GATEWAY, SERVER
+from orchestrator.model.plan import Change
 from orchestrator.planning.goals import Goal
 from orchestrator.services.front.launcher import EXECUTABLE as CADDY
 
-Uploads = dict[str, dict[str, Build]]  # by host and executable
+Planned = Iterator[Part | Change]  # what one host is to do, and what people are told of it
+Planner = Callable[[Goal, Observation, str], Planned]
 
 
-def missing_programs(goal: Goal, observation: Observation) -> Uploads:
-    server, uploads = engine_named(goal.record.layout.engine).executable, Uploads()
-    for (host, _), generation in goal.generations.items():
-        for name, build in ((server, generation.build), (CADDY, generation.front)):
-            if build and not build.image and build.sha256 not in observation.hosts[host].binaries:
-                uploads.setdefault(host, {})[name] = build
-    return uploads
+def _repairs(goal: Goal, observation: Observation, host: str, *notes: str) -> list[Change]:
+    """None for a new host, where installing the service says it all."""
+    installed = observation.installed(goal.name).get(host)
+    return [Change(host, note) for note in notes] if installed and installed.services else []
 
 
-def host_setup(goal: Goal, observation: Observation, uploads: Uploads) -> tuple[Orders, list[Change]]:
+def plan_directories(goal: Goal, observation: Observation, host: str) -> Planned:
     layout, newest = goal.record.layout, observation.newest(goal.name)
+    # By its drives: it may leave one pool as it joins another.
+    joins = newest is not None and newest.layout.slots(host).keys().isdisjoint(layout.slots(host))
+    for directory, slot in layout.slots(host).items() if layout.platform.readable_drives else ():
+        found, refill = observation.hosts[host].directories[directory], (host, directory) in goal.refill
+        if refill or found.mark is None or not found.owned or host not in observation.installed(goal.name):
+            yield Directories({directory: slot}, {directory: found.mount}, accept_empty=refill or joins)
+            fix = "restore the owner and mode of" if found.mark else "restore the mark in"
+            if refill:
+                yield Change(host, f"refill the empty {directory} from the other drives")
+            else:
+                yield from _repairs(
+                    goal, observation, host, f"{fix if found.exists else 'create'} {directory}"
+                )
+
+
+def plan_manifest(goal: Goal, observation: Observation, host: str) -> Planned:
+    if (installed := observation.installed(goal.name).get(host)) and installed.maintenance:
+        yield Manifest(maintenance=False)
+        yield from _repairs(goal, observation, host, "end its maintenance")
+
+
+def plan_programs(goal: Goal, observation: Observation, host: str) -> Planned:
+    """These come with the uploads, or with any order."""
+    facts, installed = observation.hosts[host], observation.installed(goal.name).get(host)
+    if not (installed and installed.services):
+        return
+    active = filter(None, (service.generation(service.active) for service in installed.services.values()))
+    in_use = {build for found in active for build in (found.build, found.front)}
+    wanted = filter(None, (goal.generations.get((host, role)) for role in (SERVER, GATEWAY)))
+    lost = any(build in in_use for each in wanted for _, build in _unsent(goal, each, facts))
+    notes = ["restore its Unix user"] * (not installed.has_account)
+    notes += ["restore the start guard"] * (not facts.has_guard)
+    notes += ["restore its binary, which is missing or was altered"] * lost
+    for note in notes:
+        yield from (Manifest(), Change(host, note))
+
+
+def plan_objects(goal: Goal, observation: Observation, host: str) -> Planned:
+    for wanted, change in goal.objects if (host,) == goal.record.layout.nodes[:1] else ():
+        yield from (Objects((wanted,)), change)
+
+
+# Their orders go out in a plan's first write. The host's apply.py has the other half of each kind.
+PLANNERS: tuple[Planner, ...] = (plan_directories, plan_manifest, plan_programs, plan_objects)
+
+
+def gather(planners: Iterable[Planner], goal: Goal, observation: Observation) -> tuple[Orders, list[Change]]:
     orders, changes = Orders(), []
-    for host in (host for host in layout.hosts if host not in goal.absent):
-        facts, installed = observation.hosts[host], observation.installed(goal.name).get(host)
-        # By its drives: it may leave one pool as it joins another.
-        joins = newest is not None and newest.layout.slots(host).keys().isdisjoint(layout.slots(host))
-        notes = []
-        if installed and installed.maintenance:
-            orders.add(host, Order(maintenance=False))
-            notes.append("end its maintenance")
-        for directory, slot in layout.slots(host).items():
-            found, refill = facts.directories[directory], (host, directory) in goal.refill
-            if refill or found.mark is None or not found.owned or installed is None:
-                claim, mounts = {directory: slot}, {directory: found.mount}
-                orders.add(host, Order(claim=claim, mounts=mounts, accept_empty=refill or joins))
-                repair = "restore the owner and mode of" if found.mark else "restore the mark in"
-                if refill:
-                    changes.append(Change(host, f"refill the empty {directory} from the other drives"))
-                else:
-                    notes.append(f"{repair if found.exists else 'create'} {directory}")
-        if not (installed and installed.services):
-            continue  # installing it says it all
-        if not installed.has_account:
-            notes.append("restore its Unix user")
-        if not facts.has_guard:
-            notes.append("restore the start guard")
-        active = (service.generation(service.active) for service in installed.services.values())
-        in_use = {build for found in active if found for build in (found.build, found.front)}
-        if in_use.intersection(uploads.get(host, {}).values()):
-            notes.append("restore its binary, which is missing or was altered")
-        if notes:
-            orders.add(host, Order())
-        changes += [Change(host, note) for note in notes]
+    for host in (host for host in goal.record.layout.hosts if host not in goal.absent):
+        for found in (found for planner in planners for found in planner(goal, observation, host)):
+            if isinstance(found, Change):
+                changes.append(found)
+            else:
+                orders.add(host, found)
     return orders, changes
+
+
+def _unsent(goal: Goal, generation: Generation, facts: HostFacts) -> Iterator[tuple[str, Build]]:
+    for build in (generation.build, generation.front):
+        if build and not build.image and build.sha256 not in facts.binaries:
+            is_front = build is generation.front
+            yield CADDY if is_front else engine_named(goal.record.layout.engine).executable, build
+
+
+def missing_programs(goal: Goal, observation: Observation) -> dict[str, dict[str, Build]]:
+    """By host and executable."""
+    uploads: dict[str, dict[str, Build]] = {}
+    for (host, _), generation in goal.generations.items():
+        for name, build in _unsent(goal, generation, observation.hosts[host]):
+            uploads.setdefault(host, {})[name] = build
+    return uploads

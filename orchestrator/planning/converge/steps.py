@@ -6,13 +6,18 @@ from dataclasses import replace
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import refuse_if
 from orchestrator.model.observation import Observation
+from orchestrator.model.orders import (
+    Certificate,
+    Manifest,
+    Orders,
+    Services,
+)
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.plan import (
     AwaitRefill,
     Change,
     Gate,
     Heal,
-    Order,
     Plan,
     SetGatewayTraffic,
     Step,
@@ -20,15 +25,13 @@ from orchestrator.model.plan import (
     Write,
 )
 from orchestrator.model.secrets import ServerTls
-from orchestrator.planning.converge.certificates import is_trusted, swap_certificates
+from orchestrator.planning.converge.certificates import is_trusted, plan_certificate
 from orchestrator.planning.converge.changes import describe, diffs
-from orchestrator.planning.converge.host_setup import host_setup, missing_programs
-from orchestrator.planning.converge.orders import Orders
+from orchestrator.planning.converge.host_setup import PLANNERS, gather, missing_programs
 from orchestrator.planning.converge.units import Need, Unit, is_unsteerable, observed_units
 from orchestrator.planning.generations import Generations, Key
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.stored_data import data_faults
-from orchestrator.platforms.kubernetes.planning.drift import outdated
 
 
 def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -> Plan:
@@ -70,14 +73,9 @@ class _Draft:
         self.unhealed = (
             ((self.pending or self.returning) and self.replicated) or bool(goal.refill) or goal.heal
         )
-        self.changes: list[Change] = []
         self.steps: list[Step] = []
         self.diffs: dict[str, None] = {}
-        self.uploads = missing_programs(goal, observation)
-        if self.layout.cluster:
-            self.opening = self._surroundings()
-        else:
-            self.opening, self.changes = host_setup(goal, observation, self.uploads)
+        self.opening, self.changes = gather(PLANNERS, goal, observation)
         self._await_earlier_refill()
 
     def _await_earlier_refill(self) -> None:
@@ -93,12 +91,6 @@ class _Draft:
             self.steps.append(AwaitRefill(sources, mend=at_stake and self.pending))
             for node in sources:  # by then it has clients
                 self.units[node, SERVER] = replace(units[node], serving=True)
-
-    def _surroundings(self) -> Orders:
-        first = self.layout.nodes[0]
-        due = outdated(self.goal.objects, self.observation.hosts[first].objects)
-        self.changes += [change for _, change in due]
-        return Orders({first: Order(objects=tuple(found for found, _ in due))} if due else {})
 
     def _needing(self, wanted: Generations, role: str, need: Need) -> list[Key]:
         return [key for key in wanted if key[1] == role and self.units[key].need(wanted[key]) is need]
@@ -125,7 +117,7 @@ class _Draft:
         starts = self._needing(wanted, SERVER, Need.START)
         swapped, distrusted = Orders(), False
         if tls:
-            swapped, renewals = swap_certificates(self.goal, tls, self.installed, self.units)
+            swapped, renewals = gather([plan_certificate], self.goal, self.observation)
             self.changes += renewals
             distrusted = bool(swapped) and not is_trusted(tls, self.units)
         together = bool(restarts) and (distrusted or not self._can_roll(wanted, restarts))
@@ -137,14 +129,15 @@ class _Draft:
         for (host, role), generation in wanted.items():
             need = self.units[host, role].need(generation)
             if need is not Need.NOTHING and generation.contents is not None:
-                first.add(host, Order(stage={role: generation}))
+                first.add(host, Services(stage={role: generation}))
             if need is Need.REPAIR:
-                first.add(host, Order(activate={role: generation.id}))
+                first.add(host, Services(activate={role: generation.id}))
         # A certificate that the running nodes would reject goes in only as they stop.
         with_restart = Orders() if distrusted and together else first
         for host, order in swapped.items():
             started = {GATEWAY} if host in replaced and with_restart is first else set()  # with the new one
-            with_restart.add(host, replace(order, reload=tuple(r for r in order.reload if r not in started)))
+            roles = (r for r in order[Services].reload if self.units[host, r].alive and r not in started)
+            with_restart.add(host, order[Certificate], Services(reload=tuple(roles)))
         if not together:
             self._switch(first, wanted, starts)
         self._switch(first, wanted, self._needing(wanted, GATEWAY, Need.START))
@@ -181,14 +174,14 @@ class _Draft:
         ]
         for key in keys:
             generation = wanted[key]
-            first.add(key[0], Order(stage={GATEWAY: generation}))
+            first.add(key[0], Services(stage={GATEWAY: generation}))
             self.units[key] = Unit(generation.id, generation, self.units[key].verified, True, serving=True)
         self._switch(first, wanted, keys)
         return {host for host, _ in keys}
 
     def _reload_gateways(self, orders: Orders, wanted: Generations) -> None:
         for host, role in self._needing(wanted, GATEWAY, Need.RELOAD):
-            orders.add(host, Order(activate={role: wanted[host, role].id}, reload=(role,)))
+            orders.add(host, Services(activate={role: wanted[host, role].id}, reload=(role,)))
 
     def _leaving(self) -> tuple[str, ...]:
         """Nodes that serve now, and are not in the goal."""
@@ -205,7 +198,7 @@ class _Draft:
 
     def _switch(self, orders: Orders, wanted: Generations, keys: Iterable[Key]) -> Orders:
         for host, role in keys:
-            orders.add(host, Order(activate={role: wanted[host, role].id}, restart=(role,)))
+            orders.add(host, Services(activate={role: wanted[host, role].id}, restart=(role,)))
         return orders
 
     def _write(self, title: str, orders: Orders) -> None:
@@ -219,7 +212,7 @@ class _Draft:
     def _restart_together(self, first: Orders, switch: Orders) -> None:
         if len(self.layout.hosts) == 1 and not self.layout.gateways:
             for host, order in first.items():  # a failed staging stops the order, so one trip is as safe
-                switch.add(host, order)
+                switch.add(host, *order.parts.values())
         else:
             self._write("staging", first)
         self._steer(SetGatewayTraffic(hold=True))
@@ -248,10 +241,10 @@ class _Draft:
         """Removes services that the goal no longer has. Data stays."""
         for host, _ in [key for key in self.units if key[1] == role and key not in self.goal.generations]:
             leaves = host not in self.layout.hosts and not self.installed[host].directories
-            orders.add(host, Order(remove=(role,), forget=leaves))
+            orders.add(host, Services(remove=(role,)), Manifest(forget=leaves))
             in_use = self.units.pop((host, role)).alive and role == GATEWAY
             what = f"remove the {role}, which has left the spec"
-            if role == SERVER and not self.layout.cluster:
+            if role == SERVER and self.layout.platform.readable_drives:
                 what += f"; {', '.join(self.installed[host].directories)} stays"
             self.changes.append(Change(host, what, "downtime" if in_use else "none", reversible=False))
         return orders
@@ -295,7 +288,7 @@ class _Draft:
             record=self.goal.record,
             changes=tuple(self.changes),
             steps=tuple(self.steps),
-            uploads=self.uploads,
+            uploads=missing_programs(self.goal, self.observation),
             diff="\n".join(filter(None, self.diffs)),
             drift=tuple(drift),
             unreached=frozenset(self.observation.missing(self.goal.absent)),

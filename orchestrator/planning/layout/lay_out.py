@@ -7,13 +7,13 @@ from functools import cached_property
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Faults, Problem, Refusal, collecting, refuse_if
 from orchestrator.model.inventory import Inventory
-from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.layout import Layout, Pool, platform_of
 from orchestrator.model.observation import Observation
+from orchestrator.model.paths import title_of
 from orchestrator.model.spec import PROBE_BUCKET, HostPattern, Spec, Tenant
 from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.ledger import Ledger
 from orchestrator.planning.layout.placement import PortOrder, choose_host
-from orchestrator.platforms.kubernetes.planning.layout import Neighbours, cloud_layout
 
 _PORT_KEYS = {"s3": ("port",), "console": ("console",), "gateway": ("gateway", "port")}
 
@@ -31,16 +31,20 @@ def known_buckets(held: Layout | None, locked: Layout | None) -> set[str]:
     return {name for each in (held, locked) if held and each and each.id == held.id for name in each.buckets}
 
 
+def kept_buckets(tenant: Tenant, held: Layout | None, locked: Layout | None) -> tuple[str, ...]:
+    return tuple(sorted(known_buckets(held, locked) & {*tenant.buckets, PROBE_BUCKET}))
+
+
 def lay_out(
     spec: Spec,
     names: Collection[str],
     inventory: Inventory,
     locked: Mapping[str, Layout],
     observation: Observation | None,
-    reshaped: Mapping[str, Layout] | None = None,
+    reshaped: Mapping[str, Layout | None] | None = None,
     faults: Faults | None = None,
 ) -> dict[str, Layout]:
-    """Without an observation this is a draft: the lock is a hint, and nothing is held against it.
+    """Those that run on machines. Without an observation this is a draft: the lock is only a hint.
 
     `reshaped` stands in for what the hosts hold, after a drained pool or a replaced host. With `faults`,
     a tenant that clashes with another fleet's is noted there and left out.
@@ -48,13 +52,13 @@ def lay_out(
     draft = _Draft(spec, inventory, locked, observation)
     draft.reshaped.update(reshaped or {})
     draft.reserve_for_others(set(names))
-    tenants = [spec.tenants[name] for name in sorted(names)]
+    tenants = [spec.tenants[name] for name in sorted(names) if platform_of(spec.tenants[name]).machines]
     # Tenants with no choice go first, so that those with one can keep out of their way.
     for tenant in sorted(tenants, key=draft.has_choice):
         with collecting(draft.problems):
             draft.place(tenant)
     for tenant in tenants:
-        if tenant.name in draft.layouts and not tenant.kubernetes:
+        if tenant.name in draft.layouts:
             with collecting(draft.problems):
                 draft.assign_free_ports(tenant)
     refuse_if(draft.problems + (draft.foreign_clashes.problems if faults is None or draft.problems else []))
@@ -84,9 +88,8 @@ class _Draft:
         self.online = observation is not None
         self.observation = observation or Observation()
         self.ledger = Ledger(inventory, self.observation)
-        self.neighbours = Neighbours(spec, locked)
         self.layouts: dict[str, Layout] = {}
-        self.reshaped: dict[str, Layout] = {}
+        self.reshaped: dict[str, Layout | None] = {}
         self.problems: list[Problem] = []
         self.foreign_clashes = Faults()
         self._foreigners: set[str] = set()
@@ -105,7 +108,7 @@ class _Draft:
             for claim in facts.claims:
                 foreign = claim.fleet != self.spec.name
                 if foreign or claim.tenant not in names:
-                    owner = f"tenant {claim.tenant}" + (f" of fleet {claim.fleet}" if foreign else "")
+                    owner = title_of(claim.tenant) + (f" of fleet {claim.fleet}" if foreign else "")
                     self._foreigners.update([owner] if foreign else [])
                     for port in claim.ports:
                         self.ledger.take_port(host, port, owner)
@@ -159,14 +162,6 @@ class _Draft:
 
     def place(self, tenant: Tenant) -> None:
         held, earlier = self._held(tenant.name), self._earlier(tenant.name)
-        buckets = tuple(
-            sorted(known_buckets(held, self.locked.get(tenant.name)) & {*tenant.buckets, PROBE_BUCKET})
-        )
-        if tenant.kubernetes:
-            layout = cloud_layout(tenant, self.inventory, held, earlier, self.neighbours)
-            self.layouts[tenant.name] = layout = replace(layout, buckets=buckets)
-            self.neighbours.note(tenant.name, layout)
-            return
         placed = self._pools(tenant)
         # Once it has data, the parity outlasts the pool that it came from.
         pins = (earlier.pools if earlier.deployment_id else earlier.pools[:1]) if earlier else ()
@@ -184,11 +179,10 @@ class _Draft:
             gateways=tuple(sorted(gateways, key=pools.natural)),
             binary=tenant.binary,
             deployment_id=held.deployment_id if held else None,
-            buckets=buckets,
+            buckets=kept_buckets(tenant, held, locked),
             retired_pools=held.retired_pools if held else (),
         )
         self.layouts[tenant.name] = layout = replace(layout, former_hosts=self._former(tenant, layout))
-        self.neighbours.note(tenant.name, layout)
         self._count(tenant.name, layout)
         self._check_nodes(tenant, layout)
         self._take_ports(tenant, layout)

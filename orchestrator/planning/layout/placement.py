@@ -59,7 +59,7 @@ class PortOrder:
             self.note(layout)
 
     def note(self, layout: Layout) -> None:
-        for port in () if layout.cluster else layout.ports.values():
+        for port in layout.ports.values() if layout.platform.own_ports else ():
             self._unused.pop(port, None)
             if layout.topology == "distributed":
                 self._not_distributed.pop(port, None)

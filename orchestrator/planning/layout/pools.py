@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Inventory
-from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.layout import Layout, Pool, platform_of
 from orchestrator.model.spec import PoolSpec, Tenant
 from orchestrator.model.wording import format_size, plural
 
@@ -47,7 +47,7 @@ def new_pool(tenant: Tenant, spec: PoolSpec, hosts: tuple[str, ...]) -> Pool:
 
 
 def _layouts_that_work(tenant: Tenant, hosts: int, drives: int, parity: int) -> str:
-    host, drive = ("server", "volume") if tenant.kubernetes else ("host", "drive")
+    host, drive = ("host", "drive") if platform_of(tenant).machines else ("server", "volume")
     more_drives = [(hosts, count) for count in range(drives + 1, drives + 17)]
     more_hosts = [
         (count, drives) for count in range(hosts + 1, hosts + 17) if tenant.topology != "standalone"
@@ -103,7 +103,9 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
                     tenant.where("pools"),
                     f"pool {pool.name} holds data and is not in the spec; without it, objects would vanish",
                     f"first run `s3fleet drain {tenant.name} {pool.name}`; or put it back under that name, "
-                    + (f"as {_pod_pool(pool)}" if held.cluster else f"with hosts {', '.join(pool.hosts)}"),
+                    + (
+                        f"as {_pod_pool(pool)}" if pool.volume_size else f"with hosts {', '.join(pool.hosts)}"
+                    ),
                     "unsafe",
                 )
             )
@@ -112,7 +114,7 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
 
 
 def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], parity: int) -> list[Problem]:
-    if tenant.kubernetes:
+    if pool.volume_size:
         return _pod_edits(tenant, pool, spec)
     problems = []
     standalone = tenant.topology == "standalone"

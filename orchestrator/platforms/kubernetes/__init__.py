@@ -1,2 +1,1 @@
-"""Kubernetes as a target. It answers the host code's operations with pods for hosts, so that one planner
-and one rollout, with the same gates, serve both."""
+"""Kubernetes as a platform. Pods stand where hosts do, so one planner and one rollout serve both."""

@@ -4,10 +4,14 @@ import json
 import secrets
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 
 from orchestrator.model import Json, cluster
+from orchestrator.model.generation import Generation
+from orchestrator.model.orders import Certificate, Directories, Manifest, Objects, Order, Services
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import ENV, UNIT
+from orchestrator.platforms.base import Edit
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import MANIFEST, SERVICE_KINDS, Namespace, layout_in
 from orchestrator.platforms.kubernetes.planning import drift, images, pod_state, workload
@@ -27,20 +31,20 @@ def _put(space: Namespace, wanted: Json) -> None:
 class Change:
     """A pool shares one template, so activating a pod's generation does it for all their next starts."""
 
-    def __init__(self, space: Namespace, orders: Mapping[str, Json], accepts_holes: bool) -> None:
-        self.space, self.orders, self.accepts_holes = space, orders, accepts_holes
-        self.manifest = space.planned_manifest(next(iter(orders.values()))["revision"])
+    def __init__(self, space: Namespace, work: Mapping[str, tuple[Order, Edit]], accepts_holes: bool) -> None:
+        self.space, self.accepts_holes = space, accepts_holes
+        self.orders = {host: order for host, (order, _) in work.items()}
+        self.services = {host: order[Services] for host, order in self.orders.items()}
+        self.edits = [edit for _, edit in work.values()]
+        self.manifest = space.planned_manifest(self.edits[0].revision)
         self.before = space.snapshot("Pod", "Secret", "ResourceQuota")
         self.records = dict(self.before.records)
 
-    def _hosts(self, key: str) -> list[str]:
-        return [host for host, order in self.orders.items() if order[key]]
-
     def carry_out(self) -> None:
         active = {
-            cluster.pool_of(host): self.orders[host]["activate"][SERVER] for host in self._hosts("activate")
+            cluster.pool_of(h): part.activate[SERVER] for h, part in self.services.items() if part.activate
         }
-        staged = {g["id"]: g for host in self._hosts("stage") for g in self.orders[host]["stage"].values()}
+        staged = {each.id: each for part in self.services.values() for each in part.stage.values()}
         self._run_trials(staged, active)
         if not self.manifest["revision"]:
             self.space.save_manifest(self.manifest)  # first, so that it accounts for all that follows
@@ -53,32 +57,34 @@ class Change:
             self._retire_pools()
         self._restart()
         self._reload()
-        if self._hosts("stop"):
+        if any(part.stop for part in self.services.values()):
             self._activate(
                 {pool: ids["active"] for pool, ids in self.manifest["pools"].items()}, stopped=True
             )
-            self._await_gone("Pod", "stop")
+            self._await_stop()
         # Without a state, these concern a retired pool, whose StatefulSet went as the rest were activated.
-        if self._hosts("remove") and self._hosts("state"):
+        whole = any(order[Manifest].state for order in self.orders.values())
+        if whole and any(part.remove for part in self.services.values()):
             self._remove()
-        if self._hosts("forget") and self._hosts("state"):
+        if whole and any(order[Manifest].forget for order in self.orders.values()):
             self._purge(lambda _: True)
             self.space.api.delete("ConfigMap", self.space.name, MANIFEST)
         elif named := {
-            cluster.claim_name(host, path) for host, o in self.orders.items() for path in o["purge"]
+            cluster.claim_name(host, path) for host, o in self.orders.items() for path in o[Directories].purge
         }:
             self._purge(named.__contains__)
 
-    def _run_trials(self, staged: Mapping[str, Json], active: Mapping[str, str]) -> None:
+    def _run_trials(self, staged: Mapping[str, Generation], active: Mapping[str, str]) -> None:
         """Before the manifest is saved: what fails here can simply be corrected in the spec."""
         known = {pool.name for pool in self.before.layout.pools} if self.before.layout else set()
-        if self._hosts("restart") and not self.manifest.get("pending"):  # so, once for each change
+        restarts = any(part.restart for part in self.services.values())
+        if restarts and not self.manifest.get("pending"):  # so, once for each change
             self._check_tags(set(active.values()))
-        for order in self.orders.values():
-            manifests.note(self.manifest, order["record"])
+        for edit in self.edits:
+            manifests.note(self.manifest, edit.record)
         for name, generation in staged.items():
-            public = {key: value for key, value in generation.items() if key != "contents"}
-            self.records[name] = {**public, "template": json.loads(generation["contents"][UNIT])}
+            record = self.records[name] = asdict(generation)
+            record["template"] = json.loads(record.pop("contents")[UNIT])
             self._check_image(self.records[name])
         if new := {pool: self._record(name) for pool, name in active.items() if pool not in known}:
             check_room(self.space, layout_in(self.manifest), new)
@@ -90,25 +96,23 @@ class Change:
             )
         return self.records[generation]
 
-    def _prepare(self, staged: Mapping[str, Json]) -> None:
+    def _prepare(self, staged: Mapping[str, Generation]) -> None:
         space, layout = self.space, layout_in(self.manifest)
-        for host in self._hosts("objects"):
-            for wanted in self.orders[host]["objects"]:
-                _put(space, wanted)
+        for wanted in (each for order in self.orders.values() for each in order[Objects].apply):
+            _put(space, wanted)
         for name, generation in staged.items():
-            contents = generation["contents"]
-            env = json.loads(contents[ENV])
-            hidden = [variable for variable in env if "<secret " in generation["settings"][variable]]
+            assert generation.contents
+            env = json.loads(generation.contents[ENV])
+            hidden = [variable for variable in env if "<secret " in generation.settings[variable]]
             values = {
                 RECORD: json.dumps(self.records[name]),
                 "secret.names": " ".join(hidden),
-                workload.TRUST: contents[workload.TRUST],
+                workload.TRUST: generation.contents[workload.TRUST],
             }
             if name not in self.before.records:
                 space.api.apply(workload.generation_secret(space.paths, layout, name, env | values))
-        for host in self._hosts("tls")[:1]:
-            pair = self.orders[host]["tls"]
-            space.api.apply(workload.tls_secret(space.paths, layout, pair["certificate"], pair["key"]))
+        if pair := next(filter(None, (order[Certificate].tls for order in self.orders.values())), None):
+            space.api.apply(workload.tls_secret(space.paths, layout, pair.certificate, pair.key))
 
     def _check_tags(self, generations: set[str]) -> None:
         """A pod that restarts under a tag that has moved would be refused by its peers, for good."""
@@ -169,7 +173,7 @@ class Change:
             self.space.save_manifest(self.manifest)
 
     def _restart(self) -> None:
-        old = {cluster.pod_of(host): self.before.pod(host) for host in self._hosts("restart")}
+        old = {cluster.pod_of(h): self.before.pod(h) for h, part in self.services.items() if part.restart}
         for pod in filter(None, old.values()):
             self.space.delete(pod)
         await_pods(
@@ -180,7 +184,7 @@ class Change:
 
     def _reload(self) -> None:
         """Touching a pod has its kubelet refresh the Secret's files now, not in a minute or two."""
-        hosts = [host for host in self._hosts("reload") if not self.orders[host]["restart"]]
+        hosts = [host for host, part in self.services.items() if part.reload and not part.restart]
         for _ in range(2 if hosts else 0):  # twice, in case the kubelet heard of the pod before the Secret
             time.sleep(0.5)
             for host in hosts:
@@ -188,14 +192,14 @@ class Change:
                 metadata = {"name": cluster.pod_of(host), "namespace": self.space.name, "annotations": touch}
                 self.space.api.merge({"kind": "Pod", "metadata": metadata})
 
-    def _await_gone(self, kind: str, verb: str) -> None:
-        until(self.space, verb, lambda: [title(found) for found in self.space.ours(kind)])
+    def _await_stop(self) -> None:
+        until(self.space, "stop", lambda: [title(found) for found in self.space.ours("Pod")])
 
     def _remove(self) -> None:
         for kind in SERVICE_KINDS:
             for found in self.space.ours(kind):
                 self.space.delete(found)
-        self._await_gone("Pod", "stop")
+        self._await_stop()
         self.manifest["pools"] = {}
         self.space.save_manifest(self.manifest)
 
@@ -213,10 +217,10 @@ class Change:
         until(self.space, "go", lambda: list(map(title, claims())))
 
 
-def mark_verified(space: Namespace, verdict: Json) -> None:
-    manifest = space.planned_manifest(verdict["revision"])
+def mark_verified(space: Namespace, verdict: Edit) -> None:
+    manifest = space.planned_manifest(verdict.revision)
     manifests.verify(manifest)
-    manifests.note(manifest, {**verdict["record"], "pending": False})
+    manifests.note(manifest, {**verdict.record, "pending": False})
     snapshot = space.snapshot("Secret")
     template = snapshot.records[next(iter(manifest["pools"].values()))["active"]]["template"]
     if quota := workload.resource_quota(space.paths, layout_in(manifest), template):

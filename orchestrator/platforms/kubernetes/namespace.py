@@ -1,15 +1,15 @@
 """One tenant's namespace, and the manifest and history that it holds."""
 
-import functools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from orchestrator.model import Json, cluster
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import TenantPaths
+from orchestrator.platforms.base import T, parsed
 from orchestrator.platforms.kubernetes.api import Api, ClusterError
 from orchestrator.platforms.kubernetes.planning import objects
 from orchestrator.platforms.kubernetes.planning.facts import Snapshot
@@ -24,16 +24,16 @@ _CREATED = "s3fleet/created"
 SERVICE_KINDS = ("StatefulSet", "Service", "PodDisruptionBudget", "NetworkPolicy", "ResourceQuota", "Secret")
 
 
-@functools.cache
-def _layout_shape() -> TypeAdapter[Layout]:
-    return TypeAdapter(Layout)
+def stored(kind: type[T], value: object) -> T:
+    """A value that comes from the manifest."""
+    try:
+        return parsed(kind, value)
+    except ValidationError:
+        raise ClusterError(f"ConfigMap {MANIFEST} is damaged", "restore it from a backup") from None
 
 
 def layout_in(manifest: Json) -> Layout:
-    try:
-        return _layout_shape().validate_python(manifest.get("layout"))
-    except ValidationError:
-        raise ClusterError(f"ConfigMap {MANIFEST} is damaged", "restore it from a backup") from None
+    return stored(Layout, manifest.get("layout"))
 
 
 def read_document(title: str, text: str | None, fix: str = "restore it from a backup") -> Json:
@@ -95,9 +95,8 @@ class Namespace:
         found = self.get("ConfigMap", name)
         if found is None:
             return None, self.named(name)
-        return read_document(f"ConfigMap {name}", found.get("data", {}).get("document.json")), found[
-            "metadata"
-        ]
+        text = found.get("data", {}).get("document.json")
+        return read_document(f"ConfigMap {name}", text), found["metadata"]
 
     def _save(self, document: Json, metadata: Json) -> None:
         data = {"document.json": json.dumps({**document, "version": VERSION}, indent=1, sort_keys=True)}

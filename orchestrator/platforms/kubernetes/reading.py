@@ -1,17 +1,18 @@
 """The operations that only read a tenant's namespace."""
 
-import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
-from orchestrator.connectors.transport import HostError, Reply
+from orchestrator.connectors.transport import HostError
 from orchestrator.model import Json, cluster
 from orchestrator.model.build import ANY_CPU
 from orchestrator.model.errors import Problem
+from orchestrator.model.observation import HostFacts
 from orchestrator.model.paths import SERVER
+from orchestrator.platforms.base import Answers, Log, Running
 from orchestrator.platforms.kubernetes import leasing
 from orchestrator.platforms.kubernetes.api import ClusterError
-from orchestrator.platforms.kubernetes.namespace import SERVICE_KINDS, Namespace
+from orchestrator.platforms.kubernetes.namespace import SERVICE_KINDS, Namespace, stored
 from orchestrator.platforms.kubernetes.planning import drift, objects, pod_state
 from orchestrator.platforms.kubernetes.planning.facts import Snapshot, decoded
 from orchestrator.platforms.kubernetes.planning.trial_pods import TRIAL_LABEL
@@ -61,7 +62,7 @@ def _policy(space: Namespace) -> dict[str, Json | None]:
     return found
 
 
-def observe(space: Namespace, requests: Mapping[str, Json]) -> dict[str, Reply]:
+def observe(space: Namespace, directories: Mapping[str, Collection[str]]) -> Answers[HostFacts]:
     itself = space.itself()
     snapshot = space.snapshot(*SERVICE_KINDS, "Pod", "PersistentVolumeClaim")
     if snapshot.manifest is None and space.locked_cluster not in (None, space.api.identity):
@@ -74,39 +75,34 @@ def observe(space: Namespace, requests: Mapping[str, Json]) -> dict[str, Reply]:
         "machine": f"{space.api.server} {space.name}",
         "cpu": ANY_CPU,
         "cluster": space.api.identity,
-        "clock": time.time(),
         "lease": leasing.current(space),
         "objects": {f"Namespace {space.name}": itself, **around, **_policy(space)},
     }
-    replies: dict[str, Reply] = {}
-    for host, request in requests.items():
+    answers = Answers[HostFacts]()
+    for host, asked in directories.items():
         pod, installed = snapshot.pod(host), snapshot.installed(host)
         if pod and pod_state.is_on_lost_node(pod):
             problem = f"its node {pod['spec']['nodeName']} has stopped reporting"
-            replies[host] = HostError(
-                "unreachable", Problem(host, problem, "bring the node back", "unreachable")
-            )
+            lost = Problem(host, problem, "bring the node back", "unreachable")
+            answers.errors[host] = HostError("unreachable", lost)
             continue
-        directories = {*request["directories"], *(installed["directories"] if installed else ())}
-        replies[host] = {
-            **shared,
-            "directories": {directory: snapshot.directory(host, directory) for directory in directories},
-            "tenants": {space.paths.tenant: installed} if installed else {},
-        }
-    return replies
+        paths = {*asked, *(installed["directories"] if installed else ())}
+        drives = {path: snapshot.directory(host, path) for path in paths}
+        tenants = {space.paths.tenant: installed} if installed else {}
+        answers.replies[host] = stored(HostFacts, {**shared, "directories": drives, "tenants": tenants})
+    return answers
 
 
-def processes(space: Namespace, requests: Mapping[str, Json]) -> dict[str, Reply]:
+def processes(space: Namespace, hosts: Collection[str]) -> dict[str, Running]:
     pods = {pod["metadata"]["name"]: pod for pod in space.ours("Pod")}
-    replies: dict[str, Reply] = {}
-    for host in requests:
+    found = {}
+    for host in hosts:
         pod, age = pods.get(cluster.pod_of(host)), 0.0
         if (pid := pod_state.process_id(pod)) and pod:
             started = pod_state.container_status(pod)["state"]["running"]["startedAt"]
             age = max(0, space.api.now() - datetime.fromisoformat(started).timestamp())
-        state = {"deployment_ids": [], "roles": {SERVER: {"pid": pid, "age": age}}}
-        replies[host] = {"tenants": {space.paths.tenant: state}}
-    return replies
+        found[host] = Running({SERVER: (pid, age)})
+    return found
 
 
 def _secrets_of(space: Namespace, pod: str) -> list[str]:
@@ -116,21 +112,15 @@ def _secrets_of(space: Namespace, pod: str) -> list[str]:
     return [line for name in names for line in (decoded(secret, name) or "").splitlines() if len(line) >= 3]
 
 
-def logs(space: Namespace, requests: Mapping[str, Json]) -> dict[str, Reply]:
-    replies: dict[str, Reply] = {}
-    for host, request in requests.items():
-        pod, cursor = cluster.pod_of(host), request["cursor"]
-        extent = {"sinceTime": cursor[:19] + "Z"} if cursor else {"tailLines": request["lines"]}
-        text = space.api.log(space.name, pod, container=cluster.CONTAINER, timestamps="true", **extent)
-        # The server's times have nanoseconds, and `sinceTime` only whole seconds.
-        entries = [
-            line.partition(" ") for line in text.split("\n") if line.partition(" ")[0] > (cursor or "")
-        ]
-        lines = [f"{when[:19]}Z {message}" for when, _, message in entries if message.strip()]
-        for secret in _secrets_of(space, pod) if lines else ():
-            lines = [line.replace(secret, "<secret>") for line in lines]
-        replies[host] = {"lines": lines, "cursor": entries[-1][0] if entries else cursor}
-    return replies
+def log(space: Namespace, host: str, cursor: str | None, count: int) -> Log:
+    pod, extent = cluster.pod_of(host), {"sinceTime": cursor[:19] + "Z"} if cursor else {"tailLines": count}
+    text = space.api.log(space.name, pod, container=cluster.CONTAINER, timestamps="true", **extent)
+    # The server's times have nanoseconds, and `sinceTime` only whole seconds.
+    entries = [line.partition(" ") for line in text.split("\n") if line.partition(" ")[0] > (cursor or "")]
+    lines = [f"{when[:19]}Z {message}" for when, _, message in entries if message.strip()]
+    for secret in _secrets_of(space, pod) if lines else ():
+        lines = [line.replace(secret, "<secret>") for line in lines]
+    return Log(lines, entries[-1][0] if entries else cursor)
 
 
 def ready_pod(space: Namespace) -> str:

@@ -12,7 +12,7 @@ from orchestrator.model.migration import Tally
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.stored import EXPIRES, TAGS, UNKNOWN_POOL, Happening, StoredVersion, named
 from orchestrator.planning.migration import parents
-from orchestrator.probes.drive_search import BATCH, DriveSearch, Versions, Wanted, searchable
+from orchestrator.probes.drive_search import BATCH, Versions, Wanted
 from orchestrator.probes.probe import Probe
 from orchestrator.rollout.moves.overwrites import tend
 from orchestrator.s3.client import Client
@@ -62,9 +62,7 @@ class Keeper:
     ) -> None:
         self.probe, self._pools, self._record, self._news = probe, pools, record, news
         self._keys = probe.path_keys
-        self._search: DriveSearch | S3Search = S3Search(probe, self._tick)
-        if searchable(probe.layout):
-            self._search = replace(probe.search, tick=self._tick)
+        self._search = replace(probe.search, tick=self._tick) if probe.search else S3Search(probe, self._tick)
         self._obstacles: dict[str, Tally] = defaultdict(Tally)
         self._forget_settings()
 

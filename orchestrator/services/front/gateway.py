@@ -27,8 +27,8 @@ def process(instance: Instance, host: str, trust: str, liveness_path: str, quoru
         anchors={"node port": str(layout.ports["s3"])},
     )
     return launched(
-        instance,
-        host,
+        instance.paths,
+        instance.fronts[host],
         bare,
         {"s3": caddy.server([f"{everywhere}:{port}"], _routes(port, slots, trust))},
         finish_seconds=10,

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from orchestrator.model.build import Build, release_order
-from orchestrator.model.generation import FOLDER, Instance, Process
+from orchestrator.model.generation import FOLDER, Process
+from orchestrator.model.paths import TenantPaths
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.resources import launcher_files
 from orchestrator.services.front import caddy
@@ -37,8 +38,8 @@ def proxy_token(secrets: TenantSecrets) -> str:
 
 
 def launched(
-    instance: Instance,
-    host: str,
+    paths: TenantPaths,
+    build: Build,
     process: Process,
     servers: Mapping[str, Json],
     *,
@@ -46,9 +47,9 @@ def launched(
     **settings: object,
 ) -> Process:
     """`finish_seconds` is what requests in flight get at a stop. `settings` are for the launcher."""
-    build, launcher = instance.fronts[host], (instance.paths.python, "-IS")
+    launcher = paths.python, "-IS"
     settings |= {
-        "caddy": instance.paths.program(build.sha256, EXECUTABLE),
+        "caddy": paths.program(build.sha256, EXECUTABLE),
         "finish_seconds": finish_seconds,
         "stop_seconds": process.stop_seconds,
     }

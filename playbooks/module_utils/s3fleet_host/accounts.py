@@ -21,6 +21,9 @@ class Account(NamedTuple):
     gid: int
 
 
+NOBODY = Account(-2, -2)
+
+
 def find(site: Site, user: str) -> Account | None:
     if site.local:
         return Account(os.geteuid(), os.getegid())

@@ -6,6 +6,7 @@ Plans keep clear of them. Two fleets may plan at once, though, so the host has t
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -66,7 +67,9 @@ def check(site: Site, tenant: str, wanted: Json) -> None:
         taken = [p for p in paths for o in other["real_paths"] if is_within(p, o) or is_within(o, p)]
         taken += [f"port {port}" for port in ports.intersection(other["ports"])]
         if taken:
-            rival = f"tenant {other['tenant']} of fleet {other['fleet']}"
+            rival = re.sub(
+                "^tenant _", "shared service ", f"tenant {other['tenant']} of fleet {other['fleet']}"
+            )
             raise HostProblem(f"{rival} took {min(taken)} after the plan was made", "run the command again")
 
 

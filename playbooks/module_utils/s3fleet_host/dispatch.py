@@ -13,12 +13,12 @@ from . import (
     binaries,
     claims,
     formats,
-    gateway,
     lease,
     machine,
     observe,
     peers,
     records,
+    services,
     space,
     stored_keys,
     unmanaged,
@@ -78,7 +78,7 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "unmanaged-read": unmanaged.read,
     "unmanaged-program": unmanaged.program,
     "unmanaged-ask": unmanaged.ask,
-    "steer": gateway.steer,
+    "steer": services.steer,
 }
 
 

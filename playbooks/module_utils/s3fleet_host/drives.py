@@ -10,6 +10,7 @@ from pathlib import Path
 
 from . import files, formats
 from .accounts import Account
+from .manifest import Work
 from .mounts import Mounts, can_be_synced
 from .site import HostProblem, Json, Site
 
@@ -85,10 +86,25 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
     return facts
 
 
-def expect_mounts(site: Site, manifest: Json, points: dict[str, str]) -> None:
-    """Notes where the plan saw each directory, for a drive that fstab lacks may go before it is claimed."""
-    for directory, point in () if site.local else points.items():
-        manifest["mounts"][directory] = max(point, manifest["mounts"].get(directory, "/"), key=len)
+def check_ordered(work: Work, part: Json) -> None:
+    # Notes where the plan saw each directory, for a drive that fstab lacks may go before it is claimed.
+    for directory, point in () if work.site.local else part["mounts"].items():
+        work.saved["mounts"][directory] = max(point, work.saved["mounts"].get(directory, "/"), key=len)
+    if not work.saved["revision"]:
+        refuse_foreign(work.site, work.saved, part["claim"])
+
+
+def claim_ordered(work: Work, part: Json) -> None:
+    claim(work.site, work.saved, part["claim"], work.owner)
+
+
+def allow_empty(work: Work, part: Json) -> None:
+    if part["accept_empty"]:
+        files.write(work.site.tenant(work.tenant) / "may-start-empty", "", 0o644)
+
+
+def purge_ordered(work: Work, part: Json) -> None:
+    purge(work.site, work.saved, part["purge"])
 
 
 def _mounted(site: Site, directory: str, mounts: Mounts, manifest: Json) -> Path:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from . import files, formats
+from .accounts import NOBODY, Account
 from .site import HostProblem, Json, Service, Site, describe
 
 _ALWAYS = {"version": int, "fleet": str, "tenant": str, "revision": int, "user": str}
@@ -13,6 +15,21 @@ _ALWAYS_MAPPINGS = ("services", "layout")
 
 # What code that trusts a tenant's files may raise when they are not as they were written.
 SIGNS_OF_DAMAGE = (AttributeError, KeyError, TypeError, ValueError)
+
+
+@dataclass
+class Work:
+    """One tenant's order, as its handlers carry it out."""
+
+    site: Site
+    tenant: str
+    order: Json  # its parts, by kind
+    saved: Json = field(default_factory=dict)  # the manifest
+    owner: Account = NOBODY  # until the order is found to install something
+    error: Json | None = None
+
+    def service(self, role: str) -> Service:
+        return Service(self.site, self.tenant, role)
 
 
 class Damaged(HostProblem):

@@ -22,10 +22,8 @@ from . import (
     tls,
 )
 from .mounts import Mounts
+from .services import supervisor_for
 from .site import Json, Service, Site, describe
-from .supervisor import supervisor_for
-
-_NOBODY = accounts.Account(-2, -2)
 
 
 def _age(pid: int) -> float:
@@ -54,7 +52,7 @@ def _service(service: Service, saved: Json, state: Json, owner: accounts.Account
 
 def _tenant(site: Site, saved: Json, states: dict[Service, Json]) -> Json:
     account = accounts.find(site, saved["user"])
-    owner = account or _NOBODY
+    owner = account or accounts.NOBODY
     return {
         **saved,
         **tls.inspect(site, saved["tenant"], owner),
@@ -76,8 +74,8 @@ def observe(site: Site, request: Json) -> Json:
     clock = time.time()
     with lease.reading(site):
         ours, damaged = manifest.load_each(site, manifest.tenants(site))
-        services = [service for saved in ours.values() for service in manifest.services(site, saved)]
-        states, mounts = supervisor_for(site).states(services), Mounts()
+        every = [service for saved in ours.values() for service in manifest.services(site, saved)]
+        states, mounts = supervisor_for(site).states(every), Mounts()
         tenants, directories = {}, {}
         for name, saved in ours.items():
             try:

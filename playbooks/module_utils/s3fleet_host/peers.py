@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from .site import Json, Site
@@ -50,7 +51,5 @@ def _try(target: tuple[str, int]) -> Json:
 
 
 def reach(site: Site, request: Json) -> Json:
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(64) as pool:
         return {"attempts": list(pool.map(_try, map(tuple, request["targets"])))}

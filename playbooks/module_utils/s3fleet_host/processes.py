@@ -57,15 +57,13 @@ def _signal(service: Service, number: int) -> None:
 
 
 class Processes:
+    """It has the methods of `Systemd`."""
+
     def unit_file(self, service: Service) -> Path:
         return service.folder.parent / service.unit
 
     def states(self, services: list[Service]) -> dict[Service, Json]:
-        pids = {service: _pid(service) for service in services}
-        return {
-            service: {"pid": pid, "enabled": True, "crashed": not pid, "overrides": []}
-            for service, pid in pids.items()
-        }
+        return {service: {"pid": _pid(service), "enabled": True, "overrides": []} for service in services}
 
     def set_enabled(self, service: Service, enabled: bool) -> None:
         """Local tenants do not start at boot."""

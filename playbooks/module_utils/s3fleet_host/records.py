@@ -1,16 +1,53 @@
-"""Bookkeeping around a change: what was verified, and who did what."""
+"""Bookkeeping around a change: the manifest, what was verified, and who did what."""
 
 from __future__ import annotations
 
 import json
 import os
+import threading
 from contextlib import suppress
 
-from . import files, formats, generations, lease, machine, manifest
+from . import accounts, claims, files, formats, generations, lease, machine, manifest
+from .manifest import Work
 from .mounts import Mounts, can_be_synced
 from .site import HostProblem, Json, Site, describe
 
 _HISTORY_BYTES = 4 * 1024 * 1024
+_adding_users = threading.Lock()  # useradd fails while another has the password file
+
+
+def open_manifest(work: Work, part: Json) -> None:
+    work.saved = manifest.load_planned(work.site, work.tenant, part["revision"])
+    if part["installs"] and "ports" in part["record"]:
+        claims.check(work.site, work.tenant, part["record"])
+    if not work.saved["revision"]:
+        work.saved.update(part["record"], newest_release=None)
+
+
+def make_owner(work: Work, part: Json) -> None:
+    """A manifest and, for what is to be installed, a Unix user."""
+    if not work.saved["revision"]:
+        manifest.save(work.site, work.saved)
+    if part["installs"]:
+        groups = (work.saved["layout"].get("origin") or {}).get("groups", ())
+        with _adding_users:
+            work.owner = accounts.ensure(work.site, work.saved["user"], groups)
+
+
+def note_deployment(work: Work, part: Json) -> None:
+    if part["installs"] and (deployment := {**work.saved, **part["record"]}["layout"]["deployment_id"]):
+        files.write(work.site.tenant(work.tenant) / "deployment-id", deployment, 0o644)
+
+
+def save_manifest(work: Work, part: Json) -> None:
+    work.saved.update(part["record"])
+    manifest.save(work.site, work.saved)
+
+
+def forget(work: Work, part: Json) -> None:
+    if part["forget"]:
+        accounts.remove(work.site, work.saved["user"])
+        files.remove(work.site.tenant(work.tenant))
 
 
 def _history_lines(site: Site) -> list[str]:

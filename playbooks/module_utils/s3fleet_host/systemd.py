@@ -36,7 +36,7 @@ class Systemd:
     def states(self, services: list[Service]) -> dict[Service, Json]:
         if not services:
             return {}
-        wanted = "--property=Id,MainPID,SubState,DropInPaths"
+        wanted = "--property=Id,MainPID,DropInPaths"
         text = machine.run("systemctl", "show", wanted, *(service.unit for service in services))
         blocks = [
             dict(line.split("=", 1) for line in block.splitlines()) for block in text.strip().split("\n\n")
@@ -46,7 +46,6 @@ class Systemd:
             service: {
                 "pid": int(units[service.unit]["MainPID"]),
                 "enabled": _wanted_link(service).is_symlink(),
-                "crashed": units[service.unit]["SubState"].startswith(("auto-restart", "failed")),
                 "overrides": [p for p in units[service.unit]["DropInPaths"].split() if service.unit in p],
             }
             for service in services
@@ -63,6 +62,7 @@ class Systemd:
         machine.run("systemctl", "daemon-reload")
 
     def restart(self, services: list[Service]) -> None:
+        """Starts or restarts, without waiting for service. A failure shows in `states`."""
         machine.run("systemctl", "restart", *(service.unit for service in services), check=False)
 
     def reload(self, service: Service) -> None:
@@ -74,6 +74,7 @@ class Systemd:
         machine.run("systemctl", "reset-failed", *units, check=False)
 
     def logs(self, service: Service, lines: int, cursor: str | None) -> tuple[list[str], str | None]:
+        """The last lines, or all after the cursor, and the cursor to go on from."""
         extent = f"--after-cursor={cursor}" if cursor else f"--lines={lines}"
         text = machine.run(
             "journalctl", "--quiet", "--all", "--output=json", f"--unit={service.unit}", extent

@@ -7,7 +7,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from . import files, machine, systemd
+from . import drives, files, machine, systemd
+from .manifest import Work
 from .site import HostProblem, Json
 
 _LINKS = "# Links removed: "
@@ -44,7 +45,22 @@ def is_back(manifest: Json) -> bool:
     return is_running(unit) or (enabled and not _block(unit).exists())
 
 
-def displace(unit: str, successor: str) -> None:
+def refuse_if_back(work: Work, _: Json) -> None:
+    at_stake = work.order.get("services", {}).get("restart") or work.order.get("directories", {}).get("purge")
+    if at_stake and is_back(work.saved):
+        unit = work.saved["layout"]["origin"]["unit"]
+        raise HostProblem(f"{unit} is running or enabled again, on the same data", "stop and disable it")
+
+
+def take_over(work: Work, part: Json) -> None:
+    if part["displace"]:
+        _displace(part["displace"], work.service("server").unit)
+        work.saved["displaced"] = True
+    if part["done"]:
+        work.saved["layout"]["origin"]["pending"] = False
+
+
+def _displace(unit: str, successor: str) -> None:
     """Disabling is not enough: another unit, or a package upgrade, could start it on the same data."""
     found = (link for kind in ("wants", "requires") for link in systemd.UNITS.glob(f"*.{kind}/*"))
     links = {str(link): os.readlink(link) for link in found if link.name == unit and link.is_symlink()}
@@ -64,7 +80,10 @@ def displace(unit: str, successor: str) -> None:
     machine.run("systemctl", "reset-failed", "--", unit, check=False)
 
 
-def reinstate(unit: str) -> None:
+def give_back(work: Work, part: Json) -> None:
+    if not (unit := part["reinstate"]):
+        return
+    drives.unmark(work.site, work.saved)
     for link, target in _removed_links(unit).items():
         files.link(Path(link), target)
     files.remove(_block(unit))

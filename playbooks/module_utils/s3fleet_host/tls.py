@@ -6,6 +6,7 @@ from pathlib import Path
 
 from . import files
 from .accounts import Account
+from .manifest import Work
 from .site import Json, Site
 
 _NAMES = {"certificate": "public.crt", "key": "private.key"}
@@ -15,13 +16,13 @@ def _folder(site: Site, tenant: str) -> Path:
     return site.tenant(tenant) / "tls"
 
 
-def install(site: Site, tenant: str, pair: Json, owner: Account) -> None:
-    folder = _folder(site, tenant)
+def install(work: Work, part: Json) -> None:
+    folder, pair, owner = _folder(work.site, work.tenant), part["tls"], work.owner
     home = folder / files.digest(pair["certificate"])[:12]
     for path in (folder, home):
         files.make_folder_for(owner, path)
-    for part, name in _NAMES.items():
-        files.write_for(owner, home / name, pair[part])
+    for key, name in _NAMES.items():
+        files.write_for(owner, home / name, pair[key])
     files.link(folder / "current", home.name)
     for other in files.children(folder):
         if other.name not in (home.name, "current"):

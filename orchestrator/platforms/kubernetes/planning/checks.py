@@ -48,3 +48,8 @@ def cluster_warnings(instance: Instance, observation: Observation) -> Iterator[s
     if ":" not in image or image.endswith(":latest"):
         yield f"{instance.tenant.name}'s image has no fixed tag, and its pods must all run one binary."
     yield from image_warnings(instance.tenant, observation)
+    if instance.lazy_mounts:
+        yield (
+            "On Kubernetes, a power cut can undo the last deletes unless the storage class has `dirsync` "
+            "under `mountOptions` (docs/durability.md)."
+        )

@@ -8,12 +8,13 @@ from itertools import filterfalse
 from orchestrator.model import cluster
 from orchestrator.model.build import ANY_CPU, Build
 from orchestrator.model.cluster import ClusterPlace
-from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.inventory import Inventory, url_host
+from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.inventory import Host, Inventory, url_host
 from orchestrator.model.layout import Layout
 from orchestrator.model.spec import KubernetesSpec, Spec, Tenant
 from orchestrator.planning.domains import is_under
 from orchestrator.planning.layout import pools
+from orchestrator.planning.layout.lay_out import kept_buckets
 
 
 def _place(tenant: Tenant, wishes: KubernetesSpec, port: int) -> ClusterPlace:
@@ -100,3 +101,26 @@ def cloud_layout(
         retired_pools=held.retired_pools if held else (),
         cluster=_place(tenant, wishes, port),
     )
+
+
+def lay_out_clusters(
+    spec: Spec, inventory: Inventory, locked: Mapping[str, Layout], held: Mapping[str, Layout | None]
+) -> dict[str, Layout]:
+    """Of the tenants in `held` that the spec puts on Kubernetes."""
+    neighbours, layouts, problems = Neighbours(spec, locked), {}, list[Problem]()
+    for name in sorted(name for name in held if spec.tenants[name].kubernetes):
+        with collecting(problems):
+            tenant, earlier = spec.tenants[name], held[name] or locked.get(name)
+            layout = cloud_layout(tenant, inventory, held[name], earlier, neighbours)
+            layouts[name] = replace(layout, buckets=kept_buckets(tenant, held[name], locked.get(name)))
+            neighbours.note(name, layout)
+    refuse_if(problems)
+    return layouts
+
+
+def with_pods(found: Inventory, spec: Spec, places: Mapping[str, ClusterPlace], names: set[str]) -> Inventory:
+    """With the pods that the spec or `names` have, and their Services, as further hosts."""
+    pools = [pool.hosts for tenant in spec.tenants.values() if tenant.kubernetes for pool in tenant.pools]
+    every = {*names, *map(cluster.service_host, places)}.union(*pools)
+    pods = {h: Host(h, places[cluster.tenant_of(h)].address(h)) for h in every if cluster.is_pod(h, places)}
+    return replace(found, hosts={**found.hosts, **pods}, matches={**found.matches, **{p: p for p in pools}})

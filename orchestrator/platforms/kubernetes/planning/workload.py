@@ -40,11 +40,11 @@ def _generation(instance: Instance, pool: Pool, process: Process) -> Generation:
     def template(name: str) -> str:
         return json.dumps(_pod_template(instance, pool, process, name), indent=1)
 
-    masked = masked_env(instance, process)
+    masked = masked_env(instance.secrets.salt, process)
     shown = {UNIT: template("GENERATION"), ENV: render("systemd/env.j2", env=masked), TRUST: process.trust}
     name = name_of(shown)
     env = {variable: value.text for variable, value in process.env.items()}
-    described = settings(instance, process, masked)
+    described = settings(instance.tenant, process, masked)
     assert instance.tenant.kubernetes
     for key in ("spread", "node_selector", "tolerations", "pull_secrets", "annotations"):
         described[key] = json.dumps(getattr(instance.tenant.kubernetes, key))

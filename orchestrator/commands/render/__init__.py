@@ -1,1 +1,0 @@
-"""`render`: each tenant's files, for review."""

@@ -1,0 +1,66 @@
+"""Plans for a service that the fleet shares. Only its hosts keep a record of it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from orchestrator.model.build import Build
+from orchestrator.model.errors import Problem, refuse_if
+from orchestrator.model.generation import SharedService
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
+from orchestrator.model.orders import Manifest, Order, Services
+from orchestrator.model.paths import GATEWAY, TenantPaths, title_of
+from orchestrator.model.plan import Change, Plan, Write
+from orchestrator.model.spec import BinarySource
+from orchestrator.planning.checks.hosts import port_faults
+from orchestrator.planning.converge.steps import converge
+from orchestrator.planning.goals import Goal
+from orchestrator.planning.records import record_for, standing_record
+from orchestrator.planning.render import render_process
+
+
+def shared_layout(service: SharedService, caddy: BinarySource, builds: Mapping[str, Build]) -> Layout:
+    bare = Layout(service.name, "", "standalone", (), 0, {"gateway": service.port}, service.hosts)
+    return replace(bare, caddy=caddy, caddy_builds=builds)
+
+
+def plan_shared(
+    service: SharedService,
+    paths: TenantPaths,
+    layout: Layout,
+    tenants: Mapping[str, Layout],
+    seen: Observation,
+) -> Plan:
+    """`tenants` have ports that the hosts may not know of yet."""
+    refuse_if(list(_clashes(service, paths.fleet, tenants, seen)) or port_faults(service.name, layout, seen))
+    generations = {}
+    for host in service.hosts:
+        process = service.process(paths, layout.caddy_builds[seen.hosts[host].cpu])
+        generations[host, GATEWAY] = render_process(process, paths, layout, salt=service.tls.key)
+    goal = Goal(
+        service.name, record_for(service.name, layout, seen), generations, service.tls, "it was given another"
+    )
+    services = (each for found in seen.members(service.name).values() for each in found.services.values())
+    return replace(converge(goal, seen), live=any(each.verified for each in services))
+
+
+def _clashes(
+    service: SharedService, fleet: str, tenants: Mapping[str, Layout], seen: Observation
+) -> Iterator[Problem]:
+    for host in service.hosts:
+        holders = {
+            (fleet, name) for name, each in tenants.items() if service.port in each.ports_on(host).values()
+        }
+        holders |= {(c.fleet, c.tenant) for c in seen.hosts[host].claims if service.port in c.ports}
+        for its_fleet, name in sorted(holders - {(fleet, service.name)}):
+            problem = f"{title_of(name)} of fleet {its_fleet} has port {service.port} on {host}"
+            yield Problem(title_of(service.name), problem, "give one of them another `port`", "conflict")
+
+
+def plan_removal(name: str, seen: Observation) -> Plan:
+    orders, changes = {}, []
+    for host, found in seen.installed(name).items():
+        orders[host] = Order(Services(remove=tuple(found.services)), Manifest(forget=True))
+        running = any(service.pid for service in found.services.values())
+        changes.append(Change(host, "remove it", "downtime" if running else "none"))
+    return Plan(name, standing_record(name, seen), tuple(changes), (Write("removing", orders),), live=True)

@@ -1,0 +1,193 @@
+"""The `Platform` interface over each tenant's namespace, whose pods share one manifest and one lease."""
+
+import socket
+import threading
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+
+from orchestrator.connectors.transport import HostError, Transport
+from orchestrator.model import Json, cluster
+from orchestrator.model.capabilities import KUBERNETES
+from orchestrator.model.cluster import ClusterPlace
+from orchestrator.model.errors import Code, Problem, refuse_if
+from orchestrator.model.events import Reporter
+from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import HostFacts, Lease, Observation
+from orchestrator.model.paths import TenantPaths
+from orchestrator.model.plan import Change
+from orchestrator.model.spec import Spec
+from orchestrator.planning.checks.hosts import Findings
+from orchestrator.planning.generations import Generations
+from orchestrator.platforms.base import Answers, Bid, Deliveries, Log, Proof, Running, T, Verdicts, Written
+from orchestrator.platforms.kubernetes import changing, leasing, manifests, reading
+from orchestrator.platforms.kubernetes.api import Api, ClusterError
+from orchestrator.platforms.kubernetes.namespace import Namespace
+from orchestrator.platforms.kubernetes.planning import checks, drift, images, objects, workload
+from orchestrator.threads import in_parallel
+
+
+class Kubernetes:
+    traits = KUBERNETES
+
+    def __init__(
+        self,
+        ssh: Transport,
+        spec: Spec,
+        places: Mapping[str, ClusterPlace],
+        timeout: float,
+        reporter: Reporter,
+    ) -> None:
+        self._ssh, self._spec, self._places = ssh, spec, places
+        self._timeout, self._reporter = timeout, reporter
+        self._apis: dict[tuple[str | None, str | None], Api] = {}
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        for api in self._apis.values():
+            api.close()
+
+    def holds(self, host: str) -> bool:
+        return cluster.is_pod(host, self._places)
+
+    def render(self, instance: Instance, trust: str) -> Generations:
+        return workload.render_pods(instance, trust)
+
+    def review(self, instance: Instance, generations: Generations) -> dict[str, str]:
+        refuse_if(images.image_faults(instance.tenant, Observation()))
+        self._reporter.warn(manifests.UNCHECKED)
+        return {
+            "manifests.yml": manifests.tenant_manifests(instance, generations),
+            **manifests.cluster_manifests(),
+        }
+
+    def surroundings(self, instance: Instance, seen: Observation) -> list[tuple[Json, Change]]:
+        wanted = [*objects.surroundings(instance), *objects.scale_policy()]
+        return drift.outdated(wanted, seen.hosts[instance.layout.nodes[0]].objects)
+
+    def preflight(self, spec: Spec, instances: Mapping[str, Instance], seen: Observation) -> Findings:
+        """The scheduler checks the nodes."""
+        found = Findings()
+        for name, instance in instances.items():
+            found.faults.add(name, images.image_faults(instance.tenant, seen))
+            found.warnings += checks.cluster_warnings(instance, seen)
+        return found
+
+    def volume_faults(
+        self, name: str, layout: Layout, held: Layout | None, seen: Observation
+    ) -> list[Problem]:
+        return checks.claim_faults(name, layout, held, seen)
+
+    def observe(self, directories: Mapping[str, Collection[str]]) -> Answers[HostFacts]:
+        return self._each(
+            directories, lambda space, pods: reading.observe(space, {p: directories[p] for p in pods})
+        )
+
+    def processes(self, tenant: str, hosts: Collection[str], since: float) -> Answers[Running]:
+        return self._each(hosts, lambda space, pods: Answers(reading.processes(space, pods)))
+
+    def logs(self, tenant: str, role: str, cursors: Mapping[str, str | None], lines: int) -> Answers[Log]:
+        return self._each(
+            cursors, lambda space, pods: Answers({p: reading.log(space, p, cursors[p], lines) for p in pods})
+        )
+
+    def history(self, hosts: Collection[str]) -> Answers[list[Json]]:
+        return self._once(hosts, lambda space, _: space.history())
+
+    def lease(self, hosts: Collection[str]) -> Answers[Lease | None]:
+        return self._once(hosts, lambda space, _: leasing.current(space))
+
+    def acquire(self, bids: Mapping[str, Bid]) -> Answers[list[Problem]]:
+        def take(space: Namespace, pods: list[str]) -> list[Problem]:
+            holder = leasing.acquire(space, bids[pods[0]].lease, bids[pods[0]].dead_tokens)
+            return [holder.in_the_way(pods[0])] if holder else []
+
+        return self._once(bids, take)
+
+    def renew(self, proof: Proof, hosts: Collection[str]) -> Answers[None]:
+        return self._once(hosts, lambda space, _: leasing.renew(space, proof.token))
+
+    def release(self, proof: Proof, hosts: Collection[str], prune: bool) -> Answers[None]:
+        def leave(space: Namespace, _: object) -> None:
+            try:
+                leasing.renew(space, proof.token)
+                if prune:
+                    changing.remove_if_unused(space)
+            finally:
+                leasing.release(space, proof.token)
+
+        return self._once(hosts, leave)
+
+    def apply(self, proof: Proof, orders: Deliveries) -> Answers[Written]:
+        def change(space: Namespace, pods: list[str]) -> Written:
+            name, errors = space.paths.tenant, {}
+            accepts_holes = name in self._spec.tenants and self._spec.tenants[name].accept_known_holes
+            leasing.renew(space, proof.token)
+            try:
+                changing.Change(space, {pod: orders[pod][name] for pod in pods}, accepts_holes).carry_out()
+            except ClusterError as error:
+                errors[name] = Problem(name, error.problem, error.fix, "host-failed")
+            return Written({name: space.revision()}, errors)
+
+        return self._once(orders, change)
+
+    def record(self, proof: Proof, verdicts: Verdicts) -> Answers[Written]:
+        def note(space: Namespace, pods: list[str]) -> Written:
+            verified, entries = verdicts[pods[0]]
+            leasing.renew(space, proof.token)
+            for edit in verified.values():
+                changing.mark_verified(space, edit)
+            space.add_history(entries)
+            return Written({space.paths.tenant: space.revision()}, {})
+
+        return self._once(verdicts, note)
+
+    def has_session(self, host: str) -> bool:
+        return True
+
+    def behind_bastion(self, host: str) -> bool:
+        return self._places[cluster.tenant_of(host)].via is not None
+
+    def dial(self, host: str, address: str, port: int) -> socket.socket:
+        space, pod = self._space(cluster.tenant_of(host)), cluster.pod_of(host)
+        try:
+            pod = reading.ready_pod(space) if pod == cluster.CLIENT_SERVICE else pod
+        except ClusterError as error:
+            raise ConnectionError(error.problem) from None
+        return space.api.port_forward(space.name, pod, cluster.NODE_PORT)
+
+    def _space(self, tenant: str) -> Namespace:
+        place = self._places[tenant]
+        with self._lock:
+            if (key := (place.context, place.via)) not in self._apis:
+                self._apis[key] = Api(
+                    place.context, partial(self._ssh.dial, place.via) if place.via else None
+                )
+        paths, tick = TenantPaths(self._spec.name, tenant), partial(self._reporter.tick, tenant=tenant)
+        return Namespace(self._apis[key], place.namespace, paths, self._timeout, tick, place.identity)
+
+    def _each(self, hosts: Collection[str], work: Callable[[Namespace, list[str]], Answers[T]]) -> Answers[T]:
+        groups: dict[str, list[str]] = {}
+        for host in hosts:
+            groups.setdefault(cluster.tenant_of(host), []).append(host)
+
+        def attempt(tenant: str) -> Answers[T]:
+            try:
+                return work(self._space(tenant), groups[tenant])
+            except ClusterError as error:
+                return Answers({}, dict.fromkeys(groups[tenant], self._explained(tenant, error)))
+
+        return Answers.joined(in_parallel(attempt, groups))
+
+    def _once(self, hosts: Collection[str], work: Callable[[Namespace, list[str]], T]) -> Answers[T]:
+        """The pods of a namespace all get the one reply."""
+        return self._each(hosts, lambda space, pods: Answers(dict.fromkeys(pods, work(space, pods))))
+
+    def _explained(self, tenant: str, error: ClusterError) -> HostError:
+        via = self._places[tenant].via
+        if via and error.kind == "unreachable":
+            reply = self._ssh.call({via: {"op": "ping"}})[via]
+            if isinstance(reply, HostError) and reply.kind in ("host-key", "unreachable"):
+                return reply
+        code: Code = "unreachable" if error.kind == "unreachable" else "cluster"
+        return HostError(error.kind, Problem(tenant, error.problem, error.fix, code))
