@@ -49,7 +49,8 @@ class Connections:
             host for layout in self._project.lock.values() for host in (*layout.hosts, *layout.past_hosts)
         }
         bastions = {place.via for place in self._project.clusters.values() if place.via}
-        loaded = load_inventory(self._project.spec, patterns, sorted(locked | bastions | self._named))
+        names = sorted(locked | bastions | self._named)
+        loaded = load_inventory(self._project.spec, patterns, names, self._project.vault.passphrase)
         fix = "name one host of the inventory there"
         refuse_if(
             [

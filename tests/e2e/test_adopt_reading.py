@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.engines.minio.admin.api import sdk
 from orchestrator.engines.minio.adoption import reading
 from orchestrator.engines.minio.adoption.old_server import OldServer
 from orchestrator.engines.minio.adoption.settings import Report
@@ -16,7 +15,7 @@ from orchestrator.platforms.hosts import Hosts
 from orchestrator.s3.errors import ProbeError
 from playbooks.module_utils.s3fleet_host import dispatch, systemd, unmanaged
 from tests.binaries import OLD_MINIO, minio
-from tests.minio_server import running_minio
+from tests.minio_server import running_minio, sdk
 
 
 class InProcess:

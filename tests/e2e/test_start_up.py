@@ -10,7 +10,7 @@ from orchestrator.cli.screen import Screen
 from tests.driver import Project
 
 FOR_SERVERS = {"ansible_runner", "boto3", "botocore", "kubernetes", "minio", "paramiko", "rattler"}
-HEAVY = FOR_SERVERS | {"cryptography", "jinja2", "pydantic", "rich", "ruamel", "urllib3"}
+HEAVY = FOR_SERVERS | {"cryptography", "jinja2", "pydantic", "rich", "urllib3", "yaml"}
 
 
 def imported_by(folder, *words):
