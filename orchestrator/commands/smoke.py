@@ -19,8 +19,8 @@ from orchestrator.phases.observe import layout_of, observe, unreachable_hosts
 from orchestrator.phases.secrets import as_served, stored_secrets
 from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.generations import Key
-from orchestrator.probes.smoke.console import check_console
-from orchestrator.probes.smoke.operations import check_access, check_endpoint
+from orchestrator.probes.smoke.access import check_access, check_console
+from orchestrator.probes.smoke.operations import check_endpoint
 from orchestrator.probes.smoke.run import failures
 from orchestrator.project import Project
 from orchestrator.run import Run, Selection

@@ -33,15 +33,10 @@ def at_binary(tenant: Tenant) -> AbstractContextManager[None]:
 
 def _pins(layout: Layout) -> dict[tuple[str, BinarySource | None, str], Build]:
     """By executable, source and CPU."""
-    server = engine_named(layout.engine).executable
-    return {
-        (program, source, cpu): build
-        for program, source, builds in (
-            (server, layout.binary, layout.builds),
-            (CADDY, layout.caddy, layout.caddy_builds),
-        )
-        for cpu, build in builds.items()
+    servers = {
+        (engine_named(layout.engine).executable, layout.binary, cpu): b for cpu, b in layout.builds.items()
     }
+    return {(CADDY, layout.caddy, cpu): build for cpu, build in layout.caddy_builds.items()} | servers
 
 
 class Pins:

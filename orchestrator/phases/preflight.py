@@ -1,7 +1,11 @@
 """Runs every check of hosts, drives and peers that comes before a plan."""
 
+from collections.abc import Sequence
+from itertools import product
+
 from orchestrator.model.errors import Faults
 from orchestrator.model.events import Reporter
+from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.phases.certificates import expiry_warnings
@@ -10,9 +14,10 @@ from orchestrator.phases.takeover import recheck
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.checks.machines import replaced_machines
+from orchestrator.planning.checks.peers import Attempt, called_ports, listeners, peer_faults
 from orchestrator.planning.checks.tenants import tenant_warnings, unordered_releases
 from orchestrator.planning.layout.lay_out import held_layout
-from orchestrator.probes.peers import check_peers
+from orchestrator.platforms.hosts import Hosts
 from orchestrator.run import Run
 
 
@@ -55,7 +60,7 @@ def preflight(run: Run, decisions: Decisions) -> None:
         proven = held and held.deployment_id and (held.hosts, held.ports) == (layout.hosts, layout.ports)
         if len(layout.hosts) > 1 and not proven and layout.platform.own_ports:
             untried.append(instance)
-    for name, problems in check_peers(platforms.hosts, untried, observation).items() if untried else ():
+    for name, problems in _check_peers(platforms.hosts, untried, observation).items() if untried else ():
         found.faults.add(name, problems)
     decisions.set_aside(run, found.faults)
     for warning in found.warnings:
@@ -81,3 +86,35 @@ def warn_of_survivors(reporter: Reporter, name: str, layout: Layout, observation
             f"{fault.where}: {fault.problem}, which is left running. It may be a server of {name} "
             "whose files were deleted; `ss -ltnp` there names it."
         )
+
+
+def _check_peers(hosts: Hosts, instances: Sequence[Instance], observation: Observation) -> Faults:
+    """Has each tenant's hosts try each other's addresses, before any server listens there."""
+    ports: dict[str, set[int]] = {}
+    targets: dict[str, set[tuple[str, int]]] = {}
+    listening: dict[str, set[str]] = {}
+    for instance in instances:
+        open_on, to_open = listeners(instance, observation)
+        # A listener lasts only as long as its session.
+        to_open = set(filter(hosts.has_session, to_open))
+        listening[instance.tenant.name] = open_on | to_open
+        for node, (port, callers) in product(instance.layout.nodes, called_ports(instance).items()):
+            if node in to_open:
+                ports.setdefault(node, set()).add(port)
+            for host in callers:
+                targets.setdefault(host, set()).add((instance.addresses[node], port))
+    try:
+        hosts.ask("listen", {host: {"ports": sorted(wanted)} for host, wanted in ports.items()}).complete()
+        requests = {host: {"targets": sorted(to)} for host, to in targets.items()}
+        replies = hosts.ask("reach", requests).complete()
+    finally:
+        hosts.ask("listen", {host: {"ports": []} for host in ports})
+    attempts = {
+        (host, found["address"], found["port"]): Attempt(**found)
+        for host, reply in replies.items()
+        for found in reply["attempts"]
+    }
+    faults = Faults()
+    for instance in instances:
+        faults.add(instance.tenant.name, peer_faults(instance, attempts, listening[instance.tenant.name]))
+    return faults

@@ -36,7 +36,7 @@ def undo_failures(run: Run, writer: Writer, jobs: list[Job]) -> None:
 def _roll_back(run: Run, writer: Writer, job: Job) -> None:
     name = job.plan.name
     try:
-        observation = observe(run, [name])
+        observation = observe(run, [name], also=job.plan.record.layout.hosts)
         if missing := observation.missing(job.plan.record.layout.hosts):
             problem = f"{', '.join(missing)} is unreachable"
             raise Failure(Problem(name, problem, "bring it back, then deploy", "unreachable"))

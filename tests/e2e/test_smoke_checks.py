@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from orchestrator.model.spec import PROBE_BUCKET, BucketSpec, UserSpec
-from orchestrator.probes.smoke.operations import check_access, check_endpoint
+from orchestrator.probes.smoke.access import check_access
+from orchestrator.probes.smoke.operations import check_endpoint
 from orchestrator.probes.smoke.run import is_allowed
 from orchestrator.s3.client import Reply
 from orchestrator.s3.errors import ProbeError

@@ -1,6 +1,7 @@
 import pytest
 
 from orchestrator.model.errors import Refusal
+from orchestrator.model.orders import Services
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.goals import going_back
@@ -29,7 +30,10 @@ def test_a_rollback_reaches_the_nodes_that_had_recorded_the_change_as_verified(c
     server = changed.hosts["n1"].tenants["a"].server
     changed.set_service("n1", "a", verified=server.active, previous=server.verified)
     changed.set_installed("n1", "a", pending=False)
-    staged, had = plan.steps[0].orders["n2"].stage["server"], changed.hosts["n2"].tenants["a"].server
+    staged, had = (
+        plan.steps[0].orders["n2"][Services].stage["server"],
+        changed.hosts["n2"].tenants["a"].server,
+    )
     generations = {**had.generations, staged.id: staged}
     changed.set_service("n2", "a", active=staged.id, running=staged.id, generations=generations)
     changed.set_installed("n2", "a", fallback=changed.hosts["n1"].tenants["a"].fallback)

@@ -15,6 +15,7 @@ from orchestrator.phases.plan import Plans
 from orchestrator.platforms import Platforms
 from orchestrator.platforms.hosts import Hosts
 from orchestrator.platforms.kubernetes.platform import Kubernetes
+from orchestrator.project import Project
 from orchestrator.rollout.steps import Job
 from tests.cases.world import ONE, World
 
@@ -61,7 +62,7 @@ def roll_out(tmp_path, monkeypatch, failing, live, free_on_n1):
     monkeypatch.setattr(applying, "_fetch_binaries", lambda *_: binaries)
     clusters = Kubernetes(transport, world.spec, {}, 1, Reporter())
     connections = Mock(platforms=Platforms(Hosts(transport, "prod", ""), clusters), forks=2)
-    run = Mock(project=Mock(spec=world.spec), connections=connections, reporter=Reporter())
+    run = Mock(project=Project(world.spec, None), connections=connections, reporter=Reporter())
     result = applying.carry_out(run, Deploy(), Plans(before, jobs))
     assert [problem.where for problem in run.reporter.errors] == ["a on n1"]
     return {name: entry.result for name, entry in result.tenants.items()}, transport.installed

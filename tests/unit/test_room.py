@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.model.health import RESERVE
+from orchestrator.model import health
 from orchestrator.planning.checks.drives import is_full
 from playbooks.files.s3fleet_front.garage_drives import set_aside_stumps
 from playbooks.files.s3fleet_front.garage_room import GarageRoom, Report, Upload
@@ -18,7 +18,7 @@ from playbooks.files.s3fleet_front.request import Refused
 from playbooks.files.s3fleet_front.reserve import Drive, Reserve
 
 MIB = 2**20
-RESERVE = Reserve(**RESERVE)
+RESERVE = Reserve(**health.RESERVE)
 
 
 def drive(free, inodes=None):
@@ -132,7 +132,7 @@ def minio(*pools):
         for slot, free in enumerate(drives)
         if free is not None
     }
-    return MinioRoom({"reserve": RESERVE, "pools": [shape] * len(pools)}, lambda: report)
+    return MinioRoom({"reserve": health.RESERVE, "pools": [shape] * len(pools)}, lambda: report)
 
 
 @pytest.mark.parametrize(

@@ -30,9 +30,6 @@ class Ledger:
     def machine(self, host: str) -> str:
         return self._machines.get(host, host)
 
-    def port_owner(self, host: str, port: int) -> str | None:
-        return self._ports.get((self.machine(host), port))
-
     def take_port(self, host: str, port: int, owner: str) -> str | None:
         """Returns the other owner, if there is one."""
         holder = self._ports.setdefault((self.machine(host), port), owner)
@@ -41,7 +38,7 @@ class Ledger:
     def is_free(self, hosts: Iterable[str], port: int) -> bool:
         for host in hosts:
             facts = self._observation.hosts.get(host)
-            if self.port_owner(host, port) or (facts and port in facts.listening):
+            if (self.machine(host), port) in self._ports or (facts and port in facts.listening):
                 return False
             # A tenant that the spec moves away keeps its port until the move is made.
             if facts and any(port in claim.ports for claim in facts.claims):

@@ -1,4 +1,4 @@
-"""Checks who may do what in a tenant's declared buckets, without touching an object in them."""
+"""Checks who may do what in a tenant's declared buckets and its console, without touching an object."""
 
 import json
 from functools import partial
@@ -89,3 +89,22 @@ def _faults(allowed: frozenset[str], expected: frozenset[str], bucket: str) -> l
         for verb, actions in wrong.items()
         if actions
     ]
+
+
+def check_console(client: Client, skip: str | None = None) -> list[Check]:
+    """`client` is for the console's port. Its pages load even when it cannot reach the server behind it."""
+    run = Run(client)
+    run.check("console sign-in", lambda: _sign_in(client), skip)
+    return run.checks
+
+
+def _sign_in(client: Client) -> None:
+    keys, api = client.access.keys, f"{client.endpoint.url}/api/v1"
+    body = json.dumps({"accessKey": keys.access_key, "secretKey": keys.secret_key}).encode()
+    reply = client.send("POST", f"{api}/login", {"Content-Type": "application/json"}, body)
+    cookie = "; ".join(value.partition(";")[0] for name, value in reply.spelt if name.lower() == "set-cookie")
+    if reply.status < 300:
+        reply = client.send("GET", f"{api}/session", {"Cookie": cookie})
+    if reply.status >= 300:
+        hint = "it must reach S3 by any MINIO_SERVER_URL under `env`"
+        raise ProbeError(f"the console answered the root keys with HTTP {reply.status}; {hint}")

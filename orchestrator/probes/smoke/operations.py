@@ -8,7 +8,6 @@ from orchestrator.model.results import Check
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.planning.domains import covers
-from orchestrator.probes.smoke.access import check_access
 from orchestrator.probes.smoke.run import Run, is_allowed
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
@@ -18,7 +17,6 @@ from orchestrator.tls.certificates import dns_names
 if TYPE_CHECKING:
     from mypy_boto3_s3.type_defs import CompletedPartTypeDef
 
-__all__ = ["check_access", "check_endpoint"]
 
 _SMALLEST_PART = 5 * 1024 * 1024
 

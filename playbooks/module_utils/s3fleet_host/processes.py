@@ -74,9 +74,10 @@ class Processes:
     def restart(self, services: list[Service]) -> None:
         self.stop(services)
         for service in services:
-            self._start(service)
+            self._guarded(service, start=True)
 
-    def _start(self, service: Service) -> None:
+    def _guarded(self, service: Service, start: bool) -> None:
+        """Starts it, or has it reload, once the guard has checked and noted its files."""
         record = generations.require(service, "current")
         folder = service.folder / record["id"]
         files.make_folder(service.runtime, 0o700)
@@ -86,14 +87,21 @@ class Processes:
         guard = [sys.executable, "-IS", str(service.site.guard), str(folder), str(self.unit_file(service))]
         with _log(service).open("a") as log:
             # As systemd does, so that this start's lines can be told from earlier ones.
-            print(time.strftime("%Y-%m-%dT%H:%M:%S%z"), "Starting", service.unit, file=log, flush=True)
+            doing = "Starting" if start else "Reloading"
+            print(time.strftime("%Y-%m-%dT%H:%M:%S%z"), doing, service.unit, file=log, flush=True)
             common: Json = {"env": env, "cwd": "/", "stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             if subprocess.run(guard, check=False, **common).returncode:
                 return
-            _note(service, subprocess.Popen(record["command"], start_new_session=True, **common).pid)
+            if start:
+                _note(service, subprocess.Popen(record["command"], start_new_session=True, **common).pid)
+            else:
+                _signal(service, signal.SIGHUP)
 
     def reload(self, service: Service) -> None:
-        _signal(service, signal.SIGHUP)
+        if generations.require(service, "current").get("reloads_files"):
+            self._guarded(service, start=False)
+        else:
+            _signal(service, signal.SIGHUP)
 
     def stop(self, services: list[Service]) -> None:
         for number in (signal.SIGTERM, signal.SIGKILL):
