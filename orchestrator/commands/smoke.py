@@ -19,8 +19,8 @@ from orchestrator.phases.observe import layout_of, observe, unreachable_hosts
 from orchestrator.phases.secrets import as_served, stored_secrets
 from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.generations import Key
-from orchestrator.probes.smoke.console import check_console
-from orchestrator.probes.smoke.operations import check_access, check_endpoint
+from orchestrator.probes.smoke.access import check_access, check_console
+from orchestrator.probes.smoke.operations import check_endpoint
 from orchestrator.probes.smoke.run import failures
 from orchestrator.project import Project
 from orchestrator.run import Run, Selection
@@ -209,8 +209,8 @@ def _report(run: Run, subject: _Subject) -> TenantSmoke:
     checks = {} if subject.state else subject.checks
     fix = f"see `s3fleet status -t {name}` and `s3fleet plan -t {name}`"
     for (host, role), found in checks.items():
-        front = " Service" if run.connections.is_pod(host) else " gateway"
-        problems += failures(f"{name}{front if role == GATEWAY else ''} on {host}", found, fix)
+        front = f" {subject.layout.platform.gateway}" if subject.layout and role == GATEWAY else ""
+        problems += failures(f"{name}{front} on {host}", found, fix)
     run.reporter.fail(*merged(problems))
     return TenantSmoke(
         ok=not problems,

@@ -21,7 +21,7 @@ from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.endpoints import peer_addresses, summarised
 from orchestrator.planning.generations import Key
-from orchestrator.planning.kubernetes.images import deployed_holes, exposure
+from orchestrator.platforms.kubernetes.planning.images import deployed_holes, exposure
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.proofs import explain_dead_servers, try_old_data, try_policies, try_writes
 from orchestrator.project import is_selected
@@ -133,7 +133,7 @@ def _examine(
 def _largest_tenants(run: Run, observation: Observation, drives: list[tuple[str, str]]) -> Largest:
     devices: dict[str, set[str]] = {}
     for host, path in drives:
-        if host in observation.hosts and not run.connections.is_pod(host):
+        if host in observation.hosts and run.connections.platforms.holding(host).traits.readable_drives:
             devices.setdefault(host, set()).add(observation.hosts[host].directories[path].device)
     requests = {host: {"devices": sorted(each)} for host, each in devices.items()}
     largest = {}

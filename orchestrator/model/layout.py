@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.model.build import Build
+from orchestrator.model.capabilities import HOSTS, KUBERNETES, PlatformTraits
 from orchestrator.model.cluster import ClusterPlace
-from orchestrator.model.origin import Origin
-from orchestrator.model.spec import BinarySource, Topology
+from orchestrator.model.paths import SERVER
+from orchestrator.model.spec import BinarySource, Tenant, Topology
 
 Sizes = Mapping[tuple[str, str], int]  # bytes, by host and directory
 
@@ -35,6 +36,29 @@ class Pool:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What an adopted tenant keeps of the server that it was, and that no spec key can say."""
+
+    unit: str
+    user: str
+    group: str
+    sha256: str  # of the binary that it ran
+    pending: bool = True  # until the takeover is verified
+    groups: tuple[str, ...] = ()  # supplementary
+    umask: str = "0022"
+    names: Mapping[str, str] = field(default_factory=dict)  # host -> what peers call it, if not its address
+    listen: Mapping[str, str] = field(default_factory=dict)  # host -> the one address that it binds
+    console_listen: Mapping[str, str] = field(default_factory=dict)
+    flags: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()  # folders besides its drives, such as event queues
+    any_region: bool = False  # it had no region, so its clients may sign for any
+
+    @property
+    def account(self) -> str:
+        return f"{self.user}:{self.group}"
+
+
+@dataclass(frozen=True)
 class Layout:
     id: str  # that of the tenant's secrets
     engine: str
@@ -54,6 +78,10 @@ class Layout:
     retired_pools: tuple[Pool, ...] = ()  # drained and removed; their directories stay until purged
     cluster: ClusterPlace | None = None  # on Kubernetes, where the hosts are pods
     origin: Origin | None = None  # of an adopted tenant
+
+    @property
+    def platform(self) -> PlatformTraits:
+        return KUBERNETES if self.cluster else HOSTS
 
     @property
     def awaits_takeover(self) -> bool:
@@ -96,6 +124,9 @@ class Layout:
         retired = (host for pool in self.retired_pools for host in pool.hosts)
         return tuple(host for host in dict.fromkeys((*self.former_hosts, *retired)) if host not in self.hosts)
 
+    def port_of(self, role: str) -> int:
+        return self.ports["s3" if role == SERVER else "gateway"]
+
     def ports_on(self, host: str) -> dict[str, int]:
         return {
             name: port
@@ -104,9 +135,26 @@ class Layout:
         }
 
 
+def platform_of(tenant: Tenant) -> PlatformTraits:
+    """The one that the spec asks for."""
+    return KUBERNETES if tenant.kubernetes else HOSTS
+
+
 @dataclass(frozen=True)
 class Tolerance:
     """How many hosts may fail, whichever they are. Negative when quorum is lost already."""
 
     writes: int
     reads: int
+
+
+@dataclass(frozen=True)
+class Deployed:
+    """What the lock file remembers of a tenant's hosts, or else what its first deploy will give it."""
+
+    region: str
+    trust: str  # a digest of the CAs that its clients need
+    machines: Mapping[str, str] = field(default_factory=dict)  # each host's lasting identity
+    # What the servers had, while a change that clients would notice is locked or under way.
+    # `deploy --frozen` may have made that change since, so then only the hosts can say.
+    outgoing: Layout | None = None

@@ -7,10 +7,9 @@ from typing import Literal
 
 from orchestrator.model import Json
 from orchestrator.model.errors import Problem
-from orchestrator.model.exposure import Exposure
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
-from orchestrator.model.paths import SERVER
+from orchestrator.model.paths import SERVER, is_shared
 
 TenantState = Literal["active", "stopped", "destroyed", "purging"]
 
@@ -26,6 +25,10 @@ class Lease:
     started: str
     ttl: float
     silent_for: float = 0.0
+
+    def in_the_way(self, host: str) -> Problem:
+        problem = f"{self.holder} (pid {self.pid}) holds the lease, for `{self.command}` since {self.since}"
+        return Problem(host, problem, "wait for that run to end, then run the command again", "busy")
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,18 @@ class Service:
 
     def generation(self, name: str | None) -> Generation | None:
         return self.generations.get(name or "")
+
+
+@dataclass(frozen=True, order=True)
+class Exposure:
+    """A setting that opens a bucket or shortens its objects' life. Manifests list the replaced ones."""
+
+    kind: Literal["public", "expiry", "unversioned", "user", "read", "write", "policy"]
+    bucket: str = ""
+    days: int = 0
+    user: str = ""
+    key: str = ""  # the mask of that user's access key
+    policy: str = ""  # a digest
 
 
 @dataclass(frozen=True)
@@ -144,6 +159,13 @@ class HostFacts:
     cluster: str | None = None  # for a pod: its cluster's identity
     # For a pod: the objects around it, by title. None for one that is yet to be made.
     objects: Mapping[str, Json | None] = field(default_factory=dict)
+    shared: Mapping[str, Installed] = field(
+        default_factory=dict
+    )  # the fleet's services, which are no tenants
+
+    @property
+    def manifests(self) -> Mapping[str, Installed]:
+        return {**self.tenants, **self.shared} if self.shared else self.tenants
 
 
 @dataclass(frozen=True)
@@ -167,7 +189,7 @@ class Observation:
     def _by_tenant(self) -> dict[str, dict[str, Installed]]:
         found: dict[str, dict[str, Installed]] = {}
         for host, facts in sorted(self.hosts.items()):
-            for tenant, installed in facts.tenants.items():
+            for tenant, installed in facts.manifests.items():
                 # One machine may have two names in the inventory; the manifest says which is meant.
                 named = self.hosts.get(installed.host)
                 if installed.host == host or named is None or named.machine != facts.machine:
@@ -176,7 +198,7 @@ class Observation:
 
     @property
     def tenants(self) -> list[str]:
-        return sorted(self._by_tenant)
+        return sorted(name for name in self._by_tenant if not is_shared(name))
 
     def installed(self, tenant: str) -> Mapping[str, Installed]:
         return self._by_tenant.get(tenant, {})

@@ -1,4 +1,4 @@
-"""A tenant's secrets, as its vault file holds them."""
+"""A tenant's secrets, as its vault file holds them, and bundles of CA certificates as sets."""
 
 import hashlib
 import hmac
@@ -6,6 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.model.spec import SuppliedTls
+
+
+def masked(salt: str, secret: str) -> str:
+    """Stands in for a secret: differs when it differs, and cannot be used to guess it."""
+    return f"<secret {hmac.new(salt.encode(), secret.encode(), hashlib.sha256).hexdigest()[:12]}>"
 
 
 @dataclass(frozen=True)
@@ -64,9 +69,7 @@ class TenantSecrets:
         return self.lineage[-1]
 
     def mask(self, secret: str) -> str:
-        """Stands in for a secret: differs when it differs, and cannot be used to guess it."""
-        digest = hmac.new(self.salt.encode(), secret.encode(), hashlib.sha256).hexdigest()
-        return f"<secret {digest[:12]}>"
+        return masked(self.salt, secret)
 
     def mask_keys(self, keys: Keys) -> str:
         return self.mask(f"{keys.access_key}\0{keys.secret_key}")
@@ -88,3 +91,17 @@ class ServerTls:
     certificate: str  # the leaf, then any intermediates
     key: str = field(repr=False)
     trust: str
+
+
+def pem_blocks(text: str) -> set[str]:
+    end = "-----END CERTIFICATE-----"
+    return {f"{block.strip()}\n{end}\n" for block in text.split(end) if block.strip()}
+
+
+def joined_trust(*bundles: str) -> str:
+    """In a fixed order, so that the same CAs always give the same file."""
+    return "".join(sorted({block for bundle in bundles for block in pem_blocks(bundle)}))
+
+
+def trust_digest(bundle: str) -> str:
+    return hashlib.sha256(joined_trust(bundle).encode()).hexdigest()[:16]

@@ -8,7 +8,12 @@ from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.health import Reading
-from orchestrator.model.plan import Change, Order, Record, TenantPlan, Verify, Write
+from orchestrator.model.orders import (
+    Manifest,
+    Order,
+    Services,
+)
+from orchestrator.model.plan import Change, Plan, Record, Verify, Write
 from orchestrator.model.provisioning import (
     Provisioned,
     ProvisioningPlan,
@@ -67,8 +72,8 @@ def _through_any(probe: Probe, ask: Callable[[Client], Answer]) -> Answer:
 
 
 def with_access_changes(
-    reporter: Reporter, plan: TenantPlan, decision: Decision, before: Probe
-) -> tuple[TenantPlan, str | None]:
+    reporter: Reporter, plan: Plan, decision: Decision, before: Probe
+) -> tuple[Plan, str | None]:
     """Also says why they could not be compared, if they could not."""
     tenant, secrets, layout = decision.instance.tenant, decision.instance.secrets, decision.instance.layout
     if layout.awaits_takeover:
@@ -99,11 +104,11 @@ def with_access_changes(
 
 def _with_history(
     reporter: Reporter,
-    plan: TenantPlan,
+    plan: Plan,
     decision: Decision,
     live: Provisioned | None,
     access: ProvisioningPlan | None,
-) -> TenantPlan:
+) -> Plan:
     record = with_exposures(plan.record, decision.instance.tenant, decision.instance.secrets, live)
     returning = reverts(plan.record, record, live, access)
     if returning:
@@ -114,8 +119,8 @@ def _with_history(
     steps = plan.steps
     if steps and (revokes or set(record.superseded) - set(plan.record.superseded)):
         # The hosts hear of it first, or a run that is killed would leave an old checkout free to undo it.
-        hosts = [] if any(order.activate for order in orders) else record.layout.hosts
-        notes = {host: Order(note=True) for host in hosts if host not in plan.unreached}
+        hosts = [] if any(order[Services].activate for order in orders) else record.layout.hosts
+        notes = {host: Order(Manifest(note=True)) for host in hosts if host not in plan.unreached}
         steps = (*steps, Write("updating the manifests", notes)) if notes else steps
     return replace(plan, record=record, steps=steps, reverts=returning)
 

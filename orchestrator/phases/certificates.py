@@ -9,12 +9,11 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.secrets import ServerTls, TenantSecrets
+from orchestrator.model.secrets import ServerTls, TenantSecrets, joined_trust
 from orchestrator.model.spec import SuppliedTls, Tenant
 from orchestrator.planning.domains import client_names, domain_faults
 from orchestrator.planning.endpoints import endpoints
 from orchestrator.planning.takeover import inheriting
-from orchestrator.planning.trust import joined_trust
 from orchestrator.project import Project
 from orchestrator.run import Run
 from orchestrator.state.files import write_atomically
@@ -35,12 +34,8 @@ def _required_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> lis
 def _generated_names(tenant: Tenant, layout: Layout, inventory: Inventory) -> list[str]:
     names = _required_names(tenant, layout, inventory)
     names += [host.lower() for host in layout.hosts if _DNS_NAME.fullmatch(host.lower())]
-    if place := layout.cluster:  # one name for all pods, so that a new pool needs no new certificate
-        short = [
-            place.service_address.removesuffix(end)
-            for end in ("", f".{place.domain}", f".svc.{place.domain}")
-        ]
-        names = [f"*.{place.nodes_domain}", *short, *client_names(tenant)]
+    if layout.cluster:
+        names = [*layout.cluster.certificate_names, *client_names(tenant)]
     return [*names, "localhost", "127.0.0.1"]  # for an SSH tunnel of the operator's own
 
 

@@ -7,13 +7,12 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.events import Reporter
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.secrets import Access, TenantSecrets
+from orchestrator.model.secrets import Access, TenantSecrets, joined_trust
 from orchestrator.model.spec import Tenant
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.endpoints import endpoints
 from orchestrator.planning.generations import Key, in_service, region_of
 from orchestrator.planning.goals import Goal
-from orchestrator.planning.trust import joined_trust
 from orchestrator.probes.probe import Probe
 from orchestrator.project import Project
 from orchestrator.run import Run
@@ -43,7 +42,8 @@ def probe_for(
         run.connections, layout, Access(secrets.root, served_region(run.project, name, observation), trusted)
     )
     tick, on_full_drive = lambda text: run.reporter.tick(text, name), lambda: _report_full(run.reporter, name)
-    return Probe(name, layout, clients, run.connections.hosts, run.connections.timeout, tick, on_full_drive)
+    platform = run.connections.platforms.of(layout)
+    return Probe(name, layout, clients, platform, run.connections.timeout, tick, on_full_drive)
 
 
 def _report_full(reporter: Reporter, name: str) -> None:

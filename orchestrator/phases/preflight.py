@@ -1,15 +1,23 @@
 """Runs every check of hosts, drives and peers that comes before a plan."""
 
+from collections.abc import Sequence
+from itertools import product
+
 from orchestrator.model.errors import Faults
+from orchestrator.model.events import Reporter
+from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Layout
+from orchestrator.model.observation import Observation
 from orchestrator.phases.certificates import expiry_warnings
 from orchestrator.phases.decide import Decisions
 from orchestrator.phases.takeover import recheck
 from orchestrator.planning.checks.drives import drive_faults
-from orchestrator.planning.checks.hosts import check_hosts
+from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.checks.machines import replaced_machines
+from orchestrator.planning.checks.peers import Attempt, called_ports, listeners, peer_faults
 from orchestrator.planning.checks.tenants import tenant_warnings, unordered_releases
 from orchestrator.planning.layout.lay_out import held_layout
-from orchestrator.probes.peers import check_peers
+from orchestrator.platforms.hosts import Hosts
 from orchestrator.run import Run
 
 
@@ -18,7 +26,8 @@ def preflight(run: Run, decisions: Decisions) -> None:
     _recheck_adopted(run, decisions)
     observation = decisions.observation
     instances = {name: decision.instance for name, decision in decisions.running.items()}
-    found = check_hosts(run.project.spec, instances, observation)
+    platforms = run.connections.platforms
+    found = platforms.preflight(run.project.spec, instances, observation)
     untried = []
     for name, instance in instances.items():
         held, layout = held_layout(name, run.project.lock, observation), instance.layout
@@ -35,6 +44,7 @@ def preflight(run: Run, decisions: Decisions) -> None:
             decisions.refill,
             () if decisions.refill else observation.in_maintenance(name),
         )
+        problems += platforms.of(layout).volume_faults(name, layout, decisions.held[name], observation)
         found.faults.add(name, problems)
         for host, installed in observation.installed(name).items():
             if installed.server and host not in layout.hosts and not layout.directories_on(host):
@@ -48,9 +58,9 @@ def preflight(run: Run, decisions: Decisions) -> None:
             run, name, decisions.tenants[name].tls.certificate, instance.secrets
         )
         proven = held and held.deployment_id and (held.hosts, held.ports) == (layout.hosts, layout.ports)
-        if len(layout.hosts) > 1 and not proven and not layout.cluster:
+        if len(layout.hosts) > 1 and not proven and layout.platform.own_ports:
             untried.append(instance)
-    for name, problems in check_peers(run.connections.hosts, untried, observation).items() if untried else ():
+    for name, problems in _check_peers(platforms.hosts, untried, observation).items() if untried else ():
         found.faults.add(name, problems)
     decisions.set_aside(run, found.faults)
     for warning in found.warnings:
@@ -66,3 +76,45 @@ def _recheck_adopted(run: Run, decisions: Decisions) -> None:
                     run.connections, decision.instance, held, decisions.observation
                 )
     decisions.set_aside(run, faults)
+
+
+def warn_of_survivors(reporter: Reporter, name: str, layout: Layout, observation: Observation) -> None:
+    """A server whose records were deleted is out of reach, and must not pass for stopped."""
+    has_served = layout.deployment_id and not layout.awaits_takeover
+    for fault in port_faults(name, layout, observation) if has_served else ():
+        reporter.warn(
+            f"{fault.where}: {fault.problem}, which is left running. It may be a server of {name} "
+            "whose files were deleted; `ss -ltnp` there names it."
+        )
+
+
+def _check_peers(hosts: Hosts, instances: Sequence[Instance], observation: Observation) -> Faults:
+    """Has each tenant's hosts try each other's addresses, before any server listens there."""
+    ports: dict[str, set[int]] = {}
+    targets: dict[str, set[tuple[str, int]]] = {}
+    listening: dict[str, set[str]] = {}
+    for instance in instances:
+        open_on, to_open = listeners(instance, observation)
+        # A listener lasts only as long as its session.
+        to_open = set(filter(hosts.has_session, to_open))
+        listening[instance.tenant.name] = open_on | to_open
+        for node, (port, callers) in product(instance.layout.nodes, called_ports(instance).items()):
+            if node in to_open:
+                ports.setdefault(node, set()).add(port)
+            for host in callers:
+                targets.setdefault(host, set()).add((instance.addresses[node], port))
+    try:
+        hosts.ask("listen", {host: {"ports": sorted(wanted)} for host, wanted in ports.items()}).complete()
+        requests = {host: {"targets": sorted(to)} for host, to in targets.items()}
+        replies = hosts.ask("reach", requests).complete()
+    finally:
+        hosts.ask("listen", {host: {"ports": []} for host in ports})
+    attempts = {
+        (host, found["address"], found["port"]): Attempt(**found)
+        for host, reply in replies.items()
+        for found in reply["attempts"]
+    }
+    faults = Faults()
+    for instance in instances:
+        faults.add(instance.tenant.name, peer_faults(instance, attempts, listening[instance.tenant.name]))
+    return faults

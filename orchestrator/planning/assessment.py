@@ -11,8 +11,8 @@ from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.results import DriveStatus, GatewayStatus, NodeStatus, TenantStatus
 from orchestrator.model.wording import format_size, listed, merged
 from orchestrator.planning.checks.drives import blank_drives, is_full, lacks_inodes
-from orchestrator.planning.checks.stored_data import RESTORE_KEY
 from orchestrator.planning.layout.capacity import shares, usable_bytes
+from orchestrator.planning.stored_data import RESTORE_KEY
 
 Readings = Mapping[tuple[str, str], Reading]  # by host and role
 Largest = Mapping[tuple[str, str], str]  # by host and device: words on the tenant that takes the most
@@ -129,7 +129,7 @@ def assess(
     if state not in ("healthy", unprobed) and not (faults or missing):
         fault(layout.nodes[0], "the state of some drives is unknown")
     total, free = shares(layout, observation)
-    if layout.cluster:  # only the servers can see into their volumes
+    if not layout.platform.readable_drives:
         total = {key: drive.total_bytes for key, drive in drives.items() if drive.total_bytes}
         free = {key: drives[key].free_bytes for key in total}
     return TenantStatus(

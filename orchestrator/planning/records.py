@@ -8,7 +8,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
 from orchestrator.model.secrets import TenantSecrets
-from orchestrator.planning.checks.stored_data import bound_variables
+from orchestrator.planning.stored_data import bound_variables
 
 
 def newest_release(name: str, observation: Observation) -> str | None:
@@ -34,7 +34,7 @@ def record_for(
     """Without `secrets`, the hosts keep the newest that they were given."""
     newest, members = observation.newest(name), observation.members(name).values()
     given = [(found.secrets_serial, found.secrets_edition) for found in observation.installed(name).values()]
-    serial, edition = (secrets.serial, secrets.edition) if secrets else max(given)
+    serial, edition = (secrets.serial, secrets.edition) if secrets else max(given, default=(1, ""))
     epoch = max((found.epoch for found in observation.installed(name).values()), default=0)
     releases = [newest_release(name, observation), *(build.release for build in layout.builds.values())]
     return Record(

@@ -2,16 +2,15 @@
 
 import base64
 import json
-from dataclasses import asdict
 
 import pytest
 
 from orchestrator.model.observation import Lease
 from orchestrator.model.paths import TenantPaths
-from orchestrator.planning.kubernetes.facts import RECORD, Snapshot
 from orchestrator.platforms.kubernetes import leasing
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import Namespace
+from orchestrator.platforms.kubernetes.planning.facts import RECORD, Snapshot
 
 PATHS = TenantPaths("prod", "a")
 LEASE = Lease("token", "me@here", "deploy", "2030-01-01T00:00:00Z", "boot", 7, "123", 20)
@@ -35,12 +34,12 @@ class Objects(dict):
 @pytest.fixture
 def space():
     space = Namespace(Objects(), "prod-a", PATHS, 1, print)
-    assert leasing.acquire(space, {"lease": asdict(LEASE), "dead_tokens": []}) == {"holder": None}
+    assert leasing.acquire(space, LEASE, []) is None
     return space
 
 
 def test_a_lease_is_read_back_until_it_lapses(space):
-    assert Lease(**leasing.current(space)) == LEASE
+    assert leasing.current(space) == LEASE
     space.api.time += LEASE.ttl
     assert leasing.current(space) is None
 

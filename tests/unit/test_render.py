@@ -6,7 +6,7 @@ import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from orchestrator.model.origin import Origin
+from orchestrator.model.layout import Origin
 from orchestrator.model.spec import EnvValue
 from orchestrator.planning.render import render_tenant
 from orchestrator.templating import unit_command

@@ -3,15 +3,14 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 
-from orchestrator.model import reserve
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
+from orchestrator.model.health import RESERVE
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Directory, HostFacts, Installed, Observation
 from orchestrator.model.spec import Tenant
 from orchestrator.model.wording import format_size
 from orchestrator.planning.generations import GUARD_INPUT
-from orchestrator.planning.kubernetes.checks import claim_faults
-from orchestrator.planning.layout.reshaping import refill_faults
 
 MIN_FREE_BYTES = 64 * 1024**2
 _FULL_SYSTEM_BYTES = 1024**2
@@ -19,18 +18,18 @@ _OTHER_PLACE = "give this tenant other `drives`"
 
 
 def is_full(total_bytes: int, free_bytes: int) -> bool:
-    return total_bytes > 0 and free_bytes <= max(total_bytes * reserve.SHARE, reserve.LEAST_BYTES)
+    return total_bytes > 0 and free_bytes <= max(total_bytes * RESERVE["share"], RESERVE["least_bytes"])
 
 
 def lacks_inodes(found: Directory) -> bool:
-    return found.free_inodes is not None and found.free_inodes < reserve.INODES
+    return found.free_inodes is not None and found.free_inodes < RESERVE["inodes"]
 
 
 def lacks_room(layout: Layout, observation: Observation) -> bool:
     """Whether one of its drives is full, or the system's own filesystem on one of its hosts."""
-    hosts = (
-        {} if layout.cluster else {h: observation.hosts[h] for h in layout.hosts if h in observation.hosts}
-    )
+    hosts = {
+        h: observation.hosts[h] for h in layout.hosts if h in observation.hosts and layout.platform.machines
+    }
     drives = (facts.directories.get(path) for host, facts in hosts.items() for path in layout.slots(host))
     return any(facts.system_free_bytes <= _FULL_SYSTEM_BYTES for facts in hosts.values()) or any(
         is_full(found.total_bytes, found.free_bytes) or lacks_inodes(found) for found in drives if found
@@ -141,7 +140,7 @@ def _is_joining(installed: Installed, directory: str) -> bool:
 
 def blank_drives(held: Layout | None, observation: Observation) -> list[tuple[str, str]]:
     """The (host, directory) pairs that should hold the tenant's data, are mounted, and hold nothing."""
-    if held is None or held.deployment_id is None or held.cluster:
+    if held is None or held.deployment_id is None or not held.platform.readable_drives:
         return []
     blank = []
     for host in (host for host in held.nodes if host in observation.hosts):
@@ -175,8 +174,8 @@ def drive_faults(
     absent: Collection[str] = (),
 ) -> list[Problem]:
     """With `refill`, blank drives are accepted, for the rest to heal onto."""
-    if layout.cluster:
-        return claim_faults(name, layout, held, observation)
+    if not layout.platform.readable_drives:
+        return []
     blank = set(blank_drives(held, observation))
     problems: list[Problem | None] = []
     if refill:
@@ -207,3 +206,12 @@ def _lost(where: str, name: str, layout: Layout) -> Problem:
     return Problem(
         where, "it should hold the tenant's data, and is empty", f"mount or restore it; {fix}", "drive"
     )
+
+
+def refill_faults(name: str, layout: Layout, blank: Collection[tuple[str, str]]) -> list[Problem]:
+    if engine_named(layout.engine).tolerance(layout, blank).reads >= 0:
+        return []
+    drives = ", ".join(f"{host}:{directory}" for host, directory in sorted(blank)[:8])
+    problem = f"too few drives still hold its data to refill {drives}"
+    fix = f"mount or restore the missing drives; `s3fleet destroy {name} --purge-data` gives the data up"
+    return [Problem(name, problem, fix, "unsafe")]

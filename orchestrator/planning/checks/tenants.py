@@ -9,10 +9,7 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.paths import GATEWAY
-from orchestrator.model.plan import SetGatewayTraffic, TenantPlan
 from orchestrator.model.spec import Tenant
-from orchestrator.planning.converge.units import is_unsteerable, observed_units
 from orchestrator.planning.durability import durability_warnings
 from orchestrator.planning.generations import in_service
 from orchestrator.planning.records import newest_release
@@ -81,20 +78,6 @@ def _has_run_silo(name: str, observation: Observation) -> bool:
     )
 
 
-def steering_faults(plan: TenantPlan, observation: Observation) -> list[Problem]:
-    """For a plan that leaves the gateways as they are."""
-    units = observed_units(plan.name, observation, ()).items()
-    steers = any(isinstance(step, SetGatewayTraffic) and (step.drain or step.hold) for step in plan.steps)
-    problem = "its gateway is from an earlier release of s3fleet, so requests could not be drained"
-    return [
-        Problem(
-            f"{plan.name} on {host}", problem, f"run `s3fleet deploy -t {plan.name}` first", "wrong-state"
-        )
-        for (host, role), unit in units
-        if steers and role == GATEWAY and is_unsteerable(unit)
-    ]
-
-
 def release_faults(instance: Instance, observation: Observation) -> list[Problem]:
     tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
     ran = newest_release(tenant.name, observation)
@@ -139,7 +122,8 @@ def is_unguarded(tenant: Tenant, layout: Layout) -> bool:
     """Whether the spec lets it take writes without the secret key, since no front can guard it."""
     engine = engine_named(tenant.engine)
     return tenant.accept_known_holes and any(
-        engine.has_known_holes(build) and (layout.cluster or not engine.needs_front(tenant, build))
+        engine.has_known_holes(build)
+        and not (layout.platform.host_code and engine.needs_front(tenant, build))
         for build in layout.builds.values()
     )
 
@@ -147,7 +131,7 @@ def is_unguarded(tenant: Tenant, layout: Layout) -> bool:
 def lacks_front(name: str, observation: Observation) -> bool:
     """Whether its hosts have a server with known holes and no front, as an earlier release left them."""
     newest = observation.newest(name)
-    if newest is None or newest.layout.cluster:
+    if newest is None or not newest.layout.platform.host_code:
         return False
     has_holes = engine_named(newest.layout.engine).has_known_holes
     return any(

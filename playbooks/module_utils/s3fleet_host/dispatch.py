@@ -13,16 +13,15 @@ from . import (
     binaries,
     claims,
     formats,
-    gateway,
     lease,
     machine,
     observe,
     peers,
     records,
+    services,
     space,
     stored_keys,
     unmanaged,
-    unmanaged_api,
 )
 from .site import HostProblem, Json, Site, describe
 
@@ -78,8 +77,8 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "unmanaged-unit": unmanaged.unit,
     "unmanaged-read": unmanaged.read,
     "unmanaged-program": unmanaged.program,
-    "unmanaged-ask": unmanaged_api.ask,
-    "steer": gateway.steer,
+    "unmanaged-ask": unmanaged.ask,
+    "steer": services.steer,
 }
 
 

@@ -7,8 +7,8 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.planning.kubernetes.images import image_warnings
-from orchestrator.planning.kubernetes.objects import scale_policy, title
+from orchestrator.platforms.kubernetes.planning.images import image_warnings
+from orchestrator.platforms.kubernetes.planning.objects import scale_policy, title
 
 
 def claim_faults(name: str, layout: Layout, held: Layout | None, observation: Observation) -> list[Problem]:
@@ -48,3 +48,8 @@ def cluster_warnings(instance: Instance, observation: Observation) -> Iterator[s
     if ":" not in image or image.endswith(":latest"):
         yield f"{instance.tenant.name}'s image has no fixed tag, and its pods must all run one binary."
     yield from image_warnings(instance.tenant, observation)
+    if instance.lazy_mounts:
+        yield (
+            "On Kubernetes, a power cut can undo the last deletes unless the storage class has `dirsync` "
+            "under `mountOptions` (docs/durability.md)."
+        )
