@@ -53,10 +53,8 @@ class Connections:
         loaded = load_inventory(self._project.spec, patterns, names, self._project.vault.passphrase)
         fix = "name one host of the inventory there"
         refuse_if(
-            [
-                Problem("kubernetes.via", f"{via} is not a host", fix, "inventory")
-                for via in bastions - loaded.inventory.hosts.keys()
-            ]
+            Problem("kubernetes.via", f"{via} is not a host", fix, "inventory")
+            for via in bastions - loaded.inventory.hosts.keys()
         )
         return loaded
 

@@ -29,7 +29,7 @@ class Project:
         self._claims = ExitStack()
         if spec.known_hosts and not spec.known_hosts.is_file():
             problem = f"`known_hosts` names {spec.known_hosts}, which does not exist"
-            raise Refusal(Problem(spec.title, problem, "create it with the hosts' public keys", "file"))
+            raise Refusal.at(spec.title, problem, "create it with the hosts' public keys", "file")
 
     def close(self) -> None:
         self._claims.close()
@@ -92,7 +92,7 @@ class Project:
     def select(self, globs: Collection[str], also: Collection[str] = ()) -> list[str]:
         """The tenants that the globs pick, of those in the spec and `also`. No glob means all."""
         known = sorted({*self.spec.tenants, *also})
-        refuse_if([self.unknown(glob, known) for glob in globs if not fnmatch.filter(known, glob)])
+        refuse_if(self.unknown(glob, known) for glob in globs if not fnmatch.filter(known, glob))
         return [name for name in known if is_selected(name, globs)]
 
     def known_tenants(self, globs: Collection[str]) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
 
 from orchestrator.model import DEFAULT_FORKS, DEFAULT_TIMEOUT, results
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.events import Event, Question, Reporter
 from orchestrator.model.results import ChangeResult, Credentials, LogLine, Result, StatusResult
 from s3fleet._execute import execute
@@ -29,7 +29,7 @@ Example = Literal["standalone", "distributed", "cloud-scale", "local"]
 
 def _require(holds: object, argument: str, problem: str, fix: str) -> None:
     if not holds:
-        raise Refusal(Problem(argument, problem, fix, "usage"))
+        raise Refusal.at(argument, problem, fix, "usage")
 
 
 def _names(given: Names) -> tuple[str, ...]:
@@ -51,7 +51,7 @@ def _as_text(spec: Mapping[str, Any]) -> str:
         return json.dumps(spec, default=plain, ensure_ascii=False, indent=1)
     except (TypeError, ValueError):
         fix = "use only mappings, lists, text, numbers, booleans and paths"
-        raise Refusal(Problem("spec", "it holds a value that a file could not", fix, "spec")) from None
+        raise Refusal.at("spec", "it holds a value that a file could not", fix, "spec") from None
 
 
 def open(

@@ -18,7 +18,7 @@ from orchestrator.binaries.download import download
 from orchestrator.binaries.identify import Unusable, identify
 from orchestrator.engines import ENGINES
 from orchestrator.model.build import ANY_CPU, Build
-from orchestrator.model.errors import FleetError, Problem, Refusal
+from orchestrator.model.errors import FleetError, Refusal
 from orchestrator.model.spec import BinarySource
 
 _T = TypeVar("_T")
@@ -163,7 +163,7 @@ class Binaries:
         location = re.split(r"[?#]", source.location)[0] if source.kind == "url" else source.location
         offer = f"; or bring the executable or its .tar.gz here, and set `{self._key}` to `{{path: FILE}}`"
         fix = error.fix + (offer if error.offer_file else "")
-        return Refusal(Problem(f"{self._key} {location}", error.problem, fix, "binary"))
+        return Refusal.at(f"{self._key} {location}", error.problem, fix, "binary")
 
 
 def _digest_as_given(build: Build) -> str:

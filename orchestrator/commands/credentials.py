@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.policies import creates_buckets
 from orchestrator.model.results import Credentials, Result
 from orchestrator.phases.certificates import write_ca_bundle
@@ -29,11 +29,11 @@ def credentials(run: Run, request: GetCredentials) -> Result[Credentials]:
         fix = f"its users are {', '.join(users)}" if users else "declare it under `users`, then deploy"
         if tenant and user in tenant.users:
             fix = f"run `s3fleet deploy -t {name}` to create it"
-        raise Refusal(Problem(name, f"it has no user {user}", fix, "not-found"))
+        raise Refusal.at(name, f"it has no user {user}", fix, "not-found")
     endpoint, endpoints = urls(layout, run.connections.inventory)
     if endpoint is None:
         problem = f"{', '.join(layout.hosts)} is not in the inventory"
-        raise Refusal(Problem(name, problem, "put it back there", "inventory"))
+        raise Refusal.at(name, problem, "put it back there", "inventory")
     if layout.awaits_takeover:
         run.reporter.warn(f"These hold only once `s3fleet deploy -t {name}` has taken {name} over.")
     if secrets.rotating:

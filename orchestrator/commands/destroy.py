@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from orchestrator.model.errors import Failure, Problem, Refusal, refuse_if
+from orchestrator.model.errors import Failure, Refusal, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
@@ -45,10 +45,8 @@ def destroy(run: Run, request: Destroy) -> ChangeResult:
             problem = (
                 "neither the lock file nor any host that answered knows of it, so only its secrets remain"
             )
-            raise Refusal(
-                Problem(
-                    name, problem, f"if it is gone for good, delete {run.project.vault.path(name)}", "unsafe"
-                )
+            raise Refusal.at(
+                name, problem, f"if it is gone for good, delete {run.project.vault.path(name)}", "unsafe"
             )
         return ChangeResult({name: TenantChange(result="unchanged")})
     if layout.awaits_takeover and observation.installed(name):

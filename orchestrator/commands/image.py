@@ -8,7 +8,7 @@ from pathlib import Path
 from orchestrator.binaries import Binaries
 from orchestrator.binaries.oci import ARCHITECTURES, write_image
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.results import Image, ImageResult
 from orchestrator.model.spec import Tenant
 from orchestrator.phases.binaries import at_binary
@@ -31,10 +31,8 @@ def _tenant(run: Run, request: BuildImage) -> Tenant:
     chosen = [run.project.spec.tenants[name] for name in run.project.select(request.tenants)]
     tenants = [tenant for tenant in chosen if tenant.kubernetes] or chosen
     if len({(tenant.engine, tenant.binary) for tenant in tenants}) > 1:
-        raise Refusal(
-            Problem(
-                run.project.spec.title, "the tenants name different binaries", "pick one with -t", "usage"
-            )
+        raise Refusal.at(
+            run.project.spec.title, "the tenants name different binaries", "pick one with -t", "usage"
         )
     return (
         tenants[0]
@@ -48,16 +46,14 @@ def image(run: Run, request: BuildImage) -> ImageResult:
     cpu = request.cpu or platform.machine().replace("arm64", "aarch64")
     if not _REFERENCE.fullmatch(reference):
         problem = f"{reference!r} is not an image name with a tag"
-        raise Refusal(Problem("--tag", problem, "write registry.example/minio:1", "usage"))
+        raise Refusal.at("--tag", problem, "write registry.example/minio:1", "usage")
     if cpu not in ARCHITECTURES:
-        raise Refusal(
-            Problem("--cpu", f"{cpu} is not known", f"use one of {', '.join(ARCHITECTURES)}", "usage")
-        )
+        raise Refusal.at("--cpu", f"{cpu} is not known", f"use one of {', '.join(ARCHITECTURES)}", "usage")
     tenant = _tenant(run, request)
     engine = engine_named(tenant.engine)
     if not engine.capabilities.containers:
         problem = f"s3fleet does not run {tenant.engine} on Kubernetes, so it makes no image of it"
-        raise Refusal(Problem(tenant.where("engine"), problem, "pick another tenant with -t", "unsupported"))
+        raise Refusal.at(tenant.where("engine"), problem, "pick another tenant with -t", "unsupported")
     supply = Binaries(run.project.spec.folder, engine.conda_package, engine.executable)
     pins = (layout.builds.get(cpu) for layout in run.project.lock.values() if layout.binary == tenant.binary)
     pinned = next(filter(None, pins), None)
@@ -69,13 +65,11 @@ def image(run: Run, request: BuildImage) -> ImageResult:
         build = supply.resolve(tenant.binary, cpu, pinned)
         program = supply.fetch(tenant.binary, build)
     if build.cpu != cpu:
-        raise Refusal(
-            Problem(
-                tenant.where("binary"),
-                "it is a script, and the image has no shell",
-                "name the server itself",
-                "binary",
-            )
+        raise Refusal.at(
+            tenant.where("binary"),
+            "it is a script, and the image has no shell",
+            "name the server itself",
+            "binary",
         )
     if engine.has_known_holes(build):
         refused = f"{build.label} has known security holes, and `deploy` will refuse this image: {REMEDY}."

@@ -20,7 +20,7 @@ def init(request: Init) -> InitResult:
     sources = sorted(path for path in (EXAMPLES / example).iterdir() if path.suffix in (".yml", ".ini"))
     targets = [folder / source.name for source in sources]
     fix = "move it away, or choose another folder"
-    refuse_if([Problem(str(path), "it exists already", fix, "conflict") for path in targets if path.exists()])
+    refuse_if(Problem(str(path), "it exists already", fix, "conflict") for path in targets if path.exists())
     require_folder(folder)
     for source, target in zip(sources, targets, strict=True):
         write_atomically(target, source.read_bytes(), 0o644)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.results import LogLine, Result, TenantLogs
 from orchestrator.phases.observe import observe, unreachable_hosts, unreachable_problems
 from orchestrator.run import Run
@@ -30,7 +30,7 @@ def logs(run: Run, request: Logs) -> Result[TenantLogs]:
             cursors.setdefault(role, {})[host] = None
     if not cursors and not missing:
         fix = f"run `s3fleet deploy -t {name}`"
-        raise Refusal(Problem(name, "it is not deployed, so it has no logs", fix, "not-deployed"))
+        raise Refusal.at(name, "it is not deployed, so it has no logs", fix, "not-deployed")
     while True:
         found_lines = []
         for role, by_host in cursors.items():

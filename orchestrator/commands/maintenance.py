@@ -41,9 +41,7 @@ def _residents(run: Run, request: Maintenance) -> tuple[Observation, list[str]]:
     if changing:
         run.project.claim_folder()
     if host not in run.connections.inventory.names:
-        raise Refusal(
-            Problem(host, "it is not in the inventory", "name a host as the inventory does", "inventory")
-        )
+        raise Refusal.at(host, "it is not in the inventory", "name a host as the inventory does", "inventory")
     run.connections.include_hosts([host])
     first = observe(run, [], strict=True, also=[host])
     if host not in first.hosts:
@@ -62,7 +60,7 @@ def _residents(run: Run, request: Maintenance) -> tuple[Observation, list[str]]:
         )
     if host not in observation.hosts:
         raise Failure(observation.unreachable[host])
-    refuse_if([fault for name in names for fault in renamed_hosts(name, observation)])
+    refuse_if(fault for name in names for fault in renamed_hosts(name, observation))
     if not names:
         run.reporter.notice(f"No tenant runs on {host}.")
     return observation, names

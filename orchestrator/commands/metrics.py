@@ -69,16 +69,13 @@ def _scraping(run: Run, name: str) -> TenantScraping:
         required_secrets(run.project, name, Observation())  # without them, no host need be asked
         layout = layout_of(run.project, name, observe(run, [name]))
     if layout is None:
-        raise Refusal(Problem(name, "it has no port yet", f"run `s3fleet deploy -t {name}`", "not-deployed"))
+        raise Refusal.at(name, "it has no port yet", f"run `s3fleet deploy -t {name}`", "not-deployed")
     if not layout.platform.machines:
         run.reporter.warn("Pods have names only inside their cluster, so Prometheus must run there.")
     found = endpoints(layout, run.connections.inventory)
     unknown = [host for host in layout.nodes if (host, SERVER) not in found]
     refuse_if(
-        [
-            Problem(name, f"{host} is not in the inventory", "put it back there", "inventory")
-            for host in unknown
-        ]
+        Problem(name, f"{host} is not in the inventory", "put it back there", "inventory") for host in unknown
     )
     targets = {host: found[host, SERVER].url.removeprefix("https://") for host in layout.nodes}
     return TenantScraping(layout.engine, targets, token_file=f"tokens/{name}.token", ca_file=f"ca/{name}.pem")
@@ -92,10 +89,8 @@ def _write(folder: Path, files: dict[str, str], in_use: set[str]) -> None:
             fix = "choose another folder with --out"
             taken = [folder / name for name in files if (folder / name).exists()]
             refuse_if(
-                [
-                    Problem(str(path), "it exists, and s3fleet did not write it", fix, "conflict")
-                    for path in taken
-                ]
+                Problem(str(path), "it exists, and s3fleet did not write it", fix, "conflict")
+                for path in taken
             )
         for stale in set(_TENANT_FILE.findall(previous)) - in_use:
             (folder / stale).unlink(missing_ok=True)

@@ -52,12 +52,10 @@ def start(run: Run, request: Operate) -> ChangeResult:
     exposes = seen.state(name) == "stopped" and name not in run.project.accepting_holes
     if exposes and (why := deployed_holes(name, seen)):
         fix = "set `accept_known_holes: true` to start it, until you have deployed a Silo image"
-        raise Refusal(Problem(name, why, fix, "unsafe"))
+        raise Refusal.at(name, why, fix, "unsafe")
     if exposes and lacks_front(name, seen):
         problem = "an earlier release of s3fleet deployed it, so it would take writes without the secret key"
-        raise Refusal(
-            Problem(name, problem, f"run `s3fleet heal {name}`, which starts it with a front", "unsafe")
-        )
+        raise Refusal.at(name, problem, f"run `s3fleet heal {name}`, which starts it with a front", "unsafe")
     goal = goals.as_deployed(name, seen)
     try:
         required_secrets(run.project, name, seen)
@@ -82,7 +80,7 @@ def restart(run: Run, request: Operate) -> ChangeResult:
     down = [node for node in nodes if not units[node, SERVER].serving]
     if 0 < len(down) < len(nodes):
         problem = f"a rolling restart needs every node, and {', '.join(down)} is down"
-        raise Refusal(Problem(name, problem, f"bring it back first, with `s3fleet start {name}`", "unsafe"))
+        raise Refusal.at(name, problem, f"bring it back first, with `s3fleet start {name}`", "unsafe")
     return _pursue(run, request, replace(goal, restart=dict.fromkeys(nodes, "as asked")), seen)
 
 

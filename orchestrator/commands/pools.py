@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orchestrator.engines import engine_named
 from orchestrator.model import plan as steps
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.errors import Refusal, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.health import Move
 from orchestrator.model.layout import Layout, Pool, Sizes
@@ -69,7 +69,7 @@ class _Pools:
 def _look(run: Run, name: str, observation: Observation, layout: Layout) -> _Pools:
     if len(layout.pools) < 2:
         problem = "it has one pool, so its data has nowhere to go"
-        raise Refusal(Problem(name, problem, "add a pool, and deploy", "unsupported"))
+        raise Refusal.at(name, problem, "add a pool, and deploy", "unsupported")
     probe = deployed_probe(run, name, layout, observation)
     client = probe.clients[probe.nodes[0]]
     faults = redundancy_faults(probe, "moving data")
@@ -88,7 +88,7 @@ def _look(run: Run, name: str, observation: Observation, layout: Layout) -> _Poo
         unproved = probe.path_keys.unproved(client) if hides_keys(layout) else {}
     except ProbeError as error:
         fix = f"see `s3fleet status -t {name}`"
-        raise Refusal(Problem(name, f"its pools cannot be read: {error}", fix, "unhealthy")) from None
+        raise Refusal.at(name, f"its pools cannot be read: {error}", fix, "unhealthy") from None
     rebalancing = Move("idle")
     with suppress(ProbeError):  # unreadable once a pool that took part is gone; the server checks it too
         rebalancing = probe.admin.rebalancing(client)
@@ -126,7 +126,7 @@ def _check_list(found: _Pools, pool: str | None, record: Path | None, accept: bo
         )
         fix = f"run the command there, or copy its {record.name} to {record.parent}"
         fix += "; if that is lost, add --accept-unproved"
-        raise Refusal(Problem(found.probe.name, problem, fix, "wrong-state"))
+        raise Refusal.at(found.probe.name, problem, fix, "wrong-state")
     return ". Its list is missing: what has moved so far is not checked, and may lack its tags and Expires"
 
 
@@ -191,21 +191,21 @@ def _takers(found: _Pools, pool_name: str) -> list[Pool]:
     for other, move in found.drains.items():
         if move.state == "running" and other != pool_name:
             fix = f"finish `s3fleet drain {name} {other}` first"
-            raise Refusal(Problem(name, f"pool {other} is draining", fix, "wrong-state"))
+            raise Refusal.at(name, f"pool {other} is draining", fix, "wrong-state")
     if found.rebalancing.state == "running":
-        raise Refusal(
-            Problem(name, "it is rebalancing", f"let `s3fleet rebalance {name}` finish first", "wrong-state")
+        raise Refusal.at(
+            name, "it is rebalancing", f"let `s3fleet rebalance {name}` finish first", "wrong-state"
         )
     if move_name(None) in found.unproved:
         problem = "the result of its last rebalance has not been checked"
-        raise Refusal(Problem(name, problem, f"run `s3fleet rebalance {name}` first", "wrong-state"))
+        raise Refusal.at(name, problem, f"run `s3fleet rebalance {name}` first", "wrong-state")
     idle = [pool for pool in layout.pools if found.drains[pool.name].state == "idle"]
     takers = [pool for pool in idle if pool.name != pool_name]
     if takers and found.drains[pool_name].state == "idle":
         fault = engine_named(layout.engine).layout_fault(replace(layout, pools=tuple(takers)))
         if fault:
             problem = f"without pool {pool_name}, {fault[0]}"
-            raise Refusal(Problem(name, problem, "add a pool first, and deploy", "unsupported"))
+            raise Refusal.at(name, problem, "add a pool first, and deploy", "unsupported")
     return takers
 
 
@@ -217,7 +217,7 @@ def drain(run: Run, request: Drain) -> ChangeResult:
     pools = {pool.name: pool for pool in layout.pools}
     if pool_name not in pools and len(pools) > 1:
         fix = f"its pools are {', '.join(pools)}"
-        raise Refusal(Problem(name, f"it has no deployed pool {pool_name}", fix, "not-found"))
+        raise Refusal.at(name, f"it has no deployed pool {pool_name}", fix, "not-found")
     found = _look(run, name, observation, layout)
     state, takers = found.drains[pool_name].state, _takers(found, pool_name)
     room = found.usable(takers, found.free)
@@ -225,7 +225,7 @@ def drain(run: Run, request: Drain) -> ChangeResult:
     if state in ("idle", "failed") and (not takers or needed * _HEADROOM > room):
         problem = f"pool {pool_name} holds about {format_size(needed)}, "
         problem += f"and the others have room for {format_size(room)}"
-        raise Refusal(Problem(name, problem, "add a pool or free space, with a tenth to spare", "full"))
+        raise Refusal.at(name, problem, "add a pool or free space, with a tenth to spare", "full")
     others = ", ".join(pool.name for pool in takers)
     what = f"move all of pool {pool_name}'s data to {others}; it takes no more writes"
     record = _record(run.project, name, layout, pool_name)
@@ -254,10 +254,8 @@ def rebalance(run: Run, request: Rebalance) -> ChangeResult:
     found = _look(run, name, *_open(run, name))
     if leaving := [pool for pool, move in found.drains.items() if move.state != "idle"]:
         problem = f"pool {leaving[0]} is being drained, or has been"
-        raise Refusal(
-            Problem(
-                name, problem, "finish that, remove the pool from the spec and deploy first", "wrong-state"
-            )
+        raise Refusal.at(
+            name, problem, "finish that, remove the pool from the spec and deploy first", "wrong-state"
         )
     # The server counts what it has moved with its parity.
     usage = [

@@ -52,19 +52,17 @@ def replace_hosts(run: Run, request: ReplaceHosts) -> ChangeResult:
     swaps = request.swaps
     if not swaps or len({*swaps, *swaps.values()}) < 2 * len(swaps):
         problem = "give pairs of different hosts, the old one first; `heal` refills a reinstalled one"
-        raise Refusal(Problem("s3fleet replace-host", problem, "see `s3fleet replace-host --help`", "usage"))
+        raise Refusal.at("s3fleet replace-host", problem, "see `s3fleet replace-host --help`", "usage")
     run.project.claim_folder()
     refuse_if(
-        [
-            Problem(
-                new,
-                "it is not in the inventory",
-                f"add it there in place of {old}, then try again",
-                "inventory",
-            )
-            for old, new in swaps.items()
-            if new not in run.connections.inventory.names
-        ]
+        Problem(
+            new,
+            "it is not in the inventory",
+            f"add it there in place of {old}, then try again",
+            "inventory",
+        )
+        for old, new in swaps.items()
+        if new not in run.connections.inventory.names
     )
     names = run.project.select(request.tenants)
     observation = observe_for_change(run, names)
@@ -81,11 +79,9 @@ def replace_hosts(run: Run, request: ReplaceHosts) -> ChangeResult:
                     _check_tenant(run, request, name, observation, old, new)
     fix = "check its name against `s3fleet status`; a gateway moves with a plain deploy"
     refuse_if(
-        [
-            Problem(old, "no tenant of the spec has a server there", fix, "not-found")
-            for old in swaps
-            if not affected[old]
-        ]
+        Problem(old, "no tenant of the spec has a server there", fix, "not-found")
+        for old in swaps
+        if not affected[old]
     )
     swapped = {name: layout for name, layout in swapped.items() if name not in faults}
     faults.refuse_if_all(swapped)
@@ -110,7 +106,7 @@ def _check_tenant(
     if old in hosts or new not in hosts:
         problem = f"its hosts {f'still include {old}' if old in hosts else f'do not include {new}'}"
         fix = f"first put {new} in {old}'s place in the inventory or spec"
-        raise Refusal(Problem(tenant.where("hosts"), problem, fix, "inventory"))
+        raise Refusal.at(tenant.where("hosts"), problem, fix, "inventory")
     if state in ("stopped", "destroyed") and name not in request.tenants:
         problem = f"it is {state}, and only running peers can refill a host"
-        raise Refusal(Problem(name, problem, f"add `-t {name}` to have it started", "wrong-state"))
+        raise Refusal.at(name, problem, f"add `-t {name}` to have it started", "wrong-state")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.results import ChangeResult
 from orchestrator.model.secrets import joined_trust
 from orchestrator.phases.carry_out import carry_out
@@ -28,7 +28,7 @@ def rotate(run: Run, request: Rotate) -> ChangeResult:
     name = request.tenant
     if not (request.root or request.user or request.certs or request.ca) or request.access_key > request.root:
         problem = "say what to rotate: --root [--access-key], --user LABEL, --certs or --ca"
-        raise Refusal(Problem("s3fleet rotate", problem, "see `s3fleet rotate --help`", "usage"))
+        raise Refusal.at("s3fleet rotate", problem, "see `s3fleet rotate --help`", "usage")
     seen = observe_deployed(run, name)
     _refuse_other_changes(run, decide(run, seen, [name]))
     wanted = decide(run, seen, [name], rotation=request)
@@ -58,4 +58,4 @@ def _refuse_other_changes(run: Run, decisions: Decisions) -> None:
             if service is None or service.active != wanted.id:
                 problem = "the spec has changes to its servers that are not deployed"
                 fix = f"deploy or revert them first; see `s3fleet plan -t {name}`"
-                raise Refusal(Problem(name, problem, fix, "wrong-state"))
+                raise Refusal.at(name, problem, fix, "wrong-state")

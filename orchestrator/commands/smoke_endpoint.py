@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.events import Reporter
 from orchestrator.model.results import Result, TenantSmoke
 from orchestrator.model.spec import PROBE_BUCKET
@@ -29,7 +29,7 @@ def smoke_endpoint(reporter: Reporter, request: SmokeEndpoint) -> Result[TenantS
     access, token = access_in(request.environment, request.ca_bundle, fix)
     if token:
         problem = "temporary credentials are not supported"
-        raise Refusal(Problem(TOKEN, problem, "unset it, and use the tenant's own keys", "usage"))
+        raise Refusal.at(TOKEN, problem, "unset it, and use the tenant's own keys", "usage")
     reporter.step(f"Checking {endpoint.url}")
     with Network() as network:
         checks = check_endpoint(network.client(endpoint, access), None)

@@ -51,10 +51,8 @@ def load_inventory(
     if spec.inventory is None:
         fix = "set `inventory` to an Ansible inventory or to `local`"
         refuse_if(
-            [
-                Problem(where, "there is no inventory to find hosts in", fix, "inventory")
-                for where in patterns.values()
-            ]
+            Problem(where, "there is no inventory to find hosts in", fix, "inventory")
+            for where in patterns.values()
         )
         return LoadedInventory(Inventory({}, {}))
     if spec.inventory == "local":
@@ -93,16 +91,14 @@ def _local_inventory(patterns: Mapping[HostPattern, str]) -> Inventory:
         return bool(terms) and all(fnmatch.filter(("localhost", "all"), term.lstrip("&")) for term in terms)
 
     refuse_if(
-        [
-            Problem(
-                where,
-                f"`inventory: local` has no host {','.join(pattern)!r}",
-                "use localhost, its only host",
-                "inventory",
-            )
-            for pattern, where in patterns.items()
-            if not is_localhost(pattern)
-        ]
+        Problem(
+            where,
+            f"`inventory: local` has no host {','.join(pattern)!r}",
+            "use localhost, its only host",
+            "inventory",
+        )
+        for pattern, where in patterns.items()
+        if not is_localhost(pattern)
     )
     names = ("localhost",)
     return Inventory(
@@ -119,10 +115,8 @@ def _ask_ansible(
 ) -> Any:
     if not os.access(source, os.R_OK):
         problem = "cannot be read" if os.path.exists(source) else "does not exist"
-        raise Refusal(
-            Problem(
-                str(source), f"the inventory {problem}", "check `inventory` in the spec, or -i", "inventory"
-            )
+        raise Refusal.at(
+            str(source), f"the inventory {problem}", "check `inventory` in the spec, or -i", "inventory"
         )
     cache = InventoryCache(source, folder, environment())
     if remembered := cache.find(patterns, names):
@@ -155,7 +149,7 @@ def _ask_ansible(
         raise Refusal(_unreadable({"file": str(source), **error}, folder))
     if count := answer.get("too_many"):
         problem = f"the tenants match {count:,} hosts, and the limit is {MOST_HOSTS:,}"
-        raise Refusal(Problem(str(source), problem, "narrow their patterns, or split the fleet", "inventory"))
+        raise Refusal.at(str(source), problem, "narrow their patterns, or split the fleet", "inventory")
     cache.keep(patterns, answer)
     return answer
 

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 # Programs branch on these, so none is ever renamed. docs/commands.md says what each means.
 Code = Literal[
@@ -35,6 +35,10 @@ class FleetError(Exception):
         super().__init__("\n".join(map(str, problems)))
         self.problems = problems
 
+    @classmethod
+    def at(cls, where: str, problem: str, fix: str, code: Code) -> Self:
+        return cls(Problem(where, problem, fix, code))
+
 
 class Failure(FleetError):
     """Something that was tried did not work."""
@@ -52,9 +56,9 @@ class Interrupted(KeyboardInterrupt):
     result: Any = None
 
 
-def refuse_if(problems: list[Problem]) -> None:
-    if problems:
-        raise Refusal(*dict.fromkeys(problems))
+def refuse_if(problems: Iterable[Problem]) -> None:
+    if distinct := dict.fromkeys(problems):
+        raise Refusal(*distinct)
 
 
 @contextmanager

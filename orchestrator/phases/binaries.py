@@ -83,8 +83,8 @@ class Pins:
         for build in builds.values():
             if fault := build_fault(build):
                 where = self._source(name, CADDY)[1]
-                raise Refusal(
-                    Problem(where, f"{build.label}: {fault}", "name another, or remove the key", "binary")
+                raise Refusal.at(
+                    where, f"{build.label}: {fault}", "name another, or remove the key", "binary"
                 )
         return builds
 

@@ -66,4 +66,4 @@ def ask(
         refuse_if([*grave, unasked] if reporter.confirm and doing else grave)
     elif not answer:
         problem = "you declined, so nothing was changed"
-        raise Refusal(Problem(command, problem, "run it again to go ahead", "declined"))
+        raise Refusal.at(command, problem, "run it again to go ahead", "declined")

@@ -149,11 +149,11 @@ def _after_drains(run: Run, name: str, held: Layout, observation: Observation) -
             drained = [pool.name for pool, move in pairs if move.state == "complete"]
             after = without_drained(held, tenant, drained)
             leaving = [pool.name for pool in held.pools if pool not in after.pools]
-            refuse_if([_unproved(tenant, pool) for pool in leaving if move_name(pool) in unproved])
+            refuse_if(_unproved(tenant, pool) for pool in leaving if move_name(pool) in unproved)
             return after
     problem = f"a pool has left the spec, and the servers cannot say that it is drained: {fault}"
     fix = "put it back until the tenant runs and is deployed"
-    raise Refusal(Problem(tenant.where("pools"), problem, fix, "unsafe"))
+    raise Refusal.at(tenant.where("pools"), problem, fix, "unsafe")
 
 
 def _unproved(tenant: Tenant, pool: str) -> Problem:
@@ -173,7 +173,7 @@ def _decide_one(
     if stored and stored.inherited and not layout.origin:
         problem = f"it was adopted, and {lock_path(run.project.spec).name} has lost what was found then"
         fix = f"restore that file, or remove {name} from the spec and run `s3fleet adopt` again"
-        raise Refusal(Problem(name, problem, fix, "adoption"))
+        raise Refusal.at(name, problem, fix, "adoption")
     secrets = wanted_secrets(run, tenant, stored, rotation, observation, decisions.frozen)
     tenant = inheriting(tenant, secrets)
     layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))

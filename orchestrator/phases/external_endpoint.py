@@ -24,7 +24,7 @@ def parse_url(url: str, where: str, schemes: Collection[str], fix: str) -> tuple
     """Its refusals never quote the URL, which may hold keys."""
 
     def refusal(problem: str, fix: str = fix) -> Refusal:
-        return Refusal(Problem(where, problem, fix, "usage"))
+        return Refusal.at(where, problem, fix, "usage")
 
     if "@" in url:
         raise refusal("the URL holds keys", f"put them in {' and '.join(_KEYS)}, not in the URL")
@@ -64,9 +64,7 @@ def _region(variables: Mapping[str, str]) -> str:
     for name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
         if region := variables.get(name):
             if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?", region):
-                raise Refusal(
-                    Problem(name, "it is not a region's name", "use one such as us-east-1", "usage")
-                )
+                raise Refusal.at(name, "it is not a region's name", "use one such as us-east-1", "usage")
             return region
     return Tenant.region
 
@@ -80,7 +78,7 @@ def _trust(given: Path | None, variables: Mapping[str, str]) -> str | None:
         trust = "\n".join(_CERTIFICATE.findall(read_text(Path(written), str(written))))
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=trust)
     except Invalid as error:
-        raise Refusal(Problem(where, error.problem, fix, "usage")) from None
+        raise Refusal.at(where, error.problem, fix, "usage") from None
     except (ssl.SSLError, ValueError):
-        raise Refusal(Problem(where, f"{written} holds no readable certificate", fix, "usage")) from None
+        raise Refusal.at(where, f"{written} holds no readable certificate", fix, "usage") from None
     return trust

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Access, TenantSecrets, joined_trust, trust_digest
@@ -51,7 +51,7 @@ def in_use(run: Run, name: str, observation: Observation) -> InUse:
         layout_of(run.project, name, observation),
     )
     if layout is None:
-        raise Refusal(Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`", "not-deployed"))
+        raise Refusal.at(name, "it is not deployed", f"run `s3fleet deploy -t {name}`", "not-deployed")
     return InUse(
         layout, secrets, served_region(run.project, name, observation), client_trust(run, name, secrets)
     )

@@ -115,7 +115,7 @@ def observe(
     found.visit(wanted)
     observation = found.observation
     if found.refused.intersection(also) or all(host_refusals(run, name, observation) for name in names):
-        refuse_if([found.unreachable[host] for host in sorted(found.refused)])
+        refuse_if(found.unreachable[host] for host in sorted(found.refused))
     # Callers with several tenants take each one's view themselves, or ask `unreachable_hosts`.
     return observation.seen_by(*names) if len(names) == 1 else observation
 

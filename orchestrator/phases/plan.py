@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from orchestrator.model.errors import Failure, Faults, Problem, Refusal, refuse_if
+from orchestrator.model.errors import Failure, Faults, Refusal, refuse_if
 from orchestrator.model.generation import SharedService
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Plan, Write
@@ -69,7 +69,7 @@ def plan(run: Run, decisions: Decisions) -> Plans:
 
 def as_plans(observation: Observation, *jobs: Job, word: str | None = None) -> Plans:
     """For a command that acts on what is deployed, and not on the spec."""
-    refuse_if([fault for job in jobs for fault in steering_faults(job.plan, observation)])
+    refuse_if(fault for job in jobs for fault in steering_faults(job.plan, observation))
     return Plans(observation, {job.plan.name: job for job in jobs}, word=word)
 
 
@@ -155,13 +155,13 @@ def _check_places(run: Run, goal: Goal, observation: Observation) -> None:
     if goal.refill and (drives := unsynced_drives(name, layout, observation)):
         problem = f"as it is deployed, a power cut could undo its last writes to {listed(drives)}"
         fix = f"mount with `dirsync`, or run `s3fleet heal {name} --allow-downtime`, which changes that"
-        raise Refusal(Problem(name, problem, fix, "unsafe"))
+        raise Refusal.at(name, problem, fix, "unsafe")
 
 
 def _refuse_uploads(planned: Plan, observation: Observation) -> None:
     if planned.uploads:
         problem = f"its binary is missing or was altered on {', '.join(planned.uploads)}"
-        raise Refusal(Problem(planned.name, problem, goals.how_to_mend(planned.name, observation), "binary"))
+        raise Refusal.at(planned.name, problem, goals.how_to_mend(planned.name, observation), "binary")
 
 
 def plan_unproved(run: Run, goal: Goal, observation: Observation) -> Job:

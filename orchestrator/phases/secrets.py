@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Keys, TenantSecrets, joined_trust
 from orchestrator.model.spec import Tenant
@@ -39,17 +39,13 @@ def stored_secrets(project: Project, name: str, observation: Observation) -> Ten
             fix += '; failing that, see "Lost secrets" in docs/backup.md'
         else:
             fix += f"; if {name} was never deployed, `s3fleet destroy {name} --purge-data` forgets it"
-        raise Refusal(
-            Problem(path, f"it is missing, and {name}'s secrets are never made anew", fix, "secrets")
-        )
+        raise Refusal.at(path, f"it is missing, and {name}'s secrets are never made anew", fix, "secrets")
     if stored.id != layout.id:
         problem = f"these are not the secrets that {name} was {'deployed' if newest else 'locked'} with"
-        raise Refusal(
-            Problem(path, problem, "restore the original file from version control or a backup", "stale")
-        )
+        raise Refusal.at(path, problem, "restore the original file from version control or a backup", "stale")
     if ahead := [host for host, found in installed.items() if found.secrets_serial > stored.serial]:
         problem = f"it is older than the secrets that {ahead[0]} was last given, and would undo a rotation"
-        raise Refusal(Problem(path, problem, "get the newest copy, for example with `git pull`", "stale"))
+        raise Refusal.at(path, problem, "get the newest copy, for example with `git pull`", "stale")
     lineage = ("", *stored.lineage)
     if forked := [host for host, found in installed.items() if found.secrets_edition not in lineage]:
         problem = (
@@ -60,16 +56,14 @@ def stored_secrets(project: Project, name: str, observation: Observation) -> Ten
             "replace this file with the one from the checkout that deployed last, merge the specs, "
             "and run `s3fleet lock`; users that were added here get new keys"
         )
-        raise Refusal(Problem(path, problem, fix, "stale"))
+        raise Refusal.at(path, problem, fix, "stale")
     return stored
 
 
 def required_secrets(project: Project, name: str, observation: Observation) -> TenantSecrets:
     stored = stored_secrets(project, name, observation)
     if stored is None:
-        raise Refusal(
-            Problem(name, "it has no secrets yet", f"run `s3fleet deploy -t {name}`", "not-deployed")
-        )
+        raise Refusal.at(name, "it has no secrets yet", f"run `s3fleet deploy -t {name}`", "not-deployed")
     return as_served(stored, name, observation)
 
 
@@ -126,7 +120,7 @@ def _outgrown_certificate(
         secrets = replace(secrets, retired_authorities=retired)
     elif rotation.certs:
         problem = "it serves the certificate that it was adopted with, whose CA s3fleet does not have"
-        raise Refusal(Problem(tenant.name, problem, "name a new one under `tls`, or use --ca", "unsupported"))
+        raise Refusal.at(tenant.name, problem, "name a new one under `tls`, or use --ca", "unsupported")
     else:
         return secrets
     return replace(secrets, inherited=replace(inherited, tls=None))
@@ -138,10 +132,8 @@ def _check_new_root(tenant: Tenant, root: Keys, served: TenantSecrets, observati
     in_use = root.access_key == served.root.access_key and observation.newest(tenant.name)
     if in_use or served.mask(root.access_key) in served.spent_access_keys:
         problem = f"{tenant.engine} takes each access key only once, and has had this one"
-        raise Refusal(
-            Problem(
-                tenant.where("root"), problem, "give a new access key with each new secret key", "unsupported"
-            )
+        raise Refusal.at(
+            tenant.where("root"), problem, "give a new access key with each new secret key", "unsupported"
         )
 
 
@@ -174,19 +166,17 @@ def _rotated(run: Run, tenant: Tenant, secrets: TenantSecrets, rotation: Rotatio
 def _check_rotation(tenant: Tenant, rotation: Rotation) -> None:
     yours = "yours, so s3fleet does not replace it"
     if (rotation.root and tenant.root.secret_key) or (rotation.access_key and tenant.root.access_key):
-        raise Refusal(
-            Problem(tenant.where("root"), f"that key is {yours}", "change it there, then deploy", "usage")
+        raise Refusal.at(
+            tenant.where("root"), f"that key is {yours}", "change it there, then deploy", "usage"
         )
     if (rotation.certs or rotation.ca) and tenant.tls:
-        raise Refusal(
-            Problem(
-                tenant.where("tls"), f"the certificate is {yours}", "replace its files, then deploy", "usage"
-            )
+        raise Refusal.at(
+            tenant.where("tls"), f"the certificate is {yours}", "replace its files, then deploy", "usage"
         )
     if rotation.user and rotation.user not in tenant.users:
         fix = f"its users are {', '.join(tenant.users)}" if tenant.users else "it has no users"
-        raise Refusal(
-            Problem(tenant.where("users"), f"{tenant.name} has no user {rotation.user}", fix, "not-found")
+        raise Refusal.at(
+            tenant.where("users"), f"{tenant.name} has no user {rotation.user}", fix, "not-found"
         )
 
 
@@ -210,4 +200,4 @@ def keep_last_keys(project: Project, name: str, observation: Observation) -> Non
         fault = refusal.problems[0]
         problem = f"it could not be deployed again without its secrets ({fault.where}: {fault.problem})"
         fix = f"`s3fleet stop {name}` needs none, and neither does --purge-data"
-        raise Refusal(Problem(name, problem, fix, "unsafe")) from None
+        raise Refusal.at(name, problem, fix, "unsafe") from None

@@ -129,8 +129,8 @@ def await_old_service(run: Run, name: str, layout: Layout, hosts: Iterable[str])
             fault = error.problems[0].problem if isinstance(error, Refusal) else str(error)
             if time.monotonic() > deadline:
                 fix = f"see `journalctl -u {unit}` there"
-                raise Failure(
-                    Problem(f"{name} on {waiting[0]}", f"it does not serve S3: {fault}", fix, "unhealthy")
+                raise Failure.at(
+                    f"{name} on {waiting[0]}", f"it does not serve S3: {fault}", fix, "unhealthy"
                 ) from None
             run.reporter.tick(f"waiting for {', '.join(waiting)}: {fault}", name)
             time.sleep(0.5)

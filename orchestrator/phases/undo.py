@@ -39,7 +39,7 @@ def _roll_back(run: Run, writer: Writer, job: Job) -> None:
         observation = observe(run, [name], also=job.plan.record.layout.hosts)
         if missing := observation.missing(job.plan.record.layout.hosts):
             problem = f"{', '.join(missing)} is unreachable"
-            raise Failure(Problem(name, problem, "bring it back, then deploy", "unreachable"))
+            raise Failure.at(name, problem, "bring it back, then deploy", "unreachable")
         goal = going_back(name, observation, unverified_only=True)
         # Unguarded, since it may go back to having no front.
         probe = job.probe and replace(aimed_at(run.connections, job.probe, goal), guarded=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from orchestrator.model import Json
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
@@ -86,7 +86,7 @@ def as_deployed(name: str, observation: Observation) -> Goal:
         problem = (
             f"it is not installed on {', '.join(lacking)}" if lacking else "a change to it was cut short"
         )
-        raise Refusal(Problem(name, problem, how_to_mend(name, observation), "wrong-state"))
+        raise Refusal.at(name, problem, how_to_mend(name, observation), "wrong-state")
     absent = observation.in_maintenance(name).union(observation.missing(record.layout.hosts))
     return Goal(name, record, generations, absent=absent)
 
@@ -122,12 +122,10 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
         problem = "it has no earlier generation to go back to"
         if not unverified:
             problem += ": its last change is undone already, or it has had none"
-        raise Refusal(
-            Problem(name, problem, "for other settings, correct the spec and deploy", "wrong-state")
-        )
+        raise Refusal.at(name, problem, "for other settings, correct the spec and deploy", "wrong-state")
     if any(earlier[n, SERVER].lockstep != earlier[nodes[0], SERVER].lockstep for n in nodes):
         fix = f"run `s3fleet deploy -t {name}` first"
-        raise Refusal(Problem(name, "a change to it was cut short", fix, "wrong-state"))
+        raise Refusal.at(name, "a change to it was cut short", fix, "wrong-state")
     served = {block for found in observation.members(name).values() for block in pem_blocks(found.trust)}
     for key, old in earlier.items():
         now = active.get(key, old)
@@ -136,12 +134,12 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
             problem = (
                 f"going back would put {old.build.label} on data that {now.build.label} may have rewritten"
             )
-            raise Refusal(
-                Problem(name, problem, "roll forward: correct the spec, or deploy a later release", "unsafe")
+            raise Refusal.at(
+                name, problem, "roll forward: correct the spec, or deploy a later release", "unsafe"
             )
         if now.front and not old.front and not unverified:
             problem = "going back would take away the front that guards it"
-            raise Refusal(Problem(name, problem, "roll forward: correct the spec, and deploy", "unsafe"))
+            raise Refusal.at(name, problem, "roll forward: correct the spec, and deploy", "unsafe")
         finished = now.trust and old.trust != now.trust and not unverified
         if old.trust and (finished or not served <= pem_blocks(old.trust)):
             crossed.append("CA")
@@ -150,10 +148,10 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
                 f"its certificate would go on covering *.{now.settings[DOMAIN]}, "
                 "and clients of those names would write to the wrong bucket"
             )
-            raise Refusal(Problem(name, problem, "change `domain` in the spec, and deploy", "unsafe"))
+            raise Refusal.at(name, problem, "change `domain` in the spec, and deploy", "unsafe")
         if crossed:
             problem = f"the last change replaced its {' and '.join(crossed)}, which cannot be undone"
-            raise Refusal(Problem(name, problem, "roll forward: correct the spec, and deploy", "unsafe"))
+            raise Refusal.at(name, problem, "roll forward: correct the spec, and deploy", "unsafe")
     if not unverified_only:
         record = replace(record, fallback={node: earlier[node, SERVER].id for node in nodes})
     return Goal(name, record, {**active, **earlier}, absent=observation.in_maintenance(name))

@@ -24,19 +24,17 @@ def require_state(
     if state not in allowed:
         remedy = {"stopped": f"start {name}", "purging": f"destroy {name} --purge-data"}
         fix = f"run `s3fleet {remedy.get(state or '', f'deploy -t {name}')}`"
-        raise Refusal(Problem(name, f"it is {state or 'not deployed'}", fix, "wrong-state"))
+        raise Refusal.at(name, f"it is {state or 'not deployed'}", fix, "wrong-state")
     if not in_maintenance_too and (out := sorted(observation.in_maintenance(name))):
         fix = f"first run `s3fleet maintenance {out[0]} --end`"
-        raise Refusal(Problem(name, f"{out[0]} is in maintenance", fix, "wrong-state"))
+        raise Refusal.at(name, f"{out[0]} is in maintenance", fix, "wrong-state")
 
 
 def require_settled(name: str, observation: Observation) -> None:
     """Until a change is finished, the servers may not have the pools that the manifests name."""
     if observation.pending(name):
-        raise Refusal(
-            Problem(
-                name, "a change to it was cut short", f"run `s3fleet deploy -t {name}` first", "wrong-state"
-            )
+        raise Refusal.at(
+            name, "a change to it was cut short", f"run `s3fleet deploy -t {name}` first", "wrong-state"
         )
 
 
@@ -135,8 +133,6 @@ def retired_pool(name: str, pool_name: str, layout: Layout) -> Pool:
             return pool
     if any(pool.name == pool_name for pool in layout.pools):
         fix = f"run `s3fleet drain {name} {pool_name}`, remove the pool from the spec, and deploy first"
-        raise Refusal(Problem(name, f"pool {pool_name} is still part of it", fix, "wrong-state"))
+        raise Refusal.at(name, f"pool {pool_name} is still part of it", fix, "wrong-state")
     retired = ", ".join(pool.name for pool in layout.retired_pools)
-    raise Refusal(
-        Problem(name, f"it has no retired pool {pool_name}", f"it has {retired or 'none'}", "not-found")
-    )
+    raise Refusal.at(name, f"it has no retired pool {pool_name}", f"it has {retired or 'none'}", "not-found")

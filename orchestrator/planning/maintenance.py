@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.orders import (
     Manifest,
@@ -110,4 +110,4 @@ def refuse_restarts(goal: Goal, plan: Plan) -> None:
             problem, fix = f"{host} is unreachable", "bring it back first"
         else:
             problem, fix = f"{host} is in maintenance", f"first run `s3fleet maintenance {host} --end`"
-        raise Refusal(Problem(goal.name, f"this change needs restarts, and {problem}", fix, "wrong-state"))
+        raise Refusal.at(goal.name, f"this change needs restarts, and {problem}", fix, "wrong-state")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from orchestrator.model.build import release_order
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
@@ -54,8 +54,8 @@ def standing_record(name: str, observation: Observation) -> Record:
     """For a command that leaves the layout as the hosts have it."""
     newest = observation.newest(name)
     if newest is None:
-        raise Refusal(Problem(name, "it is not deployed", f"run `s3fleet deploy -t {name}`", "not-deployed"))
+        raise Refusal.at(name, "it is not deployed", f"run `s3fleet deploy -t {name}`", "not-deployed")
     if newest.layout.awaits_takeover:  # the old unit may be what serves
         fix = f"finish it with `s3fleet deploy -t {name}`, or call it off with `s3fleet destroy {name}`"
-        raise Refusal(Problem(name, "its takeover was cut short", fix, "wrong-state"))
+        raise Refusal.at(name, "its takeover was cut short", fix, "wrong-state")
     return record_for(name, newest.layout, observation)

@@ -89,7 +89,7 @@ class DriveSearch:
                     yield found, [name for name in found if batch[name]]
         except sqlite3.OperationalError as error:
             fix = "point TMPDIR at a folder with more room"
-            raise Failure(Problem("the temporary list of objects", str(error), fix, "host-failed")) from None
+            raise Failure.at("the temporary list of objects", str(error), fix, "host-failed") from None
 
     def everything(self, pools: Sequence[Pool]) -> Iterator[tuple[Versions, Collection[str]]]:
         return self.find(pools, hidden_only=False)
@@ -115,10 +115,8 @@ class DriveSearch:
         unread = pool.set_size - len(copies)
         if not self.tolerant and all(copy is None for copy in copies):
             problem = f"the metadata of {name!r} cannot be read on any drive"
-            raise Failure(
-                Problem(
-                    self.tenant, problem, "upload it again or delete it, or upgrade s3fleet", "host-failed"
-                )
+            raise Failure.at(
+                self.tenant, problem, "upload it again or delete it, or upgrade s3fleet", "host-failed"
             )
         holders = defaultdict(list)
         for version in (version for copy in copies for version in copy or ()):

@@ -183,7 +183,7 @@ class Probe(Watched[Client]):
         if len(found | {self.layout.deployment_id} - {None}) > 1:
             problem = "its drives hold more than one deployment, or another than it had"
             fix = "check that each drive is mounted where it was"
-            raise Failure(Problem(self.name, problem, fix, "unhealthy"))
+            raise Failure.at(self.name, problem, fix, "unhealthy")
         return next(iter(found), None)
 
     def await_redundancy(self) -> None:
@@ -237,7 +237,7 @@ class Probe(Watched[Client]):
             except ProbeError as error:
                 if not attempt:
                     fix = f"see `s3fleet status -t {self.name}`; the next deploy heals again"
-                    raise Failure(Problem(self.name, f"healing failed: {error}", fix, "unhealthy")) from None
+                    raise Failure.at(self.name, f"healing failed: {error}", fix, "unhealthy") from None
                 time.sleep(1)
 
     def heal_hidden(self) -> Problem | None:

@@ -171,7 +171,7 @@ class _Builder:
             self._stop(keys, problem, "use fewer aliases, or split the fleet into several specs")
 
     def _stop(self, keys: tuple[str, ...], problem: str, fix: str) -> NoReturn:
-        raise Refusal(Problem(self._report.where(self._line, keys), problem, fix, "spec"))
+        raise Refusal.at(self._report.where(self._line, keys), problem, fix, "spec")
 
 
 def _merge(own: Block, sources: list[Block]) -> Block:

@@ -83,9 +83,7 @@ def with_tenant(where: str, saved: bytes, name: str, block: Mapping[str, Any]) -
         if parse(edited, report).value == {**before.value, "tenants": tenants}:
             return mark_of(saved) + edited.encode(encoding_of(saved))
     fix = "write `tenants:` as a mapping of its own, without an alias, then run the command again"
-    raise Refusal(
-        Problem(where, "a tenant cannot be added to it without changing something else", fix, "spec")
-    )
+    raise Refusal.at(where, "a tenant cannot be added to it without changing something else", fix, "spec")
 
 
 def load_edited(spec: Spec, where: str, edited: bytes) -> Spec:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import Faults, Problem, Refusal
+from orchestrator.model.errors import Faults, Refusal
 from orchestrator.model.spec import Spec, Tenant
 from orchestrator.spec import schema, values
 from orchestrator.spec.document import MAX_VALUES, Block, Null, Place, parse, size_of
@@ -96,7 +96,7 @@ def _refuse_wrong_path(path: Path) -> None:
     else:
         return
     meant = next(filter(os.path.isfile, nearby), None)
-    raise Refusal(Problem(str(path), problem, f"did you mean -f {meant}?" if meant else fix, "file"))
+    raise Refusal.at(str(path), problem, f"did you mean -f {meant}?" if meant else fix, "file")
 
 
 def _read_document(path: Path, report: Report, text: str | None) -> Place:
@@ -105,11 +105,11 @@ def _read_document(path: Path, report: Report, text: str | None) -> Place:
     try:
         root = parse(text or read_text(path, "the spec"), report)
     except Invalid as error:
-        raise Refusal(Problem(report.file, error.problem, error.fix, "file")) from None
+        raise Refusal.at(report.file, error.problem, error.fix, "file") from None
     if not isinstance(root.value, Block):
         problem = "the spec is empty" if isinstance(root.value, Null) else "the spec is not a YAML mapping"
         fix = "give it `version`, `name`, `inventory` and `tenants`; `s3fleet init` writes an example"
-        raise Refusal(Problem(root.where, problem, fix, "spec"))
+        raise Refusal.at(root.where, problem, fix, "spec")
     return root
 
 

@@ -26,7 +26,7 @@ _ANCHOR_NAME = (
 
 def events(text: str, report: Report) -> Iterator[Any]:
     def refusal(index: int, problem: str, fix: str) -> Refusal:
-        return Refusal(Problem(report.where(text.count("\n", 0, index) + 1), problem, fix, "spec"))
+        return Refusal.at(report.where(text.count("\n", 0, index) + 1), problem, fix, "spec")
 
     # The parser takes these for line ends, which would alter a value or end a comment unseen.
     if found := re.search("[\x85\u2028\u2029]", text):

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from orchestrator.model.errors import Failure, Problem, Refusal
+from orchestrator.model.errors import Failure, Refusal
 
 
 def write_atomically(path: Path, data: bytes, mode: int) -> None:
@@ -33,13 +33,11 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Failure(
-            Problem(
-                str(path),
-                f"cannot be written: {error.strerror or error}",
-                "check the folder's permissions and free space",
-                "file",
-            )
+        raise Failure.at(
+            str(path),
+            f"cannot be written: {error.strerror or error}",
+            "check the folder's permissions and free space",
+            "file",
         ) from error
 
 
@@ -80,6 +78,6 @@ def require_folder(path: Path) -> None:
     """Refuses a path that is not a folder and could not be made one."""
     for place in (path, *path.parents):
         if os.path.lexists(place) and not os.path.isdir(place):
-            raise Refusal(
-                Problem(str(place), "it is not a folder", "move it away, or choose another folder", "usage")
+            raise Refusal.at(
+                str(place), "it is not a folder", "move it away, or choose another folder", "usage"
             )

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.engines import ENGINES
-from orchestrator.model.errors import Code, Problem, Refusal
+from orchestrator.model.errors import Code, Refusal
 from orchestrator.model.layout import Deployed, Layout, Pool
 from orchestrator.model.spec import Spec
 from orchestrator.spec.files import CONTROL
@@ -43,7 +43,7 @@ def read_lock(spec: Spec) -> Lock:
     path = lock_path(spec)
 
     def refuse(problem: str, fix: str = _REBUILD, code: Code = "lock-file") -> Refusal:
-        return Refusal(Problem(path.name, problem, fix, code))
+        return Refusal.at(path.name, problem, fix, code)
 
     try:
         document = json.loads(path.read_bytes())

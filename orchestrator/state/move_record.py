@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.errors import Failure
 from orchestrator.model.stored import SECOND, TAGS, UNKNOWN_POOL, Happening, StoredVersion
 
 Note = Literal["token", "left", "unwatched"]
@@ -177,9 +177,7 @@ def open_record(path: Path) -> Iterator[MoveRecord]:
             yield MoveRecord(database)
     except (OSError, sqlite3.DatabaseError) as error:
         fix = "check that its folder is writable and has room, then run the command again"
-        raise Failure(
-            Problem(str(path), f"the list of objects cannot be kept: {error}", fix, "file")
-        ) from None
+        raise Failure.at(str(path), f"the list of objects cannot be kept: {error}", fix, "file") from None
 
 
 def token_of(path: Path) -> str | None:

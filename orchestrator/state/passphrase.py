@@ -34,7 +34,7 @@ def find_passphrases(fleet: str, folder: Path, given: str | None = None) -> list
             # Stripped as a password file is, so that the same text works in both.
             if not (secret := os.fsencode(text).strip()):
                 fix = "give it the passphrase (is the CI secret set?), or unset it"
-                raise Refusal(Problem(origin, "it is set but empty", fix, "passphrase"))
+                raise Refusal.at(origin, "it is set but empty", fix, "passphrase")
             return [Passphrase(secret, origin)]
     if from_ansible := _from_ansible(folder):
         # Ansible takes a byte-order mark for part of the passphrase, so new files must too.
@@ -119,13 +119,11 @@ def _read_defaults(config: Path) -> dict[str, str]:
         parser.read_string(as_text(config.read_bytes(), "surrogateescape"))
     except (OSError, UnicodeError, configparser.Error):
         # The parser's message quotes the line, which could hold a token.
-        raise Refusal(
-            Problem(
-                str(config),
-                "it is not a readable INI file",
-                "`ansible-config dump` shows what is wrong",
-                "passphrase",
-            )
+        raise Refusal.at(
+            str(config),
+            "it is not a readable INI file",
+            "`ansible-config dump` shows what is wrong",
+            "passphrase",
         ) from None
     return dict(parser["defaults"]) if parser.has_section("defaults") else {}
 
@@ -143,7 +141,7 @@ def _expand(text: str, start: Path) -> Path:
 def _load_identity(label: str | None, source: str, start: Path) -> Passphrase:
     if source in ("prompt", "prompt_ask_vault_pass"):
         problem = "it asks for a prompt, which s3fleet does not show"
-        raise Refusal(Problem("vault_identity_list", problem, f"set {VARIABLE}", "passphrase"))
+        raise Refusal.at("vault_identity_list", problem, f"set {VARIABLE}", "passphrase")
     path = _expand(source, start)
     is_script = os.path.isfile(path) and path.stat().st_mode & 0o111
     secret = _run(path, label) if is_script else _read(path).secret
@@ -155,11 +153,11 @@ def _read(path: Path) -> Passphrase:
     try:
         secret = path.read_bytes().strip()
     except OSError as error:
-        raise Refusal(
-            Problem(str(path), f"the passphrase file cannot be read: {error.strerror}", fix, "passphrase")
+        raise Refusal.at(
+            str(path), f"the passphrase file cannot be read: {error.strerror}", fix, "passphrase"
         ) from None
     if not secret:
-        raise Refusal(Problem(str(path), "the passphrase file is empty", fix, "passphrase"))
+        raise Refusal.at(str(path), "the passphrase file is empty", fix, "passphrase")
     return Passphrase(secret, str(path))
 
 
@@ -180,4 +178,4 @@ def _run(script: Path, label: str | None) -> bytes:
         if secret and done.returncode == 0:
             return secret
         problem = f"exited with status {done.returncode}" if done.returncode else "printed nothing"
-    raise Refusal(Problem(str(script), f"the passphrase script {problem}", fix, "passphrase"))
+    raise Refusal.at(str(script), f"the passphrase script {problem}", fix, "passphrase")

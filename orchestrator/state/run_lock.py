@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 
 _FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length, pid
 _PIDS = 2**22  # Linux has no more
@@ -62,5 +62,5 @@ def sole_run(spec: Path) -> Iterator[None]:
             rival = _rival_for_file(stack.enter_context(spec.open("rb")).fileno())
         if rival:
             problem = f"{rival} holds the lease on this fleet"
-            raise Refusal(Problem(spec.name, problem, "wait for that run to end, then try again", "busy"))
+            raise Refusal.at(spec.name, problem, "wait for that run to end, then try again", "busy")
         yield

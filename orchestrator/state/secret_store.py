@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from orchestrator.model.errors import Failure, Faults, Problem, Refusal
+from orchestrator.model.errors import Failure, Faults, Refusal
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Spec
 from orchestrator.spec.values import NAME
@@ -55,10 +55,8 @@ class SecretStore:
 
     def path(self, tenant: str) -> Path:
         if not _NAME.fullmatch(tenant):
-            raise Refusal(
-                Problem(
-                    tenant, "it is not a tenant name", "use lower-case letters, digits and hyphens", "secrets"
-                )
+            raise Refusal.at(
+                tenant, "it is not a tenant name", "use lower-case letters, digits and hyphens", "secrets"
             )
         return self.folder / f"{tenant}.vault"
 
@@ -101,13 +99,11 @@ class SecretStore:
             chosen = next(iter([file.passphrase for file in files.values()] or self._passphrases()), None)
             for name, file in files.items():
                 if chosen and file.passphrase.secret != chosen.secret:
-                    raise Refusal(
-                        Problem(
-                            str(self.path(name)),
-                            f"it opens with {file.passphrase.origin}, but others with {chosen.origin}",
-                            "give them one passphrase with `ansible-vault rekey`",
-                            "passphrase",
-                        )
+                    raise Refusal.at(
+                        str(self.path(name)),
+                        f"it opens with {file.passphrase.origin}, but others with {chosen.origin}",
+                        "give them one passphrase with `ansible-vault rekey`",
+                        "passphrase",
                     )
             self._for_saving = chosen
 
@@ -118,9 +114,7 @@ class SecretStore:
             before = self._open(tenant)
             if self._read(tenant) != (before.content if before else None):
                 # Hosts may already use what the other run wrote, and this is the only copy.
-                raise Failure(
-                    Problem(str(path), "it was changed during this run", "run the command again", "busy")
-                )
+                raise Failure.at(str(path), "it was changed during this run", "run the command again", "busy")
             passphrase = self._for_saving or self._generate()
             document = {"version": VERSION, "fleet": self._spec.name, "tenant": tenant}
             document |= _SHAPE.dump_python(dataclasses.replace(secrets, users=dict(secrets.users)))
@@ -183,8 +177,8 @@ class SecretStore:
             passphrases = self._passphrases()
         if not passphrases:
             fix = f"set {VARIABLE} or ANSIBLE_VAULT_PASSWORD_FILE, or restore {generated}"
-            raise Refusal(
-                Problem(str(self.folder), "it is encrypted, and no passphrase was found", fix, "passphrase")
+            raise Refusal.at(
+                str(self.folder), "it is encrypted, and no passphrase was found", fix, "passphrase"
             )
         for passphrase in passphrases:
             try:
@@ -193,9 +187,9 @@ class SecretStore:
                 continue
             except vault.Conflicted as error:
                 fix = "keep the whole file from the side that was deployed last"
-                raise Refusal(Problem(where, str(error), fix, "secrets")) from None
+                raise Refusal.at(where, str(error), fix, "secrets") from None
             except vault.Damaged as error:
-                raise Refusal(Problem(where, str(error), _RESTORE, "secrets")) from None
+                raise Refusal.at(where, str(error), _RESTORE, "secrets") from None
             return _Opened(content, passphrase, _parse(plaintext, self._spec.name, tenant, where))
         origins = [passphrase.origin for passphrase in passphrases]
         fix = f"set {VARIABLE} to the passphrase it was saved with"
@@ -204,7 +198,7 @@ class SecretStore:
         problem = f"it does not open with the passphrase from {' or '.join(origins)}"
         with self._lock:
             where = where if self._some_file_opens else str(self.folder)  # then one error speaks for all
-        raise Refusal(Problem(where, problem, f"{fix}; if the passphrase is right, {_RESTORE}", "passphrase"))
+        raise Refusal.at(where, problem, f"{fix}; if the passphrase is right, {_RESTORE}", "passphrase")
 
     @functools.cached_property
     def _some_file_opens(self) -> bool:
@@ -217,7 +211,7 @@ class SecretStore:
 
 def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecrets:
     def refusal(problem: str, fix: str = f"correct it with `ansible-vault edit`, or {_RESTORE}") -> Refusal:
-        return Refusal(Problem(where, problem, fix, "secrets"))
+        return Refusal.at(where, problem, fix, "secrets")
 
     try:
         document = json.loads(plaintext)
@@ -230,7 +224,7 @@ def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecre
         raise refusal("it does not hold s3fleet's secrets: it has no valid `version`")
     if version > VERSION:
         problem = f"it is in format {version}, and this s3fleet reads format {VERSION}"
-        raise Refusal(Problem(where, problem, "upgrade s3fleet", "upgrade"))
+        raise Refusal.at(where, problem, "upgrade s3fleet", "upgrade")
     owner = document.get("tenant"), document.get("fleet")
     if owner != (tenant, fleet):
         raise refusal(
@@ -246,11 +240,6 @@ def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecre
 
 
 def _unreadable(path: Path, error: OSError) -> Refusal:
-    return Refusal(
-        Problem(
-            str(path),
-            f"it cannot be read: {error.strerror}",
-            f"check its permissions, or {_RESTORE}",
-            "secrets",
-        )
+    return Refusal.at(
+        str(path), f"it cannot be read: {error.strerror}", f"check its permissions, or {_RESTORE}", "secrets"
     )

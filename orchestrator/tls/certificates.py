@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.secrets import Authority
 from orchestrator.model.wording import plural
 
@@ -31,8 +31,8 @@ def issue(authority: Authority, key_pem: str, names: Sequence[str], now: datetim
     ca, ca_key, key = _load_ca(authority), _load_key(authority.key), _load_key(key_pem)
     if ca.not_valid_after_utc <= now:
         problem = f"expired on {ca.not_valid_after_utc:%Y-%m-%d}"
-        raise Refusal(
-            Problem(ca.subject.rfc4514_string(), problem, "run `s3fleet rotate TENANT --ca`", "certificate")
+        raise Refusal.at(
+            ca.subject.rfc4514_string(), problem, "run `s3fleet rotate TENANT --ca`", "certificate"
         )
     if ca.public_key() != ca_key.public_key():
         raise _damaged("the CA's key does not match its certificate")
@@ -101,8 +101,8 @@ def fingerprint(pem: str) -> str:
     try:
         return x509.load_pem_x509_certificate(pem.encode()).fingerprint(hashes.SHA256()).hex()
     except UNREADABLE:
-        raise Refusal(
-            Problem("certificate", "is unreadable", "replace it with one in PEM", "certificate")
+        raise Refusal.at(
+            "certificate", "is unreadable", "replace it with one in PEM", "certificate"
         ) from None
 
 
@@ -171,7 +171,7 @@ def _parse_name(name: str) -> Name:
         spelt = name.removesuffix(".").lower().encode("idna").decode()
         if re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)*", spelt):
             return x509.DNSName(spelt)
-    raise Refusal(Problem(repr(name), "is not a host name or an address", "correct it", "usage"))
+    raise Refusal.at(repr(name), "is not a host name or an address", "correct it", "usage")
 
 
 def _load_ca(authority: Authority) -> x509.Certificate:
@@ -190,6 +190,6 @@ def _load_key(pem: str) -> ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey:
 
 
 def _damaged(problem: str) -> Refusal:
-    return Refusal(
-        Problem("the tenant's secrets", problem, "restore its vault file from version control", "secrets")
+    return Refusal.at(
+        "the tenant's secrets", problem, "restore its vault file from version control", "secrets"
     )

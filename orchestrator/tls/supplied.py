@@ -52,9 +52,7 @@ class _Unfit(Exception):
 
 def check_supplied(tenant: Tenant, names: Sequence[str], now: datetime) -> ServerTls:
     if tenant.tls is None:
-        raise Refusal(
-            Problem(tenant.where("tls"), "has no certificate", "give `cert` and `key`", "certificate")
-        )
+        raise Refusal.at(tenant.where("tls"), "has no certificate", "give `cert` and `key`", "certificate")
     problems: list[Problem] = []
 
     def report(file: str, problem: str, fix: str) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from orchestrator.cli.screen import Screen
-from orchestrator.model.errors import Failure, Problem
+from orchestrator.model.errors import Failure
 from orchestrator.model.results import Credentials, Result, to_json
 
 
@@ -77,9 +77,7 @@ def _mc(alias: str, found: Credentials) -> str:
 
 def _cannot_hold(place: str, flaw: str) -> Failure:
     problem = f"{place} cannot hold a secret key that {flaw}"
-    return Failure(
-        Problem("--format", problem, "use --format env, or choose another secret key", "unsupported")
-    )
+    return Failure.at("--format", problem, "use --format env, or choose another secret key", "unsupported")
 
 
 _FORMATS: dict[str, Callable[[str, Credentials], str]] = {

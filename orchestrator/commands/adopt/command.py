@@ -75,7 +75,7 @@ def adopt(run: Run, request: Adopt) -> Result[TenantAdoption]:
     tenant = editing.load_edited(spec, f"{unit} on {hosts[0]}", edited).tenants[name]
     undecided = check_addressing(run, tenant, layout, tls)
     if spec.path.read_bytes() != saved:
-        raise Refusal(Problem(spec.title, "it was edited during this run", "run the command again", "busy"))
+        raise Refusal.at(spec.title, "it was edited during this run", "run the command again", "busy")
     # The spec goes last: until it names the tenant, running this again starts afresh.
     run.project.vault.save(name, secrets)
     run.project.save_lock({**run.project.lock, name: layout})
@@ -101,20 +101,18 @@ def _check_arguments(project: Project, name: str, pattern: str, unit: str) -> st
         try:
             check(text)
         except Invalid as error:
-            raise Refusal(Problem(where, error.problem, error.fix, "adoption")) from None
+            raise Refusal.at(where, error.problem, error.fix, "adoption") from None
     if not pattern.strip():
-        raise Refusal(Problem("--hosts", "it is empty", "name a host or group of the inventory", "usage"))
+        raise Refusal.at("--hosts", "it is empty", "name a host or group of the inventory", "usage")
     if not _UNIT.fullmatch(unit) or unit.startswith("s3fleet-"):
         problem = "this is not the name of a hand-installed unit"
-        raise Refusal(
-            Problem("--unit", problem, "give a name such as minio.service, without its folder", "usage")
-        )
+        raise Refusal.at("--unit", problem, "give a name such as minio.service, without its folder", "usage")
     if project.spec.inventory == "local":
         problem = "`inventory: local` has no systemd units to adopt"
-        raise Refusal(Problem(project.spec.title, problem, "use an Ansible inventory", "unsupported"))
+        raise Refusal.at(project.spec.title, problem, "use an Ansible inventory", "unsupported")
     if not project.spec.file:
         problem = "it was given as data, and `adopt` adds the tenant to a file"
-        raise Refusal(Problem(project.spec.title, problem, "open a spec by its path", "unsupported"))
+        raise Refusal.at(project.spec.title, problem, "open a spec by its path", "unsupported")
     return unit if unit.endswith(".service") else f"{unit}.service"
 
 
@@ -129,22 +127,18 @@ def _check_unknown(run: Run, name: str, hosts: list[str]) -> None:
             if pending
             else "choose another name"
         )
-        raise Refusal(
-            Problem(
-                run.project.spec.tenants[name].where(), f"there is a tenant {name} already", fix, "conflict"
-            )
+        raise Refusal.at(
+            run.project.spec.tenants[name].where(), f"there is a tenant {name} already", fix, "conflict"
         )
     if (locked or stored) and not pending:
-        raise Refusal(
-            Problem(
-                name, "the lock file or the vault has a tenant of this name", "choose another", "conflict"
-            )
+        raise Refusal.at(
+            name, "the lock file or the vault has a tenant of this name", "choose another", "conflict"
         )
     observation = observe(run, [name], strict=True, also=hosts)
     if observation.installed(name):
         fix = "put it back in the spec and deploy, or choose another name"
-        raise Refusal(
-            Problem(name, f"it is installed on {', '.join(observation.installed(name))}", fix, "conflict")
+        raise Refusal.at(
+            name, f"it is installed on {', '.join(observation.installed(name))}", fix, "conflict"
         )
     if observation.unreachable:  # it may be installed there, and then its secrets must not be replaced
         raise Failure(*observation.unreachable.values())
@@ -159,10 +153,8 @@ def _check_place(project: Project, name: str, layout: Layout, facts: Mapping[str
     marks = (facts[host].directories[path].mark for host in layout.nodes for path in layout.slots(host))
     owners += [f"tenant {mark.tenant} of fleet {mark.fleet}" for mark in marks if mark]
     refuse_if(
-        [
-            Problem(name, f"this server's data belongs to {owner}", "deploy that one", "conflict")
-            for owner in owners[:1]
-        ]
+        Problem(name, f"this server's data belongs to {owner}", "deploy that one", "conflict")
+        for owner in owners[:1]
     )
 
 
@@ -174,8 +166,8 @@ def _check_listeners(connections: Connections, listen: Mapping[str, str], port: 
         ours, its = connections.hosts.ask("reach", {host: asked}).complete()[host]["attempts"]
         if not set(ours["ips"]) & set(its["ips"]):
             problem = f"the server listens only on {bound}, and s3fleet would call it at {address}"
-            raise Refusal(
-                Problem(host, problem, f"set s3fleet_address={bound} for {host} in the inventory", "adoption")
+            raise Refusal.at(
+                host, problem, f"set s3fleet_address={bound} for {host} in the inventory", "adoption"
             )
 
 

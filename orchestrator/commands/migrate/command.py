@@ -50,10 +50,10 @@ def migrate(run: Run, request: Migrate) -> Result[TenantMigration]:
             if is_url(request.source) and str(error).startswith(f"{copier.source.name}: "):
                 fix = "check the URL, the CA bundle, AWS_REGION and the keys"
             where, _, problem = str(error).partition(": ")
-            raise Failure(Problem(where, problem, fix, "usage")) from None
+            raise Failure.at(where, problem, fix, "usage") from None
         except sqlite3.OperationalError as error:
             fix = "point TMPDIR at a folder with more room"
-            raise Failure(Problem("the temporary list of objects", str(error), fix, "usage")) from None
+            raise Failure.at("the temporary list of objects", str(error), fix, "usage") from None
         finally:
             result = run.reporter.so_far(Result({tenant.name: migration.report()}))
             run.reporter.fail(*migration.problems)
@@ -90,18 +90,16 @@ def _steps(run: Run, request: Migrate, migration: Migration) -> None:
 
 def _copier(run: Run, request: Migrate) -> Copier:
     if is_url(request.destination):
-        raise Refusal(
-            Problem("DEST", "it must be a tenant", "declare one in the spec, and deploy it", "usage")
-        )
+        raise Refusal.at("DEST", "it must be a tenant", "declare one in the spec, and deploy it", "usage")
     if request.destination not in run.project.spec.tenants:
         raise Refusal(run.project.unknown(request.destination, run.project.spec.tenants))
     if request.source == request.destination:
-        raise Refusal(Problem("SOURCE", "it is the same tenant as DEST", "name two tenants", "usage"))
+        raise Refusal.at("SOURCE", "it is the same tenant as DEST", "name two tenants", "usage")
     if is_url(request.source):
         source = url_store(run, request.source, request.ca_bundle, request.environment)
     elif request.ca_bundle:
-        raise Refusal(
-            Problem("--ca-bundle", "a tenant's own CA is known already", "use it with a URL only", "usage")
+        raise Refusal.at(
+            "--ca-bundle", "a tenant's own CA is known already", "use it with a URL only", "usage"
         )
     else:
         source = tenant_store(run, request.source, writable=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator.copier.store import Store
 from orchestrator.copier.wire import Wire, connect_unencrypted
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.inventory import Endpoint, url_host
 from orchestrator.phases.clients import clients_for
 from orchestrator.phases.external_endpoint import USUAL_PORTS, access_in, parse_url
@@ -28,9 +28,7 @@ def tenant_store(run: Run, name: str, *, writable: bool) -> Store:
     served = as_deployed(run, name)
     clients = list(clients_for(run.connections, served.layout, served.as_root).values())
     if not clients:
-        raise Refusal(
-            Problem(name, "none of its hosts is in the inventory", "put them back there", "inventory")
-        )
+        raise Refusal.at(name, "none of its hosts is in the inventory", "put them back there", "inventory")
     endpoints = [(_host_header(client.endpoint), client.connect) for client in clients]
     return Store(Wire(name, endpoints, clients[0].access, writable=writable))
 
@@ -44,7 +42,7 @@ def url_store(run: Run, url: str, ca_bundle: Path | None, environment: Mapping[s
     if scheme == "https":
         return Store(Wire(name, [(host, connect)], access, writable=False, token=token))
     if ca_bundle:
-        raise Refusal(Problem("--ca-bundle", "an http:// source has no certificate", "use https://", "usage"))
+        raise Refusal.at("--ca-bundle", "an http:// source has no certificate", "use https://", "usage")
     run.reporter.warn(f"{name} is not encrypted: its objects and the access key cross the network openly.")
     plain = functools.partial(connect_unencrypted, endpoint.address, endpoint.port)
     return Store(Wire(name, [(host, plain)], access, writable=False, token=token))

@@ -50,10 +50,10 @@ def choose_buckets(migration: Migration, chosen: Sequence[str], by_url: bool) ->
     present = migration.copier.destination.buckets()
     # Addresses and certificates can differ for one server, but not the moments its buckets were made.
     if by_url and offered and offered.items() <= present.items():
-        raise Refusal(Problem("SOURCE", f"{source.name} is {name} itself", "name another server", "usage"))
+        raise Refusal.at("SOURCE", f"{source.name} is {name} itself", "name another server", "usage")
     if by_url and not (chosen or offered.keys() - {PROBE_BUCKET}):
         fix = "check the keys, or name the buckets with --bucket"
-        raise Refusal(Problem("SOURCE", f"{source.name} lists no bucket for these keys", fix, "not-found"))
+        raise Refusal.at("SOURCE", f"{source.name} lists no bucket for these keys", fix, "not-found")
     migration.buckets = sorted(set(chosen) or offered.keys() - {PROBE_BUCKET})
     migration.missing_buckets = [bucket for bucket in migration.buckets if bucket not in present]
     problems = []

@@ -123,9 +123,7 @@ class Migration:
                 in_a_row += 1
                 if in_a_row == _FAILURES_IN_A_ROW:
                     problem = f"stopped after {in_a_row} objects in a row had failed"
-                    raise Failure(
-                        Problem("migrate", problem, "run it again to carry on", "migration")
-                    ) from None
+                    raise Failure.at("migrate", problem, "run it again to carry on", "migration") from None
             else:
                 in_a_row = 0
                 yield item, result

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestrator.connectors.ssh.route import BadRoute, Resolver, Route, dash_o, quoted
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.inventory import DNS_LABEL, Host
 
 _SSH_PLUGINS = {"ssh", "smart", "paramiko", "paramiko_ssh"}
@@ -36,9 +36,7 @@ def read_host(
     name: str, where: str, settings: Mapping[str, Any], resolver: Resolver
 ) -> tuple[Host, HostAccess]:
     if error := settings.get("error"):
-        raise Refusal(
-            Problem(where, error, vault_fix_or(error, "correct the variable, or remove it"), "inventory")
-        )
+        raise Refusal.at(where, error, vault_fix_or(error, "correct the variable, or remove it"), "inventory")
     connection = _short(settings["connection"])
     zone = None if settings["zone"] in (None, "") else str(settings["zone"])
     python = None if str(settings["python"] or "auto").startswith("auto") else settings["python"]
@@ -47,8 +45,8 @@ def read_host(
         return Host(name, address, zone=zone), HostAccess(None, python)
     if connection not in _SSH_PLUGINS:
         problem = f"ansible_connection is {connection!r}, and s3fleet reaches hosts over SSH"
-        raise Refusal(
-            Problem(where, problem, "use ssh, or leave this host out of the tenant's pattern", "inventory")
+        raise Refusal.at(
+            where, problem, "use ssh, or leave this host out of the tenant's pattern", "inventory"
         )
     try:
         if settings["host"].startswith("-"):
@@ -57,9 +55,7 @@ def read_host(
         sudo = (*shlex.split(settings["become_exe"] or "sudo"), *shlex.split(settings["become_flags"] or ""))
     except (BadRoute, ValueError) as error:
         fix = "correct its SSH settings in the inventory or ssh_config"
-        raise Refusal(
-            Problem(where, f"ssh cannot reach it as described: {error}", fix, "inventory")
-        ) from None
+        raise Refusal.at(where, f"ssh cannot reach it as described: {error}", fix, "inventory") from None
     plain_sudo = _short(settings["become_method"]) == "sudo" and os.path.basename(sudo[0]) == "sudo"
     can_become = route.user == "root" or (plain_sudo and not settings["become_secret"])
     access = HostAccess(
@@ -107,4 +103,4 @@ def _address(where: str, chosen: object, reached: str) -> str:
         if len(text) <= 253 and re.fullmatch(rf"(?:{DNS_LABEL}\.)*(?!\d+$){DNS_LABEL}", text):
             return text
     fix = "set s3fleet_address to the name or address that nodes and clients should use"
-    raise Refusal(Problem(where, f"{written!r} is not a DNS name or an IP address", fix, "inventory"))
+    raise Refusal.at(where, f"{written!r} is not a DNS name or an IP address", fix, "inventory")

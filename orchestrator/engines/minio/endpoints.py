@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from orchestrator.engines.minio import erasure
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Pool
 from orchestrator.model.spec import Tenant
@@ -103,7 +103,7 @@ def adopted_arguments(instance: Instance, release: str | None) -> tuple[str, ...
         return None
     if held or len(layout.pools) > 1:
         problem = f"the endpoints of {instance.tenant.name} cannot change like this: {fault}"
-        raise Refusal(Problem(instance.tenant.where("pools"), problem, fix, "unsupported"))
+        raise Refusal.at(instance.tenant.where("pools"), problem, fix, "unsupported")
     if layout.topology == "standalone":
         return layout.pools[0].directories
     return tuple(instance.endpoint(host).url + quote(path) for host, path in layout.pools[0].drives)

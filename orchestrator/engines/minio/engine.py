@@ -119,7 +119,7 @@ class Minio:
                 "and logins by client certificate cannot pass through a front"
             )
             fix = f"use Silo {_FIRST_SOUND_SILO} or later, or set `accept_known_holes: true`"
-            raise Refusal(Problem(tenant.where("env", _CERTIFICATE_LOGINS), problem, fix, "unsafe"))
+            raise Refusal.at(tenant.where("env", _CERTIFICATE_LOGINS), problem, fix, "unsafe")
         return not logins
 
     def advisory(self, build: Build) -> str | None:

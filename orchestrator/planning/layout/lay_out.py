@@ -196,10 +196,10 @@ class _Draft:
     def _check_nodes(self, tenant: Tenant, layout: Layout) -> None:
         where = tenant.where("pools", layout.pools[0].name, "hosts")
         if fault := engine_named(tenant.engine).layout_fault(layout):
-            raise Refusal(Problem(where, *fault, code="spec"))
+            raise Refusal.at(where, *fault, code="spec")
         if tenant.topology == "distributed" and len(layout.nodes) < 2:
             problem = f"a distributed tenant needs two hosts or more, and this matches only {layout.nodes[0]}"
-            raise Refusal(Problem(where, problem, "name more hosts, or use `topology: standalone`", "spec"))
+            raise Refusal.at(where, problem, "name more hosts, or use `topology: standalone`", "spec")
         seen: dict[str, str] = {}
         for host in layout.hosts:
             keys = [
@@ -209,10 +209,8 @@ class _Draft:
             for key in keys:
                 if seen.setdefault(key, host) != host:
                     problem = f"{seen[key]} and {host} are one machine, or have one address"
-                    raise Refusal(
-                        Problem(
-                            where, problem, "name it once, or give each its own s3fleet_address", "inventory"
-                        )
+                    raise Refusal.at(
+                        where, problem, "name it once, or give each its own s3fleet_address", "inventory"
                     )
 
     def _take_ports(self, tenant: Tenant, layout: Layout) -> None:
@@ -272,9 +270,7 @@ class _Draft:
             if port is None:
                 span = f"{self.spec.ports[0]}-{self.spec.ports[-1]}"
                 problem = f"no port in {span} is free on {', '.join(hosts)}"
-                raise Refusal(
-                    Problem(tenant.where(), problem, "widen `ports` at the top of the spec", "conflict")
-                )
+                raise Refusal.at(tenant.where(), problem, "widen `ports` at the top of the spec", "conflict")
             ports[name] = port
             for host in hosts:
                 self.ledger.take_port(host, port, _owner(tenant.name, name))

@@ -35,13 +35,11 @@ def new_pool(tenant: Tenant, spec: PoolSpec, hosts: tuple[str, ...]) -> Pool:
     count = len(hosts) * len(spec.directories)
     size = _set_size(tenant, len(hosts), len(spec.directories))
     if size is None or (size == 1 and tenant.topology == "distributed"):
-        raise Refusal(
-            Problem(
-                tenant.where("pools", spec.name, "drives"),
-                f"{plural(count, 'drive')} cannot be divided into erasure sets of 2 to 16",
-                f"use {_layouts_that_work(tenant, len(hosts), len(spec.directories), 1)}",
-                "spec",
-            )
+        raise Refusal.at(
+            tenant.where("pools", spec.name, "drives"),
+            f"{plural(count, 'drive')} cannot be divided into erasure sets of 2 to 16",
+            f"use {_layouts_that_work(tenant, len(hosts), len(spec.directories), 1)}",
+            "spec",
         )
     return Pool(spec.name, hosts, spec.directories, size, spec.volume_size, spec.storage_class)
 
@@ -88,8 +86,8 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
     ):
         if was != wanted:
             problem = f"{tenant.name} was deployed as {was}, and its {key} cannot change"
-            raise Refusal(
-                Problem(tenant.where(key), problem, f"restore `{key}: {was}`; to switch, {_MOVE}", "unsafe")
+            raise Refusal.at(
+                tenant.where(key), problem, f"restore `{key}: {was}`; to switch, {_MOVE}", "unsafe"
             )
     specs = {spec.name: spec for spec in tenant.pools}
     problems = []

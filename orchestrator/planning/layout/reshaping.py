@@ -38,10 +38,10 @@ def with_host_replaced(name: str, held: Layout, old: str, new: str) -> Layout:
             f"bring {old} back, or give that name to a machine with its drives; "
             f"if they are lost, do so and run `s3fleet destroy {name} --purge-data`"
         )
-        raise Refusal(Problem(name, problem, fix, "unsafe"))
+        raise Refusal.at(name, problem, fix, "unsafe")
     if new in held.nodes:
         fix = f"use a host that it does not have; `s3fleet heal {name}` refills one that was reinstalled"
-        raise Refusal(Problem(name, f"{new} is one of its nodes already", fix, "conflict"))
+        raise Refusal.at(name, f"{new} is one of its nodes already", fix, "conflict")
 
     def swapped(pool: Pool) -> Pool:
         return replace(pool, hosts=tuple(new if host == old else host for host in pool.hosts))

@@ -18,7 +18,7 @@ from urllib.parse import urlencode, urlsplit
 import urllib3
 
 from orchestrator.model import Json
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 
 _MANAGER = "s3fleet"
 _TIMEOUT = urllib3.Timeout(connect=10, read=30)
@@ -64,20 +64,20 @@ def _configuration(context: str | None) -> Any:
     except ImportError:
         problem = "cloud-scale tenants need the Kubernetes client, which is not installed"
         fix = "install s3fleet again with its `kubernetes` extra: pip install '.[kubernetes]' in its source"
-        raise Refusal(Problem("kubernetes", problem, fix, "cluster")) from None
+        raise Refusal.at("kubernetes", problem, fix, "cluster") from None
     found = Configuration()
     try:
         config.load_kube_config(context=context, client_configuration=found, persist_config=False)  # type: ignore[no-untyped-call]
     except config.ConfigException as error:
         fix = "set KUBECONFIG, or correct `kubernetes.context`"
-        raise Refusal(Problem("kubeconfig", str(error).rstrip("."), fix, "cluster")) from None
+        raise Refusal.at("kubeconfig", str(error).rstrip("."), fix, "cluster") from None
     except Exception as error:  # its parser's message would quote the file, which holds keys
-        raise Refusal(
-            Problem("kubeconfig", f"it cannot be read ({type(error).__name__})", "repair it", "cluster")
+        raise Refusal.at(
+            "kubeconfig", f"it cannot be read ({type(error).__name__})", "repair it", "cluster"
         ) from None
     if not (found.verify_ssl and found.host.startswith("https://")):
         problem = "it does not verify the API server's certificate, and s3fleet sends secrets there"
-        raise Refusal(Problem("kubeconfig", problem, "use https with certificate-authority", "cluster"))
+        raise Refusal.at("kubeconfig", problem, "use https with certificate-authority", "cluster")
     return found
 
 

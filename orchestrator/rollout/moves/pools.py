@@ -53,7 +53,7 @@ def _follow(
         if seen[-1].state in ("failed", "idle"):
             why = f": {seen[-1].reason}" if seen[-1].reason else "; no data was lost"
             fix = f"see `s3fleet logs {probe.name}` and the free space, then run the command again"
-            raise Failure(Problem(probe.name, f"{verb} stopped unfinished{why}", fix, "unhealthy"))
+            raise Failure.at(probe.name, f"{verb} stopped unfinished{why}", fix, "unhealthy")
         moved = seen[-1].moved_bytes
         probe.tick(
             f"{verb} {progress_bar(moved, expected)} {format_size(moved)} of at most {format_size(expected)}"
@@ -179,7 +179,7 @@ def _await_uploads(probe: Probe, index: int, pause: Callable[[], None]) -> None:
                 f"a drain would lose the parts of these multipart uploads in pool {pool.name}: {named(tally)}"
             )
             fix = "finish or abort them, or wait longer with --timeout; --abandon-uploads gives them up"
-            raise Failure(Problem(probe.name, problem, fix, "unsafe"))
+            raise Failure.at(probe.name, problem, fix, "unsafe")
         probe.tick(f"waiting for {plural(len(names), 'multipart upload')}, such as {names[0]!r}")
         pause()
 
@@ -250,7 +250,7 @@ def listening(probe: Probe) -> Iterator[Callable[[], list[Happening]]]:
     try:
         if not ready.wait(probe.timeout):
             problem = f"it does not report what its clients do: {faults[0]}"
-            raise Failure(Problem(probe.name, problem, f"see `s3fleet status -t {probe.name}`", "unhealthy"))
+            raise Failure.at(probe.name, problem, f"see `s3fleet status -t {probe.name}`", "unhealthy")
         yield lambda: [news.get_nowait() for _ in range(news.qsize())]
     finally:
         over.set()

@@ -47,7 +47,7 @@ def match_hosts(names: list[str], own: Mapping[str, Collection[str]]) -> dict[st
     if not names:
         if len(own) > 1:
             problem = f"{', '.join(own)} each run a standalone server"
-            raise Refusal(Problem("--hosts", problem, "adopt each as a tenant of its own", "adoption"))
+            raise Refusal.at("--hosts", problem, "adopt each as a tenant of its own", "adoption")
         return {None: next(iter(own))}
     owners = {name: [host for host in own if name in own[host]] for name in names}
     problems = [
@@ -83,7 +83,7 @@ def build_pools(
     """The pools and the deployment's id. Each drive's own record must confirm its place in the order."""
     if len(hosts) == 1 and len(node.pools) > 1:
         problem = "it has several pools on one host, and a standalone tenant has one"
-        raise Refusal(Problem(next(iter(hosts.values())), problem, COPY_INSTEAD, "adoption"))
+        raise Refusal.at(next(iter(hosts.values())), problem, COPY_INSTEAD, "adoption")
     first = node.pools[0][0]
     deployment = formats[hosts[first.name]][first.path].deployment_id
 
@@ -93,7 +93,7 @@ def build_pools(
         places = {drive: place for place, drive in enumerate(Pool("", members, paths, 1).drives)}
         if sorted(drives) != sorted(places):
             problem = f"the hosts of its pool {number} do not all have the same data paths"
-            raise Refusal(Problem(", ".join(members), problem, COPY_INSTEAD, "adoption"))
+            raise Refusal.at(", ".join(members), problem, COPY_INSTEAD, "adoption")
         sets = formats[drives[0][0]][drives[0][1]].sets
         expected = [drive_id for drive_set in sets for drive_id in drive_set]
         for place, (host, path) in enumerate(drives):
@@ -101,8 +101,8 @@ def build_pools(
             in_place = len(expected) == len(drives) and found.drive_id == expected[place]
             if not in_place or (found.deployment_id, found.sets) != (deployment, sets):
                 problem = "its format.json gives it another deployment or place than the endpoints do"
-                raise Refusal(
-                    Problem(f"{host}: {path}", problem, "mount each drive where it was formatted", "adoption")
+                raise Refusal.at(
+                    f"{host}: {path}", problem, "mount each drive where it was formatted", "adoption"
                 )
         order = tuple(places[drive] for drive in drives)
         return Pool(

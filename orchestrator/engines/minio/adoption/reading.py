@@ -87,14 +87,12 @@ class MinioAdoption:
             )
             fix = f"run `s3fleet destroy {name}`, " if begun else ""
             fix += f"remove {name} from the spec, and run `s3fleet adopt` again"
-            raise Refusal(Problem(f"{name} on {', '.join(changed)}", problem, fix, "adoption"))
+            raise Refusal.at(f"{name} on {', '.join(changed)}", problem, fix, "adoption")
         fix = "a failed takeover restarts it from its files: put them back, and run `systemctl daemon-reload`"
         refuse_if(
-            [
-                Problem(f"{name} on {host}", why, fix, "adoption")
-                for host, node in nodes.items()
-                for why in restart_hazards(node)
-            ]
+            Problem(f"{name} on {host}", why, fix, "adoption")
+            for host, node in nodes.items()
+            for why in restart_hazards(node)
         )
         formats = on_each(
             service, nodes, lambda host: read_formats(list(held.slots(host)), service.files[host])
@@ -153,7 +151,7 @@ def on_each(service: UnmanagedService, names: Collection[str], decide: Callable[
             return None
 
     decided = service.on_each(names, attempt)
-    refuse_if([Problem(", ".join(hosts), *fault, "adoption") for fault, hosts in faults.items()])
+    refuse_if(Problem(", ".join(hosts), *fault, "adoption") for fault, hosts in faults.items())
     return {host: found for host, found in decided.items() if found is not None}
 
 
@@ -194,4 +192,4 @@ def read_report(service: UnmanagedService, nodes: Mapping[str, Node]) -> Report:
             fix = "restart it with MINIO_ROOT_USER and MINIO_ROOT_PASSWORD set, and root access on"
         elif error.kind == "connection":
             fix = "restart it, so that it runs with the certificate that its files have"
-        raise Refusal(Problem(host, problem, fix, "adoption")) from None
+        raise Refusal.at(host, problem, fix, "adoption") from None

@@ -9,7 +9,7 @@ from orchestrator.engines.minio import endpoints
 from orchestrator.engines.minio.adoption.node import COPY_INSTEAD, Node
 from orchestrator.engines.minio.adoption.process import DEFAULT_KEYS, FOLDER_VARIABLE, PATH_VARIABLE
 from orchestrator.model.build import Build
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.layout import Origin
 
 # The flags and variables that s3fleet gives a server are all there from this release on.
@@ -43,7 +43,7 @@ def check_release(where: str, build: Build, node: Node) -> None:
         problem = f"{build.label} would not start once its endpoints {change}; {free} and later do"
     else:
         return
-    raise Refusal(Problem(where, problem, f"upgrade it first, or {COPY_INSTEAD}", "unsupported"))
+    raise Refusal.at(where, problem, f"upgrade it first, or {COPY_INSTEAD}", "unsupported")
 
 
 def has_default_keys(node: Node) -> bool:

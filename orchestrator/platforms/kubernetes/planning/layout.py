@@ -70,18 +70,16 @@ def cloud_layout(
         fix = "restore `namespace` and `cluster_domain`"
         if not held:
             fix += f"; if it has no data yet, `s3fleet destroy {tenant.name} --purge-data` frees it"
-        raise Refusal(Problem(tenant.where("kubernetes"), problem, fix, "unsafe"))
+        raise Refusal.at(tenant.where("kubernetes"), problem, fix, "unsafe")
     if neighbours.is_taken(wishes.place, tenant.name):
         problem = f"another tenant has the namespace {wishes.place.namespace}"
-        raise Refusal(
-            Problem(tenant.where("kubernetes", "namespace"), problem, "give each tenant its own", "spec")
-        )
+        raise Refusal.at(tenant.where("kubernetes", "namespace"), problem, "give each tenant its own", "spec")
 
     kept_port = earlier.ports.get("service") if earlier else None
     port = tenant.port or kept_port or neighbours.free_port()
     if tenant.console and port == cluster.CONSOLE_PORT:
-        raise Refusal(
-            Problem(tenant.where("port"), f"the console has port {port}", "choose another `port`", "spec")
+        raise Refusal.at(
+            tenant.where("port"), f"the console has port {port}", "choose another `port`", "spec"
         )
     ports = {
         "s3": cluster.NODE_PORT,
