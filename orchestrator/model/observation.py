@@ -126,6 +126,14 @@ class Installed:
     def server(self) -> Service | None:
         return self.services.get(SERVER)
 
+    @property
+    def server_runs(self) -> bool:
+        return bool(self.server and self.server.pid)
+
+    @property
+    def anything_runs(self) -> bool:
+        return any(service.pid for service in self.services.values())
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -159,9 +167,7 @@ class HostFacts:
     cluster: str | None = None  # for a pod: its cluster's identity
     # For a pod: the objects around it, by title. None for one that is yet to be made.
     objects: Mapping[str, Json | None] = field(default_factory=dict)
-    shared: Mapping[str, Installed] = field(
-        default_factory=dict
-    )  # the fleet's services, which are no tenants
+    shared: Mapping[str, Installed] = field(default_factory=dict)  # the fleet's services; no tenants
 
     @property
     def manifests(self) -> Mapping[str, Installed]:
@@ -239,6 +245,14 @@ class Observation:
         """The age of its youngest process."""
         members = self.members(tenant).values()
         return min((service.age for found in members for service in found.services.values()), default=0.0)
+
+    def directory(self, host: str, path: str) -> Directory | None:
+        return self.hosts[host].directories.get(path) if host in self.hosts else None
+
+    def drives(self, layout: Layout) -> dict[tuple[str, str], Directory]:
+        """Those that were seen, by host and directory."""
+        places = ((host, path) for host in layout.nodes for path in layout.slots(host))
+        return {place: found for place in places if (found := self.directory(*place))}
 
     def missing(self, hosts: Iterable[str]) -> list[str]:
         return [host for host in hosts if host not in self.hosts]

@@ -1,6 +1,6 @@
 """What a command would do: changes for people to read, and steps for the rollout to take."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -20,10 +20,6 @@ class Change:
     what: str
     disruption: Disruption = "none"
     reversible: bool = True
-
-
-def worst_disruption(changes: Iterable[Change]) -> Disruption:
-    return max((change.disruption for change in changes), key=_MILDEST_FIRST.index, default="none")
 
 
 @dataclass(frozen=True)
@@ -124,7 +120,7 @@ class Plan:
 
     @property
     def disruption(self) -> Disruption:
-        return worst_disruption(self.changes)
+        return max((change.disruption for change in self.changes), key=_MILDEST_FIRST.index, default="none")
 
     @property
     def hosts(self) -> tuple[str, ...]:

@@ -42,9 +42,7 @@ def user_policy(user: UserSpec) -> Document:
 
 def creates_buckets(user: UserSpec) -> bool:
     """Whether it may create every bucket that it may write to, and some at all."""
-    statements = [
-        {key.lower(): value for key, value in each.items()} for each in user_policy(user)["Statement"]
-    ]
+    statements = _statements(user_policy(user))
 
     def naming(effect: str, action: str) -> set[int]:
         return {
@@ -55,11 +53,14 @@ def creates_buckets(user: UserSpec) -> bool:
         }
 
     creating = naming("Allow", "s3:CreateBucket")
-    return (
-        bool(creating)
-        and creating >= naming("Allow", "s3:PutObject")
-        and not naming("Deny", "s3:CreateBucket")
-    )
+    denied = naming("Deny", "s3:CreateBucket")
+    return bool(creating) and creating >= naming("Allow", "s3:PutObject") and not denied
+
+
+def _statements(policy: Document) -> list[Document]:
+    """With their keys in lower case."""
+    written = as_list(policy.get("Statement") or ())
+    return [{key.lower(): value for key, value in each.items()} for each in written]
 
 
 def _statement(effect: str, actions: tuple[str, ...], buckets: list[str], suffix: str) -> dict[str, Any]:
@@ -81,12 +82,9 @@ def only_narrows(old: Document, new: Document) -> bool:
     """Whether it is plain that the new policy allows nothing that the old one did not."""
 
     def rights(policy: Document, effect: str) -> set[tuple[str, str, object]]:
-        statements = (
-            {k.lower(): v for k, v in each.items()} for each in as_list(policy.get("Statement") or ())
-        )
         return {
             (action, resource, meaning({"Statement": [{**each, "effect": "", "action": "", "resource": ""}]}))
-            for each in statements
+            for each in _statements(policy)
             if each.get("effect") == effect
             for action in as_list(each.get("action", ""))
             for resource in as_list(each.get("resource", ""))

@@ -160,7 +160,7 @@ def doubtful_drives(assessment: TenantStatus) -> list[tuple[str, str]]:
 
 def _room(host: str, path: str, drive: DriveStatus, observation: Observation, largest: Largest) -> str:
     room = f"{format_size(drive.free_bytes)} of {format_size(drive.total_bytes)} is free"
-    found = observation.hosts[host].directories.get(path) if host in observation.hosts else None
+    found = observation.directory(host, path)
     if found and lacks_inodes(found):
         room = f"it has room for {found.free_inodes} more files"
     if found and (host, found.device) in largest:
@@ -169,7 +169,7 @@ def _room(host: str, path: str, drive: DriveStatus, observation: Observation, la
 
 
 def _drive(host: str, path: str, observation: Observation, reported: list[DriveReport]) -> DriveStatus:
-    found = observation.hosts[host].directories.get(path) if host in observation.hosts else None
+    found = observation.directory(host, path)
     # A local tenant's paths begin at its root folder.
     views = [drive for drive in reported if drive.path == path or (found and drive.path == found.real_path)]
     views = views or [drive for drive in reported if drive.address is None and drive.path.endswith(path)]

@@ -36,9 +36,7 @@ def unsynced_drives(name: str, layout: Layout, observation: Observation) -> list
         return []
     return [
         f"{path} on {host}"
-        for host in layout.nodes
-        for path in layout.slots(host)
-        if host in observation.hosts and (seen := observation.hosts[host].directories.get(path))
+        for (host, path), seen in observation.drives(layout).items()
         if seen.syncs_renames is False and not seen.missing_mount
     ]
 

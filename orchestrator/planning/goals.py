@@ -114,9 +114,8 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
             if found.server and (old := found.server.generation(record.fallback.get(node))):
                 earlier[node, SERVER] = old
     elif not unverified_only:
-        earlier = {
-            key: old for key, old in _stored(name, observation, "previous").items() if key[1] == SERVER
-        }
+        previous = _stored(name, observation, "previous")
+        earlier = {key: old for key, old in previous.items() if key[1] == SERVER}
     nodes = record.layout.nodes
     if any((node, SERVER) not in earlier for node in nodes):
         problem = "it has no earlier generation to go back to"
@@ -134,9 +133,8 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
             problem = (
                 f"going back would put {old.build.label} on data that {now.build.label} may have rewritten"
             )
-            raise Refusal.at(
-                name, problem, "roll forward: correct the spec, or deploy a later release", "unsafe"
-            )
+            fix = "roll forward: correct the spec, or deploy a later release"
+            raise Refusal.at(name, problem, fix, "unsafe")
         if now.front and not old.front and not unverified:
             problem = "going back would take away the front that guards it"
             raise Refusal.at(name, problem, "roll forward: correct the spec, and deploy", "unsafe")

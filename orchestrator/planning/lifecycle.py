@@ -5,12 +5,7 @@ from dataclasses import replace
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
-from orchestrator.model.orders import (
-    Directories,
-    Manifest,
-    Order,
-    Services,
-)
+from orchestrator.model.orders import Directories, Manifest, Order, Services
 from orchestrator.model.plan import Change, Plan, Record, Write
 from orchestrator.planning.checks.drives import unusable
 from orchestrator.planning.checks.tenants import old_unit_faults
@@ -33,15 +28,14 @@ def require_state(
 def require_settled(name: str, observation: Observation) -> None:
     """Until a change is finished, the servers may not have the pools that the manifests name."""
     if observation.pending(name):
-        raise Refusal.at(
-            name, "a change to it was cut short", f"run `s3fleet deploy -t {name}` first", "wrong-state"
-        )
+        fix = f"run `s3fleet deploy -t {name}` first"
+        raise Refusal.at(name, "a change to it was cut short", fix, "wrong-state")
 
 
 def plan_stop(name: str, observation: Observation) -> Plan:
     orders, changes = {}, []
     for host, found in observation.members(name).items():
-        running = any(service.pid for service in found.services.values())
+        running = found.anything_runs
         if found.state == "active" or running:
             orders[host] = Order(Services(stop=tuple(found.services)), Manifest(state="stopped"))
             changes.append(Change(host, "stop it, until `s3fleet start`", "downtime" if running else "none"))
@@ -62,13 +56,12 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
         directories = dict.fromkeys((*(found.directories if found else ()), *layout.directories_on(host)))
         if found and (purge or roles or found.state not in ("destroyed", "purging")):
             note = bool(record.data_variables) and host in layout.nodes and not purge
-            removals[host] = Order(
-                Services(remove=roles), Manifest("purging" if purge else "destroyed", note=note)
-            )
-            running = any(service.pid for service in found.services.values())
+            manifest = Manifest("purging" if purge else "destroyed", note=note)
+            removals[host] = Order(Services(remove=roles), manifest)
             kept = f"; its data stays in {', '.join(directories)}" if directories and not purge else ""
             kept = "; its claims stay" if kept and not layout.platform.readable_drives else kept
-            changes.append(Change(host, f"remove its services{kept}", "downtime" if running else "none"))
+            what = f"remove its services{kept}"
+            changes.append(Change(host, what, "downtime" if found.anything_runs else "none"))
         if purge:
             seen = {path: observation.hosts[host].directories[path] for path in directories}
             problems += [unusable(f"{name} on {host}: {path}", drive) for path, drive in seen.items()]
@@ -80,7 +73,7 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
                 purges[host] = Order(Directories(purge=marked), Manifest("purging", forget=True))
     if purge:
         changes.append(Change(None, "delete its secrets and its lock entry", reversible=False))
-    refuse_if(list(filter(None, problems)))
+    refuse_if(filter(None, problems))
     # Every node stops before any data goes, so that none is left healing onto emptied drives.
     steps = [
         Write(title, orders) for title, orders in (("removing", removals), ("purging", purges)) if orders
@@ -108,18 +101,12 @@ def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> Plan
         changes += [Change(host, f"delete {path}, which is drained", reversible=False) for path in marked]
         found = observation.installed(name).get(host)
         if found and found.server and host not in layout.nodes:
-            problems.append(
-                Problem(
-                    f"{name} on {host}",
-                    "its old server is still there",
-                    "run `s3fleet deploy` first",
-                    "wrong-state",
-                )
-            )
+            problem, fix = "its old server is still there", "run `s3fleet deploy` first"
+            problems.append(Problem(f"{name} on {host}", problem, fix, "wrong-state"))
         if found or marked:
             leaves = host not in layout.hosts and not layout.directories_on(host)
             purges[host] = Order(Directories(purge=marked), Manifest(forget=leaves))
-    refuse_if(list(filter(None, problems)))
+    refuse_if(filter(None, problems))
     changes.append(Change(None, f"forget pool {pool.name}", reversible=False))
     notes = Write("updating the manifests", dict.fromkeys(layout.hosts, Order(Manifest(note=True))))
     steps = (Write("purging", purges), notes) if purges else (notes,)

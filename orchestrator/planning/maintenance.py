@@ -5,11 +5,7 @@ from dataclasses import replace
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Refusal
 from orchestrator.model.observation import Observation
-from orchestrator.model.orders import (
-    Manifest,
-    Order,
-    Services,
-)
+from orchestrator.model.orders import Manifest, Order, Services
 from orchestrator.model.paths import GATEWAY
 from orchestrator.model.plan import Change, Gate, Plan, SetGatewayTraffic, Step, Verify, Write
 from orchestrator.planning.checks.tenants import lacks_front
@@ -21,7 +17,7 @@ def why_not_now(name: str, host: str, observation: Observation) -> str | None:
     """Why the tenant would stop serving, as far as its layout and its hosts can tell."""
     layout = standing_record(name, observation).layout
     members, out = observation.members(name), observation.in_maintenance(name)
-    if not any(service.pid for service in observation.installed(name)[host].services.values()):
+    if not observation.installed(name)[host].anything_runs:
         return None
     if host not in layout.hosts:
         return None  # it has been replaced or retired
@@ -30,11 +26,10 @@ def why_not_now(name: str, host: str, observation: Observation) -> str | None:
     if silent := observation.missing(layout.hosts):
         return f"{', '.join(silent)} is unreachable"
     if host in layout.nodes:
-        peers = {node: members.get(node) for node in layout.nodes if node != host}
+        peers = [node for node in layout.nodes if node != host]
         if away := sorted(out.intersection(peers)):
             return f"{', '.join(away)} is in maintenance"
-        down = [node for node, found in peers.items() if not (found and found.server and found.server.pid)]
-        if down:
+        if down := [node for node in peers if not (node in members and members[node].server_runs)]:
             return f"its server on {', '.join(down)} is not running"
         if engine_named(layout.engine).tolerance(layout).writes < 1:
             return "it needs every host to take writes"
@@ -55,25 +50,20 @@ def _plan(name: str, observation: Observation, change: Change | None = None, *st
 
 def plan_taking_out(name: str, host: str, observation: Observation, risk: str | None) -> Plan:
     layout, found = standing_record(name, observation).layout, observation.installed(name)[host]
-    running = any(service.pid for service in found.services.values())
-    if found.maintenance and not running:
+    if found.maintenance and not found.anything_runs:
         return _plan(name, observation)
     order = Order(Services(stop=tuple(found.services)), Manifest(maintenance=True))
     stop = Write(f"taking {host} out", {host: order})
     what = "stop it here until the maintenance ends"
     if risk:
         return _plan(name, observation, Change(host, f"{what}: {risk}", "downtime"), stop)
-    if not running or host not in layout.hosts or observation.state(name) != "active":
+    if not found.anything_runs or host not in layout.hosts or observation.state(name) != "active":
         return _plan(name, observation, Change(host, what), stop)
     steps: list[Step] = [stop]
-    if found.server and found.server.pid:
+    if found.server_runs:
         # A failed drive of its own may be the very reason for the maintenance.
-        steps = [
-            Gate(host, whole=False),
-            SetGatewayTraffic(drain=(host,)),
-            stop,
-            SetGatewayTraffic(away=(host,)),
-        ]
+        gate = Gate(host, whole=False)
+        steps = [gate, SetGatewayTraffic(drain=(host,)), stop, SetGatewayTraffic(away=(host,))]
     return _plan(name, observation, Change(host, what, "rolling"), *steps, Verify(final=True, without=host))
 
 
@@ -82,7 +72,7 @@ def returning(name: str, host: str, observation: Observation, accepts_holes: boo
     found = observation.members(name).get(host)
     if observation.state(name) != "active" or not (found and found.services):
         return None
-    serves = any(each.server and each.server.pid for each in observation.members(name).values())
+    serves = any(each.server_runs for each in observation.members(name).values())
     if lacks_front(name, observation) and not (serves or accepts_holes):
         return None
     try:

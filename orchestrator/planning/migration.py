@@ -31,16 +31,14 @@ _SMALLEST_PART, _USUAL_PART, _MOST_PARTS = 5 * _MIB, 64 * _MIB, 10_000
 _LONGEST_KEY, _LONGEST_FILE_NAME = 1024, 255
 
 _METADATA, _CLASS = "x-amz-meta-", "x-amz-storage-class"
-_CONTENT = frozenset(
-    (
-        "cache-control",
-        "content-disposition",
-        "content-encoding",
-        "content-language",
-        "content-type",
-        "expires",
-    )
-)
+_CONTENT = {
+    "cache-control",
+    "content-disposition",
+    "content-encoding",
+    "content-language",
+    "content-type",
+    "expires",
+}
 _NEVER_KEPT = ("x-amz-website-redirect-location", "x-amz-missing-meta", "x-minio-meta-")
 _HTTP_DATE = re.compile(r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d GMT")
 _ENCODED_WORDS = re.compile(r"(?i)(?:=\?utf-8\?[bq]\?[!->@-~]*\?=(?: |$))+")

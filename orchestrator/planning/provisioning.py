@@ -124,19 +124,16 @@ def _departed_bucket_edits(name: str, live: LiveBucket) -> Iterator[_Edit]:
     if live.expire_days is not None:
         undone["stop expiring its objects"] = SetExpiry(name, None)
     if undone:
-        yield _edit(
-            f"bucket {name} left the spec: {' and '.join(undone)}; the objects stay", *undone.values()
-        )
+        what = f"bucket {name} left the spec: {' and '.join(undone)}; the objects stay"
+        yield _edit(what, *undone.values())
 
 
 def _bucket_edits(name: str, bucket: BucketSpec, live: LiveBucket) -> Iterator[_Edit]:
     versioned = live.versioning == "enabled"
     if not live.object_lock and bucket.versioning is not None and bucket.versioning != versioned:
-        yield _edit(
-            f"{'enable' if bucket.versioning else 'suspend'} versioning of bucket {name}",
-            SetVersioning(name, bucket.versioning),
-            reversible=live.versioning != "never",  # it can be suspended, but not taken away
-        )
+        what = f"{'enable' if bucket.versioning else 'suspend'} versioning of bucket {name}"
+        # It can be suspended, but not taken away.
+        yield _edit(what, SetVersioning(name, bucket.versioning), reversible=live.versioning != "never")
     if bucket.quota != live.quota:
         old, new = (format_size(size) if size else "none" for size in (live.quota, bucket.quota))
         yield _edit(f"change the quota of bucket {name} from {old} to {new}", SetQuota(name, bucket.quota))
@@ -147,24 +144,25 @@ def _bucket_edits(name: str, bucket: BucketSpec, live: LiveBucket) -> Iterator[_
         yield _edit(what, AbortOldUploads(name), reversible=False)
     wanted = with_public_read(live.statements, name, bucket.public_read)
     if meaning({"Statement": wanted}) != meaning({"Statement": live.statements}):
-        by_hand = any(opens_bucket(each) and not is_ours(each) for each in live.statements)
         if not bucket.public_read:
             what = f"close bucket {name} to anonymous access"
         elif any(map(opens_bucket, live.statements)):
             what = f"limit anonymous access to bucket {name} to reading objects"
         else:
             what = f"let anyone read the objects in bucket {name}"
-        yield _edit(what, SetPublicRead(name, bucket.public_read), reversible=not by_hand)
+        yield _edit(what, SetPublicRead(name, bucket.public_read), reversible=not _opened_by_hand(live))
+
+
+def _opened_by_hand(live: LiveBucket) -> bool:
+    return any(opens_bucket(each) and not is_ours(each) for each in live.statements)
 
 
 def _expiry_edit(name: str, days: int | None, live: LiveBucket) -> _Edit:
     if days is None:
         return _edit(f"stop expiring objects in bucket {name}", SetExpiry(name, None))
-    return _edit(
-        f"expire objects in bucket {name} after {plural(days, 'day')}",
-        SetExpiry(name, days),
-        reversible=isinstance(live.expire_days, int) and days > live.expire_days,  # else objects go
-    )
+    what = f"expire objects in bucket {name} after {plural(days, 'day')}"
+    later = isinstance(live.expire_days, int) and days > live.expire_days  # else objects go
+    return _edit(what, SetExpiry(name, days), reversible=later)
 
 
 def _user_edits(
@@ -206,24 +204,20 @@ def _lock_problems(tenant: Tenant, live: Provisioned) -> Iterator[Problem]:
         found = live.buckets.get(name)
         if found is None or found.object_lock == bucket.object_lock:
             continue
-        where = tenant.where("buckets", name, "object_lock")
         if found.object_lock:
             problem = f"bucket {name} has object lock, which cannot be turned off"
-            yield Problem(where, problem, "set `object_lock: true`, or declare a new bucket", "unsafe")
+            fix = "set `object_lock: true`, or declare a new bucket"
         else:
             problem = f"bucket {name} exists without object lock, which can only be set on a new bucket"
-            yield Problem(
-                where, problem, "declare a new bucket with `object_lock: true` and copy the objects", "unsafe"
-            )
+            fix = "declare a new bucket with `object_lock: true` and copy the objects"
+        yield Problem(tenant.where("buckets", name, "object_lock"), problem, fix, "unsafe")
 
 
 def _warnings(steps: tuple[Step, ...], live: Provisioned, can: Capabilities) -> Iterator[str]:
     for step in steps:
         if isinstance(step, SetQuota) and step.size and not can.prompt_quotas:
             yield f"the quota of bucket {step.bucket} lags: writes pass it until the server's next usage scan"
-        if isinstance(step, WithdrawPublicRead) and any(
-            opens_bucket(each) and not is_ours(each) for each in live.undeclared[step.bucket].statements
-        ):
+        if isinstance(step, WithdrawPublicRead) and _opened_by_hand(live.undeclared[step.bucket]):
             yield f"bucket {step.bucket} stays open to anonymous callers, by a statement added by hand"
     for old in live.retired:
         if old.borrowed:

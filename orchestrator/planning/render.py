@@ -36,14 +36,12 @@ def hosts_with_fronts(tenant: Tenant, layout: Layout, builds: Mapping[str, Build
 
 
 def render_tenant(instance: Instance, trust: str) -> Generations:
-    engine = engine_named(instance.tenant.engine)
-    processes = [(host, p) for host in instance.layout.nodes for p in engine.processes(instance, host, trust)]
+    engine, layout = engine_named(instance.tenant.engine), instance.layout
+    processes = [(host, p) for host in layout.nodes for p in engine.processes(instance, host, trust)]
     checks = engine.liveness_path, engine.health_path
-    processes += [
-        (host, gateway.process(instance, host, trust, *checks)) for host in instance.layout.gateways
-    ]
+    processes += [(host, gateway.process(instance, host, trust, *checks)) for host in layout.gateways]
     rendered: list[tuple[Process, Generation]] = []
-    generations, of = {}, (instance.paths, instance.layout, instance.secrets.salt, instance.tenant)
+    generations, of = {}, (instance.paths, layout, instance.secrets.salt, instance.tenant)
     for host, process in processes:
         # A tenant's nodes mostly get the very same files.
         generation = next((done for known, done in rendered if known == process), None)

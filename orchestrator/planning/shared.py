@@ -37,9 +37,8 @@ def plan_shared(
     for host in service.hosts:
         process = service.process(paths, layout.caddy_builds[seen.hosts[host].cpu])
         generations[host, GATEWAY] = render_process(process, paths, layout, salt=service.tls.key)
-    goal = Goal(
-        service.name, record_for(service.name, layout, seen), generations, service.tls, "it was given another"
-    )
+    record = record_for(service.name, layout, seen)
+    goal = Goal(service.name, record, generations, service.tls, "it was given another")
     services = (each for found in seen.members(service.name).values() for each in found.services.values())
     return replace(converge(goal, seen), live=any(each.verified for each in services))
 
@@ -61,6 +60,5 @@ def plan_removal(name: str, seen: Observation) -> Plan:
     orders, changes = {}, []
     for host, found in seen.installed(name).items():
         orders[host] = Order(Services(remove=tuple(found.services)), Manifest(forget=True))
-        running = any(service.pid for service in found.services.values())
-        changes.append(Change(host, "remove it", "downtime" if running else "none"))
+        changes.append(Change(host, "remove it", "downtime" if found.anything_runs else "none"))
     return Plan(name, standing_record(name, seen), tuple(changes), (Write("removing", orders),), live=True)

@@ -8,15 +8,7 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
-from orchestrator.model.orders import (
-    Certificate,
-    Directories,
-    Manifest,
-    Order,
-    Orders,
-    Services,
-    Takeover,
-)
+from orchestrator.model.orders import Certificate, Directories, Manifest, Order, Orders, Services, Takeover
 from orchestrator.model.plan import Change, Heal, Plan, Record, Step, Verify, Write
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import EnvValue, Tenant
@@ -51,9 +43,8 @@ def consequences(layout: Layout, secrets: TenantSecrets, same_certificate: bool)
         why = f" ({inherited.tls_fault})" if inherited.tls_fault else ""
         found.append(f"its certificate will be replaced{why}: clients must {trust}")
     if secrets.root != inherited.root:
-        which = (
-            "default root credentials" if inherited.root.secret_key == "minioadmin" else "root credentials"
-        )
+        was_default = inherited.root.secret_key == "minioadmin"
+        which = "default root credentials" if was_default else "root credentials"
         same_name = "; the access key stays" if secrets.root.access_key == inherited.root.access_key else ""
         found.append(f"the {which} will be replaced{same_name}: `s3fleet credentials` prints the new ones")
         found.append(

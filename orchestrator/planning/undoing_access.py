@@ -28,11 +28,8 @@ def undoing(
     steps: list[Step] = []
     rotated = {old.label for old in before.retired if old.access_key}  # their old keys may be gone
     for label in sorted(now.users.keys() & secrets.users.keys() - rotated):
-        was, user, key = (
-            before.users.get(label, LiveUser()),
-            now.users[label],
-            secrets.users[label].access_key,
-        )
+        was, user = before.users.get(label, LiveUser()), now.users[label]
+        key = secrets.users[label].access_key
         if was.login == "absent" and not can.reusable_access_keys:  # the next attempt needs this key
             steps.append(PutPolicy(label, {}, UserSpec()))
         elif was.login == "absent":

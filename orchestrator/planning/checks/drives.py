@@ -27,20 +27,19 @@ def lacks_inodes(found: Directory) -> bool:
 
 def lacks_room(layout: Layout, observation: Observation) -> bool:
     """Whether one of its drives is full, or the system's own filesystem on one of its hosts."""
-    hosts = {
-        h: observation.hosts[h] for h in layout.hosts if h in observation.hosts and layout.platform.machines
-    }
-    drives = (facts.directories.get(path) for host, facts in hosts.items() for path in layout.slots(host))
-    return any(facts.system_free_bytes <= _FULL_SYSTEM_BYTES for facts in hosts.values()) or any(
-        is_full(found.total_bytes, found.free_bytes) or lacks_inodes(found) for found in drives if found
+    if not layout.platform.machines:
+        return False
+    hosts = (observation.hosts[host] for host in layout.hosts if host in observation.hosts)
+    drives = observation.drives(layout).values()
+    return any(facts.system_free_bytes <= _FULL_SYSTEM_BYTES for facts in hosts) or any(
+        is_full(found.total_bytes, found.free_bytes) or lacks_inodes(found) for found in drives
     )
 
 
 def unusable(where: str, found: Directory) -> Problem | None:
     if found.missing_mount:
-        return Problem(
-            where, f"{found.missing_mount} is not mounted", "mount it, then run the command again", "drive"
-        )
+        fix = "mount it, then run the command again"
+        return Problem(where, f"{found.missing_mount} is not mounted", fix, "drive")
     if found.fault:
         return Problem(where, f"it cannot be read: {found.fault}", found.fault_fix, "drive")
     return None
@@ -50,9 +49,8 @@ def _common_fault(where: str, found: Directory) -> Problem | None:
     if problem := unusable(where, found):
         return problem
     if found.read_only:
-        return Problem(
-            where, "its filesystem is read-only", "check the drive, and remount it read-write", "drive"
-        )
+        fix = "check the drive, and remount it read-write"
+        return Problem(where, "its filesystem is read-only", fix, "drive")
     if found.closed_parent:
         closed = f"the tenant's own user cannot enter {found.closed_parent}"
         return Problem(where, closed, "allow that with `chmod o+x`, or choose another place", "drive")
@@ -60,41 +58,28 @@ def _common_fault(where: str, found: Directory) -> Problem | None:
 
 
 def _foreign(where: str, name: str, found: Directory) -> Problem | None:
+    fix = _OTHER_PLACE
     if found.mark and found.mark.tenant == name:
         problem = f"it holds the data of another tenant named {name}, of fleet {found.mark.fleet}"
-        return Problem(
-            where, problem, f"restore that tenant's secrets and lock file, or {_OTHER_PLACE}", "conflict"
-        )
-    if found.mark:
-        return Problem(
-            where,
-            f"it belongs to tenant {found.mark.tenant} of fleet {found.mark.fleet}",
-            _OTHER_PLACE,
-            "conflict",
-        )
-    if not found.empty:
-        return Problem(
-            where,
-            "it holds files that s3fleet did not put there",
-            f"move them, or {_OTHER_PLACE}",
-            "conflict",
-        )
-    if found.inside:
-        return Problem(
-            where, f"it lies inside {found.inside}, which another server uses", _OTHER_PLACE, "conflict"
-        )
-    return None
+        fix = f"restore that tenant's secrets and lock file, or {_OTHER_PLACE}"
+    elif found.mark:
+        problem = f"it belongs to tenant {found.mark.tenant} of fleet {found.mark.fleet}"
+    elif not found.empty:
+        problem, fix = "it holds files that s3fleet did not put there", f"move them, or {_OTHER_PLACE}"
+    elif found.inside:
+        problem = f"it lies inside {found.inside}, which another server uses"
+    else:
+        return None
+    return Problem(where, problem, fix, "conflict")
 
 
 def _new_fault(where: str, name: str, found: Directory) -> Problem | None:
-    problem = _common_fault(where, found) or _foreign(where, name, found)
-    if problem is None and (
-        found.free_bytes < MIN_FREE_BYTES or is_full(found.total_bytes, found.free_bytes)
-    ):
-        return Problem(
-            where, f"only {format_size(found.free_bytes)} is free", f"make room, or {_OTHER_PLACE}", "full"
-        )
-    return problem
+    if problem := _common_fault(where, found) or _foreign(where, name, found):
+        return problem
+    if found.free_bytes < MIN_FREE_BYTES or is_full(found.total_bytes, found.free_bytes):
+        fix = f"make room, or {_OTHER_PLACE}"
+        return Problem(where, f"only {format_size(found.free_bytes)} is free", fix, "full")
+    return None
 
 
 def _shared(name: str, host: str, directories: Sequence[str], facts: HostFacts) -> Iterator[Problem]:
@@ -103,12 +88,9 @@ def _shared(name: str, host: str, directories: Sequence[str], facts: HostFacts) 
         found = facts.directories[directory]
         other = "/" if found.on_root else first_on.setdefault(found.device, directory)
         if other != directory and not found.missing_mount:
-            yield Problem(
-                _where(name, host, directory),
-                f"it shares a filesystem with {other}, so it is no drive of its own; is it mounted?",
-                "mount a drive there, or set `shared_drives: true` and accept that they fail together",
-                "drive",
-            )
+            problem = f"it shares a filesystem with {other}, so it is no drive of its own; is it mounted?"
+            fix = "mount a drive there, or set `shared_drives: true` and accept that they fail together"
+            yield Problem(_where(name, host, directory), problem, fix, "drive")
 
 
 def _where(name: str, host: str, directory: str) -> str:
@@ -121,10 +103,9 @@ def new_drive_faults(
     """For a standalone tenant that is yet to be placed."""
     name = tenant.name
     faults = [_new_fault(_where(name, host, path), name, facts.directories[path]) for path in directories]
-    shared = (
-        _shared(name, host, directories, facts) if len(directories) > 1 and not tenant.shared_drives else ()
-    )
-    return [*filter(None, faults), *shared]
+    if len(directories) > 1 and not tenant.shared_drives:
+        faults += _shared(name, host, directories, facts)
+    return list(filter(None, faults))
 
 
 def _is_joining(installed: Installed, directory: str) -> bool:
@@ -158,9 +139,8 @@ def _own_fault(where: str, found: Directory, slot: str, layout: Layout) -> Probl
         problem = f"it holds the drive of slot {found.mark.slot} (pool/host/drive), and should hold {slot}"
         return Problem(where, problem, "mount each drive where it was before", "drive")
     if layout.deployment_id and found.deployment_id not in (None, layout.deployment_id):
-        return Problem(
-            where, "it holds the data of another deployment", "mount the drive that was there before", "drive"
-        )
+        problem = "it holds the data of another deployment"
+        return Problem(where, problem, "mount the drive that was there before", "drive")
     return _common_fault(where, found)
 
 
@@ -178,8 +158,8 @@ def drive_faults(
         return []
     blank = set(blank_drives(held, observation))
     problems: list[Problem | None] = []
-    if refill:
-        problems += refill_faults(name, layout, blank)
+    if refill and engine_named(layout.engine).tolerance(layout, blank).reads < 0:
+        problems.append(_too_many_lost(name, blank))
     for host in (host for host in layout.nodes if host not in absent):
         facts, slots = observation.hosts[host], layout.slots(host)
         all_blank = all((host, directory) in blank for directory in slots)
@@ -203,15 +183,11 @@ def _lost(where: str, name: str, layout: Layout) -> Problem:
     fix = f"if the drive was replaced, `s3fleet heal {name}` refills it"
     if layout.parity == 0:
         fix = f"if the data is gone for good, `s3fleet destroy {name} --purge-data` lets it start anew"
-    return Problem(
-        where, "it should hold the tenant's data, and is empty", f"mount or restore it; {fix}", "drive"
-    )
+    problem = "it should hold the tenant's data, and is empty"
+    return Problem(where, problem, f"mount or restore it; {fix}", "drive")
 
 
-def refill_faults(name: str, layout: Layout, blank: Collection[tuple[str, str]]) -> list[Problem]:
-    if engine_named(layout.engine).tolerance(layout, blank).reads >= 0:
-        return []
+def _too_many_lost(name: str, blank: Collection[tuple[str, str]]) -> Problem:
     drives = ", ".join(f"{host}:{directory}" for host, directory in sorted(blank)[:8])
-    problem = f"too few drives still hold its data to refill {drives}"
     fix = f"mount or restore the missing drives; `s3fleet destroy {name} --purge-data` gives the data up"
-    return [Problem(name, problem, fix, "unsafe")]
+    return Problem(name, f"too few drives still hold its data to refill {drives}", fix, "unsafe")

@@ -42,12 +42,8 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
         for instance in residents:
             if in_maintenance and instance.tenant.name not in facts.tenants:
                 fix = f"end that first, with `s3fleet maintenance {host} --end`"
-                found.stop(
-                    [instance],
-                    Problem(
-                        f"{instance.tenant.name} on {host}", "the host is in maintenance", fix, "wrong-state"
-                    ),
-                )
+                where = f"{instance.tenant.name} on {host}"
+                found.stop([instance], Problem(where, "the host is in maintenance", fix, "wrong-state"))
     for name, instance in instances.items():
         found.faults.add(name, port_faults(name, instance.layout, observation))
     return found
@@ -55,16 +51,12 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
 
 def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list[Instance]) -> None:
     if not facts.has_systemd and not residents[0].local:
-        found.stop(
-            residents,
-            Problem(host, "systemd is not running", "use a host that boots with systemd", "unfit-host"),
-        )
+        fix = "use a host that boots with systemd"
+        found.stop(residents, Problem(host, "systemd is not running", fix, "unfit-host"))
     clock = f"clock is {abs(facts.clock_skew):.0f} s {'ahead of' if facts.clock_skew > 0 else 'behind'} ours"
     if abs(facts.clock_skew) > MAX_CLOCK_SKEW:
-        found.stop(
-            residents,
-            Problem(host, f"its {clock}", "set the time on both, for example with NTP", "unfit-host"),
-        )
+        fix = "set the time on both, for example with NTP"
+        found.stop(residents, Problem(host, f"its {clock}", fix, "unfit-host"))
     elif abs(facts.clock_skew) > _NOTABLE_CLOCK_SKEW:
         found.warnings.append(f"{host}'s {clock}; check NTP.")
 
@@ -74,10 +66,8 @@ def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list
 
     if facts.system_free_bytes < _ROOM_FOR_A_BINARY * len(unsent(*residents)):
         problem = f"only {format_size(facts.system_free_bytes)} is free for binaries under /opt/s3fleet"
-        found.stop(
-            filter(unsent, residents),
-            Problem(host, problem, f"free {format_size(_ROOM_FOR_A_BINARY)} for each", "full"),
-        )
+        fix = f"free {format_size(_ROOM_FOR_A_BINARY)} for each"
+        found.stop(filter(unsent, residents), Problem(host, problem, fix, "full"))
 
 
 def _check_memory(
@@ -92,9 +82,8 @@ def _check_memory(
         problem = f"the new servers need {format_size(needed)} of memory when idle, and only "
         problem += f"{format_size(facts.memory_available)} is available"
         arriving = (instance for instance in residents if instance.tenant.name not in serving)
-        found.stop(
-            arriving, Problem(host, problem, "add memory, or put some tenants on other hosts", "unfit-host")
-        )
+        fix = "add memory, or put some tenants on other hosts"
+        found.stop(arriving, Problem(host, problem, fix, "unfit-host"))
     names = serving.union(tenant.name for tenant in nodes) & spec.tenants.keys()
     memory = sum(spec.tenants[name].limits.memory or 0 for name in names)
     cpu = sum(spec.tenants[name].limits.cpu or 0 for name in names)

@@ -91,9 +91,8 @@ def removal_faults(
             problems.append(Problem(name, problem, f"they are {', '.join(hosts)}", "usage"))
         elif host in observation.unread or (host in observation.hosts and host not in bare):
             problem = "it is not gone: it answers, and has the tenant"
-            problems.append(
-                Problem(f"{name} on {host}", problem, f"leave out `--gone {host}`", "wrong-machine")
-            )
+            fix = f"leave out `--gone {host}`"
+            problems.append(Problem(f"{name} on {host}", problem, fix, "wrong-machine"))
     for host, identity in bare.items():
         if host in gone or recorded.get(host) == identity:
             continue

@@ -41,9 +41,8 @@ def peer_faults(
             ]
             if cut_off:
                 problem = f"{endpoint.address} port {port} cannot be reached from {', '.join(cut_off)}"
-                problems.append(
-                    Problem(where, problem, f"open TCP port {port} between these hosts", "unreachable")
-                )
+                fix = f"open TCP port {port} between these hosts"
+                problems.append(Problem(where, problem, fix, "unreachable"))
     return problems
 
 

@@ -1,6 +1,5 @@
 """Whether a tenant is still where it was, and may run the binary that it is given."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from orchestrator.engines import engine_named
@@ -14,21 +13,17 @@ from orchestrator.planning.durability import durability_warnings
 from orchestrator.planning.generations import in_service
 from orchestrator.planning.records import newest_release
 
+_WAY_OUT = "To leave it, copy the objects to a new tenant"
+
 
 def cpu_faults(tenant: Tenant, layout: Layout, observation: Observation) -> list[Problem]:
     cpus = {host: observation.hosts[host].cpu for host in layout.nodes}
-    if len(Counter(cpus.values())) == 1:
+    if len(set(cpus.values())) == 1:
         return []
     listed = ", ".join(f"{host} is {cpu}" for host, cpu in cpus.items())
     problem = f"all nodes must run the very same binary, so they cannot mix CPUs: {listed}"
-    return [
-        Problem(
-            tenant.where("pools", layout.pools[0].name, "hosts"),
-            problem,
-            "use hosts of one kind",
-            "unfit-host",
-        )
-    ]
+    where = tenant.where("pools", layout.pools[0].name, "hosts")
+    return [Problem(where, problem, "use hosts of one kind", "unfit-host")]
 
 
 def renamed_hosts(name: str, observation: Observation) -> list[Problem]:
@@ -81,30 +76,20 @@ def _has_run_silo(name: str, observation: Observation) -> bool:
 def release_faults(instance: Instance, observation: Observation) -> list[Problem]:
     tenant, engine = instance.tenant, engine_named(instance.tenant.engine)
     ran = newest_release(tenant.name, observation)
-    problems = []
+    where, problems = tenant.where("binary"), []
     for build in instance.layout.builds.values():
         adopted = instance.layout.origin and instance.layout.origin.sha256 == build.sha256
         if not adopted and (fault := engine.build_fault(build)):
-            problems.append(
-                Problem(
-                    tenant.where("binary"), f"{build.label}: {fault}", "name another under `binary`", "binary"
-                )
-            )
+            problem = f"{build.label}: {fault}"
+            problems.append(Problem(where, problem, "name another under `binary`", "binary"))
         elif build.product == "minio" and _has_run_silo(tenant.name, observation):
             problem = f"{build.label} may misread the data and rules that Silo has written for {tenant.name}"
-            fix = "stay on Silo. To leave it, copy the objects to a new tenant"
-            problems.append(Problem(tenant.where("binary"), problem, fix, "unsafe"))
+            problems.append(Problem(where, problem, f"stay on Silo. {_WAY_OUT}", "unsafe"))
         elif ran and build.release and release_order(build.release) < release_order(ran):
-            problems.append(
-                Problem(
-                    tenant.where("binary"),
-                    f"{build.release} is older than {ran}, which may have rewritten {tenant.name}'s data "
-                    "in a format that the older release cannot read",
-                    f"roll forward: stay on {ran} or use a later release. To leave it, copy the objects "
-                    "to a new tenant",
-                    "unsafe",
-                )
-            )
+            problem = f"{build.release} is older than {ran}, which may have rewritten {tenant.name}'s data "
+            problem += "in a format that the older release cannot read"
+            fix = f"roll forward: stay on {ran} or use a later release. {_WAY_OUT}"
+            problems.append(Problem(where, problem, fix, "unsafe"))
     return problems
 
 

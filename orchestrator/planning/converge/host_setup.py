@@ -1,12 +1,13 @@
 """What a tenant needs on each host and no generation holds, with a planner for each kind of thing."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator
 
 from orchestrator.engines import engine_named
 from orchestrator.model.build import Build
 from orchestrator.model.generation import Generation
 from orchestrator.model.observation import HostFacts, Observation
-from orchestrator.model.orders import Directories, Manifest, Objects, Orders, Part
+from orchestrator.model.orders import Certificate, Directories, Manifest, Objects, Orders, Part, Services
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.plan import Change
 from orchestrator.planning.goals import Goal
@@ -16,10 +17,10 @@ Planned = Iterator[Part | Change]  # what one host is to do, and what people are
 Planner = Callable[[Goal, Observation, str], Planned]
 
 
-def _repairs(goal: Goal, observation: Observation, host: str, *notes: str) -> list[Change]:
+def _repairs(goal: Goal, observation: Observation, host: str, note: str) -> list[Change]:
     """None for a new host, where installing the service says it all."""
     installed = observation.installed(goal.name).get(host)
-    return [Change(host, note) for note in notes] if installed and installed.services else []
+    return [Change(host, note)] if installed and installed.services else []
 
 
 def plan_directories(goal: Goal, observation: Observation, host: str) -> Planned:
@@ -31,12 +32,11 @@ def plan_directories(goal: Goal, observation: Observation, host: str) -> Planned
         if refill or found.mark is None or not found.owned or host not in observation.installed(goal.name):
             yield Directories({directory: slot}, {directory: found.mount}, accept_empty=refill or joins)
             fix = "restore the owner and mode of" if found.mark else "restore the mark in"
+            repair = f"{fix if found.exists else 'create'} {directory}"
             if refill:
                 yield Change(host, f"refill the empty {directory} from the other drives")
             else:
-                yield from _repairs(
-                    goal, observation, host, f"{fix if found.exists else 'create'} {directory}"
-                )
+                yield from _repairs(goal, observation, host, repair)
 
 
 def plan_manifest(goal: Goal, observation: Observation, host: str) -> Planned:
@@ -64,6 +64,20 @@ def plan_programs(goal: Goal, observation: Observation, host: str) -> Planned:
 def plan_objects(goal: Goal, observation: Observation, host: str) -> Planned:
     for wanted, change in goal.objects if (host,) == goal.record.layout.nodes[:1] else ():
         yield from (Objects((wanted,)), change)
+
+
+def plan_certificate(goal: Goal, observation: Observation, host: str) -> Planned:
+    tls, found = goal.tls, observation.installed(goal.name).get(host)
+    assert tls
+    key_digest = hashlib.sha256(tls.key.encode()).hexdigest()
+    if not found or (found.certificate, found.key_digest) != (tls.certificate, key_digest):
+        roles = tuple(role for role in (SERVER, GATEWAY) if (host, role) in goal.generations)
+        yield from (Certificate(tls), Services(reload=roles))
+        if found and found.services:
+            why = goal.renewal or "it is not the one that the tenant should serve"
+            yield Change(host, f"reload a new certificate: {why}", reversible=False)
+    elif not found.tls_protected:
+        yield from (Certificate(tls), Change(host, "restore the owner and mode of its certificate and key"))
 
 
 # Their orders go out in a plan's first write. The host's apply.py has the other half of each kind.

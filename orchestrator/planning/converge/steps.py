@@ -6,12 +6,7 @@ from dataclasses import replace
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import refuse_if
 from orchestrator.model.observation import Observation
-from orchestrator.model.orders import (
-    Certificate,
-    Manifest,
-    Orders,
-    Services,
-)
+from orchestrator.model.orders import Certificate, Manifest, Orders, Services
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.plan import (
     AwaitRefill,
@@ -25,10 +20,9 @@ from orchestrator.model.plan import (
     Write,
 )
 from orchestrator.model.secrets import ServerTls
-from orchestrator.planning.converge.certificates import is_trusted, plan_certificate
 from orchestrator.planning.converge.changes import describe, diffs
-from orchestrator.planning.converge.host_setup import PLANNERS, gather, missing_programs
-from orchestrator.planning.converge.units import Need, Unit, is_unsteerable, observed_units
+from orchestrator.planning.converge.host_setup import PLANNERS, gather, missing_programs, plan_certificate
+from orchestrator.planning.converge.units import Need, Unit, is_trusted, is_unsteerable, observed_units
 from orchestrator.planning.generations import Generations, Key
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.stored_data import data_faults
@@ -58,6 +52,9 @@ class _Draft:
         self.installed = observation.installed(goal.name)
         self.units = {key: Unit() for key in goal.generations} | observed_units(goal.name, observation, idle)
         self.units = {key: unit for key, unit in self.units.items() if key[0] not in goal.absent}
+        newest = observation.newest(goal.name)
+        had = newest.layout.nodes if newest else ()
+        self.departing = [node for node in had if node not in self.layout.nodes]
         self.hosts = [host for host in self.layout.hosts if host not in goal.absent]
         for node, _ in goal.refill:
             # A server's sandbox has only the directories that were there when it started.
@@ -70,22 +67,19 @@ class _Draft:
         self.returning = bool(observation.in_maintenance(goal.name).intersection(self.hosts))
         # Nodes or drives that were away while others served have missed writes.
         self.replicated = self.layout.drive_count > 1 and self.layout.deployment_id is not None
-        self.unhealed = (
-            ((self.pending or self.returning) and self.replicated) or bool(goal.refill) or goal.heal
-        )
+        missed_writes = (self.pending or self.returning) and self.replicated
+        self.unhealed = missed_writes or bool(goal.refill) or goal.heal
         self.steps: list[Step] = []
         self.diffs: dict[str, None] = {}
         self.opening, self.changes = gather(PLANNERS, goal, observation)
         self._await_earlier_refill()
 
     def _await_earlier_refill(self) -> None:
-        newest = self.observation.newest(self.goal.name)
-        leaving = set(newest.layout.nodes if newest else ()) - set(self.layout.nodes)
-        if not (self.goal.heal and leaving):
+        if not (self.goal.heal and self.departing):
             return
         units = {host: unit for (host, role), unit in self.units.items() if role == SERVER}
         # A live host may hold shards that the rest lack, so then even nodes that are starting are awaited.
-        at_stake = any(units[node].alive for node in leaving & units.keys())
+        at_stake = any(units[node].alive for node in self.departing if node in units)
         staying = (node for node in self.layout.nodes if units[node].alive and not units[node].short)
         if sources := tuple(node for node in staying if at_stake or units[node].serving):
             self.steps.append(AwaitRefill(sources, mend=at_stake and self.pending))
@@ -107,9 +101,8 @@ class _Draft:
 
     def can_bridge(self, bridge: Generations) -> bool:
         restarts = self._needing(bridge, SERVER, Need.RESTART)
-        certified = all(
-            host in self.installed and self.installed[host].certificate for host in self.layout.hosts
-        )
+        manifests = map(self.installed.get, self.layout.hosts)
+        certified = all(found and found.certificate for found in manifests)
         return self.live and certified and (not restarts or self._can_roll(bridge, restarts))
 
     def stage(self, wanted: Generations, tls: ServerTls | None) -> None:
@@ -145,7 +138,8 @@ class _Draft:
 
         last = with_restart if with_restart is not first else Orders()
         # A drained pool's servers stop as the rest restart: sooner, and requests would hang on them.
-        leaving = self._leaving() if restarts and not together else ()
+        serving = (node for node in self.departing if self.units.get((node, SERVER), Unit()).serving)
+        leaving = tuple(serving) if restarts and not together else ()
         retirement = self._retire(last if together else Orders() if leaving else first, SERVER)
         if together:
             # While requests are held, so that the gateways release them to the nodes as those now are.
@@ -169,9 +163,8 @@ class _Draft:
 
     def _replace_unsteerable_gateways(self, first: Orders, wanted: Generations) -> set[str]:
         """Those of an earlier release go first, since a node is drained before it restarts."""
-        keys = [
-            key for key in self._needing(wanted, GATEWAY, Need.RESTART) if is_unsteerable(self.units[key])
-        ]
+        restarts = self._needing(wanted, GATEWAY, Need.RESTART)
+        keys = [key for key in restarts if is_unsteerable(self.units[key])]
         for key in keys:
             generation = wanted[key]
             first.add(key[0], Services(stage={GATEWAY: generation}))
@@ -182,12 +175,6 @@ class _Draft:
     def _reload_gateways(self, orders: Orders, wanted: Generations) -> None:
         for host, role in self._needing(wanted, GATEWAY, Need.RELOAD):
             orders.add(host, Services(activate={role: wanted[host, role].id}, reload=(role,)))
-
-    def _leaving(self) -> tuple[str, ...]:
-        """Nodes that serve now, and are not in the goal."""
-        newest = self.observation.newest(self.goal.name)
-        gone = (node for node in (newest.layout.nodes if newest else ()) if node not in self.layout.nodes)
-        return tuple(node for node in gone if self.units.get((node, SERVER), Unit()).serving)
 
     def _hand_over(self, leaving: tuple[str, ...], retirement: Orders) -> None:
         """The rest may need them for a quorum, or for a copy, until they have settled without them."""

@@ -1,6 +1,6 @@
 """Each service of a tenant as planning sees it, and what it takes to bring it to a generation."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
@@ -9,7 +9,7 @@ from orchestrator.model.generation import Generation
 from orchestrator.model.observation import HostFacts, Observation, Service
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.plan import Plan, SetGatewayTraffic
-from orchestrator.planning.converge import differences
+from orchestrator.model.secrets import ServerTls, pem_blocks
 from orchestrator.planning.generations import UNIT, Key
 
 
@@ -43,13 +43,11 @@ class Unit:
         same_unit = self.configured and self.configured.shown[UNIT] == wanted.shown[UNIT]
         return Need.RELOAD if wanted.reloads_files and same_unit and not self.stale else Need.RESTART
 
-    def why(self, wanted: Generation) -> str:
-        if self.configured and self.configured.id != wanted.id:
-            behind = "it still runs an old generation: " if self.active == wanted.id else ""
-            return behind + differences.reasons(self.configured, wanted)
-        if not self.alive:
-            return "it is not running"
-        return self.stale or "it started with settings that s3fleet did not write"
+
+def is_trusted(tls: ServerTls, units: Mapping[Key, Unit]) -> bool:
+    needed = pem_blocks(tls.trust)
+    running = (unit.configured for (_, role), unit in units.items() if unit.serving and role == SERVER)
+    return all(needed <= pem_blocks(found.trust) for found in running if found and found.trust)
 
 
 def is_unsteerable(gateway: Unit) -> bool:
@@ -89,10 +87,9 @@ def steering_faults(plan: Plan, observation: Observation) -> list[Problem]:
     units = observed_units(plan.name, observation, ()).items()
     steers = any(isinstance(step, SetGatewayTraffic) and (step.drain or step.hold) for step in plan.steps)
     problem = "its gateway is from an earlier release of s3fleet, so requests could not be drained"
+    fix = f"run `s3fleet deploy -t {plan.name}` first"
     return [
-        Problem(
-            f"{plan.name} on {host}", problem, f"run `s3fleet deploy -t {plan.name}` first", "wrong-state"
-        )
+        Problem(f"{plan.name} on {host}", problem, fix, "wrong-state")
         for (host, role), unit in units
         if steers and role == GATEWAY and is_unsteerable(unit)
     ]

@@ -15,15 +15,8 @@ def usable_bytes(layout: Layout, sizes: Sizes) -> int:
 
 def shares(layout: Layout, observation: Observation) -> tuple[Sizes, Sizes]:
     """Each drive's total and free bytes. Drives on one filesystem divide it between them."""
-    known = {
-        (host, path): found
-        for host in layout.nodes
-        if host in observation.hosts
-        for path in layout.slots(host)
-        if (found := observation.hosts[host].directories.get(path))
-        and found.total_bytes
-        and not found.missing_mount
-    }
+    drives = observation.drives(layout).items()
+    known = {key: found for key, found in drives if found.total_bytes and not found.missing_mount}
     sharing = Counter((host, found.device) for (host, _), found in known.items())
     return (
         {key: found.total_bytes // sharing[key[0], found.device] for key, found in known.items()},

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Faults, Problem, Refusal, collecting, refuse_if
@@ -152,9 +153,8 @@ class _Draft:
                 self._candidates[spec.hosts] = pools.candidates(spec, self.inventory)
             hosts = self._candidates[spec.hosts]
             if tenant.topology == "standalone":
-                hosts = (
-                    self._kept_host(tenant) or choose_host(tenant, hosts, self.ledger, self.observation),
-                )
+                kept = self._kept_host(tenant)
+                hosts = (kept or choose_host(tenant, hosts, self.ledger, self.observation),)
             hint = hints.get(spec.name)
             same = hint and (set(hint.hosts), set(hint.directories)) == (set(hosts), set(spec.directories))
             found[spec.name] = hint if hint and same else pools.new_pool(tenant, spec, hosts)
@@ -182,16 +182,13 @@ class _Draft:
             buckets=kept_buckets(tenant, held, locked),
             retired_pools=held.retired_pools if held else (),
         )
-        self.layouts[tenant.name] = layout = replace(layout, former_hosts=self._former(tenant, layout))
+        unseen = self.observation.missing((*held.hosts, *held.former_hosts)) if held else []
+        former = {*unseen, *self.observation.installed(tenant.name)} - set(layout.hosts)
+        self.layouts[tenant.name] = layout = replace(layout, former_hosts=tuple(sorted(former)))
         self._count(tenant.name, layout)
         self._check_nodes(tenant, layout)
         self._take_ports(tenant, layout)
         self._take_directories(tenant, layout)
-
-    def _former(self, tenant: Tenant, layout: Layout) -> tuple[str, ...]:
-        held = self._held(tenant.name)
-        unseen = self.observation.missing((*held.hosts, *held.former_hosts)) if held else []
-        return tuple(sorted({*unseen, *self.observation.installed(tenant.name)} - set(layout.hosts)))
 
     def _check_nodes(self, tenant: Tenant, layout: Layout) -> None:
         where = tenant.where("pools", layout.pools[0].name, "hosts")
@@ -202,16 +199,12 @@ class _Draft:
             raise Refusal.at(where, problem, "name more hosts, or use `topology: standalone`", "spec")
         seen: dict[str, str] = {}
         for host in layout.hosts:
-            keys = [
-                self.ledger.machine(host),
-                *([self.inventory.hosts[host].address] * (host in layout.nodes)),
-            ]
-            for key in keys:
+            address = self.inventory.hosts[host].address
+            for key in (self.ledger.machine(host), *([address] if host in layout.nodes else [])):
                 if seen.setdefault(key, host) != host:
                     problem = f"{seen[key]} and {host} are one machine, or have one address"
-                    raise Refusal.at(
-                        where, problem, "name it once, or give each its own s3fleet_address", "inventory"
-                    )
+                    fix = "name it once, or give each its own s3fleet_address"
+                    raise Refusal.at(where, problem, fix, "inventory")
 
     def _take_ports(self, tenant: Tenant, layout: Layout) -> None:
         clashes: dict[tuple[str, str], list[str]] = {}
@@ -220,37 +213,26 @@ class _Draft:
                 if other := self.ledger.take_port(host, port, _owner(tenant.name, name)):
                     clashes.setdefault((name, other), []).append(host)
         for (name, other), hosts in clashes.items():
-            self._clash(
-                tenant,
-                other,
-                Problem(
-                    tenant.where(*_PORT_KEYS.get(name, ())),
-                    f"{_owner(tenant.name, name)} and {other} both use port {layout.ports[name]} "
-                    f"on {', '.join(hosts)}",
-                    "give one of them another `port`; a new tenant without one gets a free port",
-                    "conflict",
-                ),
-            )
+            where, port = tenant.where(*_PORT_KEYS.get(name, ())), layout.ports[name]
+            problem = f"{_owner(tenant.name, name)} and {other} both use port {port} on {', '.join(hosts)}"
+            fix = "give one of them another `port`; a new tenant without one gets a free port"
+            self._clash(tenant, other, Problem(where, problem, fix, "conflict"))
 
     def _take_directories(self, tenant: Tenant, layout: Layout) -> None:
         clashes: dict[str, Problem] = {}
+        fix = "give each its own directory, neither inside the other: they would share objects"
         for pool in layout.pools:
-            for host in pool.hosts:
-                for directory in pool.directories:
-                    path = self.ledger.real_path(host, directory)
-                    if found := self.ledger.overlap(host, path):
-                        relation = "is also" if found[0] == path else f"is nested with {found[0]},"
-                        problem = Problem(
-                            tenant.where("pools", pool.name, "drives"),
-                            f"on {host}, tenant {tenant.name}'s {directory} {relation} "
-                            f"a directory of {found[1]}",
-                            "give each its own directory, neither inside the other: they would share objects",
-                            "conflict",
-                        )
-                        clashes.setdefault(found[1], problem)
-                    self.ledger.take_directory(host, path, f"tenant {tenant.name}")
-        for other, problem in clashes.items():
-            self._clash(tenant, other, problem)
+            where = tenant.where("pools", pool.name, "drives")
+            for host, directory in product(pool.hosts, pool.directories):
+                path = self.ledger.real_path(host, directory)
+                if found := self.ledger.overlap(host, path):
+                    relation = "is also" if found[0] == path else f"is nested with {found[0]},"
+                    problem = f"on {host}, tenant {tenant.name}'s {directory} {relation} "
+                    problem += f"a directory of {found[1]}"
+                    clashes.setdefault(found[1], Problem(where, problem, fix, "conflict"))
+                self.ledger.take_directory(host, path, f"tenant {tenant.name}")
+        for other, clash in clashes.items():
+            self._clash(tenant, other, clash)
 
     def _clash(self, tenant: Tenant, other: str, problem: Problem) -> None:
         """Within a fleet it is a mistake in the spec, and either tenant may be the one that is wrong."""
@@ -266,7 +248,7 @@ class _Draft:
             hosts = layout.gateways if name == "gateway" else layout.nodes
             preferred = self._port_order.for_topology(layout.topology)
             free = (p for p in preferred if p not in ports.values() and self.ledger.is_free(hosts, p))
-            port = next((p for p in free if not self._is_promised(hosts, p)), None)
+            port = next((p for p in free if self._promised.get(p, set()).isdisjoint(hosts)), None)
             if port is None:
                 span = f"{self.spec.ports[0]}-{self.spec.ports[-1]}"
                 problem = f"no port in {span} is free on {', '.join(hosts)}"
@@ -281,12 +263,9 @@ class _Draft:
     def _port_order(self) -> PortOrder:
         return PortOrder(self.spec.ports, {**self.locked, **self.layouts}.values())
 
-    def _is_promised(self, hosts: tuple[str, ...], port: int) -> bool:
-        """Whether the spec gives this port to a tenant that is left out of this run."""
-        return not self._promised.get(port, set()).isdisjoint(hosts)
-
     @cached_property
     def _promised(self) -> dict[int, set[str]]:
+        """The hosts on which the spec gives each port to a tenant that is left out of this run."""
         promised: dict[int, set[str]] = {}
         for tenant in (t for t in self.spec.tenants.values() if t.name not in self.layouts):
             wishes = [(tenant.port, pool.hosts) for pool in tenant.pools]

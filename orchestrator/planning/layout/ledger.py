@@ -46,10 +46,8 @@ class Ledger:
         return True
 
     def real_path(self, host: str, directory: str) -> str:
-        facts = self._observation.hosts.get(host)
-        return (
-            facts.directories[directory].real_path if facts and directory in facts.directories else directory
-        )
+        found = self._observation.directory(host, directory)
+        return found.real_path if found else directory
 
     def overlap(self, host: str, real_path: str) -> tuple[str, str] | None:
         """The path and owner of a directory that equals, contains or lies inside this one."""

@@ -11,6 +11,7 @@ from orchestrator.model.spec import PoolSpec, Tenant
 from orchestrator.model.wording import format_size, plural
 
 _MOVE = "deploy a new tenant and copy the objects to it with `s3fleet migrate`"
+_GROW = ", and grow by adding a pool instead:\npools:"
 
 
 def natural(name: str) -> list[tuple[int, str]]:
@@ -35,12 +36,9 @@ def new_pool(tenant: Tenant, spec: PoolSpec, hosts: tuple[str, ...]) -> Pool:
     count = len(hosts) * len(spec.directories)
     size = _set_size(tenant, len(hosts), len(spec.directories))
     if size is None or (size == 1 and tenant.topology == "distributed"):
-        raise Refusal.at(
-            tenant.where("pools", spec.name, "drives"),
-            f"{plural(count, 'drive')} cannot be divided into erasure sets of 2 to 16",
-            f"use {_layouts_that_work(tenant, len(hosts), len(spec.directories), 1)}",
-            "spec",
-        )
+        problem = f"{plural(count, 'drive')} cannot be divided into erasure sets of 2 to 16"
+        fix = f"use {_layouts_that_work(tenant, len(hosts), len(spec.directories), 1)}"
+        raise Refusal.at(tenant.where("pools", spec.name, "drives"), problem, fix, "spec")
     return Pool(spec.name, hosts, spec.directories, size, spec.volume_size, spec.storage_class)
 
 
@@ -70,9 +68,8 @@ def choose_parity(tenant: Tenant, pools: Sequence[Pool], pinned: int | None) -> 
                 larger = _layouts_that_work(tenant, len(pool.hosts), len(pool.directories), parity)
                 fix = f"use {larger}; or {fix}"
             where = tenant.where("parity") if len(pools) == 1 else tenant.where("pools", pool.name)
-            problem = (
-                f"pool {pool.name} has sets of {plural(pool.set_size, 'drive')}, too few for parity {parity}"
-            )
+            drives = plural(pool.set_size, "drive")
+            problem = f"pool {pool.name} has sets of {drives}, too few for parity {parity}"
             problems.append(Problem(where, problem, fix, "spec"))
     refuse_if(problems)
     return parity
@@ -80,15 +77,11 @@ def choose_parity(tenant: Tenant, pools: Sequence[Pool], pinned: int | None) -> 
 
 def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]:
     """The pools that hold data, in their old order. Refuses any edit to them."""
-    for key, was, wanted in (
-        ("engine", held.engine, tenant.engine),
-        ("topology", held.topology, tenant.topology),
-    ):
-        if was != wanted:
+    for key in ("engine", "topology"):
+        if (was := getattr(held, key)) != getattr(tenant, key):
             problem = f"{tenant.name} was deployed as {was}, and its {key} cannot change"
-            raise Refusal.at(
-                tenant.where(key), problem, f"restore `{key}: {was}`; to switch, {_MOVE}", "unsafe"
-            )
+            fix = f"restore `{key}: {was}`; to switch, {_MOVE}"
+            raise Refusal.at(tenant.where(key), problem, fix, "unsafe")
     specs = {spec.name: spec for spec in tenant.pools}
     problems = []
     for pool in held.pools:
@@ -96,17 +89,10 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
             spec = specs[pool.name]
             problems += _edits(tenant, pool, spec, candidates(spec, inventory), held.parity)
         else:
-            problems.append(
-                Problem(
-                    tenant.where("pools"),
-                    f"pool {pool.name} holds data and is not in the spec; without it, objects would vanish",
-                    f"first run `s3fleet drain {tenant.name} {pool.name}`; or put it back under that name, "
-                    + (
-                        f"as {_pod_pool(pool)}" if pool.volume_size else f"with hosts {', '.join(pool.hosts)}"
-                    ),
-                    "unsafe",
-                )
-            )
+            problem = f"pool {pool.name} holds data and is not in the spec; without it, objects would vanish"
+            fix = f"first run `s3fleet drain {tenant.name} {pool.name}`; or put it back under that name, "
+            fix += f"as {_pod_pool(pool)}" if pool.volume_size else f"with hosts {', '.join(pool.hosts)}"
+            problems.append(Problem(tenant.where("pools"), problem, fix, "unsafe"))
     refuse_if(problems)
     return list(held.pools)
 
@@ -114,14 +100,14 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
 def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], parity: int) -> list[Problem]:
     if pool.volume_size:
         return _pod_edits(tenant, pool, spec)
-    problems = []
+    where, problems = tenant.where("pools", pool.name, "hosts"), []
     standalone = tenant.topology == "standalone"
     added = [host for host in hosts if host not in pool.hosts and not standalone]
     gone = [host for host in pool.hosts if host not in hosts]
     if gone and standalone:
         problem = f"{tenant.name}'s data is on {gone[0]}, which `hosts` no longer matches"
         fix = f"put {gone[0]} back; to move the tenant, {_MOVE}"
-        problems.append(Problem(tenant.where("pools", pool.name, "hosts"), problem, fix, "unsafe"))
+        problems.append(Problem(where, problem, fix, "unsafe"))
     elif added or gone:
         edits = [f"{verb} {', '.join(names)}" for verb, names in (("adds", added), ("drops", gone)) if names]
         problem = f"pool {pool.name} has {plural(len(pool.hosts), 'host')} and cannot be resized, but this "
@@ -130,19 +116,15 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], p
             pairs = " ".join(f"{old} {new}" for old, new in zip(gone, added, strict=True))
             fix = f"to swap them, run `s3fleet replace-host {pairs}`; or {fix}"
         elif not gone:
-            fix += _growing(pool, added, spec.directories) + _too_small(
-                tenant, added, spec.directories, parity
-            )
-        problems.append(
-            Problem(tenant.where("pools", pool.name, "hosts"), problem + " and ".join(edits), fix, "unsafe")
-        )
+            fix += _growing(tenant, pool, added, spec.directories, parity)
+        problems.append(Problem(where, problem + " and ".join(edits), fix, "unsafe"))
     if set(spec.directories) != set(pool.directories):
         extra = [directory for directory in spec.directories if directory not in pool.directories]
         grows = len(spec.directories) - len(extra) == len(pool.directories) and not standalone
         grows &= engine_named(tenant.engine).capabilities.parity  # copies need pools on other hosts
         fix = f"restore {', '.join(pool.directories)}"
         if grows:
-            fix += _growing(pool, pool.hosts, extra) + _too_small(tenant, pool.hosts, extra, parity)
+            fix += _growing(tenant, pool, pool.hosts, extra, parity)
         else:
             fix += f"; to use other drives, {_MOVE}"
         problem = f"the drives of pool {pool.name} cannot change once it holds data"
@@ -150,22 +132,15 @@ def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], p
     return problems
 
 
-def _too_small(tenant: Tenant, hosts: Sequence[str], directories: Sequence[str], parity: int) -> str:
-    needed = max(parity, 1)
-    if _carries(tenant, len(hosts), len(directories), needed):
-        return ""
-    larger = _layouts_that_work(tenant, len(hosts), len(directories), needed)
-    return f"\nAs it stands, that pool is too small for parity {parity}; give it {larger}"
-
-
-def _growing(pool: Pool, hosts: Sequence[str], directories: Sequence[str]) -> str:
+def _growing(tenant: Tenant, pool: Pool, hosts: Sequence[str], drives: Sequence[str], parity: int) -> str:
     def line(name: str, names: Sequence[str], paths: Sequence[str]) -> str:
         return f"\n  {name}: {{hosts: [{', '.join(names)}], paths: [{', '.join(paths)}]}}"
 
-    added = line(f"{pool.name}-2", hosts, directories)
-    return (
-        f", and grow by adding a pool instead:\npools:{line(pool.name, pool.hosts, pool.directories)}{added}"
-    )
+    fix = _GROW + line(pool.name, pool.hosts, pool.directories) + line(f"{pool.name}-2", hosts, drives)
+    if not _carries(tenant, len(hosts), len(drives), max(parity, 1)):
+        larger = _layouts_that_work(tenant, len(hosts), len(drives), max(parity, 1))
+        fix += f"\nAs it stands, that pool is too small for parity {parity}; give it {larger}"
+    return fix
 
 
 def _pod_pool(pool: Pool) -> str:
@@ -181,15 +156,11 @@ def _pod_edits(tenant: Tenant, pool: Pool, spec: PoolSpec) -> list[Problem]:
         "size": (pool.volume_size, spec.volume_size),
         "storage_class": (pool.storage_class, spec.storage_class),
     }
-    fix = "restore it, and grow by adding a pool instead:\npools:"
+    fix = f"restore it{_GROW}"
     fix += "".join(f"\n  {name}: {_pod_pool(pool)}" for name in (pool.name, f"{pool.name}-2"))
+    problem = f"of pool {pool.name} cannot change once it holds data"
     return [
-        Problem(
-            tenant.where("pools", pool.name, key),
-            f"`{key}` of pool {pool.name} cannot change once it holds data",
-            fix,
-            "unsafe",
-        )
+        Problem(tenant.where("pools", pool.name, key), f"`{key}` {problem}", fix, "unsafe")
         for key, (was, wanted) in compared.items()
         if was != wanted
     ]
