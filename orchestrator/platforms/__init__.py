@@ -35,9 +35,8 @@ class Platforms:
     def preflight(self, spec: Spec, instances: Mapping[str, Instance], seen: Observation) -> Findings:
         found = Findings()
         for platform in (self.kubernetes, self.hosts):
-            own = platform.preflight(
-                spec, {n: i for n, i in instances.items() if self.of(i.layout) is platform}, seen
-            )
+            its = {name: each for name, each in instances.items() if self.of(each.layout) is platform}
+            own = platform.preflight(spec, its, seen)
             found = Findings(Faults(found.faults | own.faults), found.warnings + own.warnings)
         return found
 
@@ -66,8 +65,7 @@ def lay_out_fleet(
     with collecting(problems):
         for name, layout in lay_out_clusters(spec, inventory, {**locked, **layouts}, held).items():
             identity = seen.hosts[layout.nodes[0]].cluster if seen else None
-            layouts[name] = replace(
-                layout, cluster=layout.cluster and replace(layout.cluster, identity=identity)
-            )
+            place = layout.cluster and replace(layout.cluster, identity=identity)
+            layouts[name] = replace(layout, cluster=place)
     refuse_if(problems)
     return dict(sorted(layouts.items()))

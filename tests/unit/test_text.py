@@ -24,8 +24,8 @@ from orchestrator.model.layout import Origin
 from orchestrator.model.results import Check, Credentials, Result, TenantSmoke
 from orchestrator.planning.generations import ENV, UNIT
 from orchestrator.planning.render import render_tenant
-from orchestrator.platforms.kubernetes.manifests import tenant_manifests
 from orchestrator.platforms.kubernetes.planning.workload import render_pods
+from orchestrator.platforms.kubernetes.platform import tenant_manifests
 from orchestrator.spec.syntax import as_yaml
 from orchestrator.state.generate import new_secrets
 from orchestrator.tls.certificates import issue

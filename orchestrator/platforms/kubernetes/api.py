@@ -7,8 +7,8 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from functools import partial
 from pathlib import Path
@@ -19,30 +19,13 @@ import urllib3
 
 from orchestrator.model import Json
 from orchestrator.model.errors import Refusal
+from orchestrator.platforms.kubernetes.planning.objects import KINDS, POLICY_KINDS
 
 _MANAGER = "s3fleet"
 _TIMEOUT = urllib3.Timeout(connect=10, read=30)
-_ADMISSION = "apis/admissionregistration.k8s.io/v1"
-# Kind -> API group and resource.
-_NAMESPACED = {
-    "ConfigMap": ("api/v1", "configmaps"),
-    "EndpointSlice": ("apis/discovery.k8s.io/v1", "endpointslices"),
-    "Event": ("api/v1", "events"),
-    "Lease": ("apis/coordination.k8s.io/v1", "leases"),
-    "NetworkPolicy": ("apis/networking.k8s.io/v1", "networkpolicies"),
-    "PersistentVolumeClaim": ("api/v1", "persistentvolumeclaims"),
-    "Pod": ("api/v1", "pods"),
-    "PodDisruptionBudget": ("apis/policy/v1", "poddisruptionbudgets"),
-    "ResourceQuota": ("api/v1", "resourcequotas"),
-    "Secret": ("api/v1", "secrets"),
-    "Service": ("api/v1", "services"),
-    "StatefulSet": ("apis/apps/v1", "statefulsets"),
-}
-_CLUSTER_WIDE = {
-    "Namespace": ("api/v1", "namespaces"),
-    "ValidatingAdmissionPolicy": (_ADMISSION, "validatingadmissionpolicies"),
-    "ValidatingAdmissionPolicyBinding": (_ADMISSION, "validatingadmissionpolicybindings"),
-}
+# A kept connection may have been closed, and a busy server asks for a pause.
+_RETRIES = urllib3.Retry(3, connect=0, other=0, redirect=0, allowed_methods=None, raise_on_status=False)
+_CLUSTER_WIDE = ("Namespace", *POLICY_KINDS)
 
 
 class ClusterError(Exception):
@@ -55,6 +38,15 @@ class ClusterError(Exception):
     ) -> None:
         super().__init__(problem)
         self.problem, self.fix, self.kind, self.status = problem, fix, kind, status
+
+
+@contextmanager
+def tolerating(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except ClusterError as error:
+        if error.status not in statuses:
+            raise
 
 
 def _configuration(context: str | None) -> Any:
@@ -72,9 +64,8 @@ def _configuration(context: str | None) -> Any:
         fix = "set KUBECONFIG, or correct `kubernetes.context`"
         raise Refusal.at("kubeconfig", str(error).rstrip("."), fix, "cluster") from None
     except Exception as error:  # its parser's message would quote the file, which holds keys
-        raise Refusal.at(
-            "kubeconfig", f"it cannot be read ({type(error).__name__})", "repair it", "cluster"
-        ) from None
+        problem = f"it cannot be read ({type(error).__name__})"
+        raise Refusal.at("kubeconfig", problem, "repair it", "cluster") from None
     if not (found.verify_ssl and found.host.startswith("https://")):
         problem = "it does not verify the API server's certificate, and s3fleet sends secrets there"
         raise Refusal.at("kubeconfig", problem, "use https with certificate-authority", "cluster")
@@ -114,29 +105,21 @@ class Api:
         return time.time() + (self._clock_offset or 0)
 
     def _authorization(self) -> dict[str, str]:
-        return {
-            entry["key"]: entry["value"]
-            for entry in self._credentials.auth_settings().values()
-            if entry["value"]
-        }
+        entries = self._credentials.auth_settings().values()
+        return {entry["key"]: entry["value"] for entry in entries if entry["value"]}
 
-    def _url(self, kind: str, namespace: str, name: str, query: Mapping[str, object]) -> str:
-        group, resource = _NAMESPACED.get(kind) or _CLUSTER_WIDE[kind]
-        scope = f"/namespaces/{namespace}" if kind in _NAMESPACED else ""
+    def _url(self, kind: str, namespace: str, name: str, **query: object) -> str:
+        version, resource = KINDS[kind]
+        group = "api/v1" if version == "v1" else f"apis/{version}"
+        scope = "" if kind in _CLUSTER_WIDE else f"/namespaces/{namespace}"
         path = f"{self._settings.host.rstrip('/')}/{group}{scope}/{resource}/{name}".rstrip("/")
         return f"{path}?{urlencode(query)}"
 
     def _send(self, method: str, url: str, body: object = None, form: str = "json") -> bytes:
         headers = {**self._authorization(), "Content-Type": f"application/{form}", "User-Agent": _MANAGER}
-        # A kept connection may have been closed, and a busy server asks for a pause.
-        retries = urllib3.Retry(
-            3, connect=0, other=0, redirect=0, allowed_methods=None, raise_on_status=False
-        )
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
         try:
-            reply = self._http.request(
-                method, url, body=data, headers=headers, timeout=_TIMEOUT, retries=retries
-            )
+            reply = self._http.request(method, url, data, headers=headers, timeout=_TIMEOUT, retries=_RETRIES)
         except urllib3.exceptions.HTTPError as error:
             raise self._unreachable(getattr(error, "reason", None) or error) from None
         if self._clock_offset is None and "Date" in reply.headers:
@@ -150,38 +133,30 @@ class Api:
         if isinstance(cause, ssl.SSLCertVerificationError):
             problem = f"the certificate of {self.server} was rejected: {cause.verify_message}"
             return ClusterError(problem, "check the kubeconfig's certificate-authority", "host-key")
-        reason = (
-            (self._forwarder and self._forwarder.fault) or getattr(cause, "strerror", None) or "no answer"
-        )
+        fault = self._forwarder.fault if self._forwarder else None
+        reason = fault or getattr(cause, "strerror", None) or "no answer"
         fix = "check the kubeconfig and the network, or reach it over SSH with `kubernetes.via`"
         return ClusterError(f"cannot reach the API server {self.server}: {reason}", fix, "unreachable")
 
     def get(self, kind: str, namespace: str, name: str) -> Json | None:
-        try:
-            return dict(json.loads(self._send("GET", self._url(kind, namespace, name, {}))))
-        except ClusterError as error:
-            if error.status == 404:
-                return None
-            raise
+        with tolerating(404):
+            return dict(json.loads(self._send("GET", self._url(kind, namespace, name))))
+        return None
 
     def every(self, kind: str, namespace: str, **selectors: str) -> list[Json]:
-        items = json.loads(self._send("GET", self._url(kind, namespace, "", selectors)))["items"]
+        items = json.loads(self._send("GET", self._url(kind, namespace, "", **selectors)))["items"]
         return [{**item, "kind": kind} for item in items or ()]
 
     def _write(self, method: str, found: Json, named: bool, form: str, **query: str) -> Json:
         metadata = found["metadata"]
         name = metadata["name"] if named else ""
-        url = self._url(
-            found["kind"], metadata.get("namespace", ""), name, {"fieldManager": _MANAGER, **query}
-        )
+        url = self._url(found["kind"], metadata.get("namespace", ""), name, fieldManager=_MANAGER, **query)
         return dict(json.loads(self._send(method, url, found, form)))
 
     def apply(self, found: Json, dry_run: bool = False) -> Json:
         """Server-side. It takes back fields that others have set."""
-        trial = {"dryRun": "All"} if dry_run else {}
-        return self._write(
-            "PATCH", found, True, "apply-patch+yaml", force="true", fieldValidation="Strict", **trial
-        )
+        query = {"force": "true", "fieldValidation": "Strict"} | ({"dryRun": "All"} if dry_run else {})
+        return self._write("PATCH", found, True, "apply-patch+yaml", **query)
 
     def merge(self, found: Json) -> Json:
         """Replaces lists whole, where applying would keep the items that others added."""
@@ -194,36 +169,26 @@ class Api:
 
     def delete(self, kind: str, namespace: str, name: str, uid: str | None = None) -> None:
         """With `uid`, a successor of the same name is spared."""
-        try:
-            self._send(
-                "DELETE", self._url(kind, namespace, name, {}), uid and {"preconditions": {"uid": uid}}
-            )
-        except ClusterError as error:
-            if error.status not in (404, 409):
-                raise
+        with tolerating(404, 409):
+            self._send("DELETE", self._url(kind, namespace, name), uid and {"preconditions": {"uid": uid}})
 
     def log(self, namespace: str, pod: str, **query: object) -> str:
         """Empty for a pod that is absent or has not started."""
-        try:
-            return self._send("GET", self._url("Pod", namespace, f"{pod}/log", query)).decode(
-                errors="replace"
-            )
-        except ClusterError as error:
-            if error.status in (400, 404):
-                return ""
-            raise
+        url = self._url("Pod", namespace, f"{pod}/log", **query)
+        with tolerating(400, 404):
+            return self._send("GET", url).decode(errors="replace")
+        return ""
 
     def port_forward(self, namespace: str, pod: str, port: int) -> socket.socket:
         from orchestrator.platforms.kubernetes.port_forward import connect
 
-        url = self._url("Pod", namespace, f"{pod}/portforward", {"ports": port}).replace("https", "wss", 1)
+        url = self._url("Pod", namespace, f"{pod}/portforward", ports=port).replace("https", "wss", 1)
         try:
             return connect(self._settings, url, self._authorization(), port)
         except Exception as error:  # the WebSocket library has errors of its own
             status = getattr(error, "status_code", None)
-            raise ConnectionError(
-                f"port-forwarding to {pod} failed: {f'HTTP {status}' if status else error}"
-            ) from None
+            reason = f"HTTP {status}" if status else error
+            raise ConnectionError(f"port-forwarding to {pod} failed: {reason}") from None
 
 
 def _rejected(status: int, body: bytes) -> ClusterError:
@@ -232,9 +197,8 @@ def _rejected(status: int, body: bytes) -> ClusterError:
     except (ValueError, KeyError, TypeError):
         message = f"HTTP {status}"
     if status == 401:
-        return ClusterError(
-            "the API server does not accept our credentials", "log in again", "privilege", status
-        )
+        problem = "the API server does not accept our credentials"
+        return ClusterError(problem, "log in again", "privilege", status)
     if status == 403 and " cannot " in message:
         fix = "bind the deployer to the s3fleet-deployer role, from the rbac.yml that `s3fleet render` writes"
         return ClusterError(f"denied: {message}", fix, "privilege", status)

@@ -19,7 +19,7 @@ from orchestrator.platforms.kubernetes.planning import manifest as manifests
 from orchestrator.platforms.kubernetes.planning.facts import RECORD
 from orchestrator.platforms.kubernetes.planning.objects import title
 from orchestrator.platforms.kubernetes.trial_pods import check_image, check_room, clear_trials
-from orchestrator.platforms.kubernetes.waiting import await_pods, until
+from orchestrator.platforms.kubernetes.waiting import await_pods, delete_claims, until
 
 
 def _put(space: Namespace, wanted: Json) -> None:
@@ -58,9 +58,8 @@ class Change:
         self._restart()
         self._reload()
         if any(part.stop for part in self.services.values()):
-            self._activate(
-                {pool: ids["active"] for pool, ids in self.manifest["pools"].items()}, stopped=True
-            )
+            current = {pool: ids["active"] for pool, ids in self.manifest["pools"].items()}
+            self._activate(current, stopped=True)
             self._await_stop()
         # Without a state, these concern a retired pool, whose StatefulSet went as the rest were activated.
         whole = any(order[Manifest].state for order in self.orders.values())
@@ -91,9 +90,8 @@ class Change:
 
     def _record(self, generation: str) -> Json:
         if generation not in self.records:
-            raise ClusterError(
-                f"Secret {workload.secret_name(generation)} is missing", "run `s3fleet deploy`"
-            )
+            problem = f"Secret {workload.secret_name(generation)} is missing"
+            raise ClusterError(problem, "run `s3fleet deploy`")
         return self.records[generation]
 
     def _prepare(self, staged: Mapping[str, Generation]) -> None:
@@ -176,11 +174,8 @@ class Change:
         old = {cluster.pod_of(h): self.before.pod(h) for h, part in self.services.items() if part.restart}
         for pod in filter(None, old.values()):
             self.space.delete(pod)
-        await_pods(
-            self.space,
-            {name: (pod and pod["metadata"]["uid"]) or None for name, pod in old.items()},
-            pod_state.has_started,
-        )
+        replaced = {name: pod["metadata"]["uid"] if pod else None for name, pod in old.items()}
+        await_pods(self.space, replaced, pod_state.has_started)
 
     def _reload(self) -> None:
         """Touching a pod has its kubelet refresh the Secret's files now, not in a minute or two."""
@@ -204,17 +199,8 @@ class Change:
         self.space.save_manifest(self.manifest)
 
     def _purge(self, is_meant: Callable[[str], bool]) -> None:
-        """Only claims that carry the tenant's mark."""
-
-        def claims() -> list[Json]:
-            marked = f"{cluster.ID_LABEL}={self.manifest['layout']['id']}"
-            found = self.space.every("PersistentVolumeClaim", labelSelector=marked)
-            return [claim for claim in found if is_meant(claim["metadata"]["name"])]
-
         clear_trials(self.space)  # a killed run's would hold on to their claims
-        for claim in claims():
-            self.space.delete(claim)
-        until(self.space, "go", lambda: list(map(title, claims())))
+        delete_claims(self.space, self.manifest["layout"]["id"], is_meant)
 
 
 def mark_verified(space: Namespace, verdict: Edit) -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from orchestrator.model import Json
 from orchestrator.model.observation import Lease
 from orchestrator.platforms.base import parsed
-from orchestrator.platforms.kubernetes.api import ClusterError
+from orchestrator.platforms.kubernetes.api import ClusterError, tolerating
 from orchestrator.platforms.kubernetes.namespace import VERSION, Namespace, read_document
 
 _NAME = "s3fleet"
@@ -37,13 +37,10 @@ def _write(space: Namespace, metadata: Json, spec: Json) -> bool:
     """False if another wrote it since it was read."""
     now = datetime.fromtimestamp(space.api.now(), UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata}
-    try:
+    with tolerating(_CONFLICT):
         space.api.save({**lease, "spec": {**spec, "renewTime": now}})
-    except ClusterError as error:
-        if error.status != _CONFLICT:
-            raise
-        return False
-    return True
+        return True
+    return False
 
 
 def acquire(space: Namespace, lease: Lease, dead_tokens: list[str]) -> Lease | None:

@@ -104,16 +104,11 @@ class Namespace:
 
     def planned_manifest(self, revision: int) -> Json:
         """The manifest to edit, provided that it is still the one that the plan was made from."""
-        manifest = self._document(MANIFEST)[0] or {
-            "revision": 0,
-            "state": "active",
-            "pools": {},
-            "images": {},
-        }
+        blank = {"revision": 0, "state": "active", "pools": {}, "images": {}}
+        manifest: Json = self._document(MANIFEST)[0] or blank
         if manifest["revision"] != revision:
-            raise ClusterError(
-                "another run changed this tenant after the plan was made", "run the command again"
-            )
+            problem = "another run changed this tenant after the plan was made"
+            raise ClusterError(problem, "run the command again")
         return manifest
 
     def revision(self) -> int:

@@ -1,8 +1,9 @@
 """The `Platform` interface over each tenant's namespace, whose pods share one manifest and one lease."""
 
+import json
 import socket
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 
 from orchestrator.connectors.transport import HostError, Transport
@@ -12,23 +13,28 @@ from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Code, Problem, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.generation import Instance
-from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Lease, Observation
-from orchestrator.model.paths import TenantPaths
+from orchestrator.model.paths import SERVER, TenantPaths
 from orchestrator.model.plan import Change
 from orchestrator.model.spec import Spec
 from orchestrator.planning.checks.hosts import Findings
-from orchestrator.planning.generations import Generations
+from orchestrator.planning.generations import ENV, UNIT, Generations
 from orchestrator.platforms.base import Answers, Bid, Deliveries, Log, Proof, Running, T, Verdicts, Written
-from orchestrator.platforms.kubernetes import changing, leasing, manifests, reading
+from orchestrator.platforms.kubernetes import changing, leasing, reading
 from orchestrator.platforms.kubernetes.api import Api, ClusterError
 from orchestrator.platforms.kubernetes.namespace import Namespace
 from orchestrator.platforms.kubernetes.planning import checks, drift, images, objects, workload
+from orchestrator.resources import TEMPLATES
+from orchestrator.spec.syntax import as_yaml
 from orchestrator.threads import in_parallel
+
+_UNCHECKED = "manifests.yml is for review: only `s3fleet deploy` checks its image for known security holes."
 
 
 class Kubernetes:
     traits = KUBERNETES
+    render = staticmethod(workload.render_pods)
+    volume_faults = staticmethod(checks.claim_faults)
 
     def __init__(
         self,
@@ -50,15 +56,14 @@ class Kubernetes:
     def holds(self, host: str) -> bool:
         return cluster.is_pod(host, self._places)
 
-    def render(self, instance: Instance, trust: str) -> Generations:
-        return workload.render_pods(instance, trust)
-
     def review(self, instance: Instance, generations: Generations) -> dict[str, str]:
         refuse_if(images.image_faults(instance.tenant, Observation()))
-        self._reporter.warn(manifests.UNCHECKED)
+        self._reporter.warn(_UNCHECKED)
         return {
-            "manifests.yml": manifests.tenant_manifests(instance, generations),
-            **manifests.cluster_manifests(),
+            "manifests.yml": tenant_manifests(instance, generations),
+            # What a cluster admin applies, once for all tenants:
+            "rbac.yml": (TEMPLATES / "kubernetes" / "rbac.yml").read_text(),
+            "scale-policy.yml": _as_yaml(objects.scale_policy()),
         }
 
     def surroundings(self, instance: Instance, seen: Observation) -> list[tuple[Json, Change]]:
@@ -72,11 +77,6 @@ class Kubernetes:
             found.faults.add(name, images.image_faults(instance.tenant, seen))
             found.warnings += checks.cluster_warnings(instance, seen)
         return found
-
-    def volume_faults(
-        self, name: str, layout: Layout, held: Layout | None, seen: Observation
-    ) -> list[Problem]:
-        return checks.claim_faults(name, layout, held, seen)
 
     def observe(self, directories: Mapping[str, Collection[str]]) -> Answers[HostFacts]:
         return self._each(
@@ -160,9 +160,8 @@ class Kubernetes:
         place = self._places[tenant]
         with self._lock:
             if (key := (place.context, place.via)) not in self._apis:
-                self._apis[key] = Api(
-                    place.context, partial(self._ssh.dial, place.via) if place.via else None
-                )
+                dial = partial(self._ssh.dial, place.via) if place.via else None
+                self._apis[key] = Api(place.context, dial)
         paths, tick = TenantPaths(self._spec.name, tenant), partial(self._reporter.tick, tenant=tenant)
         return Namespace(self._apis[key], place.namespace, paths, self._timeout, tick, place.identity)
 
@@ -191,3 +190,30 @@ class Kubernetes:
                 return reply
         code: Code = "unreachable" if error.kind == "unreachable" else "cluster"
         return HostError(error.kind, Problem(tenant, error.problem, error.fix, code))
+
+
+def _as_yaml(documents: Iterable[Json]) -> str:
+    return as_yaml(documents, explicit_start=True, allow_unicode=True)
+
+
+def _masked(secret: Json, shown: dict[str, str]) -> Json:
+    return {key: value for key, value in secret.items() if key != "data"} | {"stringData": shown}
+
+
+def tenant_manifests(instance: Instance, generations: Generations) -> str:
+    paths, layout = instance.paths, instance.layout
+    pair = dict.fromkeys(("tls.crt", "tls.key"), "<secret>")
+    found = [*objects.surroundings(instance), _masked(workload.tls_secret(paths, layout, "", ""), pair)]
+    for pool in layout.pools:
+        generation = generations[pool.hosts[0], SERVER]
+        assert generation.contents
+        template, env = json.loads(generation.contents[UNIT]), json.loads(generation.contents[ENV])
+        shown = {
+            name: "<secret>" if "<secret " in generation.settings[name] else text
+            for name, text in env.items()
+        }
+        secret = workload.generation_secret(paths, layout, generation.id, {})
+        found.append(_masked(secret, {**shown, workload.TRUST: generation.trust}))
+        found.append(workload.stateful_set(paths, layout, pool, template))
+    found += filter(None, [workload.resource_quota(paths, layout, template)])
+    return f"# {_UNCHECKED}\n{_as_yaml(found)}"

@@ -11,7 +11,7 @@ from orchestrator.model.observation import HostFacts
 from orchestrator.model.paths import SERVER
 from orchestrator.platforms.base import Answers, Log, Running
 from orchestrator.platforms.kubernetes import leasing
-from orchestrator.platforms.kubernetes.api import ClusterError
+from orchestrator.platforms.kubernetes.api import ClusterError, tolerating
 from orchestrator.platforms.kubernetes.namespace import SERVICE_KINDS, Namespace, stored
 from orchestrator.platforms.kubernetes.planning import drift, objects, pod_state
 from orchestrator.platforms.kubernetes.planning.facts import Snapshot, decoded
@@ -29,9 +29,8 @@ _SURROUNDINGS = (
 def _check_owner(space: Namespace, found: Json, snapshot: Snapshot) -> None:
     """An empty namespace that an admin made for the tenant is welcome. One in other use is not."""
     if "deletionTimestamp" in found["metadata"]:
-        raise ClusterError(
-            f"namespace {space.name} is being deleted", "wait for that, then run the command again"
-        )
+        fix = "wait for that, then run the command again"
+        raise ClusterError(f"namespace {space.name} is being deleted", fix)
     labels, ours = found["metadata"].get("labels", {}), objects.tenant_labels(space.paths)
     fix = "give this tenant another `kubernetes.namespace`"
     if cluster.TENANT_LABEL in labels and any(labels.get(key) != value for key, value in ours.items()):
@@ -51,14 +50,11 @@ def _policy(space: Namespace) -> dict[str, Json | None]:
     """Those parts of the admission policy that are in place, or that the deployer could put there."""
     found = {}
     for wanted in objects.scale_policy():
-        try:
+        with tolerating(403, 404):
             live = space.api.get(wanted["kind"], "", objects.POLICY)
             if live is None or drift.edited_fields(wanted, live):
                 space.api.apply(wanted, dry_run=True)
             found[objects.title(wanted)] = live
-        except ClusterError as error:
-            if error.status not in (403, 404):
-                raise
     return found
 
 

@@ -5,18 +5,16 @@ import secrets
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
-from orchestrator.model import Json, cluster
+from orchestrator.model import Json
 from orchestrator.model.layout import Layout
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import Namespace
 from orchestrator.platforms.kubernetes.planning import workload
-from orchestrator.platforms.kubernetes.planning.objects import title
 from orchestrator.platforms.kubernetes.planning.pod_state import container_status, has_started
 from orchestrator.platforms.kubernetes.planning.trial_pods import TRIAL_LABEL, image_trial, room_trial
-from orchestrator.platforms.kubernetes.waiting import await_pods, until
+from orchestrator.platforms.kubernetes.waiting import await_pods, delete_claims, until
 
 _BANNER = re.compile(r"(\w+) version RELEASE\.(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ)")
-_CLAIM = "PersistentVolumeClaim"
 
 
 def clear_trials(space: Namespace) -> None:
@@ -68,9 +66,8 @@ def check_image(space: Namespace, record: Json, nodes: Collection[str]) -> list[
             if pod.get("status", {}).get("phase") != "Succeeded":
                 ending = container_status(pod)["state"].get("terminated") or pod.get("status", {})
                 reason = said.strip() or ending.get("message") or ending.get("reason")
-                raise ClusterError(
-                    f"`{' '.join(arguments)}` failed: {reason}", "use an image whose entrypoint is the server"
-                )
+                fix = "use an image whose entrypoint is the server"
+                raise ClusterError(f"`{' '.join(arguments)}` failed: {reason}", fix)
             banners.add(found.groups() if (found := _BANNER.search(said)) else ())
     if len(banners) > 1:
         raise ClusterError(f"the nodes have different releases under {image}", "name the image by its digest")
@@ -79,36 +76,22 @@ def check_image(space: Namespace, record: Json, nodes: Collection[str]) -> list[
 
 def check_room(space: Namespace, layout: Layout, records: Mapping[str, Json]) -> None:
     """Binds the claims of new pools, given by name. Once servers list a pool, they cannot run without it."""
-    pools = [pool for pool in layout.pools if pool.name in records]
-    pods = [
-        room_trial(
-            _name(), space.name, records[pool.name]["template"], records[pool.name]["check"], pool, host
-        )
-        for pool in pools
-        for host in pool.hosts
-    ]
-    wanted = {title(claim): claim for pool in pools for claim in workload.claims(space.paths, layout, pool)}
-    bound = {title(claim) for claim in space.every(_CLAIM) if claim["status"].get("phase") != "Pending"}
-    fresh = [claim for name, claim in wanted.items() if name not in bound]
-
-    def withdraw() -> None:
-        """No server has had them, and they would outlive a corrected `size` or `storage_class`."""
-
-        def left() -> list[Json]:
-            marked = space.every(_CLAIM, labelSelector=f"{cluster.ID_LABEL}={layout.id}")
-            return [claim for claim in marked if title(claim) in wanted.keys() - bound]
-
-        for claim in left():
-            space.delete(claim)
-        until(space, "go", lambda: list(map(title, left())))
-
+    pods, wanted = [], []
+    for pool in (pool for pool in layout.pools if pool.name in records):
+        template, arguments = records[pool.name]["template"], records[pool.name]["check"]
+        pods += [room_trial(_name(), space.name, template, arguments, pool, host) for host in pool.hosts]
+        wanted += workload.claims(space.paths, layout, pool)
+    existing = space.every("PersistentVolumeClaim")
+    bound = {claim["metadata"]["name"] for claim in existing if claim["status"].get("phase") != "Pending"}
+    # No server has had these, and they would outlive a corrected `size` or `storage_class`.
+    fresh = {name: claim for claim in wanted if (name := claim["metadata"]["name"]) not in bound}
     clear_trials(space)
-    withdraw()
+    delete_claims(space, layout.id, fresh.__contains__)
     try:
-        for claim in fresh:
+        for claim in fresh.values():
             space.api.save(claim)
         with _running(space, pods, f"there is no room for pool {' and '.join(records)}"):
             await_pods(space, dict.fromkeys(pod["metadata"]["name"] for pod in pods), has_started)
     except ClusterError:
-        withdraw()
+        delete_claims(space, layout.id, fresh.__contains__)
         raise

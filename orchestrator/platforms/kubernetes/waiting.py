@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from orchestrator.model import Json, cluster
 from orchestrator.platforms.kubernetes.api import ClusterError
 from orchestrator.platforms.kubernetes.namespace import Namespace
+from orchestrator.platforms.kubernetes.planning.objects import title
 from orchestrator.platforms.kubernetes.planning.pod_state import Obstacle, obstacle
 
 _PAUSE = 0.25
@@ -25,6 +26,18 @@ def until(space: Namespace, what: str, pending: Callable[[], Collection[str]]) -
             raise ClusterError(problem, f"see `kubectl -n {space.name} get events`, or raise --timeout")
         space.tick(f"waiting for {', '.join(sorted(left))} to {what}")
         time.sleep(_PAUSE)
+
+
+def delete_claims(space: Namespace, tenant_id: str, is_meant: Callable[[str], bool]) -> None:
+    """Only those that carry the tenant's mark. `is_meant` is given their names."""
+
+    def left() -> list[Json]:
+        marked = space.every("PersistentVolumeClaim", labelSelector=f"{cluster.ID_LABEL}={tenant_id}")
+        return [claim for claim in marked if is_meant(claim["metadata"]["name"])]
+
+    for claim in left():
+        space.delete(claim)
+    until(space, "go", lambda: list(map(title, left())))
 
 
 def await_pods(space: Namespace, replaced: Mapping[str, str | None], is_done: Callable[[Json], bool]) -> None:
@@ -57,11 +70,7 @@ def await_pods(space: Namespace, replaced: Mapping[str, str | None], is_done: Ca
 def _explain(space: Namespace, name: str, pod: Json | None, found: Obstacle | None, since: float) -> None:
     """Returns if something is being done about it."""
     volumes = pod["spec"].get("volumes", ()) if pod else ()
-    claims = [
-        volume["persistentVolumeClaim"]["claimName"]
-        for volume in volumes
-        if "persistentVolumeClaim" in volume
-    ]
+    claims = [v["persistentVolumeClaim"]["claimName"] for v in volumes if "persistentVolumeClaim" in v]
     subjects = {name, *claims} if pod else {cluster.pool_of(f"/{name}")}
     stamp = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(since))
     events = [
@@ -76,12 +85,8 @@ def _explain(space: Namespace, name: str, pod: Json | None, found: Obstacle | No
             fix = found.fix if found else "correct what it names, then run the command again"
             raise ClusterError(f"{subject} is stuck: {event.get('message')}", fix)
     if found and not any(event.get("reason") in _UNDER_WAY for event in events):
-        unbound = [
-            c
-            for c in claims
-            if (space.get("PersistentVolumeClaim", c) or {}).get("status", {}).get("phase") != "Bound"
-        ]
-        about = (
-            f" Its claim {unbound[0]} is pending." if unbound and "volume" in found.problem.lower() else ""
-        )
+        statuses = {c: (space.get("PersistentVolumeClaim", c) or {}).get("status", {}) for c in claims}
+        unbound = [claim for claim, status in statuses.items() if status.get("phase") != "Bound"]
+        is_the_cause = unbound and "volume" in found.problem.lower()
+        about = f" Its claim {unbound[0]} is pending." if is_the_cause else ""
         raise ClusterError(f"pod {name}: {found.problem}{about}", found.fix)

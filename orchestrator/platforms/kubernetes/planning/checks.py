@@ -11,24 +11,18 @@ from orchestrator.platforms.kubernetes.planning.images import image_warnings
 from orchestrator.platforms.kubernetes.planning.objects import scale_policy, title
 
 
-def claim_faults(name: str, layout: Layout, held: Layout | None, observation: Observation) -> list[Problem]:
+def claim_faults(name: str, layout: Layout, held: Layout | None, seen: Observation) -> list[Problem]:
     """Kubernetes replaces a deleted claim with an empty one. That heals, unless too many are gone."""
     claims = {
-        (host, directory): observation.hosts[host].directories[directory]
+        (host, directory): seen.hosts[host].directories[directory]
         for host in layout.nodes
         for directory in layout.slots(host)
     }
     foreign = [c.real_path for c in claims.values() if c.exists and not (c.mark and c.mark.id == layout.id)]
     if foreign:
         problem = f"the claims {', '.join(foreign)} exist, and are not this tenant's"
-        return [
-            Problem(
-                name,
-                problem,
-                "restore the secrets that they were made with, or use another `namespace`",
-                "conflict",
-            )
-        ]
+        fix = "restore the secrets that they were made with, or use another `namespace`"
+        return [Problem(name, problem, fix, "conflict")]
     lost = {key for key, claim in claims.items() if not claim.exists}
     if held and held.deployment_id and engine_named(held.engine).tolerance(held, lost).reads < 0:
         fix = f"check the context, or restore them; `s3fleet destroy {name} --purge-data` starts anew"

@@ -16,6 +16,7 @@ _QUANTITIES = ("limits", "requests", "hard")
 # The server adds nothing to these mappings, and never adds these keys, so an addition is someone's edit.
 _CLOSED = ("selector", "matchLabels", "nodeSelector", "limits")
 _NEVER_FILLED = ("command", "from")
+_CLIENTS_NOTICE = re.compile(r"spec\.(type|ports\.0\.(port|nodePort))")
 
 
 def quantity(text: object) -> Decimal | None:
@@ -67,13 +68,7 @@ def outdated(wanted: Sequence[Json], live: Mapping[str, Json | None]) -> list[tu
         if seen is None:
             found.append((each, Change(None, f"create {title(each)}")))
         elif fields := edited_fields(each, seen):
-            cuts_clients = each["kind"] == "Service" and re.search(
-                r"spec\.(type|ports\.0\.(port|nodePort))", fields
-            )
-            found.append(
-                (
-                    each,
-                    Change(None, f"update {title(each)}: {fields}", "downtime" if cuts_clients else "none"),
-                )
-            )
+            cuts_clients = each["kind"] == "Service" and _CLIENTS_NOTICE.search(fields)
+            change = Change(None, f"update {title(each)}: {fields}", "downtime" if cuts_clients else "none")
+            found.append((each, change))
     return found

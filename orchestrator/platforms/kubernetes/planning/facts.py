@@ -77,9 +77,7 @@ class Snapshot:
             "pid": pod_state.process_id(pod),
             "generations": {name: self.records[name] for name in names},
             "edits": self._edits(pool, ids["active"]),
-            "started_edited": bool(
-                pod and running in names and _was_edited(pod, self.records[running]["template"])
-            ),
+            "started_edited": bool(pod and running in names and _was_edited(pod, self.records[running])),
         }
 
     def _edits(self, pool: Pool, active: str) -> list[str]:
@@ -102,9 +100,9 @@ class Snapshot:
         return edits
 
 
-def _was_edited(pod: Json, template: Json) -> bool:
+def _was_edited(pod: Json, record: Json) -> bool:
     """Only in what its peers would notice: admission may add sidecars, mounts and other variables."""
-    wanted = template["spec"]["containers"][0]
+    wanted = record["template"]["spec"]["containers"][0]
     found: Json = next((each for each in pod["spec"]["containers"] if each["name"] == wanted["name"]), {})
     names = {variable["name"] for variable in wanted["env"]}
     prefixes = tuple({name.partition("_")[0] + "_" for name in names if "_" in name})

@@ -78,14 +78,9 @@ def cloud_layout(
     kept_port = earlier.ports.get("service") if earlier else None
     port = tenant.port or kept_port or neighbours.free_port()
     if tenant.console and port == cluster.CONSOLE_PORT:
-        raise Refusal.at(
-            tenant.where("port"), f"the console has port {port}", "choose another `port`", "spec"
-        )
-    ports = {
-        "s3": cluster.NODE_PORT,
-        "service": port,
-        **({"console": cluster.CONSOLE_PORT} if tenant.console else {}),
-    }
+        problem = f"the console has port {port}"
+        raise Refusal.at(tenant.where("port"), problem, "choose another `port`", "spec")
+    console = {"console": cluster.CONSOLE_PORT} if tenant.console else {}
     pinned = earlier.parity if earlier and (held or earlier.pools[0] in placed) else None
     return Layout(
         id=earlier.id if earlier else "",
@@ -93,7 +88,7 @@ def cloud_layout(
         topology=tenant.topology,
         pools=tuple(placed),
         parity=pools.choose_parity(tenant, placed, pinned),
-        ports=dict(sorted(ports.items())),
+        ports={**console, "s3": cluster.NODE_PORT, "service": port},
         builds={ANY_CPU: Build("", ANY_CPU, image=wishes.image)},
         deployment_id=held.deployment_id if held else None,
         retired_pools=held.retired_pools if held else (),

@@ -45,8 +45,5 @@ def downgrade(manifest: Json, image: str) -> tuple[str, str] | None:
 def leaves_silo(manifest: Json, image: str) -> bool:
     """Whether the image is MinIO, for a tenant that has run Silo."""
     products = {name: said[0] for name, said in manifest["images"].items() if said}
-    return (
-        bool(manifest.get("newest_release"))
-        and products.get(image) == "minio"
-        and "silo" in products.values()
-    )
+    has_run_silo = bool(manifest.get("newest_release")) and "silo" in products.values()
+    return has_run_silo and products.get(image) == "minio"

@@ -8,12 +8,8 @@ from orchestrator.model import Json
 from orchestrator.model.cluster import CONTAINER
 
 _IMAGE_FIX = "check `kubernetes.image` and `pull_secrets`, and that the nodes can reach the registry"
-_HOPELESS = {
-    **dict.fromkeys(
-        ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"), _IMAGE_FIX
-    ),
-    **dict.fromkeys(("CreateContainerConfigError", "CreateContainerError"), "run `s3fleet deploy` again"),
-}
+_IMAGE_FAULTS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
+_CONTAINER_FAULTS = ("CreateContainerConfigError", "CreateContainerError")
 
 
 @dataclass(frozen=True)
@@ -34,13 +30,12 @@ def _condition(pod: Json, kind: str) -> Json:
 
 def process_id(pod: Json | None) -> int:
     """Like a host's: 0 unless the server runs, and another number after each restart."""
-    if (
-        pod is None
-        or "deletionTimestamp" in pod["metadata"]
-        or "running" not in container_status(pod)["state"]
-    ):
+    if pod is None or "deletionTimestamp" in pod["metadata"]:
         return 0
-    return zlib.crc32(f"{pod['metadata']['uid']} {container_status(pod)['restartCount']}".encode()) + 1
+    status = container_status(pod)
+    if "running" not in status["state"]:
+        return 0
+    return zlib.crc32(f"{pod['metadata']['uid']} {status['restartCount']}".encode()) + 1
 
 
 def has_started(pod: Json) -> bool:
@@ -56,8 +51,9 @@ def is_on_lost_node(pod: Json) -> bool:
 
 def obstacle(pod: Json) -> Obstacle | None:
     waiting = container_status(pod)["state"].get("waiting", {})
-    if waiting.get("reason") in _HOPELESS:
-        return Obstacle(f"{waiting['reason']}: {waiting.get('message', '')}", _HOPELESS[waiting["reason"]])
+    if (reason := waiting.get("reason")) in (*_IMAGE_FAULTS, *_CONTAINER_FAULTS):
+        fix = _IMAGE_FIX if reason in _IMAGE_FAULTS else "run `s3fleet deploy` again"
+        return Obstacle(f"{reason}: {waiting.get('message', '')}", fix)
     scheduled = _condition(pod, "PodScheduled")
     if scheduled.get("reason") == "Unschedulable":
         why = re.split(r" (?:no new claims|preemption:)", scheduled.get("message", ""))[0]

@@ -5,6 +5,7 @@ from orchestrator.model.layout import Pool
 from orchestrator.platforms.kubernetes.planning.objects import make
 
 TRIAL_LABEL = "s3fleet/trial"
+_SPREADING = ("affinity", "topologySpreadConstraints")
 _SHARED = (
     "automountServiceAccountToken",
     "enableServiceLinks",
@@ -26,14 +27,13 @@ def _trial(name: str, namespace: str, template: Json, purpose: str, spec: Json, 
         **spec,
     }
     metadata = {"name": name, "namespace": namespace, "labels": {TRIAL_LABEL: purpose}}
-    return make("v1", "Pod", metadata, spec=spec)
+    return make("Pod", metadata, spec=spec)
 
 
 def image_trial(name: str, namespace: str, template: Json, arguments: list[str], node: str | None) -> Json:
     place = {"nodeName": node} if node else {"nodeSelector": template["spec"]["nodeSelector"]}
-    return _trial(
-        name, namespace, template, "image", {**place, "restartPolicy": "Never"}, {"args": arguments}
-    )
+    spec = {**place, "restartPolicy": "Never"}
+    return _trial(name, namespace, template, "image", spec, {"args": arguments})
 
 
 def _among(value: object, labels: Json) -> object:
@@ -50,10 +50,7 @@ def room_trial(
     purpose, wanted = f"room-{pool.name}", template["spec"]
     claims = {cluster.volume_of(path): cluster.claim_name(host, path) for path in pool.directories}
     spec = {
-        **{
-            key: _among(wanted[key], {TRIAL_LABEL: purpose})
-            for key in ("affinity", "topologySpreadConstraints")
-        },
+        **{key: _among(wanted[key], {TRIAL_LABEL: purpose}) for key in _SPREADING},
         "nodeSelector": wanted["nodeSelector"],
         "restartPolicy": "Always",
         "volumes": [{"name": key, "persistentVolumeClaim": {"claimName": claims[key]}} for key in claims],

@@ -10,7 +10,7 @@ from orchestrator.model.generation import FOLDER, Generation, Instance, Process
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER, TenantPaths
 from orchestrator.planning.generations import ENV, UNIT, Generations, masked_env, name_of, settings
-from orchestrator.platforms.kubernetes.planning.objects import SERVERS, STOPPED, make, tenant_labels
+from orchestrator.platforms.kubernetes.planning.objects import SERVERS, STOPPED, make, named, tenant_labels
 from orchestrator.templating import render
 
 TRUST = "ca.crt"
@@ -75,18 +75,10 @@ def _pod_template(instance: Instance, pool: Pool, process: Process, generation: 
         "whenUnsatisfiable": "ScheduleAnyway",
     }
     pair = {"tls.crt": process.certificate_file, "tls.key": process.key_file}
-    sources = [
-        {
-            "secret": {
-                "name": cluster.TLS_SECRET,
-                "items": [{"key": key, "path": path} for key, path in pair.items()],
-            }
-        },
-        *(
-            {"secret": {"name": secret_name(generation), "items": [{"key": TRUST, "path": path}]}}
-            for path in process.files
-        ),
-    ]
+    served = [{"key": key, "path": path} for key, path in pair.items()]
+    sources = [{"secret": {"name": cluster.TLS_SECRET, "items": served}}]
+    for path in process.files:
+        sources.append({"secret": {"name": secret_name(generation), "items": [{"key": TRUST, "path": path}]}})
     spec = {
         "automountServiceAccountToken": False,
         # A Service named minio-a would otherwise set MINIO_A_PORT, and nodes compare every MINIO_ variable.
@@ -167,11 +159,6 @@ def _container(instance: Instance, pool: Pool, process: Process, generation: str
     }
 
 
-def _named(paths: TenantPaths, layout: Layout, name: str, **labels: str) -> Json:
-    assert layout.cluster
-    return {"name": name, "namespace": layout.cluster.namespace, "labels": {**tenant_labels(paths), **labels}}
-
-
 def _claim_spec(pool: Pool) -> Json:
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": str(pool.volume_size)}}}
     return spec | ({"storageClassName": pool.storage_class} if pool.storage_class else {})
@@ -181,10 +168,8 @@ def claims(paths: TenantPaths, layout: Layout, pool: Pool) -> list[Json]:
     """Named as the StatefulSet would name them, so that it takes them up."""
     labels = {cluster.ID_LABEL: layout.id, cluster.POOL_LABEL: pool.name}
     names = (cluster.claim_name(host, directory) for host in pool.hosts for directory in pool.directories)
-    return [
-        make("v1", "PersistentVolumeClaim", _named(paths, layout, name, **labels), spec=_claim_spec(pool))
-        for name in names
-    ]
+    spec = _claim_spec(pool)
+    return [make("PersistentVolumeClaim", named(paths, layout, name, **labels), spec=spec) for name in names]
 
 
 def stateful_set(
@@ -207,9 +192,7 @@ def stateful_set(
             for directory in pool.directories
         ],
     }
-    return make(
-        "apps/v1", "StatefulSet", {**_named(paths, layout, pool.name), "annotations": notes}, spec=spec
-    )
+    return make("StatefulSet", {**named(paths, layout, pool.name), "annotations": notes}, spec=spec)
 
 
 def resource_quota(paths: TenantPaths, layout: Layout, template: Json) -> Json | None:
@@ -220,7 +203,7 @@ def resource_quota(paths: TenantPaths, layout: Layout, template: Json) -> Json |
         unit = "m" if amount.endswith("m") else ""
         hard[f"limits.{name}"] = f"{int(amount.removesuffix(unit)) * len(layout.nodes)}{unit}"
     spec = {"hard": hard, "scopes": ["NotTerminating"]}
-    return make("v1", "ResourceQuota", _named(paths, layout, "limits"), spec=spec) if hard else None
+    return make("ResourceQuota", named(paths, layout, "limits"), spec=spec) if hard else None
 
 
 def _encoded(values: Mapping[str, str]) -> dict[str, str]:
@@ -229,11 +212,9 @@ def _encoded(values: Mapping[str, str]) -> dict[str, str]:
 
 def tls_secret(paths: TenantPaths, layout: Layout, certificate: str, key: str) -> Json:
     data = _encoded({"tls.crt": certificate, "tls.key": key})
-    return make(
-        "v1", "Secret", _named(paths, layout, cluster.TLS_SECRET), type="kubernetes.io/tls", data=data
-    )
+    return make("Secret", named(paths, layout, cluster.TLS_SECRET), type="kubernetes.io/tls", data=data)
 
 
 def generation_secret(paths: TenantPaths, layout: Layout, generation: str, values: Mapping[str, str]) -> Json:
-    metadata = _named(paths, layout, secret_name(generation), **{cluster.GENERATION_LABEL: generation})
-    return make("v1", "Secret", metadata, immutable=True, data=_encoded(values))
+    metadata = named(paths, layout, secret_name(generation), **{cluster.GENERATION_LABEL: generation})
+    return make("Secret", metadata, immutable=True, data=_encoded(values))
