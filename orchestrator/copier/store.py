@@ -10,9 +10,9 @@ from xml.etree.ElementTree import Element
 
 from orchestrator.copier.wire import Wire, as_xml, with_retries
 from orchestrator.model.migration import Described, Headers, Listed
-from orchestrator.s3.client import Reply, parse_xml
-from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.pool import Response
+from orchestrator.s3.client import parse_xml
+from orchestrator.s3.errors import ProbeError, tolerating
+from orchestrator.s3.pool import Reply, Response
 from orchestrator.s3.probe import bucket_configuration
 
 _SETTINGS = (
@@ -148,12 +148,9 @@ class Store:
                     yield _key(page, node), int(node.findtext("Size") or 0)
 
     def describe(self, bucket: str, key: str) -> Described | None:
-        try:
+        with tolerating(404):
             return self.described(bucket, key, self._call("HEAD", f"/{bucket}/{key}", {})[0])
-        except ProbeError as error:
-            if error.status != 404:
-                raise
-            return None
+        return None
 
     def needs_clients_key(self, bucket: str, key: str) -> bool:
         """HEAD answers a bare 400 to this and to much else, such as an expired token. GET says which."""
@@ -174,13 +171,10 @@ class Store:
 
     def part_size(self, bucket: str, key: str, number: int) -> int:
         """0 if the server cannot say."""
-        try:
+        with tolerating(400, 416, 501):
             headers = self._call("HEAD", f"/{bucket}/{key}", {"partNumber": str(number)})[0]
-        except ProbeError as error:
-            if error.status not in (400, 416, 501):
-                raise
-            return 0
-        return int(headers.get("content-length", 0))
+            return int(headers.get("content-length", 0))
+        return 0
 
     @contextmanager
     def read(self, bucket: str, key: str, etag: str = "", span: range | None = None) -> Iterator[Response]:
@@ -194,11 +188,8 @@ class Store:
             yield response
 
     def create_bucket(self, bucket: str) -> None:
-        try:
+        with tolerating("BucketAlreadyOwnedByYou"):
             self._call("PUT", f"/{bucket}", {}, body=bucket_configuration(self.wire.access.region))
-        except ProbeError as error:
-            if error.code != "BucketAlreadyOwnedByYou":
-                raise
 
     def put(
         self, bucket: str, key: str, wanted: Described, body: Iterable[bytes], condition: Headers
@@ -235,8 +226,5 @@ class Store:
         self._parse(self._call("POST", f"/{bucket}/{key}", {"uploadId": upload}, condition, body)[1])
 
     def abort_upload(self, bucket: str, key: str, upload: str) -> None:
-        try:
+        with tolerating(404):
             self._call("DELETE", f"/{bucket}/{key}", {"uploadId": upload})
-        except ProbeError as error:
-            if error.status != 404:
-                raise

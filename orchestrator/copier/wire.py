@@ -11,9 +11,8 @@ from urllib.parse import quote
 
 from orchestrator.model.migration import Headers
 from orchestrator.model.secrets import Access
-from orchestrator.s3.client import Reply
 from orchestrator.s3.errors import ProbeError, socket_error
-from orchestrator.s3.pool import Body, Pool, Response, Unreachable
+from orchestrator.s3.pool import Body, Pool, Reply, Response, Unreachable
 from orchestrator.s3.routes import open_socket
 from orchestrator.s3.signing import SPACINGS, signed, spacing_matters
 

@@ -1,6 +1,7 @@
 """boto3 clients that owe nothing to the user's AWS settings."""
 
 import functools
+import io
 import threading
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -12,9 +13,11 @@ from botocore.config import Config
 from botocore.configprovider import BOTOCORE_DEFAUT_SESSION_VARIABLES, ConfigValueStore, ConstantProvider
 from botocore.exceptions import BotoCoreError, ClientError
 from botocore.loaders import Loader
+from urllib3 import HTTPResponse
 
 from orchestrator.model.secrets import Access, Keys
 from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError, printable, reply_error
+from orchestrator.s3.pool import Reply
 from orchestrator.s3.signing import content_md5
 
 if TYPE_CHECKING:
@@ -75,7 +78,7 @@ def boto3_client(
         )
 
 
-def new_s3_client(url: str, access: Access, send: Callable[[AWSPreparedRequest], AWSResponse]) -> "S3Client":
+def new_s3_client(url: str, access: Access, send: Callable[..., Reply]) -> "S3Client":
     """A client that builds, signs and parses requests, and leaves the sending to `send`."""
     config = Config(
         retries={"total_max_attempts": 1, "mode": "standard"},
@@ -85,7 +88,12 @@ def new_s3_client(url: str, access: Access, send: Callable[[AWSPreparedRequest],
     client = boto3_client(url, access.keys, access.region, config)
 
     def on_send(request: AWSPreparedRequest, **_: Any) -> Any:
-        return send(request)
+        # The body follows at once, so there is no "100 Continue" to ask for.
+        headers = {name: value for name, value in request.headers.items() if name.lower() != "expect"}
+        body: Any = request.body or b""
+        reply = send(request.method, request.url, headers, body.read() if hasattr(body, "read") else body)
+        raw = HTTPResponse(io.BytesIO(reply.body), preload_content=False)
+        return AWSResponse(request.url, reply.status, dict(reply.spelt), raw)  # type: ignore[arg-type]
 
     client.meta.events.register("before-send.s3", on_send)
     return client

@@ -2,52 +2,28 @@
 
 import functools
 import hashlib
-import io
-import json
 import math
 import ssl
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode, urlsplit
 from xml.etree import ElementTree
 
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access, Keys
-from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError, printable, reply_error
-from orchestrator.s3.pool import Response
+from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError, printable
+from orchestrator.s3.pool import Reply, Response
 from orchestrator.s3.routes import TIMEOUT, Router, host_header
 from orchestrator.s3.signing import PAYLOAD_DIGEST, content_md5
 from orchestrator.s3.signing import signed as sign
 
 if TYPE_CHECKING:
-    from botocore.awsrequest import AWSPreparedRequest, AWSResponse
     from mypy_boto3_s3 import S3Client
 
 # boto3 takes no time-out for a single call.
 _timeout: ContextVar[float] = ContextVar("timeout", default=TIMEOUT)
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    body: bytes = field(repr=False)
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # by name in lower case
-    spelt: Sequence[tuple[str, str]] = field(default=(), repr=False)  # each header, as it came
-
-    def error(self, hidden: Iterable[str] = ()) -> ProbeError:
-        """The error that the body describes, in S3's XML or the admin API's JSON."""
-        try:
-            if self.body.lstrip().startswith(b"{"):
-                fields = json.loads(self.body)
-            else:
-                fields = {child.tag: child.text for child in ElementTree.fromstring(self.body)}
-        except (ValueError, ElementTree.ParseError):
-            fields = {}
-        code, message = (str(fields.get(name) or "") for name in ("Code", "Message"))
-        return reply_error(self.status, code, message, hidden)
 
 
 class Client:
@@ -112,10 +88,14 @@ class Client:
         body: bytes = b"",
         headers: Mapping[str, str] | None = None,
         signed: bool = True,
+        expect: Collection[int] = (),
     ) -> Reply:
-        """A request without boto3's cost, whose status the caller judges."""
+        """A request without boto3's cost. Without `expect`, the caller judges its status."""
         url, sent = self._prepare(method, path, (query or {}).items(), body, headers or {}, signed)
-        return self.send(method, url, sent, body)
+        reply = self.send(method, url, sent, body)
+        if expect and reply.status not in expect:
+            raise reply.error(self.hidden)
+        return reply
 
     def stream(self, path: str, query: Iterable[tuple[str, str]]) -> Response:
         """A GET whose body the caller reads as it comes, and closes."""
@@ -140,16 +120,11 @@ class Client:
 
     def fetch(self, method: str, path: str, query: Mapping[str, str] | None = None, **more: Any) -> bytes:
         """The body of a request that must succeed."""
-        reply = self.request(method, path, query, **more)
-        if reply.status >= 300:
-            raise reply.error(self.hidden)
-        return reply.body
+        return self.request(method, path, query, expect=range(300), **more).body
 
     def read_setting(self, bucket: str, setting: str) -> bytes | None:
         """Without boto3, which drops the fields that it does not know. None if there is no such thing."""
-        reply = self.request("GET", f"/{bucket}", {setting: ""})
-        if reply.status not in (200, 204, 404):
-            raise reply.error(self.hidden)
+        reply = self.request("GET", f"/{bucket}", {setting: ""}, expect=(200, 204, 404))
         return reply.body if reply.status == 200 else None
 
     def write_setting(self, bucket: str, setting: str, body: bytes | None) -> None:
@@ -170,26 +145,13 @@ class Client:
         pool = self._router.pool(self.endpoint, self.access.trust)
         return pool.request(method, target, headers, body, _timeout.get())
 
-    def _send_for_boto(self, request: "AWSPreparedRequest") -> "AWSResponse":
-        from botocore.awsrequest import AWSResponse
-        from urllib3 import HTTPResponse
-
-        # The body follows at once, so there is no "100 Continue" to ask for.
-        headers = {name: value for name, value in request.headers.items() if name.lower() != "expect"}
-        body: Any = request.body or b""
-        reply = self.send(
-            request.method, request.url, headers, body.read() if hasattr(body, "read") else body
-        )
-        raw = HTTPResponse(io.BytesIO(reply.body), preload_content=False)
-        return AWSResponse(request.url, reply.status, dict(reply.spelt), raw)  # type: ignore[arg-type]
-
 
 @functools.lru_cache(maxsize=64)  # each holds half a megabyte, and takes a few milliseconds to make again
 def _boto_client(client: Client) -> "S3Client":
     from orchestrator.s3.boto import new_s3_client
 
     try:
-        return new_s3_client(client.endpoint.url, client.access, client._send_for_boto)
+        return new_s3_client(client.endpoint.url, client.access, client.send)
     except ValueError as error:  # an address or region that boto3 does not accept
         raise ProbeError(printable(str(error), client.hidden), "connection") from None
 

@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Literal
 
 Kind = Literal["connection", "tls", "denied", "server"]
@@ -26,6 +27,16 @@ class ProbeError(Exception):
     def during(self, doing: str) -> "ProbeError":
         reason = f"{doing}: {self}" if doing else str(self)
         return ProbeError(reason, self.kind, code=self.code, status=self.status)
+
+
+class tolerating(AbstractContextManager[None]):
+    """Like `suppress`, for a ProbeError with one of these codes or HTTP statuses."""
+
+    def __init__(self, *expected: str | int) -> None:
+        self._expected = expected
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        return isinstance(error, ProbeError) and not {error.code, error.status}.isdisjoint(self._expected)
 
 
 def printable(text: str, hidden: Iterable[str] = ()) -> str:

@@ -5,13 +5,17 @@ a copy of small objects, and it logs URLs, which hold access keys.
 """
 
 import http.client
+import json
 import re
 import socket
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from xml.etree import ElementTree
 
-from orchestrator.s3.errors import ENDED, ProbeError
+from orchestrator.s3.errors import ENDED, ProbeError, reply_error
 
 Body = bytes | Iterable[bytes]
 
@@ -23,6 +27,26 @@ _MOST_LINES = 2000
 
 class Unreachable(ProbeError):
     """No connection opened, so the body is still unread."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes = field(repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # by name in lower case
+    spelt: Sequence[tuple[str, str]] = field(default=(), repr=False)  # each header, as it came
+
+    def error(self, hidden: Iterable[str] = ()) -> ProbeError:
+        """The error that the body describes, in S3's XML or the admin API's JSON."""
+        try:
+            if self.body.lstrip().startswith(b"{"):
+                fields = json.loads(self.body)
+            else:
+                fields = {child.tag: child.text for child in ElementTree.fromstring(self.body)}
+        except (ValueError, ElementTree.ParseError):
+            fields = {}
+        code, message = (str(fields.get(name) or "") for name in ("Code", "Message"))
+        return reply_error(self.status, code, message, hidden)
 
 
 class _RawResponse(http.client.HTTPResponse):
@@ -130,8 +154,10 @@ class Pool:
         """One request, with no redirect. Any HTTP status is a reply, not an error."""
         while True:
             connection, was_kept = self._take()
+            # It encodes chunks only where the headers announce them.
+            send = partial(connection.request, method, target, body or None, headers, encode_chunked=True)
             try:
-                return self._exchange(connection, method, target, headers, body, timeout)
+                return self._exchange(connection, send, timeout)
             except BaseException as error:
                 connection.close()
                 if isinstance(error, ValueError):
@@ -145,19 +171,10 @@ class Pool:
                 if not (was_kept and hung_up and isinstance(body, bytes)):
                     raise _broken(error).during(self.name) from None
 
-    def _exchange(
-        self,
-        connection: _Connection,
-        method: str,
-        target: str,
-        headers: Mapping[str, str],
-        body: Body,
-        timeout: float,
-    ) -> Response:
+    def _exchange(self, connection: _Connection, send: Callable[[], None], timeout: float) -> Response:
         connection.sock.settimeout(timeout)
         try:
-            # It encodes chunks only where the headers announce them.
-            connection.request(method, target, body or None, headers, encode_chunked=True)
+            send()
         except OSError as error:
             if not isinstance(error, TimeoutError):
                 with suppress(OSError, http.client.HTTPException):

@@ -11,7 +11,7 @@ from functools import partial
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.s3.client import Client
-from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.errors import ProbeError, tolerating
 from orchestrator.s3.signing import PAYLOAD_DIGEST
 
 WRONG_SECRET_TAKEN = "it stored an upload that was signed with a wrong secret key"
@@ -28,33 +28,29 @@ def bucket_configuration(region: str) -> str:
 def create_bucket(client: Client, name: str, *, object_lock: bool = False) -> None:
     """Succeeds too when another node or run got there first."""
     headers = {"x-amz-bucket-object-lock-enabled": "true"} if object_lock else {}
-    try:
-        client.fetch(
-            "PUT", f"/{name}", body=bucket_configuration(client.access.region).encode(), headers=headers
-        )
-    except ProbeError as error:
-        if error.code != "BucketAlreadyOwnedByYou":
-            raise
+    body = bucket_configuration(client.access.region).encode()
+    with tolerating("BucketAlreadyOwnedByYou"):
+        client.fetch("PUT", f"/{name}", body=body, headers=headers)
 
 
 def put_probe(client: Client, key: str, body: bytes) -> None:
     """Writes to the probe bucket, making it if need be."""
     put = partial(client.fetch, "PUT", f"/{PROBE_BUCKET}/{key}", body=body, headers={_METADATA: "yes"})
-    try:
+    with tolerating("NoSuchBucket"):
         put()
-    except ProbeError as error:
-        if error.code != "NoSuchBucket":
-            raise
-        create_bucket(client, PROBE_BUCKET)
-        put()
+        return
+    create_bucket(client, PROBE_BUCKET)
+    put()
+
+
+def compare(found: bytes, written: bytes) -> None:
+    if found != written:
+        raise ProbeError("the object differs from what was written")
 
 
 def read_probe(client: Client, key: str, body: bytes) -> None:
-    reply = client.request("GET", f"/{PROBE_BUCKET}/{key}")
-    if reply.status != 200:
-        raise reply.error(client.hidden)
-    if reply.body != body:
-        raise ProbeError("the object differs from what was written")
+    reply = client.request("GET", f"/{PROBE_BUCKET}/{key}", expect=[200])
+    compare(reply.body, body)
     if _METADATA not in dict(reply.spelt):  # boto3 gives the name as it is spelt
         raise ProbeError("the name of the object's metadata is missing or no longer in lower case")
 

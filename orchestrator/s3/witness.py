@@ -4,7 +4,8 @@ import hashlib
 
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.s3.client import Client
-from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.errors import tolerating
+from orchestrator.s3.probe import compare
 
 PLAIN, ENCRYPTED = (f"{PROBE_BUCKET}/witness/{kind}" for kind in ("plain", "encrypted"))
 # Large enough that Garage does not keep it among the metadata.
@@ -14,15 +15,10 @@ _NO_KMS = 501
 
 def read_witness(client: Client, path: str) -> bool:
     """False if there is none. MinIO answers 404 for an unknown KMS key too, so the code decides."""
-    try:
-        with client.attempt():
-            if client.fetch("GET", f"/{path}") != _BODY:
-                raise ProbeError("the object differs from what was written")
-    except ProbeError as error:
-        if error.code in ("NoSuchKey", "NoSuchBucket"):
-            return False
-        raise error.during(path) from None
-    return True
+    with client.attempt(path), tolerating("NoSuchKey", "NoSuchBucket"):
+        compare(client.fetch("GET", f"/{path}"), _BODY)
+        return True
+    return False
 
 
 def has_plain_witness(client: Client) -> bool:
@@ -34,6 +30,4 @@ def leave_witness(client: Client, path: str) -> None:
     """The encrypted one is left only where the server has a KMS."""
     headers = {"x-amz-server-side-encryption": "AES256"} if path == ENCRYPTED else {}
     with client.attempt(path):
-        reply = client.request("PUT", f"/{path}", body=_BODY, headers=headers)
-        if reply.status not in (200, _NO_KMS):
-            raise reply.error(client.hidden)
+        client.request("PUT", f"/{path}", body=_BODY, headers=headers, expect=(200, _NO_KMS))

@@ -10,8 +10,8 @@ from orchestrator.model.spec import PROBE_BUCKET, BucketSpec, UserSpec
 from orchestrator.probes.smoke.access import check_access
 from orchestrator.probes.smoke.operations import check_endpoint
 from orchestrator.probes.smoke.run import is_allowed
-from orchestrator.s3.client import Reply
 from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.pool import Reply
 from orchestrator.s3.probe import WRONG_SECRET_TAKEN
 from orchestrator.state.generate import new_keys, new_secrets
 from orchestrator.tls.certificates import issue

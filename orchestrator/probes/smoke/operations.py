@@ -11,7 +11,7 @@ from orchestrator.planning.domains import covers
 from orchestrator.probes.smoke.run import Run, is_allowed
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.probe import WRONG_SECRET_TAKEN, put_probe, read_probe, takes_wrong_secret
+from orchestrator.s3.probe import WRONG_SECRET_TAKEN, compare, put_probe, read_probe, takes_wrong_secret
 from orchestrator.tls.certificates import dns_names
 
 if TYPE_CHECKING:
@@ -100,9 +100,8 @@ class _Objects:
         s3, key = self._client.s3, self._prefix + "tagged"
         self.written.append(key)
         s3.put_object(Bucket=PROBE_BUCKET, Key=key, Body=b"", Tagging="smoke=yes")
-        if s3.get_object_tagging(Bucket=PROBE_BUCKET, Key=key)["TagSet"] != [
-            {"Key": "smoke", "Value": "yes"}
-        ]:
+        tags = s3.get_object_tagging(Bucket=PROBE_BUCKET, Key=key)["TagSet"]
+        if tags != [{"Key": "smoke", "Value": "yes"}]:
             raise ProbeError("the tags differ from those that were written")
 
     def virtual_host(self, domain: str) -> None:
@@ -141,8 +140,7 @@ class _Objects:
         response = self._client.send("GET", url, {})
         if response.status != 200:
             raise response.error(self._client.hidden)
-        if response.body != self._body:
-            raise ProbeError("the object differs from what was written")
+        compare(response.body, self._body)
 
     def refused(self, caller: Client, *, signed: bool) -> None:
         key = self._prefix + "intruder"
@@ -161,11 +159,8 @@ class _Objects:
 
     def delete(self) -> None:
         self._client.s3.delete_object(Bucket=PROBE_BUCKET, Key=self._key)
-        reply = self._client.request("GET", f"/{PROBE_BUCKET}/{self._key}")
-        if reply.status == 200:
+        if self._client.request("GET", f"/{PROBE_BUCKET}/{self._key}", expect=(200, 404)).status == 200:
             raise ProbeError("the object is still there")
-        if reply.status != 404:
-            raise reply.error(self._client.hidden)
 
     def clean_up(self) -> None:
         s3 = self._client.s3
@@ -181,5 +176,4 @@ class _Objects:
             raise ProbeError(f"objects are left under {PROBE_BUCKET}/{self._prefix}")
 
     def _compare(self, key: str, expected: bytes) -> None:
-        if self._client.s3.get_object(Bucket=PROBE_BUCKET, Key=key)["Body"].read() != expected:
-            raise ProbeError("the object differs from what was written")
+        compare(self._client.s3.get_object(Bucket=PROBE_BUCKET, Key=key)["Body"].read(), expected)

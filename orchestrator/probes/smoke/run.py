@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from orchestrator.model.errors import Problem
 from orchestrator.model.results import Check
-from orchestrator.s3.client import Client, Reply
+from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.pool import Reply
 
 _TIMEOUT = 20.0
 

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import threading
+import zipfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
@@ -12,7 +13,9 @@ from typing import Any
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from orchestrator.s3.client import Client, Reply
+from orchestrator.s3.client import Client
+from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError
+from orchestrator.s3.pool import Reply
 
 # The server itself waits ten seconds for a silent peer.
 ADMIN_TIMEOUT = 20.0
@@ -34,15 +37,25 @@ def call(client: Client, method: str, path: str, query: Mapping[str, str], body:
 
 def read_encrypted(client: Client, path: str, query: Sequence[tuple[str, str]] = ()) -> bytes:
     """A reply that lists keys. Use it inside `client.attempt`."""
-    from minio.crypto import decrypt  # slow to import, and most runs never get here
-    from urllib3 import HTTPResponse
-
     with _argon2, closing(client.stream(f"/minio/admin/v3/{path}", query)) as response:
         if response.status != 200:
             named = (value for name, value in query if name == "accessKey")
             raise Reply(response.status, response.read()).error((*client.hidden, *named))
-        body = HTTPResponse(io.BytesIO(response.read()), preload_content=False)
-        return decrypt(body, client.access.keys.secret_key)
+        return decrypted(response.read(), client.access.keys.secret_key)
+
+
+def decrypted(body: bytes, secret_key: str) -> bytes:
+    from minio.crypto import decrypt  # slow to import, and most runs never get here
+    from urllib3 import HTTPResponse
+
+    return decrypt(HTTPResponse(io.BytesIO(body), preload_content=False), secret_key)
+
+
+def unzipped(body: bytes) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(io.BytesIO(body))
+    except zipfile.BadZipFile:
+        raise ProbeError(NOT_UNDERSTOOD) from None
 
 
 def sealed(client: Client, document: object) -> bytes:

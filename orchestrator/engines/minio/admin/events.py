@@ -9,7 +9,8 @@ from typing import Any
 from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT
 from orchestrator.engines.minio.admin.listed_objects import read_tags
 from orchestrator.model.stored import SECOND, Happening
-from orchestrator.s3.client import Client, Reply
+from orchestrator.s3.client import Client
+from orchestrator.s3.pool import Reply
 
 OWN_AGENT = "s3fleet-move"
 _EVENTS = ("s3:ObjectCreated:*", "s3:ObjectRemoved:*", "s3:BucketRemoved:*")

@@ -1,6 +1,6 @@
 """Versions as S3 shows them, without their pools, and the rules that expire them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote, unquote_plus, urlencode
@@ -26,43 +26,36 @@ def list_versions(
     """A page, without headers, and the place of the next if there is one. Times are whole seconds."""
     query = {"versions": "", "encoding-type": "url", "max-keys": str(_PAGE), **place}
     with client.attempt(f"bucket {bucket}", 6 * ADMIN_TIMEOUT):
-        reply = client.request("GET", f"/{bucket}", query)
+        reply = client.request("GET", f"/{bucket}", query, expect=(200, 404))
         if reply.status == 404:
             return [], {}
-        if reply.status != 200:
-            raise reply.error(client.hidden)
         page = parse_xml(reply.body)
-
-        def versions() -> Iterator[StoredVersion]:
-            for node in page:
-                if node.tag in ("Version", "DeleteMarker"):
-                    name = f"{bucket}/{unquote_plus(node.findtext('Key', ''))}"
-                    modified = int(datetime.fromisoformat(node.findtext("LastModified", "")).timestamp())
-                    yield StoredVersion(
-                        name, node.findtext("VersionId", "null"), modified * SECOND,
-                        node.tag == "DeleteMarker", int(node.findtext("Size") or 0),
-                        {}, _UNSEEN, UNKNOWN_POOL, whole=True,
-                    )  # fmt: skip
-
+        versions = [_listed(bucket, node) for node in page if node.tag in ("Version", "DeleteMarker")]
         if page.findtext("IsTruncated") != "true":
-            return list(versions()), {}
+            return versions, {}
         following = {
             "key-marker": unquote_plus(page.findtext("NextKeyMarker", "")),
             "version-id-marker": page.findtext("NextVersionIdMarker") or "null",
         }
         if not following["key-marker"] or following == place:
             raise ProbeError("its listing stops short of the end")
-        return list(versions()), following
+        return versions, following
+
+
+def _listed(bucket: str, node: Element) -> StoredVersion:
+    name, version = f"{bucket}/{unquote_plus(node.findtext('Key', ''))}", node.findtext("VersionId", "null")
+    modified = int(datetime.fromisoformat(node.findtext("LastModified", "")).timestamp()) * SECOND
+    deleted, size = node.tag == "DeleteMarker", int(node.findtext("Size") or 0)
+    return StoredVersion(name, version, modified, deleted, size, {}, _UNSEEN, UNKNOWN_POOL, whole=True)
 
 
 def read_tags(client: Client, name: str, version: str) -> str:
     """As the drives hold them. Empty for a version that is gone."""
     with client.attempt(repr(name), ADMIN_TIMEOUT):
-        reply = client.request("GET", f"/{name}", {"tagging": "", "versionId": version})
-        if reply.status in (404, 405):
-            return ""
+        query = {"tagging": "", "versionId": version}
+        reply = client.request("GET", f"/{name}", query, expect=(200, 404, 405))
         if reply.status != 200:
-            raise reply.error(client.hidden)
+            return ""
         tags = parse_xml(reply.body).iter("Tag")
         pairs = sorted((tag.findtext("Key", ""), tag.findtext("Value", "")) for tag in tags)
         return urlencode(pairs, quote_via=quote)
@@ -75,12 +68,10 @@ def modified_in(headers: Mapping[str, str]) -> int:
 def read_version(client: Client, name: str, version: str, modified: int) -> StoredVersion | None:
     """`modified` stands in where the server gives no time, as for a delete marker."""
     with client.attempt(repr(name), ADMIN_TIMEOUT):
-        reply = client.request("HEAD", f"/{name}", {"versionId": version})
+        reply = client.request("HEAD", f"/{name}", {"versionId": version}, expect=(200, 400, 404, 405))
         deleted, sealed = reply.status == 405, reply.status == 400  # 400: it wants its client's own key
         if reply.status == 404:
             return None
-        if not (reply.status == 200 or deleted or sealed):
-            raise reply.error(client.hidden)
         shown, headers = reply.headers, {}
         if reply.status == 200:
             modified = modified_in(shown)

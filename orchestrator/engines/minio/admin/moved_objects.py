@@ -1,22 +1,20 @@
 """MinIO drops an object's tags and Expires when it moves it between pools. This puts them back."""
 
-import io
 import json
 import re
 import time
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from email.utils import formatdate
 from html import escape
 from typing import Any
 from urllib.parse import parse_qsl, quote
 
-from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, call, read_encrypted
+from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, call, read_encrypted, unzipped
 from orchestrator.engines.minio.admin.events import OWN_AGENT
 from orchestrator.engines.minio.admin.listed_objects import read_version
 from orchestrator.model.stored import EXPIRES, SECOND, TAGS, StoredVersion
 from orchestrator.s3.client import Client, parse_xml
-from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError
+from orchestrator.s3.errors import tolerating
 from orchestrator.s3.signing import content_md5
 
 _TAG_CONDITION = "existingobjecttag"
@@ -43,10 +41,7 @@ def tags_guard_identities(client: Client) -> bool:
 
 def _identities_policies(client: Client) -> Iterator[object]:
     yield call(client, "GET", "list-canned-policies", {})
-    try:
-        export = zipfile.ZipFile(io.BytesIO(client.fetch("GET", "/minio/admin/v3/export-iam")))
-    except zipfile.BadZipFile:
-        raise ProbeError(NOT_UNDERSTOOD) from None
+    export = unzipped(client.fetch("GET", "/minio/admin/v3/export-iam"))
     for account in json.loads(export.read("iam-assets/svcaccts.json")).values():
         yield account.get("sessionPolicy")
     users = _decrypted(client, "list-access-keys-bulk", {"listType": "sts-only", "all": "true"})
@@ -56,12 +51,9 @@ def _identities_policies(client: Client) -> Iterator[object]:
 
 def _decrypted(client: Client, path: str, query: Mapping[str, str]) -> Any:
     """Empty for a session that has ended since, and from a release that lacks the call."""
-    try:
+    with tolerating(404, 426):
         return json.loads(read_encrypted(client, path, list(query.items())))
-    except ProbeError as error:
-        if error.status not in (404, 426):
-            raise
-        return {}
+    return {}
 
 
 def _compresses(client: Client) -> bool:
@@ -74,11 +66,9 @@ def _compresses(client: Client) -> bool:
 def rewrites_in_place(client: Client, bucket: str) -> bool:
     """Otherwise a copy onto itself would lock or encrypt a version, call it compressed, or not find it."""
     with client.attempt(f"bucket {bucket}", ADMIN_TIMEOUT):
-        if (
-            client.read_setting(bucket, "object-lock")
-            or client.read_setting(bucket, "encryption")
-            or _compresses(client)
-        ):
+        if any(client.read_setting(bucket, name) for name in ("object-lock", "encryption")):
+            return False
+        if _compresses(client):
             return False
         versioning = parse_xml(client.read_setting(bucket, "versioning") or b"<none/>")
         return versioning.findtext("Status") != "Suspended" and all(n.tag == "Status" for n in versioning)

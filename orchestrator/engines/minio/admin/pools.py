@@ -8,7 +8,7 @@ from orchestrator.engines.minio.admin.moved_objects import put_tags
 from orchestrator.model.health import Move
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.s3.client import Client, parse_xml
-from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.errors import ProbeError, tolerating
 from orchestrator.s3.probe import create_bucket
 
 
@@ -50,28 +50,20 @@ def halt(client: Client, index: int | None) -> None:
 
 
 def rebalancing(client: Client) -> Move:
-    try:
-        with client.attempt():
-            pools = call(client, "GET", "rebalance/status", {})["pools"]
-            moved = sum(pool.get("progress", {}).get("bytes", 0) for pool in pools)
-            states = {pool["status"] for pool in pools}
-    except ProbeError as error:
-        if error.code == "XMinioAdminRebalanceNotStarted":
-            return Move("idle")
-        raise
-    return Move(
-        "running" if "Started" in states else "failed" if states & {"Failed", "Stopped"} else "complete",
-        moved,
-    )
+    with tolerating("XMinioAdminRebalanceNotStarted"), client.attempt():
+        pools = call(client, "GET", "rebalance/status", {})["pools"]
+        moved = sum(pool.get("progress", {}).get("bytes", 0) for pool in pools)
+        states = {pool["status"] for pool in pools}
+        if "Started" in states:
+            return Move("running", moved)
+        return Move("failed" if states & {"Failed", "Stopped"} else "complete", moved)
+    return Move("idle")
 
 
 def start_rebalance(client: Client) -> None:
     # Without asking first: once a pool is gone, the status of an earlier rebalance cannot be read.
-    try:
+    with tolerating("XMinioAdminRebalanceAlreadyStarted"):
         call(client, "POST", "rebalance/start", {})
-    except ProbeError as error:
-        if error.code != "XMinioAdminRebalanceAlreadyStarted":
-            raise
 
 
 def end_rebalance(client: Client) -> None:

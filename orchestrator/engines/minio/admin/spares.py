@@ -22,23 +22,20 @@ def _spare(name: str) -> str:
 def _copy(client: Client, source: str, target: str, modified: int) -> bool:
     """False if the source is not the version of that time, or cannot be read without its client's key."""
     with client.attempt(timeout=ADMIN_TIMEOUT):
-        head = client.request("HEAD", source, {"versionId": "null"})
-        if head.status >= 500:
-            raise head.error(client.hidden)
+        head = client.request("HEAD", source, {"versionId": "null"}, expect=range(500))
         if head.status != 200 or modified_in(head.headers) != modified - modified % SECOND:
             return False
-    shown = {name.lower(): value for name, value in head.headers.items()}
-    headers = {n: v for n, v in shown.items() if n.startswith(_KEPT) and not n.startswith(TAGS)}
+    headers = {n: v for n, v in head.headers.items() if n.startswith(_KEPT) and not n.startswith(TAGS)}
     # A plain copy drops Expires. Headers that are not ASCII cannot be signed, and only it keeps those.
     exact = all(map(str.isascii, headers.values()))
     headers = {n: v for n, v in headers.items() if v.isascii()} | keeping_time(modified)
     headers |= {
         "x-amz-copy-source": f"{quote(source)}?versionId=null",
-        "x-amz-copy-source-if-match": shown["etag"],
+        "x-amz-copy-source-if-match": head.headers["etag"],
         "x-amz-metadata-directive": "REPLACE" if exact else "COPY",
         "user-agent": OWN_AGENT,
     }
-    with client.attempt(timeout=ADMIN_TIMEOUT + int(shown["content-length"]) / _SLOWEST):
+    with client.attempt(timeout=ADMIN_TIMEOUT + int(head.headers["content-length"]) / _SLOWEST):
         return client.request("PUT", target, headers=headers).status == 200
 
 

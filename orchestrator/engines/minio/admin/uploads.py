@@ -1,20 +1,17 @@
 """Multipart uploads under way in a pool. A drain makes them unusable as it begins."""
 
 import hashlib
-import io
 import posixpath
 import re
 import time
-import zipfile
 from base64 import urlsafe_b64decode
 from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, drives_in, server_info, unsealed
+from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, drives_in, server_info, unsealed, unzipped
 from orchestrator.engines.minio.admin.listed_objects import buckets
 from orchestrator.s3.client import Client, parse_xml
-from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError
 
 _FILE = re.compile(r"(?P<drive>.*)/\.minio\.sys/multipart/(?P<digest>\w+)/(?P<upload>[^/]+)/xl\.meta")
 
@@ -25,10 +22,7 @@ def _on_drives(client: Client, index: int, least: int) -> list[tuple[str, str]]:
     drives = {f"{url.netloc}{unquote(url.path)}".lower() for url in urls}
     query = {"volume": ".minio.sys", "file": "multipart/*/*/xl.meta"}
     body = client.fetch("GET", "/minio/admin/v3/inspect-data", query)
-    try:
-        names = zipfile.ZipFile(io.BytesIO(unsealed(body[1:33], body[33:]))).namelist()
-    except zipfile.BadZipFile:
-        raise ProbeError(NOT_UNDERSTOOD) from None
+    names = unzipped(unsealed(body[1:33], body[33:])).namelist()
     files = filter(None, map(_FILE.fullmatch, names))
     copies = Counter((file["digest"], file["upload"]) for file in files if file["drive"].lower() in drives)
     return [upload for upload, count in copies.items() if count >= least]

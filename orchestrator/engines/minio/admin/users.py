@@ -24,7 +24,7 @@ from orchestrator.model.provisioning import (
 from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.spec import Tenant
 from orchestrator.s3.client import Client
-from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.errors import ProbeError, tolerating
 
 
 def read(
@@ -43,11 +43,8 @@ def read(
 
 
 def _policies(client: Client, wanted: set[str]) -> dict[str, Document]:
-    try:
+    with tolerating("InternalError"):
         return dict(call(client, "GET", "list-canned-policies", {}))
-    except ProbeError as error:
-        if error.code != "InternalError":
-            raise
     # One policy with NotAction, whoever made it, breaks the listing. Ours are then read one by one.
     users = _users(client)
     attached = {name for user in users.values() for name in user.get("policyName", "").split(",")}
@@ -64,12 +61,8 @@ def _policies(client: Client, wanted: set[str]) -> dict[str, Document]:
 
 
 def policy_warnings(client: Client) -> tuple[str, ...]:
-    try:
+    with tolerating("InternalError"):
         call(client, "GET", "list-canned-policies", {})
-    except ProbeError as error:
-        if error.code != "InternalError":
-            raise
-    else:
         return ()
     names = sorted(name for name in _holders(client, ()) if _is_unreadable(client, name))
     which = f"policy {', '.join(names)}" if names else "a policy that is attached to nobody"
@@ -145,11 +138,8 @@ def apply(client: Client, step: UserStep, secrets: TenantSecrets) -> None:
             call(client, "PUT", "add-user", {"accessKey": keys[label].access_key}, user)
         case ConfineUser(label, groups):
             access_key = keys[label].access_key
-            link = {
-                "policyName": policy_name(label, access_key),
-                "userOrGroup": access_key,
-                "isGroup": "false",
-            }
+            name = policy_name(label, access_key)
+            link = {"policyName": name, "userOrGroup": access_key, "isGroup": "false"}
             call(client, "PUT", "set-user-or-group-policy", link)
             for group in groups:
                 leaving = {"group": group, "members": [access_key], "isRemove": True}
@@ -158,10 +148,7 @@ def apply(client: Client, step: UserStep, secrets: TenantSecrets) -> None:
             # MINIO_FS_OSYNC syncs this write and not the delete, so a power cut revives only a disabled user.
             with suppress(ProbeError):
                 call(client, "PUT", "set-user-status", {"accessKey": access_key, "status": "disabled"})
-            try:
+            with tolerating("XMinioAdminNoSuchUser"):
                 call(client, "DELETE", "remove-user", {"accessKey": access_key})
-            except ProbeError as error:
-                if error.code != "XMinioAdminNoSuchUser":
-                    raise
         case RemovePolicy(_, name):
             call(client, "DELETE", "remove-canned-policy", {"name": name})

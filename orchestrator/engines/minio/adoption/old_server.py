@@ -1,7 +1,6 @@
 """Asks a hand-installed MinIO about itself. Requests are signed here, and sent from its own host."""
 
 import base64
-import io
 import json
 import re
 import secrets
@@ -9,12 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrator.engines.adoption import Ask
+from orchestrator.engines.minio.admin.api import decrypted
 from orchestrator.engines.minio.adoption.node import Node
 from orchestrator.engines.minio.adoption.settings import Report, has_default_keys
 from orchestrator.model.inventory import url_host
 from orchestrator.model.spec import PROBE_BUCKET
-from orchestrator.s3.client import Reply
 from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.pool import Reply
+from orchestrator.s3.probe import compare
 
 _ADMIN = "/minio/admin/v3"
 
@@ -58,11 +59,7 @@ class OldServer:
         return reply.body
 
     def _decrypted(self, reply: Reply) -> str:
-        from minio.crypto import decrypt
-        from urllib3 import HTTPResponse
-
-        response = HTTPResponse(io.BytesIO(self._body(reply)), preload_content=False)
-        return decrypt(response, self.node.settings.root.secret_key).decode(errors="replace")
+        return decrypted(self._body(reply), self.node.settings.root.secret_key).decode(errors="replace")
 
     def report(self) -> Report:
         """Writes nothing. Fails unless the tenant is whole, with no data on the move between pools."""
@@ -98,5 +95,5 @@ class OldServer:
             raise ProbeError("it runs another deployment than the adopted one; check its data paths")
         steps = ("PUT", f"/{PROBE_BUCKET}"), ("PUT", key, body), ("GET", key), ("DELETE", key)
         _, *replies = self._send(*steps, region=named[1].decode() if named else "us-east-1")
-        if [self._body(reply) for reply in replies][1] != body.encode():
-            raise ProbeError("the object differs from what was written")
+        _, read, _ = map(self._body, replies)
+        compare(read, body.encode())
