@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from orchestrator.model import Json
 from orchestrator.model.build import Build
+from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
@@ -17,6 +18,10 @@ from orchestrator.model.unmanaged import UnmanagedFile, UnmanagedFiles, Unmanage
 _T = TypeVar("_T")
 
 Ask = Callable[[str, Mapping[str, Json]], dict[str, Json]]  # the host code; fails unless every host answers
+
+
+class Unadoptable(Exception):
+    """A problem, and its fix."""
 
 
 class UnmanagedService:
@@ -29,20 +34,29 @@ class UnmanagedService:
         self.files = {host: UnmanagedFiles() for host in names}
 
     def on_each(self, names: Collection[str], decide: Callable[[str], _T]) -> dict[str, _T]:
-        """Fetches the files that a decision turns out to need, for all hosts in each round."""
+        """Fetches the files that a decision turns out to need, for all hosts in each round.
+
+        Refuses if any host is Unadoptable.
+        """
         shape = TypeAdapter(dict[str, UnmanagedFile | None])
         decided: dict[str, _T] = {}
-        while due := [host for host in names if host not in decided]:
+        faults: dict[tuple[str, str], list[str]] = {}
+        due = list(names)
+        while due:
             requests = {}
             for host in due:
                 try:
                     decided[host] = decide(host)
+                except Unadoptable as fault:
+                    faults.setdefault(fault.args, []).append(host)
                 except Unread as unread:
                     pid = next((process.pid for process in self.units[host].processes), 0)
                     requests[host] = {"pid": pid, "paths": unread.paths}
             replies = self.ask("unmanaged-read", requests) if requests else {}
             for host, reply in replies.items():
                 self.files[host].update(shape.validate_python(reply["files"]))
+            due = list(requests)
+        refuse_if(Problem(", ".join(hosts), *fault, "adoption") for fault, hosts in faults.items())
         return {host: decided[host] for host in names}
 
 

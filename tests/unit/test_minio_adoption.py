@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.engines.adoption import Unadoptable
 from orchestrator.engines.minio.adoption import cluster
 from orchestrator.engines.minio.adoption import node as minio_node
 from orchestrator.engines.minio.adoption import settings as minio_adoption
-from orchestrator.engines.minio.adoption.process import DEFAULT_KEYS, Unadoptable
+from orchestrator.engines.minio.adoption.process import DEFAULT_KEYS
 from orchestrator.engines.minio.endpoints import expand
 from orchestrator.model.build import Build
 from orchestrator.model.errors import Refusal

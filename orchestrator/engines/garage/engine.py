@@ -9,12 +9,10 @@ from orchestrator.engines.garage.keys import admin_token, metrics_token, node_id
 from orchestrator.engines.garage.rules import COPIES, RPC
 from orchestrator.model.build import Build, release_order
 from orchestrator.model.capabilities import Capabilities
-from orchestrator.model.errors import Problem
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.inventory import url_host
 from orchestrator.model.layout import Layout, Sizes, Tolerance
 from orchestrator.model.paths import SERVER
-from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.templating import render
 
@@ -55,8 +53,9 @@ class Garage:
     def adoption(self) -> None:
         return None
 
-    def check(self, tenant: Tenant) -> list[Problem]:
-        return rules.check(tenant)
+    check = staticmethod(rules.check)
+    layout_fault = staticmethod(rules.layout_fault)
+    metrics_token = staticmethod(metrics_token)
 
     def set_size(self, tenant: Tenant, hosts: int, drives: int) -> int | None:
         """Copies are sets in which all but one drive is parity."""
@@ -66,9 +65,6 @@ class Garage:
         return set_size - 1
 
     most_parity = default_parity
-
-    def layout_fault(self, layout: Layout) -> tuple[str, str] | None:
-        return rules.layout_fault(layout)
 
     def tolerance(self, layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Tolerance:
         # Reads need two of an object's three hosts as writes do, and any two hosts may share an object.
@@ -100,18 +96,16 @@ class Garage:
     def advisory(self, build: Build) -> str | None:
         return None
 
-    def metrics_token(self, keys: Keys) -> str:
-        return metrics_token(keys)
-
     def processes(self, instance: Instance, host: str, trust: str) -> list[Process]:
         layout, secrets, build = instance.layout, instance.secrets, instance.builds[host]
         drives = tuple(instance.paths.root + directory for directory in layout.slots(host))
-        anchors = {
+        # A new release may not speak the old one's protocol, and the binary does not say.
+        lockstep = {
             "binary": build.sha256,
             "root keys": secrets.mask_keys(secrets.root),
             "port": str(layout.ports["s3"]),
-            "pools or addresses": ", ".join(instance.addresses[node] for node in layout.nodes),
         }
+        addresses = ", ".join(instance.addresses[node] for node in layout.nodes)
         program = instance.paths.program(build.sha256, self.executable)
         process = Process(
             role=SERVER,
@@ -125,12 +119,8 @@ class Garage:
             directories=drives,
             build=build,
             limited=True,
-            # A new release may not speak the old one's protocol, and the binary does not say.
-            lockstep={
-                "region": instance.tenant.region,
-                **{k: anchors[k] for k in ("binary", "root keys", "port")},
-            },
-            anchors=anchors,
+            lockstep={"region": instance.tenant.region, **lockstep},
+            anchors={**lockstep, "pools or addresses": addresses},
         )
         return [fronted(instance, host, process)]
 

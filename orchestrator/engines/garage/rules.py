@@ -31,20 +31,14 @@ def _faults(tenant: Tenant) -> Iterator[tuple[tuple[str, ...], str, str]]:
         )
         yield ("pools", tenant.pools[0].name, "drives"), problem, "give it one drive, or use `engine: minio`"
     if tenant.parity is not None:
-        yield (
-            ("parity",),
-            f"Garage has no `parity`: a distributed tenant keeps {COPIES} whole copies",
-            _OR_MINIO,
-        )
+        problem = f"Garage has no `parity`: a distributed tenant keeps {COPIES} whole copies"
+        yield ("parity",), problem, _OR_MINIO
     if tenant.console:
         yield ("console",), "Garage has no `console`", _OR_MINIO
     for name, bucket in tenant.buckets.items():
         if bucket.object_lock:
-            yield (
-                ("buckets", name, "object_lock"),
-                "Garage accepts `object_lock` and does not enforce it",
-                _OR_MINIO,
-            )
+            problem = "Garage accepts `object_lock` and does not enforce it"
+            yield ("buckets", name, "object_lock"), problem, _OR_MINIO
         elif bucket.versioning:
             yield ("buckets", name, "versioning"), "Garage has no `versioning`", _OR_MINIO
         if bucket.public_read:
@@ -74,8 +68,6 @@ def layout_fault(layout: Layout) -> tuple[str, str] | None:
         return problem, f"give it {COPIES} hosts or more"
     pools_on = Counter(host for pool in layout.pools for host in pool.hosts)
     if twice := [host for host, count in pools_on.items() if count > 1]:
-        return (
-            f"{twice[0]} is in two pools, and Garage runs one node on a host",
-            "give each pool its own hosts",
-        )
+        problem = f"{twice[0]} is in two pools, and Garage runs one node on a host"
+        return problem, "give each pool its own hosts"
     return None

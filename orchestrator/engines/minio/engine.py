@@ -1,21 +1,24 @@
 """MinIO, and forks that keep its flags, variables and disk format, such as Silo."""
 
+import base64
 import hashlib
+import hmac
+import json
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from orchestrator.engines.minio import endpoints, erasure, front, metrics, rules
+from orchestrator.engines.minio import endpoints, erasure, front, rules
 from orchestrator.engines.minio.endpoints import FIRST_WITH_POOL_FILE, FIRST_WITH_POOL_FILE_V2
 from orchestrator.engines.minio.private_listener import ADDRESS
 from orchestrator.model.build import Build
 from orchestrator.model.capabilities import Capabilities
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Refusal
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.inventory import url_host
-from orchestrator.model.layout import Layout, Pool, Sizes, Tolerance
+from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import DOMAINS_VARIABLE, EnvValue, Tenant
@@ -32,6 +35,8 @@ if TYPE_CHECKING:
 _FIRST_SOUND_SILO = "2026-11-12"
 _CERTIFICATE_LOGINS = "MINIO_IDENTITY_TLS_ENABLE"
 _WRAPPER = "sync_renames.py"
+# The year 2200. Monitoring must not lapse unnoticed, and a fixed date gives the same token on each run.
+_TOKEN_EXPIRY = 7_258_118_400
 
 
 class Minio:
@@ -73,8 +78,10 @@ class Minio:
 
         return MinioAdoption()
 
-    def check(self, tenant: Tenant) -> list[Problem]:
-        return rules.check(tenant)
+    check = staticmethod(rules.check)
+    default_parity = staticmethod(erasure.default_parity)
+    tolerance = staticmethod(erasure.tolerance)
+    usable_bytes = staticmethod(erasure.usable_bytes)
 
     def set_size(self, tenant: Tenant, hosts: int, drives: int) -> int | None:
         return erasure.set_size(hosts * drives, hosts if tenant.kubernetes else None)
@@ -85,17 +92,18 @@ class Minio:
     def layout_fault(self, layout: Layout) -> tuple[str, str] | None:
         return None
 
-    def usable_bytes(self, layout: Layout, sizes: Sizes) -> int:
-        return erasure.usable_bytes(layout, sizes)
-
     def metrics_token(self, keys: Keys) -> str:
-        return metrics.token(keys)
+        """A JWT that names the user and is signed with their secret key."""
 
-    def default_parity(self, set_size: int) -> int:
-        return erasure.default_parity(set_size)
+        def encoded(data: bytes) -> bytes:
+            return base64.urlsafe_b64encode(data).rstrip(b"=")
 
-    def tolerance(self, layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Tolerance:
-        return erasure.tolerance(layout, lost)
+        parts = (
+            {"alg": "HS512", "typ": "JWT"},
+            {"sub": keys.access_key, "iss": "prometheus", "exp": _TOKEN_EXPIRY},
+        )
+        signed = b".".join(encoded(json.dumps(part).encode()) for part in parts)
+        return (signed + b"." + encoded(hmac.digest(keys.secret_key.encode(), signed, "sha512"))).decode()
 
     def build_fault(self, build: Build) -> str | None:
         if build.product == "garage":
@@ -187,14 +195,8 @@ def _server(
     """All but where its executable and its drives are."""
     layout, root, origin = instance.layout, instance.secrets.root, instance.layout.origin
     env = _environment(instance, build, guarded)
-    command = [
-        "server",
-        "--quiet",
-        "--certs-dir",
-        f"{FOLDER}/certs",
-        "--address",
-        f"{listen}:{layout.ports['s3']}",
-    ]
+    address = f"{listen}:{layout.ports['s3']}"
+    command = ["server", "--quiet", "--certs-dir", f"{FOLDER}/certs", "--address", address]
     if "console" in layout.ports:
         command += ["--console-address", console]
     command += origin.flags if origin else ()

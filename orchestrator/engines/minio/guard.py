@@ -1,8 +1,6 @@
 """What MinIO's front drops from a request, and which requests it shows to the checker."""
 
-from typing import Any
-
-from orchestrator.services.front.caddy import ask_checker, query_names
+from orchestrator.services.front.caddy import Json, ask_checker, query_names, route
 
 # MinIO lets a header with one of these names replace the value of a policy's condition key.
 # The checker's minio_forms.py refuses them in the query.
@@ -22,35 +20,29 @@ _NEW_POLICY = {"method": ["PUT"], "vars": {"{http.request.uri.path}": ["/minio/a
 _GROUP = "guard"  # only the first route of a group that matches is taken
 
 
-def routes() -> list[dict[str, Any]]:
-    return [
-        {"handle": [_headers(delete=CONDITION_HEADERS)]},
-        # MinIO would take the stored object's tags and version from these.
-        {
-            "match": [{"method": ["GET", "HEAD", "DELETE"]}],
-            "handle": [_headers(delete=["x-amz-tagging", "x-amz-copy-source"])],
-        },
-        {"group": _GROUP, "match": [_plain_read()], "handle": [{"handler": "vars"}]},
+def routes() -> list[Json]:
+    with_body = [{"method": ["POST"], **query_names("delete")}, {"method": ["POST"], **_FORM}, _NEW_POLICY]
+    first_of = (
+        route({"handler": "vars"}, match=[_plain_read()]),
         # Under a bucket's host name the same path would be an object's key, so the name is replaced.
-        {"group": _GROUP, "match": [_between_nodes()], "handle": [_headers(set={"Host": ["localhost"]})]},
-        {
-            "group": _GROUP,
-            "match": [
-                {"method": ["POST"], **query_names("delete")},
-                {"method": ["POST"], **_FORM},
-                _NEW_POLICY,
-            ],
-            "handle": [_BUFFERED, ask_checker(with_body=True)],
-        },
-        {"group": _GROUP, "handle": [ask_checker()]},
+        route(_headers(set={"Host": ["localhost"]}), match=[_between_nodes()]),
+        route(_BUFFERED, ask_checker(with_body=True), match=with_body),
+        route(ask_checker()),
+    )
+    # MinIO would take the stored object's tags and version from these.
+    untagged = _headers(delete=["x-amz-tagging", "x-amz-copy-source"])
+    return [
+        route(_headers(delete=CONDITION_HEADERS)),
+        route(untagged, match=[{"method": ["GET", "HEAD", "DELETE"]}]),
+        *({"group": _GROUP, **each} for each in first_of),
     ]
 
 
-def _headers(**changes: object) -> dict[str, Any]:
+def _headers(**changes: object) -> Json:
     return {"handler": "headers", "request": changes}
 
 
-def _plain_read() -> dict[str, Any]:
+def _plain_read() -> Json:
     return {
         "method": ["GET", "HEAD"],
         "vars": {"{http.request.uri.query}": [""]},
@@ -59,7 +51,7 @@ def _plain_read() -> dict[str, Any]:
     }
 
 
-def _between_nodes() -> dict[str, Any]:
+def _between_nodes() -> Json:
     """By the path as it was sent, since Caddy's path matchers clean it and MinIO does not."""
     return {
         "method": ["GET", "POST"],

@@ -6,7 +6,7 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.spec import Tenant
 
 _ROOT_KEYS = ("ROOT_USER", "ROOT_PASSWORD", "ACCESS_KEY", "SECRET_KEY")
-_MANAGED = {
+MANAGED = {
     **{f"MINIO_{name}{suffix}": "use `root`" for name in _ROOT_KEYS for suffix in ("", "_FILE")},
     **dict.fromkeys(("MINIO_VOLUMES", "MINIO_ARGS", "MINIO_ENDPOINTS", "MINIO_CONFIG"), "use `drives`"),
     **dict.fromkeys(("MINIO_BROWSER", "MINIO_CONSOLE_ADDRESS"), "use `console`"),
@@ -34,17 +34,13 @@ ON = ("on", "true", "1", "t", "enabled")
 _NOT_COMPARED = ("MINIO_CERT_PASSWD", "MINIO_SERVER_DEBUG", "MINIO_DSYNC_TRACE")
 
 
-def is_managed(name: str) -> bool:
-    return name in _MANAGED
-
-
 def is_compared(name: str) -> bool:
     """Whether nodes must agree on a variable. Undocumented `_MINIO_` ones are assumed to."""
     return name.lstrip("_").startswith("MINIO_") and name not in _NOT_COMPARED
 
 
 def check(tenant: Tenant) -> list[Problem]:
-    managed = dict(_MANAGED)
+    managed = dict(MANAGED)
     if tenant.limits.memory:
         managed["GOMEMLIMIT"] = "remove it: it follows `limits.memory`"
     if tenant.limits.cpu:

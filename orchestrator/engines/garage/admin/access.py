@@ -29,7 +29,7 @@ from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.spec import PROBE_BUCKET, Tenant, UserSpec
 from orchestrator.s3 import expiry
 from orchestrator.s3.client import Client
-from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.errors import ProbeError, tolerating
 
 _ROOT = "s3fleet-root"
 _RIGHTS = ("read", "write", "owner")
@@ -45,18 +45,11 @@ def _import(client: Client, keys: Keys, name: str) -> None:
             raise ProbeError("Garage has that access key with another secret; rotate it")
         call(client, "UpdateKey", {"name": name, "neverExpires": True}, id=keys.access_key)
         return
-    try:
-        call(
-            client,
-            "ImportKey",
-            {"accessKeyId": keys.access_key, "secretAccessKey": keys.secret_key, "name": name},
-        )
-    except ProbeError as error:
-        if error.status == 409:
-            raise ProbeError(
-                "that access key was deleted, and Garage never takes one again; rotate it"
-            ) from None
-        raise
+    body = {"accessKeyId": keys.access_key, "secretAccessKey": keys.secret_key, "name": name}
+    with tolerating(409):
+        call(client, "ImportKey", body)
+        return
+    raise ProbeError("that access key was deleted, and Garage never takes one again; rotate it")
 
 
 def _grant(client: Client, verb: str, bucket: str, access_key: str, *rights: str) -> None:

@@ -31,10 +31,7 @@ class GarageAdmin:
 
     def assemble(self, client: Client) -> None:
         with client.attempt():
-            ids = {host: roles.identify(node) for host, node in self._nodes.items()}
-            for host in self._nodes if len(self._nodes) > 1 else ():
-                roles.connect(self._layout, self._nodes, ids, host)
-            roles.assign(self._layout, self._nodes, ids)
+            roles.assemble(self._layout, self._nodes)
             access.install_root(client)
             for node in self._nodes.values():
                 # A node that was emptied, or away, would learn of the keys only later.

@@ -5,7 +5,6 @@ under load it never empties: so each node queues all of its blocks, and is watch
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 from orchestrator.engines.garage.admin import roles
 from orchestrator.engines.garage.admin.api import on_node
@@ -21,15 +20,11 @@ _QUIET_LOOKS = 2  # a worker shows as idle until it has woken up
 _BLOCK_RETRIES = 2
 
 
-def _workers(client: Client, nodes: list[str], named: str) -> list[Any]:
-    found = (on_node(client, "ListWorkers", node, {}) for node in nodes)
-    return [worker for workers in found for worker in workers if named in worker["name"]]
-
-
 def _until_quiet(client: Client, nodes: list[str], named: str) -> Progress:
     quiet = 0
     while quiet < _QUIET_LOOKS:
-        workers = _workers(client, nodes, named)
+        everyone = (worker for node in nodes for worker in on_node(client, "ListWorkers", node, {}))
+        workers = [worker for worker in everyone if named in worker["name"]]
         busy = [worker for worker in workers if worker["state"] not in ("idle", "done")]
         quiet = 0 if busy else quiet + 1
         yield sum(worker["queueLength"] or 0 for worker in busy)

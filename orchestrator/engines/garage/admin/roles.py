@@ -71,7 +71,7 @@ def _change(client: Client, roles: list[dict[str, object]]) -> None:
     call(client, "ApplyClusterLayout", {"version": staged["version"] + 1})
 
 
-def connect(layout: Layout, nodes: Mapping[str, Client], ids: Mapping[str, str], host: str) -> None:
+def _connect(layout: Layout, nodes: Mapping[str, Client], ids: Mapping[str, str], host: str) -> None:
     """By itself, a node waits half a minute before it calls a lost peer again."""
     up = {node["id"] for node in call(nodes[host], "GetClusterStatus")["nodes"] if node["isUp"]}
     if lost := [peer for peer in nodes if peer != host and ids[peer] not in up]:
@@ -82,12 +82,11 @@ def connect(layout: Layout, nodes: Mapping[str, Client], ids: Mapping[str, str],
                 raise ProbeError(f"{host} cannot reach {peer} on port {port}", "connection")
 
 
-def identify(client: Client) -> str:
-    return str(on_node(client, "GetNodeInfo", "self")["nodeId"])
-
-
-def assign(layout: Layout, nodes: Mapping[str, Client], ids: Mapping[str, str]) -> None:
+def assemble(layout: Layout, nodes: Mapping[str, Client]) -> None:
     """Gives each new node a role, and takes it from those that have left. Otherwise changes nothing."""
+    ids = {host: str(on_node(client, "GetNodeInfo", "self")["nodeId"]) for host, client in nodes.items()}
+    for host in nodes if len(nodes) > 1 else ():
+        _connect(layout, nodes, ids, host)
     # A new or emptied node has no layout yet, and must not begin a rival one.
     views = {host: call(client, "GetClusterLayout") for host, client in nodes.items()}
     elder = max(views, key=lambda host: views[host]["version"])

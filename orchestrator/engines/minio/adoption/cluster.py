@@ -32,9 +32,8 @@ def check_agreement(nodes: Mapping[str, Node]) -> None:
         ]
         if differing:
             fix = "give every node the same settings and restart them; --hosts must match one deployment only"
-            problems.append(
-                Problem(host, f"it disagrees with {first} on: {', '.join(differing)}", fix, "adoption")
-            )
+            problem = f"it disagrees with {first} on: {', '.join(differing)}"
+            problems.append(Problem(host, problem, fix, "adoption"))
     refuse_if(problems)
 
 
@@ -50,26 +49,18 @@ def match_hosts(names: list[str], own: Mapping[str, Collection[str]]) -> dict[st
             raise Refusal.at("--hosts", problem, "adopt each as a tenant of its own", "adoption")
         return {None: next(iter(own))}
     owners = {name: [host for host in own if name in own[host]] for name in names}
-    problems = [
-        Problem(
-            "--hosts",
-            f"the endpoint host {name} is {' and '.join(hosts) or 'none of ' + ', '.join(own)}",
-            "match every node of the deployment, each once; add any that the inventory lacks",
-            "adoption",
-        )
-        for name, hosts in owners.items()
-        if len(hosts) != 1
-    ]
+    faults = []
+    for name, hosts in owners.items():
+        if len(hosts) != 1:
+            problem = f"the endpoint host {name} is {' and '.join(hosts) or 'none of ' + ', '.join(own)}"
+            fix = "match every node of the deployment, each once; add any that the inventory lacks"
+            faults.append(("--hosts", problem, fix))
     for host, its in own.items():
         if not its:
-            problems.append(
-                Problem(host, "none of its endpoints is on this host", "leave it out of --hosts", "adoption")
-            )
+            faults.append((host, "none of its endpoints is on this host", "leave it out of --hosts"))
         elif len(its) > 1:
-            problems.append(
-                Problem(host, f"the endpoints call it {' and '.join(sorted(its))}", COPY_INSTEAD, "adoption")
-            )
-    refuse_if(problems)
+            faults.append((host, f"the endpoints call it {' and '.join(sorted(its))}", COPY_INSTEAD))
+    refuse_if(Problem(*fault, "adoption") for fault in faults)
     return {name: hosts[0] for name, hosts in owners.items()}
 
 
@@ -101,9 +92,8 @@ def build_pools(
             in_place = len(expected) == len(drives) and found.drive_id == expected[place]
             if not in_place or (found.deployment_id, found.sets) != (deployment, sets):
                 problem = "its format.json gives it another deployment or place than the endpoints do"
-                raise Refusal.at(
-                    f"{host}: {path}", problem, "mount each drive where it was formatted", "adoption"
-                )
+                fix = "mount each drive where it was formatted"
+                raise Refusal.at(f"{host}: {path}", problem, fix, "adoption")
         order = tuple(places[drive] for drive in drives)
         return Pool(
             "main" if number == 1 else f"pool-{number}",

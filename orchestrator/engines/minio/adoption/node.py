@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from orchestrator.engines.minio.adoption.process import Settings, Unadoptable, read_settings
+from orchestrator.engines.adoption import Unadoptable
+from orchestrator.engines.minio.adoption.process import Settings, read_settings
 from orchestrator.engines.minio.endpoints import Drive, drives_of
-from orchestrator.engines.minio.rules import is_managed
+from orchestrator.engines.minio.rules import MANAGED
 from orchestrator.model.unmanaged import UnmanagedFiles, UnmanagedProcess, UnmanagedUnit
 
 COPY_INSTEAD = "deploy a new tenant, and copy the objects to it with `s3fleet migrate`"
@@ -30,7 +31,7 @@ class Node:
     def env(self) -> dict[str, str]:
         """The variables that go with it. s3fleet sets the managed ones itself."""
         env = self.settings.env
-        return {name: env[name] for name in env if _READ_BY_SERVER.fullmatch(name) and not is_managed(name)}
+        return {name: env[name] for name in env if _READ_BY_SERVER.fullmatch(name) and name not in MANAGED}
 
     @property
     def fingerprint(self) -> str:
@@ -51,13 +52,11 @@ class Format:
 def _server_of(unit: UnmanagedUnit) -> UnmanagedProcess:
     told = unit.properties
     if told.get("LoadState") == "not-found":
-        raise Unadoptable(
-            f"there is no unit {unit.name}", "find its name with `systemctl list-units '*minio*'`"
-        )
+        fix = "find its name with `systemctl list-units '*minio*'`"
+        raise Unadoptable(f"there is no unit {unit.name}", fix)
     if any(map(_RUNTIMES.fullmatch, unit.programs)) or any(found.contained for found in unit.processes):
-        raise Unadoptable(
-            f"{unit.name} runs in a container, or with a root or network of its own", COPY_INSTEAD
-        )
+        problem = f"{unit.name} runs in a container, or with a root or network of its own"
+        raise Unadoptable(problem, COPY_INSTEAD)
     if not unit.processes:
         problem = f"{unit.name} {'listens on no port' if unit.programs else 'is not running'}"
         raise Unadoptable(problem, "start it: its settings are read from the running server")
@@ -65,9 +64,8 @@ def _server_of(unit: UnmanagedUnit) -> UnmanagedProcess:
         raise Unadoptable(f"{unit.name} runs several servers on this host", COPY_INSTEAD)
     process = unit.processes[0]
     if told.get("DynamicUser") == "yes" or not (process.user and process.group):
-        raise Unadoptable(
-            "it runs as a user or group with no lasting name", "give the unit a User= and Group="
-        )
+        problem = "it runs as a user or group with no lasting name"
+        raise Unadoptable(problem, "give the unit a User= and Group=")
     wrapped = told.get("MainPID") != str(process.pid)
     if told.get("KillMode") == "none" or (told.get("KillMode") == "process" and wrapped):
         raise Unadoptable(f"stopping {unit.name} would leave the server running", "remove its KillMode=")
@@ -132,9 +130,8 @@ def read_formats(paths: list[str], files: UnmanagedFiles) -> Mapping[str, Format
     for path, place in places.items():
         found = files[place]
         if found and found.private:
-            raise Unadoptable(
-                f"the unit mounts something else at {path}", "restart it with the host's own path"
-            )
+            problem = f"the unit mounts something else at {path}"
+            raise Unadoptable(problem, "restart it with the host's own path")
         _refuse_fs(path, files)
         try:
             written = json.loads(files.text(place))

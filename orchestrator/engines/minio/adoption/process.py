@@ -8,7 +8,9 @@ from typing import Any
 
 import yaml  # type: ignore[import-untyped]
 
+from orchestrator.engines.adoption import Unadoptable
 from orchestrator.engines.minio.endpoints import has_ellipsis, is_url
+from orchestrator.engines.minio.rules import ON
 from orchestrator.model.secrets import Keys
 from orchestrator.model.unmanaged import UnmanagedFiles, UnmanagedProcess
 
@@ -40,10 +42,6 @@ PATH_VARIABLE = re.compile(
 # All that the server reads from a config file's `options`. It ignores the rest, which its flags would not.
 _CONFIG_OPTIONS = {"ftp": ("address", "passive-port-range"), "sftp": ("address", "ssh-private-key")}
 _PATH_OPTIONS = ("ssh-private-key", "trusted-user-ca-key", "tls-private-key", "tls-public-cert")
-
-
-class Unadoptable(Exception):
-    """A problem, and its fix."""
 
 
 @dataclass(frozen=True)
@@ -212,7 +210,7 @@ def read_settings(process: UnmanagedProcess, files: UnmanagedFiles) -> Settings:
         problem = f"its settings give port {port}, and it does not listen there"
         raise Unadoptable(problem, "restart it with a fixed port, so that it runs as its files say")
     console = None
-    if env.get("MINIO_BROWSER", "on").lower() in ("on", "true", "1", "t", "enabled"):
+    if env.get("MINIO_BROWSER", "on").lower() in ON:
         console = _address(config.get("console-address") or env.get("MINIO_CONSOLE_ADDRESS") or ":0")
 
     def anchored(option: str) -> str:

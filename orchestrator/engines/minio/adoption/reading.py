@@ -1,9 +1,8 @@
 """Reads a hand-installed MinIO from its hosts, for `adopt` and again before its takeover."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from orchestrator.engines.adoption import Found, FoundTls, UnmanagedService
 from orchestrator.engines.minio.adoption import cluster, settings
@@ -15,7 +14,6 @@ from orchestrator.engines.minio.adoption.node import (
     restart_hazards,
 )
 from orchestrator.engines.minio.adoption.old_server import OldServer
-from orchestrator.engines.minio.adoption.process import Unadoptable
 from orchestrator.engines.minio.adoption.settings import Report
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.generation import Instance
@@ -24,8 +22,6 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import Inheritance, TenantSecrets
 from orchestrator.model.spec import DOMAINS_VARIABLE
 from orchestrator.s3.errors import ProbeError
-
-_T = TypeVar("_T")
 
 
 class MinioAdoption:
@@ -73,11 +69,8 @@ class MinioAdoption:
         assert origin and secrets.inherited
         begun = seen.installed(name)
         nodes = read_nodes(service, [h for h in held.nodes if h not in begun or service.units[h].processes])
-        changed = [
-            h
-            for h, node in nodes.items()
-            if secrets.mask(node.fingerprint) != secrets.inherited.fingerprints[h]
-        ]
+        adopted = secrets.inherited.fingerprints
+        changed = [host for host, node in nodes.items() if secrets.mask(node.fingerprint) != adopted[host]]
         if len(nodes) == len(held.nodes) and not changed:
             report = read_report(service, nodes)
             changed = list(nodes) if secrets.mask(repr(report)) != secrets.inherited.report else []
@@ -94,9 +87,7 @@ class MinioAdoption:
             for host, node in nodes.items()
             for why in restart_hazards(node)
         )
-        formats = on_each(
-            service, nodes, lambda host: read_formats(list(held.slots(host)), service.files[host])
-        )
+        formats = service.on_each(nodes, lambda h: read_formats(list(held.slots(h)), service.files[h]))
         hosts = dict(seen.hosts)
         for host, node in nodes.items():
             facts = hosts[host]
@@ -140,23 +131,8 @@ def _inheriting(secrets: TenantSecrets, nodes: Mapping[str, Node], report: Repor
     return replace(secrets, inherited=inherited)
 
 
-def on_each(service: UnmanagedService, names: Collection[str], decide: Callable[[str], _T]) -> dict[str, _T]:
-    faults: dict[tuple[str, str], list[str]] = {}
-
-    def attempt(host: str) -> _T | None:
-        try:
-            return decide(host)
-        except Unadoptable as fault:
-            faults.setdefault(fault.args, []).append(host)
-            return None
-
-    decided = service.on_each(names, attempt)
-    refuse_if(Problem(", ".join(hosts), *fault, "adoption") for fault, hosts in faults.items())
-    return {host: found for host, found in decided.items() if found is not None}
-
-
 def read_nodes(service: UnmanagedService, names: Collection[str]) -> dict[str, Node]:
-    return on_each(service, names, lambda host: read_node(service.units[host], service.files[host]))
+    return service.on_each(names, lambda host: read_node(service.units[host], service.files[host]))
 
 
 def find_hosts(service: UnmanagedService, nodes: Mapping[str, Node]) -> dict[str | None, str]:
@@ -173,10 +149,8 @@ def read_pools(
     service: UnmanagedService, nodes: Mapping[str, Node], named: Mapping[str | None, str]
 ) -> tuple[tuple[Pool, ...], str]:
     node = next(iter(nodes.values()))
-    formats = on_each(
-        service,
-        nodes,
-        lambda host: read_formats(cluster.paths_on(host, node, named), service.files[host]),
+    formats = service.on_each(
+        nodes, lambda h: read_formats(cluster.paths_on(h, node, named), service.files[h])
     )
     return cluster.build_pools(node, named, formats)
 

@@ -61,11 +61,8 @@ def server_url_name(node: Node) -> str | None:
     """The name by which the console calls this very server, rather than a proxy in front of it."""
     try:
         url = urlsplit(node.env.get("MINIO_SERVER_URL", ""))
-        return (
-            url.hostname
-            if (url.port or {"http": 80, "https": 443}.get(url.scheme)) == node.settings.port
-            else None
-        )
+        port = url.port or {"http": 80, "https": 443}.get(url.scheme)
+        return url.hostname if port == node.settings.port else None
     except ValueError:
         return None
 
