@@ -115,9 +115,8 @@ class DriveSearch:
         unread = pool.set_size - len(copies)
         if not self.tolerant and all(copy is None for copy in copies):
             problem = f"the metadata of {name!r} cannot be read on any drive"
-            raise Failure.at(
-                self.tenant, problem, "upload it again or delete it, or upgrade s3fleet", "host-failed"
-            )
+            fix = "upload it again or delete it, or upgrade s3fleet"
+            raise Failure.at(self.tenant, problem, fix, "host-failed")
         holders = defaultdict(list)
         for version in (version for copy in copies for version in copy or ()):
             holders[version["id"], version["modified"]].append(version)
@@ -134,17 +133,13 @@ def _short(found: Versions) -> list[StoredVersion]:
 
 def heal_hidden(search: DriveSearch, heal: Callable[[StoredVersion], None]) -> Problem | None:
     """Heals what the server's heal passes over. The problem names those still short of a shard."""
-
-    def attempt(version: StoredVersion) -> None:
-        with suppress(ProbeError):  # the drives say whether it worked
-            heal(version)
-
     left = Tally()
     for found, _ in search.find():
         short, stalled = _short(found), 0
         while short and stalled < 2:
             for version in short:  # one at a time: heals of overlapping names stop each other
-                attempt(version)
+                with suppress(ProbeError):  # the drives say whether it worked
+                    heal(version)
             before, since = len(short), time.monotonic()
             while short and time.monotonic() - since < _PATIENCE + max(v.size for v in short) / _SLOWEST:
                 search.tick(f"healing hidden keys, such as {short[0].name!r}")

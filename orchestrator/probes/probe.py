@@ -18,7 +18,7 @@ from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.generations import Key
 from orchestrator.probes.drive_search import DriveSearch, heal_hidden
 from orchestrator.probes.watch import SETTLED_SECONDS, ProcessWatch, Unhealthy, Watched
-from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.errors import ProbeError, tolerating
 from orchestrator.s3.network import Client
 from orchestrator.s3.probe import NO_ROOM, WRONG_SECRET_TAKEN, round_trip, takes_wrong_secret
 from orchestrator.s3.witness import ENCRYPTED, PLAIN, has_plain_witness, leave_witness, read_witness
@@ -98,7 +98,6 @@ class Probe(Watched[Client]):
         watch.await_listening()
         self.assemble(watch.check_now_and_then)
         has_room = self._await_service(keys, certificate, watch, since=time.monotonic())
-        self._await_decryption()
         if final:
             self._conclude(has_room)
         return self._settle(watch)
@@ -107,15 +106,9 @@ class Probe(Watched[Client]):
         """The same, with no write but the probe's. `age` is its youngest process's, or 0 if unknown."""
         watch = ProcessWatch(self, list(self.clients))
         has_room = self._await_service(list(self.clients), certificate, watch, 0 if age else time.monotonic())
-        self._await_decryption()
         self._conclude(has_room)
         if age < SETTLED_SECONDS:
             self._settle(watch)
-
-    def _await_decryption(self) -> None:
-        """MinIO starts with any key, so each node must decrypt an old object, if there is one."""
-        nodes = self.nodes if self.may_encrypt else []
-        self.until(nodes, lambda client: read_witness(client, ENCRYPTED), "its encryption key is unusable")
 
     def _conclude(self, has_room: bool) -> None:
         if not has_room:
@@ -133,13 +126,10 @@ class Probe(Watched[Client]):
                 self.admin.warnings(client)  # it fails if the key is already the wrong one
                 leave_witness(client, ENCRYPTED)
 
-        try:
+        with tolerating(NO_ROOM):
             self.patiently(leave)
-        except ProbeError as error:
-            if error.status != NO_ROOM:
-                raise
-            return has_plain_witness(self.clients[self.nodes[0]])
-        return True
+            return True
+        return has_plain_witness(self.clients[self.nodes[0]])
 
     def _try_wrong_secret(self) -> None:
         taken: list[Client] = []
@@ -174,6 +164,9 @@ class Probe(Watched[Client]):
                 raise ProbeError("it still serves its old certificate")
 
         self.until(keys, check, "it does not serve S3", watch.check_now_and_then)
+        # MinIO starts with any key, so each node must decrypt an old object, if there is one.
+        nodes = self.nodes if self.may_encrypt else []
+        self.until(nodes, lambda client: read_witness(client, ENCRYPTED), "its encryption key is unusable")
         return not full
 
     def _settle(self, watch: ProcessWatch) -> str | None:
@@ -199,18 +192,14 @@ class Probe(Watched[Client]):
     def await_refilled(self) -> None:
         """Until the drives of the probed nodes are all in order. Refilling has no deadline."""
         addresses = {None, *self.addresses.values()}
-        healing: list[DriveReport] = []
 
-        def check(client: Client) -> None:
+        def healing_drives(client: Client) -> list[DriveReport]:
             drives = [drive for drive in self.admin.report(client).drives if drive.address in addresses]
-            healing[:] = [drive for drive in drives if drive.state == "healing"]
             if offline := [drive for drive in drives if drive.state == "offline"]:
                 raise ProbeError(f"drive {self._named(offline[0])} is offline")
+            return [drive for drive in drives if drive.state == "healing"]
 
-        while True:
-            self.until(self.nodes[:1], check, "it lacks a drive")
-            if not healing:
-                return
+        while healing := self.ask(healing_drives, "it lacks a drive"):
             held = format_size(sum(drive.used_bytes for drive in healing))
             self.tick(f"refilling {plural(len(healing), 'drive')}: {held} so far")
             time.sleep(1)
@@ -259,9 +248,10 @@ class Probe(Watched[Client]):
                 self.tick(f"trying again: {error}")
                 time.sleep(0.5)
 
-    def ask(self, question: Callable[[Client], Answer], complaint: str) -> Answer:
+    def ask(self, question: Callable[[Client], Answer], complaint: str, node: Key | None = None) -> Answer:
+        """By default, the first node."""
         answers: list[Answer] = []
-        self.until(self.nodes[:1], lambda client: answers.append(question(client)), complaint)
+        self.until([node or self.nodes[0]], lambda client: answers.append(question(client)), complaint)
         return answers[-1]
 
 
@@ -292,9 +282,6 @@ def degraded_nodes(probe: Probe) -> dict[str, str]:
 
 def redundancy_faults(probe: Probe, purpose: str) -> list[Problem]:
     fix = f"bring it back first; `s3fleet status -t {probe.name}` shows what is wrong"
-    return [
-        Problem(
-            f"{probe.name} on {host}", f"{purpose} needs every node and drive, but {fault}", fix, "unsafe"
-        )
-        for host, fault in degraded_nodes(probe).items()
-    ]
+    needs = f"{purpose} needs every node and drive"
+    faults = degraded_nodes(probe).items()
+    return [Problem(f"{probe.name} on {host}", f"{needs}, but {why}", fix, "unsafe") for host, why in faults]

@@ -103,9 +103,8 @@ class Watched(Generic[C]):
             keys = list(faults)
             meanwhile()
             if time.monotonic() - began > self.timeout:
-                raise self.unhealthy(
-                    {k: f"{complaint} after {self.timeout:g} s: {f}" for k, f in faults.items()}
-                )
+                late = f"{complaint} after {self.timeout:g} s"
+                raise self.unhealthy({key: f"{late}: {fault}" for key, fault in faults.items()})
             self.tick(f"waiting for {', '.join(host for host, _ in keys)}: {faults[keys[0]]}")
             time.sleep(pause := min(pause * 1.3, 0.4))
 
@@ -132,9 +131,8 @@ class Watched(Generic[C]):
                 log = "".join(f"\n  | {line}" for line in logs.get(names[0], ()))
                 where = f"{self.name} on {', '.join(names)}"
                 problem = fault + (f". The {role}'s last log lines:{log}" if log else "")
-                problems.append(
-                    Problem(where, problem, f"`s3fleet logs {self.name}` shows more", "unhealthy")
-                )
+                fix = f"`s3fleet logs {self.name}` shows more"
+                problems.append(Problem(where, problem, fix, "unhealthy"))
         return problems
 
 

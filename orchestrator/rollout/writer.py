@@ -8,12 +8,7 @@ from pathlib import Path
 from orchestrator.model import Json
 from orchestrator.model.errors import Problem
 from orchestrator.model.observation import Observation
-from orchestrator.model.orders import (
-    Certificate,
-    Manifest,
-    Order,
-    Services,
-)
+from orchestrator.model.orders import Certificate, Manifest, Order, Services
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.plan import Plan, Record
 from orchestrator.planning.render import format_file
@@ -45,9 +40,8 @@ class Writer:
 
     def refresh(self, observation: Observation) -> None:
         for facts in observation.hosts.values():
-            self._revisions.update(
-                {(facts.machine, name): found.revision for name, found in facts.manifests.items()}
-            )
+            for name, found in facts.manifests.items():
+                self._revisions[facts.machine, name] = found.revision
 
     def _machine(self, host: str) -> str:
         """A manifest belongs to a machine, or to a namespace: pods share one."""
@@ -77,9 +71,8 @@ class Writer:
         for plan, orders in work:
             for host, order in orders.items():
                 due.setdefault(host, {})[plan.name] = order, self._edit(plan, host, order)
-        return self._settle(
-            self.platforms.each(due, lambda on, share: on.apply(self.leases.proof, share)), due
-        )
+        answers = self.platforms.each(due, lambda on, share: on.apply(self.leases.proof, share))
+        return self._settle(answers, due)
 
     def record(self, verdicts: list[Verdict]) -> Problems:
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -102,9 +95,8 @@ class Writer:
                     record = {**self._manifest(plan.name, host, verdict.verified), "state": "active"}
                     verified[plan.name] = Edit(self._revision(plan.name, host), record)
         answers = self.platforms.each(due, lambda on, share: on.record(self.leases.proof, share))
-        return self._settle(
-            answers, {host: [e["tenant"] for e in history] for host, (_, history) in due.items()}
-        )
+        tenants = {host: [entry["tenant"] for entry in history] for host, (_, history) in due.items()}
+        return self._settle(answers, tenants)
 
     def _settle(self, answers: Answers[Written], tenants: Mapping[str, Iterable[str]]) -> Problems:
         problems: Problems = {}

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -45,19 +46,16 @@ def _follow(
     pause: Callable[[], None],
 ) -> None:
     """No deadline while the server says that it is at work: terabytes take days."""
-    seen: list[Move] = []
-    while not seen or seen[-1].state != "complete":
+    move = Move("running")
+    while move.state != "complete":
         pause()
-        seen.clear()
-        probe.until([node], lambda client: seen.append(read(client)), f"it does not say how {verb} goes")
-        if seen[-1].state in ("failed", "idle"):
-            why = f": {seen[-1].reason}" if seen[-1].reason else "; no data was lost"
+        move = probe.ask(read, f"it does not say how {verb} goes", node)
+        if move.state in ("failed", "idle"):
+            why = f": {move.reason}" if move.reason else "; no data was lost"
             fix = f"see `s3fleet logs {probe.name}` and the free space, then run the command again"
             raise Failure.at(probe.name, f"{verb} stopped unfinished{why}", fix, "unhealthy")
-        moved = seen[-1].moved_bytes
-        probe.tick(
-            f"{verb} {progress_bar(moved, expected)} {format_size(moved)} of at most {format_size(expected)}"
-        )
+        bar = progress_bar(move.moved_bytes, expected)
+        probe.tick(f"{verb} {bar} {format_size(move.moved_bytes)} of at most {format_size(expected)}")
 
 
 class _Watch:
@@ -76,10 +74,8 @@ class _Watch:
                 keeper.put_back()
             self.due = time.monotonic() + max(_BETWEEN_LOOKS, time.monotonic() - began)
         if found := keeper.obstacles():
-            raise _Obstructed(
-                *found,
-                Problem(keeper.probe.name, "the move is stopped", "then run the command again", "unsafe"),
-            )
+            fix = "then run the command again"
+            raise _Obstructed(*found, Problem(keeper.probe.name, "the move is stopped", fix, "unsafe"))
 
     def pause(self) -> None:
         self.look()
@@ -198,17 +194,9 @@ def drain(probe: Probe, step: Drain, reporter: Reporter) -> None:
         conclude(probe, step.record, pool.name, step.accept_unproved, reporter)
         return
     with _watched(probe, worker, index, step, state, reporter) as pause:
-        probe.until(
-            [worker], lambda client: probe.admin.start_drain(client, index), "it does not begin to drain"
-        )
-        _follow(
-            probe,
-            worker,
-            f"draining {pool.name}",
-            step.expected_bytes,
-            lambda c: probe.admin.follow_drain(c, index),
-            pause,
-        )
+        probe.until([worker], partial(probe.admin.start_drain, index=index), "it does not begin to drain")
+        read = partial(probe.admin.follow_drain, index=index)
+        _follow(probe, worker, f"draining {pool.name}", step.expected_bytes, read, pause)
         probe.until(probe.nodes, check_complete, "it disagrees with its peers")
 
 

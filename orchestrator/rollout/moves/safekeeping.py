@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from orchestrator.model.errors import Problem
 from orchestrator.model.layout import Pool
@@ -15,7 +15,6 @@ from orchestrator.planning.migration import parents
 from orchestrator.probes.drive_search import BATCH, Versions, Wanted
 from orchestrator.probes.probe import Probe
 from orchestrator.rollout.moves.overwrites import tend
-from orchestrator.s3.client import Client
 from orchestrator.state.move_record import Entry, MoveRecord
 from orchestrator.threads import in_parallel
 
@@ -184,11 +183,8 @@ class Keeper:
         wanted = lost(entry, version)
         if EXPIRES in wanted and not self._takes_expires(version):
             del wanted[EXPIRES]  # something has changed since the check, and the proof will name it
-
-        def attempt(client: Client) -> None:
-            self._keys.put_back(client, version, wanted)
-
-        self.probe.ask(attempt, "it does not take tags or Expires back")
+        complaint = "it does not take tags or Expires back"
+        self.probe.ask(lambda client: self._keys.put_back(client, version, wanted), complaint)
 
 
 def obstacles(probe: Probe, pools: Sequence[Pool]) -> list[Problem]:
@@ -209,12 +205,10 @@ class S3Search:
             place: dict[str, str] | None = None if bucket == PROBE_BUCKET else {}
             while place is not None:
                 self.tick(f"listing {bucket}")
-                listed, following = self._page(bucket, place)
+                page = partial(self.probe.path_keys.list_versions, bucket=bucket, place=place)
+                listed, following = self.probe.ask(page, _UNLISTED)
                 place = following or None
                 yield self.look_up((version.name, version.id, version.modified) for version in listed), ()
-
-    def _page(self, bucket: str, place: dict[str, str]) -> tuple[list[StoredVersion], dict[str, str]]:
-        return self.probe.ask(lambda c: self.probe.path_keys.list_versions(c, bucket, place), _UNLISTED)
 
     def look_up(self, wanted: Iterable[Wanted]) -> Versions:
         def read(one: Wanted) -> StoredVersion | None:
