@@ -199,7 +199,7 @@ class Probe(Watched[Client]):
                 raise ProbeError(f"drive {self._named(offline[0])} is offline")
             return [drive for drive in drives if drive.state == "healing"]
 
-        while healing := self.ask(healing_drives, "it lacks a drive"):
+        while self.nodes and (healing := self.ask(healing_drives, "it lacks a drive")):
             held = format_size(sum(drive.used_bytes for drive in healing))
             self.tick(f"refilling {plural(len(healing), 'drive')}: {held} so far")
             time.sleep(1)
