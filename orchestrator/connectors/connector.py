@@ -28,3 +28,9 @@ class Connector(Protocol):
 
     def close(self) -> None:
         """Ends what is under way, and starts nothing more."""
+
+
+def dial_directly(address: str, port: int) -> socket.socket:
+    direct = socket.create_connection((address, port), 5)
+    direct.settimeout(None)
+    return direct

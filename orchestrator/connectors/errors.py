@@ -19,6 +19,7 @@ class HostError:
 Reply = dict[str, Any] | HostError
 # What ssh says of a host that goes away after the login.
 CONNECTION_LOST = re.compile("Timeout, server|closed by remote host|Broken pipe|Connection reset")
+_LOGIN_DENIED = re.compile(r"(\S+: )?Permission denied (\(.*\)|.*again)|Too many authentication failures")
 
 
 class NoReply(Exception):
@@ -34,19 +35,14 @@ def last_line(text: str) -> str:
 
 def unreachable(host: str, reason: str) -> HostError:
     fix = "check that it is up, and that `ansible -m ping` reaches it"
-    answered = re.search("refused|reset|closed|lost", reason)
-    return HostError(
-        "unreachable", Problem(host, f"unreachable: {reason}", fix, "unreachable"), silent=not answered
-    )
+    silent = not re.search("refused|reset|closed|lost", reason)
+    return HostError("unreachable", Problem(host, f"unreachable: {reason}", fix, "unreachable"), silent)
 
 
-def no_python(host: str, interpreter: str | None) -> HostError:
-    problem = (
-        f"{interpreter} is missing or older than Python 3.9" if interpreter else "has no Python 3.9 or newer"
-    )
-    return HostError(
-        "python", Problem(host, problem, "install python3, or set ansible_python_interpreter", "unfit-host")
-    )
+def no_python(host: str, python: str | None) -> HostError:
+    problem = f"{python} is missing or older than Python 3.9" if python else "has no Python 3.9 or newer"
+    fix = "install python3, or set ansible_python_interpreter"
+    return HostError("python", Problem(host, problem, fix, "unfit-host"))
 
 
 def no_privilege(host: str, said: str) -> HostError:
@@ -55,9 +51,8 @@ def no_privilege(host: str, said: str) -> HostError:
 
 
 def failed(host: str, reason: str) -> HostError:
-    return HostError(
-        "failed", Problem(host, reason, "run the command again, with -v for more", "host-failed")
-    )
+    fix = "run the command again, with -v for more"
+    return HostError("failed", Problem(host, reason, fix, "host-failed"))
 
 
 def cancelled(host: str) -> HostError:
@@ -72,23 +67,17 @@ def ssh_failure(host: str, said: str) -> HostError:
         return HostError("host-key", Problem(host, f"the SSH host key of {bad[1]} {state}", fix, "host-key"))
     if "Host Key checking is enabled" in said:  # all that Ansible passes on for a password login
         fix = "run `ssh` to it to see which, and check its fingerprint before you add it to known_hosts"
-        return HostError(
-            "host-key", Problem(host, "its SSH host key is unknown or has changed", fix, "host-key")
-        )
+        problem = "its SSH host key is unknown or has changed"
+        return HostError("host-key", Problem(host, problem, fix, "host-key"))
     if "Host key verification failed" in said:
-        unknown = re.search(r"host key is known for (\S+)", said)
-        problem = (
-            f"the SSH host key of {unknown[1]} is unknown" if unknown else "an SSH host key was not accepted"
-        )
+        key = re.search(r"host key is known for (\S+)", said)
+        problem = f"the SSH host key of {key[1]} is unknown" if key else "an SSH host key was not accepted"
         fix = "check its fingerprint, then add it to ~/.ssh/known_hosts or the spec's known_hosts file"
         return HostError("host-key", Problem(host, problem, fix, "host-key"))
-    if denied := re.search(
-        r"(\S+: )?Permission denied (\(.*\)|.*again)|Too many authentication failures", said
-    ):
+    if denied := _LOGIN_DENIED.search(said):
+        problem = f"SSH login refused: {last_line(denied[0])}"
         fix = "check ansible_user, and its key or password; an encrypted key must be in an agent"
-        return HostError(
-            "unreachable", Problem(host, f"SSH login refused: {last_line(denied[0])}", fix, "unreachable")
-        )
+        return HostError("unreachable", Problem(host, problem, fix, "unreachable"))
     # A bastion's own complaint comes first, and says more than the closed pipe that follows it.
     cause = re.search(r"ssh: (connect to|Could not resolve).*", said)
     if not cause and "stdio forwarding failed" in said:

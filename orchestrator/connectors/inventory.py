@@ -7,7 +7,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ from orchestrator.connectors.ansible_environment import environment, launcher, w
 from orchestrator.connectors.inventory_cache import InventoryCache
 from orchestrator.connectors.ssh.access import HostAccess, read_host, vault_fix_or
 from orchestrator.connectors.ssh.route import Resolver
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
 from orchestrator.model.inventory import Host, Inventory
 from orchestrator.model.spec import HostPattern, Spec
 
@@ -49,11 +49,9 @@ def load_inventory(
     `passphrase` opens vaulted variables, in place of S3FLEET_PASSPHRASE.
     """
     if spec.inventory is None:
+        problem = "there is no inventory to find hosts in"
         fix = "set `inventory` to an Ansible inventory or to `local`"
-        refuse_if(
-            Problem(where, "there is no inventory to find hosts in", fix, "inventory")
-            for where in patterns.values()
-        )
+        refuse_if(Problem(where, problem, fix, "inventory") for where in patterns.values())
         return LoadedInventory(Inventory({}, {}))
     if spec.inventory == "local":
         return LoadedInventory(_local_inventory(patterns))
@@ -62,9 +60,11 @@ def load_inventory(
     given = passphrase or os.environ.get("S3FLEET_PASSPHRASE", "")
     passphrase = given if given.strip() else None
     answer = _ask_ansible(source, folder, patterns, names, passphrase)
-    problems = []
+    matches, known = {}, [*answer["groups"], *answer["names"]]
+    problems: list[Problem] = []
     for (pattern, where), found in zip(patterns.items(), answer["matches"], strict=True):
-        problems += _pattern_problems(pattern, where, found, source, [*answer["groups"], *answer["names"]])
+        matches[pattern] = tuple(found["hosts"])
+        problems += _pattern_problems(pattern, where, found, source, known)
 
     hosts, access, resolver = {}, {}, Resolver(folder)
     with ThreadPoolExecutor(8) as pool:
@@ -73,14 +73,9 @@ def load_inventory(
             for name, settings in answer["hosts"].items()
         }
     for name, job in jobs.items():
-        try:
+        with collecting(problems):
             hosts[name], access[name] = job.result()
-        except Refusal as refusal:
-            problems += refusal.problems
     refuse_if(problems)
-    matches = {
-        pattern: tuple(found["hosts"]) for pattern, found in zip(patterns, answer["matches"], strict=True)
-    }
     inventory = Inventory(hosts, matches, tuple(answer["names"]))
     return LoadedInventory(inventory, access, folder, source.absolute(), answer["plugins"], passphrase)
 
@@ -90,20 +85,14 @@ def _local_inventory(patterns: Mapping[HostPattern, str]) -> Inventory:
         terms = re.findall(r"[^\s,:]+", ",".join(pattern))
         return bool(terms) and all(fnmatch.filter(("localhost", "all"), term.lstrip("&")) for term in terms)
 
+    fix = "use localhost, its only host"
     refuse_if(
-        Problem(
-            where,
-            f"`inventory: local` has no host {','.join(pattern)!r}",
-            "use localhost, its only host",
-            "inventory",
-        )
+        Problem(where, f"`inventory: local` has no host {','.join(pattern)!r}", fix, "inventory")
         for pattern, where in patterns.items()
         if not is_localhost(pattern)
     )
-    names = ("localhost",)
-    return Inventory(
-        {"localhost": Host("localhost", "127.0.0.1")}, dict.fromkeys(patterns, names), names, True
-    )
+    hosts = {"localhost": Host("localhost", "127.0.0.1")}
+    return Inventory(hosts, dict.fromkeys(patterns, tuple(hosts)), tuple(hosts), True)
 
 
 def _ask_ansible(
@@ -114,10 +103,8 @@ def _ask_ansible(
     passphrase: str | None,
 ) -> Any:
     if not os.access(source, os.R_OK):
-        problem = "cannot be read" if os.path.exists(source) else "does not exist"
-        raise Refusal.at(
-            str(source), f"the inventory {problem}", "check `inventory` in the spec, or -i", "inventory"
-        )
+        problem = "the inventory " + ("cannot be read" if os.path.exists(source) else "does not exist")
+        raise Refusal.at(str(source), problem, "check `inventory` in the spec, or -i", "inventory")
     cache = InventoryCache(source, folder, environment())
     if remembered := cache.find(patterns, names):
         return remembered
@@ -157,9 +144,8 @@ def _ask_ansible(
 def _unreadable(error: Mapping[str, Any], folder: Path) -> Problem:
     file = error["file"]
     if _is_utf_16(folder / file):
-        return Problem(
-            file, "it is saved as UTF-16, which Ansible cannot read", "save it as UTF-8", "inventory"
-        )
+        problem = "it is saved as UTF-16, which Ansible cannot read"
+        return Problem(file, problem, "save it as UTF-8", "inventory")
     where = file + (f":{error['line']}" if error.get("line") else "")
     if pattern := error.get("too_long"):
         problem = f"with {pattern[:80]!r}, its ranges come to more than {MOST_IN_RANGES:,} hosts"
@@ -180,16 +166,12 @@ def _is_utf_16(path: Path) -> bool:
 
 def _pattern_problems(
     pattern: HostPattern, where: str, found: Mapping[str, Any], source: Path, known: list[str]
-) -> list[Problem]:
-    problems = []
+) -> Iterator[Problem]:
     for term in found["unknown"]:
         close = difflib.get_close_matches(term, known, n=1)
         fix = f"did you mean {close[0]!r}?" if close else "add it to the inventory, or name one that is there"
-        problems.append(Problem(where, f"{source.name} has no group or host {term!r}", fix, "inventory"))
-    if not problems and not found["hosts"]:
+        yield Problem(where, f"{source.name} has no group or host {term!r}", fix, "inventory")
+    if not found["unknown"] and not found["hosts"]:
         reason = f": {found['error']}" if "error" in found else ""
         problem = f"{','.join(pattern)!r} matches no host in {source.name}{reason}"
-        problems.append(
-            Problem(where, problem, "change the pattern, or add hosts to the inventory", "inventory")
-        )
-    return problems
+        yield Problem(where, problem, "change the pattern, or add hosts to the inventory", "inventory")

@@ -54,7 +54,7 @@ def remote_command(python: str | None, sudo: Sequence[str]) -> str:
 @functools.cache
 def _host_code() -> dict[str, str]:
     package = PLAYBOOKS / "module_utils" / "s3fleet_host"
-    return {path.relative_to(package).as_posix(): path.read_text("utf-8") for path in package.rglob("*.py")}
+    return {path.name: path.read_text("utf-8") for path in package.glob("*.py")}
 
 
 @functools.cache

@@ -1,17 +1,19 @@
-"""What the SSH and the local connector share: sessions with one host's code, which stay open for the run."""
+"""Connectors that keep sessions with one host's code open: the local one, and the base of SSH's."""
 
 import contextlib
+import socket
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 from orchestrator.connectors import errors
-from orchestrator.connectors.connector import CHANGE_SECONDS, Request, Requests
+from orchestrator.connectors.connector import CHANGE_SECONDS, Request, Requests, dial_directly
 from orchestrator.connectors.errors import NoReply, Reply
 from orchestrator.connectors.outages import Outages
-from orchestrator.connectors.pipe import Pipe
-from orchestrator.connectors.session import Session
+from orchestrator.connectors.pipe import Pipe, spawn
+from orchestrator.connectors.session import LOCAL_COMMAND, START_SECONDS, Session
 
 Purpose = Literal["calls", "orders", "upload"]
 
@@ -92,6 +94,21 @@ class SessionConnector(ABC):
             session.abort()
             raise
         return session
+
+
+class LocalConnector(SessionConnector):
+    """For `inventory: local`: the host code in child processes, as the operator."""
+
+    def __init__(self, host: str, folder: Path, outages: Outages) -> None:
+        super().__init__(host, outages)
+        self._folder = folder
+
+    def dial(self, host: str, address: str, port: int) -> socket.socket:
+        return dial_directly(address, port)
+
+    def _open(self, purpose: Purpose) -> Session:
+        pipe = spawn(self._host, LOCAL_COMMAND, self._folder)
+        return self._start(pipe, purpose, START_SECONDS)
 
 
 def _reply(send: Callable[..., dict[str, Any]], *arguments: object) -> Reply:

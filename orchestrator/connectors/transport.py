@@ -11,8 +11,8 @@ from orchestrator.connectors.ansible.connector import AnsibleConnector
 from orchestrator.connectors.connector import PING, Connector, Request, Requests
 from orchestrator.connectors.errors import HostError, NoReply, Reply
 from orchestrator.connectors.inventory import LoadedInventory
-from orchestrator.connectors.local import LocalConnector
 from orchestrator.connectors.outages import Outages
+from orchestrator.connectors.session_connector import LocalConnector
 from orchestrator.connectors.ssh.connector import SshConnector
 from orchestrator.connectors.ssh.network import SshNetwork
 from orchestrator.model.spec import Spec
@@ -87,11 +87,8 @@ class Transport:
         for connector, answered in results(start_each(jobs, self._forks)).items():
             replies.update(answered)
             for host, reply in answered.items():
-                if (
-                    connector is not self._ansible
-                    and isinstance(reply, HostError)
-                    and reply.kind == "privilege"
-                ):
+                refused = isinstance(reply, HostError) and reply.kind == "privilege"
+                if refused and connector is not self._ansible:
                     # Nothing was sent. Ansible may yet succeed, as where sudo wants a terminal.
                     self._log(f"{host}: using Ansible, as sudo refused a session")
                     self._connectors[host], again[host] = self._ansible, requests[host]

@@ -13,6 +13,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ SSH_OPTIONS = (
     "ssh_common_args",
     "ssh_extra_args",
 )
-
+LOGIN_SECRETS = ("password", "private_key", "pkcs11_provider")
 
 # Settings by which an inventory comes to depend on more than its own files.
 OPEN_ENDED = (
@@ -211,27 +212,16 @@ def describe(loader: Any, variables: dict[str, Any]) -> dict[str, Any]:
     for name in ("ansible_host", "ansible_ssh_host", "s3fleet_address"):
         if name in rendered and (rendered[name] is None or not str(rendered[name]).strip()):
             return {"error": f"{name} is empty"}
-
-    def ssh(option: str) -> Any:
-        return config.get_config_value(
-            option, plugin_type="connection", plugin_name="ssh", variables=rendered
-        )
-
-    def sudo(option: str) -> Any:
-        return config.get_config_value(option, plugin_type="become", plugin_name="sudo", variables=rendered)
-
+    setting = partial(config.get_config_value, variables=rendered)
+    ssh = partial(setting, plugin_type="connection", plugin_name="ssh")
+    sudo = partial(setting, plugin_type="become", plugin_name="sudo")
     return {option: ssh(option) for option in SSH_OPTIONS} | {
         "templated": any(re.search(r"\{[{%#]", str(variables[name])) for name in wanted & variables.keys()),
         "address": rendered.get("s3fleet_address"),
         "zone": rendered.get("s3fleet_zone"),
         "connection": rendered.get("ansible_connection") or constants.DEFAULT_TRANSPORT,
-        "python": config.get_config_value("INTERPRETER_PYTHON", variables=rendered),
-        "login_secret": bool(
-            ssh("password")
-            or ssh("private_key")
-            or ssh("pkcs11_provider")
-            or constants.CONNECTION_PASSWORD_FILE
-        ),
+        "python": setting("INTERPRETER_PYTHON"),
+        "login_secret": any(map(ssh, LOGIN_SECRETS)) or bool(constants.CONNECTION_PASSWORD_FILE),
         "become_secret": bool(sudo("become_pass") or constants.BECOME_PASSWORD_FILE),
         "become_method": rendered.get("ansible_become_method") or constants.DEFAULT_BECOME_METHOD,
         "become_exe": sudo("become_exe"),

@@ -23,8 +23,8 @@ from tests.lab.reaching import CONNECTIONS, ping, pong
 from tests.unit.test_inventory import vaulted
 
 WITH_HOST_PYTHON = """#!{controller}
-from orchestrator.connectors import session
-session.LOCAL_COMMAND = ({host!r}, *session.LOCAL_COMMAND[1:])
+from orchestrator.connectors import session_connector
+session_connector.LOCAL_COMMAND = ({host!r}, *session_connector.LOCAL_COMMAND[1:])
 from orchestrator.cli.main import main
 main()
 """

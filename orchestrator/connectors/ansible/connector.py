@@ -12,10 +12,9 @@ from typing import Any, BinaryIO
 
 from orchestrator.connectors import errors
 from orchestrator.connectors.ansible.playbook import Playbook, Result
-from orchestrator.connectors.connector import PING, Request, Requests
+from orchestrator.connectors.connector import PING, Request, Requests, dial_directly
 from orchestrator.connectors.errors import HostError, NoReply, Reply
 from orchestrator.connectors.inventory import LoadedInventory
-from orchestrator.connectors.local import dial_directly
 from orchestrator.connectors.ssh.network import SshNetwork
 from orchestrator.connectors.ssh.route import dash_o
 
@@ -38,8 +37,7 @@ class AnsibleConnector:
     def call(self, requests: Requests) -> dict[str, Reply]:
         return self._send(requests)
 
-    def change(self, requests: Requests) -> dict[str, Reply]:
-        return self._send(requests)
+    change = call
 
     def upload(self, host: str, request: Request, file: BinaryIO) -> Reply:
         return self._send({host: request}, os.path.abspath(file.name))[host]
@@ -133,9 +131,8 @@ class AnsibleConnector:
             return errors.ssh_failure(host, f"{self._said_by_hops(host)}\n{said}")
         if complaint := _BECOME_COMPLAINT.search(said := _said(result)):
             return errors.no_privilege(host, complaint[0])
-        if result.get("rc") == "127" or re.search(
-            r"requires Python|interpreter .* not found|SyntaxError", said
-        ):
+        unfit = re.search(r"requires Python|interpreter .* not found|SyntaxError", said)
+        if unfit or result.get("rc") == "127":
             return errors.no_python(host, self._loaded.access[host].python)
         return errors.failed(host, f"Ansible failed: {errors.last_line(message)}")
 

@@ -45,9 +45,8 @@ def read_host(
         return Host(name, address, zone=zone), HostAccess(None, python)
     if connection not in _SSH_PLUGINS:
         problem = f"ansible_connection is {connection!r}, and s3fleet reaches hosts over SSH"
-        raise Refusal.at(
-            where, problem, "use ssh, or leave this host out of the tenant's pattern", "inventory"
-        )
+        fix = "use ssh, or leave this host out of the tenant's pattern"
+        raise Refusal.at(where, problem, fix, "inventory")
     try:
         if settings["host"].startswith("-"):
             raise BadRoute("its name starts with a hyphen")
@@ -58,16 +57,9 @@ def read_host(
         raise Refusal.at(where, f"ssh cannot reach it as described: {error}", fix, "inventory") from None
     plain_sudo = _short(settings["become_method"]) == "sudo" and os.path.basename(sudo[0]) == "sudo"
     can_become = route.user == "root" or (plain_sudo and not settings["become_secret"])
-    access = HostAccess(
-        route,
-        python=python,
-        sudo=sudo,
-        login_secret=settings["login_secret"],
-        needs_ansible=settings["login_secret"] or not can_become,
-    )
-    return Host(
-        name, _address(where, settings["address"], route.hostname), route.port, route.user, zone
-    ), access
+    needs_ansible = settings["login_secret"] or not can_become
+    host = Host(name, _address(where, settings["address"], route.hostname), route.port, route.user, zone)
+    return host, HostAccess(route, python, sudo, settings["login_secret"], needs_ansible)
 
 
 def _short(plugin: object) -> str:

@@ -125,11 +125,8 @@ class ChannelPipe:
         self.socket.close()  # the bridge then ends the command's input
         if self._owned:
             self._owned.close()
-        return (
-            self._channel.recv_stderr(65536).decode(errors="replace")
-            if self._channel.recv_stderr_ready()
-            else ""
-        )
+        said = self._channel.recv_stderr(65536) if self._channel.recv_stderr_ready() else b""
+        return said.decode(errors="replace")
 
 
 class Client:

@@ -120,9 +120,8 @@ class Resolver:
         if hop := _proxy_jump(program, flags, config) or _proxy_command(destination, config):
             jump = self.resolve(*hop, depth=depth + 1)
         kept = _words([(flag, value) for flag, value in flags if flag not in _DROPPED])
-        return self._routes.setdefault(
-            key, Route(program, tuple(kept), destination, self._folder, config, jump)
-        )
+        route = Route(program, tuple(kept), destination, self._folder, config, jump)
+        return self._routes.setdefault(key, route)
 
     def _ask(self, program: str, options: Sequence[str], destination: str) -> dict[str, list[str]]:
         try:

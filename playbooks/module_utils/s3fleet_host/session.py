@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-import importlib.machinery
 import io
 import json
 import os
@@ -16,6 +15,7 @@ import socket
 import sys
 import threading
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, BinaryIO
 
@@ -26,29 +26,19 @@ DIAL_SECONDS = 5
 
 class MemoryImporter:
     def __init__(self, sources: dict[str, str]) -> None:
-        self.sources = sources  # by path within the package
+        self.sources = {f"{PACKAGE}.{file.removesuffix('.py')}": text for file, text in sources.items()}
+        self.sources[PACKAGE] = ""
 
-    def _path(self, name: str) -> str | None:
-        top, *rest = name.split(".")
-        paths = ("/".join([*rest, "__init__.py"]), "/".join(rest) + ".py")
-        return next((path for path in paths if top == PACKAGE and path in self.sources), None)
-
-    def find_spec(self, name: str, *_: Any) -> importlib.machinery.ModuleSpec | None:
-        path = self._path(name)
-        if path is None:
-            return None
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         loader: Any = self
-        return importlib.machinery.ModuleSpec(name, loader, is_package=path.endswith("__init__.py"))
-
-    def get_source(self, name: str) -> str:
-        return self.sources[self._path(name) or ""]
+        return ModuleSpec(name, loader, is_package=name == PACKAGE) if name in self.sources else None
 
     def create_module(self, spec: Any) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
-        exec(compile(self.get_source(name), f"{PACKAGE}/{self._path(name)}", "exec"), vars(module))
+        exec(compile(self.sources[name], f"{name.replace('.', '/')}.py", "exec"), vars(module))
 
 
 class Payload(io.RawIOBase):
@@ -130,7 +120,7 @@ def private_output() -> BinaryIO:
 def serve(source: io.BufferedReader, sources: dict[str, str], persistent: bool) -> None:
     """`source` is a copy of standard input, and may already hold the first request."""
     output = private_output()
-    sys.meta_path.insert(0, MemoryImporter({"__init__.py": "", **sources}))
+    sys.meta_path.insert(0, MemoryImporter(sources))
     dispatch = None
     try:
         while len(header := source.read(4)) == 4:
