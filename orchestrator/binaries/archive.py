@@ -66,9 +66,8 @@ def _only_executable(tar: tarfile.TarFile) -> tarfile.TarInfo:
     if not found:
         raise Unusable("is an archive with no Linux executable in it", "use the archive for Linux")
     if len(found) > 1:
-        raise Unusable(
-            f"holds several executables, such as {_shown(found[0])} and {_shown(found[1])}", _UNPACK
-        )
+        problem = f"holds several executables, such as {_shown(found[0])} and {_shown(found[1])}"
+        raise Unusable(problem, _UNPACK)
     return found[0]
 
 

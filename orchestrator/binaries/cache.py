@@ -49,19 +49,16 @@ class Cache:
 
     def identify(self, path: Path) -> Build:
         with _identifying:  # so that a second caller finds the first one's note
-            return self._identify(path)
-
-    def _identify(self, path: Path) -> Build:
-        started, before = time.time_ns(), stamp(path)
-        name = f"files-2/{before[0]}-{before[1]}"  # the number grows when `identify` learns more
-        note = self.read_note(name)
-        if note.get("stamp") == list(before):
-            with contextlib.suppress(KeyError, TypeError):
-                return Build(**note["build"])
-        build = identify(path)
-        if started - before[-1] >= SETTLED_SECONDS * 1e9 and stamp(path) == before:
-            self.write_note(name, {"stamp": before, "build": dataclasses.asdict(build)})
-        return build
+            started, before = time.time_ns(), stamp(path)
+            name = f"files-2/{before[0]}-{before[1]}"  # the number grows when `identify` learns more
+            note = self.read_note(name)
+            if note.get("stamp") == list(before):
+                with contextlib.suppress(KeyError, TypeError):
+                    return Build(**note["build"])
+            build = identify(path)
+            if started - before[-1] >= SETTLED_SECONDS * 1e9 and stamp(path) == before:
+                self.write_note(name, {"stamp": before, "build": dataclasses.asdict(build)})
+            return build
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:

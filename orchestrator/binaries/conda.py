@@ -68,10 +68,8 @@ class CondaForge:
         if not matching:
             versions = list(dict.fromkeys(package.version for package in reversed(packages)))
             older = " or an older one" if len(versions) > _VERSIONS_SHOWN else ""
-            raise Unusable(
-                f"conda-forge has no such version of {self._package} for {cpu}",
-                f"use one of {', '.join(versions[:_VERSIONS_SHOWN])}{older}",
-            )
+            problem = f"conda-forge has no such version of {self._package} for {cpu}"
+            raise Unusable(problem, f"use one of {', '.join(versions[:_VERSIONS_SHOWN])}{older}")
         build = self._recall(matching[-1].name, cpu) or self._download(matching[-1], cpu)
         if exact:
             self._remember(key, cpu, build)
@@ -82,11 +80,9 @@ class CondaForge:
         for package in reversed(self._list(pinned.cpu)):
             if package.name == pinned.package:
                 return self._download(package, pinned.cpu)
-        raise Unusable(
-            f"conda-forge does not have {self._package} {pinned.package or pinned.label}, which is pinned",
-            "run `s3fleet lock --upgrade`",
-            offer_file=True,
-        )
+        wanted = f"{self._package} {pinned.package or pinned.label}"
+        problem = f"conda-forge does not have {wanted}, which is pinned"
+        raise Unusable(problem, "run `s3fleet lock --upgrade`", offer_file=True)
 
     def _list(self, cpu: str) -> list[Package]:
         """Oldest first."""
@@ -154,11 +150,9 @@ def _ask(**request: str) -> dict[str, Any]:
         reply = {"error": "py-rattler ended without an answer"}
     if "error" in reply:
         reason = re.sub(r"//[^/\s]*@", "//", " ".join(reply["error"].split()))[:300]
-        raise Unusable(
-            f"cannot get {request.get('package', 'the package')} from conda-forge: {reason}",
-            f"check {MIRROR_VARIABLE if os.environ.get(MIRROR_VARIABLE) else 'the network'} and any proxy",
-            offer_file=True,
-        )
+        problem = f"cannot get {request.get('package', 'the package')} from conda-forge: {reason}"
+        fix = f"check {MIRROR_VARIABLE if os.environ.get(MIRROR_VARIABLE) else 'the network'} and any proxy"
+        raise Unusable(problem, fix, offer_file=True)
     return reply
 
 

@@ -13,6 +13,7 @@ from orchestrator.model import Json
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64le", "s390x": "s390x"}
 _MEDIA = "application/vnd.oci.image."
 _USER = "1000:1000"
+_Content = io.BytesIO | io.BufferedRandom
 
 
 def _add(tar: tarfile.TarFile, name: str, content: IO[bytes] | None = None, mode: int = 0o644) -> None:
@@ -27,15 +28,12 @@ def _add(tar: tarfile.TarFile, name: str, content: IO[bytes] | None = None, mode
     tar.addfile(entry, content)
 
 
-def _digest(content: IO[bytes]) -> str:
+def _digest(content: _Content) -> str:
     content.seek(0)
-    seen = hashlib.sha256()
-    while chunk := content.read(1024 * 1024):
-        seen.update(chunk)
-    return f"sha256:{seen.hexdigest()}"
+    return f"sha256:{hashlib.file_digest(content, 'sha256').hexdigest()}"
 
 
-def _document(value: Json | list[Json]) -> IO[bytes]:
+def _document(value: Json | list[Json]) -> io.BytesIO:
     return io.BytesIO(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
 
 
@@ -58,7 +56,7 @@ def write_image(out: IO[bytes], reference: str, program: Path, name: str, cpu: s
     ):
         _layer(plain, program, name)
 
-        def blob(kind: str, content: IO[bytes]) -> Json:
+        def blob(kind: str, content: _Content) -> Json:
             digest = _digest(content)
             _add(archive, f"blobs/{digest.replace(':', '/')}", content)
             return {"mediaType": _MEDIA + kind, "digest": digest, "size": content.seek(0, io.SEEK_END)}
@@ -89,9 +87,6 @@ def write_image(out: IO[bytes], reference: str, program: Path, name: str, cpu: s
         _add(archive, "oci-layout", _document({"imageLayoutVersion": "1.0.0"}))
         # For `docker load`, which before version 25 reads only this.
         paths = [f"blobs/{each['digest'].replace(':', '/')}" for each in (config, layer)]
-        _add(
-            archive,
-            "manifest.json",
-            _document([{"Config": paths[0], "Layers": paths[1:], "RepoTags": [reference]}]),
-        )
+        image = {"Config": paths[0], "Layers": paths[1:], "RepoTags": [reference]}
+        _add(archive, "manifest.json", _document([image]))
     return str(manifest["digest"])

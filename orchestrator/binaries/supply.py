@@ -137,9 +137,8 @@ class Binaries:
                     return self._unpack(path, hashlib.file_digest(file, "sha256").hexdigest(), expected)
             build = self._cache.identify(path)
         except FileNotFoundError:
-            raise Unusable(
-                f"{path} does not exist", "put the executable there, or correct the path"
-            ) from None
+            fix = "put the executable there, or correct the path"
+            raise Unusable(f"{path} does not exist", fix) from None
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
             raise Unusable(f"{path} cannot be read: {reason}", "check the path and its permissions") from None
@@ -173,7 +172,5 @@ def _digest_as_given(build: Build) -> str:
 
 def _check_digest(actual: str, expected: str | None) -> None:
     if expected and actual != expected:
-        raise Unusable(
-            f"has sha256 {actual}, but {expected} is expected",
-            "get the right file, or change the spec if this one is meant",
-        )
+        fix = "get the right file, or change the spec if this one is meant"
+        raise Unusable(f"has sha256 {actual}, but {expected} is expected", fix)
