@@ -32,7 +32,12 @@ def manifest(tenant="a"):
 
 
 def claim(site, *directories, tenant="a"):
-    drives.claim(site, manifest(tenant), dict.fromkeys(directories, "main/1/1"), ME)
+    work = Work(site, tenant, {}, manifest(tenant), ME)
+    drives.claim(work, {"claim": dict.fromkeys(directories, "main/1/1")})
+
+
+def purge(site, *directories):
+    drives.purge(Work(site, "a", {}, manifest()), {"purge": directories})
 
 
 def put(site, path):
@@ -84,11 +89,10 @@ def test_a_mount_that_the_plan_or_the_manifest_knows_is_required(tmp_path, plann
     host, directory, saved = Site("prod", ""), f"{tmp_path.resolve()}/d1/a", manifest()
     points = {"/": "/", "/d1": directory.removesuffix("/a")}
     saved["mounts"] = {directory: points[recorded]} if recorded else {}
-    drives.check_ordered(
-        Work(host, "a", {}, saved | {"revision": 1}), {"mounts": {directory: points[planned]}}
-    )
+    work = Work(host, "a", {}, saved | {"revision": 1}, ME)
+    drives.check(work, {"mounts": {directory: points[planned]}})
     with pytest.raises(HostProblem, match="d1 is not mounted"):
-        drives.claim(host, saved, {directory: "main/1/1"}, ME)
+        drives.claim(work, {"claim": {directory: "main/1/1"}})
     assert not (tmp_path / "d1").exists()
 
 
@@ -100,7 +104,7 @@ def test_purge_deletes_only_what_carries_the_mark_and_follows_no_link(site):
     site.path("/ours/link").symlink_to("../theirs")
     site.path("/ours/bucket/link").symlink_to("../../unmarked")
     site.path("/borrowed/.s3fleet").symlink_to("../ours/.s3fleet")
-    drives.purge(site, manifest(), ["/borrowed", "/ours", "/theirs", "/unmarked", "/absent"])
+    purge(site, "/borrowed", "/ours", "/theirs", "/unmarked", "/absent")
     assert not site.path("/ours").exists()
     assert all(path.exists() for path in kept)
 
@@ -110,11 +114,11 @@ def test_purge_stops_at_a_mount_inside_and_leaves_a_mount_point(site, tables):
     stored = put(site, "/d1/object")
     tables[0].extend(f"30 20 8:2 / {site.root}{path} rw - xfs /dev/sdb rw" for path in ("/d1", "/d1/inner"))
     with pytest.raises(HostProblem, match="inner is mounted inside"):
-        drives.purge(site, manifest(), ["/d1"])
+        purge(site, "/d1")
     assert json.loads(site.path("/d1/.s3fleet").read_text())["id"] == "id-a"
     assert stored.exists()
     tables[0].pop()
-    drives.purge(site, manifest(), ["/d1"])
+    purge(site, "/d1")
     assert list(site.path("/d1").iterdir()) == []
 
 

@@ -8,6 +8,7 @@ import pytest
 from playbooks.module_utils.s3fleet_host import dispatch, drives, files, lease, machine, mounts
 from playbooks.module_utils.s3fleet_host.accounts import find
 from playbooks.module_utils.s3fleet_host.formats import NewerFormat
+from playbooks.module_utils.s3fleet_host.manifest import Work
 from playbooks.module_utils.s3fleet_host.site import Site
 
 NEWER = '{"version": 3, "of": "another shape"}'
@@ -57,10 +58,11 @@ def test_a_newer_mark_closes_only_its_own_directory(site):
     seen = ask(site, "observe", directories=["/data", "/other"])["directories"]
     assert "newer s3fleet" in seen["/data"]["fault"]
     assert "fault" not in seen["/other"]
+    work = Work(site, "a", {}, MANIFEST, find(site, ""))
     with pytest.raises(NewerFormat):
-        drives.claim(site, MANIFEST, {"/data": "main/1/1"}, find(site, ""))
+        drives.claim(work, {"claim": {"/data": "main/1/1"}})
     with pytest.raises(NewerFormat):
-        drives.purge(site, MANIFEST, ["/data"])
+        drives.purge(work, {"purge": ["/data"]})
     assert mark.read_text() == NEWER
     assert drives.inspect(site, "/data", mounts.Mounts(), {}, None)["fault_fix"].startswith("upgrade s3fleet")
 

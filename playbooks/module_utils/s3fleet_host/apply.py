@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from . import drives, lease, manifest, records, services, starters, takeover, tls
+from . import binaries, drives, lease, manifest, records, services, takeover, tls
 from .manifest import Work
 from .site import HostProblem, Json, Site, describe
 
@@ -33,9 +33,9 @@ _STEPS = (
     _each(
         ("manifest", records.open_manifest),
         ("manifest", takeover.refuse_if_back),
-        ("directories", drives.check_ordered),
+        ("directories", drives.check),
         ("manifest", records.make_owner),  # first, so that nothing exists that no manifest accounts for
-        ("directories", drives.claim_ordered),
+        ("directories", drives.claim),
         ("certificate", tls.install),
         ("services", services.stage),
         ("manifest", records.note_deployment),
@@ -50,7 +50,7 @@ _STEPS = (
     _each(
         ("services", services.remove),
         ("takeover", takeover.give_back),
-        ("directories", drives.purge_ordered),
+        ("directories", drives.purge),
         ("manifest", records.forget),
         at_once=1,
     ),
@@ -59,7 +59,7 @@ _STEPS = (
 
 def apply(site: Site, request: Json) -> Json:
     with lease.guarded(site, request):
-        starters.install(site, request["guard"])
+        binaries.install_starters(site, request["guard"])
         works = [Work(site, tenant, order) for tenant, order in request["orders"].items()]
         for step in _STEPS:
             step(works)

@@ -6,13 +6,11 @@ Plans keep clear of them. Two fleets may plan at once, though, so the host has t
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from . import drives, files, formats, lease, manifest
 from .mounts import is_within
-from .site import HostProblem, Json, Site
+from .site import HostProblem, Json, Site, describe
 
 
 def _claim(site: Site, tenant: str, wanted: Json) -> Json:
@@ -33,25 +31,15 @@ def _of_tenant(site: Site, tenant: str) -> Json | None:
     return _claim(site, tenant, saved)
 
 
-def _fleets(site: Site) -> list[Site]:
-    return [Site(folder.name, site.root) for folder in files.children(site.fleets)]
-
-
-def _of_fleet(site: Site) -> list[Json]:
-    return [claim for tenant in manifest.tenants(site) if (claim := _of_tenant(site, tenant))]
-
-
-def held(site: Site) -> list[Json]:
-    return [claim for fleet in _fleets(site) for claim in _of_fleet(fleet)]
-
-
-def _reservation(site: Site) -> Path:
-    return site.leases / f"{site.fleet}.claims"
+def held(site: Site, except_by: str | None = None) -> list[Json]:
+    """Those of every fleet but the one named."""
+    fleets = [Site(each.name, site.root) for each in files.children(site.fleets) if each.name != except_by]
+    found = (_of_tenant(fleet, tenant) for fleet in fleets for tenant in manifest.tenants(fleet))
+    return list(filter(None, found))
 
 
 def _of_other_fleets(site: Site) -> Iterator[Json]:
-    for other in _fleets(site):
-        yield from _of_fleet(other) if other != site else ()
+    yield from held(site, except_by=site.fleet)
     for path in site.leases.glob("*.claims"):
         other, reserved = Site(path.stem, site.root), formats.read(path)
         holder = lease.current(other) if other != site else None
@@ -67,10 +55,10 @@ def check(site: Site, tenant: str, wanted: Json) -> None:
         taken = [p for p in paths for o in other["real_paths"] if is_within(p, o) or is_within(o, p)]
         taken += [f"port {port}" for port in ports.intersection(other["ports"])]
         if taken:
-            rival = re.sub(
-                "^tenant _", "shared service ", f"tenant {other['tenant']} of fleet {other['fleet']}"
-            )
-            raise HostProblem(f"{rival} took {min(taken)} after the plan was made", "run the command again")
+            name = other["tenant"]
+            owner = f"shared service {name[1:]}" if name.startswith("_") else f"tenant {name}"
+            problem = f"{owner} of fleet {other['fleet']} took {min(taken)} after the plan was made"
+            raise HostProblem(problem, "run the command again")
 
 
 def reserve(site: Site, token: str, wanted: Json) -> Json:
@@ -83,8 +71,9 @@ def reserve(site: Site, token: str, wanted: Json) -> Json:
         try:
             check(site, tenant, each)
         except HostProblem as error:
-            refused[tenant] = {"problem": error.problem, "fix": error.fix}
+            refused[tenant] = describe(error)
     if wanted and not refused:
         claims = [_claim(site, tenant, each) for tenant, each in wanted.items()]
-        files.write_json(_reservation(site), formats.stamped({"token": token, "claims": claims}))
+        reservation = formats.stamped({"token": token, "claims": claims})
+        files.write_json(site.leases / f"{site.fleet}.claims", reservation)
     return refused

@@ -8,21 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from . import (
-    apply,
-    binaries,
-    claims,
-    formats,
-    lease,
-    machine,
-    observe,
-    peers,
-    records,
-    services,
-    space,
-    stored_keys,
-    unmanaged,
-)
+from . import apply, binaries, claims, lease, observe, peers, records, services, space, stored_keys, unmanaged
+from .formats import NewerFormat
+from .machine import listening_ports
 from .site import HostProblem, Json, Site, describe
 
 _held: set[tuple[Site, str]] = set()
@@ -59,7 +47,7 @@ def _release(site: Site, request: Json) -> Json:
 _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "observe": observe.observe,
     "processes": observe.processes,
-    "ports": lambda *_: {"listening": machine.listening_ports()},
+    "ports": lambda *_: {"listening": listening_ports()},
     "logs": observe.logs,
     "usage": observe.usage,
     "largest-tenants": space.largest_tenants,
@@ -99,7 +87,7 @@ def _perform(request: Json, payload: BinaryIO | None) -> Json:
 def handle(request: Json, payload: BinaryIO | None = None) -> Json:
     try:
         return _perform(request, payload)
-    except formats.NewerFormat as error:
+    except NewerFormat as error:
         return {"error": describe(error), "kind": "newer"}
     except Exception as error:  # the controller reports it, with the host's name
         return {"error": describe(error)}

@@ -86,7 +86,7 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
     return facts
 
 
-def check_ordered(work: Work, part: Json) -> None:
+def check(work: Work, part: Json) -> None:
     # Notes where the plan saw each directory, for a drive that fstab lacks may go before it is claimed.
     for directory, point in () if work.site.local else part["mounts"].items():
         work.saved["mounts"][directory] = max(point, work.saved["mounts"].get(directory, "/"), key=len)
@@ -94,17 +94,9 @@ def check_ordered(work: Work, part: Json) -> None:
         refuse_foreign(work.site, work.saved, part["claim"])
 
 
-def claim_ordered(work: Work, part: Json) -> None:
-    claim(work.site, work.saved, part["claim"], work.owner)
-
-
 def allow_empty(work: Work, part: Json) -> None:
     if part["accept_empty"]:
         files.write(work.site.tenant(work.tenant) / "may-start-empty", "", 0o644)
-
-
-def purge_ordered(work: Work, part: Json) -> None:
-    purge(work.site, work.saved, part["purge"])
 
 
 def _mounted(site: Site, directory: str, mounts: Mounts, manifest: Json) -> Path:
@@ -149,15 +141,15 @@ def refuse_foreign(site: Site, manifest: Json, directories: Iterable[str]) -> No
             raise HostProblem(f"{path} holds data that is not this tenant's", "choose another directory")
 
 
-def claim(site: Site, manifest: Json, slots: dict[str, str], owner: Account) -> None:
+def claim(work: Work, part: Json) -> None:
     """Makes the directories, or restores the owner of those that are the tenant's already."""
-    mounts = Mounts()
+    site, manifest, slots, mounts = work.site, work.saved, part["claim"], Mounts()
     paths = {directory: _mounted(site, directory, mounts, manifest) for directory in slots}
     refuse_foreign(site, manifest, slots)
     for directory, path in paths.items():
         files.make_folder(path, 0o700)
         if not _holds_adopted_data(path, manifest):
-            _hand_over(path, owner)
+            _hand_over(path, work.owner)
         if not _is_ours(path, manifest):
             mark = {"fleet": site.fleet, "tenant": manifest["tenant"], "slot": slots[directory]}
             files.write_json(path / MARK, formats.stamped({**mark, "id": manifest["layout"]["id"]}), 0o644)
@@ -171,11 +163,11 @@ def unmark(site: Site, manifest: Json) -> None:
             files.remove(path / MARK)
 
 
-def purge(site: Site, manifest: Json, directories: list[str]) -> None:
+def purge(work: Work, part: Json) -> None:
     """Deletes those of the directories that carry the tenant's mark, and the mark last."""
     mounts = Mounts()
-    paths = [_mounted(site, directory, mounts, manifest) for directory in directories]
-    ours = [path for path in paths if _is_ours(path, manifest)]
+    paths = [_mounted(work.site, directory, mounts, work.saved) for directory in part["purge"]]
+    ours = [path for path in paths if _is_ours(path, work.saved)]
     for path in ours:
         for point in mounts.beneath(str(path)):
             raise HostProblem(f"{point} is mounted inside {path}", "unmount it, then run the command again")

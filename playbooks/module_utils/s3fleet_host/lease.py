@@ -6,7 +6,7 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from . import files, formats, machine
@@ -32,22 +32,15 @@ def _locked(folder: Path, kind: int) -> Iterator[None]:
         os.close(descriptor)
 
 
-@contextmanager
-def writing(site: Site) -> Iterator[None]:
+def writing(site: Site) -> AbstractContextManager[None]:
     """One write at a time on a host, across fleets."""
     files.make_folder(site.leases, 0o700)
-    with _locked(site.leases, fcntl.LOCK_EX):
-        yield
+    return _locked(site.leases, fcntl.LOCK_EX)
 
 
-@contextmanager
-def reading(site: Site) -> Iterator[None]:
+def reading(site: Site) -> AbstractContextManager[None]:
     """Waits out a write in flight, such as the last one of a killed run."""
-    if not site.leases.is_dir():
-        yield
-        return
-    with _locked(site.leases, fcntl.LOCK_SH):
-        yield
+    return _locked(site.leases, fcntl.LOCK_SH) if site.leases.is_dir() else nullcontext()
 
 
 def _heartbeat(site: Site, token: str) -> Path:

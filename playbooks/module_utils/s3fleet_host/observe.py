@@ -7,20 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from . import (
-    accounts,
-    binaries,
-    claims,
-    drives,
-    files,
-    generations,
-    lease,
-    machine,
-    manifest,
-    starters,
-    takeover,
-    tls,
-)
+from . import accounts, binaries, claims, drives, files, generations, lease, machine, manifest, takeover, tls
 from .mounts import Mounts
 from .services import supervisor_for
 from .site import Json, Service, Site, describe
@@ -95,7 +82,7 @@ def observe(site: Site, request: Json) -> Json:
             "clock": clock,
             "lease": lease.current(site),
             "binaries": binaries.present(site),
-            "has_guard": starters.are_in_place(site),
+            "has_guard": binaries.has_starters(site),
             "system_free_bytes": _free_bytes(site.programs),
             "directories": directories,
             "tenants": tenants,

@@ -27,9 +27,8 @@ def stage(work: Work, part: Json) -> None:
             generations.try_out(work.service(role), record, work.owner)
     for role, generation in part["activate"].items():
         if role not in part["stage"]:
-            generations.stage(
-                work.service(role), generations.require(work.service(role), generation), work.owner
-            )
+            service = work.service(role)
+            generations.stage(service, generations.require(service, generation), work.owner)
         known.setdefault(role, {"verified": None, "previous": None})["active"] = generation
 
 

@@ -49,9 +49,8 @@ def largest_tenants(site: Site, request: Json) -> Json:
     for claim in claims.held(site):
         for path in claim["real_paths"]:
             if (device := mounts.devices[mounts.holding(path)]) in request["devices"]:
-                by_device.setdefault(device, {}).setdefault((claim["fleet"], claim["tenant"]), []).append(
-                    path
-                )
+                owner = claim["fleet"], claim["tenant"]
+                by_device.setdefault(device, {}).setdefault(owner, []).append(path)
     return {
         "devices": {
             device: _largest(folders, time.monotonic() + _COUNTING_SECONDS / len(by_device))

@@ -48,9 +48,8 @@ def _words(path: Path) -> list[str]:
     try:
         return path.read_bytes().decode().split("\0")[:-1]
     except UnicodeDecodeError:
-        raise HostProblem(
-            f"{path} holds text that is not UTF-8", "rewrite that setting, and restart it"
-        ) from None
+        fix = "rewrite that setting, and restart it"
+        raise HostProblem(f"{path} holds text that is not UTF-8", fix) from None
 
 
 def _variables(words: Iterable[str]) -> dict[str, str]:
