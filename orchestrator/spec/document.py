@@ -157,9 +157,7 @@ class _Builder:
                 merged += sources
             elif key in block:
                 problem = f"duplicate key, first given on line {block.lines[key]}"
-                self._report.add(
-                    Problem(self._report.where(line, (*keys, key)), problem, "keep one of them", "spec")
-                )
+                Place(value, line, (*keys, key), self._report).complain(problem, "keep one of them")
             else:
                 block[str(key)], block.lines[key] = value, line
         return _merge(block, merged) if merged else block

@@ -94,13 +94,9 @@ def load_edited(spec: Spec, where: str, edited: bytes) -> Spec:
         try:
             return load_spec(Path(draft.name), os.fspath(spec.inventory or ""), isolating=True)
         except Refusal as refusal:
-            problems = (
-                Problem(
-                    where,
-                    f"the spec cannot say how it runs: {p.where.rpartition(': ')[2]}: {p.problem}",
-                    p.fix,
-                    "spec",
-                )
-                for p in refusal.problems
-            )
+            problems = []
+            for found in refusal.problems:
+                key = found.where.rpartition(": ")[2]
+                problem = f"the spec cannot say how it runs: {key}: {found.problem}"
+                problems.append(Problem(where, problem, found.fix, "spec"))
             raise Refusal(*problems) from None

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -15,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from orchestrator.spec import directories, values
+from orchestrator.spec import values
 from orchestrator.spec.document import Null
 from orchestrator.spec.files import Files
 from orchestrator.spec.mistakes import Invalid, unknown
@@ -84,15 +83,4 @@ def one_or_more(shown_as: Any) -> BeforeValidator:
 
 
 Text = Annotated[str, text(str, str | int)]
-Name = Annotated[str, AfterValidator(values.name)]
 Port = Annotated[int, Field(ge=1, le=65535)]
-Size = Annotated[int, text(values.size, str | int)]
-Names = Annotated[list[Text], one_or_more(str | int)]
-Hosts = Annotated[
-    list[Annotated[str, text(values.host_pattern)]], Field(min_length=1), one_or_more(str | int)
-]
-Directories = Annotated[
-    list[Annotated[str, text(directories.normalise)]], Field(min_length=1), one_or_more(str)
-]
-KeyFile = Annotated[str, from_file(Files.key)]
-PemFile = Annotated[str, from_file(Files.pem)]

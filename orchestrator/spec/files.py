@@ -53,15 +53,13 @@ def read_text(path: Path, name: str) -> str:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except FileNotFoundError:
-        raise Invalid(
-            f"{name} does not exist", "create it, or correct the path: it starts at the spec's folder"
-        ) from None
+        problem = f"{name} does not exist"
+        raise Invalid(problem, "create it, or correct the path: it starts at the spec's folder") from None
     except OSError as error:
         raise Invalid(f"{name} cannot be read: {error.strerror}", "name a file that you may read") from None
     if len(data) > MAX_FILE_BYTES:
-        raise Invalid(
-            f"{name} is larger than {format_size(MAX_FILE_BYTES)}", "check that it is the right file"
-        )
+        problem = f"{name} is larger than {format_size(MAX_FILE_BYTES)}"
+        raise Invalid(problem, "check that it is the right file")
     problem, fix = f"{name} is neither UTF-8 nor UTF-16 with a byte-order mark", "save the file as UTF-8"
     try:
         text = as_text(data)
@@ -144,21 +142,16 @@ def _parse_policy(text: str, name: str) -> dict[str, Any]:
     except Invalid:
         raise
     except json.JSONDecodeError as error:
-        raise Invalid(
-            f"{name}:{error.lineno} is not valid JSON: {error.msg}",
-            "correct that line; JSON takes straight double quotes, and no comments or trailing commas",
-        ) from None
+        fix = "correct that line; JSON takes straight double quotes, and no comments or trailing commas"
+        raise Invalid(f"{name}:{error.lineno} is not valid JSON: {error.msg}", fix) from None
     except (ValueError, RecursionError):
-        raise Invalid(
-            f"{name} is nested too deeply or holds a number out of range", "check that it is an IAM policy"
-        ) from None
+        problem = f"{name} is nested too deeply or holds a number out of range"
+        raise Invalid(problem, "check that it is an IAM policy") from None
     statements = policy.get("Statement") if isinstance(policy, dict) else None
     if isinstance(statements, dict):
         statements = [statements]  # AWS allows a lone statement; MinIO wants a list
     if not (statements and isinstance(statements, list) and all(isinstance(s, dict) for s in statements)):
-        raise Invalid(
-            f"{name} has no `Statement` list",
-            'write an IAM policy: {"Version": "2012-10-17", "Statement": [{...}]}',
-        )
+        problem = f"{name} has no `Statement` list"
+        raise Invalid(problem, 'write an IAM policy: {"Version": "2012-10-17", "Statement": [{...}]}')
     check_policy(policy, statements, name)
     return {**policy, "Statement": statements}

@@ -4,27 +4,14 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from orchestrator.engines import engine_named
-from orchestrator.model.errors import Faults, Refusal
-from orchestrator.model.spec import Spec, Tenant
-from orchestrator.spec import schema, values
-from orchestrator.spec.document import MAX_VALUES, Block, Null, Place, parse, size_of
+from orchestrator.model.errors import Refusal
+from orchestrator.model.spec import Spec
+from orchestrator.spec import schema
+from orchestrator.spec.document import Block, Null, Place, parse
 from orchestrator.spec.files import Files, locate, read_text
 from orchestrator.spec.mistakes import Invalid, Report
-from orchestrator.spec.pools import count_directories
 from orchestrator.spec.settings import read_settings
-from orchestrator.spec.tenants import (
-    Settings,
-    binary_source,
-    build_tenant,
-    default_binary,
-    read_tenant_keys,
-    with_defaults,
-)
-
-MAX_TENANTS = 2000
-MAX_DIRECTORIES = 200_000
-_SPLIT = "split the fleet into several specs"
+from orchestrator.spec.tenants import binary_source, default_binary, read_tenant_keys, read_tenants
 
 
 def load_spec(
@@ -58,7 +45,7 @@ def load_spec(
     lost_defaults = "defaults" in settings and "defaults" not in root.value
     defaults = read_tenant_keys(root.at("defaults"), files)
     usable = None if lost_defaults else defaults
-    tenants, bad_files = _read_tenants(given.get("name") or "", root, files, usable, local=source == "local")
+    tenants, bad_files = read_tenants(given.get("name") or "", root, files, usable, local=source == "local")
     report.refuse_if_any(bad_files_too=not isolating)
     return Spec(
         path=path,
@@ -117,43 +104,3 @@ def _inventory(written: str | None, folder: Path) -> Path | Literal["local"] | N
     if written is None:
         return None
     return "local" if written.lower() == "local" else locate(written, folder).absolute()
-
-
-def _read_tenants(
-    fleet: str, root: Place, files: Files, defaults: Settings | None, local: bool
-) -> tuple[dict[str, Tenant], Faults]:
-    tenants: dict[str, Tenant] = {}
-    directories, bad_files = 0, Faults()
-    for name, place in _tenant_entries(root).items():
-        try:
-            values.name(name)
-        except Invalid as error:
-            place.complain(error.problem, error.fix)
-        own = read_tenant_keys(place, files)
-        if own is None or defaults is None:
-            continue
-        settings = with_defaults(own, defaults)
-        bad_files.add(name, (problem for setting in settings.values() for problem in setting.bad_files))
-        directories += count_directories(settings)
-        if directories > MAX_DIRECTORIES:
-            place.complain(f"the tenants up to here list more than {MAX_DIRECTORIES:,} directories", _SPLIT)
-            break
-        if tenant := build_tenant(fleet, name, place, settings, local):
-            tenants[name] = tenant
-            for problem in engine_named(tenant.engine).check(tenant):
-                root.report.add(problem)
-    return tenants, bad_files
-
-
-def _tenant_entries(root: Place) -> dict[str, Place]:
-    place = root.at("tenants")
-    entries = place.entries()
-    if not isinstance(place.value, Block | Null | None):
-        place.complain("expected a mapping", "write each tenant as `name:` with its keys below, without `-`")
-    elif len(entries) > MAX_TENANTS:
-        place.complain(f"there are more than {MAX_TENANTS:,} tenants", _SPLIT)
-    elif size_of(root.value) + len(entries) * size_of(root.at("defaults").value) > MAX_VALUES:
-        place.complain(f"the spec has more than {MAX_VALUES:,} values once defaults are applied", _SPLIT)
-    else:
-        return entries
-    return {}

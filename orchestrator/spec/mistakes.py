@@ -73,10 +73,8 @@ class Report:
         # Every tenant that inherits a bad default meets it again; the first one speaks for all.
         self._problems.setdefault((problem.where, problem.problem), problem)
         if len(self._problems) == MAX_PROBLEMS:
-            last = Problem(
-                self.file, f"stopped after {MAX_PROBLEMS} mistakes", "correct these, then try again", "spec"
-            )
-            raise Refusal(*self._in_order(), last)
+            stopped, fix = f"stopped after {MAX_PROBLEMS} mistakes", "correct these, then try again"
+            raise Refusal(*self._in_order(), Problem(self.file, stopped, fix, "spec"))
 
     def refuse_if_any(self, bad_files_too: bool = True) -> None:
         if bad_files_too or self._problems:

@@ -28,9 +28,8 @@ def check_policy(policy: dict[str, Any], statements: list[dict[str, Any]], name:
             raise Invalid(problem, "name the actions under `Action`")
         _check_keys(statement, _STATEMENT_KEYS, f"statement {number} of {name}")
     for number, statement in enumerate(statements, 1):
-        _check_statement(
-            {key.lower(): value for key, value in statement.items()}, f"statement {number} of {name}"
-        )
+        lowered = {key.lower(): value for key, value in statement.items()}
+        _check_statement(lowered, f"statement {number} of {name}")
 
 
 def _check_keys(written: dict[str, Any], known: tuple[str, ...], name: str) -> None:
@@ -56,9 +55,8 @@ def _check_statement(statement: dict[str, Any], name: str) -> None:
     for resource in (*resources[0], *resources[1]):
         if not re.match(f"(?:{_ARN}|arn:minio:kms:::)[^/]", resource):
             meant = _ARN + (re.sub(r"(?i)^(arn:[^/]*:|s3:)?/*", "", resource.strip()) or "*")
-            raise Invalid(
-                f"{name} has the resource {quoted(resource)}, which is no ARN of S3", f"write {quoted(meant)}"
-            )
+            problem = f"{name} has the resource {quoted(resource)}, which is no ARN of S3"
+            raise Invalid(problem, f"write {quoted(meant)}")
     _check_condition(statement.get("condition") or {}, name)
 
 
@@ -67,9 +65,8 @@ def _texts(statement: dict[str, Any], key: str, name: str) -> list[str]:
     if not all(isinstance(text, str) for text in texts):
         raise Invalid(f"the `{key}` of {name} is not text", "write one string, or a list of strings")
     if key == "Action" and any("," in text for text in texts):
-        raise Invalid(
-            f"{name} has several actions in one string", "write a list, with each in its own quotes"
-        )
+        problem = f"{name} has several actions in one string"
+        raise Invalid(problem, "write a list, with each in its own quotes")
     return texts
 
 
@@ -102,6 +99,5 @@ def _check_condition(condition: Any, name: str) -> None:
 def _misspelt(problem: str, word: str, known: Sequence[str]) -> Invalid:
     spelt = {each.lower(): each for each in known}
     close = get_close_matches(word[:100].lower(), spelt, n=1, cutoff=0.8)
-    return Invalid(
-        problem, f"did you mean `{spelt[close[0]]}`?" if close else "use one that MinIO has; case matters"
-    )
+    fix = f"did you mean `{spelt[close[0]]}`?" if close else "use one that MinIO has; case matters"
+    return Invalid(problem, fix)

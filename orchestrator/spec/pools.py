@@ -1,18 +1,16 @@
 """A tenant's pools, from `pools` or from the `hosts` and `drives` shorthand."""
 
-from collections.abc import Mapping
-
 from orchestrator.model.spec import PoolSpec
 from orchestrator.spec import directories
 from orchestrator.spec.document import Place
 from orchestrator.spec.mistakes import Invalid
-from orchestrator.spec.settings import Setting
+from orchestrator.spec.settings import Setting, Settings
 
 SHORTHAND = ("hosts", "drives", "paths")
 SHORTHAND_POOL = "main"
 
 
-def check_storage_keys(settings: Mapping[str, Setting]) -> bool:
+def check_storage_keys(settings: Settings) -> bool:
     """Whether the keys written together in one mapping agree on where the data goes."""
     given = {key for key, setting in settings.items() if setting.given}
     if "pools" in given and (beside := [key for key in SHORTHAND if key in given]):
@@ -26,7 +24,7 @@ def check_storage_keys(settings: Mapping[str, Setting]) -> bool:
     return True
 
 
-def count_directories(settings: Mapping[str, Setting]) -> int:
+def count_directories(settings: Settings) -> int:
     """How many directories a tenant's settings stand for, without expanding them."""
     value = {key: setting.value for key, setting in settings.items()}
     lists = [value.get("drives"), value.get("paths")]
@@ -35,9 +33,7 @@ def count_directories(settings: Mapping[str, Setting]) -> int:
     return volumes + sum(directories.count(patterns) for patterns in lists if patterns)
 
 
-def read_pools(
-    tenant: str, place: Place, settings: Mapping[str, Setting], local: bool
-) -> tuple[PoolSpec, ...] | None:
+def read_pools(tenant: str, place: Place, settings: Settings, local: bool) -> tuple[PoolSpec, ...] | None:
     """None when something is wrong, which has then been reported."""
     written = settings.get("pools")
     if not written or not written.given:
@@ -52,9 +48,7 @@ def read_pools(
     return tuple(filter(None, pools)) if all(pools) else None
 
 
-def _read_pool(
-    tenant: str, name: str, place: Place, settings: Mapping[str, Setting], local: bool
-) -> PoolSpec | None:
+def _read_pool(tenant: str, name: str, place: Place, settings: Settings, local: bool) -> PoolSpec | None:
     given = {key: settings[key] for key in SHORTHAND if key in settings and settings[key].given}
     hosts = given["hosts"].value if "hosts" in given else ["localhost"] if local else None
     if "hosts" not in given and not local:

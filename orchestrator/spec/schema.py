@@ -14,24 +14,8 @@ from pydantic import (
 
 from orchestrator.engines import ENGINES
 from orchestrator.model.spec import Connection, Durability, EnvValue, Topology
-from orchestrator.spec import values
-from orchestrator.spec.fields import (
-    Directories,
-    Hosts,
-    KeyFile,
-    Name,
-    Names,
-    PemFile,
-    Port,
-    Section,
-    Size,
-    Text,
-    choice,
-    described,
-    from_file,
-    one_or_more,
-    text,
-)
+from orchestrator.spec import directories, values
+from orchestrator.spec.fields import Port, Section, Text, choice, described, from_file, one_or_more, text
 from orchestrator.spec.files import Files
 from orchestrator.spec.kubernetes_keys import Kubernetes, ObjectName
 from orchestrator.spec.mistakes import Invalid
@@ -44,6 +28,19 @@ REQUIRED = {
     "tenants": "add `tenants:` with an entry for each tenant, or `tenants: {}`",
 }
 _NAMED: dict[str, Any] = {"propertyNames": {"pattern": f"^{values.NAME}$"}}
+
+Name = Annotated[str, AfterValidator(values.name)]
+Size = Annotated[int, text(values.size, str | int)]
+Cores = Annotated[float, Field(ge=0.01, le=4096, allow_inf_nan=False), BeforeValidator(values.cores)]
+Names = Annotated[list[Text], one_or_more(str | int)]
+Hosts = Annotated[
+    list[Annotated[str, text(values.host_pattern)]], Field(min_length=1), one_or_more(str | int)
+]
+Directories = Annotated[
+    list[Annotated[str, text(directories.normalise)]], Field(min_length=1), one_or_more(str)
+]
+KeyFile = Annotated[str, from_file(Files.key)]
+PemFile = Annotated[str, from_file(Files.pem)]
 
 
 class Binary(Section):
@@ -69,9 +66,8 @@ class Binary(Section):
         if self.url and not self.sha256:
             raise Invalid("a URL needs a sha256", "add `sha256`, as `sha256sum` prints it", key="url")
         if self.conda and self.sha256:
-            raise Invalid(
-                "`sha256` does not go with `conda`", "remove it; the lock file pins it", key="sha256"
-            )
+            problem = "`sha256` does not go with `conda`"
+            raise Invalid(problem, "remove it; the lock file pins it", key="sha256")
         return self
 
 
@@ -113,10 +109,15 @@ def _env_value(value: object, info: ValidationInfo) -> EnvValue:
         return EnvValue(values.env_text(value))
     if list(value) != ["file"]:
         # The keys stay unnamed: unquoted JSON lands here, and may be a secret.
-        raise Invalid(
-            "expected text or {file: PATH}", "give only `file`, or quote a value that starts with `{`"
-        )
+        problem = "expected text or {file: PATH}"
+        raise Invalid(problem, "give only `file`, or quote a value that starts with `{`")
     return EnvValue(EnvFile.model_validate(value, context=info.context).file, secret=True)
+
+
+_Variable = Annotated[
+    EnvValue, PlainValidator(_env_value, json_schema_input_type=str | float | bool | EnvFile)
+]
+Env = dict[Annotated[str, AfterValidator(values.env_name)], _Variable]
 
 
 class Limits(Section):
@@ -125,9 +126,7 @@ class Limits(Section):
     memory: Annotated[int, text(values.memory, str | int)] | None = described(
         "Such as 2GiB; at least 256MiB."
     )
-    cpu: (
-        Annotated[float, Field(ge=0.01, le=4096, allow_inf_nan=False), BeforeValidator(values.cores)] | None
-    ) = described("Cores, such as 1.5.")
+    cpu: Cores | None = described("Cores, such as 1.5.")
 
 
 class Root(Section):
@@ -234,16 +233,7 @@ class Tenant(OnHosts):
         "strict",
     )
     region: Annotated[str, text(values.region)] = described("The region that clients sign for.", "us-east-1")
-    env: (
-        dict[
-            Annotated[str, AfterValidator(values.env_name)],
-            Annotated[
-                EnvValue,
-                PlainValidator(_env_value, json_schema_input_type=str | float | bool | EnvFile),
-            ],
-        ]
-        | None
-    ) = described("Variables for the server: text as written, or {file: PATH} for a secret.")
+    env: Env | None = described("Variables for the server: text as written, or {file: PATH} for a secret.")
     limits: Limits | None = described("Memory and CPU limits for each server.")
     root: Root | None = described("Your own root keys, instead of generated ones.")
     domain: Annotated[str, text(values.domain)] | None = described(

@@ -46,6 +46,10 @@ class Setting:
         return self.broken or self.value is not None
 
 
+Settings = Mapping[str, Setting]
+Conflict = tuple[Place, str, str]  # with the problem and the fix
+
+
 def read_settings(
     section: type[Section], place: Place, files: Files, only: Collection[str] | None = None
 ) -> dict[str, Setting]:

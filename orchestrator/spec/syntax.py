@@ -75,9 +75,8 @@ def _syntax_problem(error: Any, lines: list[str], report: Report) -> Problem:
     problem = "not valid YAML: " + printable(re.sub(r" '!.+'", "", error.problem))
     if error.context and error.context_mark:
         problem += f", {error.context} from line {min(error.context_mark.line, last) + 1}"
-    return Problem(
-        where, problem, "check the indentation, quotes and brackets on this line and just above", "spec"
-    )
+    fix = "check the indentation, quotes and brackets on this line and just above"
+    return Problem(where, problem, fix, "spec")
 
 
 class _Writer(yaml.SafeDumper):  # type: ignore[misc]

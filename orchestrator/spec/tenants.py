@@ -1,10 +1,12 @@
-"""One tenant: its own keys over the defaults, the rules between keys, and the result."""
+"""Each tenant: its own keys over the defaults, the rules between keys, and the result."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import chain
 
 from orchestrator.engines import ENGINES
+from orchestrator.model.errors import Faults
 from orchestrator.model.spec import (
     BinarySource,
     BucketSpec,
@@ -16,16 +18,63 @@ from orchestrator.model.spec import (
     Tenant,
     UserSpec,
 )
-from orchestrator.spec import schema
+from orchestrator.spec import schema, values
 from orchestrator.spec.cloud import HOST_KEYS, cloud_conflicts, kubernetes_spec, read_cloud_pools
-from orchestrator.spec.document import Block, Null, Place
+from orchestrator.spec.document import MAX_VALUES, Block, Null, Place, size_of
 from orchestrator.spec.files import Files
 from orchestrator.spec.mistakes import Invalid, quoted, unknown
-from orchestrator.spec.pools import SHORTHAND, SHORTHAND_POOL, check_storage_keys, read_pools
-from orchestrator.spec.settings import Setting, read_settings
-from orchestrator.spec.values import NO_DOMAIN, bucket_name
+from orchestrator.spec.pools import (
+    SHORTHAND,
+    SHORTHAND_POOL,
+    check_storage_keys,
+    count_directories,
+    read_pools,
+)
+from orchestrator.spec.settings import Conflict, Setting, Settings, read_settings
 
-Settings = Mapping[str, Setting]
+MAX_TENANTS = 2000
+MAX_DIRECTORIES = 200_000
+_SPLIT = "split the fleet into several specs"
+
+
+def read_tenants(
+    fleet: str, root: Place, files: Files, defaults: Settings | None, local: bool
+) -> tuple[dict[str, Tenant], Faults]:
+    tenants: dict[str, Tenant] = {}
+    directories, bad_files = 0, Faults()
+    for name, place in _tenant_entries(root).items():
+        try:
+            values.name(name)
+        except Invalid as error:
+            place.complain(error.problem, error.fix)
+        own = read_tenant_keys(place, files)
+        if own is None or defaults is None:
+            continue
+        settings = _with_defaults(own, defaults)
+        bad_files.add(name, (problem for setting in settings.values() for problem in setting.bad_files))
+        directories += count_directories(settings)
+        if directories > MAX_DIRECTORIES:
+            place.complain(f"the tenants up to here list more than {MAX_DIRECTORIES:,} directories", _SPLIT)
+            break
+        if tenant := _build_tenant(fleet, name, place, settings, local):
+            tenants[name] = tenant
+            for problem in ENGINES[tenant.engine].check(tenant):
+                root.report.add(problem)
+    return tenants, bad_files
+
+
+def _tenant_entries(root: Place) -> dict[str, Place]:
+    place = root.at("tenants")
+    entries = place.entries()
+    if not isinstance(place.value, Block | Null | None):
+        place.complain("expected a mapping", "write each tenant as `name:` with its keys below, without `-`")
+    elif len(entries) > MAX_TENANTS:
+        place.complain(f"there are more than {MAX_TENANTS:,} tenants", _SPLIT)
+    elif size_of(root.value) + len(entries) * size_of(root.at("defaults").value) > MAX_VALUES:
+        place.complain(f"the spec has more than {MAX_VALUES:,} values once defaults are applied", _SPLIT)
+    else:
+        return entries
+    return {}
 
 
 def read_tenant_keys(place: Place, files: Files) -> Settings | None:
@@ -40,7 +89,7 @@ def read_tenant_keys(place: Place, files: Files) -> Settings | None:
     return settings
 
 
-def build_tenant(fleet: str, name: str, place: Place, settings: Settings, local: bool) -> Tenant | None:
+def _build_tenant(fleet: str, name: str, place: Place, settings: Settings, local: bool) -> Tenant | None:
     """None when something is wrong, which has then been reported."""
     keys = schema.Tenant.model_construct(
         **{key: setting.value for key, setting in settings.items() if setting.value is not None}
@@ -61,10 +110,10 @@ def build_tenant(fleet: str, name: str, place: Place, settings: Settings, local:
     one_drive = one_server and len(pools[0].directories) == 1
     if one_drive and "parity" not in place.entries():
         keys = keys.model_copy(update={"parity": None})
-    return _assemble(fleet, name, keys, pools, _places(place, settings))
+    return replace(_assemble(fleet, name, keys, pools), places=_places(place, settings))
 
 
-def with_defaults(own: Settings, defaults: Settings) -> Settings:
+def _with_defaults(own: Settings, defaults: Settings) -> Settings:
     given = {key for key, setting in own.items() if setting.given}
     ignored: set[str] = set()
     if "pools" in given:
@@ -92,7 +141,7 @@ def _engine_of(settings: Settings) -> str:
 
 def _layout_conflicts(
     keys: schema.Tenant, settings: Settings, place: Place, local: bool
-) -> Iterator[tuple[Place, str, str]]:
+) -> Iterator[Conflict]:
     if "topology" not in settings or not settings["topology"].given:
         yield place, "`topology` is missing", "add `topology: standalone`, `distributed` or `cloud-scale`"
     if keys.topology == "standalone" and keys.pools and len(keys.pools) > 1:
@@ -106,7 +155,7 @@ def _layout_conflicts(
         yield settings["gateway"].place, problem, "remove `gateway`, or use an Ansible inventory"
 
 
-def _undeclared_grants(tenant: str, settings: Settings) -> Iterator[tuple[Place, str, str]]:
+def _undeclared_grants(tenant: str, settings: Settings) -> Iterator[Conflict]:
     """Works on the text as written, so that a mistake in one user or bucket does not hide these."""
     buckets = settings.get("buckets")
     declared = buckets.place.entries() if buckets else {}
@@ -128,7 +177,7 @@ def _not_a_bucket(tenant: str, text: str, declared: Collection[str]) -> Invalid:
         fix = "write each bucket's bare name; for a prefix or a wildcard, give the user a `policy`"
         return Invalid(f"{quoted(text)} is not a bucket's name", fix)
     try:
-        bucket_name(text)
+        values.bucket_name(text)
         fix = f"add it to the `buckets` of tenant {quoted(tenant)}"
     except Invalid:
         fix = f"no bucket can have that name; use one of the `buckets` of tenant {quoted(tenant)}"
@@ -154,13 +203,7 @@ def _places(tenant: Place, settings: Settings) -> dict[tuple[str, ...], str]:
     return places
 
 
-def _assemble(
-    fleet: str,
-    name: str,
-    keys: schema.Tenant,
-    pools: tuple[PoolSpec, ...],
-    places: dict[tuple[str, ...], str],
-) -> Tenant:
+def _assemble(fleet: str, name: str, keys: schema.Tenant, pools: tuple[PoolSpec, ...]) -> Tenant:
     assert keys.topology
     root, tls, limits, gateway = keys.root, keys.tls, keys.limits, keys.gateway
     return Tenant(
@@ -179,8 +222,8 @@ def _assemble(
         env=keys.env or {},
         limits=Limits(limits.memory, limits.cpu) if limits else Limits(),
         root=RootSpec(root.access_key or root.access_key_file, root.secret_key_file) if root else RootSpec(),
-        domain=None if keys.domain == NO_DOMAIN else keys.domain,
-        path_style_only=keys.domain == NO_DOMAIN,
+        domain=None if keys.domain == values.NO_DOMAIN else keys.domain,
+        path_style_only=keys.domain == values.NO_DOMAIN,
         tls_names=_distinct(tls.names if tls else None),
         tls=SuppliedTls(tls.cert, tls.key, tls.ca) if tls and tls.cert and tls.key else None,
         gateway=GatewaySpec(tuple(gateway.hosts), gateway.port) if gateway else None,
@@ -190,7 +233,6 @@ def _assemble(
             label: UserSpec(_distinct(user.read), _distinct(user.read_write), user.policy)
             for label, user in (keys.users or {}).items()
         },
-        places=places,
     )
 
 

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from urllib.parse import urlsplit
 
@@ -89,9 +90,8 @@ def env_text(value: object) -> str:
 
 def host_pattern(text: str) -> str:
     if RANGE.search(text):
-        raise Invalid(
-            "an Ansible pattern cannot hold a range such as {1...4}", "name a group, or list the hosts"
-        )
+        problem = "an Ansible pattern cannot hold a range such as {1...4}"
+        raise Invalid(problem, "name a group, or list the hosts")
     return text
 
 
@@ -105,19 +105,16 @@ def size(text: str) -> int:
     power = "kmgtp".index(prefix.lower()) + 1 if prefix else 0
     count = int(Decimal(number) * (1024 if binary else 1000) ** power)
     if not 0 < count < 2**63:
-        raise Invalid(
-            f"{quoted(text)} is out of range", "give a size above zero, or remove the key for no limit"
-        )
+        problem = f"{quoted(text)} is out of range"
+        raise Invalid(problem, "give a size above zero, or remove the key for no limit")
     return count
 
 
 def memory(text: str) -> int:
     count = size(text)
     if count < MIN_MEMORY:
-        raise Invalid(
-            f"{format_size(count)} is too little memory for a server",
-            f"give at least {format_size(MIN_MEMORY)}, with a unit, such as 2GiB",
-        )
+        problem = f"{format_size(count)} is too little memory for a server"
+        raise Invalid(problem, f"give at least {format_size(MIN_MEMORY)}, with a unit, such as 2GiB")
     return count
 
 
@@ -125,9 +122,8 @@ def days(value: object) -> object:
     """Refuses a duration with the right number, which its digits alone are not."""
     text = value.strip() if isinstance(value, str) else ""
     if re.fullmatch(r"(?i)[-+]?0+|never|none|false|off|no", text):
-        raise Invalid(
-            f"{quoted(text)} is not a number of days", "give 1 or more, or remove the key for no expiry"
-        )
+        problem = f"{quoted(text)} is not a number of days"
+        raise Invalid(problem, "give 1 or more, or remove the key for no expiry")
     if not text or re.fullmatch(r"[-+]?[0-9]+(\.0)?", text):
         return value
     fix = "write a whole number of days, with no unit or separator"
@@ -160,36 +156,29 @@ def region(text: str) -> str:
     return text
 
 
+def _is_dns_name(host: str, pattern: str, longest: int) -> bool:
+    return bool(
+        len(host) <= longest and re.fullmatch(pattern, host) and not host.rpartition(".")[2].isdigit()
+    )
+
+
 def tls_name(text: str) -> str:
     if "%" not in text:  # a certificate cannot name an IPv6 zone
-        try:
+        with suppress(ValueError):
             return str(ipaddress.ip_address(text.strip("[]")))
-        except ValueError:
-            pass
     host = text.lower().removesuffix(".")
-    if (
-        len(host) > 253
-        or not re.fullmatch(rf"(\*\.)?({_DNS_LABEL}\.)*{_DNS_LABEL}", host)
-        or host.rpartition(".")[2].isdigit()
-    ):
-        raise Invalid(
-            f"{quoted(text)} is not a DNS name or an IP address",
-            "write one ASCII name per item, without scheme or port: s3.example.com, *.example.com, 10.0.0.5",
-        )
+    if not _is_dns_name(host, rf"(\*\.)?({_DNS_LABEL}\.)*{_DNS_LABEL}", 253):
+        fix = "write one ASCII name per item, without scheme or port: s3.example.com, *.example.com, 10.0.0.5"
+        raise Invalid(f"{quoted(text)} is not a DNS name or an IP address", fix)
     return host
 
 
 def domain(text: str) -> str:
     host = text.lower().removesuffix(".")
-    if host != NO_DOMAIN and (
-        len(host) > 189  # leaves room for the longest bucket name
-        or not re.fullmatch(rf"({_DNS_LABEL}\.)+{_DNS_LABEL}", host)  # clients ignore the likes of *.lan
-        or host.rpartition(".")[2].isdigit()
-    ):
-        raise Invalid(
-            f"{quoted(text)} is not a domain",
-            "write `none`, or one ASCII name with a dot and no scheme, port or `*.`: s3.example.com",
-        )
+    # It needs a dot, since clients ignore the likes of *.lan, and leaves room for the longest bucket name.
+    if host != NO_DOMAIN and not _is_dns_name(host, rf"({_DNS_LABEL}\.)+{_DNS_LABEL}", 189):
+        fix = "write `none`, or one ASCII name with a dot and no scheme, port or `*.`: s3.example.com"
+        raise Invalid(f"{quoted(text)} is not a domain", fix)
     return host
 
 
@@ -223,7 +212,6 @@ def conda_package(text: str) -> str:
 
 def conda_version(text: str) -> str:
     if not re.fullmatch(r"latest|[0-9][a-z0-9._]*", text.lower()):
-        raise Invalid(
-            f"{quoted(text)} is not a conda version", "write `latest` or a version such as 2025.01.20"
-        )
+        problem = f"{quoted(text)} is not a conda version"
+        raise Invalid(problem, "write `latest` or a version such as 2025.01.20")
     return text.lower()

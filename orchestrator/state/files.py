@@ -33,12 +33,8 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Failure.at(
-            str(path),
-            f"cannot be written: {error.strerror or error}",
-            "check the folder's permissions and free space",
-            "file",
-        ) from error
+        fix = "check the folder's permissions and free space"
+        raise Failure.at(str(path), f"cannot be written: {error.strerror or error}", fix, "file") from error
 
 
 @contextlib.contextmanager
@@ -78,6 +74,5 @@ def require_folder(path: Path) -> None:
     """Refuses a path that is not a folder and could not be made one."""
     for place in (path, *path.parents):
         if os.path.lexists(place) and not os.path.isdir(place):
-            raise Refusal.at(
-                str(place), "it is not a folder", "move it away, or choose another folder", "usage"
-            )
+            problem = "it is not a folder"
+            raise Refusal.at(str(place), problem, "move it away, or choose another folder", "usage")

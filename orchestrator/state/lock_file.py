@@ -60,9 +60,8 @@ def read_lock(spec: Spec) -> Lock:
         raise refuse(f"it has format version {version}, from a newer s3fleet", "upgrade s3fleet", "upgrade")
     if document.get("fleet") != spec.name:
         problem = f"it belongs to fleet {document.get('fleet')}, and the spec says {spec.name}"
-        raise refuse(
-            problem, "a fleet cannot be renamed: restore `name`, or start the new one in its own folder"
-        )
+        fix = "a fleet cannot be renamed: restore `name`, or start the new one in its own folder"
+        raise refuse(problem, fix)
     try:
         layouts = TypeAdapter(dict[str, Layout]).validate_python(document.get("tenants"))
         entries = TypeAdapter(dict[str, _Entry]).validate_python(document.get("tenants"))

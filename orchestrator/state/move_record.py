@@ -62,6 +62,7 @@ class MoveRecord:
         for v in versions:
             # Where the pool is unknown, one that has no tags may have moved and lost them.
             clash = "IGNORE" if v.pool == UNKNOWN_POOL and not v.fragile else "REPLACE"
+            query = f"INSERT OR {clash} INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, 0, '')"
             row = (
                 v.name,
                 v.id,
@@ -72,9 +73,7 @@ class MoveRecord:
                 json.dumps(v.fragile),
                 bool(v.fragile),
             )
-            self._db.execute(
-                f"INSERT OR {clash} INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, 0, '')", row
-            )
+            self._db.execute(query, row)
 
     def hear(self, news: Happening) -> None:
         """A version that a client has deleted or replaced is no longer expected."""
@@ -131,9 +130,8 @@ class MoveRecord:
 
     def judge(self, entry: Entry, fault: str) -> None:
         if fault != entry.fault:
-            self._db.execute(
-                f"UPDATE versions SET fault = ? WHERE {_KEY} = (?, ?, ?, ?)", (fault, *entry[:4])
-            )
+            query = f"UPDATE versions SET fault = ? WHERE {_KEY} = (?, ?, ?, ?)"
+            self._db.execute(query, (fault, *entry[:4]))
 
     def faults(self) -> Iterator[tuple[str, str, str]]:
         """The fault, name and id of each version that has one."""
@@ -161,11 +159,8 @@ class MoveRecord:
             after = names[-1]
 
     def entries(self, names: Iterable[str]) -> list[Entry]:
-        rows = (
-            row
-            for name in names
-            for row in self._db.execute("SELECT * FROM versions WHERE name = ?", (name,))
-        )
+        query = "SELECT * FROM versions WHERE name = ?"
+        rows = (row for name in names for row in self._db.execute(query, (name,)))
         return [Entry._make((*row[:6], json.loads(row[6]), *row[7:])) for row in rows]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Problem, Refusal, collecting
 from orchestrator.spec.files import as_text, mark_of
 from orchestrator.state.files import create_atomically
 
@@ -90,10 +90,8 @@ def _from_ansible(folder: Path) -> list[Passphrase]:
     found: list[Passphrase] = []
     problems: list[Problem] = []
     for label, source, start in identities:
-        try:
+        with collecting(problems):  # as in Ansible, one identity that works is enough
             found.append(_load_identity(label, source, start))
-        except Refusal as refusal:  # as in Ansible, one identity that works is enough
-            problems.extend(refusal.problems)
     if problems and not found:
         raise Refusal(*problems)
     return found
@@ -119,12 +117,8 @@ def _read_defaults(config: Path) -> dict[str, str]:
         parser.read_string(as_text(config.read_bytes(), "surrogateescape"))
     except (OSError, UnicodeError, configparser.Error):
         # The parser's message quotes the line, which could hold a token.
-        raise Refusal.at(
-            str(config),
-            "it is not a readable INI file",
-            "`ansible-config dump` shows what is wrong",
-            "passphrase",
-        ) from None
+        fix = "`ansible-config dump` shows what is wrong"
+        raise Refusal.at(str(config), "it is not a readable INI file", fix, "passphrase") from None
     return dict(parser["defaults"]) if parser.has_section("defaults") else {}
 
 
@@ -153,9 +147,8 @@ def _read(path: Path) -> Passphrase:
     try:
         secret = path.read_bytes().strip()
     except OSError as error:
-        raise Refusal.at(
-            str(path), f"the passphrase file cannot be read: {error.strerror}", fix, "passphrase"
-        ) from None
+        problem = f"the passphrase file cannot be read: {error.strerror}"
+        raise Refusal.at(str(path), problem, fix, "passphrase") from None
     if not secret:
         raise Refusal.at(str(path), "the passphrase file is empty", fix, "passphrase")
     return Passphrase(secret, str(path))

@@ -55,9 +55,8 @@ class SecretStore:
 
     def path(self, tenant: str) -> Path:
         if not _NAME.fullmatch(tenant):
-            raise Refusal.at(
-                tenant, "it is not a tenant name", "use lower-case letters, digits and hyphens", "secrets"
-            )
+            problem = "it is not a tenant name"
+            raise Refusal.at(tenant, problem, "use lower-case letters, digits and hyphens", "secrets")
         return self.folder / f"{tenant}.vault"
 
     def has(self, tenant: str) -> bool:
@@ -99,12 +98,9 @@ class SecretStore:
             chosen = next(iter([file.passphrase for file in files.values()] or self._passphrases()), None)
             for name, file in files.items():
                 if chosen and file.passphrase.secret != chosen.secret:
-                    raise Refusal.at(
-                        str(self.path(name)),
-                        f"it opens with {file.passphrase.origin}, but others with {chosen.origin}",
-                        "give them one passphrase with `ansible-vault rekey`",
-                        "passphrase",
-                    )
+                    problem = f"it opens with {file.passphrase.origin}, but others with {chosen.origin}"
+                    fix = "give them one passphrase with `ansible-vault rekey`"
+                    raise Refusal.at(str(self.path(name)), problem, fix, "passphrase")
             self._for_saving = chosen
 
     def save(self, tenant: str, secrets: TenantSecrets) -> None:
@@ -177,9 +173,8 @@ class SecretStore:
             passphrases = self._passphrases()
         if not passphrases:
             fix = f"set {VARIABLE} or ANSIBLE_VAULT_PASSWORD_FILE, or restore {generated}"
-            raise Refusal.at(
-                str(self.folder), "it is encrypted, and no passphrase was found", fix, "passphrase"
-            )
+            problem = "it is encrypted, and no passphrase was found"
+            raise Refusal.at(str(self.folder), problem, fix, "passphrase")
         for passphrase in passphrases:
             try:
                 plaintext = vault.decrypt(content, passphrase.secret)
@@ -227,10 +222,8 @@ def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecre
         raise Refusal.at(where, problem, "upgrade s3fleet", "upgrade")
     owner = document.get("tenant"), document.get("fleet")
     if owner != (tenant, fleet):
-        raise refusal(
-            f"it belongs to tenant {owner[0]} of fleet {owner[1]}, not to {tenant} of {fleet}",
-            "undo the rename or copy; tenants and fleets keep their names",
-        )
+        problem = f"it belongs to tenant {owner[0]} of fleet {owner[1]}, not to {tenant} of {fleet}"
+        raise refusal(problem, "undo the rename or copy; tenants and fleets keep their names")
     try:
         return _SHAPE.validate_python(document)
     except ValidationError as error:
@@ -240,6 +233,5 @@ def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecre
 
 
 def _unreadable(path: Path, error: OSError) -> Refusal:
-    return Refusal.at(
-        str(path), f"it cannot be read: {error.strerror}", f"check its permissions, or {_RESTORE}", "secrets"
-    )
+    problem = f"it cannot be read: {error.strerror}"
+    return Refusal.at(str(path), problem, f"check its permissions, or {_RESTORE}", "secrets")

@@ -31,9 +31,8 @@ def issue(authority: Authority, key_pem: str, names: Sequence[str], now: datetim
     ca, ca_key, key = _load_ca(authority), _load_key(authority.key), _load_key(key_pem)
     if ca.not_valid_after_utc <= now:
         problem = f"expired on {ca.not_valid_after_utc:%Y-%m-%d}"
-        raise Refusal.at(
-            ca.subject.rfc4514_string(), problem, "run `s3fleet rotate TENANT --ca`", "certificate"
-        )
+        fix = "run `s3fleet rotate TENANT --ca`"
+        raise Refusal.at(ca.subject.rfc4514_string(), problem, fix, "certificate")
     if ca.public_key() != ca_key.public_key():
         raise _damaged("the CA's key does not match its certificate")
     usages = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
@@ -101,9 +100,8 @@ def fingerprint(pem: str) -> str:
     try:
         return x509.load_pem_x509_certificate(pem.encode()).fingerprint(hashes.SHA256()).hex()
     except UNREADABLE:
-        raise Refusal.at(
-            "certificate", "is unreadable", "replace it with one in PEM", "certificate"
-        ) from None
+        problem = "is unreadable"
+        raise Refusal.at("certificate", problem, "replace it with one in PEM", "certificate") from None
 
 
 def parse_names(names: Iterable[str]) -> list[Name]:
@@ -190,6 +188,5 @@ def _load_key(pem: str) -> ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey:
 
 
 def _damaged(problem: str) -> Refusal:
-    return Refusal.at(
-        "the tenant's secrets", problem, "restore its vault file from version control", "secrets"
-    )
+    fix = "restore its vault file from version control"
+    return Refusal.at("the tenant's secrets", problem, fix, "secrets")

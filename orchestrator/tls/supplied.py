@@ -12,7 +12,7 @@ import ssl
 import threading
 import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,6 +39,7 @@ from orchestrator.tls.certificates import (
 )
 
 _Extension = TypeVar("_Extension", bound=x509.ExtensionType)
+_Read = TypeVar("_Read")
 _BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----(.*?)(?=-----(?:BEGIN|END) |\Z)", re.DOTALL)
 _CURVES = (ec.SECP256R1, ec.SECP384R1, ec.SECP521R1)
 _KEY_KINDS = "use RSA of 2048 bits or more, P-256, P-384, P-521 or Ed25519"
@@ -51,27 +52,22 @@ class _Unfit(Exception):
 
 
 def check_supplied(tenant: Tenant, names: Sequence[str], now: datetime) -> ServerTls:
-    if tenant.tls is None:
-        raise Refusal.at(tenant.where("tls"), "has no certificate", "give `cert` and `key`", "certificate")
+    assert tenant.tls
     problems: list[Problem] = []
 
     def report(file: str, problem: str, fix: str) -> None:
         problems.append(Problem(tenant.where("tls", file), problem, fix, "certificate"))
 
-    def certificates_of(file: str, text: str) -> list[Certificate]:
+    def read(file: str, parse: Callable[[str], _Read], text: str) -> _Read | None:
         try:
-            return _read_certificates(text)
+            return parse(text)
         except _Unfit as unfit:
             report(file, *unfit.args)
-            return []
+            return None
 
-    given = certificates_of("cert", tenant.tls.cert)
-    cas = None if tenant.tls.ca is None else certificates_of("ca", tenant.tls.ca)
-    key = None
-    try:
-        key = _read_key(tenant.tls.key)
-    except _Unfit as unfit:
-        report("key", *unfit.args)
+    given = read("cert", _read_certificates, tenant.tls.cert)
+    cas = None if tenant.tls.ca is None else read("ca", _read_certificates, tenant.tls.ca) or []
+    key = read("key", _read_key, tenant.tls.key)
     if not given:
         raise Refusal(*problems)
 
@@ -83,9 +79,8 @@ def check_supplied(tenant: Tenant, names: Sequence[str], now: datetime) -> Serve
         entries = ",".join(
             f"{'DNS' if isinstance(name, x509.DNSName) else 'IP'}:{name.value}" for name in missing
         )
-        report(
-            "cert", f"the certificate lacks {listed(missing)}", f"reissue it with {entries} in subjectAltName"
-        )
+        fix = f"reissue it with {entries} in subjectAltName"
+        report("cert", f"the certificate lacks {listed(missing)}", fix)
 
     chain = _chain(leaf, given, cas, now)
     issuer = f"the certificate's issuer ({leaf.issuer.rfc4514_string()})"
@@ -106,10 +101,7 @@ def check_supplied(tenant: Tenant, names: Sequence[str], now: datetime) -> Serve
 
 
 def _parse_certificate(body: str) -> Certificate:
-    with (
-        _hiding_warnings,
-        warnings.catch_warnings(action="ignore"),
-    ):  # about old roots' serial numbers
+    with _hiding_warnings, warnings.catch_warnings(action="ignore"):  # about old roots' serial numbers
         certificate = x509.load_der_x509_certificate(base64.b64decode(body))
         _ = certificate.subject, certificate.issuer, certificate.extensions  # parsed on first use
     return certificate
