@@ -137,14 +137,14 @@ class Fleet:
 
     def validate(self, tenants: Names | None = None) -> results.ValidateResult:
         """Checks the spec and the inventory, connecting to nothing."""
-        from orchestrator.commands.validate import validate
+        from orchestrator.commands.validate_and_render import validate
         from orchestrator.run import Selection
 
         return self._run(validate, Selection(_chosen(tenants)))
 
     def render(self, out: StrPath, tenants: Names | None = None) -> Result[results.TenantFiles]:
         """Writes each tenant's configs for review, secrets masked."""
-        from orchestrator.commands.render import Render, render
+        from orchestrator.commands.validate_and_render import Render, render
 
         return self._run(render, Render(_chosen(tenants), out=Path(out)))
 

@@ -45,9 +45,8 @@ def destroy(run: Run, request: Destroy) -> ChangeResult:
             problem = (
                 "neither the lock file nor any host that answered knows of it, so only its secrets remain"
             )
-            raise Refusal.at(
-                name, problem, f"if it is gone for good, delete {run.project.vault.path(name)}", "unsafe"
-            )
+            fix = f"if it is gone for good, delete {run.project.vault.path(name)}"
+            raise Refusal.at(name, problem, fix, "unsafe")
         return ChangeResult({name: TenantChange(result="unchanged")})
     if layout.awaits_takeover and observation.installed(name):
         return _call_takeover_off(run, request, layout, observation)

@@ -25,9 +25,8 @@ def history(run: Run, request: Selection) -> Result[TenantHistory]:
     result: Result[TenantHistory] = Result()
     for (token, name), entry in latest.items():
         if is_selected(name, request.tenants):
-            outcome = (
-                "running" if entry["outcome"] == "interrupted" and token in running else entry["outcome"]
-            )
+            is_running = entry["outcome"] == "interrupted" and token in running
+            outcome = "running" if is_running else entry["outcome"]
             shown = HistoryEntry(
                 entry["time"], entry["operator"], entry["command"], entry["changes"], outcome
             )

@@ -11,7 +11,7 @@ from orchestrator.engines import engine_named
 from orchestrator.model.errors import Refusal
 from orchestrator.model.results import Image, ImageResult
 from orchestrator.model.spec import Tenant
-from orchestrator.phases.binaries import at_binary
+from orchestrator.phases.binaries import blaming
 from orchestrator.platforms.kubernetes.planning.images import REMEDY, exposure
 from orchestrator.run import Run, Selection
 from orchestrator.state.files import writing
@@ -28,17 +28,12 @@ class BuildImage(Selection):
 
 def _tenant(run: Run, request: BuildImage) -> Tenant:
     """One of those that the image is for. They must agree on the binary."""
-    chosen = [run.project.spec.tenants[name] for name in run.project.select(request.tenants)]
+    spec = run.project.spec
+    chosen = [spec.tenants[name] for name in run.project.select(request.tenants)]
     tenants = [tenant for tenant in chosen if tenant.kubernetes] or chosen
     if len({(tenant.engine, tenant.binary) for tenant in tenants}) > 1:
-        raise Refusal.at(
-            run.project.spec.title, "the tenants name different binaries", "pick one with -t", "usage"
-        )
-    return (
-        tenants[0]
-        if tenants
-        else Tenant("defaults", "cloud-scale", (), binary=run.project.spec.default_binary)
-    )
+        raise Refusal.at(spec.title, "the tenants name different binaries", "pick one with -t", "usage")
+    return tenants[0] if tenants else Tenant("defaults", "cloud-scale", (), binary=spec.default_binary)
 
 
 def image(run: Run, request: BuildImage) -> ImageResult:
@@ -61,16 +56,12 @@ def image(run: Run, request: BuildImage) -> ImageResult:
         run.reporter.warn(
             "`conda: latest` is pinned only for hosts. Name a version, to build this image again."
         )
-    with at_binary(tenant):
+    with blaming(tenant.where("binary")):
         build = supply.resolve(tenant.binary, cpu, pinned)
         program = supply.fetch(tenant.binary, build)
     if build.cpu != cpu:
-        raise Refusal.at(
-            tenant.where("binary"),
-            "it is a script, and the image has no shell",
-            "name the server itself",
-            "binary",
-        )
+        problem = "it is a script, and the image has no shell"
+        raise Refusal.at(tenant.where("binary"), problem, "name the server itself", "binary")
     if engine.has_known_holes(build):
         refused = f"{build.label} has known security holes, and `deploy` will refuse this image: {REMEDY}."
         run.reporter.warn(exposure(tenant.name, accepted=True) if tenant.accept_known_holes else refused)

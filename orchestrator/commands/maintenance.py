@@ -46,15 +46,12 @@ def _residents(run: Run, request: Maintenance) -> tuple[Observation, list[str]]:
     first = observe(run, [], strict=True, also=[host])
     if host not in first.hosts:
         raise Failure(first.unreachable[host])
-    present = first.hosts[host].tenants.items()
-    names = sorted(
-        n for n, found in present if (found.services or found.maintenance) and is_selected(n, request.tenants)
-    )
-    names += sorted(
-        n for n in first.hosts[host].damaged if is_selected(n, request.tenants) and not is_shared(n)
-    )
+    facts = first.hosts[host]
+    present = sorted(name for name, found in facts.tenants.items() if found.services or found.maintenance)
+    damaged = sorted(name for name in facts.damaged if not is_shared(name))
+    names = [name for name in present + damaged if is_selected(name, request.tenants)]
     observation = (observe_for_change if changing else observe)(run, names, also=[host])
-    if others := sorted({c.fleet for c in first.hosts[host].claims} - {run.project.spec.name}):
+    if others := sorted({claim.fleet for claim in facts.claims} - {run.project.spec.name}):
         run.reporter.warn(
             f"{host} also has tenants of fleet {', '.join(others)}, which this spec does not cover."
         )

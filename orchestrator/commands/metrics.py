@@ -86,12 +86,9 @@ def _write(folder: Path, files: dict[str, str], in_use: set[str]) -> None:
         config = folder / _CONFIG
         previous = config.read_text("utf-8-sig", errors="replace") if config.is_file() else ""
         if not previous.startswith(_MARK):
-            fix = "choose another folder with --out"
+            problem, fix = "it exists, and s3fleet did not write it", "choose another folder with --out"
             taken = [folder / name for name in files if (folder / name).exists()]
-            refuse_if(
-                Problem(str(path), "it exists, and s3fleet did not write it", fix, "conflict")
-                for path in taken
-            )
+            refuse_if(Problem(str(path), problem, fix, "conflict") for path in taken)
         for stale in set(_TENANT_FILE.findall(previous)) - in_use:
             (folder / stale).unlink(missing_ok=True)
     for name, text in files.items():

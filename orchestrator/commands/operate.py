@@ -64,9 +64,8 @@ def start(run: Run, request: Operate) -> ChangeResult:
             raise
         result = carry_out(run, request, as_plans(seen, plan_unproved(run, goal, seen)))
         problem = "without its secrets, nothing proves that it serves"
-        run.reporter.fail(
-            *refusal.problems, Problem(name, problem, "try it with a client's keys", "unproved")
-        )
+        unproved = Problem(name, problem, "try it with a client's keys", "unproved")
+        run.reporter.fail(*refusal.problems, unproved)
         return result
     return _pursue(run, request, goal, seen)
 

@@ -73,14 +73,11 @@ def _look(run: Run, name: str, observation: Observation, layout: Layout) -> _Poo
     probe = deployed_probe(run, name, layout, observation)
     client = probe.clients[probe.nodes[0]]
     faults = redundancy_faults(probe, "moving data")
-    with suppress(ProbeError):
-        # Garage's drives count as healing for as long as its own drain runs.
-        if (
-            faults
-            and not hides_keys(layout)
-            and any(m.state == "running" for m in probe.admin.drains(client))
-        ):
-            faults = []
+    if faults and not hides_keys(layout):
+        with suppress(ProbeError):
+            # Garage's drives count as healing for as long as its own drain runs.
+            if any(move.state == "running" for move in probe.admin.drains(client)):
+                faults = []
     refuse_if(faults)
     try:
         drains = probe.admin.drains(client)
@@ -193,9 +190,8 @@ def _takers(found: _Pools, pool_name: str) -> list[Pool]:
             fix = f"finish `s3fleet drain {name} {other}` first"
             raise Refusal.at(name, f"pool {other} is draining", fix, "wrong-state")
     if found.rebalancing.state == "running":
-        raise Refusal.at(
-            name, "it is rebalancing", f"let `s3fleet rebalance {name}` finish first", "wrong-state"
-        )
+        problem = "it is rebalancing"
+        raise Refusal.at(name, problem, f"let `s3fleet rebalance {name}` finish first", "wrong-state")
     if move_name(None) in found.unproved:
         problem = "the result of its last rebalance has not been checked"
         raise Refusal.at(name, problem, f"run `s3fleet rebalance {name}` first", "wrong-state")
@@ -254,9 +250,8 @@ def rebalance(run: Run, request: Rebalance) -> ChangeResult:
     found = _look(run, name, *_open(run, name))
     if leaving := [pool for pool, move in found.drains.items() if move.state != "idle"]:
         problem = f"pool {leaving[0]} is being drained, or has been"
-        raise Refusal.at(
-            name, problem, "finish that, remove the pool from the spec and deploy first", "wrong-state"
-        )
+        fix = "finish that, remove the pool from the spec and deploy first"
+        raise Refusal.at(name, problem, fix, "wrong-state")
     # The server counts what it has moved with its parity.
     usage = [
         [sum(sizes.get(drive, 0) for drive in pool.drives) for sizes in (found.used, found.free)]

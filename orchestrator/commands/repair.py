@@ -54,13 +54,9 @@ def replace_hosts(run: Run, request: ReplaceHosts) -> ChangeResult:
         problem = "give pairs of different hosts, the old one first; `heal` refills a reinstalled one"
         raise Refusal.at("s3fleet replace-host", problem, "see `s3fleet replace-host --help`", "usage")
     run.project.claim_folder()
+    problem = "it is not in the inventory"
     refuse_if(
-        Problem(
-            new,
-            "it is not in the inventory",
-            f"add it there in place of {old}, then try again",
-            "inventory",
-        )
+        Problem(new, problem, f"add it there in place of {old}, then try again", "inventory")
         for old, new in swaps.items()
         if new not in run.connections.inventory.names
     )
@@ -77,12 +73,9 @@ def replace_hosts(run: Run, request: ReplaceHosts) -> ChangeResult:
                 with faults.of(name):
                     swapped[name] = with_host_replaced(name, swapped.get(name, held), old, new)
                     _check_tenant(run, request, name, observation, old, new)
+    problem = "no tenant of the spec has a server there"
     fix = "check its name against `s3fleet status`; a gateway moves with a plain deploy"
-    refuse_if(
-        Problem(old, "no tenant of the spec has a server there", fix, "not-found")
-        for old in swaps
-        if not affected[old]
-    )
+    refuse_if(Problem(old, problem, fix, "not-found") for old in swaps if not affected[old])
     swapped = {name: layout for name, layout in swapped.items() if name not in faults}
     faults.refuse_if_all(swapped)
     decisions = decide(run, observation, swapped, refill=True, reshaped=swapped)

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from orchestrator.connections import Connections
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Faults, FleetError, Problem, Refusal
 from orchestrator.model.layout import Layout
@@ -61,9 +60,8 @@ class _Subject:
     def rest(self, state: str) -> None:
         fix = f"start {self.name}" if state == "stopped" else f"deploy -t {self.name}"
         self.state = state
-        self.obstacles = [
-            Problem(self.name, f"it is {state.replace('-', ' ')}", f"run `s3fleet {fix}`", "wrong-state")
-        ]
+        problem = f"it is {state.replace('-', ' ')}"
+        self.obstacles = [Problem(self.name, problem, f"run `s3fleet {fix}`", "wrong-state")]
 
 
 def smoke(run: Run, request: Selection) -> Result[TenantSmoke]:
@@ -78,9 +76,8 @@ def smoke(run: Run, request: Selection) -> Result[TenantSmoke]:
             prepared[name] = _prepare(run, name, observation)
     faults.refuse_if_all(names)
     subjects = _checked(run, [prepared.get(name) or _Subject(name, obstacles=faults[name]) for name in names])
-    subjects |= _ask_hosts(
-        run, [each for each in subjects.values() if each.has_silent_port or each.signs_for_another_region]
-    )
+    puzzling = [each for each in subjects.values() if each.has_silent_port or each.signs_for_another_region]
+    subjects |= _ask_hosts(run, puzzling)
     return Result({name: _report(run, subject) for name, subject in subjects.items()})
 
 
@@ -144,9 +141,7 @@ def _check(run: Run, subject: _Subject) -> None:
     subject.checks = dict(zip(clients, results, strict=True))
     for host, role in subject.connected:
         if role == SERVER and subject.layout and "console" in subject.layout.ports:
-            subject.checks[host, role] += _console_checks(
-                run.connections, subject.layout, clients[host, role]
-            )
+            subject.checks[host, role] += _console_checks(run, subject.layout, clients[host, role])
     # Every node applies the same grants, so they are checked once, where clients come in.
     if entrance := min(subject.connected, key=lambda key: key[1] != GATEWAY, default=None):
         client = clients[entrance]
@@ -160,12 +155,12 @@ def _check(run: Run, subject: _Subject) -> None:
     run.reporter.finished("passed" if ok else "failed", name, ok)
 
 
-def _console_checks(connections: Connections, layout: Layout, node: Client) -> list[Check]:
+def _console_checks(run: Run, layout: Layout, node: Client) -> list[Check]:
     at = replace(node.endpoint, port=layout.ports["console"])
     bound = layout.origin.console_listen.get(at.host) if layout.origin else None
     elsewhere = bound not in (None, "0.0.0.0", "::", at.address)
     skip = f"it listens only on {bound}" if elsewhere else None
-    return check_console(connections.network.client(at, node.access), skip)
+    return check_console(run.connections.network.client(at, node.access), skip)
 
 
 def _ask_hosts(run: Run, puzzling: list[_Subject]) -> dict[str, _Subject]:
@@ -197,11 +192,9 @@ def _behind(project: Project, name: str, observation: Observation) -> str | None
     if locked and deployed and locked.ports != deployed.layout.ports:
         return "on its deployed ports, not the locked ones"
     region = served_region(project, name, observation)
-    return (
-        f"in its deployed region {region}, not the spec's"
-        if region != project.spec.tenants[name].region
-        else None
-    )
+    if region != project.spec.tenants[name].region:
+        return f"in its deployed region {region}, not the spec's"
+    return None
 
 
 def _report(run: Run, subject: _Subject) -> TenantSmoke:

@@ -22,9 +22,8 @@ class SmokeEndpoint:
 
 
 def smoke_endpoint(reporter: Reporter, request: SmokeEndpoint) -> Result[TenantSmoke]:
-    _, endpoint = parse_url(
-        request.url, "--endpoint", ["https"], "give it as https://HOST or https://HOST:PORT"
-    )
+    fix = "give it as https://HOST or https://HOST:PORT"
+    _, endpoint = parse_url(request.url, "--endpoint", ["https"], fix)
     fix = 'export it, for example with eval "$(s3fleet credentials TENANT)"'
     access, token = access_in(request.environment, request.ca_bundle, fix)
     if token:

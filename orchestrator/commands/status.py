@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import NoReturn
 
-from orchestrator.connections import Connections
-from orchestrator.model.errors import FleetError, Problem, Refusal, refuse_if
+from orchestrator.model.errors import Faults, FleetError, Problem, refuse_if
 from orchestrator.model.health import Reading
 from orchestrator.model.observation import Observation
 from orchestrator.model.results import StatusResult, TenantStatus
@@ -20,7 +20,6 @@ from orchestrator.planning.assessment import Largest, Readings, assess, doubtful
 from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.endpoints import peer_addresses, summarised
-from orchestrator.planning.generations import Key
 from orchestrator.platforms.kubernetes.planning.images import deployed_holes, exposure
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.proofs import explain_dead_servers, try_old_data, try_policies, try_writes
@@ -63,12 +62,15 @@ def status(run: Run, request: Selection) -> StatusResult:
     names = sorted({*names, *(name for name in observation.tenants if is_selected(name, request.tenants))})
     # One that left the spec is shown only while it may still run.
     names = [name for name in names if name in run.project.spec.tenants or _may_run(run, name, observation)]
-    probes, locked_out = _probes(run, names, observation)
-    names = list(probes)
     seen = {name: observation.seen_by(name) for name in names}
-    examined = in_parallel(
-        lambda name: _examine(run.connections, probes[name], seen[name]), names, run.connections.forks
-    )
+    probes, locked_out = {}, Faults()
+    for name in names:
+        with locked_out.of(name):  # one tenant's missing secrets must not hide the others
+            probes[name] = _probe(run, name, seen[name])
+    if not any(probes.values()):  # if no tenant's open, that is bad input
+        refuse_if(locked_out.problems)
+    names = list(probes)
+    examined = in_parallel(lambda name: _examine(run, probes[name], seen[name]), names, run.connections.forks)
     largest = _largest_tenants(run, observation, [drive for _, drives in examined for drive in drives])
     missing = {name: unreachable_hosts(run, name, observation, following_spec=False) for name in names}
     run.reporter.fail(*merged(seen[name].unreachable[host] for name in names for host in missing[name]))
@@ -79,9 +81,9 @@ def status(run: Run, request: Selection) -> StatusResult:
         ):
             run.reporter.fail(*lost)
             entry.state = "degraded" if entry.state == "healthy" else entry.state
-    for name, refusal in locked_out.items():
+    for name in locked_out:
         result.tenants[name] = TenantStatus(state="unknown", in_spec=name in run.project.spec.tenants)
-        run.reporter.fail(*refusal.problems)
+    run.reporter.fail(*locked_out.problems)
     return replace(result, tenants=dict(sorted(result.tenants.items())))
 
 
@@ -89,21 +91,6 @@ def _may_run(run: Run, name: str, observation: Observation) -> bool:
     if state := observation.state(name):
         return state in ("active", "stopped")
     return bool(unreachable_hosts(run, name, observation, following_spec=False))
-
-
-def _probes(
-    run: Run, names: list[str], observation: Observation
-) -> tuple[dict[str, Probe | None], dict[str, Refusal]]:
-    """One tenant's missing secrets must not hide the others. If no tenant's open, that is bad input."""
-    probes, locked_out = {}, {}
-    for name in names:
-        try:
-            probes[name] = _probe(run, name, observation.seen_by(name))
-        except Refusal as refusal:
-            locked_out[name] = refusal
-    if not any(probes.values()):
-        refuse_if(list(dict.fromkeys(p for refusal in locked_out.values() for p in refusal.problems)))
-    return probes, locked_out
 
 
 def _probe(run: Run, name: str, observation: Observation) -> Probe | None:
@@ -116,12 +103,14 @@ def _probe(run: Run, name: str, observation: Observation) -> Probe | None:
 
 
 def _examine(
-    connections: Connections, probe: Probe | None, observation: Observation
-) -> tuple[dict[Key, Reading], list[tuple[str, str]]]:
+    run: Run, probe: Probe | None, observation: Observation
+) -> tuple[Readings, list[tuple[str, str]]]:
     """The readings, and the drives in doubt."""
     if probe is None:
         return {}, []
-    readings, addresses = _read(probe), peer_addresses(probe.layout, connections.inventory)
+    found = in_parallel(partial(_read, probe), probe.clients.values())
+    readings = dict(zip(probe.clients, found, strict=True))
+    addresses = peer_addresses(probe.layout, run.connections.inventory)
     claimed = assess(probe.name, probe.layout, observation, addresses, readings)[0]
     try_writes(probe, readings)
     try_old_data(probe, readings)
@@ -136,32 +125,26 @@ def _largest_tenants(run: Run, observation: Observation, drives: list[tuple[str,
         if host in observation.hosts and run.connections.platforms.holding(host).traits.readable_drives:
             devices.setdefault(host, set()).add(observation.hosts[host].directories[path].device)
     requests = {host: {"devices": sorted(each)} for host, each in devices.items()}
+    replies = run.connections.hosts.ask("largest-tenants", requests).replies if requests else {}
     largest = {}
-    for host, reply in (
-        run.connections.hosts.ask("largest-tenants", requests).replies.items() if requests else ()
-    ):
+    for host, reply in replies.items():
         for device, found in reply["devices"].items():
-            who = found["tenant"] + (
-                "" if found["fleet"] == run.project.spec.name else f" of fleet {found['fleet']}"
-            )
+            whose = "" if found["fleet"] == run.project.spec.name else f" of fleet {found['fleet']}"
             which = "its largest tenant" if found["complete"] else "as far as was counted, its largest tenant"
-            largest[host, device] = f"{which} is {who}, with {format_size(found['bytes'])}"
+            largest[host, device] = f"{which} is {found['tenant']}{whose}, with {format_size(found['bytes'])}"
     return largest
 
 
-def _read(probe: Probe) -> dict[Key, Reading]:
-    def read(client: Client) -> Reading:
-        try:
-            service = probe.admin.service(client)
-        except ProbeError as error:
-            return Reading(fault=str(error))
-        try:
-            # Health checks need no keys, so the signed report is also what proves that ours work.
-            return Reading(service, probe.admin.report(client) if service != "offline" else None)
-        except ProbeError as error:
-            return Reading(service, fault=str(error))
-
-    return dict(zip(probe.clients, in_parallel(read, probe.clients.values()), strict=True))
+def _read(probe: Probe, client: Client) -> Reading:
+    try:
+        service = probe.admin.service(client)
+    except ProbeError as error:
+        return Reading(fault=str(error))
+    try:
+        # Health checks need no keys, so the signed report is also what proves that ours work.
+        return Reading(service, probe.admin.report(client) if service != "offline" else None)
+    except ProbeError as error:
+        return Reading(service, fault=str(error))
 
 
 def _report(
@@ -173,9 +156,8 @@ def _report(
         missing = unreachable_hosts(run, name, observation, following_spec=False)
         entry = TenantStatus(state="unknown" if missing else "not-deployed")
     else:
-        entry, faults = assess(
-            name, layout, observation, peer_addresses(layout, inventory), readings, largest
-        )
+        addresses = peer_addresses(layout, inventory)
+        entry, faults = assess(name, layout, observation, addresses, readings, largest)
         ends = [expires(found.certificate or "") for found in observation.members(name).values()]
         summarised(entry, layout, inventory).certificate_expires = min(filter(None, ends), default=None)
     entry.in_spec = name in run.project.spec.tenants

@@ -8,11 +8,7 @@ from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.health import Reading
-from orchestrator.model.orders import (
-    Manifest,
-    Order,
-    Services,
-)
+from orchestrator.model.orders import Manifest, Order, Services
 from orchestrator.model.plan import Change, Plan, Record, Verify, Write
 from orchestrator.model.provisioning import (
     Provisioned,
@@ -89,7 +85,7 @@ def with_access_changes(
             plan = _with_history(reporter, plan, decision, None, None)
         return plan, str(error)
     access = plan_provisioning(tenant, secrets, live, layout.buckets)
-    refuse_if(list(access.problems))
+    refuse_if(access.problems)
     for warning in access.warnings:
         reporter.warn(f"{tenant.name}: {warning}")
     changes = plan.changes + access.changes
@@ -132,9 +128,8 @@ def with_buckets(record: Record, names: Iterable[str]) -> Record:
 def lost_buckets(project: Project, probe: Probe, readings: Mapping[Key, Reading]) -> list[Problem]:
     """Declared buckets that the tenant has had, and a node that serves does not list."""
     name, tenant = probe.name, project.spec.tenants.get(probe.name)
-    expected = known_buckets(probe.layout, project.lock.get(name)).intersection(
-        tenant.buckets if tenant else ()
-    )
+    declared = tenant.buckets if tenant else ()
+    expected = known_buckets(probe.layout, project.lock.get(name)).intersection(declared)
     serving = [key for key, reading in readings.items() if reading.service == "read-write" and reading.report]
     if not (expected and serving):
         return []
@@ -143,11 +138,8 @@ def lost_buckets(project: Project, probe: Probe, readings: Mapping[Key, Reading]
         with client.attempt():
             listed = {each.findtext("Name") for each in parse_xml(client.fetch("GET", "/")).iter("Bucket")}
     except ProbeError as error:
-        return [
-            Problem(
-                name, f"its buckets could not be listed: {error}", f"see `s3fleet logs {name}`", "unhealthy"
-            )
-        ]
+        problem = f"its buckets could not be listed: {error}"
+        return [Problem(name, problem, f"see `s3fleet logs {name}`", "unhealthy")]
     fix = f"`s3fleet deploy -t {name}` makes it again, empty; or remove it from the spec"
     return [Problem(name, bucket_gone(bucket), fix, "unhealthy") for bucket in sorted(expected - listed)]
 
@@ -180,7 +172,7 @@ def provision_access(probe: Probe, tenant: Tenant, secrets: TenantSecrets, stand
     def attempt() -> None:
         seen.append(_read(probe, tenant, secrets, former_keys(standing, tenant, secrets)))
         steps = plan_provisioning(tenant, secrets, seen[-1])
-        refuse_if(list(steps.problems))
+        refuse_if(steps.problems)
         probe.admin.provision(client, steps, secrets)
 
     try:

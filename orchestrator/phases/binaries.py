@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from orchestrator.binaries import Binaries
@@ -18,24 +18,18 @@ from orchestrator.services.front.launcher import build_fault
 
 
 @contextmanager
-def _blaming(where: str) -> Iterator[None]:
+def blaming(where: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        raise Refusal(
-            *(Problem(where, f"{p.where}: {p.problem}", p.fix, p.code) for p in refusal.problems)
-        ) from None
-
-
-def at_binary(tenant: Tenant) -> AbstractContextManager[None]:
-    return _blaming(tenant.where("binary"))
+        problems = (Problem(where, f"{p.where}: {p.problem}", p.fix, p.code) for p in refusal.problems)
+        raise Refusal(*problems) from None
 
 
 def _pins(layout: Layout) -> dict[tuple[str, BinarySource | None, str], Build]:
     """By executable, source and CPU."""
-    servers = {
-        (engine_named(layout.engine).executable, layout.binary, cpu): b for cpu, b in layout.builds.items()
-    }
+    executable = engine_named(layout.engine).executable
+    servers = {(executable, layout.binary, cpu): build for cpu, build in layout.builds.items()}
     return {(CADDY, layout.caddy, cpu): build for cpu, build in layout.caddy_builds.items()} | servers
 
 
@@ -68,7 +62,7 @@ class Pins:
     def _resolve(self, name: str, program: str, hosts: Iterable[str]) -> dict[str, Build]:
         source, where = self._source(name, program)
         cpus, supply = sorted({self._observation.hosts[host].cpu for host in hosts}), self._supplies[program]
-        with _blaming(where):
+        with blaming(where):
             return {
                 cpu: supply.resolve(source, cpu, self._pinned(name, program, source, cpu)) for cpu in cpus
             }
@@ -83,12 +77,11 @@ class Pins:
         for build in builds.values():
             if fault := build_fault(build):
                 where = self._source(name, CADDY)[1]
-                raise Refusal.at(
-                    where, f"{build.label}: {fault}", "name another, or remove the key", "binary"
-                )
+                problem = f"{build.label}: {fault}"
+                raise Refusal.at(where, problem, "name another, or remove the key", "binary")
         return builds
 
     def fetch(self, name: str, program: str, build: Build) -> Path:
         source, where = self._source(name, program)
-        with _blaming(where):
+        with blaming(where):
             return self._supplies[program].fetch(source, build)

@@ -67,29 +67,22 @@ def _replacing_adopted(name: str) -> str:
     return f"name a new one under `tls`, or run `s3fleet rotate {name} --ca`"
 
 
-def _supplied_or_adopted(
-    run: Run, tenant: Tenant, layout: Layout, secrets: TenantSecrets
-) -> ServerTls | None:
-    try:
-        return supplied_tls(run, tenant, layout)
-    except Refusal as refusal:
-        if not _is_adopted(tenant.tls, secrets):
-            raise
-        problems = (
-            f"it serves the certificate that it was adopted with, and {p.problem}" for p in refusal.problems
-        )
-        fix = f"{_replacing_adopted(tenant.name)}, before any change that needs it"
-        raise Refusal(
-            *(Problem(tenant.where("tls"), problem, fix, "certificate") for problem in problems)
-        ) from None
-
-
 def choose_tls(
     run: Run, tenant: Tenant, layout: Layout, secrets: TenantSecrets, observation: Observation
 ) -> tuple[ServerTls, str | None]:
     """The certificate, and why it is a new one. The hosts keep it, so a renewal needs no local write."""
     refuse_if(run.project.spec.bad_files.get(tenant.name, []))
-    supplied = _supplied_or_adopted(run, tenant, layout, secrets)
+    try:
+        supplied = supplied_tls(run, tenant, layout)
+    except Refusal as refusal:
+        if not _is_adopted(tenant.tls, secrets):
+            raise
+        where, serves = tenant.where("tls"), "it serves the certificate that it was adopted with"
+        fix = f"{_replacing_adopted(tenant.name)}, before any change that needs it"
+        problems = (
+            Problem(where, f"{serves}, and {p.problem}", fix, "certificate") for p in refusal.problems
+        )
+        raise Refusal(*problems) from None
     refuse_if(addressing_faults(run.connections, tenant, layout, supplied.certificate if supplied else None))
     if supplied:
         return supplied, "the spec supplies another"
@@ -118,9 +111,8 @@ def expiry_warnings(run: Run, name: str, certificate: str | None, secrets: Tenan
     renew = _replacing_adopted(name) if _is_adopted(supplied, secrets) else renew
     watched = [("certificate", certificate or "", WARN_AHEAD, renew)]
     if not supplied:
-        watched.append(
-            ("CA", secrets.authority.certificate, _CA_WARN_AHEAD, f"run `s3fleet rotate {name} --ca`")
-        )
+        rotate = f"run `s3fleet rotate {name} --ca`"
+        watched.append(("CA", secrets.authority.certificate, _CA_WARN_AHEAD, rotate))
     return [
         f"{name}'s {what} {'expires' if end > run.now else 'expired'} on {end:%Y-%m-%d}; {fix}."
         for what, pem, ahead, fix in watched

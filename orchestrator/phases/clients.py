@@ -26,10 +26,8 @@ def served_region(project: Project, name: str, observation: Observation) -> str:
 
 
 def clients_for(connections: Connections, layout: Layout, access: Access) -> dict[Key, Client]:
-    return {
-        key: connections.network.client(at, access)
-        for key, at in endpoints(layout, connections.inventory).items()
-    }
+    found = endpoints(layout, connections.inventory)
+    return {key: connections.network.client(at, access) for key, at in found.items()}
 
 
 def probe_for(
@@ -38,9 +36,8 @@ def probe_for(
     """Trusts the CAs that the hosts were last given as well, since a change of CA passes through both."""
     installed = [found.trust for found in observation.members(name).values()]
     trusted = joined_trust(trust, *installed) or secrets.authority.certificate
-    clients = clients_for(
-        run.connections, layout, Access(secrets.root, served_region(run.project, name, observation), trusted)
-    )
+    access = Access(secrets.root, served_region(run.project, name, observation), trusted)
+    clients = clients_for(run.connections, layout, access)
     tick, on_full_drive = lambda text: run.reporter.tick(text, name), lambda: _report_full(run.reporter, name)
     platform = run.connections.platforms.of(layout)
     return Probe(name, layout, clients, platform, run.connections.timeout, tick, on_full_drive)
@@ -49,9 +46,8 @@ def probe_for(
 def _report_full(reporter: Reporter, name: str) -> None:
     """The command carries on, so that keys can be revoked, but it has proved no write."""
     problem = "it refuses uploads because a drive is full; any change to it was still made"
-    reporter.fail(
-        Problem(name, problem, f"make room on the drive that `s3fleet status -t {name}` names", "full")
-    )
+    fix = f"make room on the drive that `s3fleet status -t {name}` names"
+    reporter.fail(Problem(name, problem, fix, "full"))
 
 
 def deployed_probe(run: Run, name: str, layout: Layout, observation: Observation) -> Probe:
@@ -62,11 +58,9 @@ def deployed_probe(run: Run, name: str, layout: Layout, observation: Observation
 def aimed_at(connections: Connections, probe: Probe, goal: Goal) -> Probe:
     """For the servers as the goal leaves them: they turn away requests signed for another region."""
     region = region_of(goal.generations.values())
-    clients = {
-        key: connections.network.client(
-            client.endpoint, replace(client.access, region=region or client.access.region)
-        )
-        for key, client in probe.clients.items()
-        if key[0] not in goal.absent
-    }
+    clients = {}
+    for key, client in probe.clients.items():
+        if key[0] not in goal.absent:
+            access = replace(client.access, region=region or client.access.region)
+            clients[key] = connections.network.client(client.endpoint, access)
     return replace(probe, clients=clients)

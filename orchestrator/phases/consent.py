@@ -20,9 +20,8 @@ def show(run: Run, plans: Plans) -> ChangeResult:
         if job.probe or job.prove:
             entry.endpoint, entry.endpoints = urls(plan.record.layout, run.connections.inventory)
     entries = sorted(plans.described.items())
-    result = run.reporter.so_far(
-        ChangeResult({name: entry for name, entry in entries if not is_shared(name)})
-    )
+    tenants = {name: entry for name, entry in entries if not is_shared(name)}
+    result = run.reporter.so_far(ChangeResult(tenants))
     result.services = {name.removeprefix(SHARED): entry for name, entry in entries if is_shared(name)} or None
     run.reporter.show_plan(result)
     return result
@@ -39,15 +38,10 @@ def consent(reporter: Reporter, request: ChangeRequest, plans: Plans) -> None:
     grave = [
         Problem(name, "this change needs an outage", "add --allow-downtime", "downtime") for name in outages
     ]
-    grave += [
-        Problem(
-            plan.name,
-            f"this brings back what a later deploy replaced: {', '.join(plan.reverts)}",
-            "get the newest spec, for example with `git pull`; if you mean it, `deploy --allow-revert`",
-            "revert",
-        )
-        for plan in reverting
-    ]
+    for plan in reverting:
+        problem = f"this brings back what a later deploy replaced: {', '.join(plan.reverts)}"
+        fix = "get the newest spec, for example with `git pull`; if you mean it, `deploy --allow-revert`"
+        grave.append(Problem(plan.name, problem, fix, "revert"))
     if changing:
         kinds = Counter("shared service" if is_shared(plan.name) else "tenant" for plan in changing)
         doing = f"change {' and '.join(plural(count, kind) for kind, count in kinds.items())}"
@@ -60,9 +54,8 @@ def ask(
     """Only an answer, or a flag of its own, consents to what is `grave`. `doing` needs no more than --yes."""
     answer = reporter.ask(question, word)
     if answer is None:
-        unasked = Problem(
-            command, f"this would {doing}, and there is no terminal to ask on", "add --yes", "consent"
-        )
+        problem = f"this would {doing}, and there is no terminal to ask on"
+        unasked = Problem(command, problem, "add --yes", "consent")
         refuse_if([*grave, unasked] if reporter.confirm and doing else grave)
     elif not answer:
         problem = "you declined, so nothing was changed"

@@ -52,9 +52,8 @@ def access_in(environment: Mapping[str, str], ca_bundle: Path | None, fix: str) 
         if not value and name in _KEYS:
             problems.append(Problem(name, "it is not set, and a URL takes its keys from there", fix, "usage"))
         elif not (value.isascii() and value.isprintable()):
-            problems.append(
-                Problem(name, "it holds a line break or a character that is not ASCII", fix, "usage")
-            )
+            problem = "it holds a line break or a character that is not ASCII"
+            problems.append(Problem(name, problem, fix, "usage"))
     refuse_if(problems)
     keys = Keys(*(variables[name] for name in _KEYS))
     return Access(keys, _region(variables), _trust(ca_bundle, variables)), variables.get(TOKEN, "")

@@ -32,12 +32,8 @@ def _is_unsure(project: Project, name: str) -> bool:
     secrets, layout = project.vault.load(name), project.lock.get(name)
     if secrets is None:
         return False  # it has no clients, wherever it runs
-    return (
-        not layout
-        or layout.awaits_takeover
-        or bool(secrets.previous_root)
-        or name not in project.spec.tenants
-    )
+    is_settled = layout and not layout.awaits_takeover and not secrets.previous_root
+    return not (is_settled and name in project.spec.tenants)
 
 
 def observe_if_unsure(run: Run, names: Collection[str]) -> Observation:
@@ -46,15 +42,12 @@ def observe_if_unsure(run: Run, names: Collection[str]) -> Observation:
 
 
 def in_use(run: Run, name: str, observation: Observation) -> InUse:
-    secrets, layout = (
-        required_secrets(run.project, name, observation),
-        layout_of(run.project, name, observation),
-    )
+    secrets = required_secrets(run.project, name, observation)
+    layout = layout_of(run.project, name, observation)
     if layout is None:
         raise Refusal.at(name, "it is not deployed", f"run `s3fleet deploy -t {name}`", "not-deployed")
-    return InUse(
-        layout, secrets, served_region(run.project, name, observation), client_trust(run, name, secrets)
-    )
+    region = served_region(run.project, name, observation)
+    return InUse(layout, secrets, region, client_trust(run, name, secrets))
 
 
 def as_deployed(run: Run, name: str) -> InUse:

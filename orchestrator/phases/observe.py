@@ -59,26 +59,23 @@ class _Observer:
         for host, directories in wanted.items():
             seen = self.facts[host].directories.keys() if host in self.facts else None
             if host not in self.run.connections.inventory.hosts:
-                self.unreachable[host] = Problem(
-                    host, "it is not in the inventory", "put it back there", "inventory"
-                )
+                problem = "it is not in the inventory"
+                self.unreachable[host] = Problem(host, problem, "put it back there", "inventory")
             elif host not in self.unreachable and (seen is None or directories - seen):
                 due[host] = directories.union(seen or ())
         if not due:
             return
         platforms = self.run.connections.platforms
         kinds = Counter(platforms.holding(host).traits.node for host in due)
-        self.run.reporter.step(
-            f"Reading {' and '.join(plural(n, kind) for kind, n in sorted(kinds.items()))}"
-        )
+        counts = (plural(count, kind) for kind, count in sorted(kinds.items()))
+        self.run.reporter.step(f"Reading {' and '.join(counts)}")
         answers = platforms.each(due, lambda platform, share: platform.observe(share))
         self.facts.update(answers.replies)
         self.unreachable.update(answers.problems)
         if not searching:
             fatal = _ALWAYS_FATAL + (_FATAL_IF_STRICT if self.strict else ())
-            self.refused.update(
-                h for h, e in answers.errors.items() if e.kind in fatal and h not in self.gone
-            )
+            refused = (host for host, error in answers.errors.items() if error.kind in fatal)
+            self.refused.update(host for host in refused if host not in self.gone)
 
 
 def observe(
@@ -158,9 +155,8 @@ def _silent_hosts(run: Run, name: str, observation: Observation, following_spec:
     if held and len(held.nodes) > 1:  # a node that the spec has dropped is refused, drained or replaced
         return observation.missing(_from_spec(run, name, layout))
     # A host that the lock gave it may have been deployed to, by a run that could not write that down.
-    placed = (
-        [host for host in layout.nodes if held or host in run.connections.inventory.hosts] if layout else []
-    )
+    nodes = layout.nodes if layout else ()
+    placed = [host for host in nodes if held or host in run.connections.inventory.hosts]
     return observation.missing(dict.fromkeys((*_from_spec(run, name, layout), *placed)))
 
 

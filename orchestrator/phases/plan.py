@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Failure, Faults, Refusal, refuse_if
 from orchestrator.model.generation import SharedService
+from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Plan, Write
 from orchestrator.model.results import TenantChange
@@ -14,8 +16,7 @@ from orchestrator.phases.binaries import Pins
 from orchestrator.phases.certificates import choose_tls, has_expired_certificate
 from orchestrator.phases.clients import aimed_at, probe_for
 from orchestrator.phases.decide import Decision, Decisions
-from orchestrator.phases.describe import describe
-from orchestrator.phases.observe import unreachable_hosts, unreachable_problems
+from orchestrator.phases.observe import layout_of, unreachable_hosts, unreachable_problems
 from orchestrator.phases.secrets import as_served, required_secrets
 from orchestrator.planning import goals
 from orchestrator.planning.checks.drives import drive_faults
@@ -24,14 +25,17 @@ from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.converge.units import steering_faults
 from orchestrator.planning.durability import unsynced_drives
-from orchestrator.planning.endpoints import endpoints
+from orchestrator.planning.endpoints import endpoints, summarised
 from orchestrator.planning.goals import Goal
+from orchestrator.planning.layout.capacity import outlook, zone_losses
+from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.maintenance import refuse_restarts
 from orchestrator.planning.shared import plan_removal, plan_shared, shared_layout
 from orchestrator.planning.stored_data import data_faults
 from orchestrator.planning.takeover import plan_takeover
 from orchestrator.probes.probe import Probe, roll_faults
 from orchestrator.probes.watch import Watched
+from orchestrator.project import is_selected
 from orchestrator.rollout.steps import Job
 from orchestrator.run import Run
 from orchestrator.threads import in_parallel
@@ -64,7 +68,7 @@ def plan(run: Run, decisions: Decisions) -> Plans:
 
     in_parallel(plan_one, decisions.running, run.connections.forks)
     decisions.set_aside(run, faults)
-    return replace(plans, jobs=dict(sorted(plans.jobs.items())), described=describe(run, decisions))
+    return replace(plans, jobs=dict(sorted(plans.jobs.items())), described=_describe(run, decisions))
 
 
 def as_plans(observation: Observation, *jobs: Job, word: str | None = None) -> Plans:
@@ -83,27 +87,22 @@ def with_shared(run: Run, plans: Plans, service: SharedService) -> Plans:
     planned = plan_shared(service, run.project.paths(name), layout, tenants, seen)
     at, tick = endpoints(layout, run.connections.inventory), partial(run.reporter.tick, tenant=name)
     watched = Watched(name, layout, at, run.connections.hosts, run.connections.timeout, tick)
-    return replace(
-        plans, jobs={**plans.jobs, name: Job(planned, prove=partial(watched.prove, service.check))}
-    )
+    job = Job(planned, prove=partial(watched.prove, service.check))
+    return replace(plans, jobs={**plans.jobs, name: job})
 
 
 def without_shared(run: Run, plans: Plans, name: str) -> Plans:
     """Adds the removal of a shared service, if a host has it."""
     seen = _seen_whole(run, name, (), plans)
-    return (
-        replace(plans, jobs={**plans.jobs, name: Job(plan_removal(name, seen))})
-        if seen.installed(name)
-        else plans
-    )
+    if not seen.installed(name):
+        return plans
+    return replace(plans, jobs={**plans.jobs, name: Job(plan_removal(name, seen))})
 
 
 def _seen_whole(run: Run, name: str, hosts: tuple[str, ...], plans: Plans) -> Observation:
     seen = plans.observation.seen_by(name)
-    if missing := [
-        *seen.missing(hosts),
-        *unreachable_hosts(run, name, plans.observation, following_spec=False),
-    ]:
+    missing = seen.missing(hosts) + unreachable_hosts(run, name, plans.observation, following_spec=False)
+    if missing:
         raise Failure(*unreachable_problems(plans.observation, {name: list(dict.fromkeys(missing))}))
     return seen
 
@@ -117,10 +116,8 @@ def _plan_tenant(run: Run, decision: Decision, decisions: Decisions) -> tuple[Jo
     goal = replace(goal, objects=platform.surroundings(instance, observation))
     if decisions.refill:
         goal = goals.refilling(replace(goal, absent=frozenset()), decisions.held[name], observation)
-    probe = aimed_at(
-        run.connections, probe_for(run, name, instance.layout, secrets, observation, tls.trust), goal
-    )
-    probe = replace(probe, guarded=not is_unguarded(tenant, instance.layout))
+    probe = probe_for(run, name, instance.layout, secrets, observation, tls.trust)
+    probe = replace(aimed_at(run.connections, probe, goal), guarded=not is_unguarded(tenant, instance.layout))
     # Until the change is made, the servers are where they were, with the keys that they had.
     newest = observation.newest(name)
     served = as_served(secrets, name, observation)
@@ -185,3 +182,43 @@ def plan_goal(run: Run, goal: Goal, observation: Observation) -> Job:
     _refuse_uploads(planned, observation)
     refuse_if(roll_faults(planned, probe))
     return Job(planned, probe)
+
+
+def _describe(run: Run, decisions: Decisions) -> dict[str, TenantChange]:
+    """What a deploy's plan says of each tenant, besides its changes."""
+    described = {name: TenantChange(result="skipped") for name in decisions.skipped}
+    observation, inventory, running = decisions.observation, run.connections.inventory, decisions.running
+    for name, decision in decisions.tenants.items():
+        layout = decision.instance.layout
+        entry = TenantChange(ports=_ports_to_open(layout), zones=zone_losses(layout, inventory))
+        entry.result = None if name in running else "stopped"
+        before = held_layout(name, run.project.lock, observation)
+        if before and [pool.name for pool in before.pools] != [pool.name for pool in layout.pools]:
+            entry.resize = {"before": outlook(before, observation), "after": outlook(layout, observation)}
+        described[name] = summarised(entry, layout, inventory)
+    return described | _strays(run, decisions)
+
+
+def _ports_to_open(layout: Layout) -> dict[str, dict[str, int]]:
+    closed = engine_named(layout.engine).peer_ports if len(layout.nodes) == 1 else ()  # on loopback
+    return {
+        host: {kind: port for kind, port in layout.ports_on(host).items() if kind not in closed}
+        for host in layout.hosts
+        if layout.platform.own_ports
+    }
+
+
+def _strays(run: Run, decisions: Decisions) -> dict[str, TenantChange]:
+    """Tenants that left the spec. Only `destroy` removes them."""
+    observation, strays = decisions.observation, {}
+    for name in sorted({*observation.tenants, *run.project.lock} - run.project.spec.tenants.keys()):
+        layout = layout_of(run.project, name, observation)
+        hosts = [host for host, found in observation.installed(name).items() if found.services]
+        if not is_selected(name, decisions.globs) or layout is None:
+            continue
+        if hosts:
+            note = f"it left the spec and is still on {', '.join(hosts)}; `s3fleet destroy {name}` removes it"
+            strays[name] = TenantChange(drift=[note], result="left-spec")
+        elif missing := observation.missing(layout.hosts):
+            run.reporter.warn(f"{name} left the spec, and may still run on {', '.join(missing)}: no answer.")
+    return strays

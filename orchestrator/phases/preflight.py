@@ -1,6 +1,5 @@
 """Runs every check of hosts, drives and peers that comes before a plan."""
 
-from collections.abc import Sequence
 from itertools import product
 
 from orchestrator.model.errors import Faults
@@ -35,17 +34,10 @@ def preflight(run: Run, decisions: Decisions) -> None:
         if replaced and not decisions.refill:
             found.faults.add(name, replaced)  # so what its drives hold says nothing
             continue
-        problems = drive_faults(
-            name,
-            instance.tenant.shared_drives,
-            layout,
-            decisions.held[name],
-            observation,
-            decisions.refill,
-            () if decisions.refill else observation.in_maintenance(name),
-        )
-        problems += platforms.of(layout).volume_faults(name, layout, decisions.held[name], observation)
-        found.faults.add(name, problems)
+        kept, may_share, refill = decisions.held[name], instance.tenant.shared_drives, decisions.refill
+        absent = () if refill else observation.in_maintenance(name)
+        found.faults.add(name, drive_faults(name, may_share, layout, kept, observation, refill, absent))
+        found.faults.add(name, platforms.of(layout).volume_faults(name, layout, kept, observation))
         for host, installed in observation.installed(name).items():
             if installed.server and host not in layout.hosts and not layout.directories_on(host):
                 found.warnings.append(
@@ -54,14 +46,13 @@ def preflight(run: Run, decisions: Decisions) -> None:
                 )
         found.warnings += tenant_warnings(instance)
         found.warnings += unordered_releases(instance, observation)
-        found.warnings += expiry_warnings(
-            run, name, decisions.tenants[name].tls.certificate, instance.secrets
-        )
+        certificate = decisions.tenants[name].tls.certificate
+        found.warnings += expiry_warnings(run, name, certificate, instance.secrets)
         proven = held and held.deployment_id and (held.hosts, held.ports) == (layout.hosts, layout.ports)
         if len(layout.hosts) > 1 and not proven and layout.platform.own_ports:
             untried.append(instance)
-    for name, problems in _check_peers(platforms.hosts, untried, observation).items() if untried else ():
-        found.faults.add(name, problems)
+    if untried:
+        _check_peers(platforms.hosts, untried, observation, found.faults)
     decisions.set_aside(run, found.faults)
     for warning in found.warnings:
         run.reporter.warn(warning)
@@ -72,9 +63,7 @@ def _recheck_adopted(run: Run, decisions: Decisions) -> None:
     for name, decision in decisions.running.items():
         if (held := decisions.held[name]) and held.awaits_takeover:
             with faults.of(name):
-                decisions.observation = recheck(
-                    run.connections, decision.instance, held, decisions.observation
-                )
+                decisions.observation = recheck(run, decision.instance, held, decisions.observation)
     decisions.set_aside(run, faults)
 
 
@@ -88,7 +77,7 @@ def warn_of_survivors(reporter: Reporter, name: str, layout: Layout, observation
         )
 
 
-def _check_peers(hosts: Hosts, instances: Sequence[Instance], observation: Observation) -> Faults:
+def _check_peers(hosts: Hosts, instances: list[Instance], observation: Observation, faults: Faults) -> None:
     """Has each tenant's hosts try each other's addresses, before any server listens there."""
     ports: dict[str, set[int]] = {}
     targets: dict[str, set[tuple[str, int]]] = {}
@@ -114,7 +103,5 @@ def _check_peers(hosts: Hosts, instances: Sequence[Instance], observation: Obser
         for host, reply in replies.items()
         for found in reply["attempts"]
     }
-    faults = Faults()
     for instance in instances:
         faults.add(instance.tenant.name, peer_faults(instance, attempts, listening[instance.tenant.name]))
-    return faults

@@ -38,9 +38,8 @@ def _check_frozen(project: Project, decisions: Decisions) -> None:
             problem = f"--frozen, and its entry for {name} is {'out of date' if locked else 'missing'}"
             problems.append(Problem(lock_path(project.spec).name, problem, fix, "frozen"))
         if decision.stored != decision.instance.secrets:
-            problems.append(
-                Problem(project.vault.folder.name, f"--frozen, and {name} needs new secrets", fix, "frozen")
-            )
+            problem = f"--frozen, and {name} needs new secrets"
+            problems.append(Problem(project.vault.folder.name, problem, fix, "frozen"))
     refuse_if(problems)
 
 
@@ -109,9 +108,7 @@ def save_success(project: Project, decisions: Decisions, done: Mapping[str, Reco
 def save_rollback(run: Run, goal: Goal) -> None:
     """Of all that clients need, only the region can go back."""
     recorded, region = run.project.deployed.get(goal.name), region_of(goal.generations.values())
-    if (
-        recorded
-        and region
-        and run.project.save_lock(run.project.lock, {goal.name: replace(recorded, region=region)})
-    ):
+    if not (recorded and region):
+        return
+    if run.project.save_lock(run.project.lock, {goal.name: replace(recorded, region=region)}):
         run.reporter.notice(f"Wrote {lock_path(run.project.spec).name}; commit it.")

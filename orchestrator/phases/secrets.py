@@ -114,10 +114,8 @@ def _outgrown_certificate(
     if end and end <= run.now:
         run.reporter.warn(f"{tenant.name}'s adopted certificate has expired; its own CA issues the next.")
     elif rotation.ca:
-        retired = joined_trust(
-            secrets.retired_authorities, check_supplied(inheriting(tenant, secrets), (), run.now).trust
-        )
-        secrets = replace(secrets, retired_authorities=retired)
+        trust = check_supplied(inheriting(tenant, secrets), (), run.now).trust
+        secrets = replace(secrets, retired_authorities=joined_trust(secrets.retired_authorities, trust))
     elif rotation.certs:
         problem = "it serves the certificate that it was adopted with, whose CA s3fleet does not have"
         raise Refusal.at(tenant.name, problem, "name a new one under `tls`, or use --ca", "unsupported")
@@ -132,9 +130,8 @@ def _check_new_root(tenant: Tenant, root: Keys, served: TenantSecrets, observati
     in_use = root.access_key == served.root.access_key and observation.newest(tenant.name)
     if in_use or served.mask(root.access_key) in served.spent_access_keys:
         problem = f"{tenant.engine} takes each access key only once, and has had this one"
-        raise Refusal.at(
-            tenant.where("root"), problem, "give a new access key with each new secret key", "unsupported"
-        )
+        fix = "give a new access key with each new secret key"
+        raise Refusal.at(tenant.where("root"), problem, fix, "unsupported")
 
 
 def _rotated(run: Run, tenant: Tenant, secrets: TenantSecrets, rotation: Rotation) -> TenantSecrets:
@@ -155,29 +152,24 @@ def _rotated(run: Run, tenant: Tenant, secrets: TenantSecrets, rotation: Rotatio
     if "certs" in begun or "ca" in begun:
         secrets = replace(secrets, server_key=generate.new_server_key())
     if "ca" in begun:
-        secrets = replace(
-            secrets,
-            authority=generate.new_authority(run.project.spec.name, tenant.name, run.now),
-            retired_authorities=joined_trust(secrets.retired_authorities, secrets.authority.certificate),
-        )
+        retired = joined_trust(secrets.retired_authorities, secrets.authority.certificate)
+        authority = generate.new_authority(run.project.spec.name, tenant.name, run.now)
+        secrets = replace(secrets, authority=authority, retired_authorities=retired)
     return replace(secrets, rotating=(*secrets.rotating, *begun))
 
 
 def _check_rotation(tenant: Tenant, rotation: Rotation) -> None:
     yours = "yours, so s3fleet does not replace it"
     if (rotation.root and tenant.root.secret_key) or (rotation.access_key and tenant.root.access_key):
-        raise Refusal.at(
-            tenant.where("root"), f"that key is {yours}", "change it there, then deploy", "usage"
-        )
+        problem = f"that key is {yours}"
+        raise Refusal.at(tenant.where("root"), problem, "change it there, then deploy", "usage")
     if (rotation.certs or rotation.ca) and tenant.tls:
-        raise Refusal.at(
-            tenant.where("tls"), f"the certificate is {yours}", "replace its files, then deploy", "usage"
-        )
+        problem = f"the certificate is {yours}"
+        raise Refusal.at(tenant.where("tls"), problem, "replace its files, then deploy", "usage")
     if rotation.user and rotation.user not in tenant.users:
         fix = f"its users are {', '.join(tenant.users)}" if tenant.users else "it has no users"
-        raise Refusal.at(
-            tenant.where("users"), f"{tenant.name} has no user {rotation.user}", fix, "not-found"
-        )
+        problem = f"{tenant.name} has no user {rotation.user}"
+        raise Refusal.at(tenant.where("users"), problem, fix, "not-found")
 
 
 def finish_rotation(project: Project, name: str, secrets: TenantSecrets) -> TenantSecrets:

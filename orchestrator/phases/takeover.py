@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from orchestrator.connections import Connections
 from orchestrator.engines import engine_named
 from orchestrator.engines.adoption import Adoption
 from orchestrator.model.build import Build
@@ -31,14 +30,16 @@ def _adoption(layout: Layout) -> Adoption:
     return adoption
 
 
-def recheck(
-    connections: Connections, instance: Instance, held: Layout, observation: Observation
-) -> Observation:
+def recheck(run: Run, instance: Instance, held: Layout, observation: Observation) -> Observation:
     assert held.origin
     refuse_if(early_edits(instance, held))
-    return _adoption(held).recheck(
-        connections.hosts.unmanaged(held.nodes, held.origin.unit), instance, held, observation
-    )
+    found = run.connections.hosts.unmanaged(held.nodes, held.origin.unit)
+    return _adoption(held).recheck(found, instance, held, observation)
+
+
+def _read_program(hosts: Hosts, host: str, path: str, offset: int) -> bytes:
+    asked = hosts.ask("unmanaged-program", {host: {"path": path, "offset": offset}})
+    return base64.b64decode(asked.complete()[host]["data"])
 
 
 def copy_program(hosts: Hosts, sources: Mapping[str, str], sha256: str, target: Path) -> None:
@@ -50,21 +51,15 @@ def copy_program(hosts: Hosts, sources: Mapping[str, str], sha256: str, target: 
             with writing(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with draft.open("wb") as stream:
-                    while True:
-                        asked = hosts.ask(
-                            "unmanaged-program", {host: {"path": path, "offset": stream.tell()}}
-                        )
-                        if not (piece := base64.b64decode(asked.complete()[host]["data"])):
-                            break
+                    while piece := _read_program(hosts, host, path, stream.tell()):
                         digest.update(piece)
                         stream.write(piece)
                 if digest.hexdigest() == sha256:
                     draft.chmod(0o755)
                     draft.replace(target)
                     return
-            problems.append(
-                Problem(host, "its binary changed while it was copied", "run the command again", "binary")
-            )
+            problem = "its binary changed while it was copied"
+            problems.append(Problem(host, problem, "run the command again", "binary"))
         except Failure as failure:
             problems += failure.problems
         finally:
@@ -121,16 +116,14 @@ def await_old_service(run: Run, name: str, layout: Layout, hosts: Iterable[str])
     deadline, waiting = time.monotonic() + run.connections.timeout, list(hosts)
     while waiting:
         try:
-            _adoption(layout).prove(
-                run.connections.hosts.unmanaged(waiting[:1], unit), waiting[0], layout.deployment_id
-            )
+            found = run.connections.hosts.unmanaged(waiting[:1], unit)
+            _adoption(layout).prove(found, waiting[0], layout.deployment_id)
             del waiting[0]
         except (ProbeError, Refusal) as error:
             fault = error.problems[0].problem if isinstance(error, Refusal) else str(error)
             if time.monotonic() > deadline:
                 fix = f"see `journalctl -u {unit}` there"
-                raise Failure.at(
-                    f"{name} on {waiting[0]}", f"it does not serve S3: {fault}", fix, "unhealthy"
-                ) from None
+                problem = f"it does not serve S3: {fault}"
+                raise Failure.at(f"{name} on {waiting[0]}", problem, fix, "unhealthy") from None
             run.reporter.tick(f"waiting for {', '.join(waiting)}: {fault}", name)
             time.sleep(0.5)

@@ -6,13 +6,13 @@ from unittest.mock import Mock
 
 import pytest
 
+from orchestrator.commands import validate_and_render
 from orchestrator.commands.adopt.tls import KeptTls, check_addressing
 from orchestrator.engines import ENGINES
 from orchestrator.model.errors import Refusal, refuse_if
 from orchestrator.model.layout import Origin
 from orchestrator.model.secrets import Inheritance
 from orchestrator.model.spec import SuppliedTls
-from orchestrator.phases import drafts
 from orchestrator.phases.certificates import choose_tls
 from orchestrator.planning.goals import going_back
 from orchestrator.run import open_run
@@ -49,7 +49,7 @@ def offline_run(file):
 
 
 def draft_layouts(run):
-    layouts, faults = drafts.draft_layouts(run, ())
+    layouts, faults = validate_and_render.draft_layouts(run, ())
     refuse_if(faults.problems)
     return layouts
 

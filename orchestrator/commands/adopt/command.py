@@ -15,7 +15,7 @@ from orchestrator.engines import ENGINES, engine_named
 from orchestrator.engines.adoption import Found
 from orchestrator.model import Json
 from orchestrator.model.build import Build
-from orchestrator.model.errors import Failure, Problem, Refusal, refuse_if
+from orchestrator.model.errors import Failure, Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts
 from orchestrator.model.results import Result, TenantAdoption
@@ -55,11 +55,8 @@ def adopt(run: Run, request: Adopt) -> Result[TenantAdoption]:
     run.reporter.step(f"Reading {unit}")
     (adoption,) = filter(None, (engine.adoption() for engine in ENGINES.values()))  # so far, only one has it
     addresses = {host: run.connections.inventory.hosts[host].address for host in hosts}
-    found = adoption.read(
-        run.connections.hosts.unmanaged(hosts, unit),
-        addresses,
-        generate.new_secrets(spec.name, name, run.now),
-    )
+    fresh = generate.new_secrets(spec.name, name, run.now)
+    found = adoption.read(run.connections.hosts.unmanaged(hosts, unit), addresses, fresh)
     layout, origin, inherited = found.layout, found.layout.origin, found.secrets.inherited
     assert origin and inherited
     facts = run.connections.hosts.observe({host: layout.slots(host) for host in hosts}).complete()
@@ -121,25 +118,17 @@ def _check_unknown(run: Run, name: str, hosts: list[str]) -> None:
     locked = run.project.lock.get(name)
     stored = run.project.vault.load(name)
     pending = locked.awaits_takeover if locked else bool(stored and stored.inherited)
-    if name in run.project.spec.tenants:
-        fix = (
-            f"to read the server again, first remove {name} from the spec"
-            if pending
-            else "choose another name"
-        )
-        raise Refusal.at(
-            run.project.spec.tenants[name].where(), f"there is a tenant {name} already", fix, "conflict"
-        )
+    if tenant := run.project.spec.tenants.get(name):
+        again = f"to read the server again, first remove {name} from the spec"
+        fix = again if pending else "choose another name"
+        raise Refusal.at(tenant.where(), f"there is a tenant {name} already", fix, "conflict")
     if (locked or stored) and not pending:
-        raise Refusal.at(
-            name, "the lock file or the vault has a tenant of this name", "choose another", "conflict"
-        )
+        problem = "the lock file or the vault has a tenant of this name"
+        raise Refusal.at(name, problem, "choose another", "conflict")
     observation = observe(run, [name], strict=True, also=hosts)
-    if observation.installed(name):
+    if installed := observation.installed(name):
         fix = "put it back in the spec and deploy, or choose another name"
-        raise Refusal.at(
-            name, f"it is installed on {', '.join(observation.installed(name))}", fix, "conflict"
-        )
+        raise Refusal.at(name, f"it is installed on {', '.join(installed)}", fix, "conflict")
     if observation.unreachable:  # it may be installed there, and then its secrets must not be replaced
         raise Failure(*observation.unreachable.values())
 
@@ -152,10 +141,8 @@ def _check_place(project: Project, name: str, layout: Layout, facts: Mapping[str
     ]
     marks = (facts[host].directories[path].mark for host in layout.nodes for path in layout.slots(host))
     owners += [f"tenant {mark.tenant} of fleet {mark.fleet}" for mark in marks if mark]
-    refuse_if(
-        Problem(name, f"this server's data belongs to {owner}", "deploy that one", "conflict")
-        for owner in owners[:1]
-    )
+    if owners:
+        raise Refusal.at(name, f"this server's data belongs to {owners[0]}", "deploy that one", "conflict")
 
 
 def _check_listeners(connections: Connections, listen: Mapping[str, str], port: int) -> None:
@@ -166,9 +153,8 @@ def _check_listeners(connections: Connections, listen: Mapping[str, str], port: 
         ours, its = connections.hosts.ask("reach", {host: asked}).complete()[host]["attempts"]
         if not set(ours["ips"]) & set(its["ips"]):
             problem = f"the server listens only on {bound}, and s3fleet would call it at {address}"
-            raise Refusal.at(
-                host, problem, f"set s3fleet_address={bound} for {host} in the inventory", "adoption"
-            )
+            fix = f"set s3fleet_address={bound} for {host} in the inventory"
+            raise Refusal.at(host, problem, fix, "adoption")
 
 
 def _copy_binary(run: Run, found: Found, sha256: str, host: str, cpu: str) -> tuple[BinarySource, Build]:
@@ -178,9 +164,8 @@ def _copy_binary(run: Run, found: Found, sha256: str, host: str, cpu: str) -> tu
         run.reporter.step(f"Copying its binary from {host}")
         copy_program(run.connections.hosts, {host: found.programs[host]}, sha256, path)
     source = BinarySource("path", str(path.relative_to(run.project.spec.folder)), sha256)
-    build = Binaries(run.project.spec.folder, engine.conda_package, engine.executable).resolve(
-        source, cpu, None
-    )
+    supply = Binaries(run.project.spec.folder, engine.conda_package, engine.executable)
+    build = supply.resolve(source, cpu, None)
     found.check_build(build)
     return source, build
 

@@ -69,8 +69,7 @@ def choose_adopted_tls(run: Run, name: str, layout: Layout, nodes: Mapping[str, 
 def check_addressing(run: Run, tenant: Tenant, layout: Layout, kept: KeptTls) -> list[Problem]:
     """Refuses what the inventory must mend before adopting. Returns what the spec has yet to decide."""
     tenant = replace(tenant, tls=kept.pair, places={})
-    refuse_if(
-        address_faults(tenant, {host: run.connections.inventory.hosts[host].address for host in layout.nodes})
-    )
+    hosts = run.connections.inventory.hosts
+    refuse_if(address_faults(tenant, {node: hosts[node].address for node in layout.nodes}))
     tls = supplied_tls(run, tenant, layout)
     return addressing_faults(run.connections, tenant, layout, tls.certificate if tls else None)

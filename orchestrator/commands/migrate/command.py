@@ -1,5 +1,6 @@
 """`migrate`: examine both servers, ask, copy the difference, and read it back."""
 
+import functools
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Mapping
@@ -8,17 +9,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.commands.migrate.consent import TO_COPY, get_consent, show_findings, some
-from orchestrator.commands.migrate.ends import is_url, tenant_store, url_store
 from orchestrator.commands.migrate.examine import choose_buckets, examine
 from orchestrator.commands.migrate.migration import Migration
 from orchestrator.copier.objects import Copier
+from orchestrator.copier.store import Store
+from orchestrator.copier.wire import Wire, connect_unencrypted
 from orchestrator.copier.worklist import Job, Worklist
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Failure, Problem, Refusal
+from orchestrator.model.inventory import Endpoint, url_host
+from orchestrator.model.layout import Layout
 from orchestrator.model.migration import Tally
 from orchestrator.model.results import Result, TenantMigration
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.wording import format_size, plural, progress_bar
+from orchestrator.phases.clients import clients_for
+from orchestrator.phases.external_endpoint import USUAL_PORTS, access_in, parse_url
+from orchestrator.phases.in_use import as_deployed
 from orchestrator.planning.migration import unlisted
 from orchestrator.probes.drive_search import DriveSearch, searchable
 from orchestrator.run import Run
@@ -39,15 +46,17 @@ class Migrate:
 
 def migrate(run: Run, request: Migrate) -> Result[TenantMigration]:
     with closing(_copier(run, request)) as copier, closing(Worklist()) as worklist:
-        tenant = run.project.spec.tenants[request.destination]
+        tenant, layout = run.project.spec.tenants[request.destination], run.project.lock.get(request.source)
+        source_can = engine_named(layout.engine).capabilities if layout else None
+        search = _search(run, request.source, layout) if layout and searchable(layout) else None
         migration = Migration(
-            tenant, copier, worklist, run.reporter, run.connections.forks, _search(run, request)
+            tenant, copier, worklist, run.reporter, run.connections.forks, source_can, search
         )
         try:
-            _steps(run, request, migration)
+            _steps(request, migration)
         except ProbeError as error:
             fix = "see `s3fleet status`, then run the command again"
-            if is_url(request.source) and str(error).startswith(f"{copier.source.name}: "):
+            if _is_url(request.source) and str(error).startswith(f"{copier.source.name}: "):
                 fix = "check the URL, the CA bundle, AWS_REGION and the keys"
             where, _, problem = str(error).partition(": ")
             raise Failure.at(where, problem, fix, "usage") from None
@@ -60,23 +69,17 @@ def migrate(run: Run, request: Migrate) -> Result[TenantMigration]:
     return result
 
 
-def _search(run: Run, request: Migrate) -> DriveSearch | None:
-    layout = None if is_url(request.source) else run.project.lock.get(request.source)
-    if not (layout and searchable(layout)):
-        return None
+def _search(run: Run, name: str, layout: Layout) -> DriveSearch:
     gone = set(layout.nodes) - set(run.connections.inventory.names)
     # Leaving a tenant whose hosts are failing must stay possible.
-    return DriveSearch(request.source, layout, run.connections.hosts, run.reporter.tick, gone, tolerant=True)
+    return DriveSearch(name, layout, run.connections.hosts, run.reporter.tick, gone, tolerant=True)
 
 
-def _steps(run: Run, request: Migrate, migration: Migration) -> None:
-    layout = run.project.lock.get(request.source)
-    source_can = engine_named(layout.engine).capabilities if layout else None
+def _steps(request: Migrate, migration: Migration) -> None:
     with migration.timed("examine"):
-        choose_buckets(migration, request.buckets, is_url(request.source))
-        examine(migration, source_can)
-    searched = migration.search is not None and not migration.search.skipped
-    show_findings(migration, (not source_can or source_can.keys_are_paths) and not searched)
+        choose_buckets(migration, request.buckets, _is_url(request.source))
+        examine(migration)
+    show_findings(migration)
     get_consent(migration, request.leave_behind, request.overwrite)
     with migration.timed("copy"):
         for bucket in migration.missing_buckets:
@@ -89,21 +92,21 @@ def _steps(run: Run, request: Migrate, migration: Migration) -> None:
 
 
 def _copier(run: Run, request: Migrate) -> Copier:
-    if is_url(request.destination):
+    """The source's connection cannot write."""
+    if _is_url(request.destination):
         raise Refusal.at("DEST", "it must be a tenant", "declare one in the spec, and deploy it", "usage")
     if request.destination not in run.project.spec.tenants:
         raise Refusal(run.project.unknown(request.destination, run.project.spec.tenants))
     if request.source == request.destination:
         raise Refusal.at("SOURCE", "it is the same tenant as DEST", "name two tenants", "usage")
-    if is_url(request.source):
-        source = url_store(run, request.source, request.ca_bundle, request.environment)
+    if _is_url(request.source):
+        source = _url_store(run, request)
     elif request.ca_bundle:
-        raise Refusal.at(
-            "--ca-bundle", "a tenant's own CA is known already", "use it with a URL only", "usage"
-        )
+        problem = "a tenant's own CA is known already"
+        raise Refusal.at("--ca-bundle", problem, "use it with a URL only", "usage")
     else:
-        source = tenant_store(run, request.source, writable=False)
-    return Copier(source, tenant_store(run, request.destination, writable=True), run.connections.forks)
+        source = _tenant_store(run, request.source, writable=False)
+    return Copier(source, _tenant_store(run, request.destination, writable=True), run.connections.forks)
 
 
 def _identify(job: Job) -> tuple[str, int]:
@@ -145,9 +148,8 @@ def _verify(migration: Migration, states: Collection[str]) -> None:
         if wrong:
             migration.fail(*_identify(job), f"the copy differs from the source in: {', '.join(wrong)}")
         elif not migration.worklist.lists_any("destination", job.bucket, [job.key]):
-            migration.fail(
-                *_identify(job), f"{migration.tenant.name} holds the copy, but leaves it out of listings"
-            )
+            problem = f"{migration.tenant.name} holds the copy, but leaves it out of listings"
+            migration.fail(*_identify(job), problem)
         else:
             migration.count("verified", *_identify(job))
             if etag != job.wanted.etag:
@@ -191,3 +193,37 @@ def _conclude(migration: Migration) -> None:
         problem = f"it changed during the run, in {some(changed)}"
         fix = "run the command again; for the last run, stop its writers first"
         migration.problems.append(Problem(migration.copier.source.name, problem, fix, "unproved"))
+
+
+def _is_url(source: str) -> bool:
+    return any(char in source for char in ":/@.")
+
+
+def _host_header(endpoint: Endpoint, scheme: str = "https") -> str:
+    host = url_host(endpoint.address.encode("idna").decode())
+    return host if endpoint.port == USUAL_PORTS[scheme] else f"{host}:{endpoint.port}"
+
+
+def _tenant_store(run: Run, name: str, *, writable: bool) -> Store:
+    run.project.require(name)
+    served = as_deployed(run, name)
+    clients = list(clients_for(run.connections, served.layout, served.as_root).values())
+    if not clients:
+        raise Refusal.at(name, "none of its hosts is in the inventory", "put them back there", "inventory")
+    endpoints = [(_host_header(client.endpoint), client.connect) for client in clients]
+    return Store(Wire(name, endpoints, clients[0].access, writable=writable))
+
+
+def _url_store(run: Run, request: Migrate) -> Store:
+    fix = "give a tenant, or https://HOST[:PORT] and choose buckets with --bucket"
+    scheme, endpoint = parse_url(request.source, "SOURCE", USUAL_PORTS, fix)
+    access, token = access_in(request.environment, request.ca_bundle, "export the source's keys")
+    host, connect = _host_header(endpoint, scheme), run.connections.network.client(endpoint, access).connect
+    name = f"{scheme}://{host}"
+    if scheme == "https":
+        return Store(Wire(name, [(host, connect)], access, writable=False, token=token))
+    if request.ca_bundle:
+        raise Refusal.at("--ca-bundle", "an http:// source has no certificate", "use https://", "usage")
+    run.reporter.warn(f"{name} is not encrypted: its objects and the access key cross the network openly.")
+    plain = functools.partial(connect_unencrypted, endpoint.address, endpoint.port)
+    return Store(Wire(name, [(host, plain)], access, writable=False, token=token))

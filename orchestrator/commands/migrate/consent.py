@@ -31,7 +31,7 @@ def some(tally: Tally) -> str:
     return f"{plural(tally.count, 'object')} ({_examples(tally)})"
 
 
-def show_findings(migration: Migration, may_hide_keys: bool) -> None:
+def show_findings(migration: Migration) -> None:
     whole = migration.counts["source"]
     held = f"{plural(whole.count, 'object')}, {format_size(whole.bytes)}"
     buckets = plural(len(migration.buckets), "bucket")
@@ -44,13 +44,12 @@ def show_findings(migration: Migration, may_hide_keys: bool) -> None:
             lines.append(f"  {words}: {tally.count}, {format_size(tally.bytes)}{named}")
     if migration.left_behind:
         lines.append("Left behind (-v names every object):")
-        found = (
-            (words, migration.left_behind[name])
-            for name, words in LOSSES.items()
-            if name in migration.left_behind
-        )
-        lines += [f"  {words}: {tally.count} ({_examples(tally)})" for words, tally in found]
-    if may_hide_keys:
+        for name, words in LOSSES.items():
+            if name in migration.left_behind:
+                tally = migration.left_behind[name]
+                lines.append(f"  {words}: {tally.count} ({_examples(tally)})")
+    searched = migration.search is not None and not migration.search.skipped
+    if not searched and (not migration.source_can or migration.source_can.keys_are_paths):
         lines.append(
             "Not seen: any key `a/b` that the source hides behind an object `a`, even a deleted one. "
             "Not all of its drives can be searched."
@@ -62,14 +61,8 @@ def get_consent(migration: Migration, leave_behind: bool, overwrite: bool) -> No
     name, newer, grave = migration.tenant.name, migration.counts["newer"], []
     if migration.left_behind and not leave_behind:
         kinds = ", ".join(kind.replace("_", " ") for kind in LOSSES if kind in migration.left_behind)
-        grave.append(
-            Problem(
-                migration.copier.source.name,
-                f"this would leave behind: {kinds}",
-                "add --leave-behind",
-                "consent",
-            )
-        )
+        problem = f"this would leave behind: {kinds}"
+        grave.append(Problem(migration.copier.source.name, problem, "add --leave-behind", "consent"))
     if newer.count and not overwrite:
         problem = f"it has other bytes, written later than the source's, in {some(newer)}"
         grave.append(Problem(name, problem, "save what you need of them, then add --overwrite", "consent"))

@@ -4,10 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from orchestrator.commands.migrate.migration import Migration
-from orchestrator.copier.objects import Copier, SourceChanged
+from orchestrator.copier.objects import SourceChanged
 from orchestrator.copier.worklist import EXPIRED, Job
-from orchestrator.engines import engine_named
-from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.migration import Described, Listed
 from orchestrator.model.spec import PROBE_BUCKET
@@ -61,9 +59,8 @@ def choose_buckets(migration: Migration, chosen: Sequence[str], by_url: bool) ->
         try:
             bucket_name(bucket)
         except Invalid as error:
-            problems.append(
-                Problem(f"bucket {bucket}", error.problem, "choose the others with --bucket", "migration")
-            )
+            fix = "choose the others with --bucket"
+            problems.append(Problem(f"bucket {bucket}", error.problem, fix, "migration"))
             continue
         if bucket not in offered:
             fix = f"it has {', '.join(sorted(offered.keys() - {PROBE_BUCKET})[:20]) or 'none'}"
@@ -71,16 +68,12 @@ def choose_buckets(migration: Migration, chosen: Sequence[str], by_url: bool) ->
         elif bucket in migration.missing_buckets and bucket in migration.tenant.buckets:
             # Made here, it would lack its settings, and a lock cannot be added later.
             where = migration.tenant.where("buckets", bucket)
-            problems.append(
-                Problem(
-                    where, "it does not exist yet", f"run `s3fleet deploy -t {name}` first", "not-deployed"
-                )
-            )
+            problem = "it does not exist yet"
+            problems.append(Problem(where, problem, f"run `s3fleet deploy -t {name}` first", "not-deployed"))
     refuse_if(problems)
 
 
-def examine(migration: Migration, source_can: Capabilities | None) -> None:
-    """`source_can` is None for a server of an unknown kind."""
+def examine(migration: Migration) -> None:
     problems = []
     for bucket in migration.buckets:
         migration.reporter.step(f"Examining {bucket}")
@@ -88,23 +81,16 @@ def examine(migration: Migration, source_can: Capabilities | None) -> None:
         migration.take_listing("source", bucket)
         if bucket not in migration.missing_buckets:
             migration.take_listing("destination", bucket)
-        size = _examine_objects(migration, bucket, source_can, may_expire)
+        size = _examine_objects(migration, bucket, may_expire)
         for key, extra in migration.worklist.only_at_destination(bucket):
             migration.count("only_at_destination", f"{bucket}/{key}", extra)
             size += extra
         declared = migration.tenant.buckets.get(bucket)
         if declared and declared.quota and size > declared.quota:
-            problem = (
-                f"the bucket would hold {format_size(size)}, more than its {format_size(declared.quota)}"
-            )
-            problems.append(
-                Problem(
-                    migration.tenant.where("buckets", bucket, "quota"),
-                    problem,
-                    "raise it, and deploy",
-                    "full",
-                )
-            )
+            where = migration.tenant.where("buckets", bucket, "quota")
+            held, quota = format_size(size), format_size(declared.quota)
+            problem = f"the bucket would hold {held}, more than its {quota}"
+            problems.append(Problem(where, problem, "raise it, and deploy", "full"))
     refuse_if(problems)
 
 
@@ -133,21 +119,19 @@ def _examine_settings(migration: Migration, bucket: str) -> Collection[str]:
     return settings
 
 
-def _examine_objects(
-    migration: Migration, bucket: str, source_can: Capabilities | None, may_expire: bool
-) -> int:
+def _examine_objects(migration: Migration, bucket: str, may_expire: bool) -> int:
     """Returns the bytes that the destination is to hold of them."""
-    can, total = engine_named(migration.tenant.engine).capabilities, 0
+    can, source_can, total = migration.destination_can, migration.source_can, 0
 
     def fitting() -> Iterator[tuple[Listed, Listed | None]]:
         for listed, there in migration.worklist.pairs(bucket):
-            if there or (key_fits(listed.key, can) and not _clashes(migration, bucket, listed.key, can)):
+            if there or (key_fits(listed.key, can) and not _clashes(migration, bucket, listed.key)):
                 yield listed, there
             else:
                 migration.leave("unfit_objects", f"{bucket}/{listed.key}", listed.size)
 
     for (listed, there), finding in migration.each(
-        lambda pair: _examine_object(migration.copier, bucket, *pair, can, source_can, may_expire),
+        lambda pair: _examine_object(migration, bucket, *pair, may_expire),
         fitting(),
         lambda pair: (f"{bucket}/{pair[0].key}", pair[0].size),
         lambda done: f"Examining {bucket}: {done:,} objects",
@@ -161,21 +145,19 @@ def _examine_objects(
             migration.leave(loss, name, listed.size)
         if finding.wanted:
             migration.count(finding.verdict, name, finding.wanted.size)
-            migration.worklist.add(
-                finding.verdict, Job(bucket, listed.key, finding.wanted, there.etag if there else None)
-            )
+            job = Job(bucket, listed.key, finding.wanted, there.etag if there else None)
+            migration.worklist.add(finding.verdict, job)
             total += finding.wanted.size
     for listed, _ in migration.worklist.pairs(bucket):
         name = f"{bucket}/{listed.key}"
-        migration.count(
-            "expired" if may_expire and migration.worklist.has_expired(name) else "source", name, listed.size
-        )
+        expired = may_expire and migration.worklist.has_expired(name)
+        migration.count("expired" if expired else "source", name, listed.size)
     return total
 
 
-def _clashes(migration: Migration, bucket: str, key: str, can: Capabilities) -> bool:
+def _clashes(migration: Migration, bucket: str, key: str) -> bool:
     """Where keys are paths, `a` hides `a/b` from every listing."""
-    if not can.keys_are_paths:
+    if not migration.destination_can.keys_are_paths:
         return False
     above, lists = parents(key), migration.worklist
     hidden = lists.lists_any("source", bucket, above) or lists.lists_any("destination", bucket, above)
@@ -183,14 +165,9 @@ def _clashes(migration: Migration, bucket: str, key: str, can: Capabilities) -> 
 
 
 def _examine_object(
-    copier: Copier,
-    bucket: str,
-    listed: Listed,
-    there: Listed | None,
-    can: Capabilities,
-    source_can: Capabilities | None,
-    may_expire: bool,
+    migration: Migration, bucket: str, listed: Listed, there: Listed | None, may_expire: bool
 ) -> _Finding:
+    copier = migration.copier
     try:
         described = copier.source.describe(bucket, listed.key)
     except ProbeError as error:
@@ -201,20 +178,15 @@ def _examine_object(
         if may_expire and not copier.source.is_current(bucket, listed.key):
             return _Finding([], expires=EXPIRED)
         raise SourceChanged
-    finding = _compare(copier, bucket, listed, there, described, can, source_can)
+    finding = _compare(migration, bucket, listed, there, described)
     return finding._replace(expires=expiry_time(described.headers), unlisted=unlisted(described))
 
 
 def _compare(
-    copier: Copier,
-    bucket: str,
-    listed: Listed,
-    there: Listed | None,
-    described: Described,
-    can: Capabilities,
-    source_can: Capabilities | None,
+    migration: Migration, bucket: str, listed: Listed, there: Listed | None, described: Described
 ) -> _Finding:
-    wanted, lost = carry(described, can)
+    copier, source_can = migration.copier, migration.source_can
+    wanted, lost = carry(described, migration.destination_can)
     found = copier.destination.describe(bucket, listed.key) if wanted and there else None
     if not (wanted and there and found):
         return _Finding(lost, wanted)

@@ -12,6 +12,8 @@ from typing import TypeVar
 
 from orchestrator.copier.objects import Copier, SourceChanged
 from orchestrator.copier.worklist import Side, Worklist
+from orchestrator.engines import engine_named
+from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.events import Reporter
 from orchestrator.model.migration import Listed, Tally
@@ -41,13 +43,18 @@ class Migration:
     worklist: Worklist
     reporter: Reporter
     streams: int
-    search: DriveSearch | None = None  # of the source's drives, if it hides keys and has hosts
+    source_can: Capabilities | None  # None for a server of an unknown kind
+    search: DriveSearch | None  # of the source's drives, if it hides keys and has hosts
     buckets: list[str] = field(default_factory=list)
     missing_buckets: list[str] = field(default_factory=list)
     counts: dict[str, Tally] = field(default_factory=lambda: {name: Tally() for name in _COUNTS})
     left_behind: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     problems: list[Problem] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def destination_can(self) -> Capabilities:
+        return engine_named(self.tenant.engine).capabilities
 
     def count(self, what: str, name: str, size: int = 0) -> None:
         self.counts[what].add(name, size)
@@ -62,9 +69,8 @@ class Migration:
         self.counts["failed"].add(name, size)
         self.reporter.detail(f"failed: {name!r}: {problem}")
         if len(self.problems) < _FAILURES_SHOWN:
-            self.problems.append(
-                Problem(name, problem, "repair that, then run the command again", "migration")
-            )
+            fix = "repair that, then run the command again"
+            self.problems.append(Problem(name, problem, fix, "migration"))
 
     def report(self) -> TenantMigration:
         source = self.copier.source.name
@@ -115,9 +121,8 @@ class Migration:
                 result = future.result()
             except SourceChanged:
                 name, size = identify(item)
-                self.count(
-                    "expired" if self.worklist.has_expired(name, time.time()) else "changed", name, size
-                )
+                expired = self.worklist.has_expired(name, time.time())
+                self.count("expired" if expired else "changed", name, size)
             except ProbeError as error:
                 self.fail(*identify(item), str(error))
                 in_a_row += 1
