@@ -30,53 +30,36 @@ def flag(name: str, text: str) -> Any:
     return typer.Option(name, help=text)
 
 
-def _shared(
-    file: Annotated[Path, typer.Option("-f", "--file", metavar="FILE", help="The spec.")] = Path("fleet.yml"),
-    inventory: Annotated[
-        str | None, typer.Option("-i", "--inventory", metavar="INVENTORY", help="Instead of the spec's.")
-    ] = None,
-    tenants: Annotated[
-        list[str] | None,
-        typer.Option(
-            "-t",
-            "--tenant",
-            metavar="GLOB",
-            help="Only these tenants; repeatable.",
-            autocompletion=_tenant_names,
-        ),
-    ] = None,
-    forks: Annotated[int, typer.Option(min=1, metavar="N", help="Hosts to work on at once.")] = DEFAULT_FORKS,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Change things without asking.")] = False,
-    as_json: Annotated[bool, flag("--json", "Print one JSON object.")] = False,
-    verbose: Annotated[bool, typer.Option("-v", "--verbose", help="Show more detail.")] = False,
-) -> None: ...
+def word(name: str) -> Any:
+    return typer.Argument(metavar=name, show_default=False)
 
 
-def _for_changes(
-    allow_downtime: Annotated[
-        bool, flag("--allow-downtime", "Consent to changes that need an outage.")
-    ] = False,
-    timeout: Annotated[
-        float,
-        typer.Option(min=1, max=86_400, metavar="SECONDS", help="How long a server gets to pass each probe."),
-    ] = DEFAULT_TIMEOUT,
-) -> None: ...
+_DOWNTIME = flag("--allow-downtime", "Consent to changes that need an outage.")
+_GLOBS = typer.Option(
+    "-t", "--tenant", metavar="GLOB", help="Only these tenants; repeatable.", autocompletion=_tenant_names
+)
+_FOR_CHANGES = ("allow_downtime", "timeout")
 
 
 @dataclasses.dataclass(frozen=True)
 class Call:
-    """A command's shared options."""
+    """A command's name, and its shared options in the order that --help lists them."""
 
     command: str
-    file: Path = Path("fleet.yml")
-    inventory: str | None = None
-    tenants: list[str] | None = None
-    forks: int = DEFAULT_FORKS
-    yes: bool = False
-    as_json: bool = False
-    verbose: bool = False
-    allow_downtime: bool = False
-    timeout: float = DEFAULT_TIMEOUT
+    allow_downtime: Annotated[bool, _DOWNTIME] = False
+    timeout: Annotated[
+        float,
+        typer.Option(min=1, max=86_400, metavar="SECONDS", help="How long a server gets to pass each probe."),
+    ] = DEFAULT_TIMEOUT
+    file: Annotated[Path, typer.Option("-f", "--file", metavar="FILE", help="The spec.")] = Path("fleet.yml")
+    inventory: Annotated[
+        str | None, typer.Option("-i", "--inventory", metavar="INVENTORY", help="Instead of the spec's.")
+    ] = None
+    tenants: Annotated[list[str] | None, _GLOBS] = None
+    forks: Annotated[int, typer.Option(min=1, metavar="N", help="Hosts to work on at once.")] = DEFAULT_FORKS
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Change things without asking.")] = False
+    as_json: Annotated[bool, flag("--json", "Print one JSON object.")] = False
+    verbose: Annotated[bool, typer.Option("-v", "--verbose", help="Show more detail.")] = False
 
 
 Command = Callable[..., int]
@@ -86,9 +69,9 @@ def command(app: typer.Typer, *examples: str, changes: bool = False) -> Callable
     """Registers a function whose first parameter takes the shared options as a Call."""
 
     def register(function: Command) -> Command:
-        own = list(inspect.signature(function).parameters.values())[1:]
-        groups = (_for_changes, _shared) if changes else (_shared,)
-        shared = [parameter for group in groups for parameter in inspect.signature(group).parameters.values()]
+        _, *own = inspect.signature(function).parameters.values()
+        _, *options = inspect.signature(Call).parameters.values()
+        shared = [option for option in options if changes or option.name not in _FOR_CHANGES]
         name = function.__name__.replace("_", "-")
 
         @functools.wraps(function)

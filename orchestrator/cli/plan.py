@@ -44,12 +44,8 @@ def _zones(name: str, losses: Mapping[str, str]) -> list[Span]:
 
 def _tenant(name: str, entry: TenantChange) -> Iterator[list[Span]]:
     final = not all(change.reversible for change in entry.changes)
-    verdict: list[Span] = [
-        "  ",
-        _COSTS[entry.disruption],
-        ", ",
-        ("cannot be undone", "red") if final else "reversible",
-    ]
+    undoing: Span = ("cannot be undone", "red") if final else "reversible"
+    verdict: list[Span] = ["  ", _COSTS[entry.disruption], ", ", undoing]
     yield [(name, "bold"), *(verdict if entry.changes else ())]
     if entry.layout:
         yield [(f"  {entry.layout.topology}, {resilience(entry.layout)}", "dim")]

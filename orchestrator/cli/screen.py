@@ -136,9 +136,8 @@ class Screen:
                         self._step(text, tenant)
                 case "finished" | "failed":
                     self._doing.pop(tenant, None)
-                    self.note(
-                        self._stamp, f"{tenant}: ", (text, "red" if event.kind == "failed" else "green")
-                    )
+                    colour = "red" if event.kind == "failed" else "green"
+                    self.note(self._stamp, f"{tenant}: ", (text, colour))
                 case "notice":
                     self.note(text)
                 case "warning":

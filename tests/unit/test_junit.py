@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from orchestrator.cli.views.junit import junit
+from orchestrator.cli.views.smoke import junit
 from orchestrator.model.errors import Problem
 from orchestrator.model.results import Check, Result, TenantSmoke
 

@@ -18,7 +18,7 @@ import yaml
 from orchestrator.cli.arguments import Call
 from orchestrator.cli.screen import Screen
 from orchestrator.cli.views.credentials import printer
-from orchestrator.cli.views.junit import junit
+from orchestrator.cli.views.smoke import junit
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Origin
 from orchestrator.model.results import Check, Credentials, Result, TenantSmoke

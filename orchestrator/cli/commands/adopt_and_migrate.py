@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.arguments import Call, command, flag
+from orchestrator.cli.arguments import Call, command, flag, word
 from orchestrator.cli.runner import run_on_fleet
 from orchestrator.cli.views.adopt_and_migrate import show_adopt, show_migrate
 
@@ -15,7 +15,7 @@ app = typer.Typer()
 @command(app, "s3fleet adopt legacy --hosts rack1 --unit minio.service")
 def adopt(
     call: Call,
-    tenant: Annotated[str, typer.Argument(metavar="TENANT", show_default=False)],
+    tenant: Annotated[str, word("TENANT")],
     hosts: Annotated[str, typer.Option(metavar="PATTERN", help="All its nodes, as an Ansible pattern.")],
     unit: Annotated[str, typer.Option("--unit", metavar="UNIT", help="The systemd unit that runs it.")],
 ) -> int:
@@ -30,8 +30,8 @@ def adopt(
 )
 def migrate(
     call: Call,
-    source: Annotated[str, typer.Argument(metavar="SOURCE", show_default=False)],
-    destination: Annotated[str, typer.Argument(metavar="DEST", show_default=False)],
+    source: Annotated[str, word("SOURCE")],
+    destination: Annotated[str, word("DEST")],
     bucket: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only these buckets; repeatable.")
     ] = None,

@@ -6,19 +6,11 @@ from typing import Annotated, Literal
 import typer
 
 import s3fleet
-from orchestrator.cli.arguments import Call, command, flag
+from orchestrator.cli.arguments import Call, command, flag, word
 from orchestrator.cli.runner import open_fleet, run, run_on_fleet
 from orchestrator.cli.screen import Screen
+from orchestrator.cli.views import preparing as views
 from orchestrator.cli.views.changes import show_plan_verdict
-from orchestrator.cli.views.preparing import (
-    SchemaResult,
-    show_image,
-    show_init,
-    show_lock,
-    show_render,
-    show_schema,
-    show_validate,
-)
 from orchestrator.model.results import ChangeResult
 
 app = typer.Typer()
@@ -29,26 +21,26 @@ _CHANGES_FOUND = 3
 @command(app, "s3fleet init --topology standalone", "s3fleet init prod --topology distributed")
 def init(
     call: Call,
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", show_default=False)] = Path(),
+    folder: Annotated[Path, word("[DIR]")] = Path(),
     topology: Annotated[
         Literal["standalone", "distributed", "cloud-scale", "local"],
         typer.Option(help="`local` needs no hosts."),
     ] = "standalone",
 ) -> int:
     """Write a commented spec and inventory."""
-    return run(call, lambda _: s3fleet.init(folder, topology=topology), show_init)
+    return run(call, lambda _: s3fleet.init(folder, topology=topology), views.show_init)
 
 
 @command(app, "s3fleet validate", "s3fleet validate -f prod/fleet.yml --json")
 def validate(call: Call) -> int:
     """Check the spec and the inventory, connecting to nothing."""
-    return run_on_fleet(call, lambda fleet: fleet.validate(call.tenants), show_validate)
+    return run_on_fleet(call, lambda fleet: fleet.validate(call.tenants), views.show_validate)
 
 
 @command(app, "s3fleet render --out review")
 def render(call: Call, out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")]) -> int:
     """Write each tenant's configs for review, secrets masked."""
-    return run_on_fleet(call, lambda fleet: fleet.render(out, call.tenants), show_render)
+    return run_on_fleet(call, lambda fleet: fleet.render(out, call.tenants), views.show_render)
 
 
 @command(app, "s3fleet plan", "s3fleet plan --check -t 'acme-*'")
@@ -72,7 +64,7 @@ def lock(
     upgrade: Annotated[bool, flag("--upgrade", "Move `conda: latest` to the newest release.")] = False,
 ) -> int:
     """Record ports, placement, digests and secrets. Changes no host."""
-    return run_on_fleet(call, lambda fleet: fleet.lock(call.tenants, upgrade=upgrade), show_lock)
+    return run_on_fleet(call, lambda fleet: fleet.lock(call.tenants, upgrade=upgrade), views.show_lock)
 
 
 @command(app, "s3fleet image --out silo.tar --tag registry.example/silo:1")
@@ -83,10 +75,10 @@ def image(
     cpu: Annotated[str | None, typer.Option(help="x86_64 or aarch64. [default: this machine's]")] = None,
 ) -> int:
     """Build an OCI image archive from the spec's binary, for Kubernetes."""
-    return run_on_fleet(call, lambda fleet: fleet.image(out, tag, call.tenants, cpu=cpu), show_image)
+    return run_on_fleet(call, lambda fleet: fleet.image(out, tag, call.tenants, cpu=cpu), views.show_image)
 
 
 @command(app, "s3fleet schema > fleet.schema.json")
 def schema(call: Call) -> int:
     """Print the spec's JSON Schema, for editors."""
-    return run(call, lambda _: SchemaResult(schema=s3fleet.schema()), show_schema)
+    return run(call, lambda _: views.SchemaResult(schema=s3fleet.schema()), views.show_schema)

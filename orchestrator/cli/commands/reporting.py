@@ -23,8 +23,7 @@ def status(
 ) -> int:
     """Show each tenant, node, drive and certificate."""
     from orchestrator.cli.views.status.page import page
-    from orchestrator.cli.views.status.terminal import show_status
-    from orchestrator.cli.views.status.watch import watch_status
+    from orchestrator.cli.views.status.terminal import show_status, watch_status
 
     report = Report("html", html, page) if html else None
     if not watch:
@@ -50,8 +49,7 @@ def smoke(
     ] = None,
 ) -> int:
     """Try S3 and access rules on every node and gateway."""
-    from orchestrator.cli.views.junit import junit as junit_xml
-    from orchestrator.cli.views.smoke import show_smoke
+    from orchestrator.cli.views import smoke as views
 
     if endpoint is None and ca_bundle:
         raise typer.BadParameter("--ca-bundle goes with --endpoint; a tenant's own CA is known already")
@@ -63,7 +61,7 @@ def smoke(
             return open_fleet(screen).smoke(call.tenants)
         return s3fleet.smoke_endpoint(endpoint, ca_bundle=ca_bundle, on_event=screen.show)
 
-    return run(call, work, show_smoke, Report("junit", junit, junit_xml) if junit else None)
+    return run(call, work, views.show_smoke, Report("junit", junit, views.junit) if junit else None)
 
 
 @command(app, "s3fleet history", "s3fleet history -t acme --json")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import s3fleet
-from orchestrator.cli.arguments import Call, Tenant, command, flag
+from orchestrator.cli.arguments import Call, Tenant, command, flag, word
 from orchestrator.cli.runner import run_on_fleet
 from orchestrator.cli.views.changes import show_deploy, show_operation
 from orchestrator.cli.views.reporting import show_maintenance_check
@@ -13,25 +13,18 @@ from orchestrator.cli.views.reporting import show_maintenance_check
 app = typer.Typer()
 
 AcceptUnproved = Annotated[
-    bool, typer.Option("--accept-unproved", help="Finish despite what an earlier run named as unproved.")
+    bool, flag("--accept-unproved", "Finish despite what an earlier run named as unproved.")
 ]
-
-
-def _word(name: str) -> object:
-    return typer.Argument(metavar=name, show_default=False)
 
 
 @command(app, "s3fleet drain initech main", changes=True)
 def drain(
     call: Call,
     tenant: Tenant,
-    pool: Annotated[str, _word("POOL")],
+    pool: Annotated[str, word("POOL")],
     accept_unproved: AcceptUnproved = False,
     abandon_uploads: Annotated[
-        bool,
-        typer.Option(
-            "--abandon-uploads", help="Do not wait for the pool's multipart uploads, which are lost."
-        ),
+        bool, flag("--abandon-uploads", "Do not wait for the pool's multipart uploads, which are lost.")
     ] = False,
 ) -> int:
     """Move a pool's data to the others, so that it can leave the spec."""
@@ -61,7 +54,7 @@ def heal(call: Call, tenant: Tenant) -> int:
 
 
 @command(app, "s3fleet replace-host node3 node9 --allow-downtime", changes=True)
-def replace_host(call: Call, hosts: Annotated[list[str], _word("OLD NEW")]) -> int:
+def replace_host(call: Call, hosts: Annotated[list[str], word("OLD NEW")]) -> int:
     """Put a new host in an old one's place, and heal it. Edit the inventory first."""
     if len(hosts) % 2 or len(set(hosts)) < len(hosts):
         raise typer.BadParameter(
@@ -78,7 +71,7 @@ def replace_host(call: Call, hosts: Annotated[list[str], _word("OLD NEW")]) -> i
 @command(app, *(f"s3fleet maintenance node3 --{step}" for step in ("check", "begin", "end")), changes=True)
 def maintenance(
     call: Call,
-    host: Annotated[str, _word("HOST")],
+    host: Annotated[str, word("HOST")],
     check: Annotated[bool, flag("--check", "Say whether it can go down now; exit 1 if not.")] = False,
     begin: Annotated[
         bool, flag("--begin", "Stop its servers until --end, across deploys and reboots.")

@@ -82,7 +82,5 @@ def show_plan_verdict(screen: Screen, result: ChangeResult) -> None:
     elif drifted := [name for name, entry in result.tenants.items() if entry.drift]:
         screen.closing = [("Drift", "yellow"), f" that a deploy leaves as it is: {listed(drifted)}."]
     elif result.ok:
-        screen.closing = [
-            ("No changes", "green"),
-            f" for {plural(len(entries), 'tenant')} ({screen.elapsed}).",
-        ]
+        counted = plural(len(entries), "tenant")
+        screen.closing = [("No changes", "green"), f" for {counted} ({screen.elapsed})."]

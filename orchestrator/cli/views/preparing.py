@@ -71,9 +71,7 @@ def show_lock(screen: Screen, result: LockResult) -> None:
     rows = [(name, entry.endpoint or "", entry.binary) for name, entry in result.tenants.items()]
     screen.table(("TENANT", "ENDPOINT", "BINARY"), rows)
     if result.wrote:
-        screen.closing = [
-            f"{commit_advice(screen.call.file, result.tenants.values())} Next: ",
-            screen.suggest("plan"),
-        ]
+        advice = commit_advice(screen.call.file, result.tenants.values())
+        screen.closing = [f"{advice} Next: ", screen.suggest("plan")]
     elif not result.errors:
         screen.closing = ["The lock file and the secrets are up to date."]

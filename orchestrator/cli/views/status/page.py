@@ -12,11 +12,8 @@ _TENANTS_ACROSS = 8
 
 def page(result: Result[TenantStatus]) -> bytes:
     """A run that was refused has a page too, with its errors."""
-    fleet, now = (
-        (result.fleet, result.checked_at)
-        if isinstance(result, StatusResult)
-        else ("s3fleet", datetime.now(UTC))
-    )
+    fleet = result.fleet if isinstance(result, StatusResult) else "s3fleet"
+    now = result.checked_at if isinstance(result, StatusResult) else datetime.now(UTC)
     columns = {name: found for name, entry in result.tenants.items() if (found := picture.cells(entry))}
     names = list(columns)
     bands = [names[start : start + _TENANTS_ACROSS] for start in range(0, len(names), _TENANTS_ACROSS)]

@@ -1,15 +1,18 @@
 """The fleet's state on a terminal. It is all ASCII, and colour only repeats what the text says."""
 
+import signal
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
+from orchestrator.cli.runner import Report, open_fleet
 from orchestrator.cli.screen import Screen
-from orchestrator.cli.text import Span
+from orchestrator.cli.text import Span, styled
 from orchestrator.cli.views.status import picture
 from orchestrator.cli.views.status.picture import Cell, HostRow, Value
-from orchestrator.model.results import StatusResult
+from orchestrator.model.results import Result, StatusResult
 
 Words = list[tuple[str, str]]  # text and style
 
@@ -29,18 +32,18 @@ _HOST_WIDTH = 30
 _LOG_WIDTH = 80
 
 
-def width_of(screen: Screen) -> int:
+def _width_of(screen: Screen) -> int:
     return screen.out.width if sys.stdout.isatty() else _LOG_WIDTH
 
 
 def show_status(screen: Screen, result: StatusResult) -> None:
-    for line in draw(result, width_of(screen)):
+    for line in draw(result, _width_of(screen)):
         screen.say(*line)
     if result.tenants or not result.errors:
-        screen.closing = [*headline(result), f" ({screen.elapsed})."]
+        screen.closing = [*_headline(result), f" ({screen.elapsed})."]
 
 
-def headline(result: StatusResult) -> list[Span]:
+def _headline(result: StatusResult) -> list[Span]:
     size, counts = picture.tally(result.tenants)
     spans: list[Span] = [size]
     for index, count in enumerate(counts):
@@ -139,3 +142,48 @@ def _grid(band: Mapping[str, Mapping[str, Cell]], width: int) -> Iterator[Words]
         rows.append([[(first, "")], *map(_cell, row.cells)])
         rows += [[[(label, "")], *([] for _ in band)] for label in more]
     return _aligned(rows, width)
+
+
+def watch_status(screen: Screen, report: Report | None) -> Result[None]:
+    """The picture again and again, until Ctrl-C, which is its normal end."""
+    screen.quiet = True
+    with suppress(KeyboardInterrupt), _display(screen) as draw_frame:
+
+        def show(frame: StatusResult) -> None:
+            if report:
+                report.save(frame)
+            draw_frame(frame)
+
+        open_fleet(screen).watch_status(show, screen.call.tenants)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    return Result()
+
+
+def _lines(frame: StatusResult, width: int) -> Iterator[list[Span]]:
+    # The verdict comes first, since a short window cuts off the end.
+    yield [(f"{frame.checked_at:%H:%M:%S} UTC  ", "dim"), *_headline(frame)]
+    yield from map(list, draw(frame, width))
+    for problem in frame.errors:
+        yield [("error: ", "bold red"), (problem.where, "bold"), f": {problem.problem}"]
+    for warning in frame.warnings:
+        yield [("warning: ", "bold yellow"), warning]
+
+
+@contextmanager
+def _display(screen: Screen) -> Iterator[Callable[[StatusResult], None]]:
+    from rich.console import Group
+    from rich.live import Live
+
+    def append(frame: StatusResult) -> None:
+        for line in _lines(frame, _width_of(screen)):
+            screen.say(*line)
+        screen.say()
+
+    def redraw(frame: StatusResult) -> None:
+        live.update(Group(*(styled(*line) for line in _lines(frame, _width_of(screen)))), refresh=True)
+
+    if not sys.stdout.isatty() or screen.out.is_dumb_terminal:
+        yield append
+        return
+    with Live(styled(("Reading the hosts", "dim")), console=screen.out, auto_refresh=False) as live:
+        yield redraw
