@@ -129,7 +129,8 @@ def test_it_is_deployed_changed_and_removed_beside_a_tenant(local):
 def test_a_change_that_fails_its_check_is_rolled_back(local):
     local.project.tenants.clear()
     local.deploy(local.saying("one"))
-    assert local.deploy(local.saying(BROKEN), timeout=2).services["hello"].result == "rolled-back"
+    result = local.deploy(local.saying(BROKEN), timeout=2)
+    assert result.services["hello"].result == "rolled-back", local.reporter.errors
     assert local.answers() == {"one"}
     assert local.outcomes(local.saying("one")) == {"hello": "unchanged"}
 

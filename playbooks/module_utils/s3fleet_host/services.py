@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
 import time
+from contextlib import ExitStack
 
 from . import files, generations, lease, machine, manifest, tls
 from .manifest import Work
@@ -101,10 +103,13 @@ def remove(work: Work, part: Json) -> None:
 def steer(site: Site, request: Json) -> Json:
     """Sets which nodes get no new requests, and for how long all new requests wait. Reports each node."""
     lease.check(site, request)
-    with socket.socket(socket.AF_UNIX) as gateway:
+    with socket.socket(socket.AF_UNIX) as gateway, ExitStack() as opened:
         gateway.settimeout(15)
         try:
-            gateway.connect(str(Service(site, request["tenant"], "gateway").runtime / "steer.sock"))
+            # By a descriptor, since the full path may be longer than a socket's name can be.
+            folder = os.open(Service(site, request["tenant"], "gateway").runtime, os.O_PATH)
+            opened.callback(os.close, folder)
+            gateway.connect(f"/proc/self/fd/{folder}/steer.sock")
         except (FileNotFoundError, ConnectionRefusedError):
             return {"nodes": {}}  # not running, so it has no clients to protect
         gateway.sendall(json.dumps({"drain": request["drain"], "hold": request["hold"]}).encode() + b"\n")
