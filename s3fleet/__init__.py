@@ -8,10 +8,10 @@ if TYPE_CHECKING:
 else:
     # pytest imports this package in every run, for its plugin, so nothing is loaded until it is used.
     def __getattr__(name: str) -> object:
-        exports = import_module("s3fleet._exports")
-        if name != "__all__" and name not in exports.__all__:
+        is_private = name.startswith(("_", "pytest")) and name != "__all__"
+        if is_private or name not in ("__all__", *import_module("s3fleet._exports").__all__):
             raise AttributeError(f"module 's3fleet' has no attribute {name!r}")
-        return getattr(exports, name)
+        return getattr(import_module("s3fleet._exports"), name)
 
     def __dir__() -> list[str]:
         return __getattr__("__all__")

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+import s3fleet
+
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
-
-    import s3fleet
 
 __all__ = ["S3Tenant"]
 
@@ -151,7 +151,6 @@ def _s3fleet_servers(pytestconfig: pytest.Config) -> Iterator[dict[str, _Server]
 @pytest.fixture
 def s3_tenant(request: pytest.FixtureRequest, _s3fleet_servers: dict[str, _Server]) -> Iterator[S3Tenant]:
     """A real S3 server on this machine, without any bucket. It has .client, .endpoint and .credentials."""
-    import s3fleet  # not at the top, where pytest's search for fixtures would make it load the API
     from s3fleet._pytest_server import TENANT
 
     engine = _engine(request)

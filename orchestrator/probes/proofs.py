@@ -8,6 +8,7 @@ from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import Key
 from orchestrator.planning.stored_data import bound_variables
 from orchestrator.probes.probe import Probe
+from orchestrator.probes.watch import untimed
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.probe import round_trip
 from orchestrator.s3.witness import ENCRYPTED, PLAIN, read_witness
@@ -59,4 +60,4 @@ def explain_dead_servers(probe: Probe, readings: dict[Key, Reading], observation
         for host, lines in probe.excerpts(SERVER, dead).items():
             for line in lines:
                 if "FATAL" in line and "KMS" in line:
-                    readings[host, SERVER] = replace(readings[host, SERVER], key_fault=line.partition(" ")[2])
+                    readings[host, SERVER] = replace(readings[host, SERVER], key_fault=untimed(line))

@@ -33,12 +33,17 @@ _ROUTINE = re.compile(
 )
 
 
+def untimed(line: str) -> str:
+    """A journal's or a pod's lines begin with their time, and a local server's may not."""
+    return re.sub(r"^\d{4}-\d\d-\d\dT\S+ ", "", line)
+
+
 def excerpt(lines: Iterable[str]) -> list[str]:
-    """What says why a server failed, from its last start that said anything. Lines begin with their time."""
+    """What says why a server failed, from its last start that said anything."""
     earlier: list[str] = []
     latest: list[str] = []
     for line in lines:
-        text = line.partition(" ")[2]
+        text = untimed(line)
         if _NEW_START.match(text):
             earlier, latest = latest or earlier, []
         elif not _ROUTINE.match(text):
@@ -125,8 +130,8 @@ class Watched(Generic[C]):
             logs = self.excerpts(role, hosts)
             alike: dict[tuple[str, ...], list[str]] = {}
             for host in hosts:  # nodes that fail alike, but for the time on each line, are named together
-                untimed = (line.partition(" ")[2] for line in logs.get(host, ()))
-                alike.setdefault((faults[host, role], *untimed), []).append(host)
+                said = map(untimed, logs.get(host, ()))
+                alike.setdefault((faults[host, role], *said), []).append(host)
             for (fault, *_), names in alike.items():
                 log = "".join(f"\n  | {line}" for line in logs.get(names[0], ()))
                 where = f"{self.name} on {', '.join(names)}"

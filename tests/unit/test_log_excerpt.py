@@ -23,3 +23,7 @@ def test_a_start_that_has_said_nothing_yet_shows_the_one_before():
 
 def test_only_the_end_of_a_long_log_is_shown():
     assert shown(*map(str, range(100))) == list(map(str, range(88, 100)))
+
+
+def test_a_local_log_has_no_times():
+    assert excerpt(["s3fleet: localhost belongs to the front", "Killed"]) == ["Killed"]

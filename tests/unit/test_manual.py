@@ -129,3 +129,14 @@ def test_each_link_leads_somewhere():
     ]
     broken = [link for link in links if not link[1].exists() or link[2] not in anchors(link[1])]
     assert len(links) > 50 and broken == []
+
+
+def test_the_architecture_names_real_files_and_quotes_the_real_deploy():
+    text = PAGES[ROOT / "docs/architecture.md"]
+    tops = ("s3fleet", "orchestrator", "playbooks", "tests")
+    there = [f"/{path.relative_to(ROOT)}" for top in tops for path in (ROOT / top).rglob("*")]
+    named = re.findall(r"`([a-z0-9_/]+(?:\.py|/))`", text)
+    assert len(named) > 20
+    assert [name for name in named if not any(p.endswith(f"/{name.rstrip('/')}") for p in there)] == []
+    quoted = re.search(r"```python\n(.*?)```", text, re.S)[1]
+    assert textwrap.indent(quoted, "    ") in (ROOT / "orchestrator/commands/deploy.py").read_text()

@@ -1,4 +1,4 @@
-"""How much a drive may still take. The numbers come from orchestrator/model/reserve.py."""
+"""How much a drive may still take. The numbers come from the front's settings."""
 
 from __future__ import annotations
 
