@@ -1,6 +1,7 @@
 """Drives the `s3fleet` command as an operator would, and talks to tenants as a client would."""
 
 import contextlib
+import functools
 import io
 import json
 import os
@@ -23,6 +24,7 @@ from orchestrator.cli import main
 
 PROGRAM = Path(sys.executable).with_name("s3fleet")
 _READ_BY_EACH_RUN = ("S3FLEET_", "AWS_", "XDG_")
+_session, _session_lock = functools.cache(boto3.Session), threading.Lock()  # each one parses S3's model anew
 
 
 @dataclass
@@ -132,18 +134,23 @@ def read_until(process, words, lines):
         assert lines[-1], f"it ended before `{words}`:\n{''.join(lines)}"
 
 
+def default_client(credentials, endpoint=None, config=None):
+    with _session_lock:
+        return _session().client(
+            "s3",
+            endpoint_url=endpoint or credentials["endpoint"],
+            aws_access_key_id=credentials["access_key"],
+            aws_secret_access_key=credentials["secret_key"],
+            region_name=credentials["region"],
+            verify=credentials["ca_bundle"],
+            config=config,
+        )
+
+
 def s3_client(credentials, endpoint=None, **config):
     """Without retries, unless `config` says otherwise."""
     settings = {"retries": {"total_max_attempts": 1}, "connect_timeout": 5, "read_timeout": 30, **config}
-    return boto3.Session().client(
-        "s3",
-        endpoint_url=endpoint or credentials["endpoint"],
-        aws_access_key_id=credentials["access_key"],
-        aws_secret_access_key=credentials["secret_key"],
-        region_name=credentials["region"],
-        verify=credentials["ca_bundle"],
-        config=Config(proxies={}, **settings),
-    )
+    return default_client(credentials, endpoint, Config(proxies={}, **settings))
 
 
 class LocalProject(Project):

@@ -132,8 +132,11 @@ def test_a_wrong_certificate_then_a_stopped_and_an_undeployed_tenant(tmp_path):
             ours.write_bytes(theirs.read_bytes())
         os.kill(project.pid("acme"), signal.SIGHUP)
         deadline = time.monotonic() + 60
-        while (result := project.run("smoke", "-t", "acme", "--json", code=None)).code == 0:
+        while project.run("smoke", "-t", "acme", code=None).code == 0:
             assert time.monotonic() < deadline, "the server never loaded the certificate"
+        result = project.run(
+            "smoke", "-t", "acme", "--json", code=1
+        )  # that one may have met the reload midway
         assert list(failed(result, "acme")) == ["certificate"]
         assert "certificate rejected" in result.json["errors"][0]["problem"]
 

@@ -6,10 +6,9 @@ import random
 import time
 import uuid
 
-import boto3
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tests.driver import s3_client
+from tests.driver import default_client, s3_client
 from tests.lab.project import eventually, repeating
 
 BUCKET = "load"
@@ -39,15 +38,7 @@ class Load:
     @classmethod
     def through_gateway(cls, credentials):
         """boto3 with its defaults."""
-        client = boto3.Session().client(
-            "s3",
-            endpoint_url=credentials["endpoint"],
-            aws_access_key_id=credentials["access_key"],
-            aws_secret_access_key=credentials["secret_key"],
-            region_name=credentials["region"],
-            verify=credentials["ca_bundle"],
-        )
-        return cls([client])
+        return cls([default_client(credentials)])
 
     def _request(self, call):
         self.requests += 1
