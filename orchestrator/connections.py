@@ -15,7 +15,6 @@ from orchestrator.model.spec import HostPattern
 from orchestrator.platforms import Platforms
 from orchestrator.platforms.hosts import Hosts
 from orchestrator.platforms.kubernetes.planning.layout import with_pods
-from orchestrator.platforms.kubernetes.platform import Kubernetes
 from orchestrator.project import Project
 
 if TYPE_CHECKING:
@@ -75,10 +74,13 @@ class Connections:
     def platforms(self) -> Platforms:
         project, reporter = self._project, self._reporter
         ssh = self._open.enter_context(Transport(project.spec, self._loaded, self.forks, reporter.detail))
+        hosts = Hosts(ssh, project.spec.name, project.root)
+        if not project.clusters:
+            return Platforms(hosts)
+        from orchestrator.platforms.kubernetes.platform import Kubernetes
+
         clusters = Kubernetes(ssh, project.spec, project.clusters, self.timeout, reporter)
-        return Platforms(
-            Hosts(ssh, project.spec.name, project.root), self._open.enter_context(closing(clusters))
-        )
+        return Platforms(hosts, self._open.enter_context(closing(clusters)), project.clusters)
 
     @property
     def hosts(self) -> Hosts:

@@ -2,8 +2,8 @@
 
 from orchestrator.model.errors import Failure, FleetError, Problem, Refusal
 from orchestrator.model.events import Event, Question
-from orchestrator.model.plan import Change
 from orchestrator.model.results import (
+    Change,
     ChangeResult,
     Credentials,
     LogLine,

@@ -1,5 +1,6 @@
 """The `s3fleet` command."""
 
+import gc
 import os
 import re
 import shlex
@@ -55,12 +56,15 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up like Ctrl-C
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # looking for them reads every installed package's metadata
+    gc.set_threshold(100_000)  # start-up makes many objects and little garbage
+    # paramiko imports it if it can, for what `ssh -G` does here.
+    sys.modules["invoke"] = None  # type: ignore[assignment]
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails too
         code = 1
-    sys.exit(code)
+    sys.stderr.flush()
+    os._exit(code)  # all is closed by now, and tearing the interpreter down takes 0.2 s

@@ -13,8 +13,8 @@ from orchestrator.model.events import Reporter
 from orchestrator.model.health import Move
 from orchestrator.model.layout import Layout, Pool, Sizes
 from orchestrator.model.observation import Observation
-from orchestrator.model.plan import Change, Plan, Step, Verify
-from orchestrator.model.results import ChangeResult, TenantChange
+from orchestrator.model.plan import Plan, Step, Verify
+from orchestrator.model.results import Change, ChangeResult, TenantChange
 from orchestrator.model.stored import move_name
 from orchestrator.model.wording import format_size
 from orchestrator.phases.carry_out import carry_out

@@ -7,7 +7,8 @@ from orchestrator.model.build import Build
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance, Process
-from orchestrator.model.layout import Layout, Sizes, Tolerance
+from orchestrator.model.layout import Layout, Sizes
+from orchestrator.model.results import Tolerance
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import Tenant
 

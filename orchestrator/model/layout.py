@@ -141,14 +141,6 @@ def platform_of(tenant: Tenant) -> PlatformTraits:
 
 
 @dataclass(frozen=True)
-class Tolerance:
-    """How many hosts may fail, whichever they are. Negative when quorum is lost already."""
-
-    writes: int
-    reads: int
-
-
-@dataclass(frozen=True)
 class Deployed:
     """What the lock file remembers of a tenant's hosts, or else what its first deploy will give it."""
 

@@ -3,23 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from orchestrator.model.build import Build
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Exposure
 from orchestrator.model.orders import Order
+from orchestrator.model.results import Change, Disruption
 
-Disruption = Literal["none", "rolling", "downtime"]
 _MILDEST_FIRST: tuple[Disruption, ...] = ("none", "rolling", "downtime")
-
-
-@dataclass(frozen=True)
-class Change:
-    host: str | None  # None for a change to the tenant as a whole, such as a bucket
-    what: str
-    disruption: Disruption = "none"
-    reversible: bool = True
 
 
 @dataclass(frozen=True)

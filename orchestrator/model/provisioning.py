@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from orchestrator.model.errors import Problem
-from orchestrator.model.plan import Change
+from orchestrator.model.results import Change
 from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.spec import UserSpec
 

@@ -6,11 +6,10 @@ from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
 from orchestrator.model.errors import Problem
-from orchestrator.model.layout import Tolerance
 from orchestrator.model.migration import Tally
-from orchestrator.model.plan import Change, Disruption
 
 Entry = TypeVar("Entry")
+Disruption = Literal["none", "rolling", "downtime"]
 Outcome = Literal[
     "done", "unchanged", "failed", "rolled-back", "not-attempted", "skipped", "stopped", "left-spec"
 ]
@@ -43,6 +42,22 @@ class Result(Generic[Entry]):
     @property
     def ok(self) -> bool:
         return not self.errors
+
+
+@dataclass(frozen=True)
+class Change:
+    host: str | None  # None for a change to the tenant as a whole, such as a bucket
+    what: str
+    disruption: Disruption = "none"
+    reversible: bool = True
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How many hosts may fail, whichever they are. Negative when quorum is lost already."""
+
+    writes: int
+    reads: int
 
 
 @dataclass

@@ -9,7 +9,7 @@ from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.health import Reading
 from orchestrator.model.orders import Manifest, Order, Services
-from orchestrator.model.plan import Change, Plan, Record, Verify, Write
+from orchestrator.model.plan import Plan, Record, Verify, Write
 from orchestrator.model.provisioning import (
     Provisioned,
     ProvisioningPlan,
@@ -17,6 +17,7 @@ from orchestrator.model.provisioning import (
     RetiredPolicy,
     policy_name,
 )
+from orchestrator.model.results import Change
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import PROBE_BUCKET, Tenant
 from orchestrator.phases.decide import Decision

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Code, Problem
 from orchestrator.model.health import DriveReport, Reading
-from orchestrator.model.layout import Layout, Tolerance
+from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
-from orchestrator.model.results import DriveStatus, GatewayStatus, NodeStatus, TenantStatus
+from orchestrator.model.results import DriveStatus, GatewayStatus, NodeStatus, TenantStatus, Tolerance
 from orchestrator.model.wording import format_size, listed, merged
 from orchestrator.planning.checks.drives import blank_drives, is_full, lacks_inodes
 from orchestrator.planning.layout.capacity import shares, usable_bytes

@@ -10,7 +10,8 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
-from orchestrator.model.plan import Change, Record
+from orchestrator.model.plan import Record
+from orchestrator.model.results import Change
 from orchestrator.model.secrets import ServerTls, joined_trust, pem_blocks
 from orchestrator.planning.checks.drives import blank_drives
 from orchestrator.planning.generations import DOMAIN, Generations

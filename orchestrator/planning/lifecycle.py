@@ -6,7 +6,8 @@ from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.observation import Observation
 from orchestrator.model.orders import Directories, Manifest, Order, Services
-from orchestrator.model.plan import Change, Plan, Record, Write
+from orchestrator.model.plan import Plan, Record, Write
+from orchestrator.model.results import Change
 from orchestrator.planning.checks.drives import unusable
 from orchestrator.planning.checks.tenants import old_unit_faults
 from orchestrator.planning.records import record_for, standing_record

@@ -7,7 +7,8 @@ from orchestrator.model.errors import Refusal
 from orchestrator.model.observation import Observation
 from orchestrator.model.orders import Manifest, Order, Services
 from orchestrator.model.paths import GATEWAY
-from orchestrator.model.plan import Change, Gate, Plan, SetGatewayTraffic, Step, Verify, Write
+from orchestrator.model.plan import Gate, Plan, SetGatewayTraffic, Step, Verify, Write
+from orchestrator.model.results import Change
 from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.goals import Goal, as_deployed, refilling
 from orchestrator.planning.records import standing_record

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from orchestrator.engines import engine_named
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
-from orchestrator.model.plan import Change
 from orchestrator.model.policies import meaning, user_policy
 from orchestrator.model.provisioning import (
     METRICS,
@@ -35,6 +34,7 @@ from orchestrator.model.provisioning import (
     user_title,
     with_public_read,
 )
+from orchestrator.model.results import Change
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import BucketSpec, Tenant, UserSpec
 from orchestrator.model.wording import format_size, plural

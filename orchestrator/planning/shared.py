@@ -10,7 +10,8 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.orders import Manifest, Order, Services
 from orchestrator.model.paths import GATEWAY, TenantPaths, title_of
-from orchestrator.model.plan import Change, Plan, Write
+from orchestrator.model.plan import Plan, Write
+from orchestrator.model.results import Change
 from orchestrator.model.spec import BinarySource
 from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.converge.steps import converge

@@ -9,7 +9,8 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.orders import Certificate, Directories, Manifest, Order, Orders, Services, Takeover
-from orchestrator.model.plan import Change, Heal, Plan, Record, Step, Verify, Write
+from orchestrator.model.plan import Heal, Plan, Record, Step, Verify, Write
+from orchestrator.model.results import Change
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.planning.converge.host_setup import missing_programs

@@ -1,9 +1,10 @@
 """Where tenants run: hosts, or Kubernetes. base.py has the interface, and this chooses between them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from orchestrator.model.cluster import is_pod
 from orchestrator.model.errors import Faults, Problem, collecting, refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Inventory
@@ -15,7 +16,6 @@ from orchestrator.planning.layout.lay_out import lay_out
 from orchestrator.platforms.base import Answers, Platform, T
 from orchestrator.platforms.hosts import Hosts
 from orchestrator.platforms.kubernetes.planning.layout import lay_out_clusters
-from orchestrator.platforms.kubernetes.platform import Kubernetes
 from orchestrator.threads import in_parallel
 
 Request = TypeVar("Request")
@@ -24,17 +24,18 @@ Request = TypeVar("Request")
 @dataclass(frozen=True)
 class Platforms:
     hosts: Hosts
-    kubernetes: Kubernetes
+    kubernetes: Platform | None = None
+    in_clusters: Collection[str] = ()  # its tenants
 
     def of(self, layout: Layout) -> Platform:
-        return self.kubernetes if layout.cluster else self.hosts
+        return self.kubernetes if self.kubernetes and layout.cluster else self.hosts
 
     def holding(self, host: str) -> Platform:
-        return self.kubernetes if self.kubernetes.holds(host) else self.hosts
+        return self.kubernetes if self.kubernetes and is_pod(host, self.in_clusters) else self.hosts
 
     def preflight(self, spec: Spec, instances: Mapping[str, Instance], seen: Observation) -> Findings:
         found = Findings()
-        for platform in (self.kubernetes, self.hosts):
+        for platform in filter(None, (self.kubernetes, self.hosts)):
             its = {name: each for name, each in instances.items() if self.of(each.layout) is platform}
             own = platform.preflight(spec, its, seen)
             found = Findings(Faults(found.faults | own.faults), found.warnings + own.warnings)

@@ -16,7 +16,7 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Lease, Observation
 from orchestrator.model.orders import Order
-from orchestrator.model.plan import Change
+from orchestrator.model.results import Change
 from orchestrator.model.spec import Spec
 from orchestrator.planning.checks.hosts import Findings
 from orchestrator.planning.generations import Generations

@@ -21,7 +21,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Installed, Lease, Observation
 from orchestrator.model.orders import Manifest, Order
 from orchestrator.model.paths import is_shared
-from orchestrator.model.plan import Change
+from orchestrator.model.results import Change
 from orchestrator.planning.checks.hosts import check_hosts
 from orchestrator.planning.generations import UNIT, Generations
 from orchestrator.planning.render import render_tenant

@@ -18,7 +18,7 @@ from tests.lab.by_hand import PROGRAM, await_bucket, keys_for, snapshot, startin
 from tests.lab.corpus import Corpus
 from tests.lab.project import NODES, eventually, release
 
-pytestmark = [pytest.mark.lab, pytest.mark.full]
+pytestmark = pytest.mark.lab
 
 SECRET = "old $ecret #marker"
 KMS_KEY = "main:" + base64.b64encode(b"kms-marker".ljust(32, b"!")).decode()
@@ -73,6 +73,27 @@ def take_over(project, *more, code=0):
     return project.run("deploy", "--yes", "--allow-downtime", "--json", *more, code=code)
 
 
+def test_a_packaged_server_is_taken_over_with_its_keys_and_objects(lab, lab_project):
+    project = lab_project
+    settings = f"MINIO_VOLUMES=/disk1/byhand01\nMINIO_ROOT_USER=keeper\nMINIO_ROOT_PASSWORD='{SECRET}'\nMINIO_UPDATE=off"
+    with by_hand.installed(project, ["pt1"], binaries.NEW_MINIO):
+        drive = "install -d -o minio-user -g storage /disk1/byhand01\n"
+        lab.ssh("pt1", drive + writing("/etc/default/byhand", settings) + starting("byhand", PACKAGED_UNIT))
+        await_bucket(keys_for(f"http://{lab.address('pt1')}:9000", "keeper", SECRET), "other")
+        write_spec(project, "tenants: {}\n")
+        before = snapshot(project, ["pt1"])
+        assert "must switch to HTTPS" in adopt(project, "legacy", "pt1", "byhand").text
+        assert "marker" not in committed(project) and snapshot(project, ["pt1"]) == before
+
+        take_over(project)
+        keys = project.credentials("legacy")
+        assert (keys["access_key"], keys["secret_key"]) == ("keeper", SECRET)
+        assert s3_client(keys).get_object(Bucket="other", Key="first")["Body"].read() == b"first"
+        assert project.pids("legacy") and not project.holds("pt1", "systemctl is-active byhand")
+        project.run("plan", "--check")
+
+
+@pytest.mark.full
 def test_four_nodes_are_adopted_and_upgraded_with_nothing_lost(lab, lab_project):
     project = lab_project
     with by_hand.installed(project, NODES, binaries.OLD_MINIO):
@@ -157,6 +178,7 @@ def test_four_nodes_are_adopted_and_upgraded_with_nothing_lost(lab, lab_project)
         assert project.holds("pt1", "id minio-user && ! ls /disk1/byhand01")
 
 
+@pytest.mark.full
 def test_standalone_servers_of_several_kinds(lab, lab_project, tmp_path):
     project, address, now = lab_project, lab.address("pt5"), datetime.now(UTC)
     authority, key = generate.new_authority("theirs", "own", now), generate.new_server_key()

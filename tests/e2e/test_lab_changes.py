@@ -186,3 +186,27 @@ def test_a_host_that_dies_during_a_probe_is_named_and_its_peers_are_not(fleet):
             faults.enter_context(fleet.lab.partitioned("pt4", controller=True, peers=True))
     assert "error: dist on pt4: unreachable" in run.printed and "last log lines" not in run.printed
     fleet.deploy()
+
+
+def test_heal_refills_a_drive_that_was_emptied(fleet):
+    data = "/disk1/data/dist"
+    everything = fleet.objects_on("pt1", data)
+    fleet.lab.ssh("pt2", f"find {data} -mindepth 1 -delete", check=False)  # the server goes on writing there
+    assert "s3fleet heal dist" in fleet.deploy(code=2).err
+    fleet.run("heal", "dist", "--yes")
+    assert everything and fleet.objects_on("pt2", data) == everything
+    fleet.run("plan", "--check")
+
+
+def test_adding_a_pool_keeps_every_object(fleet):
+    """The last test, since a pool stays."""
+    load, tenant = fleet.loads["dist"], fleet.tenants["dist"]
+    main = {key: tenant.pop(key) for key in ("hosts", "drives")}
+    tenant["pools"] = {"main": main, "extra": {"hosts": [*NODES[1:], "pt5"], "drives": "/disk2/data"}}
+    with load.running("adding a pool"):
+        fleet.deploy("--allow-downtime")
+    load.fill(40).check_nothing_lost()
+    assert fleet.holds("pt5", f"ls /disk2/data/dist/{BUCKET}/*/xl.meta")
+    entry = fleet.run("status", "--json").json["tenants"]["dist"]
+    assert [len(node["drives"]) for node in entry["nodes"].values()] == [1, 2, 2, 2, 1]
+    fleet.run("plan", "--check")

@@ -190,6 +190,7 @@ def test_one_node_of_four_is_not_healthy_though_it_says_it_is_live(fleet):
         fleet.deploy("-t", "dist-c")
 
 
+@pytest.mark.full
 def test_data_survives_a_power_cut_and_tenants_come_back(fleet):
     loads = {name: Load.failing_over(keys).fill(4) for name, keys in fleet.keys.items()}
     fleet.lab.power_cycle(*NODES)

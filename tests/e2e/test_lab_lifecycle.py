@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab.load import BUCKET, Load
-from tests.lab.project import NODES, distributed, standalone
+from tests.lab.project import distributed, standalone
 
 pytestmark = pytest.mark.lab
 
@@ -45,17 +45,3 @@ def test_destroy_keeps_the_data_and_purge_leaves_nothing(lab, lab_project):
     assert not any(lab_project.everywhere(f"ls -d {places}; getent passwd {user}", check=False).values())
     history = lab_project.run("history", "--json").json["tenants"]["acme"]["history"]
     assert [entry["command"] for entry in history] == ["deploy", "destroy", "deploy", "destroy --purge-data"]
-
-
-@pytest.mark.full
-def test_adding_a_pool_keeps_every_object(lab_project):
-    main = {"hosts": NODES, "drives": "/disk1/data"}
-    load = deploy_and_fill(lab_project, {"topology": "distributed", "pools": {"main": main}})
-    lab_project.tenants["acme"]["pools"]["extra"] = {"hosts": [*NODES[1:], "pt5"], "drives": "/disk2/data"}
-    with load.running("adding a pool"):
-        lab_project.deploy("--allow-downtime")
-    load.fill(40).check_nothing_lost()
-    assert lab_project.holds("pt5", f"ls /disk2/data/acme/{BUCKET}/*/xl.meta")
-    entry = lab_project.run("status", "--json").json["tenants"]["acme"]
-    assert [len(node["drives"]) for node in entry["nodes"].values()] == [1, 2, 2, 2, 1]
-    lab_project.run("plan", "--check")

@@ -11,7 +11,7 @@ from tests.driver import s3_client
 from tests.lab import last_writes
 from tests.lab.corpus import BUCKETS, Corpus
 from tests.lab.last_writes import await_tenants
-from tests.lab.load import BUCKET
+from tests.lab.load import BUCKET, Load
 from tests.lab.project import NODES, LabProject, distributed, eventually, standalone
 
 pytestmark = pytest.mark.lab
@@ -74,6 +74,16 @@ def test_only_minio_on_xfs_syncs_its_host_and_the_plan_names_the_way_out(fleet):
     assert fleet.everywhere("lsattr -d / /data | cut -d' ' -f1 | tr -cd DT", NODES) == dict.fromkeys(
         NODES, ""
     )
+
+
+def test_three_garage_nodes_pass_smoke_and_roll_without_a_failure(fleet):
+    """Here, because these tenants are deployed already."""
+    fleet.run("smoke", "-t", "garage-xfs")
+    before, load = fleet.pids("garage-xfs"), Load.failing_over(fleet.keys["garage-xfs"]).fill(5)
+    with load.running("rolling restart of Garage"):
+        fleet.run("restart", "garage-xfs", "--yes")
+    assert load.failures == [] and not set(before.items()) & set(fleet.pids("garage-xfs").items())
+    load.check_nothing_lost()
 
 
 @pytest.mark.parametrize(

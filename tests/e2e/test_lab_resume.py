@@ -74,6 +74,12 @@ def rotate_certificates(project, option, *cut):
     assert len(serials()) == 1 and serials() != old
 
 
+def test_a_killed_deploy_and_an_interrupted_root_rotation(lab_project):
+    lab_project.tenants["acme"] = standalone(**ACCESS)
+    cut_short_and_rerun(lab_project, DEPLOY, SIGKILL, "installing", "claimed")
+    rotate_root(lab_project, SIGINT, "restarting", "started")
+
+
 def moments(*cuts, marks=()):
     return pytest.param(*cuts, marks=marks, id=", ".join(" ".join([cut[0].name, *cut[1:]]) for cut in cuts))
 
@@ -85,6 +91,7 @@ def moments(*cuts, marks=()):
             (SIGKILL, "installing", "claimed"),
             (SIGINT, "together", "started"),
             (SIGKILL, "together", "started"),
+            marks=pytest.mark.full,
         ),
         moments(
             (SIGINT, "Sending binaries"),

@@ -1,7 +1,8 @@
 import pytest
 
 from orchestrator.model.layout import Layout, Pool
-from orchestrator.model.plan import Change, Plan, Record
+from orchestrator.model.plan import Plan, Record
+from orchestrator.model.results import Change
 from orchestrator.planning.batches import batches
 
 # A letter for each tenant: new, free, rolling, a standalone's outage, a cluster's outage.

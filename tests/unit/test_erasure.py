@@ -5,7 +5,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from orchestrator.engines.minio import erasure
-from orchestrator.model.layout import Layout, Pool, Tolerance
+from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.results import Tolerance
 
 
 def layout(hosts, drives, parity=None):

@@ -14,7 +14,7 @@ from orchestrator.engines.garage.admin import heal, roles
 from orchestrator.model.build import Build, release_order
 from orchestrator.model.errors import Refusal
 from orchestrator.model.inventory import Endpoint
-from orchestrator.model.layout import Tolerance
+from orchestrator.model.results import Tolerance
 from orchestrator.model.spec import BinarySource
 from orchestrator.planning.render import render_tenant
 from orchestrator.platforms.base import Answers

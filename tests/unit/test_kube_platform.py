@@ -63,7 +63,7 @@ class Cluster:
         spec = Mock(tenants={"a": instance.tenant})
         spec.name = "prod"
         self.platform = platform.Kubernetes(None, spec, {"a": instance.layout.cluster}, 1, Reporter())
-        self.platforms = Platforms(None, self.platform)
+        self.platforms = Platforms(None, self.platform, self.platform._places)
 
     def observe(self):
         layout = self.instance.layout

@@ -14,7 +14,6 @@ from orchestrator.phases import carry_out as applying
 from orchestrator.phases.plan import Plans
 from orchestrator.platforms import Platforms
 from orchestrator.platforms.hosts import Hosts
-from orchestrator.platforms.kubernetes.platform import Kubernetes
 from orchestrator.project import Project
 from orchestrator.rollout.steps import Job
 from tests.cases.world import ONE, World
@@ -60,8 +59,7 @@ def roll_out(tmp_path, monkeypatch, failing, live, free_on_n1):
     after = Observation({**before.hosts, "n1": replace(before.hosts["n1"], system_free_bytes=free_on_n1)})
     monkeypatch.setattr(applying, "observe", lambda *_: after)
     monkeypatch.setattr(applying, "_fetch_binaries", lambda *_: binaries)
-    clusters = Kubernetes(transport, world.spec, {}, 1, Reporter())
-    connections = Mock(platforms=Platforms(Hosts(transport, "prod", ""), clusters), forks=2)
+    connections = Mock(platforms=Platforms(Hosts(transport, "prod", "")), forks=2)
     run = Mock(project=Project(world.spec, None), connections=connections, reporter=Reporter())
     result = applying.carry_out(run, Deploy(), Plans(before, jobs))
     assert [problem.where for problem in run.reporter.errors] == ["a on n1"]

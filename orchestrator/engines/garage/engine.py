@@ -11,8 +11,9 @@ from orchestrator.model.build import Build, release_order
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.inventory import url_host
-from orchestrator.model.layout import Layout, Sizes, Tolerance
+from orchestrator.model.layout import Layout, Sizes
 from orchestrator.model.paths import SERVER
+from orchestrator.model.results import Tolerance
 from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.templating import render
 

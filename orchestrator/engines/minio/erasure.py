@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import accumulate
 
-from orchestrator.model.layout import Layout, Pool, Sizes, Tolerance
+from orchestrator.model.layout import Layout, Pool, Sizes
+from orchestrator.model.results import Tolerance
 
 _SET_SIZES = range(16, 1, -1)
 

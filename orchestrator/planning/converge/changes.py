@@ -10,7 +10,7 @@ from orchestrator.model.build import Build
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import SERVER
-from orchestrator.model.plan import Change, Disruption
+from orchestrator.model.results import Change, Disruption
 from orchestrator.model.secrets import pem_blocks
 from orchestrator.planning.converge.units import Need, Unit
 from orchestrator.planning.generations import GUARD_INPUT, Generations, Key

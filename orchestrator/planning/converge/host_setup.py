@@ -9,7 +9,7 @@ from orchestrator.model.generation import Generation
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.orders import Certificate, Directories, Manifest, Objects, Orders, Part, Services
 from orchestrator.model.paths import GATEWAY, SERVER
-from orchestrator.model.plan import Change
+from orchestrator.model.results import Change
 from orchestrator.planning.goals import Goal
 from orchestrator.services.front.launcher import EXECUTABLE as CADDY
 

@@ -8,17 +8,8 @@ from orchestrator.model.errors import refuse_if
 from orchestrator.model.observation import Observation
 from orchestrator.model.orders import Certificate, Manifest, Orders, Services
 from orchestrator.model.paths import GATEWAY, SERVER
-from orchestrator.model.plan import (
-    AwaitRefill,
-    Change,
-    Gate,
-    Heal,
-    Plan,
-    SetGatewayTraffic,
-    Step,
-    Verify,
-    Write,
-)
+from orchestrator.model.plan import AwaitRefill, Gate, Heal, Plan, SetGatewayTraffic, Step, Verify, Write
+from orchestrator.model.results import Change
 from orchestrator.model.secrets import ServerTls
 from orchestrator.planning.converge.changes import describe, diffs
 from orchestrator.planning.converge.host_setup import PLANNERS, gather, missing_programs, plan_certificate

@@ -15,7 +15,7 @@ from orchestrator.model.events import Reporter
 from orchestrator.model.generation import Instance
 from orchestrator.model.observation import HostFacts, Lease, Observation
 from orchestrator.model.paths import SERVER, TenantPaths
-from orchestrator.model.plan import Change
+from orchestrator.model.results import Change
 from orchestrator.model.spec import Spec
 from orchestrator.planning.checks.hosts import Findings
 from orchestrator.planning.generations import ENV, UNIT, Generations
@@ -52,9 +52,6 @@ class Kubernetes:
     def close(self) -> None:
         for api in self._apis.values():
             api.close()
-
-    def holds(self, host: str) -> bool:
-        return cluster.is_pod(host, self._places)
 
     def review(self, instance: Instance, generations: Generations) -> dict[str, str]:
         refuse_if(images.image_faults(instance.tenant, Observation()))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from . import apply, binaries, claims, lease, observe, peers, records, services, space, stored_keys, unmanaged
+from . import binaries, claims, lease, observe
 from .formats import NewerFormat
 from .machine import listening_ports
 from .site import HostProblem, Json, Site, describe
@@ -50,24 +50,32 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
     "ports": lambda *_: {"listening": listening_ports()},
     "logs": observe.logs,
     "usage": observe.usage,
-    "largest-tenants": space.largest_tenants,
-    "search": stored_keys.search,
-    "inspect": stored_keys.inspect,
-    "history": records.history,
-    "listen": peers.listen,
-    "reach": peers.reach,
     "lease": lambda site, _: {"holder": lease.current(site)},
     "acquire": _acquire,
     "renew": _renew,
     "release": _release,
-    "apply": apply.apply,
-    "record": records.record,
-    "unmanaged-unit": unmanaged.unit,
-    "unmanaged-read": unmanaged.read,
-    "unmanaged-program": unmanaged.program,
-    "unmanaged-ask": unmanaged.ask,
-    "steer": services.steer,
 }
+
+
+def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
+    """Imported late: a session compiles what it imports, and most sessions only observe."""
+    from . import apply, peers, records, services, space, stored_keys, unmanaged
+
+    return {
+        "largest-tenants": space.largest_tenants,
+        "search": stored_keys.search,
+        "inspect": stored_keys.inspect,
+        "history": records.history,
+        "listen": peers.listen,
+        "reach": peers.reach,
+        "apply": apply.apply,
+        "record": records.record,
+        "unmanaged-unit": unmanaged.unit,
+        "unmanaged-read": unmanaged.read,
+        "unmanaged-program": unmanaged.program,
+        "unmanaged-ask": unmanaged.ask,
+        "steer": services.steer,
+    }
 
 
 def _perform(request: Json, payload: BinaryIO | None) -> Json:
@@ -79,9 +87,10 @@ def _perform(request: Json, payload: BinaryIO | None) -> Json:
         lease.check(site, request)
         binaries.install(site, request["sha256"], request["name"], payload)
         return {}
-    if request["op"] not in _OPERATIONS:
+    operation = _OPERATIONS.get(request["op"]) or _other_operations().get(request["op"])
+    if operation is None:
         raise HostProblem(f"unknown operation {request['op']}", "report this as a bug in s3fleet")
-    return _OPERATIONS[request["op"]](site, request)
+    return operation(site, request)
 
 
 def handle(request: Json, payload: BinaryIO | None = None) -> Json:

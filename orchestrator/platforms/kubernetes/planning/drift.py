@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from orchestrator.model import Json
-from orchestrator.model.plan import Change
+from orchestrator.model.results import Change
 from orchestrator.platforms.kubernetes.planning.objects import DIGEST, title
 
 _SCALES: dict[str, int | Decimal] = {"": 1, "m": Decimal("0.001")}
