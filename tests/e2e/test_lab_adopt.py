@@ -75,7 +75,8 @@ def take_over(project, *more, code=0):
 
 def test_a_packaged_server_is_taken_over_with_its_keys_and_objects(lab, lab_project):
     project = lab_project
-    settings = f"MINIO_VOLUMES=/disk1/byhand01\nMINIO_ROOT_USER=keeper\nMINIO_ROOT_PASSWORD='{SECRET}'\nMINIO_UPDATE=off"
+    settings = "MINIO_VOLUMES=/disk1/byhand01\nMINIO_UPDATE=off\n"
+    settings += f"MINIO_ROOT_USER=keeper\nMINIO_ROOT_PASSWORD='{SECRET}'"
     with by_hand.installed(project, ["pt1"], binaries.NEW_MINIO):
         drive = "install -d -o minio-user -g storage /disk1/byhand01\n"
         lab.ssh("pt1", drive + writing("/etc/default/byhand", settings) + starting("byhand", PACKAGED_UNIT))
