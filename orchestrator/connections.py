@@ -18,7 +18,7 @@ from orchestrator.platforms.kubernetes.planning.layout import with_pods
 from orchestrator.project import Project
 
 if TYPE_CHECKING:
-    from orchestrator.s3.network import Network
+    from orchestrator.s3.client import Network
 
 
 class Connections:
@@ -88,7 +88,7 @@ class Connections:
 
     @cached_property
     def network(self) -> "Network":
-        from orchestrator.s3.network import Network
+        from orchestrator.s3.client import Network
 
         if self.inventory.local and not self._project.clusters:
             return self._open.enter_context(Network())

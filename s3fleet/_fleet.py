@@ -346,7 +346,7 @@ class Fleet:
 
     def history(self, tenants: Names | None = None) -> Result[results.TenantHistory]:
         """Who changed what, when, and the outcome."""
-        from orchestrator.commands.history import history
+        from orchestrator.commands.logs import history
         from orchestrator.run import Selection
 
         return self._run(history, Selection(_chosen(tenants)))

@@ -50,7 +50,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[_ENVIRONMENT] = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("AWS_", "S3FLEET_", "ANSIBLE_"))
+        if name == "S3FLEET_CONDA_MIRROR" or not name.startswith(("AWS_", "S3FLEET_", "ANSIBLE_"))
     }
 
 

@@ -16,8 +16,8 @@ from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.provisioning import plan_provisioning
+from orchestrator.s3.client import Network
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.network import Network
 from orchestrator.state.generate import new_secrets
 from orchestrator.tls.certificates import issue
 from tests.binaries import NEW_MINIO, OLD_MINIO, minio

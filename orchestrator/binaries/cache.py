@@ -14,8 +14,8 @@ from typing import Any
 import platformdirs
 
 from orchestrator.binaries.identify import Unusable, identify
-from orchestrator.model.build import Build
 from orchestrator.model.errors import Failure
+from orchestrator.model.layout import Build
 from orchestrator.state.files import write_atomically, writing
 
 # A file edited twice within one tick of a coarse filesystem clock keeps its times, so a note is

@@ -11,7 +11,7 @@ from typing import Any
 
 from orchestrator.binaries.cache import Cache
 from orchestrator.binaries.identify import Unusable
-from orchestrator.model.build import Build
+from orchestrator.model.layout import Build
 
 DEADLINE_SECONDS = 900
 _VERSIONS_SHOWN = 12

@@ -9,7 +9,7 @@ import re
 import struct
 from pathlib import Path
 
-from orchestrator.model.build import ANY_CPU, Build
+from orchestrator.model.layout import ANY_CPU, Build
 from orchestrator.spec.files import mark_of
 
 # (ELF machine, word size, byte order) -> `uname -m`

@@ -17,8 +17,8 @@ from orchestrator.binaries.conda import CondaForge
 from orchestrator.binaries.download import download
 from orchestrator.binaries.identify import Unusable, identify
 from orchestrator.engines import ENGINES
-from orchestrator.model.build import ANY_CPU, Build
 from orchestrator.model.errors import FleetError, Refusal
+from orchestrator.model.layout import ANY_CPU, Build
 from orchestrator.model.spec import BinarySource
 
 _T = TypeVar("_T")

@@ -13,7 +13,7 @@ from orchestrator.phases.observe import observe_deployed, observe_for_change
 from orchestrator.phases.plan import plan
 from orchestrator.phases.preflight import preflight
 from orchestrator.planning.layout.lay_out import held_layout
-from orchestrator.planning.layout.reshaping import is_replacing, with_host_replaced
+from orchestrator.planning.layout.pools import is_replacing, with_host_replaced
 from orchestrator.probes.drive_search import hides_keys, searchable
 from orchestrator.run import ChangeRequest, Run, Selection
 

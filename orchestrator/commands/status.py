@@ -25,8 +25,8 @@ from orchestrator.probes.probe import Probe
 from orchestrator.probes.proofs import explain_dead_servers, try_old_data, try_policies, try_writes
 from orchestrator.project import is_selected
 from orchestrator.run import Run, Selection
+from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.network import Client
 from orchestrator.threads import in_parallel
 from orchestrator.tls.certificates import expires
 

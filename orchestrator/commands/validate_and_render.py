@@ -9,10 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orchestrator.model.build import Build
 from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.generation import Instance
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Build, Layout
 from orchestrator.model.results import HostSummary, Result, TenantFiles, ValidateResult
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
 from orchestrator.model.spec import Tenant

@@ -16,7 +16,7 @@ from orchestrator.planning.migration import mismatches, part_count, parts_to_wri
 from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import in_background
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 class SourceChanged(Exception):
@@ -177,12 +177,12 @@ class Copier:
                 raise SourceChanged from None
             raise
 
-    def _each(self, work: Callable[[int], Result], count: int) -> list[Result]:
+    def _each(self, work: Callable[[int], T], count: int) -> list[T]:
         """In parallel. After a failure, nothing of it is still running."""
-        futures: list[Future[Result]] = []
+        futures: list[Future[T]] = []
         failed = threading.Event()
 
-        def finished(future: Future[Result]) -> None:
+        def finished(future: Future[T]) -> None:
             if future.exception():
                 failed.set()
             self._helpers.release()

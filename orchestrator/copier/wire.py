@@ -16,7 +16,7 @@ from orchestrator.s3.pool import Body, Pool, Reply, Response, Unreachable
 from orchestrator.s3.routes import open_socket
 from orchestrator.s3.signing import SPACINGS, signed, spacing_matters
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 Endpoint = tuple[str, Callable[[], socket.socket]]  # a Host header, and how to connect there
 
 _MOST_IDLE = 1024  # so that every stream finds a connection; `--forks` is the real bound
@@ -29,7 +29,7 @@ class _Resign(ProbeError):
     """The next attempt signs blanks in another way."""
 
 
-def with_retries(attempt: Callable[[], Result]) -> Result:
+def with_retries(attempt: Callable[[], T]) -> T:
     """Tries again after failures that may pass."""
     for pause in _PAUSES:
         try:

@@ -7,10 +7,9 @@ from typing import Protocol, TypeVar
 from pydantic import TypeAdapter
 
 from orchestrator.model import Json
-from orchestrator.model.build import Build
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.generation import Instance
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.unmanaged import UnmanagedFile, UnmanagedFiles, UnmanagedUnit, Unread

@@ -3,11 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Protocol
 
-from orchestrator.model.build import Build
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance, Process
-from orchestrator.model.layout import Layout, Sizes
+from orchestrator.model.layout import Build, Layout, Sizes
 from orchestrator.model.results import Tolerance
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import Tenant

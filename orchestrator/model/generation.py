@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from orchestrator.model.build import Build
 from orchestrator.model.inventory import Endpoint
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Build, Layout
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.secrets import ServerTls, TenantSecrets
 from orchestrator.model.spec import EnvValue, Tenant

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orchestrator.model.build import Build
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import Exposure
 from orchestrator.model.orders import Order
 from orchestrator.model.results import Change, Disruption

@@ -11,8 +11,9 @@ from orchestrator.model.migration import Tally
 Entry = TypeVar("Entry")
 Disruption = Literal["none", "rolling", "downtime"]
 Outcome = Literal[
-    "done", "unchanged", "failed", "rolled-back", "not-attempted", "skipped", "stopped", "left-spec"
-]
+    "done", "unchanged", "failed", "rolled-back", "interrupted", "not-attempted", "skipped", "stopped",
+    "left-spec",
+]  # fmt: skip
 
 _OPTIONAL = {"optional": True}  # the key is left out, where others would be null
 _INLINE = {"optional": True, "inline": True}  # its keys stand among those of its owner

@@ -24,13 +24,12 @@ from orchestrator.phases.decide import Decision
 from orchestrator.planning.exposures import former_keys, reverts, with_exposures
 from orchestrator.planning.generations import Key
 from orchestrator.planning.layout.lay_out import known_buckets
-from orchestrator.planning.provisioning import bucket_gone, plan_provisioning
-from orchestrator.planning.undoing_access import undoing
+from orchestrator.planning.provisioning import bucket_gone, plan_provisioning, undoing
 from orchestrator.probes.probe import Answer, Probe
 from orchestrator.project import Project
 from orchestrator.s3.client import Client, parse_xml
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.witness import PLAIN, has_plain_witness
+from orchestrator.s3.probe import PLAIN, has_plain_witness
 
 _AFTER_TAKEOVER = (
     "then add its metrics user, and set up the spec's buckets and users; all others stay as they are"

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from orchestrator.binaries import Binaries
 from orchestrator.engines import ENGINES, engine_named
-from orchestrator.model.build import Build
 from orchestrator.model.errors import Problem, Refusal
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.spec import BinarySource, Tenant
 from orchestrator.project import Project

@@ -121,6 +121,7 @@ def _upload(
     writer.record([Verdict(plan, "failed") for plan in leased if plan.name in faults])
     for job in jobs:
         job.problems, job.began = faults.get(job.plan.name, []), job.plan.name not in faults
+        plans.described[job.plan.name].result = "interrupted"  # until it is overwritten
         if not job.began:
             _report(run.reporter, job, plans)
     return [job for job in jobs if job.began]

@@ -29,15 +29,17 @@ def show(run: Run, plans: Plans) -> ChangeResult:
 
 def consent(reporter: Reporter, request: ChangeRequest, plans: Plans) -> None:
     changing = [job.plan for job in plans.changing.values()]
-    outages = [plan.name for plan in changing if plan.disruption == "downtime" and not request.allow_downtime]
+    outages = [plan.name for plan in changing if plan.disruption == "downtime"]
     reverting = [plan for plan in changing if plan.reverts and not request.allow_revert]
-    question = f"This takes {', '.join(outages)} down for a while. Go ahead?" if outages else "Go ahead?"
+    lasting = "" if request.words[0] in ("stop", "destroy") else " for a while"
+    question = f"This takes {', '.join(outages)} down{lasting}. Go ahead?" if outages else "Go ahead?"
+    if plans.word:
+        question = f"This deletes the data of {plans.word} for good. Go ahead?"
     if reverting:
         names = ", ".join(plan.name for plan in reverting)
         question = f"This goes back to superseded settings of {names}. {question}"
-    grave = [
-        Problem(name, "this change needs an outage", "add --allow-downtime", "downtime") for name in outages
-    ]
+    outage = "this change needs an outage", "add --allow-downtime"
+    grave = [Problem(name, *outage, "downtime") for name in outages if not request.allow_downtime]
     for plan in reverting:
         problem = f"this brings back what a later deploy replaced: {', '.join(plan.reverts)}"
         fix = "get the newest spec, for example with `git pull`; if you mean it, `deploy --allow-revert`"

@@ -20,8 +20,7 @@ from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, ol
 from orchestrator.planning.durability import lazy_mounts
 from orchestrator.planning.endpoints import peer_addresses
 from orchestrator.planning.layout.lay_out import held_layout
-from orchestrator.planning.layout.pools import kept_pools
-from orchestrator.planning.layout.reshaping import drain_witnesses, reuse_faults, without_drained
+from orchestrator.planning.layout.pools import drain_witnesses, kept_pools, reuse_faults, without_drained
 from orchestrator.planning.render import hosts_with_fronts
 from orchestrator.planning.takeover import inheriting
 from orchestrator.platforms import lay_out_fleet

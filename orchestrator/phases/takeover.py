@@ -8,10 +8,9 @@ from pathlib import Path
 
 from orchestrator.engines import engine_named
 from orchestrator.engines.adoption import Adoption
-from orchestrator.model.build import Build
 from orchestrator.model.errors import Failure, FleetError, Problem, Refusal, refuse_if
 from orchestrator.model.generation import Instance
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Plan
 from orchestrator.phases.observe import observe

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from orchestrator.engines import engine_named
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
-from orchestrator.model.policies import meaning, user_policy
+from orchestrator.model.policies import meaning, only_narrows, user_policy
 from orchestrator.model.provisioning import (
     METRICS,
     UPLOAD_DAYS,
@@ -222,3 +222,34 @@ def _warnings(steps: tuple[Step, ...], live: Provisioned, can: Capabilities) -> 
     for old in live.retired:
         if old.borrowed:
             yield f"policy {old.name} is kept, because it was attached by hand to another user or group"
+
+
+def undoing(
+    before: Provisioned, now: Provisioned, secrets: TenantSecrets, can: Capabilities
+) -> ProvisioningPlan:
+    """Takes back what a failed run did, where that opens nothing and expires nothing sooner."""
+    steps: list[Step] = []
+    rotated = {old.label for old in before.retired if old.access_key}  # their old keys may be gone
+    for label in sorted(now.users.keys() & secrets.users.keys() - rotated):
+        was, user = before.users.get(label, LiveUser()), now.users[label]
+        key = secrets.users[label].access_key
+        if was.login == "absent" and not can.reusable_access_keys:  # the next attempt needs this key
+            steps.append(PutPolicy(label, {}, UserSpec()))
+        elif was.login == "absent":
+            steps += [RemoveUser(label, key)] if user.login != "absent" else []
+            if user.policy is not None and was.policy is None:
+                steps.append(RemovePolicy(label, policy_name(label, key)))
+        elif was.policy and user.policy and not only_narrows(was.policy, user.policy):
+            steps.append(PutPolicy(label, was.policy, was.grants))
+    for name, new in sorted(now.buckets.items()):
+        old = before.buckets.get(name, LiveBucket())
+        if any(map(opens_bucket, new.statements)) and not any(map(opens_bucket, old.statements)):
+            steps.append(WithdrawPublicRead(name))
+        days = old.expire_days
+        if isinstance(new.expire_days, int) and days != "edited" and (days is None or days > new.expire_days):
+            steps.append(SetExpiry(name, days))
+        if new.quota != old.quota:
+            steps.append(SetQuota(name, old.quota))
+        if (old.versioning, new.versioning) == ("enabled", "suspended"):
+            steps.append(SetVersioning(name, True))
+    return ProvisioningPlan(steps=tuple(steps))

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from orchestrator.model.build import release_order
 from orchestrator.model.errors import Refusal
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Layout, release_order
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
 from orchestrator.model.secrets import TenantSecrets

@@ -7,9 +7,8 @@ import re
 from collections.abc import Mapping
 
 from orchestrator.engines import engine_named
-from orchestrator.model.build import Build
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Build, Layout
 from orchestrator.model.paths import TenantPaths, title_of
 from orchestrator.model.secrets import masked
 from orchestrator.model.spec import Tenant

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from orchestrator.model.build import Build
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.generation import SharedService
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.orders import Manifest, Order, Services
 from orchestrator.model.paths import GATEWAY, TenantPaths, title_of

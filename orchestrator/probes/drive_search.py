@@ -89,7 +89,7 @@ class DriveSearch:
                     yield found, [name for name in found if batch[name]]
         except sqlite3.OperationalError as error:
             fix = "point TMPDIR at a folder with more room"
-            raise Failure.at("the temporary list of objects", str(error), fix, "host-failed") from None
+            raise Failure.at("the temporary list of objects", str(error), fix, "file") from None
 
     def everything(self, pools: Sequence[Pool]) -> Iterator[tuple[Versions, Collection[str]]]:
         return self.find(pools, hidden_only=False)

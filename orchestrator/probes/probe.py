@@ -18,10 +18,19 @@ from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.generations import Key
 from orchestrator.probes.drive_search import DriveSearch, heal_hidden
 from orchestrator.probes.watch import SETTLED_SECONDS, ProcessWatch, Unhealthy, Watched
+from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError, tolerating
-from orchestrator.s3.network import Client
-from orchestrator.s3.probe import NO_ROOM, WRONG_SECRET_TAKEN, round_trip, takes_wrong_secret
-from orchestrator.s3.witness import ENCRYPTED, PLAIN, has_plain_witness, leave_witness, read_witness
+from orchestrator.s3.probe import (
+    ENCRYPTED,
+    NO_ROOM,
+    PLAIN,
+    WRONG_SECRET_TAKEN,
+    has_plain_witness,
+    leave_witness,
+    read_witness,
+    round_trip,
+    takes_wrong_secret,
+)
 from orchestrator.threads import in_parallel
 from orchestrator.tls.certificates import fingerprint
 

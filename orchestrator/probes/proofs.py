@@ -10,8 +10,7 @@ from orchestrator.planning.stored_data import bound_variables
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.watch import untimed
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.probe import round_trip
-from orchestrator.s3.witness import ENCRYPTED, PLAIN, read_witness
+from orchestrator.s3.probe import ENCRYPTED, PLAIN, read_witness, round_trip
 from orchestrator.threads import in_parallel
 
 

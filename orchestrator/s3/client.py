@@ -1,13 +1,13 @@
-"""One endpoint of a tenant, seen with one pair of keys."""
+"""A client sees one endpoint of a tenant with one pair of keys. The network owns its connections."""
 
 import functools
 import hashlib
 import math
 import ssl
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 from xml.etree import ElementTree
 
@@ -15,7 +15,7 @@ from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access, Keys
 from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError, printable
 from orchestrator.s3.pool import Reply, Response
-from orchestrator.s3.routes import TIMEOUT, Router, host_header
+from orchestrator.s3.routes import TIMEOUT, Dial, Router, host_header
 from orchestrator.s3.signing import PAYLOAD_DIGEST, content_md5
 from orchestrator.s3.signing import signed as sign
 
@@ -161,3 +161,24 @@ def parse_xml(body: bytes) -> ElementTree.Element:
     for node in root.iter():
         node.tag = node.tag.rpartition("}")[2]  # some replies have S3's namespace and some do not
     return root
+
+
+class Network:
+    """Thread-safe. `dial(host, address, port)` gives a socket over SSH or raises OSError."""
+
+    def __init__(
+        self, dial: Dial | None = None, prefer_tunnel: Callable[[str], bool] = lambda host: False
+    ) -> None:
+        self._router = Router(dial, prefer_tunnel)
+        self._clients: dict[tuple[Endpoint, Access], Client] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """A thread that is still running fails at its next request."""
+        self._router.close()
+
+    def client(self, endpoint: Endpoint, access: Access) -> Client:
+        """Connects to nothing: a client finds its route when it is used."""
+        return self._clients.setdefault((endpoint, access), Client(self._router, endpoint, access))

@@ -1,6 +1,7 @@
-"""The proof that an endpoint stores and returns an object."""
+"""Proofs that an endpoint stores and returns an object, and still has an old one."""
 
 import base64
+import hashlib
 import secrets
 import time
 import zlib
@@ -17,6 +18,11 @@ from orchestrator.s3.signing import PAYLOAD_DIGEST
 WRONG_SECRET_TAKEN = "it stored an upload that was signed with a wrong secret key"
 NO_ROOM = 507
 _METADATA = "x-amz-meta-probe"
+# Two small objects that a deploy leaves for good.
+PLAIN, ENCRYPTED = (f"{PROBE_BUCKET}/witness/{kind}" for kind in ("plain", "encrypted"))
+_SIZE = 4096  # large enough that Garage does not keep it among the metadata
+_BODY = hashlib.shake_128(b"s3fleet").digest(_SIZE)
+_NO_KMS = 501
 
 
 def bucket_configuration(region: str) -> str:
@@ -76,8 +82,7 @@ def _delete(client: Client, keys: list[str]) -> None:
 
 def round_trip(client: Client) -> float:
     """One signed write, read, compare and delete. Returns the seconds that they took."""
-    # Large enough that Garage does not keep it among the metadata.
-    key, body = f"probe/{secrets.token_hex(16)}", secrets.token_bytes(4096)
+    key, body = f"probe/{secrets.token_hex(16)}", secrets.token_bytes(_SIZE)
     started = time.monotonic()
     with probe_objects(client) as written:
         with client.attempt("write"):
@@ -107,3 +112,23 @@ def takes_wrong_secret(client: Client) -> bool:
     if reply.status < 300:
         _delete(client, [key])
     return reply.status < 300
+
+
+def read_witness(client: Client, path: str) -> bool:
+    """False if there is none. MinIO answers 404 for an unknown KMS key too, so the code decides."""
+    with client.attempt(path), tolerating("NoSuchKey", "NoSuchBucket"):
+        compare(client.fetch("GET", f"/{path}"), _BODY)
+        return True
+    return False
+
+
+def has_plain_witness(client: Client) -> bool:
+    with client.attempt(PLAIN):
+        return client.request("HEAD", f"/{PLAIN}").status != 404
+
+
+def leave_witness(client: Client, path: str) -> None:
+    """The encrypted one is left only where the server has a KMS."""
+    headers = {"x-amz-server-side-encryption": "AES256"} if path == ENCRYPTED else {}
+    with client.attempt(path):
+        client.request("PUT", f"/{path}", body=_BODY, headers=headers, expect=(200, _NO_KMS))

@@ -9,11 +9,10 @@ from dataclasses import replace
 from unittest import mock
 
 from orchestrator.engines.minio.engine import Minio
-from orchestrator.model.build import Build
 from orchestrator.model.errors import refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Host, Inventory
-from orchestrator.model.layout import Deployed
+from orchestrator.model.layout import Build, Deployed
 from orchestrator.model.observation import Claim, Directory, HostFacts, Installed, Mark, Observation, Service
 from orchestrator.model.orders import (
     Certificate,
@@ -33,7 +32,7 @@ from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.converge.units import steering_faults
 from orchestrator.planning.durability import lazy_mounts
 from orchestrator.planning.generations import UNIT
-from orchestrator.planning.layout import reshaping
+from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.lay_out import held_layout, lay_out
 from orchestrator.planning.lifecycle import plan_destroy, plan_pool_purge, plan_stop, require_state
 from orchestrator.planning.render import hosts_with_fronts, render_tenant
@@ -141,10 +140,10 @@ class World:
     def _held(self, name, seen, swaps):
         held = held_layout(name, self.lock, seen)
         for old, new in swaps:
-            if held and reshaping.is_replacing(name, held, old, new, seen):
-                held = reshaping.with_host_replaced(name, held, old, new)
-        drained = self.drained if reshaping.drain_witnesses(name, seen) else ()
-        return held and reshaping.without_drained(held, self.spec.tenants[name], drained)
+            if held and pools.is_replacing(name, held, old, new, seen):
+                held = pools.with_host_replaced(name, held, old, new)
+        drained = self.drained if pools.drain_witnesses(name, seen) else ()
+        return held and pools.without_drained(held, self.spec.tenants[name], drained)
 
     def plan(self, names=None, refill=False, swaps=()):
         """The checks and plans of a deploy, by tenant. `refill` makes it `heal`, or `replace-host`."""
@@ -167,7 +166,7 @@ class World:
         for name, each in instances.items():
             shared, absent = each.tenant.shared_drives, () if refill else seen.in_maintenance(name)
             refusals += cpu_faults(each.tenant, each.layout, seen)
-            refusals += reshaping.reuse_faults(each.tenant, each.layout)
+            refusals += pools.reuse_faults(each.tenant, each.layout)
             refusals += release_faults(each, seen)
             refusals += drive_faults(name, shared, each.layout, held[name], seen, refill, absent)
             found.warnings += tenant_warnings(each)

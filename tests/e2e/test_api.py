@@ -114,18 +114,36 @@ def test_an_outage_needs_consent_and_the_refusal_carries_the_plan(project):
     assert codes(caught) == ["declined"] and asked[0].word == "acme"
 
 
-@pytest.mark.parametrize("moment", ["The plan is ready", "restarting"])
-def test_a_cancelled_deploy_frees_its_leases_and_the_next_finishes(project, moment):
+@pytest.mark.parametrize(("moment", "result"), [("The plan is ready", None), ("restarting", "interrupted")])
+def test_a_cancelled_deploy_frees_its_leases_and_the_next_finishes(project, moment, result):
     pid, fleet = project.pid("acme"), changed(project, on_event=lambda e: moment in e.text and fleet.cancel())
     with pytest.raises(s3fleet.Cancelled) as caught:
         fleet.deploy(allow_downtime=True)
     assert codes(caught) == ["interrupted"] and caught.value.result.tenants["acme"].changes
+    assert caught.value.result.tenants["acme"].result == result
     assert project.pid("acme") == pid
     with pytest.raises(s3fleet.Cancelled):
         fleet.validate()
     events = []
     assert project.open(on_event=events.append).deploy().ok
     assert not [event for event in events if "still alive" in event.text]
+
+
+def test_the_question_names_an_outage_or_a_loss_whatever_the_arguments(project):
+    asked = []
+    fleet = project.open(confirm=lambda question: asked.append(question.text) or False)
+    for call in (
+        lambda: fleet.restart("acme", allow_downtime=True),
+        lambda: fleet.stop("acme"),
+        lambda: fleet.destroy("acme", purge_data=True),
+    ):
+        with pytest.raises(s3fleet.Refusal):
+            call()
+    assert asked == [
+        "This takes acme down for a while. Go ahead?",
+        "This takes acme down. Go ahead?",
+        "This deletes the data of acme for good. Go ahead?",
+    ]
 
 
 def test_another_thread_cancels_a_watch(project):

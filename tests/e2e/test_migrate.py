@@ -22,8 +22,8 @@ from orchestrator.engines import engine_named
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access, Keys
 from orchestrator.planning.migration import key_fits
+from orchestrator.s3.client import Network
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.network import Network
 from tests.awkward_objects import MIB, NAMES, Bucket
 from tests.binaries import garage
 from tests.driver import LocalProject, Terminal

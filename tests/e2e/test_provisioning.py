@@ -15,8 +15,7 @@ from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.signing import content_md5
 from orchestrator.spec.mistakes import Invalid
-from orchestrator.spec.policy_checks import check_policy
-from orchestrator.spec.policy_words import ACTIONS
+from orchestrator.spec.policy_checks import ACTIONS, check_policy
 from orchestrator.state.generate import new_keys
 from tests.minio_server import ADMIN, RELEASES, running_minio, sdk, tenant_with
 

@@ -17,8 +17,8 @@ import pytest
 from orchestrator.engines.minio.admin.api import call
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.s3 import routes
+from orchestrator.s3.client import Network
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.network import Network
 from orchestrator.s3.probe import round_trip
 from orchestrator.state.generate import new_keys, new_secrets
 from tests.minio_server import ADMIN, free_port, running_minio
@@ -242,7 +242,7 @@ def test_broken_aws_settings_are_ignored(server, tmp_path):
     }
     program = (
         "import pickle, sys\n"
-        "from orchestrator.s3.network import Network\n"
+        "from orchestrator.s3.client import Network\n"
         "from orchestrator.s3.probe import round_trip\n"
         "round_trip(Network().client(*pickle.load(sys.stdin.buffer)))\n"
     )

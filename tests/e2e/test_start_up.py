@@ -18,7 +18,7 @@ def imported_by(folder, *words):
     env = {name: value for name, value in os.environ.items() if name not in ("FORCE_COLOR", "TTY_COMPATIBLE")}
     done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True, check=True)
     modules = set(re.findall(r"^import time:.*\| +(\S+)$", done.stderr, re.MULTILINE))
-    assert "orchestrator.cli.app" in modules
+    assert "orchestrator.cli.main" in modules
     return modules
 
 

@@ -5,7 +5,7 @@ import typing
 
 import typer.main
 
-from orchestrator.cli.app import app
+from orchestrator.cli.main import app
 from tests.formats.stored import listing
 
 _KINDS = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.model.build import Build
 from orchestrator.model.generation import Instance
+from orchestrator.model.layout import Build
 from orchestrator.model.paths import TenantPaths
 from orchestrator.planning.render import render_tenant
 from orchestrator.planning.takeover import inheriting

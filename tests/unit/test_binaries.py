@@ -13,8 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from orchestrator.binaries import Binaries, archive, cache, download
-from orchestrator.model.build import ANY_CPU, Build
 from orchestrator.model.errors import Refusal
+from orchestrator.model.layout import ANY_CPU, Build
 from orchestrator.model.spec import BinarySource
 from tests.conda_channel import packed
 

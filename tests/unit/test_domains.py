@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from orchestrator.commands import validate_and_render
-from orchestrator.commands.adopt.tls import KeptTls, check_addressing
+from orchestrator.commands.adopt.command import KeptTls, check_addressing
 from orchestrator.engines import ENGINES
 from orchestrator.model.errors import Refusal, refuse_if
 from orchestrator.model.layout import Origin

@@ -11,9 +11,9 @@ import pytest
 import orchestrator
 from orchestrator.engines import ENGINES
 from orchestrator.engines.garage.admin import heal, roles
-from orchestrator.model.build import Build, release_order
 from orchestrator.model.errors import Refusal
 from orchestrator.model.inventory import Endpoint
+from orchestrator.model.layout import Build, release_order
 from orchestrator.model.results import Tolerance
 from orchestrator.model.spec import BinarySource
 from orchestrator.planning.render import render_tenant

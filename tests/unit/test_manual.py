@@ -8,7 +8,7 @@ from typing import get_args
 import pytest
 import typer.main
 
-from orchestrator.cli.app import app
+from orchestrator.cli.main import app
 from orchestrator.model.errors import Code
 from orchestrator.spec.load import load_spec
 from tests.driver import Project

@@ -2,7 +2,7 @@ import pytest
 
 from orchestrator.engines import engine_named
 from orchestrator.engines.minio import rules
-from orchestrator.model.build import Build
+from orchestrator.model.layout import Build
 from orchestrator.model.spec import EnvValue, Limits, RootSpec, Tenant
 
 

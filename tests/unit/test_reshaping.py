@@ -7,7 +7,7 @@ import pytest
 from orchestrator.model.errors import Refusal
 from orchestrator.model.plan import Heal, Write
 from orchestrator.planning.layout.lay_out import lay_out
-from orchestrator.planning.layout.reshaping import drain_witnesses
+from orchestrator.planning.layout.pools import drain_witnesses
 from tests.cases.test_cases import happen, plans_for
 from tests.cases.world import FOUR, World
 from tests.unit.test_converge import branch, check_restarts, check_secrecy

@@ -14,6 +14,7 @@ _HEALTH: dict[str, Span] = {
     "failed": ("FAILED", "bold red"),
     "full": ("FULL, refuses uploads", "bold red"),
     "rolled-back": ("serving, change rolled back", "yellow"),
+    "interrupted": ("interrupted", "yellow"),
     "not-attempted": ("not attempted", "yellow"),
     "skipped": ("skipped", "red"),
     "stopped": ("stopped", "dim"),

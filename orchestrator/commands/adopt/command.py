@@ -14,9 +14,8 @@ from orchestrator.connections import Connections
 from orchestrator.engines import ENGINES, engine_named
 from orchestrator.engines.adoption import Found
 from orchestrator.model import Json
-from orchestrator.model.build import Build
 from orchestrator.model.errors import Failure, Refusal
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import HostFacts
 from orchestrator.model.results import Result, TenantAdoption
 from orchestrator.model.spec import BinarySource

@@ -59,10 +59,11 @@ def migrate(run: Run, request: Migrate) -> Result[TenantMigration]:
             if _is_url(request.source) and str(error).startswith(f"{copier.source.name}: "):
                 fix = "check the URL, the CA bundle, AWS_REGION and the keys"
             where, _, problem = str(error).partition(": ")
-            raise Failure.at(where, problem, fix, "usage") from None
+            is_silent = error.kind == "connection"
+            raise Failure.at(where, problem, fix, "unreachable" if is_silent else "migration") from None
         except sqlite3.OperationalError as error:
             fix = "point TMPDIR at a folder with more room"
-            raise Failure.at("the temporary list of objects", str(error), fix, "usage") from None
+            raise Failure.at("the temporary list of objects", str(error), fix, "file") from None
         finally:
             result = run.reporter.so_far(Result({tenant.name: migration.report()}))
             run.reporter.fail(*migration.problems)

@@ -25,7 +25,7 @@ from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import Workers
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 _COUNTS = (
     *("source", "same", "new", "differs", "newer", "only_at_destination", "expired"),
@@ -109,11 +109,11 @@ class Migration:
 
     def each(
         self,
-        work: Callable[[Item], Result],
+        work: Callable[[Item], T],
         items: Iterable[Item],
         identify: Callable[[Item], tuple[str, int]],
         progress: Callable[[int], str],
-    ) -> Iterator[tuple[Item, Result]]:
+    ) -> Iterator[tuple[Item, T]]:
         """Yields results as they come. One object's failure is counted, and stops no other."""
         in_a_row = 0
         for item, future in self._finished(work, items, progress):
@@ -134,11 +134,11 @@ class Migration:
                 yield item, result
 
     def _finished(
-        self, work: Callable[[Item], Result], items: Iterable[Item], progress: Callable[[int], str]
-    ) -> Iterator[tuple[Item, Future[Result]]]:
+        self, work: Callable[[Item], T], items: Iterable[Item], progress: Callable[[int], str]
+    ) -> Iterator[tuple[Item, Future[T]]]:
         pool, waiting = Workers(self.streams), iter(items)
-        running: dict[Future[Result], Item] = {}
-        finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
+        running: dict[Future[T], Item] = {}
+        finished: queue.SimpleQueue[Future[T]] = queue.SimpleQueue()
         done, ticked = 0, time.monotonic()
         try:
             while True:

@@ -7,11 +7,10 @@ from orchestrator.engines.garage import rules
 from orchestrator.engines.garage.front import HEALTH_PATH, fronted
 from orchestrator.engines.garage.keys import admin_token, metrics_token, node_id, node_key, rpc_secret
 from orchestrator.engines.garage.rules import COPIES, RPC
-from orchestrator.model.build import Build, release_order
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.inventory import url_host
-from orchestrator.model.layout import Layout, Sizes
+from orchestrator.model.layout import Build, Layout, Sizes, release_order
 from orchestrator.model.paths import SERVER
 from orchestrator.model.results import Tolerance
 from orchestrator.model.spec import EnvValue, Tenant

@@ -1,10 +1,9 @@
 """The front of a Garage node: HTTPS, which Garage lacks, and its admin API on the S3 port."""
 
-from orchestrator.engines.garage import guard
 from orchestrator.model.generation import Instance, Process
 from orchestrator.model.health import RESERVE
 from orchestrator.services.front import caddy
-from orchestrator.services.front.caddy import Json, route
+from orchestrator.services.front.caddy import Json, ask_checker, query_names, route
 from orchestrator.services.front.launcher import launched
 
 ADMIN_PATH = "/_garage"  # no bucket's name has an underscore
@@ -12,6 +11,12 @@ HEALTH_PATH = f"{ADMIN_PATH}/health"
 _ROOM_PATH = f"{ADMIN_PATH}/room"  # where the fronts ask each other about free space, and to sync
 # Garage may hang up on a kept connection, and waits 10 s for one when it stops.
 _TRANSPORT = caddy.transport(keep_alive={"enabled": False})
+# Garage routes all of these to any key that may write. Version 2.2.0 implements only the lifecycle.
+_SETTINGS = (
+    "accelerate", "acl", "analytics", "encryption", "intelligent-tiering", "inventory", "lifecycle",
+    "logging", "metrics", "notification", "object-lock", "ownershipControls", "policy", "publicAccessBlock",
+    "replication", "requestPayment", "tagging", "versioning",
+)  # fmt: skip
 
 
 def fronted(instance: Instance, host: str, server: Process) -> Process:
@@ -57,6 +62,6 @@ def _routes() -> list[Json]:
         route(strip, _proxy("admin-changes"), match=[{**known, "method": ["POST"]}]),
         route(strip, _proxy("admin"), match=[known, health]),
         route(caddy.s3_error(403, "AccessDenied", "The token is not known."), match=[stranger]),
-        *guard.routes(),
+        route(ask_checker(), match=[{"method": ["PUT", "DELETE"], **query_names(*_SETTINGS)}]),
         *caddy.s3_routes(_proxy("s3"), _proxy("uploads")),
     ]

@@ -13,12 +13,11 @@ from urllib.parse import quote
 from orchestrator.engines.minio import endpoints, erasure, front, rules
 from orchestrator.engines.minio.endpoints import FIRST_WITH_POOL_FILE, FIRST_WITH_POOL_FILE_V2
 from orchestrator.engines.minio.private_listener import ADDRESS
-from orchestrator.model.build import Build
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Refusal
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.inventory import url_host
-from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.layout import Build, Layout, Pool
 from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import DOMAINS_VARIABLE, EnvValue, Tenant

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from orchestrator.engines import engine_named
-from orchestrator.model.build import release_order
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Layout, release_order
 from orchestrator.model.observation import Observation
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.durability import durability_warnings

@@ -6,9 +6,8 @@ Works from masked text only.
 import difflib
 from collections.abc import Iterator, Mapping
 
-from orchestrator.model.build import Build
 from orchestrator.model.generation import Generation
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Build, Layout
 from orchestrator.model.paths import SERVER
 from orchestrator.model.results import Change, Disruption
 from orchestrator.model.secrets import pem_blocks

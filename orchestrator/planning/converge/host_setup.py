@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 
 from orchestrator.engines import engine_named
-from orchestrator.model.build import Build
 from orchestrator.model.generation import Generation
+from orchestrator.model.layout import Build
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.orders import Certificate, Directories, Manifest, Objects, Orders, Part, Services
 from orchestrator.model.paths import GATEWAY, SERVER

@@ -123,7 +123,7 @@ class Kubernetes:
             try:
                 changing.Change(space, {pod: orders[pod][name] for pod in pods}, accepts_holes).carry_out()
             except ClusterError as error:
-                errors[name] = Problem(name, error.problem, error.fix, "host-failed")
+                errors[name] = Problem(name, error.problem, error.fix, "cluster")
             return Written({name: space.revision()}, errors)
 
         return self._once(orders, change)

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from orchestrator.connectors.transport import HostError
 from orchestrator.model import Json, cluster
-from orchestrator.model.build import ANY_CPU
 from orchestrator.model.errors import Problem
+from orchestrator.model.layout import ANY_CPU
 from orchestrator.model.observation import HostFacts
 from orchestrator.model.paths import SERVER
 from orchestrator.platforms.base import Answers, Log, Running

@@ -11,9 +11,8 @@ from orchestrator.model.results import Check
 from orchestrator.model.secrets import Access, TenantSecrets
 from orchestrator.model.spec import Tenant, UserSpec
 from orchestrator.probes.smoke.run import Run, is_allowed
-from orchestrator.s3.client import Client
+from orchestrator.s3.client import Client, Network
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.network import Network
 
 _WRONG_MD5 = "A" * 22 + "=="  # well formed, and no body's digest
 _PUT_WAS_AUTHORISED = ("BadDigest", "InvalidDigest", "XMinioAdminBucketQuotaExceeded", "XMinioStorageFull")

@@ -23,8 +23,8 @@ from orchestrator.probes.probe import Probe
 from orchestrator.rollout.moves.overwrites import release
 from orchestrator.rollout.moves.proof import prove
 from orchestrator.rollout.moves.safekeeping import Keeper
+from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.network import Client
 from orchestrator.state.move_record import open_record
 
 _MOST_WAITING = 200_000

@@ -6,8 +6,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 
-from orchestrator.model.build import Build, release_order
 from orchestrator.model.generation import FOLDER, Process
+from orchestrator.model.layout import Build, release_order
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.resources import launcher_files

@@ -67,7 +67,7 @@ class Request:
     """`headers` has lower-case names. `path` and `query` are decoded."""
 
     def __init__(self, head: bytes) -> None:
-        """`head` is the front's subrequest up to the empty line: see services/front/ask_checker.py."""
+        """`head` is the front's subrequest up to the empty line: see services/front/caddy.py."""
         self.headers: dict[str, list[str]] = {}
         for line in as_text(head).split("\r\n")[1:]:
             name, _, value = line.partition(":")

@@ -8,9 +8,8 @@ from urllib.parse import urlsplit
 from orchestrator.engines.minio import endpoints
 from orchestrator.engines.minio.adoption.node import COPY_INSTEAD, Node
 from orchestrator.engines.minio.adoption.process import DEFAULT_KEYS, FOLDER_VARIABLE, PATH_VARIABLE
-from orchestrator.model.build import Build
 from orchestrator.model.errors import Refusal
-from orchestrator.model.layout import Origin
+from orchestrator.model.layout import Build, Origin
 
 # The flags and variables that s3fleet gives a server are all there from this release on.
 _OLDEST = "2021-07-08"

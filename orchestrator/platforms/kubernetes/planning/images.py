@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from orchestrator.engines import engine_named
-from orchestrator.model.build import ANY_CPU, Build
 from orchestrator.model.errors import Problem
+from orchestrator.model.layout import ANY_CPU, Build
 from orchestrator.model.observation import Observation
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import in_service

@@ -6,11 +6,10 @@ from dataclasses import replace
 from itertools import filterfalse
 
 from orchestrator.model import cluster
-from orchestrator.model.build import ANY_CPU, Build
 from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
 from orchestrator.model.inventory import Host, Inventory, url_host
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import ANY_CPU, Build, Layout
 from orchestrator.model.spec import KubernetesSpec, Spec, Tenant
 from orchestrator.planning.domains import is_under
 from orchestrator.planning.layout import pools

@@ -1,7 +1,7 @@
 """Edits to a tenant's manifest: the bookkeeping that the host code does on a host."""
 
 from orchestrator.model import Json
-from orchestrator.model.build import release_order
+from orchestrator.model.layout import release_order
 
 # Of a record. `activate` keeps the newest release, and the rest describes a host.
 _KEPT = (
