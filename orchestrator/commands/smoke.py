@@ -23,8 +23,8 @@ from orchestrator.probes.smoke.operations import check_endpoint
 from orchestrator.probes.smoke.run import failures
 from orchestrator.project import Project
 from orchestrator.run import Run, Selection
+from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.network import Client
 from orchestrator.threads import in_parallel
 
 _ENDPOINTS_AT_ONCE = 4  # of one tenant; each holds a multipart upload in memory

@@ -11,7 +11,7 @@ from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.phases.external_endpoint import TOKEN, access_in, parse_url
 from orchestrator.probes.smoke.operations import check_endpoint
 from orchestrator.probes.smoke.run import failures
-from orchestrator.s3.network import Network
+from orchestrator.s3.client import Network
 
 
 @dataclass(frozen=True)
