@@ -27,8 +27,8 @@ def blaming(where: str) -> Iterator[None]:
 
 def _pins(layout: Layout) -> dict[tuple[str, BinarySource | None, str], Build]:
     """By executable, source and CPU."""
-    executable = engine_named(layout.engine).executable
-    servers = {(executable, layout.binary, cpu): build for cpu, build in layout.builds.items()}
+    builds = layout.builds.items()  # a shared service has none, and no engine
+    servers = {(engine_named(layout.engine).executable, layout.binary, cpu): build for cpu, build in builds}
     return {(CADDY, layout.caddy, cpu): build for cpu, build in layout.caddy_builds.items()} | servers
 
 
