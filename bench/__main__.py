@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from bench import report, trials
-from bench.rows import DURABILITY, ROWS, THROUGHPUT, Trial
+from bench.rows import DURABILITY, EDGE, ROWS, THROUGHPUT, Trial
 from bench.running import ROOT, Figures, Invalid, Programs, output
 
 _MINIO, _MC, _CADDY, _GARAGE = "2025.01.20", "2025.08.13", "2.11.2", "2.2.0"
@@ -73,10 +73,10 @@ def _prepared(programs: Programs, wanted: Collection[Trial]) -> Programs:
     others = filter(None, [ROOT / "bench", programs.mitogen])
     output([programs.python, "-I", "-c", _COMPILE, *others])
     on_lab = any(map(trials.needs_lab, wanted))
-    if not on_lab and THROUGHPUT not in wanted:
+    if not on_lab and {THROUGHPUT, EDGE}.isdisjoint(wanted):
         return programs
     if on_lab and os.geteuid():
-        sys.exit("bench: the lab needs root; the rows help, scale, throughput and migration do not")
+        sys.exit("bench: the lab needs root; the rows help, scale, throughput, edge and migration do not")
     minio = _download("minio-server", "minio", _MINIO)
     mc = _download("minio-client", "mc", _MC) if programs.peer else ""
     garage = _download("garage", "garage", _GARAGE) if DURABILITY in wanted else ""

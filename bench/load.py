@@ -62,7 +62,7 @@ class Load:
         for _ in range(_CONNECTIONS):
             plain = socket.create_connection((url.hostname, url.port or 443), _PATIENCE)
             plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-            self._connections.append(context.wrap_socket(plain))
+            self._connections.append(context.wrap_socket(plain, server_hostname=url.hostname))
 
     def __enter__(self) -> Self:
         return self

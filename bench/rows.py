@@ -45,6 +45,7 @@ _LABELS = {"floor": "floor", "peer": "peer", "mitogen": "peer with Mitogen"}
 _DELAY = 50
 START, PLAN, THROUGHPUT = Trial("start"), Trial("plan", hosts=24), Trial("throughput")
 MIGRATION, DURABILITY = Trial("migration"), Trial("durability", hosts=4)
+EDGE, PUBLISHED = Trial("edge"), 1000
 # The engine, its hosts and their drives. The lab's / is on ext4, and its other drives are XFS.
 DURABLE_LAYOUTS = {
     "MinIO, one drive, ext4": ("minio", 1, "/data"),
@@ -91,6 +92,11 @@ def _throughput(workload: str) -> Row:
     ours = Figure(THROUGHPUT, f"{workload}, s3fleet")
     theirs = Figure(THROUGHPUT, f"{workload}, bare", "bare MinIO")
     return Row("throughput", f"S3 {workload}", ours, theirs, "the rate", None, "/s")
+
+
+def _edge(workload: str) -> Row:
+    ours, theirs = Figure(EDGE, f"{workload}, edge"), Figure(EDGE, f"{workload}, port", "its own port")
+    return Row("edge", f"Through the edge, {workload}", ours, theirs, "the rate", None, "/s")
 
 
 def _cpu(workload: str) -> Row:
@@ -143,6 +149,11 @@ ROWS = [
     ),
     *map(_throughput, WORKLOADS),
     *map(_cpu, WORKLOADS),
+    *map(_edge, (*WORKLOADS, f"GET 4 KiB among {PUBLISHED:,}")),
+    Row("edge", f"The edge with {PUBLISHED:,} tenants: a reload", Figure(EDGE, "reload"), None, "under", 15),
+    Row(
+        "edge", f"The edge with {PUBLISHED:,} tenants: memory", Figure(EDGE, "MB"), None, "under", 1000, "MB"
+    ),
     *(row for layout in DURABLE_LAYOUTS for row in _durability(layout)),
     *_migration("small"),
     *_migration("large"),

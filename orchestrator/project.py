@@ -10,8 +10,8 @@ from pathlib import Path
 
 from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Problem, Refusal, refuse_if
-from orchestrator.model.layout import Deployed, Layout
-from orchestrator.model.paths import TenantPaths
+from orchestrator.model.layout import Deployed, Layout, LockedEdge
+from orchestrator.model.paths import EDGE, TenantPaths
 from orchestrator.model.spec import Spec
 from orchestrator.state.files import write_atomically
 from orchestrator.state.lock_file import Lock, read_lock, update_lock
@@ -50,10 +50,19 @@ class Project:
     def deployed(self) -> dict[str, Deployed]:
         return self._locked.deployed
 
+    @property
+    def locked_edge(self) -> LockedEdge | None:
+        return self._locked.edge
+
+    def save_edge(self, edge: LockedEdge) -> bool:
+        return self._save(replace(self._locked, edge=edge))
+
     def save_lock(self, layouts: dict[str, Layout], deployed: dict[str, Deployed] | None = None) -> bool:
         """`deployed` has only the records that are new."""
         records = {name: each for name, each in (self.deployed | (deployed or {})).items() if name in layouts}
-        wanted = Lock(layouts, records)
+        return self._save(Lock(layouts, records, self.locked_edge))
+
+    def _save(self, wanted: Lock) -> bool:
         changed = wanted != self._locked
         if changed:
             update_lock(self.spec, self._locked, wanted)
@@ -107,5 +116,5 @@ class Project:
 
     def require(self, name: str) -> None:
         """For commands that also work on a tenant that has left the spec."""
-        if name not in self.spec.tenants and name not in self.lock and not self.vault.has(name):
+        if name == EDGE or not (name in self.spec.tenants or name in self.lock or self.vault.has(name)):
             raise Refusal(self.unknown(name, {*self.spec.tenants, *self.lock}))

@@ -25,8 +25,18 @@ def host_program(name: str) -> str:
 
 
 @functools.cache
+def host_package(name: str) -> dict[str, str]:
+    """By their paths in a generation's folder."""
+    modules = sorted(f"{name}/{path.name}" for path in (PLAYBOOKS / "files" / name).glob("*.py"))
+    return {module: host_program(module) for module in modules}
+
+
 def launcher_files() -> dict[str, str]:
-    """The launcher and its package, by their paths in a generation's folder."""
-    folder = PLAYBOOKS / "files"
-    names = ["launcher.py", *sorted(str(p.relative_to(folder)) for p in folder.glob("s3fleet_front/*.py"))]
+    return {"launcher.py": host_program("launcher.py"), **host_package("s3fleet_front")}
+
+
+def sampler_files() -> dict[str, str]:
+    """Only what it needs of the launcher's package, so that other changes to that restart no such server."""
+    modules = ("__init__", "engine_client", "minio_api", "request", "reserve", "sampler", "signature")
+    names = ("with_sampler.py", *(f"s3fleet_front/{module}.py" for module in modules))
     return {name: host_program(name) for name in names}

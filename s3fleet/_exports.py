@@ -15,6 +15,7 @@ from orchestrator.model.results import (
     Safety,
     StatusResult,
     TenantAdoption,
+    TenantAudit,
     TenantChange,
     TenantFiles,
     TenantHistory,
@@ -22,6 +23,8 @@ from orchestrator.model.results import (
     TenantMigration,
     TenantSmoke,
     TenantStatus,
+    TenantUsage,
+    UsageResult,
     ValidateResult,
 )
 from s3fleet._execute import Cancelled
@@ -48,6 +51,7 @@ __all__ = [
     "Safety",
     "StatusResult",
     "TenantAdoption",
+    "TenantAudit",
     "TenantChange",
     "TenantFiles",
     "TenantHistory",
@@ -55,6 +59,8 @@ __all__ = [
     "TenantMigration",
     "TenantSmoke",
     "TenantStatus",
+    "TenantUsage",
+    "UsageResult",
     "ValidateResult",
     "init",
     "open",

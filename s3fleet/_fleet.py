@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
 
@@ -324,12 +325,34 @@ class Fleet:
             migrate, Migrate(source, destination, chosen, cas, leave_behind, overwrite, quick, environment)
         )
 
-    def status(self, tenants: Names | None = None) -> StatusResult:
-        """Each tenant's state. One that is not healthy raises nothing: see `ok` and `errors`."""
-        from orchestrator.commands.status import status
-        from orchestrator.run import Selection
+    def status(self, tenants: Names | None = None, *, usage: bool = False) -> StatusResult:
+        """Each tenant's state, and with `usage` its last 30 days. One that is unwell raises nothing."""
+        from orchestrator.commands.status import Status, status
 
-        return self._run(status, Selection(_chosen(tenants)), strict=False)
+        return self._run(status, Status(_chosen(tenants), usage), strict=False)
+
+    def usage(self, tenants: Names | None = None, *, month: str | None = None) -> results.UsageResult:
+        """What to bill for a month, written YYYY-MM. By default, this one."""
+        from orchestrator.commands.usage import GetUsage, usage
+
+        return self._run(usage, GetUsage(_chosen(tenants), month))
+
+    def audit(
+        self,
+        tenant: str,
+        *,
+        bucket: str | None = None,
+        key: str | None = None,
+        since: str | datetime | None = None,
+        limit: int = 10_000,
+    ) -> Result[results.TenantAudit]:
+        """The newest requests that the tenant had at the edge, oldest first."""
+        from orchestrator.commands.audit import Audit, audit
+
+        _require(
+            1 <= limit <= 1_000_000, "limit", "it is not from 1 to 1,000,000", "give a number of requests"
+        )
+        return self._run(audit, Audit(tenant, bucket, key, since, limit))
 
     def watch_status(self, show: Callable[[StatusResult], object], tenants: Names | None = None) -> None:
         """Passes on the status every few seconds, until it is cancelled."""
@@ -370,20 +393,22 @@ class Fleet:
 
         return self._run(metrics_config, MetricsConfig(_chosen(tenants), Path(out) if out else None))
 
-    def credentials(self, tenant: str, *, user: str | None = None) -> Credentials:
-        """A tenant's endpoint, and the keys of root or of a user."""
+    def credentials(self, tenant: str, *, user: str | None = None, direct: bool = False) -> Credentials:
+        """A tenant's endpoint, and the keys of root or of a user. `direct` passes the edge by."""
         from orchestrator.commands.credentials import GetCredentials, credentials
 
-        return self._run(credentials, GetCredentials(tenant, user)).tenants[tenant]
+        return self._run(credentials, GetCredentials(tenant, user, direct)).tenants[tenant]
 
-    def client(self, tenant: str, *, user: str | None = None, config: "Config | None" = None) -> "S3Client":
+    def client(
+        self, tenant: str, *, user: str | None = None, direct: bool = False, config: "Config | None" = None
+    ) -> "S3Client":
         """A boto3 client with those credentials. It owes nothing to AWS_* or ~/.aws, and uses no proxy."""
         from botocore.config import Config
 
         from orchestrator.model.secrets import Keys
         from orchestrator.s3.boto import boto3_client
 
-        found = self.credentials(tenant, user=user)
+        found = self.credentials(tenant, user=user, direct=direct)
         checksums = found.checksums or "when_supported"
         usual = Config(request_checksum_calculation=checksums, response_checksum_validation=checksums)
         keys, config = Keys(found.access_key, found.secret_key), usual.merge(config or Config())

@@ -10,7 +10,15 @@ from typing import Annotated, Any
 
 import typer
 
-from orchestrator.cli.commands import adopt_and_migrate, deploying, operating, preparing, reporting, resizing
+from orchestrator.cli.commands import (
+    adopt_and_migrate,
+    billing,
+    deploying,
+    operating,
+    preparing,
+    reporting,
+    resizing,
+)
 from orchestrator.cli.runner import print_json
 from orchestrator.cli.text import printable
 from orchestrator.model.errors import Problem
@@ -26,7 +34,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-for group in (preparing, deploying, operating, reporting, resizing, adopt_and_migrate):
+for group in (preparing, deploying, operating, reporting, billing, resizing, adopt_and_migrate):
     app.add_typer(group.app)
 
 

@@ -17,7 +17,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 def plan_lines(plan: ChangeResult, asked: bool) -> Iterator[list[Span]]:
     """`asked` is whether the plan itself is what the operator came for."""
-    entries = plan.tenants | {f"shared service {name}": each for name, each in (plan.services or {}).items()}
+    entries = plan.tenants | {f"the {name}": each for name, each in (plan.services or {}).items()}
     for name, entry in entries.items():
         if entry.changes or entry.drift:
             yield from _tenant(name, entry)
@@ -33,6 +33,11 @@ def plan_lines(plan: ChangeResult, asked: bool) -> Iterator[list[Span]]:
     if asked or any(c.what.startswith("install") for entry in entries.values() for c in entry.changes):
         for numbers, hosts in alike.items():
             yield [("TCP ports to open", "bold"), f" on {listed(hosts)}: {', '.join(map(str, numbers))}"]
+    for entry in entries.values():
+        if entry.dns and (asked or entry.changes):
+            yield [("DNS records to create", "bold"), ", which cover every tenant and bucket:"]
+            for record in entry.dns:
+                yield [f"  {record.name}  {record.type}  {record.value}"]
 
 
 def _zones(name: str, losses: Mapping[str, str]) -> list[Span]:

@@ -15,6 +15,7 @@ from orchestrator.cli.plan import plan_lines
 from orchestrator.cli.text import Span, plain, styled, table_lines
 from orchestrator.model.errors import Problem
 from orchestrator.model.events import Event, Question
+from orchestrator.model.paths import spoken
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -125,7 +126,7 @@ class Screen:
                 self._doing.clear()
 
     def show(self, event: Event) -> None:
-        text, tenant = event.text, event.tenant
+        text, tenant = event.text, event.tenant and spoken(event.tenant)
         with self._lock:
             match "detail" if self.quiet else event.kind:
                 case "step":

@@ -8,7 +8,7 @@ from orchestrator.model.wording import plural
 
 
 def is_local(entry: TenantSummary) -> bool:
-    return str(entry.endpoint).startswith("https://127.")
+    return any(url.startswith("https://127.") for url in entry.endpoints[:1] or [str(entry.endpoint)])
 
 
 def has_pods(layout: LayoutSummary | None) -> bool:

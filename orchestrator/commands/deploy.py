@@ -24,7 +24,7 @@ class Deploy(Selection, ChangeRequest):
 def deploy(run: Run, request: Deploy) -> ChangeResult:
     run.project.claim_folder()
     seen = observe_for_change(run, run.project.known_tenants(request.tenants))
-    wanted = decide(run, seen, request.tenants, frozen=request.frozen)
+    wanted = decide(run, seen, request.tenants, frozen=request.frozen, changes_edge=True)
     preflight(run, wanted)
     return carry_out(run, request, plan(run, wanted))
 
@@ -35,7 +35,7 @@ def preview(run: Run, request: Selection) -> ChangeResult:
     for facts in seen.hosts.values():
         if facts.lease and not is_dead(facts.lease):
             run.reporter.warn(f"{facts.lease.in_the_way('').problem}, so this plan may be out of date.")
-    wanted = decide(run, seen, request.tenants)
+    wanted = decide(run, seen, request.tenants, changes_edge=True)
     preflight(run, wanted)
     result = show(run, plans := plan(run, wanted))
     for name in sorted(plans.unread.keys() - plans.changing.keys()):
@@ -53,7 +53,7 @@ class Lock(Selection):
 def lock(run: Run, request: Lock) -> LockResult:
     run.project.claim_folder()
     seen = observe(run, run.project.known_tenants(request.tenants), strict=True)
-    wanted = decide(run, seen, request.tenants, upgrade=request.upgrade)
+    wanted = decide(run, seen, request.tenants, upgrade=request.upgrade, changes_edge=True)
     check_savable(run.project, wanted)
     result = run.reporter.so_far(LockResult(wrote=save(run.project, wanted)))
     for name, decision in wanted.tenants.items():

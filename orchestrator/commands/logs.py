@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from orchestrator.model import Json
 from orchestrator.model.errors import Refusal
+from orchestrator.model.paths import EDGE
 from orchestrator.model.results import HistoryEntry, LogLine, Result, TenantHistory, TenantLogs
 from orchestrator.phases.observe import observe, unreachable_hosts, unreachable_problems
 from orchestrator.project import is_selected
@@ -49,7 +50,8 @@ class Logs:
 
 
 def logs(run: Run, request: Logs) -> Result[TenantLogs]:
-    run.project.require(name := request.tenant)
+    if (name := request.tenant) != EDGE:
+        run.project.require(name)
     result = run.reporter.so_far(Result({name: TenantLogs([])}))
     observation = observe(run, [name])
     missing = unreachable_hosts(run, name, observation, following_spec=False)
@@ -59,7 +61,7 @@ def logs(run: Run, request: Logs) -> Result[TenantLogs]:
         for role in found.services or ("server",):
             cursors.setdefault(role, {})[host] = None
     if not cursors and not missing:
-        fix = f"run `s3fleet deploy -t {name}`"
+        fix = "run `s3fleet deploy`" if name == EDGE else f"run `s3fleet deploy -t {name}`"
         raise Refusal.at(name, "it is not deployed, so it has no logs", fix, "not-deployed")
     while True:
         found_lines = []

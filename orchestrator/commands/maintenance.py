@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 from orchestrator.model.errors import Failure, Faults, Problem, Refusal, refuse_if
 from orchestrator.model.observation import Observation
-from orchestrator.model.paths import SERVER, is_shared
+from orchestrator.model.paths import EDGE, SERVER, is_shared
 from orchestrator.model.results import ChangeResult, Result, Safety, TenantChange
 from orchestrator.phases.carry_out import carry_out
 from orchestrator.phases.clients import deployed_probe
@@ -58,6 +58,12 @@ def _residents(run: Run, request: Maintenance) -> tuple[Observation, list[str]]:
     if host not in observation.hosts:
         raise Failure(observation.unreachable[host])
     refuse_if(fault for name in names for fault in renamed_hosts(name, observation))
+    if facts.routes and request.step != "end":
+        alone = list(observation.installed(EDGE)) == [host]
+        effect = (
+            "published tenants are down while it is" if alone else "take it out of DNS before it goes down"
+        )
+        run.reporter.warn(f"{host} runs the edge, which this does not stop: {effect}.")
     if not names:
         run.reporter.notice(f"No tenant runs on {host}.")
     return observation, names
@@ -110,7 +116,11 @@ def _risk(run: Run, name: str, host: str, observation: Observation) -> str | Non
 
 
 def check(run: Run, request: Maintenance) -> Result[Safety]:
-    _, risks, faults = _each(run, request, lambda name, seen: _risk(run, name, request.host, seen))
+    observation, risks, faults = _each(run, request, lambda name, seen: _risk(run, name, request.host, seen))
+    edges = [host for host, found in observation.installed(EDGE).items() if found.anything_runs]
+    for name in observation.hosts[request.host].routes if edges == [request.host] else ():
+        if is_selected(name, request.tenants):
+            risks[name] = risks.get(name) or "this is the edge's only running host"
     reasons = risks | {name: problems[0].problem for name, problems in faults.items()}
     result = run.reporter.so_far(Result({n: Safety(not why, why) for n, why in sorted(reasons.items())}))
     faults.refuse_if_all(risks)

@@ -1,25 +1,33 @@
 """`metrics-config`: a folder that Prometheus can run from, wherever it is copied."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.engines import engine_named
+from orchestrator.model import Json
+from orchestrator.model.edge import OWN_NAME
 from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
+from orchestrator.model.inventory import Endpoint
 from orchestrator.model.observation import Observation
-from orchestrator.model.paths import SERVER
+from orchestrator.model.paths import EDGE, GATEWAY, SERVER
 from orchestrator.model.results import MetricsResult, TenantScraping
-from orchestrator.phases.certificates import client_trust
+from orchestrator.phases.certificates import WARN_AHEAD, client_trust
+from orchestrator.phases.edge import spec_hosts
 from orchestrator.phases.observe import layout_of, observe
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.endpoints import endpoints
 from orchestrator.run import Run, Selection
+from orchestrator.services.edge.process import metrics_token
 from orchestrator.state.files import write_atomically, writing
 from orchestrator.templating import render
+from orchestrator.tls.certificates import expires
 
 _CONFIG, _RULES = "prometheus.yml", "rules.yml"
 _MARK = "# Written by `s3fleet metrics-config`, which replaces it."
-_TENANT_FILE = re.compile(r'_file: "((?:tokens|ca)/[a-z0-9-]+\.(?:token|pem))"')
+_TENANT_FILE = re.compile(r'_file: "((?:tokens|ca)/[a-z0-9_-]+\.(?:token|pem))"')
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,9 @@ def metrics_config(run: Run, request: MetricsConfig) -> MetricsResult:
             if name not in faults or all((folder / f).is_file() for f in (tenant.ca_file, tenant.token_file)):
                 tenants[name] = tenant
     faults.refuse_if_all(names)
-    values = {"mark": _MARK, "fleet": run.project.spec.name, "tenants": tenants, "rules": _RULES}
+    values: Json = {"mark": _MARK, "fleet": run.project.spec.name, "tenants": tenants, "rules": _RULES}
+    edge, edge_files = _edge(run)
+    values |= {"edge": edge, **_certificates(run, tenants)}
     # In this order, a run that is cut short leaves a folder known as ours, and no token that git sees.
     files = {
         _CONFIG: render("prometheus/prometheus.yml.j2", **values),
@@ -50,9 +60,51 @@ def metrics_config(run: Run, request: MetricsConfig) -> MetricsResult:
         "tokens/.gitignore": "*\n",
     }
     in_use = {file for tenant in tenants.values() for file in (tenant.ca_file, tenant.token_file)}
-    _write(folder, files | own_files, in_use)
+    _write(folder, files | own_files | edge_files, in_use.union(edge_files))
     run.reporter.fail(*faults.problems)
     return MetricsResult(tenants, config=str(folder / _CONFIG), rules=str(folder / _RULES))
+
+
+def _target(endpoint: Endpoint) -> str:
+    return endpoint.url.removeprefix("https://")
+
+
+def _edge(run: Run) -> tuple[dict[str, object] | None, dict[str, str]]:
+    """How to scrape it, and the files for that."""
+    spec, hosts = run.project.spec.edge, run.connections.inventory.hosts
+    if not (spec and (secrets := run.project.vault.load(EDGE))):
+        return None, {}
+    targets = {host: _target(Endpoint(host, hosts[host].address, spec.port)) for host in spec_hosts(run)}
+    files = {f"tokens/{EDGE}.token": metrics_token(secrets), f"ca/{EDGE}.pem": secrets.authority.certificate}
+    return {
+        "targets": targets,
+        "name": OWN_NAME,
+        **dict(zip(("token_file", "ca_file"), files, strict=True)),
+    }, files
+
+
+def _certificates(run: Run, names: Collection[str]) -> dict[str, object]:
+    """A front or gateway tells when its certificate ends. Without one, today's date is written down."""
+    fronts, bare = {}, []
+    for name in names:
+        if (layout := run.project.lock.get(name)) and layout.caddy_builds:
+            found = endpoints(layout, run.connections.inventory)
+            fronts[name] = [
+                _target(at) for (_, role), at in found.items() if (role == GATEWAY) == bool(layout.gateways)
+            ]
+        else:
+            bare.append(name)
+    observation = Observation()
+    with suppress(Refusal):  # such as an unknown host key, on a machine that is not meant to have SSH
+        observation = observe(run, bare) if bare else observation
+    ends = {}
+    for name in bare:
+        served = (expires(found.certificate or "") for found in observation.members(name).values())
+        if end := min(filter(None, served), default=None):
+            ends[name] = int((end - WARN_AHEAD).timestamp()), int(end.timestamp())
+        else:
+            run.reporter.warn(f"No host could say when {name}'s certificate ends, so no rule watches that.")
+    return {"fronts": fronts, "certificate_ends": ends}
 
 
 def _tenant_files(run: Run, name: str, tenant: TenantScraping) -> dict[str, str]:
@@ -77,7 +129,7 @@ def _scraping(run: Run, name: str) -> TenantScraping:
     refuse_if(
         Problem(name, f"{host} is not in the inventory", "put it back there", "inventory") for host in unknown
     )
-    targets = {host: found[host, SERVER].url.removeprefix("https://") for host in layout.nodes}
+    targets = {host: _target(found[host, SERVER]) for host in layout.nodes}
     return TenantScraping(layout.engine, targets, token_file=f"tokens/{name}.token", ca_file=f"ca/{name}.pem")
 
 

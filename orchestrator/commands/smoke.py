@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from orchestrator.engines import engine_named
+from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Faults, FleetError, Problem, Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
@@ -13,14 +14,16 @@ from orchestrator.model.secrets import Keys, TenantSecrets
 from orchestrator.model.wording import merged
 from orchestrator.phases.certificates import expiry_warnings
 from orchestrator.phases.clients import clients_for, served_region
+from orchestrator.phases.edge import Edge, public_probe, read_edge, warn_if_unresolved
 from orchestrator.phases.in_use import in_use, observe_if_unsure
 from orchestrator.phases.observe import layout_of, observe, unreachable_hosts
 from orchestrator.phases.secrets import as_served, stored_secrets
 from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.generations import Key
+from orchestrator.probes.public import PublicProbe
 from orchestrator.probes.smoke.access import check_access, check_console
 from orchestrator.probes.smoke.operations import check_endpoint
-from orchestrator.probes.smoke.run import failures
+from orchestrator.probes.smoke.run import Series, failures
 from orchestrator.project import Project
 from orchestrator.run import Run, Selection
 from orchestrator.s3.client import Client
@@ -28,6 +31,7 @@ from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import in_parallel
 
 _ENDPOINTS_AT_ONCE = 4  # of one tenant; each holds a multipart upload in memory
+_EDGE = "edge"  # among the roles
 _WRONG_REGION = "AuthorizationHeaderMalformed"
 
 
@@ -41,17 +45,18 @@ class _Subject:
     clients: dict[Key, Client] = field(default_factory=dict)
     checks: dict[Key, list[Check]] = field(default_factory=dict)
     obstacles: list[Problem] = field(default_factory=list)  # why it could not be checked, or not wholly
+    public: PublicProbe | None = None
     state: str | None = None  # set when it is not meant to be running
 
     @property
     def connected(self) -> list[Key]:
         """The first check on each endpoint is the handshake."""
-        return [key for key, checks in self.checks.items() if not checks[0].failure]
+        return [key for key, checks in self.checks.items() if key[1] != _EDGE and not checks[0].failure]
 
     @property
     def has_silent_port(self) -> bool:
         """Whether none of its nodes answers, or none of its gateways."""
-        return bool({role for _, role in self.checks} - {role for _, role in self.connected})
+        return bool({role for _, role in self.checks} - {role for _, role in self.connected} - {_EDGE})
 
     @property
     def signs_for_another_region(self) -> bool:
@@ -67,17 +72,19 @@ class _Subject:
 def smoke(run: Run, request: Selection) -> Result[TenantSmoke]:
     names = run.project.select(request.tenants)
     faults, prepared = Faults(), {}
+    edge = read_edge(run) if any(run.project.spec.tenants[name].publish for name in names) else None
     for name in names:
         with faults.of(name):
             run.project.vault.load(name)
     observation = observe_if_unsure(run, [name for name in names if name not in faults])
     for name in [name for name in names if name not in faults]:
         with faults.of(name):
-            prepared[name] = _prepare(run, name, observation)
+            prepared[name] = _prepare(run, name, observation, edge)
     faults.refuse_if_all(names)
     subjects = _checked(run, [prepared.get(name) or _Subject(name, obstacles=faults[name]) for name in names])
     puzzling = [each for each in subjects.values() if each.has_silent_port or each.signs_for_another_region]
-    subjects |= _ask_hosts(run, puzzling)
+    subjects |= _ask_hosts(run, puzzling, edge)
+    warn_if_unresolved(run, [each.public.public.name for each in subjects.values() if each.public])
     return Result({name: _report(run, subject) for name, subject in subjects.items()})
 
 
@@ -86,7 +93,7 @@ def _checked(run: Run, subjects: list[_Subject]) -> dict[str, _Subject]:
     return {subject.name: subject for subject in subjects}
 
 
-def _prepare(run: Run, name: str, observation: Observation) -> _Subject:
+def _prepare(run: Run, name: str, observation: Observation, edge: Edge | None) -> _Subject:
     observation = observation.seen_by(name)
     stored = stored_secrets(run.project, name, observation)
     subject = _Subject(name, stored and as_served(stored, name, observation))
@@ -104,6 +111,10 @@ def _prepare(run: Run, name: str, observation: Observation) -> _Subject:
         return subject
     subject.layout = layout
     subject.clients = clients_for(run.connections, layout, access)
+    if edge and (tenant := run.project.spec.tenants[name]).publish:
+        subject.public = public_probe(
+            run, name, edge.publishing(tenant), edge.hosts, subject.secrets, access.region
+        )
     subject.unguarded = is_unguarded(run.project.spec.tenants[name], layout)
     subject.stranger = _stranger(run, name, subject.secrets.root)
     subject.obstacles = [
@@ -151,8 +162,24 @@ def _check(run: Run, subject: _Subject) -> None:
         with suppress(ProbeError):
             for warning in expiry_warnings(run, name, client.served_certificate(), subject.secrets):
                 run.reporter.warn(warning)
+    for host in subject.public.clients if subject.public else ():
+        subject.checks[host, _EDGE] = _edge_checks(subject, host, can)
     ok = not (subject.obstacles or any(c.failure for checks in subject.checks.values() for c in checks))
     run.reporter.finished("passed" if ok else "failed", name, ok)
+
+
+def _edge_checks(subject: _Subject, host: str, can: Capabilities) -> list[Check]:
+    assert subject.public
+    client = subject.public.clients[host]
+    series = Series(client)
+    if subject.public.public.access == "open":
+        series.checks = check_endpoint(client, subject.stranger, can, unguarded=subject.unguarded)
+    else:
+        series.check("certificate", client.served_certificate)
+    series.cut_off = "no verified connection" if series.checks[0].failure else None
+    for name, check in subject.public.checks(client).items():
+        series.check(name, check)
+    return series.checks
 
 
 def _console_checks(run: Run, layout: Layout, node: Client) -> list[Check]:
@@ -163,7 +190,7 @@ def _console_checks(run: Run, layout: Layout, node: Client) -> list[Check]:
     return check_console(run.connections.network.client(at, node.access), skip)
 
 
-def _ask_hosts(run: Run, puzzling: list[_Subject]) -> dict[str, _Subject]:
+def _ask_hosts(run: Run, puzzling: list[_Subject], edge: Edge | None) -> dict[str, _Subject]:
     """Only they know whether a tenant was stopped, or has yet to take the locked ports or the spec's region.
 
     Returns those that were checked again as they run. Without SSH, the failed checks speak alone.
@@ -179,7 +206,7 @@ def _ask_hosts(run: Run, puzzling: list[_Subject]) -> dict[str, _Subject]:
                     f"{name} is checked {behind}. What `credentials` gives works only after "
                     f"`s3fleet deploy -t {name}`."
                 )
-                elsewhere.append(_prepare(run, name, observation))
+                elsewhere.append(_prepare(run, name, observation, edge))
             elif not subject.connected and state != "active" and (state or not missing):
                 subject.rest("stopped" if state == "stopped" else "not-deployed")
     except FleetError:
@@ -203,6 +230,7 @@ def _report(run: Run, subject: _Subject) -> TenantSmoke:
     fix = f"see `s3fleet status -t {name}` and `s3fleet plan -t {name}`"
     for (host, role), found in checks.items():
         front = f" {subject.layout.platform.gateway}" if subject.layout and role == GATEWAY else ""
+        front = " at the edge" if role == _EDGE else front
         problems += failures(f"{name}{front} on {host}", found, fix)
     run.reporter.fail(*merged(problems))
     return TenantSmoke(

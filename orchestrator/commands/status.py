@@ -14,12 +14,15 @@ from orchestrator.model.wording import format_size, listed, merged
 from orchestrator.phases.access import lost_buckets, lost_witness
 from orchestrator.phases.certificates import expiry_warnings
 from orchestrator.phases.clients import probe_for
+from orchestrator.phases.metering import metered
 from orchestrator.phases.observe import layout_of, observe, unreachable_hosts
+from orchestrator.phases.public_status import add_public_status
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.assessment import Largest, Readings, assess, doubtful_drives, unprobed_state
 from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.endpoints import peer_addresses, summarised
+from orchestrator.planning.usage import Period
 from orchestrator.platforms.kubernetes.planning.images import deployed_holes, exposure
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.proofs import explain_dead_servers, try_old_data, try_policies, try_writes
@@ -31,10 +34,16 @@ from orchestrator.threads import in_parallel
 from orchestrator.tls.certificates import expires
 
 _WATCH_PAUSE = 2
+_DAY, _USAGE_DAYS = 86400, 30
+
+
+@dataclass(frozen=True)
+class Status(Selection):
+    usage: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
-class Watch(Selection):
+class Watch(Status):
     show: Callable[[StatusResult], object]
 
 
@@ -55,7 +64,7 @@ def watch(run: Run, request: Watch) -> NoReturn:
         reporter.pause(_WATCH_PAUSE)
 
 
-def status(run: Run, request: Selection) -> StatusResult:
+def status(run: Run, request: Status) -> StatusResult:
     result = run.reporter.so_far(StatusResult(fleet=run.project.spec.name, checked_at=run.now))
     names = run.project.known_tenants(request.tenants)
     observation = observe(run, names)
@@ -81,10 +90,24 @@ def status(run: Run, request: Selection) -> StatusResult:
         ):
             run.reporter.fail(*lost)
             entry.state = "degraded" if entry.state == "healthy" else entry.state
+    add_public_status(run, observation, result.tenants)
+    if request.usage:
+        _add_usage(run, result)
     for name in locked_out:
         result.tenants[name] = TenantStatus(state="unknown", in_spec=name in run.project.spec.tenants)
     run.reporter.fail(*locked_out.problems)
     return replace(result, tenants=dict(sorted(result.tenants.items())))
+
+
+def _add_usage(run: Run, result: StatusResult) -> None:
+    """Hosts that do not answer have been reported, and show as gaps."""
+    now = int(run.now.timestamp())
+    end = now - now % _DAY + _DAY
+    if known := [
+        name for name in result.tenants if name in run.project.lock or name in run.project.spec.tenants
+    ]:
+        for name, usage in metered(run, known, Period(end - _USAGE_DAYS * _DAY, end, now))[0].items():
+            result.tenants[name].usage = usage
 
 
 def _may_run(run: Run, name: str, observation: Observation) -> bool:

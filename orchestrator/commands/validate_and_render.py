@@ -16,6 +16,7 @@ from orchestrator.model.results import HostSummary, Result, TenantFiles, Validat
 from orchestrator.model.secrets import Authority, Keys, TenantSecrets
 from orchestrator.model.spec import Tenant
 from orchestrator.phases.certificates import addressing_faults, supplied_tls
+from orchestrator.phases.edge import read_edge
 from orchestrator.planning.endpoints import peer_addresses, summary
 from orchestrator.planning.layout.pools import candidates
 from orchestrator.planning.takeover import inheriting
@@ -33,10 +34,13 @@ def validate(run: Run, request: Selection) -> ValidateResult:
     layouts, faults = draft_layouts(run, request.tenants)
     refuse_if(faults.problems)
     result, inventory = ValidateResult(), run.connections.inventory
-    used: set[str] = set()
+    edge = read_edge(run, with_secrets=False)
+    used = set(edge.hosts if edge else ())
     for name, layout in layouts.items():
         tenant, locked = run.project.spec.tenants[name], run.project.lock.get(name)
         entry = result.tenants[name] = summary(layout)
+        if edge and tenant.publish:
+            edge.publishing(tenant)  # which refuses a name that the certificate lacks
         if tenant.topology == "standalone" and not (locked and locked.nodes == layout.nodes):
             entry.pools[tenant.pools[0].name].hosts = list(candidates(tenant.pools[0], inventory))
         if layout.cluster:

@@ -23,6 +23,8 @@ class Engine(Protocol):
     format_file: str  # JSON on each drive, whose `id` names the deployment
     health_path: str  # answers 200 only while the node can serve
     liveness_path: str  # answers 200 while the process is not stuck, quorum or not
+    # What it serves besides S3: the first segment of those paths, and a pattern for the second.
+    own_paths: tuple[str, str]
     idle_memory: int
     peer_ports: tuple[str, ...]  # the names of the ports that only its nodes call
     data_variables: tuple[str, ...]  # without which what it has stored cannot be read

@@ -17,6 +17,7 @@ class Capabilities:
     parity: bool  # erasure coding; without it, a distributed tenant keeps whole copies
     prompt_quotas: bool  # checked on each write, not against a count that lags
     reusable_access_keys: bool  # whether an access key can be given a new secret
+    several_domains: bool  # under which it reads a host's name as a bucket's
     storage_classes: bool
     multipart_checksums: bool  # whether SDKs can validate the checksum of an object uploaded in parts
     keys_are_paths: bool = False  # then a filesystem's rules apply to them, and `a` hides `a/b`

@@ -31,6 +31,11 @@ class Instance:
     def local(self) -> bool:
         return bool(self.paths.root)
 
+    @property
+    def domains(self) -> tuple[str, ...]:
+        """All under which its servers read a host's name as a bucket's."""
+        return tuple(dict.fromkeys(filter(None, (*self.tenant.domains, self.layout.public_name))))
+
     def endpoint(self, node: str) -> Endpoint:
         return Endpoint(node, self.addresses[node], self.layout.ports["s3"])
 
@@ -56,6 +61,8 @@ class Process:
     front: Build | None = None  # the Caddy that its launcher runs
     trust: str = ""
     reloads_files: bool = False  # new files take effect on SIGHUP, with no restart
+    keeps_state: bool = False  # in a folder of its own, which outlasts it
+    settings: Mapping[str, str] = field(default_factory=dict)  # for saying what changed
     limited: bool = False  # by the tenant's memory and CPU limits
     lockstep: Mapping[str, str] = field(default_factory=dict)
     anchors: Mapping[str, str] = field(default_factory=dict)
@@ -66,8 +73,6 @@ class SharedService:
     """Caddy on some hosts, for the whole fleet. To them it is a gateway with no nodes of its own."""
 
     name: str  # begins with paths.SHARED
-    hosts: tuple[str, ...]
-    port: int
     tls: ServerTls
     process: Callable[[TenantPaths, Build], Process]  # given the host's Caddy
     check: Callable[[Endpoint], object]  # raises ProbeError unless it serves there

@@ -36,7 +36,10 @@ class Endpoint:
     host: str  # the inventory name
     address: str
     port: int
+    name: str | None = None  # what clients call it, where that is not the address
 
     @property
     def url(self) -> str:
+        if self.name:
+            return f"https://{self.name}:{self.port}".removesuffix(":443")
         return f"https://{url_host(self.address)}:{self.port}"

@@ -103,6 +103,7 @@ class Layout:
     retired_pools: tuple[Pool, ...] = ()  # drained and removed; their directories stay until purged
     cluster: ClusterPlace | None = None  # on Kubernetes, where the hosts are pods
     origin: Origin | None = None  # of an adopted tenant
+    public_name: str | None = None  # under which its servers read BUCKET.NAME, for the edge
 
     @property
     def platform(self) -> PlatformTraits:
@@ -175,3 +176,11 @@ class Deployed:
     # What the servers had, while a change that clients would notice is locked or under way.
     # `deploy --frozen` may have made that change since, so then only the hosts can say.
     outgoing: Layout | None = None
+    public_url: str | None = None  # at the edge
+    public_trust: str = ""  # a digest, as `trust` is
+
+
+@dataclass(frozen=True)
+class LockedEdge:
+    layout: Layout  # its `former_hosts` may still run it
+    left: Mapping[str, str] = field(default_factory=dict)  # host -> the day; it keeps its usage records

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Literal
 
 from orchestrator.model import Json
+from orchestrator.model.edge import SeenRoute
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Generation
 from orchestrator.model.layout import Layout
-from orchestrator.model.paths import SERVER, is_shared
+from orchestrator.model.paths import EDGE, SERVER, is_shared
 
 TenantState = Literal["active", "stopped", "destroyed", "purging"]
 
@@ -168,6 +169,7 @@ class HostFacts:
     # For a pod: the objects around it, by title. None for one that is yet to be made.
     objects: Mapping[str, Json | None] = field(default_factory=dict)
     shared: Mapping[str, Installed] = field(default_factory=dict)  # the fleet's services; no tenants
+    routes: Mapping[str, SeenRoute] = field(default_factory=dict)  # at the edge, by tenant
 
     @property
     def manifests(self) -> Mapping[str, Installed]:
@@ -208,6 +210,11 @@ class Observation:
 
     def installed(self, tenant: str) -> Mapping[str, Installed]:
         return self._by_tenant.get(tenant, {})
+
+    def routes(self, tenant: str) -> dict[str, SeenRoute]:
+        """By each of the edge's hosts that has one."""
+        found = ((host, self.hosts[host].routes.get(tenant)) for host in self.installed(EDGE))
+        return {host: route for host, route in found if route}
 
     def newest(self, tenant: str) -> Installed | None:
         """The manifest that speaks for the tenant. One that was only ever staged yields to the rest."""

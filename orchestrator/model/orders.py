@@ -84,6 +84,13 @@ class Objects(Part):
     apply: tuple[Json, ...] = ()  # those around a tenant's pods
 
 
+@dataclass(frozen=True)
+class Route(Part):
+    """For one of the edge's hosts, which has no manifest of the tenant. So it is an order's only part."""
+
+    text: str | None = field(default=None, repr=False)  # None withdraws it
+
+
 P = TypeVar("P", bound=Part)
 
 

@@ -6,14 +6,19 @@ from dataclasses import dataclass
 SERVER = "server"
 GATEWAY = "gateway"
 SHARED = "_"  # begins the name under which hosts keep a shared service, as it can begin no tenant's
+EDGE = f"{SHARED}edge"
 
 
 def is_shared(name: str) -> bool:
     return name.startswith(SHARED)
 
 
+def spoken(name: str) -> str:
+    return f"the {name.removeprefix(SHARED)}" if is_shared(name) else name
+
+
 def title_of(name: str) -> str:
-    return f"shared service {name.removeprefix(SHARED)}" if is_shared(name) else f"tenant {name}"
+    return spoken(name) if is_shared(name) else f"tenant {name}"
 
 
 @dataclass(frozen=True)
@@ -51,3 +56,11 @@ class TenantPaths:
 
     def runtime(self, role: str) -> str:
         return f"{self.root}/run/s3fleet/{self.service(role)}"
+
+    def state(self, role: str) -> str:
+        return f"{self.root}/var/lib/s3fleet-state/{self.service(role)}"
+
+    @property
+    def routes(self) -> str:
+        """The edge's, of the published tenants."""
+        return f"{self.root}/etc/s3fleet/{self.fleet}/{EDGE}/routes"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import Exposure
-from orchestrator.model.orders import Order
+from orchestrator.model.orders import Order, Route
 from orchestrator.model.results import Change, Disruption
 
 _MILDEST_FIRST: tuple[Disruption, ...] = ("none", "rolling", "downtime")
@@ -33,6 +33,10 @@ class Record:
 class Write:
     title: str
     orders: Mapping[str, Order]
+
+    @property
+    def is_route(self) -> bool:
+        return any(Route in order.parts for order in self.orders.values())
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,7 @@ class Plan:
     drift: tuple[str, ...] = ()  # what differs from the spec and that a deploy leaves alone
     live: bool = False  # clients may be using it
     unreached: frozenset[str] = frozenset()  # hosts that it goes ahead without
+    edges: tuple[str, ...] = ()  # the edge's hosts that serve it, and are steered as gateways are
     reverts: tuple[str, ...] = ()  # superseded settings that it brings back
 
     @property
@@ -115,5 +120,5 @@ class Plan:
     @property
     def hosts(self) -> tuple[str, ...]:
         written = (host for step in self.steps if isinstance(step, Write) for host in step.orders)
-        every = dict.fromkeys((*self.record.layout.hosts, *written))
+        every = dict.fromkeys((*self.record.layout.hosts, *written, *self.edges))
         return tuple(host for host in every if host not in self.unreached)

@@ -113,6 +113,13 @@ class Outlook:
     tolerated_host_failures: Tolerance
 
 
+@dataclass
+class DnsRecord:
+    name: str
+    type: Literal["A", "AAAA", "CNAME"]
+    value: str
+
+
 @dataclass(kw_only=True)
 class TenantChange(TenantSummary):
     changes: list[Change] = field(default_factory=list)
@@ -122,7 +129,9 @@ class TenantChange(TenantSummary):
     ports: dict[str, dict[str, int]] = field(default_factory=dict)  # to open, by host and use
     zones: dict[str, str] = field(default_factory=dict)  # its state without each
     resize: dict[str, Outlook] | None = field(default=None, metadata=_OPTIONAL)  # "before" and "after"
+    dns: list[DnsRecord] | None = field(default=None, metadata=_OPTIONAL)  # to create, for the edge
     result: Outcome | None = field(default=None, metadata=_OPTIONAL)
+    published: bool = False
     tunnelled: bool = False  # it was not probed directly
     full: bool = False
 
@@ -158,6 +167,66 @@ class NodeStatus:
     drives: dict[str, DriveStatus] = field(default_factory=dict)
 
 
+@dataclass
+class Gap:
+    """A time of which some records are missing. Nothing is counted in their place."""
+
+    what: Literal["storage", "traffic", "audit"]
+    start: datetime
+    end: datetime
+    reason: str
+
+
+@dataclass
+class DayUsage:
+    day: str
+    stored_bytes: int | None = None  # the day's last sample
+    sent_bytes: int = 0
+    received_bytes: int = 0
+    requests: int = 0
+
+
+@dataclass
+class Usage:
+    stored_bytes: int | None = None  # the period's last sample
+    byte_hours: int = 0
+    sent_bytes: int = 0
+    received_bytes: int = 0
+    requests: int = 0
+    gaps: list[Gap] = field(default_factory=list)
+
+
+@dataclass
+class TenantUsage(Usage):
+    buckets: dict[str, Usage] = field(default_factory=dict)
+    days: list[DayUsage] = field(default_factory=list)
+
+
+@dataclass
+class UsageResult(Result[TenantUsage]):
+    month: str = ""
+
+
+@dataclass
+class AuditEvent:
+    time: datetime
+    user: str
+    address: str
+    method: str
+    bucket: str
+    key: str
+    status: int
+    detail: str  # such as "tagging" or "copy"
+
+
+@dataclass
+class TenantAudit:
+    events: list[AuditEvent]
+    retention_days: int
+    gaps: list[Gap]
+    truncated: bool  # older events match too
+
+
 @dataclass(kw_only=True)
 class TenantStatus(TenantSummary):
     state: str
@@ -170,6 +239,8 @@ class TenantStatus(TenantSummary):
     usable_bytes: int | None = None
     free_bytes: int | None = None
     certificate_expires: datetime | None = None
+    edges: dict[str, GatewayStatus] = field(default_factory=dict)
+    usage: TenantUsage | None = field(default=None, metadata=_OPTIONAL)  # of the last 30 days, if asked for
 
 
 @dataclass(kw_only=True)
@@ -210,7 +281,7 @@ class Credentials:
     access_key: str = field(repr=False)
     secret_key: str = field(repr=False)
     region: str
-    ca_bundle: str  # the absolute path of a PEM file
+    ca_bundle: str | None  # the absolute path of a PEM file; None where the public trust store serves
     creates_buckets: bool
     checksums: Literal["when_required"] | None = field(default=None, metadata=_OPTIONAL)
 

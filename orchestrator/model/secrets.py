@@ -82,6 +82,7 @@ class Access:
     keys: Keys
     region: str
     trust: str | None  # PEM of the CAs to verify against; None means the system's
+    mark: str | None = field(default=None, repr=False)  # tells the edge that a request is s3fleet's own
 
 
 @dataclass(frozen=True)

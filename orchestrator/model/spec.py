@@ -11,6 +11,7 @@ from orchestrator.model.errors import Problem
 
 Topology = Literal["standalone", "distributed", "cloud-scale"]
 Durability = Literal["strict", "relaxed"]
+PublicAccess = Literal["open", "read-only", "suspended"]
 Connection = Literal["auto", "ansible"]
 # Ansible patterns, read together as one comma-separated pattern.
 HostPattern = tuple[str, ...]
@@ -79,6 +80,7 @@ class BucketSpec:
     public_read: bool = False
     quota: int | None = None  # bytes
     expire_days: int | None = None
+    cors: tuple[str, ...] = ()  # origins
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,9 @@ class Tenant:
     tls_names: tuple[str, ...] = ()
     tls: SuppliedTls | None = None
     gateway: GatewaySpec | None = None
+    publish: bool = False
+    access: PublicAccess = "open"  # `suspended`
+    audit: bool = False
     kubernetes: KubernetesSpec | None = None
     buckets: Mapping[str, BucketSpec] = field(default_factory=dict)
     users: Mapping[str, UserSpec] = field(default_factory=dict)
@@ -146,6 +151,30 @@ class Tenant:
 
 
 @dataclass(frozen=True)
+class Acme:
+    email: str
+    directory: str
+    ca: str | None = None  # PEM that verifies the directory
+    root: str | None = None  # PEM of the root that it issues under
+
+
+@dataclass(frozen=True)
+class EdgeSpec:
+    hosts: HostPattern
+    domain: str
+    port: int = 443
+    tls: SuppliedTls | None = None
+    acme: Acme | None = None
+    places: Mapping[tuple[str, ...], str] = field(default_factory=dict, compare=False, repr=False)
+
+    def name_of(self, tenant: str) -> str:
+        return f"{tenant}.{self.domain}"
+
+    def where(self, *keys: str) -> str:
+        return next(self.places[keys[:n]] for n in range(len(keys), -1, -1) if keys[:n] in self.places)
+
+
+@dataclass(frozen=True)
 class Spec:
     path: Path  # absolute
     name: str
@@ -156,6 +185,7 @@ class Spec:
     ports: range = range(9001, 10000)
     default_binary: BinarySource = BinarySource()
     caddy: BinarySource = BinarySource()
+    edge: EdgeSpec | None = None
     # These tenants lack the settings that name those files, so nothing may be decided from theirs.
     bad_files: Mapping[str, list[Problem]] = field(default_factory=dict)
     file: Path | None = None  # its path as it was given; None for a spec that was given as data

@@ -10,6 +10,7 @@ from orchestrator.engines import ENGINES, engine_named
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import Observation
+from orchestrator.model.paths import EDGE
 from orchestrator.model.spec import BinarySource, Tenant
 from orchestrator.project import Project
 from orchestrator.services.front.launcher import EXECUTABLE as CADDY
@@ -41,7 +42,8 @@ class Pins:
         }
         # A new tenant joins the release that the fleet has for its source: `latest` moves only on request.
         deployed = [newest.layout for newest in map(observation.newest, observation.tenants) if newest]
-        layouts = (*deployed, *project.lock.values())
+        self._locked = project.lock | ({EDGE: project.locked_edge.layout} if project.locked_edge else {})
+        layouts = (*deployed, *self._locked.values())
         self._shared = {key: build for layout in layouts for key, build in _pins(layout).items()}
 
     def _source(self, name: str, program: str) -> tuple[BinarySource, str]:
@@ -55,7 +57,7 @@ class Pins:
         if self._upgrade and source.kind == "conda":
             return None
         newest = self._observation.newest(name)
-        own = (_pins(layout) for layout in (self._project.lock.get(name), newest and newest.layout) if layout)
+        own = (_pins(layout) for layout in (self._locked.get(name), newest and newest.layout) if layout)
         return ChainMap(*own, self._shared).get((program, source, cpu))
 
     def _resolve(self, name: str, program: str, hosts: Iterable[str]) -> dict[str, Build]:

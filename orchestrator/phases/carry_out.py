@@ -3,23 +3,32 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from orchestrator.model.errors import Failure, Faults, FleetError, Problem, Refusal, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.observation import Observation
-from orchestrator.model.paths import is_shared
+from orchestrator.model.paths import EDGE, is_shared
 from orchestrator.model.results import ChangeResult
 from orchestrator.phases.access import late_access_faults, provision_access, with_buckets
 from orchestrator.phases.binaries import Pins
 from orchestrator.phases.consent import consent, show
+from orchestrator.phases.edge import warn_if_unresolved
 from orchestrator.phases.observe import observe
-from orchestrator.phases.plan import Plans
-from orchestrator.phases.save import announce_new_authorities, check_savable, save, save_success
+from orchestrator.phases.plans import Plans
+from orchestrator.phases.save import (
+    announce_new_authorities,
+    check_savable,
+    save,
+    save_edge_hosts,
+    save_success,
+)
 from orchestrator.phases.takeover import recover_binary
 from orchestrator.phases.undo import undo_failures
 from orchestrator.planning.batches import next_batch
 from orchestrator.planning.checks.drives import lacks_room
+from orchestrator.probes.public import PublicProbe
 from orchestrator.rollout.lease import Leases
 from orchestrator.rollout.steps import Job, roll_out
 from orchestrator.rollout.writer import Verdict, Writer
@@ -43,6 +52,7 @@ def carry_out(run: Run, request: ChangeRequest, plans: Plans) -> ChangeResult:
             undo_failures(run, writer, ready)
             _record(run.reporter, writer, ready, plans)
     _verify_unchanged(run, plans)
+    _verify_published(run, plans)
     return _conclude(run, plans, result)
 
 
@@ -56,7 +66,7 @@ def _fetch_binaries(run: Run, plans: Plans) -> dict[str, Path]:
                     recover_binary(run, job.plan, build, plans.observation)
                     pins = decisions.pins if decisions else Pins(run.project, plans.observation)
                     files[build.sha256] = pins.fetch(name, program, build)
-    if decisions:
+    if decisions and EDGE not in faults:
         decisions.set_aside(run, faults)
     else:
         refuse_if(faults.problems)
@@ -189,6 +199,24 @@ def _verify_unchanged(run: Run, plans: Plans) -> None:
         plans.described[name].result = "failed" if job.problems else "unchanged"
 
 
+def _verify_published(run: Run, plans: Plans) -> None:
+    probes = [
+        job.public for name, job in plans.jobs.items() if job.public and plans.described[name].succeeded
+    ]
+
+    def verify(probe: PublicProbe, host: str) -> None:
+        if problems := probe.prove(
+            host, run.connections.timeout, partial(run.reporter.tick, tenant=probe.name)
+        ):
+            run.reporter.fail(*problems)
+            plans.jobs[probe.name].unpublished = True
+
+    if pairs := [(probe, host) for probe in probes for host in probe.clients]:
+        run.reporter.step("Proving S3 through the edge")
+        in_parallel(lambda pair: verify(*pair), pairs, run.connections.forks)
+        warn_if_unresolved(run, [probe.public.name for probe in probes])
+
+
 def _conclude(run: Run, plans: Plans, result: ChangeResult) -> ChangeResult:
     full = {problem.where for problem in run.reporter.errors if problem.code == "full"}
     done = {name: job for name, job in plans.jobs.items() if plans.described[name].succeeded}
@@ -196,9 +224,13 @@ def _conclude(run: Run, plans: Plans, result: ChangeResult) -> ChangeResult:
         clients = job.probe.clients.values() if job.probe and name in done else ()
         plans.described[name].tunnelled = any(client.tunnelled for client in clients)
         plans.described[name].full = name in full
+        if job.unpublished:  # its servers are well, and are recorded as such
+            plans.described[name].result = "failed"
     if plans.decisions:
         records = {n: job.verified or job.plan.record for n, job in done.items() if not is_shared(n)}
         save_success(run.project, plans.decisions, records)
+        if EDGE in done or EDGE not in plans.jobs:
+            save_edge_hosts(run, plans.decisions)
         if not (plans.changing or result.wrote):
             plans.decisions.refuse_if_only_refused(run)
     return result

@@ -11,7 +11,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import ServerTls, TenantSecrets, joined_trust
 from orchestrator.model.spec import SuppliedTls, Tenant
-from orchestrator.planning.domains import client_names, domain_faults
+from orchestrator.planning.domains import client_names, domain_faults, public_name_faults
 from orchestrator.planning.endpoints import endpoints
 from orchestrator.planning.takeover import inheriting
 from orchestrator.project import Project
@@ -50,7 +50,7 @@ def addressing_faults(
     if layout.cluster:  # no client calls the pods
         names = [name for name in names if name != f"*.{layout.cluster.nodes_domain}"]
     addresses = {host: found.address for (host, _), found in endpoints(layout, connections.inventory).items()}
-    return domain_faults(tenant, addresses, names)
+    return domain_faults(tenant, addresses, names) + public_name_faults(tenant, layout.public_name, addresses)
 
 
 def supplied_tls(run: Run, tenant: Tenant, layout: Layout) -> ServerTls | None:

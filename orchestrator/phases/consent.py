@@ -4,10 +4,10 @@ from collections import Counter
 
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.events import Reporter
-from orchestrator.model.paths import SHARED, is_shared
+from orchestrator.model.paths import SHARED, is_shared, spoken
 from orchestrator.model.results import ChangeResult, TenantChange
 from orchestrator.model.wording import plural
-from orchestrator.phases.plan import Plans
+from orchestrator.phases.plans import Plans
 from orchestrator.planning.endpoints import urls
 from orchestrator.run import ChangeRequest, Run
 
@@ -17,8 +17,10 @@ def show(run: Run, plans: Plans) -> ChangeResult:
         entry, plan = plans.described.setdefault(name, TenantChange()), job.plan
         entry.changes, entry.disruption = list(plan.changes), plan.disruption
         entry.diff, entry.drift = plan.diff, list(plan.drift)
-        if job.probe or job.prove:
+        if job.probe:
             entry.endpoint, entry.endpoints = urls(plan.record.layout, run.connections.inventory)
+        if job.public:
+            entry.endpoint, entry.published = job.public.public.url, True
     entries = sorted(plans.described.items())
     tenants = {name: entry for name, entry in entries if not is_shared(name)}
     result = run.reporter.so_far(ChangeResult(tenants))
@@ -29,7 +31,7 @@ def show(run: Run, plans: Plans) -> ChangeResult:
 
 def consent(reporter: Reporter, request: ChangeRequest, plans: Plans) -> None:
     changing = [job.plan for job in plans.changing.values()]
-    outages = [plan.name for plan in changing if plan.disruption == "downtime"]
+    outages = [spoken(plan.name) for plan in changing if plan.disruption == "downtime"]
     reverting = [plan for plan in changing if plan.reverts and not request.allow_revert]
     lasting = "" if request.words[0] in ("stop", "destroy") else " for a while"
     question = f"This takes {', '.join(outages)} down{lasting}. Go ahead?" if outages else "Go ahead?"

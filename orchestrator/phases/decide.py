@@ -13,6 +13,7 @@ from orchestrator.model.stored import move_name
 from orchestrator.phases.binaries import Pins
 from orchestrator.phases.certificates import choose_tls
 from orchestrator.phases.clients import deployed_probe
+from orchestrator.phases.edge import EdgeDecision, decide_edge
 from orchestrator.phases.observe import host_refusals, unreachable_hosts, unreachable_problems
 from orchestrator.phases.secrets import Rotation, stored_secrets, wanted_secrets
 from orchestrator.planning.checks.machines import swapped_machines
@@ -47,6 +48,8 @@ class Decisions:
     tenants: dict[str, Decision] = field(default_factory=dict)
     held: dict[str, Layout | None] = field(default_factory=dict)  # what the data depends on
     refill: bool = False  # whether empty drives may be healed onto
+    changes_edge: bool = False  # whether the edge itself follows the spec, and not only the tenants' routes
+    edge: EdgeDecision | None = None
     skipped: dict[str, list[str]] = field(default_factory=dict)  # tenant -> its unreachable hosts, if any
     faults: Faults = field(default_factory=Faults)  # of tenants that are skipped for them
 
@@ -89,10 +92,13 @@ def decide(
     refill: bool = False,
     rotation: Rotation | None = None,
     upgrade: bool = False,
+    changes_edge: bool = False,
     reshaped: Mapping[str, Layout] | None = None,
 ) -> Decisions:
     names = [name for name in run.project.spec.tenants if is_selected(name, globs)]
     decisions = Decisions(observation, Pins(run.project, observation, upgrade), globs, frozen, refill=refill)
+    decisions.changes_edge = changes_edge
+    decisions.edge = decide_edge(run, observation, decisions.pins, changes_edge)
     faults = Faults()
     mistakes: list[Problem] = []  # in the spec, so they stop every tenant
     for name in names:
@@ -166,6 +172,8 @@ def _decide_one(
 ) -> Decision:
     tenant, observation = run.project.spec.tenants[name], decisions.observation
     held = decisions.held[name]
+    if decisions.edge and tenant.publish:
+        decisions.edge.edge.publishing(tenant)  # which refuses a name that the certificate lacks
     layout = replace(layout, origin=held.origin if held else None)
     refuse_if(cpu_faults(tenant, layout, observation) + reuse_faults(tenant, layout))
     stored = stored_secrets(run.project, name, observation)

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from orchestrator.model.errors import Refusal
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
+from orchestrator.model.paths import EDGE
 from orchestrator.model.secrets import Access, TenantSecrets, joined_trust, trust_digest
 from orchestrator.phases.certificates import client_trust
 from orchestrator.phases.clients import served_region
+from orchestrator.phases.edge import edge_hosts, read_edge
 from orchestrator.phases.observe import layout_of, observe
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.project import Project
@@ -73,3 +75,24 @@ def as_deployed(run: Run, name: str) -> InUse:
         f"No host of {name} could say what it serves, so these are the values last recorded as deployed."
     )
     return replace(wanted, layout=layout, region=recorded.region)
+
+
+def publicly(run: Run, name: str) -> tuple[str, str | None] | None:
+    """Its URL at the edge and the CAs for it, if it is published. The spec may be ahead of the hosts."""
+    tenant, recorded = run.project.spec.tenants.get(name), run.project.deployed.get(name)
+    if not (run.project.spec.edge or (recorded and recorded.public_url)):
+        return None
+    edge = read_edge(run)
+    wanted = edge.publishing(tenant) if edge and tenant and tenant.publish else None
+    for_clients = (wanted.url, trust_digest(wanted.trust or "")) if wanted else (None, "")
+    if not recorded or (recorded.public_url, recorded.public_trust) != for_clients:
+        observation = Observation()
+        with suppress(Refusal):  # as above
+            observation = observe(run, [name])
+        if observation.installed(EDGE) or not observation.missing(edge_hosts(run)):
+            wanted = next((route.public for route in observation.routes(name).values() if route.public), None)
+        else:
+            run.reporter.warn(
+                f"No host of the edge could say how it serves {name}, so this is from the spec."
+            )
+    return (wanted.url, wanted.trust) if wanted else None

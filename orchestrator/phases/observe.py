@@ -8,6 +8,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.results import ChangeResult, TenantChange
 from orchestrator.model.wording import listed, plural
+from orchestrator.phases.edge import edge_hosts
 from orchestrator.planning.checks.machines import swapped_machines
 from orchestrator.planning.checks.tenants import renamed_hosts
 from orchestrator.planning.layout.lay_out import held_layout
@@ -90,7 +91,7 @@ def observe(
     `also` are further hosts to read, and `gone` those whose machines are said to be gone for good.
     """
     found = _Observer(run, strict, gone)
-    wanted: Wanted = {host: set() for host in also}
+    wanted: Wanted = {host: set() for host in (*also, *edge_hosts(run))}
     for name in names:
         for host, directories in _from_spec(run, name, run.project.lock.get(name)).items():
             wanted.setdefault(host, set()).update(directories)

@@ -1,22 +1,21 @@
 """Turns decisions into checked plans. Reads hosts and servers; writes nothing."""
 
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import replace
 
 from orchestrator.engines import engine_named
-from orchestrator.model.errors import Failure, Faults, Refusal, refuse_if
-from orchestrator.model.generation import SharedService
+from orchestrator.model.errors import Faults, Refusal, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Plan, Write
 from orchestrator.model.results import TenantChange
 from orchestrator.model.wording import listed
 from orchestrator.phases.access import with_access_changes
-from orchestrator.phases.binaries import Pins
 from orchestrator.phases.certificates import choose_tls, has_expired_certificate
 from orchestrator.phases.clients import aimed_at, probe_for
 from orchestrator.phases.decide import Decision, Decisions
-from orchestrator.phases.observe import layout_of, unreachable_hosts, unreachable_problems
+from orchestrator.phases.observe import layout_of
+from orchestrator.phases.plan_edge import add_edge
+from orchestrator.phases.plans import Plans
 from orchestrator.phases.secrets import as_served, required_secrets
 from orchestrator.planning import goals
 from orchestrator.planning.checks.drives import drive_faults
@@ -25,34 +24,18 @@ from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.converge.units import steering_faults
 from orchestrator.planning.durability import unsynced_drives
-from orchestrator.planning.endpoints import endpoints, summarised
+from orchestrator.planning.endpoints import summarised
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.layout.capacity import outlook, zone_losses
 from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.maintenance import refuse_restarts
-from orchestrator.planning.shared import plan_removal, plan_shared, shared_layout
 from orchestrator.planning.stored_data import data_faults
 from orchestrator.planning.takeover import plan_takeover
 from orchestrator.probes.probe import Probe, roll_faults
-from orchestrator.probes.watch import Watched
 from orchestrator.project import is_selected
 from orchestrator.rollout.steps import Job
 from orchestrator.run import Run
 from orchestrator.threads import in_parallel
-
-
-@dataclass
-class Plans:
-    observation: Observation  # that they were made from
-    jobs: dict[str, Job]
-    described: dict[str, TenantChange] = field(default_factory=dict)  # as the result has them
-    decisions: Decisions | None = None  # of a deploy: what to save, and which buckets and users to set up
-    unread: dict[str, str] = field(default_factory=dict)  # why those could not be compared with the spec
-    word: str | None = None  # that a person must type to consent
-
-    @property
-    def changing(self) -> dict[str, Job]:
-        return {name: job for name, job in self.jobs.items() if job.plan.changes}
 
 
 def plan(run: Run, decisions: Decisions) -> Plans:
@@ -68,43 +51,15 @@ def plan(run: Run, decisions: Decisions) -> Plans:
 
     in_parallel(plan_one, decisions.running, run.connections.forks)
     decisions.set_aside(run, faults)
-    return replace(plans, jobs=dict(sorted(plans.jobs.items())), described=_describe(run, decisions))
+    plans = replace(plans, jobs=dict(sorted(plans.jobs.items())), described=_describe(run, decisions))
+    add_edge(run, plans)
+    return plans
 
 
 def as_plans(observation: Observation, *jobs: Job, word: str | None = None) -> Plans:
     """For a command that acts on what is deployed, and not on the spec."""
     refuse_if(fault for job in jobs for fault in steering_faults(job.plan, observation))
     return Plans(observation, {job.plan.name: job for job in jobs}, word=word)
-
-
-def with_shared(run: Run, plans: Plans, service: SharedService) -> Plans:
-    """Adds a shared service. The observation must cover its name and its hosts."""
-    name, seen = service.name, _seen_whole(run, service.name, service.hosts, plans)
-    builds = Pins(run.project, seen).caddy_builds(name, service.hosts)
-    layout = shared_layout(service, run.project.spec.caddy, builds)
-    decided = plans.decisions.tenants if plans.decisions else {}
-    tenants = run.project.lock | {other: each.instance.layout for other, each in decided.items()}
-    planned = plan_shared(service, run.project.paths(name), layout, tenants, seen)
-    at, tick = endpoints(layout, run.connections.inventory), partial(run.reporter.tick, tenant=name)
-    watched = Watched(name, layout, at, run.connections.hosts, run.connections.timeout, tick)
-    job = Job(planned, prove=partial(watched.prove, service.check))
-    return replace(plans, jobs={**plans.jobs, name: job})
-
-
-def without_shared(run: Run, plans: Plans, name: str) -> Plans:
-    """Adds the removal of a shared service, if a host has it."""
-    seen = _seen_whole(run, name, (), plans)
-    if not seen.installed(name):
-        return plans
-    return replace(plans, jobs={**plans.jobs, name: Job(plan_removal(name, seen))})
-
-
-def _seen_whole(run: Run, name: str, hosts: tuple[str, ...], plans: Plans) -> Observation:
-    seen = plans.observation.seen_by(name)
-    missing = seen.missing(hosts) + unreachable_hosts(run, name, plans.observation, following_spec=False)
-    if missing:
-        raise Failure(*unreachable_problems(plans.observation, {name: list(dict.fromkeys(missing))}))
-    return seen
 
 
 def _plan_tenant(run: Run, decision: Decision, decisions: Decisions) -> tuple[Job, str | None]:

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from orchestrator.model.edge import Published
 from orchestrator.model.errors import Problem, refuse_if
-from orchestrator.model.layout import Deployed, Layout
+from orchestrator.model.layout import Deployed, Layout, LockedEdge
 from orchestrator.model.observation import Observation
+from orchestrator.model.paths import EDGE
 from orchestrator.model.plan import Record
 from orchestrator.model.secrets import TenantSecrets, joined_trust, trust_digest
 from orchestrator.phases.certificates import client_trust, write_ca_bundle
@@ -22,7 +24,7 @@ from orchestrator.state.lock_file import lock_path
 def check_savable(project: Project, decisions: Decisions) -> None:
     if decisions.frozen:
         _check_frozen(project, decisions)
-    if _unsaved_secrets(decisions):
+    if _unsaved_secrets(project, decisions):
         project.vault.check_can_save()
 
 
@@ -40,26 +42,77 @@ def _check_frozen(project: Project, decisions: Decisions) -> None:
         if decision.stored != decision.instance.secrets:
             problem = f"--frozen, and {name} needs new secrets"
             problems.append(Problem(project.vault.folder.name, problem, fix, "frozen"))
+    if (edge := decisions.edge) and edge.layout:
+        kept = project.locked_edge
+        if not (kept and decided(kept.layout) == edge.layout and project.vault.has(EDGE)):
+            problem = "--frozen, and its entry for the edge is missing or out of date"
+            problems.append(Problem(lock_path(project.spec).name, problem, fix, "frozen"))
     refuse_if(problems)
 
 
-def _unsaved_secrets(decisions: Decisions) -> dict[str, TenantSecrets]:
+def _unsaved_secrets(project: Project, decisions: Decisions) -> dict[str, TenantSecrets]:
     wanted = {name: decision.instance.secrets for name, decision in decisions.tenants.items()}
-    return {name: secrets for name, secrets in wanted.items() if secrets != decisions.tenants[name].stored}
+    unsaved = {name: secrets for name, secrets in wanted.items() if secrets != decisions.tenants[name].stored}
+    return unsaved | (
+        {EDGE: decisions.edge.secrets} if decisions.edge and not project.vault.has(EDGE) else {}
+    )
 
 
 def save(project: Project, decisions: Decisions) -> bool:
     """Secrets first: a lock entry without them could never be deployed. Says whether anything changed."""
     if decisions.frozen:
         return False
-    unsaved = _unsaved_secrets(decisions)
+    unsaved = _unsaved_secrets(project, decisions)
     for name, secrets in unsaved.items():
         project.vault.save(name, secrets)
     observation = decisions.observation
     rebuilt = {name: newest.layout for name in observation.tenants if (newest := observation.newest(name))}
     decided = {name: decision.instance.layout for name, decision in decisions.tenants.items()}
-    deployed = {name: _as_found(project, each, observation) for name, each in decisions.tenants.items()}
-    return project.save_lock({**rebuilt, **project.lock, **decided}, deployed) or bool(unsaved)
+    deployed = {}
+    for name, each in decisions.tenants.items():
+        served = (route.public for route in observation.routes(name).values() if route.public)
+        public = next(served, None) if observation.newest(name) else _wanted_public(decisions, name)
+        deployed[name] = _with_public(_as_found(project, each, observation), public)
+    wrote = project.save_lock({**rebuilt, **project.lock, **decided}, deployed)
+    return _save_edge(project, decisions) or wrote or bool(unsaved)
+
+
+def _wanted_public(decisions: Decisions, name: str) -> Published | None:
+    tenant, edge = decisions.tenants[name].instance.tenant, decisions.edge
+    return edge.edge.publishing(tenant) if edge and tenant.publish else None
+
+
+def _with_public(record: Deployed, public: Published | None) -> Deployed:
+    if public is None:
+        return record
+    return replace(record, public_url=public.url, public_trust=trust_digest(public.trust or ""))
+
+
+def _save_edge(project: Project, decisions: Decisions) -> bool:
+    """With every host that may run it, so that it is found again whatever the spec then says."""
+    locked, newest = project.locked_edge, decisions.observation.newest(EDGE)
+    wanted = decisions.edge.layout if decisions.edge else None
+    earlier = locked.layout if locked else newest.layout if newest else None
+    layout = wanted or (earlier and replace(earlier, gateways=()))
+    if not (decisions.changes_edge and layout):
+        return False
+    former = {
+        *(earlier.hosts + earlier.former_hosts if earlier else ()),
+        *decisions.observation.installed(EDGE),
+    }
+    layout = replace(layout, former_hosts=tuple(sorted(former - set(layout.hosts))))
+    left = {host: day for host, day in locked.left.items() if host not in layout.hosts} if locked else {}
+    return project.save_edge(LockedEdge(layout, left))
+
+
+def save_edge_hosts(run: Run, decisions: Decisions) -> None:
+    """Once it has been removed from those that left it, or they have left the inventory."""
+    if (locked := run.project.locked_edge) and decisions.changes_edge and not decisions.frozen:
+        known = (host for host in locked.layout.former_hosts if host in run.connections.inventory.hosts)
+        silent = decisions.observation.seen_by(EDGE).missing(known)
+        left = {host: f"{run.now:%Y-%m-%d}" for host in locked.layout.former_hosts if host not in silent}
+        layout = replace(locked.layout, former_hosts=tuple(silent))
+        run.project.save_edge(LockedEdge(layout, {**locked.left, **left}))
 
 
 def announce_new_authorities(run: Run, decisions: Decisions) -> None:
@@ -93,7 +146,8 @@ def save_success(project: Project, decisions: Decisions, done: Mapping[str, Reco
         machines = machines_of(name, layout, project.deployed, seen)
         if layout.platform.machines:
             machines |= {host: seen.hosts[host].identity for host in layout.hosts if host in seen.hosts}
-        deployed[name] = Deployed(decision.instance.tenant.region, trust_digest(decision.tls.trust), machines)
+        served = Deployed(decision.instance.tenant.region, trust_digest(decision.tls.trust), machines)
+        deployed[name] = _with_public(served, _wanted_public(decisions, name))
     if not decisions.frozen:
         layouts = {name: record.layout for name, record in done.items()}
         project.save_lock(project.lock | layouts, deployed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from orchestrator.model.paths import is_shared
 from orchestrator.model.plan import Plan
 
 DEFAULT_BATCH = 5
@@ -13,8 +14,10 @@ def batches(plans: Sequence[Plan], size: int | None) -> list[list[Plan]]:
     def goes_alone(plan: Plan) -> bool:
         return plan.disruption == "downtime" and (size is None or len(plan.record.layout.nodes) > 1)
 
+    result = [[plan] for plan in plans if is_shared(plan.name)]  # first, since tenants need them
+    plans = [plan for plan in plans if not is_shared(plan.name)]
     new = [plan for plan in plans if not plan.live]
-    result = [new] if new else []
+    result += [new] if new else []
     # Each class of change gets its own canary: a renewed certificate says nothing about an upgrade.
     for disruption in ("none", "rolling", "downtime"):
         alike = [plan for plan in plans if plan.live and plan.disruption == disruption]

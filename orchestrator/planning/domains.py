@@ -6,9 +6,10 @@ first segment, which a virtual-host client meant as part of the key, and answers
 
 from collections.abc import Collection, Iterator, Mapping
 
-from orchestrator.model.errors import Problem
-from orchestrator.model.layout import platform_of
-from orchestrator.model.spec import DOMAINS_VARIABLE, Tenant
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.layout import Layout, platform_of
+from orchestrator.model.spec import DOMAINS_VARIABLE, EdgeSpec, Tenant
 
 
 def client_names(tenant: Tenant) -> list[str]:
@@ -24,6 +25,34 @@ def covers(names: Collection[str], name: str) -> bool:
     """Whether a certificate with these names is valid for that one."""
     parent = name.partition(".")[2]
     return name in names or ("." in parent and f"*.{parent}" in names)  # OpenSSL ignores the likes of *.lan
+
+
+def public_name(edge: EdgeSpec | None, tenant: Tenant, held: Layout | None) -> str | None:
+    """Giving a server one restarts it. So a new tenant gets it unasked, and none loses it without need."""
+    name = held.public_name if held else None
+    if edge and (tenant.publish or not held):
+        name = edge.name_of(tenant.name)
+    if not name or tenant.path_style_only:
+        return None
+    several = engine_named(tenant.engine).capabilities.several_domains
+    for other in tenant.domains:
+        if other != name and (not several or is_under(name, other) or is_under(other, name)):
+            if not tenant.publish:
+                return None
+            why = "they overlap" if several else f"{tenant.engine} has only one domain"
+            problem = f"it cannot serve buckets under both {other} and its public name {name}: {why}"
+            raise Refusal.at(tenant.where("domain"), problem, f"remove `domain`, or make it {name}", "spec")
+    return name
+
+
+def public_name_faults(tenant: Tenant, public: str | None, addresses: Mapping[str, str]) -> list[Problem]:
+    names = [name for name in (*addresses.values(), *tenant.tls_names) if public and is_under(name, public)]
+    fix = "give the edge a domain with no host or other name under it"
+    return [
+        Problem(tenant.where("publish"), _read_as_bucket(name, public), fix, "spec")
+        for name in names[:1]
+        if public and public not in tenant.domains
+    ]
 
 
 def address_faults(tenant: Tenant, addresses: Mapping[str, str]) -> list[Problem]:

@@ -20,7 +20,7 @@ UNIT = "unit"
 ENV = "env"
 GUARD_INPUT = "start.json"
 
-DOMAIN, DURABILITY = "domain", "durability"
+DOMAIN, DURABILITY, PUBLIC_NAME = "domain", "durability", "public name"
 _REGION = "S3 region"  # among the settings, where the space keeps it apart from any variable
 _SECRET_NAME = re.compile(r"SECRET|PASSW|TOKEN|_KEY$|CONNECTION_STRING|_DSN", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
@@ -42,6 +42,7 @@ def name_of(shown: Mapping[str, str]) -> str:
 
 def settings(tenant: Tenant | None, process: Process, env: dict[str, str]) -> dict[str, str]:
     found = {name: shlex.quote(text) for name, text in env.items()}
+    found |= process.settings
     found["ports"] = ", ".join(map(str, sorted(process.ports)))
     if process.build:
         found["binary"] = process.build.label

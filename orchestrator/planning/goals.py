@@ -14,7 +14,7 @@ from orchestrator.model.plan import Record
 from orchestrator.model.results import Change
 from orchestrator.model.secrets import ServerTls, joined_trust, pem_blocks
 from orchestrator.planning.checks.drives import blank_drives
-from orchestrator.planning.generations import DOMAIN, Generations
+from orchestrator.planning.generations import DOMAIN, PUBLIC_NAME, Generations
 from orchestrator.planning.records import record_for, standing_record
 
 
@@ -148,6 +148,15 @@ def going_back(name: str, observation: Observation, unverified_only: bool = Fals
                 "and clients of those names would write to the wrong bucket"
             )
             raise Refusal.at(name, problem, "change `domain` in the spec, and deploy", "unsafe")
+        public = now.settings.get(PUBLIC_NAME)
+        if public != old.settings.get(PUBLIC_NAME) and any(
+            route.public and route.public.virtual and route.public.name == public
+            for route in observation.routes(name).values()
+        ):
+            problem = (
+                f"the edge would go on serving *.{public}, whose clients would write to the wrong bucket"
+            )
+            raise Refusal.at(name, problem, "roll forward: correct the spec, and deploy", "unsafe")
         if crossed:
             problem = f"the last change replaced its {' and '.join(crossed)}, which cannot be undone"
             raise Refusal.at(name, problem, "roll forward: correct the spec, and deploy", "unsafe")

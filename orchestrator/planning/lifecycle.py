@@ -10,6 +10,7 @@ from orchestrator.model.plan import Plan, Record, Write
 from orchestrator.model.results import Change
 from orchestrator.planning.checks.drives import unusable
 from orchestrator.planning.checks.tenants import old_unit_faults
+from orchestrator.planning.publishing import withdrawn
 from orchestrator.planning.records import record_for, standing_record
 
 
@@ -79,7 +80,8 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
     steps = [
         Write(title, orders) for title, orders in (("removing", removals), ("purging", purges)) if orders
     ]
-    return Plan(name, record, tuple(changes), tuple(steps), live=True, unreached=frozenset(gone))
+    plan = Plan(name, record, tuple(changes), tuple(steps), live=True, unreached=frozenset(gone))
+    return withdrawn(plan, observation.routes(name))
 
 
 def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> Plan:

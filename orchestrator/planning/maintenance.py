@@ -46,7 +46,8 @@ def _plan(name: str, observation: Observation, change: Change | None = None, *st
     """Goes ahead without hosts that do not answer: only the one in question is changed."""
     record = standing_record(name, observation)
     silent = frozenset(observation.missing(record.layout.hosts))
-    return Plan(name, record, (change,) if change else (), steps, live=True, unreached=silent)
+    changes, edges = (change,) if change else (), tuple(observation.routes(name))
+    return Plan(name, record, changes, steps, live=True, unreached=silent, edges=edges)
 
 
 def plan_taking_out(name: str, host: str, observation: Observation, risk: str | None) -> Plan:

@@ -9,12 +9,13 @@ from collections.abc import Mapping
 from orchestrator.engines import engine_named
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
 from orchestrator.model.layout import Build, Layout
-from orchestrator.model.paths import TenantPaths, title_of
+from orchestrator.model.paths import SERVER, TenantPaths, title_of
 from orchestrator.model.secrets import masked
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import (
     ENV,
     GUARD_INPUT,
+    PUBLIC_NAME,
     UNIT,
     Generations,
     masked_env,
@@ -66,12 +67,12 @@ def render_process(
         shown[ENV] = render("systemd/env.j2", env=hidden)
         files[ENV] = render("systemd/env.j2", env=env)
     name = name_of(shown)
-    folder = _folder(paths, process, name)
+    folder, public = _folder(paths, process, name), layout.public_name if process.role == SERVER else None
     return Generation(
         id=name,
         shown=shown,
         contents={**files, UNIT: unit(name)},
-        settings=settings(tenant, process, hidden),
+        settings=settings(tenant, process, hidden) | ({PUBLIC_NAME: public} if public else {}),
         lockstep=process.lockstep,
         anchors=process.anchors,
         links={

@@ -1,4 +1,4 @@
-"""Plans for a service that the fleet shares. Only its hosts keep a record of it."""
+"""Plans for a service that the fleet shares. Its layout has gateways, and no nodes."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -19,8 +19,10 @@ from orchestrator.planning.records import record_for, standing_record
 from orchestrator.planning.render import render_process
 
 
-def shared_layout(service: SharedService, caddy: BinarySource, builds: Mapping[str, Build]) -> Layout:
-    bare = Layout(service.name, "", "standalone", (), 0, {"gateway": service.port}, service.hosts)
+def shared_layout(
+    secrets_id: str, hosts: tuple[str, ...], port: int, caddy: BinarySource, builds: Mapping[str, Build]
+) -> Layout:
+    bare = Layout(secrets_id, "", "standalone", (), 0, {"gateway": port}, hosts)
     return replace(bare, caddy=caddy, caddy_builds=builds)
 
 
@@ -32,28 +34,28 @@ def plan_shared(
     seen: Observation,
 ) -> Plan:
     """`tenants` have ports that the hosts may not know of yet."""
-    refuse_if(list(_clashes(service, paths.fleet, tenants, seen)) or port_faults(service.name, layout, seen))
-    generations = {}
-    for host in service.hosts:
+    clashes = _clashes(service.name, layout, paths.fleet, tenants, seen)
+    refuse_if(list(clashes) or port_faults(service.name, layout, seen))
+    generations, absent = {}, frozenset(seen.missing(layout.hosts))
+    for host in (host for host in layout.hosts if host not in absent):
         process = service.process(paths, layout.caddy_builds[seen.hosts[host].cpu])
         generations[host, GATEWAY] = render_process(process, paths, layout, salt=service.tls.key)
     record = record_for(service.name, layout, seen)
-    goal = Goal(service.name, record, generations, service.tls, "it was given another")
+    goal = Goal(service.name, record, generations, service.tls, "its own is due", absent=absent)
     services = (each for found in seen.members(service.name).values() for each in found.services.values())
     return replace(converge(goal, seen), live=any(each.verified for each in services))
 
 
 def _clashes(
-    service: SharedService, fleet: str, tenants: Mapping[str, Layout], seen: Observation
+    service: str, layout: Layout, fleet: str, tenants: Mapping[str, Layout], seen: Observation
 ) -> Iterator[Problem]:
-    for host in service.hosts:
-        holders = {
-            (fleet, name) for name, each in tenants.items() if service.port in each.ports_on(host).values()
-        }
-        holders |= {(c.fleet, c.tenant) for c in seen.hosts[host].claims if service.port in c.ports}
-        for its_fleet, name in sorted(holders - {(fleet, service.name)}):
-            problem = f"{title_of(name)} of fleet {its_fleet} has port {service.port} on {host}"
-            yield Problem(title_of(service.name), problem, "give one of them another `port`", "conflict")
+    port = layout.port_of(GATEWAY)
+    for host in (host for host in layout.hosts if host in seen.hosts):
+        holders = {(fleet, name) for name, each in tenants.items() if port in each.ports_on(host).values()}
+        holders |= {(claim.fleet, claim.tenant) for claim in seen.hosts[host].claims if port in claim.ports}
+        for its_fleet, name in sorted(holders - {(fleet, service)}):
+            problem = f"{title_of(name)} of fleet {its_fleet} has port {port} on {host}"
+            yield Problem(title_of(service), problem, "give one of them another `port`", "conflict")
 
 
 def plan_removal(name: str, seen: Observation) -> Plan:

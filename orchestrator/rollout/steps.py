@@ -24,6 +24,7 @@ from orchestrator.model.plan import (
 )
 from orchestrator.model.results import Outcome
 from orchestrator.probes.probe import Probe
+from orchestrator.probes.public import PublicProbe
 from orchestrator.probes.watch import Unhealthy
 from orchestrator.rollout.moves.pools import drain, rebalance
 from orchestrator.rollout.writer import Writer
@@ -45,6 +46,7 @@ class Job:
     probe: Probe | None = None  # None for a plan that only writes
     certificate: str | None = None  # what it must serve in the end
     prove: Callable[[], None] | None = None  # what a shared service has in place of a probe
+    public: PublicProbe | None = None  # for a tenant that is published in the end
     problems: list[Problem] = field(default_factory=list)
     unhealed: list[Problem] = field(default_factory=list)  # they fail the command, but not the change
     suspects: frozenset[str] = frozenset()  # nodes that failed their probe
@@ -53,6 +55,7 @@ class Job:
     deployment_id: str | None = None
     began: bool = False  # its hosts took its lease and its binaries
     rolled_back: bool = False
+    unpublished: bool = False  # it failed its probe at the edge
     verified: Record | None = None  # what its servers passed their probes with
 
     @property
@@ -87,17 +90,18 @@ def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
             reporter.step(step.title, job.plan.name)
             job.switched |= any(o[Services].restart or o[Services].reload for o in step.orders.values())
         problems = writer.apply([(job.plan, step.orders) for job, step in due])
-        for job, _ in due:
+        for job, step in due:
             job.problems += problems.get(job.plan.name, [])
-            job.change_at_fault = job.switched and bool(job.problems)
+            job.change_at_fault = job.switched and bool(job.problems) and not step.is_route
 
 
 def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter: Reporter) -> None:
     name, probe = job.plan.name, job.probe
     if isinstance(step, SetGatewayTraffic):
-        if job.plan.record.layout.gateways and (step.hold or step.drain):
+        places = ["gateway"] * bool(job.plan.record.layout.gateways) + ["edge"] * bool(job.plan.edges)
+        if places and (step.hold or step.drain):
             doing = "holding new requests" if step.hold else f"draining {', '.join(step.drain)}"
-            reporter.step(f"{doing} at the gateway", name)
+            reporter.step(f"{doing} at the {' and the '.join(places)}", name)
         steer(writer, job.plan, step, lambda text: reporter.tick(text, name))
         return
     if job.prove:
@@ -140,7 +144,7 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
 
 def steer(writer: Writer, plan: Plan, step: SetGatewayTraffic, tick: Callable[[str], None]) -> None:
     layout = plan.record.layout
-    gateways = [host for host in layout.gateways if host not in plan.unreached]
+    gateways = [host for host in (*layout.gateways, *plan.edges) if host not in plan.unreached]
 
     def send(drain: tuple[str, ...], hold: bool) -> list[tuple[str, Json]]:
         return writer.platforms.hosts.steer(

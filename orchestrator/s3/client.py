@@ -7,10 +7,12 @@ import ssl
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 from xml.etree import ElementTree
 
+from orchestrator.model.edge import PROBE_HEADER
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.secrets import Access, Keys
 from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError, printable
@@ -44,7 +46,10 @@ class Client:
         return _boto_client(self)
 
     def with_keys(self, keys: Keys) -> "Client":
-        return Client(self._router, self.endpoint, Access(keys, self.access.region, self.access.trust))
+        return Client(self._router, self.endpoint, replace(self.access, keys=keys))
+
+    def named(self, name: str) -> "Client":
+        return Client(self._router, replace(self.endpoint, name=name), self.access)
 
     def connect(self) -> ssl.SSLSocket:
         """A new, verified connection, which the caller closes."""
@@ -143,6 +148,7 @@ class Client:
         parts = urlsplit(url)
         target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
         pool = self._router.pool(self.endpoint, self.access.trust)
+        headers = {**headers, PROBE_HEADER: self.access.mark} if self.access.mark else headers
         return pool.request(method, target, headers, body, _timeout.get())
 
 

@@ -158,7 +158,7 @@ def _handshake(plain: socket.socket, endpoint: Endpoint, context: ssl.SSLContext
     with plain:  # wrapping takes over the descriptor, so this closes it only on failure
         try:
             plain.settimeout(TIMEOUT)
-            return context.wrap_socket(plain, server_hostname=endpoint.address)
+            return context.wrap_socket(plain, server_hostname=endpoint.name or endpoint.address)
         except OSError as error:
             raise socket_error(error) from None
         except ValueError:

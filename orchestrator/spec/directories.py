@@ -13,7 +13,16 @@ MAX_LENGTH = 1024
 # Three dots as in MinIO, two as in a shell, or the one character that editors turn three into.
 RANGE = re.compile(r"\{ *(\w+) *(?:\.{2,3}|\u2026) *(\w+) *\}")
 
-_CLOSED = ("/proc", "/sys", "/dev", "/etc", "/boot", "/opt/s3fleet", "/var/lib/s3fleet")
+_CLOSED = (
+    "/proc",
+    "/sys",
+    "/dev",
+    "/etc",
+    "/boot",
+    "/opt/s3fleet",
+    "/var/lib/s3fleet",
+    "/var/lib/s3fleet-state",
+)
 # Data may live below these, but a tenant never owns one: it would be chowned, and one day purged.
 _SYSTEM = re.compile(
     r"/(home|media|mnt|opt|root|run|srv|tmp|(usr/)?(local/)?(s?bin|lib(32|64)?)"

@@ -8,6 +8,7 @@ from orchestrator.model.errors import Refusal
 from orchestrator.model.spec import Spec
 from orchestrator.spec import schema
 from orchestrator.spec.document import Block, Null, Place, parse
+from orchestrator.spec.edge import edge_spec
 from orchestrator.spec.files import Files, locate, read_text
 from orchestrator.spec.mistakes import Invalid, Report
 from orchestrator.spec.settings import read_settings
@@ -59,6 +60,7 @@ def load_spec(
         ports=given.get("ports", Spec.ports),
         default_binary=default_binary(defaults or {}),
         caddy=binary_source(given["tools"].caddy if "tools" in given else None, "caddy"),
+        edge=edge_spec(given["edge"], root.at("edge")) if "edge" in given else None,
     )
 
 

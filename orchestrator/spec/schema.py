@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from orchestrator.engines import ENGINES
-from orchestrator.model.spec import Connection, Durability, EnvValue, Topology
+from orchestrator.model.spec import Connection, Durability, EnvValue, PublicAccess, Topology
 from orchestrator.spec import directories, values
 from orchestrator.spec.fields import Port, Section, Text, choice, described, from_file, one_or_more, text
 from orchestrator.spec.files import Files
@@ -74,7 +74,9 @@ class Binary(Section):
 class Tools(Section):
     """Programs that run beside the servers."""
 
-    caddy: Binary | None = described("Caddy, for fronts and gateways. The default is {conda: latest}.")
+    caddy: Binary | None = described(
+        "Caddy, for fronts, gateways and the edge. The default is {conda: latest}."
+    )
 
 
 class OnHosts(Section):
@@ -150,12 +152,7 @@ class Root(Section):
         return self
 
 
-class Tls(Section):
-    """Further names for the generated certificate, or your own certificate."""
-
-    names: Annotated[list[Annotated[str, text(values.tls_name)]], one_or_more(str)] | None = described(
-        "DNS names or IP addresses that clients use, besides the hosts' own."
-    )
+class OwnCertificate(Section):
     cert: PemFile | None = described("A PEM file: your certificate, then any intermediates.")
     key: PemFile | None = described("A PEM file: the certificate's private key.")
     ca: PemFile | None = described("A PEM file: the CA that signed the certificate.")
@@ -166,6 +163,48 @@ class Tls(Section):
             missing = " and ".join(f"`{key}`" for key in ("cert", "key") if not getattr(self, key))
             raise Invalid("your own certificate needs both `cert` and `key`", f"add {missing}")
         return self
+
+
+class Tls(OwnCertificate):
+    """Further names for the generated certificate, or your own certificate."""
+
+    names: Annotated[list[Annotated[str, text(values.tls_name)]], one_or_more(str)] | None = described(
+        "DNS names or IP addresses that clients use, besides the hosts' own."
+    )
+
+
+class Acme(Section):
+    """Certificates that the edge gets and renews by itself. Using it accepts the CA's terms."""
+
+    email: Annotated[str, text(values.email)] = Field(description="The contact for the CA's account.")
+    directory: Annotated[str, text(values.acme_directory)] = described(
+        "The CA's directory. The default is Let's Encrypt.", "https://acme-v02.api.letsencrypt.org/directory"
+    )
+    ca: PemFile | None = described("A PEM file that verifies a private directory.")
+    root: PemFile | None = described("A PEM file: the root that a private directory issues under.")
+
+
+class EdgeTls(OwnCertificate):
+    """Your own certificate, or ACME."""
+
+    acme: Acme | None = described("Get certificates by ACME.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.acme and self.cert:
+            raise Invalid("both `acme` and your own certificate are given", "keep one of them")
+        return self
+
+
+class Edge(Section):
+    """One public entrance for the fleet."""
+
+    hosts: Hosts = Field(description="The hosts that run it: an Ansible pattern, or a list of them.")
+    domain: Annotated[str, text(values.edge_domain)] = Field(
+        description="A published tenant is https://TENANT.DOMAIN."
+    )
+    port: Port = described("The port that clients use.", 443)
+    tls: EdgeTls | None = described("Your own certificate, or ACME. The default is a generated CA.")
 
 
 class Gateway(Section):
@@ -185,6 +224,9 @@ class Bucket(Section):
     expire_days: Annotated[int, Field(ge=1, le=36500), BeforeValidator(values.days)] | None = described(
         "Delete objects after this many days."
     )
+    cors: (
+        Annotated[list[Annotated[str, text(values.origin)]], Field(max_length=100), one_or_more(str)] | None
+    ) = described("The origins whose web pages may call the bucket at the edge.")
 
     @model_validator(mode="after")
     def _lock_needs_versions(self) -> Self:
@@ -241,6 +283,11 @@ class Tenant(OnHosts):
     )
     tls: Tls | None = described("Further certificate names, or your own certificate.")
     gateway: Gateway | None = described("One HTTPS endpoint in front of the tenant.")
+    publish: bool = described("Serve it at the edge, as https://TENANT.DOMAIN.", False)
+    suspended: Annotated[PublicAccess, text(values.suspension, bool | Literal["read-only"])] = described(
+        "Have the edge refuse its writes (read-only), or all its requests (true).", False
+    )
+    audit: bool = described("Record its requests at the edge, for `s3fleet audit`.", False)
     kubernetes: Kubernetes | None = described("For cloud-scale: the image, the cluster and the pods.")
     buckets: dict[Annotated[str, AfterValidator(values.bucket_name)], Bucket | None] | None = described(
         "Buckets by name."
@@ -272,6 +319,7 @@ class Fleet(Section):
         "Where automatic ports come from. The default is 9001-9999."
     )
     tools: Tools | None = described("Where helper programs come from.")
+    edge: Edge | None = described("One public entrance for the tenants that are published.")
     defaults: Tenant | None = described("Tenant keys for every tenant that does not give its own.")
     tenants: dict[Name, Tenant | None] | None = described(
         "Tenants by name; {} for none.", json_schema_extra=_NAMED

@@ -21,6 +21,7 @@ from orchestrator.model.spec import (
 from orchestrator.spec import schema, values
 from orchestrator.spec.cloud import HOST_KEYS, cloud_conflicts, kubernetes_spec, read_cloud_pools
 from orchestrator.spec.document import MAX_VALUES, Block, Null, Place, size_of
+from orchestrator.spec.edge import publishing_conflicts
 from orchestrator.spec.files import Files
 from orchestrator.spec.mistakes import Invalid, quoted, unknown
 from orchestrator.spec.pools import (
@@ -41,7 +42,7 @@ def read_tenants(
     fleet: str, root: Place, files: Files, defaults: Settings | None, local: bool
 ) -> tuple[dict[str, Tenant], Faults]:
     tenants: dict[str, Tenant] = {}
-    directories, bad_files = 0, Faults()
+    directories, bad_files, has_edge = 0, Faults(), bool(root.at("edge").entries())
     for name, place in _tenant_entries(root).items():
         try:
             values.name(name)
@@ -56,7 +57,7 @@ def read_tenants(
         if directories > MAX_DIRECTORIES:
             place.complain(f"the tenants up to here list more than {MAX_DIRECTORIES:,} directories", _SPLIT)
             break
-        if tenant := _build_tenant(fleet, name, place, settings, local):
+        if tenant := _build_tenant(fleet, name, place, settings, local, has_edge):
             tenants[name] = tenant
             for problem in ENGINES[tenant.engine].check(tenant):
                 root.report.add(problem)
@@ -89,7 +90,9 @@ def read_tenant_keys(place: Place, files: Files) -> Settings | None:
     return settings
 
 
-def _build_tenant(fleet: str, name: str, place: Place, settings: Settings, local: bool) -> Tenant | None:
+def _build_tenant(
+    fleet: str, name: str, place: Place, settings: Settings, local: bool, has_edge: bool
+) -> Tenant | None:
     """None when something is wrong, which has then been reported."""
     keys = schema.Tenant.model_construct(
         **{key: setting.value for key, setting in settings.items() if setting.value is not None}
@@ -101,6 +104,7 @@ def _build_tenant(fleet: str, name: str, place: Place, settings: Settings, local
         _layout_conflicts(keys, settings, place, local),
         _undeclared_grants(name, settings),
         cloud_conflicts(keys, settings, place, local),
+        publishing_conflicts(keys, settings, place, has_edge),
     ):
         at.complain(problem, fix)
         conflicts += 1
@@ -124,7 +128,7 @@ def _with_defaults(own: Settings, defaults: Settings) -> Settings:
         ignored.update(("drives", "paths"))
     topology = own.get("topology") or defaults.get("topology")
     cloud = bool(topology and topology.value == "cloud-scale")
-    ignored.update(HOST_KEYS if cloud else ["kubernetes"])
+    ignored.update((*HOST_KEYS, "publish") if cloud else ["kubernetes"])
     if _engine_of(own if "engine" in own else defaults) != _engine_of(defaults):
         ignored.update(("binary", "env"))
     if engine := ENGINES.get(_engine_of(own if "engine" in own else defaults)):
@@ -227,6 +231,9 @@ def _assemble(fleet: str, name: str, keys: schema.Tenant, pools: tuple[PoolSpec,
         tls_names=_distinct(tls.names if tls else None),
         tls=SuppliedTls(tls.cert, tls.key, tls.ca) if tls and tls.cert and tls.key else None,
         gateway=GatewaySpec(tuple(gateway.hosts), gateway.port) if gateway else None,
+        publish=keys.publish,
+        access=keys.suspended or "open",
+        audit=keys.audit and keys.publish,
         kubernetes=kubernetes_spec(fleet, name, keys.kubernetes) if keys.kubernetes else None,
         buckets={bucket: _bucket(written) for bucket, written in (keys.buckets or {}).items()},
         users={
@@ -257,7 +264,14 @@ def _bucket(bucket: schema.Bucket | None) -> BucketSpec:
     if not bucket:
         return BucketSpec()
     versioning = bucket.object_lock or bucket.versioning
-    return BucketSpec(versioning, bucket.object_lock, bucket.public_read, bucket.quota, bucket.expire_days)
+    return BucketSpec(
+        versioning,
+        bucket.object_lock,
+        bucket.public_read,
+        bucket.quota,
+        bucket.expire_days,
+        _distinct(bucket.cors),
+    )
 
 
 def _distinct(names: list[str] | None) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from decimal import Decimal
 from urllib.parse import urlsplit
 
-from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.model.spec import PROBE_BUCKET, PublicAccess
 from orchestrator.model.wording import format_size
 from orchestrator.spec.directories import RANGE
 from orchestrator.spec.document import Null
@@ -180,6 +180,53 @@ def domain(text: str) -> str:
         fix = "write `none`, or one ASCII name with a dot and no scheme, port or `*.`: s3.example.com"
         raise Invalid(f"{quoted(text)} is not a domain", fix)
     return host
+
+
+def edge_domain(text: str) -> str:
+    host = text.lower().removesuffix(".")
+    # It leaves room for the longest names of a tenant and a bucket.
+    if "_" in host or not _is_dns_name(host, rf"({_DNS_LABEL}\.)+{_DNS_LABEL}", 148):
+        fix = "write one ASCII name with a dot and no scheme, port or `*.`: s3.example.com"
+        raise Invalid(f"{quoted(text)} is not a domain", fix)
+    return host
+
+
+def email(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._%+'=-]+@([A-Za-z0-9-]+\.)+[A-Za-z0-9-]+", text):
+        raise Invalid(f"{quoted(text)} is not an email address", "write one, such as ops@example.com")
+    return text
+
+
+def acme_directory(text: str) -> str:
+    if not re.fullmatch(r"https://[A-Za-z0-9.:\[\]-]+(/[A-Za-z0-9._~/-]*)?", text):
+        raise Invalid(
+            "not the https URL of an ACME directory", "write https://HOST/PATH, with no login or query"
+        )
+    return url(text)
+
+
+def origin(text: str) -> str:
+    """As browsers send it."""
+    found = re.fullmatch(
+        r"(https?)://((?:\*\.)?[a-z0-9_.-]+|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?/?", text.lower()
+    )
+    if not found:
+        if text == "*":
+            return text
+        fix = 'write one in each item, with no path: https://app.example.com, https://*.example.com or "*"'
+        raise Invalid(f"{quoted(text)} is not an origin", fix)
+    scheme, host, port = found.groups()
+    is_usual = port is None or int(port) == {"http": 80, "https": 443}[scheme]
+    return f"{scheme}://{host}" + ("" if is_usual else f":{int(port)}")
+
+
+def suspension(text: str) -> PublicAccess:
+    word = re.sub(r"[\s_-]", "", text.lower())
+    if word == "readonly":
+        return "read-only"
+    if word not in ("true", "yes", "on", "false", "no", "off"):
+        raise Invalid(f"{quoted(text)} is not known", "write `true`, `false` or `read-only`")
+    return "suspended" if word in ("true", "yes", "on") else "open"
 
 
 def url(text: str) -> str:

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.engines import ENGINES
 from orchestrator.model.errors import Code, Refusal
-from orchestrator.model.layout import Deployed, Layout, Pool
+from orchestrator.model.layout import Build, Deployed, Layout, LockedEdge, Pool
 from orchestrator.model.spec import Spec
 from orchestrator.spec.files import CONTROL
 from orchestrator.spec.mistakes import printable
@@ -30,6 +31,7 @@ def lock_path(spec: Spec) -> Path:
 class Lock:
     layouts: dict[str, Layout] = field(default_factory=dict)
     deployed: dict[str, Deployed] = field(default_factory=dict)  # version 1 has none
+    edge: LockedEdge | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,26 @@ def read_lock(spec: Spec) -> Lock:
         unsound = record.outgoing and list(_unsound_keys(name, record.outgoing))
         if unsound or not all(map(_is_one_line, _texts(asdict(record)))):
             raise refuse(f"it is damaged at tenants.{name}.deployed")
-    return Lock(layouts, deployed)
+    try:
+        edge = TypeAdapter(LockedEdge).validate_python(document["edge"]) if "edge" in document else None
+    except ValidationError:
+        raise refuse("it is damaged at edge") from None
+    if edge and not _is_sound_edge(edge):
+        raise refuse("it is damaged at edge")
+    return Lock(layouts, deployed, edge)
+
+
+def _is_sound_edge(edge: LockedEdge) -> bool:
+    try:
+        days = list(map(date.fromisoformat, edge.left.values()))
+    except ValueError:
+        return False
+    texts = all(map(_is_one_line, _texts(asdict(edge))))
+    return texts and _has_digests(edge.layout.caddy_builds) and all(day.year < 9999 for day in days)
+
+
+def _has_digests(builds: Mapping[str, Build]) -> bool:
+    return all(re.fullmatch("[0-9a-f]{64}", build.sha256) for build in builds.values())
 
 
 def _unsound_keys(name: str, layout: Layout) -> Iterator[str]:
@@ -90,7 +111,8 @@ def _unsound_keys(name: str, layout: Layout) -> Iterator[str]:
         ".parity": all(0 <= layout.parity < pool.set_size for pool in layout.pools),
         ".ports": "s3" in layout.ports and all(0 < port < 65536 for port in layout.ports.values()),
         ".builds": all(b.image or re.fullmatch("[0-9a-f]{64}", b.sha256) for b in layout.builds.values()),
-        ".caddy_builds": all(re.fullmatch("[0-9a-f]{64}", b.sha256) for b in layout.caddy_builds.values()),
+        ".caddy_builds": _has_digests(layout.caddy_builds),
+        ".public_name": re.fullmatch("[a-z0-9.-]*", layout.public_name or ""),
     }
     return (key for key, holds in sound.items() if not holds)
 
@@ -122,7 +144,8 @@ def write_lock(spec: Spec, lock: Lock) -> None:
         name: asdict(layout) | asdict(_Entry(lock.deployed.get(name)))
         for name, layout in lock.layouts.items()
     }
-    text = json.dumps({"version": VERSION, "fleet": spec.name, "tenants": tenants}, indent=1, sort_keys=True)
+    document = {"version": VERSION, "fleet": spec.name, "tenants": tenants}
+    text = json.dumps(document | ({"edge": asdict(lock.edge)} if lock.edge else {}), indent=1, sort_keys=True)
     write_atomically(lock_path(spec), f"{text}\n".encode(), 0o644)
 
 
@@ -137,4 +160,4 @@ def update_lock(spec: Spec, read: Lock, wanted: Lock) -> None:
             deployed.pop(name, None)
             layouts |= {name: after[0]} if after[0] else {}
             deployed |= {name: after[1]} if after[1] else {}
-    write_lock(spec, Lock(layouts, deployed))
+    write_lock(spec, Lock(layouts, deployed, now.edge if read.edge == wanted.edge else wanted.edge))

@@ -15,6 +15,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.model.errors import Failure, Faults, Refusal
+from orchestrator.model.paths import EDGE
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Spec
 from orchestrator.spec.values import NAME
@@ -29,7 +30,7 @@ from orchestrator.state.passphrase import (
 )
 
 VERSION = 2
-_NAME = re.compile(NAME)
+_NAME = re.compile(f"{NAME}|{EDGE}")
 _SHAPE = TypeAdapter(TenantSecrets)
 _RESTORE = "restore it from version control or a backup"
 
@@ -71,6 +72,9 @@ class SecretStore:
         return True
 
     def tenants(self) -> list[str]:
+        return [name for name in self._owners() if name != EDGE]
+
+    def _owners(self) -> list[str]:
         try:
             files = [Path(name) for name in os.listdir(self.folder)]
         except FileNotFoundError:
@@ -90,11 +94,11 @@ class SecretStore:
             if self._for_saving:
                 return
             files, faults = {}, Faults()
-            for name in self.tenants():
+            for name in self._owners():
                 with faults.of(name):
                     if opened := self._open(name):
                         files[name] = opened
-            faults.refuse_if_all(self.tenants())  # then nothing shows that the passphrase is the right one
+            faults.refuse_if_all(self._owners())  # then nothing shows that the passphrase is the right one
             chosen = next(iter([file.passphrase for file in files.values()] or self._passphrases()), None)
             for name, file in files.items():
                 if chosen and file.passphrase.secret != chosen.secret:
@@ -197,7 +201,7 @@ class SecretStore:
 
     @functools.cached_property
     def _some_file_opens(self) -> bool:
-        for tenant, passphrase in itertools.product(self.tenants(), self._passphrases()):
+        for tenant, passphrase in itertools.product(self._owners(), self._passphrases()):
             with contextlib.suppress(vault.WrongPassphrase, vault.Damaged, Refusal):
                 vault.decrypt(self._read(tenant) or b"", passphrase.secret)
                 return True

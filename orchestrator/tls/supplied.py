@@ -26,7 +26,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, PublicKeyAlgorithmOID
 
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.secrets import ServerTls
-from orchestrator.model.spec import Tenant
+from orchestrator.model.spec import EdgeSpec, Tenant
 from orchestrator.tls.certificates import (
     UNREADABLE,
     Name,
@@ -51,12 +51,12 @@ class _Unfit(Exception):
     """A problem with one file, and its fix."""
 
 
-def check_supplied(tenant: Tenant, names: Sequence[str], now: datetime) -> ServerTls:
-    assert tenant.tls
+def check_supplied(owner: Tenant | EdgeSpec, names: Sequence[str], now: datetime) -> ServerTls:
+    assert owner.tls
     problems: list[Problem] = []
 
     def report(file: str, problem: str, fix: str) -> None:
-        problems.append(Problem(tenant.where("tls", file), problem, fix, "certificate"))
+        problems.append(Problem(owner.where("tls", file), problem, fix, "certificate"))
 
     def read(file: str, parse: Callable[[str], _Read], text: str) -> _Read | None:
         try:
@@ -65,9 +65,9 @@ def check_supplied(tenant: Tenant, names: Sequence[str], now: datetime) -> Serve
             report(file, *unfit.args)
             return None
 
-    given = read("cert", _read_certificates, tenant.tls.cert)
-    cas = None if tenant.tls.ca is None else read("ca", _read_certificates, tenant.tls.ca) or []
-    key = read("key", _read_key, tenant.tls.key)
+    given = read("cert", _read_certificates, owner.tls.cert)
+    cas = None if owner.tls.ca is None else read("ca", _read_certificates, owner.tls.ca) or []
+    key = read("key", _read_key, owner.tls.key)
     if not given:
         raise Refusal(*problems)
 
@@ -98,6 +98,14 @@ def check_supplied(tenant: Tenant, names: Sequence[str], now: datetime) -> Serve
     assert key is not None  # or a problem was reported
     served = chain[:-1] or chain  # clients have the root already
     return ServerTls(certificate_text(*served), key_text(key), certificate_text(*(cas or chain[-1:])))
+
+
+def check_authorities(where: str, text: str) -> list[Problem]:
+    try:
+        _read_certificates(text)
+    except _Unfit as unfit:
+        return [Problem(where, unfit.args[0], unfit.args[1], "certificate")]
+    return []
 
 
 def _parse_certificate(body: str) -> Certificate:

@@ -85,6 +85,7 @@ class World:
     @property
     def inventory(self):
         parts = [part for t in self.spec.tenants.values() for part in (*t.pools, t.gateway) if part]
+        parts += [self.spec.edge] if self.spec.edge else []
         hosts = {
             name: Host(name, address, 22, zone=self.zones.get(name))
             for name, address in self.addresses.items()

@@ -166,7 +166,7 @@ def test_no_secret_reaches_an_artifact_a_journal_or_a_process_list(fleet):
     assert fleet.keys["dist-a"]["secret_key"] == MARKER
     assert any("s3fleet-ready" in text for text in fleet.glimpsed)
     fleet.run("render", "--out", "rendered")
-    on_hosts = "journalctl -a; find /tmp /var/tmp /var/lib/s3fleet /home /root -type f -exec cat -v {} +"
+    on_hosts = "journalctl -a; find /tmp /var/tmp /var/lib/s3fleet* /home /root -type f -exec cat -v {} +"
     texts = [
         *fleet.glimpsed,
         *contents([*fleet.folder.rglob("*"), *Path(fleet.env["TMPDIR"]).rglob("*")]),

@@ -39,7 +39,7 @@ def chromium(folder, file, scheme, *arguments):
         f"--user-data-dir={folder / 'profile'}",
         f"--blink-settings=preferredColorScheme={int(scheme == 'light')}",
         *arguments,
-        file.as_uri(),
+        file if isinstance(file, str) else file.as_uri(),
     ]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 

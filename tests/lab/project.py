@@ -36,7 +36,8 @@ done
 for tenant in /etc/s3fleet/$fleet/*; do
     userdel "$(grep -o 's3f-[a-z0-9_-]*' $tenant/manifest.json | head -1)"
 done
-rm -rf /etc/s3fleet/$fleet /var/lib/s3fleet/$fleet /run/s3fleet/leases/$fleet.*
+rm -rf /etc/s3fleet/$fleet /var/lib/s3fleet/$fleet /var/lib/s3fleet-state/$fleet.*
+rm -rf /run/s3fleet/leases/$fleet.*
 sync -f /etc
 """
 

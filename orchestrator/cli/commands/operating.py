@@ -20,11 +20,14 @@ def credentials(
     tenant: Tenant,
     user: Annotated[str | None, typer.Option(metavar="LABEL", help="A user from the spec, not root.")] = None,
     form: Annotated[Literal["env", "json", "aws", "rclone", "mc"], typer.Option("--format")] = "env",
+    direct: Annotated[bool, flag("--direct", "Its dedicated port, though it is published.")] = False,
 ) -> int:
     """Print a tenant's endpoint and keys. No other command prints a secret."""
     keep_output_private()
     return run_on_fleet(
-        call, lambda fleet: Result({tenant: fleet.credentials(tenant, user=user)}), printer(form, user)
+        call,
+        lambda fleet: Result({tenant: fleet.credentials(tenant, user=user, direct=direct)}),
+        printer(form, user),
     )
 
 

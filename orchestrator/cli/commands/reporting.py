@@ -27,7 +27,12 @@ def status(
 
     report = Report("html", html, page) if html else None
     if not watch:
-        return run(call, lambda screen: open_fleet(screen).status(call.tenants), show_status, report)
+        return run(
+            call,
+            lambda screen: open_fleet(screen).status(call.tenants, usage=bool(html)),
+            show_status,
+            report,
+        )
     if call.as_json:
         raise typer.BadParameter("--json prints one object, so it cannot --watch")
     return run(call, lambda screen: watch_status(screen, report), show_nothing)

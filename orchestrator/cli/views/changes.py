@@ -38,6 +38,11 @@ def show_deploy(screen: Screen, result: ChangeResult) -> None:
         )
         for name, entry in tenants.items()
     ]
+    rows += [
+        (f"the {name}", "", "", str(len(entry.changes)), _HEALTH[entry.result or "not-attempted"])
+        for name, entry in (result.services or {}).items()
+        if entry.changes or not entry.succeeded
+    ]
     screen.table(("TENANT", "TOPOLOGY", "ENDPOINT", "CHANGES", "HEALTH"), rows)
     for route, pods in (("SSH", False), ("a port-forward", True)):
         if names := [n for n, entry in tenants.items() if entry.tunnelled and has_pods(entry.layout) == pods]:
@@ -48,7 +53,7 @@ def show_deploy(screen: Screen, result: ChangeResult) -> None:
     if result.errors:
         screen.closing = _failed(screen)
     else:
-        changed = any(entry.changes for entry in tenants.values())
+        changed = any(entry.changes for entry in (*tenants.values(), *(result.services or {}).values()))
         screen.closing = [("Deployed" if changed else "No changes", "green"), f" in {screen.elapsed}."]
         screen.closing += [" Next: ", screen.suggest(f"credentials {healthy[0]}")] if healthy else []
 
@@ -58,7 +63,7 @@ def _other_nodes(entry: TenantChange) -> str:
     if has_pods(entry.layout):
         return f" ({plural(len(nodes), 'pod')})"
     if nodes and entry.endpoint not in nodes:
-        return f" (gateway to {plural(len(nodes), 'node')})"
+        return f" ({'edge' if entry.published else 'gateway'} to {plural(len(nodes), 'node')})"
     return f" (+{len(nodes) - 1} more)" if len(nodes) > 1 else ""
 
 
@@ -75,10 +80,13 @@ def show_plan_verdict(screen: Screen, result: ChangeResult) -> None:
     entries = result.tenants.values()
     if stopped := [name for name, entry in result.tenants.items() if entry.result == "stopped"]:
         screen.say(f"Stopped, so left as they are until started: {listed(stopped)}")
-    if changing := [entry for entry in entries if entry.changes]:
-        consent = " --allow-downtime" if any(entry.disruption == "downtime" for entry in changing) else ""
+    services = {name: entry for name, entry in (result.services or {}).items() if entry.changes}
+    if (changing := [entry for entry in entries if entry.changes]) or services:
+        outage = any(entry.disruption == "downtime" for entry in (*changing, *services.values()))
+        consent = " --allow-downtime" if outage else ""
         picked = "".join(f" -t {shlex.quote(glob)}" for glob in screen.call.tenants or ())
-        counts = f"{len(changing)} of {plural(len(entries), 'tenant')} would change"
+        counts = f"{len(changing)} of {plural(len(entries), 'tenant')}"
+        counts += "".join(f" and the {name}" for name in services) + " would change"
         screen.closing = [f"{counts} ({screen.elapsed}). Next: ", screen.suggest(f"deploy{picked}{consent}")]
     elif drifted := [name for name, entry in result.tenants.items() if entry.drift]:
         screen.closing = [("Drift", "yellow"), f" that a deploy leaves as it is: {listed(drifted)}."]

@@ -13,8 +13,12 @@ from orchestrator.model.errors import Failure
 from orchestrator.model.results import Credentials, Result, to_json
 
 
-def _exports(variables: Mapping[str, str]) -> str:
-    return "\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items())
+def _exports(variables: Mapping[str, str | None]) -> str:
+    """None unsets one, which another tenant's credentials may have left in the shell."""
+    return "\n".join(
+        f"unset {name}" if value is None else f"export {name}={shlex.quote(value)}"
+        for name, value in variables.items()
+    )
 
 
 def _checksum_settings(found: Credentials) -> dict[str, str]:
@@ -44,7 +48,7 @@ def _aws(alias: str, found: Credentials) -> str:
         f"aws_secret_access_key = {found.secret_key}\n"
         f"region = {found.region}\n"
         f"endpoint_url = {found.endpoint}\n"
-        f"ca_bundle = {found.ca_bundle}\n"
+        + (f"ca_bundle = {found.ca_bundle}\n" if found.ca_bundle else "")
         + "".join(f"{name} = {value}\n" for name, value in _checksum_settings(found).items())
         + "s3 =\n    addressing_style = path\n    signature_version = s3v4"
     )
@@ -56,6 +60,7 @@ def _rclone(alias: str, found: Credentials) -> str:
     no_check = (
         "# A user without the right to create buckets fails rclone's check for one.\nno_check_bucket = true\n"
     )
+    trust = f"# Before rclone 1.71, pass this file with --ca-cert.\noverride.ca_cert = {found.ca_bundle}"
     return (
         f"[{alias}]\ntype = s3\nprovider = Minio\n"
         f"access_key_id = {found.access_key}\n"
@@ -63,16 +68,16 @@ def _rclone(alias: str, found: Credentials) -> str:
         f"region = {found.region}\n"
         f"endpoint = {found.endpoint}\n"
         f"{'' if found.creates_buckets else no_check}"
-        "# Before rclone 1.71, pass this file with --ca-cert.\n"
-        f"override.ca_cert = {found.ca_bundle}"
-    )
+        f"{trust if found.ca_bundle else ''}"
+    ).rstrip()
 
 
 def _mc(alias: str, found: Credentials) -> str:
     if ":" in found.secret_key:
         raise _cannot_hold("mc's MC_HOST variable", "has a colon")
     url = found.endpoint.replace("://", f"://{found.access_key}:{found.secret_key}@", 1)
-    return _exports({f"MC_HOST_{alias.replace('-', '_')}": url, "SSL_CERT_FILE": found.ca_bundle})
+    trust = {"SSL_CERT_FILE": found.ca_bundle} if found.ca_bundle else {}  # other programs read it too
+    return _exports({f"MC_HOST_{alias.replace('-', '_')}": url, **trust})
 
 
 def _cannot_hold(place: str, flaw: str) -> Failure:

@@ -26,6 +26,7 @@ class Garage:
     executable = "garage"
     format_file = "meta/deployment.json"
     health_path = liveness_path = HEALTH_PATH
+    own_paths = "_garage", r"health|metrics|room|v\d+"
     idle_memory = 64 * 1024**2
     peer_ports: tuple[str, ...] = (RPC,)
     data_variables: tuple[str, ...] = ()
@@ -43,6 +44,7 @@ class Garage:
         parity=False,
         prompt_quotas=True,
         reusable_access_keys=False,
+        several_domains=False,
     )
 
     def admin(self, layout: Layout, nodes: Mapping[str, "Client"]) -> "Admin":
@@ -150,7 +152,7 @@ def _server_config(instance: Instance, host: str, drives: tuple[str, ...]) -> st
         drives=drives,
         copies=layout.parity + 1,
         region=instance.tenant.region,
-        domain=instance.tenant.domain,
+        domain=next(iter(instance.domains), None),
         rpc_listen=f"{'127.0.0.1' if alone else everywhere}:{port}",
         rpc_address=f"{'127.0.0.1' if alone else url_host(instance.addresses[host])}:{port}",
         peers=[

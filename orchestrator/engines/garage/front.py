@@ -4,7 +4,7 @@ from orchestrator.model.generation import Instance, Process
 from orchestrator.model.health import RESERVE
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json, ask_checker, query_names, route
-from orchestrator.services.front.launcher import launched
+from orchestrator.services.front.launcher import launched, sampled
 
 ADMIN_PATH = "/_garage"  # no bucket's name has an underscore
 HEALTH_PATH = f"{ADMIN_PATH}/health"
@@ -25,14 +25,14 @@ def fronted(instance: Instance, host: str, server: Process) -> Process:
     return launched(
         instance.paths,
         instance.fronts[host],
-        server,
-        {"s3": caddy.server([listen], _routes())},
+        sampled(instance, server),
+        caddy.config({"s3": caddy.server([listen], _routes())}),
         finish_seconds=30,
         engine="garage",
         keep_streams=False,
         drives=server.directories,
         deployment=instance.layout.id,
-        checker={"engine": "garage", "domain": instance.tenant.domain},
+        checker={"engine": "garage", "domain": next(iter(instance.domains), None)},
         durability=instance.tenant.durability,
         reserve=RESERVE,
         peers={

@@ -22,7 +22,8 @@ from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import DOMAINS_VARIABLE, EnvValue, Tenant
 from orchestrator.resources import host_program
-from orchestrator.services.front.launcher import IDLE_MEMORY
+from orchestrator.services.front import caddy
+from orchestrator.services.front.launcher import IDLE_MEMORY, beside_sampler, sampled
 from orchestrator.templating import render
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Minio:
     format_file = ".minio.sys/format.json"
     health_path = "/minio/health/cluster/read"
     liveness_path = "/minio/health/live"
+    own_paths = "minio", r"admin|bootstrap|grid|health|kms|lock|metrics|peer|prometheus|storage|v\d+"
     idle_memory = 128 * 1024**2
     peer_ports: tuple[str, ...] = ()
     data_variables: tuple[str, ...] = rules.DATA_VARIABLES
@@ -59,6 +61,7 @@ class Minio:
         parity=True,
         prompt_quotas=False,
         reusable_access_keys=True,
+        several_domains=True,
         storage_classes=True,
         multipart_checksums=True,
         keys_are_paths=True,
@@ -175,7 +178,17 @@ class Minio:
             programs={_WRAPPER: host_program(_WRAPPER)},
             directories=directories,
         )
-        return [front.guarded(instance, host, server, listen, console_listen) if guarded else server]
+        server = sampled(
+            instance,
+            server,
+            address="127.0.0.1" if guarded or listen in ("", "0.0.0.0", "[::]") else listen.strip("[]"),
+            port=layout.ports["s3"],
+            certificate=f"{caddy.CONFIG}/{caddy.CERTIFICATE}",
+            region=instance.tenant.region,
+        )
+        if not guarded:
+            return [beside_sampler(instance.paths, server)]
+        return [front.guarded(instance, host, server, listen, console_listen)]
 
     def container(self, instance: Instance, trust: str) -> Process:
         # As arguments: the server reads a pool file only if it owns it, and a mounted file is root's.
@@ -273,8 +286,8 @@ def _environment(instance: Instance, build: Build, guarded: bool) -> dict[str, E
         env[rules.SYNC_VARIABLE] = EnvValue("on")
     if guarded:  # it is there to stop forged addresses, which the front does, and it would hide the real ones
         env.pop("_MINIO_API_XFF_HEADER", None)
-    if tenant.domain:
-        env[DOMAINS_VARIABLE] = EnvValue(",".join(tenant.domains))
+    if tenant.domain or layout.public_name:
+        env[DOMAINS_VARIABLE] = EnvValue(",".join(instance.domains))
     env["MINIO_ROOT_USER"] = EnvValue(instance.secrets.root.access_key, secret=True)
     env["MINIO_ROOT_PASSWORD"] = EnvValue(instance.secrets.root.secret_key, secret=True)
     return dict(sorted(env.items()))

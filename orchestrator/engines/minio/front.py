@@ -46,7 +46,7 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
         instance.paths,
         instance.fronts[host],
         hidden,
-        servers,
+        caddy.config(servers),
         # Short: when all nodes stop together, a request may be waiting for a peer that has gone.
         finish_seconds=5,
         engine="minio",

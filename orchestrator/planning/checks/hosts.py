@@ -8,6 +8,7 @@ from orchestrator.model.errors import Faults, Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
+from orchestrator.model.paths import SHARED, is_shared, title_of
 from orchestrator.model.spec import Spec
 from orchestrator.model.wording import format_size
 from orchestrator.services.front.launcher import IDLE_MEMORY as FRONT_MEMORY
@@ -101,11 +102,12 @@ def _check_memory(
 
 def port_faults(name: str, layout: Layout, observation: Observation) -> list[Problem]:
     """Its ports on which something listens that s3fleet does not know as the tenant's."""
+    owner = title_of(name) if is_shared(name) else "the tenant"
     return [
         Problem(
-            f"{name} on {host}",
-            f"its {kind} port {port} is in use by something else",
-            f"find it with `ss -ltnp sport = :{port}` and stop it, or give the tenant another `port`",
+            f"{name.removeprefix(SHARED)} on {host}",
+            f"its {'' if is_shared(name) else f'{kind} '}port {port} is in use by something else",
+            f"find it with `ss -ltnp sport = :{port}` and stop it, or give {owner} another `port`",
             "conflict",
         )
         for host in layout.hosts

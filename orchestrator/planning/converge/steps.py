@@ -54,6 +54,8 @@ class _Draft:
         for node, why in goal.restart.items():
             self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why)
         self.live = any(unit.serving for (_, role), unit in self.units.items() if role == SERVER)
+        self.edges = tuple(observation.routes(goal.name))
+        self.steered = bool(self.layout.gateways or self.edges)
         self.pending = observation.pending(goal.name)
         self.returning = bool(observation.in_maintenance(goal.name).intersection(self.hosts))
         # Nodes or drives that were away while others served have missed writes.
@@ -184,11 +186,11 @@ class _Draft:
             self.steps.append(Write(title, dict(orders)))
 
     def _steer(self, step: SetGatewayTraffic) -> None:
-        if any(unit.alive for (_, role), unit in self.units.items() if role == GATEWAY):
+        if self.edges or any(unit.alive for (_, role), unit in self.units.items() if role == GATEWAY):
             self.steps.append(step)
 
     def _restart_together(self, first: Orders, switch: Orders) -> None:
-        if len(self.layout.hosts) == 1 and not self.layout.gateways:
+        if len(self.layout.hosts) == 1 and not self.steered:
             for host, order in first.items():  # a failed staging stops the order, so one trip is as safe
                 switch.add(host, *order.parts.values())
         else:
@@ -236,10 +238,10 @@ class _Draft:
 
     def finish(self) -> Plan:
         away = tuple(sorted(self.goal.absent))
-        if self.pending and self.layout.gateways:
+        if self.pending and self.steered:
             # The run that was cut short may have left them holding, which would stall the last probe.
             self.steps += [Verify(), SetGatewayTraffic(held=True, away=away)]
-        elif self.returning and self.layout.gateways:
+        elif self.returning and self.steered:
             # A --begin that was cut short leaves it drained.
             self.steps += [Verify(), SetGatewayTraffic(away=away)]
         gateways = self._retire(Orders(), GATEWAY)
@@ -269,6 +271,7 @@ class _Draft:
             uploads=missing_programs(self.goal, self.observation),
             diff="\n".join(filter(None, self.diffs)),
             drift=tuple(drift),
+            edges=self.edges,
             unreached=frozenset(self.observation.missing(self.goal.absent)),
             live=self.live or self.layout.deployment_id is not None,
         )

@@ -12,6 +12,7 @@ from orchestrator.model.layout import Layout, Pool, platform_of
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import title_of
 from orchestrator.model.spec import PROBE_BUCKET, HostPattern, Spec, Tenant
+from orchestrator.planning.domains import public_name
 from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.ledger import Ledger
 from orchestrator.planning.layout.placement import PortOrder, choose_host
@@ -181,6 +182,7 @@ class _Draft:
             deployment_id=held.deployment_id if held else None,
             buckets=kept_buckets(tenant, held, locked),
             retired_pools=held.retired_pools if held else (),
+            public_name=public_name(self.spec.edge, tenant, held or (None if self.online else locked)),
         )
         unseen = self.observation.missing((*held.hosts, *held.former_hosts)) if held else []
         former = {*unseen, *self.observation.installed(tenant.name)} - set(layout.hosts)
@@ -273,4 +275,6 @@ class _Draft:
             for port, pattern in wishes:
                 if port:
                     promised.setdefault(port, set()).update(self.inventory.matches[pattern])
+        if edge := self.spec.edge:
+            promised.setdefault(edge.port, set()).update(self.inventory.matches[edge.hosts])
         return promised

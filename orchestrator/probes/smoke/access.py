@@ -10,7 +10,7 @@ from orchestrator.model.provisioning import as_list, opens_bucket
 from orchestrator.model.results import Check
 from orchestrator.model.secrets import Access, TenantSecrets
 from orchestrator.model.spec import Tenant, UserSpec
-from orchestrator.probes.smoke.run import Run, is_allowed
+from orchestrator.probes.smoke.run import Series, is_allowed
 from orchestrator.s3.client import Client, Network
 from orchestrator.s3.errors import ProbeError
 
@@ -23,7 +23,7 @@ def check_access(
     network: Network, endpoint: Endpoint, access: Access, tenant: Tenant, secrets: TenantSecrets
 ) -> list[Check]:
     root = network.client(endpoint, access)
-    run = Run(root)
+    run = Series(root)
     policies = engine_named(tenant.engine).capabilities.policies
     for name, bucket in sorted(tenant.buckets.items()):
         run.check(f"bucket {name}", partial(_check_bucket, root, name, bucket.public_read, policies))
@@ -92,7 +92,7 @@ def _faults(allowed: frozenset[str], expected: frozenset[str], bucket: str) -> l
 
 def check_console(client: Client, skip: str | None = None) -> list[Check]:
     """`client` is for the console's port. Its pages load even when it cannot reach the server behind it."""
-    run = Run(client)
+    run = Series(client)
     run.check("console sign-in", lambda: _sign_in(client), skip)
     return run.checks
 

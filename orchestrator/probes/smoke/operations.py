@@ -8,7 +8,7 @@ from orchestrator.model.results import Check
 from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.planning.domains import covers
-from orchestrator.probes.smoke.run import Run, is_allowed
+from orchestrator.probes.smoke.run import Series, is_allowed
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.probe import WRONG_SECRET_TAKEN, compare, put_probe, read_probe, takes_wrong_secret
@@ -29,7 +29,7 @@ def check_endpoint(
     unguarded: bool = False,
 ) -> list[Check]:
     """`stranger` is another tenant's keys; None means random ones. Without `can`, only the common checks."""
-    run, objects = Run(client), _Objects(client)
+    run, objects = Series(client), _Objects(client)
     outsider = client.with_keys(stranger or Keys(secrets.token_hex(10).upper(), secrets.token_hex(20)))
 
     run.check("certificate", client.served_certificate)  # the handshake checks chain, name and dates

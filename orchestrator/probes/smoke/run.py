@@ -13,7 +13,7 @@ from orchestrator.s3.pool import Reply
 _TIMEOUT = 20.0
 
 
-class Run:
+class Series:
     def __init__(self, client: Client) -> None:
         self.checks: list[Check] = []
         self.cut_off: str | None = None  # once set, checks are skipped rather than timed out one by one

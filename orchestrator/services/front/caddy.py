@@ -1,9 +1,9 @@
 """Pieces of Caddy's JSON config. Caddy expands `{...}` in most strings, so no free text goes in."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from orchestrator.model.edge import PROBE_HEADER
 from orchestrator.resources import plain_template
 
 Json = dict[str, Any]
@@ -15,6 +15,7 @@ TOKEN_HEADER, TOKEN_FILE = "S3fleet-Proxy", "proxy-token"
 TOKEN = f"{{file.{CONFIG}/{TOKEN_FILE}}}"
 CLIENT = "{http.vars.client_ip}"
 HOST = "{http.request.hostport}"
+EXPIRY_TARGET = "/?s3fleet=certificate"  # needs no token: any handshake tells as much
 
 _RESTORE_HEADERS = plain_template("caddy/restore-headers.gotmpl").strip()
 
@@ -26,6 +27,20 @@ def route(*handlers: Json, match: Sequence[Json] = ()) -> Json:
 
 def set_headers(headers: Mapping[str, str]) -> Json:
     return {"set": {name: [value] for name, value in headers.items()}}
+
+
+def is_one_of(placeholder: str, *values: str) -> Json:
+    return {"vars": {placeholder: list(values)}}
+
+
+def matches(placeholder: str, pattern: str) -> Json:
+    return {"vars_regexp": {placeholder: {"pattern": pattern}}}
+
+
+def answer(body: str, headers: Mapping[str, str]) -> Json:
+    """A 200 of our own. Without Via, it would be taken for one that Go made up."""
+    sent = {"Via": "1.1 Caddy", "Content-Type": "text/plain", **headers}
+    return {"handler": "static_response", "headers": {k: [v] for k, v in sent.items()}, "body": body}
 
 
 def s3_error(status: int, code: str, message: str) -> Json:
@@ -69,7 +84,10 @@ def proxy(addresses: Sequence[str], transport: Json, headers: Mapping[str, str],
         "upstreams": [{"dial": address} for address in addresses],
         "transport": transport,
         "headers": {
-            "request": {**set_headers({"Host": HOST, **headers}), "delete": ["X-Real-Ip", "Forwarded"]}
+            "request": {
+                **set_headers({"Host": HOST, **headers}),
+                "delete": ["X-Real-Ip", "Forwarded", PROBE_HEADER],
+            }
         },
         **more,
     }
@@ -127,14 +145,21 @@ def _never_silent() -> Json:
 
 
 def server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
+    """One of a tenant's."""
+    expiry = route(answer("{file.expiry}\n", {}), match=[is_one_of("{http.request.uri}", EXPIRY_TARGET)])
+    # One certificate, whichever name the client asks for.
+    policies = [{"certificate_selection": {"any_tag": ["tenant"]}}]
+    return {**any_server(listen, [expiry, *routes]), "tls_connection_policies": policies}
+
+
+def any_server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
     closing = {"handler": "headers", "response": {**set_headers({"Connection": "close"}), "deferred": True}}
     retired = {"file": {"root": ".", "try_files": ["{env.S3FLEET_PROXY}.retired"]}}
     return {
         "listen": list(listen),
         "protocols": ["h1"],
         "automatic_https": {"disable": True},
-        # One certificate, whichever name the client asks for.
-        "tls_connection_policies": [{"certificate_selection": {"any_tag": ["tenant"]}}],
+        "tls_connection_policies": [{}],
         "read_header_timeout": "1m",
         # Caddy has no limit for a pause within a body, so this is time enough for 5 GiB on a slow line.
         "read_timeout": "6h",
@@ -144,7 +169,7 @@ def server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
     }
 
 
-def config(servers: Mapping[str, Json]) -> str:
+def config(servers: Mapping[str, Json]) -> Json:
     certificate = {"certificate": f"{CONFIG}/{CERTIFICATE}", "key": f"{CONFIG}/{KEY}", "tags": ["tenant"]}
     # A request's URL and headers hold keys.
     without_requests = {
@@ -158,7 +183,7 @@ def config(servers: Mapping[str, Json]) -> str:
         "default": {"level": "ERROR", "exclude": failures["include"]},
         "failures": failures,
     }
-    document = {
+    return {
         "admin": {"listen": "unix/{env.S3FLEET_PROXY}.sock", "config": {"persist": False}},
         "logging": {"logs": {name: {**log, "encoder": without_requests} for name, log in logs.items()}},
         "apps": {
@@ -171,7 +196,6 @@ def config(servers: Mapping[str, Json]) -> str:
             "http": {"servers": dict(servers)},
         },
     }
-    return json.dumps(document, indent=1) + "\n"
 
 
 def ask_checker(*, with_body: bool = False) -> Json:

@@ -15,7 +15,8 @@ _SLOTS_PER_NODE = 2
 
 def process(instance: Instance, host: str, trust: str, liveness_path: str, quorum_path: str) -> Process:
     layout = instance.layout
-    port, slots = layout.ports["gateway"], _SLOTS_PER_NODE * len(layout.nodes)
+    port, nodes = layout.ports["gateway"], upstream(instance, liveness_path, quorum_path)
+    routes = node_routes(port, nodes["slots"], caddy.tls("ca.crt" if trust else None), caddy.TOKEN)
     everywhere = "[::]" if any(":" in instance.addresses[host] for host in layout.gateways) else "0.0.0.0"
     bare = Process(
         role=GATEWAY,
@@ -30,20 +31,29 @@ def process(instance: Instance, host: str, trust: str, liveness_path: str, quoru
         instance.paths,
         instance.fronts[host],
         bare,
-        {"s3": caddy.server([f"{everywhere}:{port}"], _routes(port, slots, trust))},
+        caddy.config({"s3": caddy.server([f"{everywhere}:{port}"], routes)}),
         finish_seconds=10,
-        nodes={node: f"{url_host(instance.addresses[node])}:{layout.ports['s3']}" for node in layout.nodes},
-        slots=slots,
-        liveness_path=liveness_path,
-        quorum_path=quorum_path,
+        **nodes,
     )
 
 
-def _routes(port: int, slots: int, trust: str) -> list[Json]:
+def upstream(instance: Instance, liveness_path: str, quorum_path: str) -> Json:
+    """What the launcher needs to watch the nodes."""
+    nodes, port = instance.layout.nodes, instance.layout.ports["s3"]
+    return {
+        "nodes": {node: f"{url_host(instance.addresses[node])}:{port}" for node in nodes},
+        "slots": _SLOTS_PER_NODE * len(nodes),
+        "liveness_path": liveness_path,
+        "quorum_path": quorum_path,
+    }
+
+
+def node_routes(port: int, slots: int, tls: Json, token: str, folder: str = "") -> list[Json]:
+    """The edge has these too, with a `folder` for each tenant's files."""
     nodes = caddy.proxy(
-        [f"{{file.slot-{slot}}}" for slot in range(slots)],
-        caddy.transport(tls=caddy.tls("ca.crt" if trust else None)),
-        {"Host": "{http.vars.host}", caddy.TOKEN_HEADER: caddy.TOKEN},
+        [f"{{file.{folder}slot-{slot}}}" for slot in range(slots)],
+        caddy.transport(tls=tls),
+        {"Host": "{http.vars.host}", caddy.TOKEN_HEADER: token},
         load_balancing={
             "selection_policy": {"policy": "least_conn"},
             "try_duration": _LONGEST_WAIT,
@@ -51,7 +61,7 @@ def _routes(port: int, slots: int, trust: str) -> list[Json]:
         },
     )
     routes = [
-        route(caddy.UNAVAILABLE, match=[{"vars": {"{file.state}": ["closed"]}}]),
+        route(caddy.UNAVAILABLE, match=[caddy.is_one_of(f"{{file.{folder}state}}", "closed")]),
         route({"handler": "vars", "host": caddy.HOST}),
     ]
     if port == 443:

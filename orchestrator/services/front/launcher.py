@@ -3,14 +3,13 @@
 import hashlib
 import hmac
 import json
-from collections.abc import Mapping
 from dataclasses import replace
 
-from orchestrator.model.generation import FOLDER, Process
+from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.layout import Build, release_order
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.secrets import TenantSecrets
-from orchestrator.resources import launcher_files
+from orchestrator.resources import launcher_files, sampler_files
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json
 
@@ -37,11 +36,28 @@ def proxy_token(secrets: TenantSecrets) -> str:
     return derived(secrets.salt, f"proxy {secrets.root.secret_key}").hex()[:32]
 
 
+def as_file(document: object) -> str:
+    return json.dumps(document, indent=1) + "\n"
+
+
+def sampled(instance: Instance, server: Process, **settings: object) -> Process:
+    """With the settings of the sampler, which notes what the buckets hold. A launcher runs it."""
+    folder = f"{instance.paths.state(server.role)}/{instance.layout.id}"
+    text = as_file({"engine": instance.layout.engine, "folder": folder, **settings})
+    return replace(server, files={**server.files, "sampler.json": text}, keeps_state=True)
+
+
+def beside_sampler(paths: TenantPaths, server: Process) -> Process:
+    """For a server that has no launcher."""
+    command = (paths.python, "-IS", f"{FOLDER}/with_sampler.py", *server.command)
+    return replace(server, command=command, programs={**server.programs, **sampler_files()})
+
+
 def launched(
     paths: TenantPaths,
     build: Build,
     process: Process,
-    servers: Mapping[str, Json],
+    config: Json,
     *,
     finish_seconds: int,
     **settings: object,
@@ -53,7 +69,7 @@ def launched(
         "finish_seconds": finish_seconds,
         "stop_seconds": process.stop_seconds,
     }
-    files = {"caddy.json": caddy.config(servers), "front.json": json.dumps(settings, indent=1) + "\n"}
+    files = {"caddy.json": as_file(config), "front.json": as_file(settings)}
     return replace(
         process,
         command=(*launcher, f"{FOLDER}/launcher.py", "run", *process.command),

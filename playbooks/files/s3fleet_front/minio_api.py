@@ -97,6 +97,13 @@ class MinioApi:
             if each.get("totalspace")
         }
 
+    def read(self, path: str, query: dict[str, str]) -> bytes | None:
+        """As root. None if the bucket has gone."""
+        code, body = self._send(self.root, "GET", path, query, {})
+        if code not in ("OK", "NoSuchBucket"):
+            raise unavailable()
+        return body if code == "OK" else None
+
     def has_object_lock(self, bucket: str) -> bool:
         return self._object_lock(bucket) is not None
 

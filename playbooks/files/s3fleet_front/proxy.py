@@ -27,6 +27,17 @@ def settings() -> dict[str, Any]:
     return dict(json.loads((CONFIG / "front.json").read_text()))
 
 
+def stored_config() -> dict[str, Any]:
+    return dict(json.loads((CONFIG / "caddy.json").read_text()))
+
+
+def put(path: Path, text: str) -> None:
+    """For a file that Caddy reads with each request."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.write_text(text)
+    draft.replace(path)
+
+
 def _command(action: str) -> list[str]:
     return [settings()["caddy"], action, "--config", "-"]
 
@@ -42,12 +53,11 @@ def validate(variables: Mapping[str, str]) -> int:
 
 
 class Proxy:
-    def __init__(self, name: str, variables: Mapping[str, str]) -> None:
+    def __init__(self, name: str, variables: Mapping[str, str], config: Any, **options: Any) -> None:
         self.name = name
         self.listeners: list[socket.socket] = []
         Path(f"{name}.retired").unlink(missing_ok=True)
         interface = settings().get("interface")
-        config = json.loads((CONFIG / "caddy.json").read_text())
         for server in config["apps"]["http"]["servers"].values():
             opened = [
                 each for address in server["listen"] for each in listeners.listening(address, interface)
@@ -59,6 +69,7 @@ class Proxy:
             env=_environment(variables, name),
             stdin=subprocess.PIPE,
             pass_fds=[each.fileno() for each in self.listeners],
+            **options,
         )
         assert self.process.stdin
         with suppress(BrokenPipeError), self.process.stdin as stream:  # its exit is noticed later
@@ -83,7 +94,7 @@ class Proxy:
     def comes_up(self) -> bool:
         deadline = time.monotonic() + _START_SECONDS
         while children.is_starting(self.process) and time.monotonic() < deadline:
-            if "apps" in (self._ask("/config/") or ()):  # not until that config runs
+            if "logs" in (self._ask("/config/logging") or ()):  # not until that config runs
                 return True
             time.sleep(0.02)
         return False
@@ -112,13 +123,20 @@ class Proxies:
         self._variables, self._keep_streams = variables, keep_streams
         self._names = (f"caddy-{number}" for number in itertools.count(1))
         self.earlier: list[Proxy] = []
-        self.current = Proxy(next(self._names), variables)
+        self.current = self.start(next(self._names))
         self.current.take_connections(0)
+
+    def start(self, name: str) -> Proxy:
+        return Proxy(name, self._variables, stored_config())
+
+    def is_idle(self, proxy: Proxy) -> bool:
+        requests = proxy.requests()
+        return requests is not None and not any(requests.values())
 
     def reload(self) -> bool:
         """If the new one does not come up, the current one goes on."""
         try:
-            new = Proxy(next(self._names), self._variables)
+            new = self.start(next(self._names))
         except listeners.CannotListen as error:
             print(error, file=sys.stderr)
             return False
@@ -143,7 +161,7 @@ class Proxies:
         for proxy in self.earlier:
             if proxy.process.poll() is not None:
                 proxy.clear_away()
-            elif self._keep_streams and _is_idle(proxy):
+            elif self._keep_streams and self.is_idle(proxy):
                 proxy.process.terminate()
         self.earlier = [proxy for proxy in self.earlier if proxy.process.returncode is None]
 
@@ -157,8 +175,3 @@ class Proxies:
             proxy.process.terminate()
         for proxy in (*self.earlier, self.current):
             children.await_exit(proxy.process, max(0, deadline - time.monotonic()))
-
-
-def _is_idle(proxy: Proxy) -> bool:
-    requests = proxy.requests()
-    return requests is not None and not any(requests.values())

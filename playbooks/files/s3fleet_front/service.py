@@ -6,16 +6,18 @@ The front takes clients only once the server can answer them, and lets them fini
 from __future__ import annotations
 
 import importlib
+import json
 import os
 import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import children, proxy
+from . import certificates, children, proxy
 from .proxy import CONFIG, Proxies
 
 # Not resolved: a gateway's folder is a link that each reload follows anew.
@@ -40,15 +42,21 @@ def check(command: Sequence[str]) -> int:
         return (subprocess.call(command) if command else 0) or proxy.validate({})
 
 
-def _supervise(proxies: Proxies, goes_on: Callable[[], bool], before_reload: Callable[[], None]) -> bool:
+def _show_certificate() -> None:
+    with suppress(OSError, ValueError):  # the start guard says so if there is none
+        proxy.put(Path("expiry"), certificates.as_metrics({"": (CONFIG / "server.pem").read_text()}))
+
+
+def supervise(proxies: Proxies, goes_on: Callable[[], bool], reload: Callable[[], bool]) -> bool:
     """Until something exits, or, with True, until the service is told to stop."""
+    _show_certificate()
     while proxies.current.process.poll() is None and goes_on():
         received = signal.sigtimedwait(_SIGNALS, 1)
         if received and received.si_signo in children.STOP_SIGNALS:
             return True
         if received and received.si_signo == signal.SIGHUP:
-            before_reload()
-            outcome = "." if proxies.reload() else "!"
+            outcome = "." if reload() else "!"
+            _show_certificate()
             with _RELOADS.open("a") as outcomes:
                 outcomes.write(outcome)
         proxies.tidy()
@@ -56,13 +64,19 @@ def _supervise(proxies: Proxies, goes_on: Callable[[], bool], before_reload: Cal
 
 
 def _run_gateway(settings: dict[str, Any]) -> bool:
-    from .gateway import Gateway
+    from .gateway import Gateway, take_orders
+
+    def configure() -> bool:
+        trust = CONFIG / "ca.crt"
+        gateway.configure(proxy.settings(), trust.read_text() if trust.exists() else None)
+        return True
 
     gateway = Gateway()
-    gateway.configure(settings)
+    configure()
     proxies = Proxies({}, keep_streams=False)
-    threading.Thread(target=gateway.take_orders, args=(proxies,), daemon=True).start()
-    asked = _supervise(proxies, lambda: True, lambda: gateway.configure(proxy.settings()))
+    orders = (lambda request: gateway.steer(request, proxies.requests), gateway.publish)
+    threading.Thread(target=take_orders, args=orders, daemon=True).start()
+    asked = supervise(proxies, lambda: True, lambda: configure() and proxies.reload())
     proxies.stop(settings["finish_seconds"])
     return asked
 
@@ -74,8 +88,11 @@ def _run_node(settings: dict[str, Any], command: Sequence[str]) -> bool:
     asked, image = server.poll() is None, children.image(server)
     if children.is_starting(server):
         proxies = Proxies(variables, settings["keep_streams"])
-        asked = _supervise(
-            proxies, lambda: server.poll() is None and children.image(server) == image, lambda: None
+        from . import sampler
+
+        sampler.start(json.loads((CONFIG / "sampler.json").read_text()))
+        asked = supervise(
+            proxies, lambda: server.poll() is None and children.image(server) == image, proxies.reload
         )
         proxies.stop(settings["finish_seconds"])
     # MinIO restarts by replacing its own image, and would then share the front's addresses.
@@ -91,7 +108,11 @@ def run(command: Sequence[str]) -> int:
     signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
     _enter(os.environ["RUNTIME_DIRECTORY"])
     _RELOADS.write_text("")
-    asked_to_stop = _run_node(proxy.settings(), command) if command else _run_gateway(proxy.settings())
+    settings = proxy.settings()
+    if "runs" in settings:  # a package of its own, so that a change to it restarts no tenant
+        asked_to_stop = importlib.import_module(settings["runs"]).run(settings)
+    else:
+        asked_to_stop = _run_node(settings, command) if command else _run_gateway(settings)
     return 0 if asked_to_stop else 1
 
 

@@ -56,7 +56,7 @@ def check(site: Site, tenant: str, wanted: Json) -> None:
         taken += [f"port {port}" for port in ports.intersection(other["ports"])]
         if taken:
             name = other["tenant"]
-            owner = f"shared service {name[1:]}" if name.startswith("_") else f"tenant {name}"
+            owner = f"the {name[1:]}" if name.startswith("_") else f"tenant {name}"
             problem = f"{owner} of fleet {other['fleet']} took {min(taken)} after the plan was made"
             raise HostProblem(problem, "run the command again")
 

@@ -59,7 +59,7 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
 
 def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
     """Imported late: a session compiles what it imports, and most sessions only observe."""
-    from . import apply, peers, records, services, space, stored_keys, unmanaged
+    from . import apply, metering, peers, records, routes, services, space, stored_keys, unmanaged
 
     return {
         "largest-tenants": space.largest_tenants,
@@ -75,6 +75,9 @@ def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
         "unmanaged-program": unmanaged.program,
         "unmanaged-ask": unmanaged.ask,
         "steer": services.steer,
+        "certificates": routes.certificates,
+        "metered": metering.usage,
+        "audit": metering.audit,
     }
 
 

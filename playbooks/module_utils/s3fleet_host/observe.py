@@ -7,7 +7,20 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from . import accounts, binaries, claims, drives, files, generations, lease, machine, manifest, takeover, tls
+from . import (
+    accounts,
+    binaries,
+    claims,
+    drives,
+    files,
+    generations,
+    lease,
+    machine,
+    manifest,
+    routes,
+    takeover,
+    tls,
+)
 from .mounts import Mounts
 from .services import supervisor_for
 from .site import Json, Service, Site, describe
@@ -88,6 +101,7 @@ def observe(site: Site, request: Json) -> Json:
             "tenants": tenants,
             "damaged": damaged,
             "claims": claims.held(site),
+            "routes": routes.inspect(site),
         }
 
 

@@ -7,7 +7,7 @@ import os
 import threading
 from contextlib import suppress
 
-from . import accounts, claims, files, formats, generations, lease, machine, manifest
+from . import accounts, claims, files, formats, generations, lease, machine, manifest, metering
 from .manifest import Work
 from .mounts import Mounts, can_be_synced
 from .site import HostProblem, Json, Site, describe
@@ -46,6 +46,7 @@ def save_manifest(work: Work, part: Json) -> None:
 
 def forget(work: Work, part: Json) -> None:
     if part["forget"]:
+        metering.keep_records(work.site, work.tenant)
         accounts.remove(work.site, work.saved["user"])
         files.remove(work.site.tenant(work.tenant))
 

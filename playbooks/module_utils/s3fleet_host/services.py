@@ -6,12 +6,14 @@ import json
 import os
 import socket
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from . import files, generations, lease, machine, manifest, tls
 from .manifest import Work
 from .processes import Processes
-from .site import HostProblem, Json, Service, Site, describe
+from .site import EDGE, HostProblem, Json, Service, Site, describe
 from .systemd import Systemd
 
 _RELOAD_SECONDS = 30
@@ -73,10 +75,10 @@ def reload(work: Work, part: Json) -> None:
         running = generations.load(service, generations.started(service).get("generation"))
         # The signal kills a server that has not loaded TLS yet; one that listens has.
         if running and set(running["ports"]) & set(machine.listening_ports()):
-            _reload_and_wait(service)
+            reload_and_wait(service)
 
 
-def _reload_and_wait(service: Service) -> None:
+def reload_and_wait(service: Service) -> None:
     outcomes = service.runtime / "reloads"
     before = files.read(outcomes)
     supervisor_for(service.site).reload(service)
@@ -99,17 +101,34 @@ def remove(work: Work, part: Json) -> None:
         manifest.save(work.site, work.saved)
 
 
+@contextmanager
+def connected(service: Service, name: str) -> Iterator[socket.socket]:
+    """To a socket of its launcher."""
+    with socket.socket(socket.AF_UNIX) as link, ExitStack() as opened:
+        link.settimeout(15)
+        # By a descriptor, since the full path may be longer than a socket's name can be.
+        folder = os.open(service.runtime, os.O_PATH)
+        opened.callback(os.close, folder)
+        link.connect(f"/proc/self/fd/{folder}/{name}")
+        yield link
+
+
+def ask(service: Service, order: Json) -> Any:
+    """A gateway's or the edge's answer. None if it is not running."""
+    try:
+        with connected(service, "steer.sock") as link:
+            link.sendall(json.dumps(order).encode() + b"\n")
+            return json.load(link.makefile("rb"))
+    except (FileNotFoundError, ConnectionRefusedError):
+        return None
+
+
 def steer(site: Site, request: Json) -> Json:
     """Sets which nodes get no new requests, and for how long all new requests wait. Reports each node."""
     lease.check(site, request)
-    with socket.socket(socket.AF_UNIX) as gateway, ExitStack() as opened:
-        gateway.settimeout(15)
-        try:
-            # By a descriptor, since the full path may be longer than a socket's name can be.
-            folder = os.open(Service(site, request["tenant"], "gateway").runtime, os.O_PATH)
-            opened.callback(os.close, folder)
-            gateway.connect(f"/proc/self/fd/{folder}/steer.sock")
-        except (FileNotFoundError, ConnectionRefusedError):
-            return {"nodes": {}}  # not running, so it has no clients to protect
-        gateway.sendall(json.dumps({"drain": request["drain"], "hold": request["hold"]}).encode() + b"\n")
-        return {"nodes": json.load(gateway.makefile("rb"))}
+    order, nodes = {key: request[key] for key in ("tenant", "drain", "hold")}, dict[str, Json]()
+    for owner in (request["tenant"], EDGE):  # one that is not running has no clients to protect
+        for name, node in (ask(Service(site, owner, "gateway"), order) or {}).items():
+            other = nodes.get(name, {"up": True, "requests": 0})
+            nodes[name] = {"up": node["up"] and other["up"], "requests": node["requests"] + other["requests"]}
+    return {"nodes": nodes}

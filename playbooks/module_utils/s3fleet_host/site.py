@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+EDGE = "_edge"
 
 
 class HostProblem(Exception):
@@ -64,6 +65,10 @@ class Site:
     def history(self) -> Path:
         return self.path(f"/var/lib/s3fleet/{self.fleet}/history.jsonl")
 
+    @property
+    def states(self) -> Path:
+        return self.path("/var/lib/s3fleet-state")
+
     def tenant(self, name: str) -> Path:
         return self.fleets / self.fleet / name
 
@@ -92,3 +97,7 @@ class Service:
     @property
     def runtime(self) -> Path:
         return self.site.path(f"/run/s3fleet/{self.name}")
+
+    @property
+    def state(self) -> Path:
+        return self.site.states / self.name

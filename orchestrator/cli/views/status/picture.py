@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -24,6 +24,7 @@ _TONES: dict[str, Tone] = {
     "unknown": "warn",
     "not-deployed": "warn",
     "stopped": "quiet",
+    "suspended": "quiet",
 }
 _RESTING = ("stopped", "not-deployed")
 MOST_SINGLE_ROWS = 12
@@ -42,11 +43,11 @@ class Cell:
 
     node: Value | None = None  # its state, unless that is simply "up" and the drives show it
     drives: tuple[str, ...] = ()  # each one's state
-    gateway: Value | None = None
+    proxies: tuple[Value, ...] = ()  # its gateway, and the edge
 
     @property
     def is_well(self) -> bool:
-        tones = {value.tone for value in (self.node, self.gateway) if value}
+        tones = {value.tone for value in (self.node, *self.proxies) if value}
         return tones <= {"good", "quiet"} and set(self.drives) <= {"ok"}
 
 
@@ -113,7 +114,7 @@ def _capacity(entry: TenantStatus) -> tuple[Value, Value]:
 
 def _spare(entry: TenantStatus, state: str) -> Value:
     spare = entry.spare_hosts
-    if not spare or state not in ("healthy", "degraded", "read-only"):
+    if not spare or state not in ("healthy", "suspended", "degraded", "read-only"):
         return Value()
     writes = "-" if state == "read-only" else spare.writes
     worn = entry.layout and spare != entry.layout.tolerated_host_failures
@@ -136,10 +137,11 @@ def cells(entry: TenantStatus) -> dict[str, Cell]:
         state = node.state
         drives = () if state in _RESTING else _drives(node)
         found[host] = Cell(None if state == "up" and drives else _state(state), drives)
-    for host, gateway in entry.gateways.items():
-        state, beside = gateway.state, found.get(host, Cell())
-        label = Value("gateway" if state == "up" else f"gateway {state}", _state(state).tone)
-        found[host] = Cell(beside.node, beside.drives, label)
+    for kind, proxies in (("gateway", entry.gateways), ("edge", entry.edges)):
+        for host, proxy in proxies.items():
+            state, beside = proxy.state, found.get(host, Cell())
+            label = Value(kind if state == "up" else f"{kind} {state}", _state(state).tone)
+            found[host] = replace(beside, proxies=(*beside.proxies, label))
     return found
 
 

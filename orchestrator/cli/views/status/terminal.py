@@ -108,7 +108,7 @@ def _cell(cell: Cell) -> Words:
         counts = enumerate(Counter(marks).items())
         marks = [(f"{' ' if index else ''}{n}{mark}", style) for index, ((mark, style), n) in counts]
     parts = [[("[", "dim"), *marks, ("]", "dim")]] if marks else []
-    parts += [_words(value) for value in (cell.node, cell.gateway) if value]
+    parts += [_words(value) for value in (cell.node, *cell.proxies) if value]
     return [word for part in parts for word in ((" ", ""), *part)][1:] or [(".", "dim")]
 
 

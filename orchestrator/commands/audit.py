@@ -1,0 +1,84 @@
+"""`audit`: who asked what of a tenant at the edge."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from orchestrator.model import Json
+from orchestrator.model.edge import AUDIT_DAYS
+from orchestrator.model.errors import Refusal
+from orchestrator.model.results import AuditEvent, Gap, Result, TenantAudit
+from orchestrator.phases.metering import ask_hosts, edge_records
+from orchestrator.planning.usage import moment
+from orchestrator.run import Run
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@dataclass(frozen=True)
+class Audit:
+    tenant: str
+    bucket: str | None
+    key: str | None
+    since: str | datetime | None
+    limit: int
+
+
+def _since(given: str | datetime, now: datetime) -> datetime:
+    if isinstance(given, str):
+        if found := re.fullmatch(r"([0-9]{1,5}) ?([smhdw])", text := given.strip()):
+            return now - timedelta(**{_UNITS[found[2]]: int(found[1])})
+        with suppress(ValueError):
+            return _since(datetime.fromisoformat(text.upper().removesuffix(" UTC")), now)
+        fix = f"write an age such as 30m, 24h or 7d, or a time such as {now:%F} or {now:%FT%TZ}"
+        raise Refusal.at("--since", f"{given[:40]!r} is not a time", fix, "usage")
+    return given if given.tzinfo else given.replace(tzinfo=UTC)
+
+
+def audit(run: Run, request: Audit) -> Result[TenantAudit]:
+    name, now = request.tenant, run.now.timestamp()
+    since = max(
+        _since(request.since, run.now).timestamp() if request.since is not None else 0,
+        now - AUDIT_DAYS * 86400,
+    )
+    layout, tenant, edges = (
+        run.project.lock.get(name),
+        run.project.spec.tenants.get(name),
+        edge_records(run, since),
+    )
+    asked: Json = {
+        "tenant": name,
+        "id": layout.id if layout else "",
+        "since": since,
+        "limit": request.limit + 1,
+    }
+    asked |= {"bucket": request.bucket, "key": request.key}
+    replies, silent = ask_hosts(run, "audit", dict.fromkeys(edges, asked))
+    rows = sorted((row for reply in replies.values() for row in reply["events"]), key=lambda row: row[0])
+    if not (rows or silent or (tenant and tenant.audit)):
+        if not any(reply["since"] for reply in replies.values()):  # a purged tenant's trail is still kept
+            run.project.require(name)
+        if tenant and not any(reply["audited"] for reply in replies.values()):
+            fix = "give it `publish: true` and `audit: true`, then deploy"
+            raise Refusal.at(name, "its requests are not recorded", fix, "not-found")
+    if tenant and not tenant.audit:
+        run.reporter.warn(f"{name} has no `audit: true` now, so its latest requests may not be here.")
+    gaps = [Gap("audit", moment(since), moment(edges[host]), f"{host} did not answer") for host in silent]
+    for host, reply in replies.items():
+        spans = [(start, end, "could not save its records") for _, start, end in reply["gaps"]]
+        spans.append((0, reply["trimmed"], "has dropped the oldest records, to keep within its limit"))
+        for start, end, why in spans if reply["since"] else ():
+            if (start := max(start, since, reply["since"])) < end:
+                gaps.append(Gap("audit", moment(start), moment(end), f"the edge on {host} {why}"))
+    for gap in gaps:
+        run.reporter.warn(
+            f"Requests from {gap.start:%F %T} to {gap.end:%F %T} UTC may be missing: {gap.reason}."
+        )
+    if truncated := len(rows) > request.limit:
+        run.reporter.warn(
+            f"These are only the newest {request.limit:,}. Narrow the search, or raise --limit."
+        )
+    run.reporter.fail(*silent.values())
+    events = [AuditEvent(moment(time), *rest) for time, *rest in rows[-request.limit :]]
+    return Result({name: TenantAudit(events, AUDIT_DAYS, gaps, truncated)})
