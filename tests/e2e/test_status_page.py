@@ -53,7 +53,7 @@ def luminance(colour):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_the_page_shows_the_fleet_legibly_on_a_phone(tmp_path, scheme):
     fleet = mixed_fleet()
-    fleet.fail(Problem(MARKUP, MARKUP, MARKUP, "unhealthy"))
+    fleet.errors.append(Problem(MARKUP, MARKUP, MARKUP, "unhealthy"))
     file = tmp_path / "inspector.html"
     file.write_text(INSPECTOR % html.escape(page(fleet).decode()))
     dom = chromium(tmp_path, file, scheme, "--dump-dom")

@@ -3,6 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orchestrator.model.orders import Services
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Verify, Write
 from tests.cases.world import World
@@ -52,7 +53,8 @@ def waves(plan):
     down = set()
     for step in plan.steps:
         if isinstance(step, Write):
-            down |= {host for host, order in step.orders.items() if SERVER in (*order.restart, *order.stop)}
+            told = {host: order[Services] for host, order in step.orders.items()}
+            down |= {host for host, services in told.items() if SERVER in (*services.restart, *services.stop)}
         elif isinstance(step, Verify) and down:
             yield down
             down = set()
