@@ -14,7 +14,7 @@ APT_PACKAGES := chromium debootstrap e2fsprogs git iproute2 openssh-client opens
 
 VENV := .venv
 BIN := $(VENV)/bin
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 DEMO := -f .demo/fleet.yml
 
 .PHONY: demo demo-clean test test-full soak bench lint tools packages

@@ -26,10 +26,11 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker(marker)]
     # The cluster and the hosts take the same lock, and the hosts keep it until the session ends.
     items.sort(key=lambda item: not item.get_closest_marker("kube"))
-    # Lab tests mostly wait on servers, so the rest run beside them, each kind in its own order.
+    # Lab tests run in order beside those with local servers. Whichever process is free takes the rest.
     for item in items:
         on_a_lab = item.get_closest_marker("lab") or item.get_closest_marker("kube")
-        item.add_marker(pytest.mark.xdist_group("labs" if on_a_lab else "here"))
+        group = item.path.stem if item.path.parent.name in ("unit", "fuzz") else "here"
+        item.add_marker(pytest.mark.xdist_group("labs" if on_a_lab else group))
 
 
 def _require_lab(why_not=why_unavailable):

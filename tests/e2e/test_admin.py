@@ -159,6 +159,7 @@ def test_case_5_service_follows_the_drives_while_live_stays_200(tmp_path, releas
         assert server.client.request("GET", "/minio/health/live", signed=False).status == 200
 
 
+@pytest.mark.full
 def test_every_set_of_every_pool_is_covered(tmp_path, monkeypatch):
     with running_minio(tmp_path, pools=(4, 18)) as server:
         fill(server, "old", 40)

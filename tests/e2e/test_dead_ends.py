@@ -67,6 +67,7 @@ def deploy_while_it_wakes(project):
     return Result(process.returncode, out, "".join(progress) + err)
 
 
+@pytest.mark.full
 def test_a_server_that_answers_only_after_the_plan_is_compared_then(deployed):
     result = deploy_while_it_wakes(deployed)
     assert result.code == 0, result.text

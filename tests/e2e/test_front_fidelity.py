@@ -224,6 +224,7 @@ def test_a_link_with_odd_parameters_fares_as_it_does_directly(tenant, query):
 
 
 @pytest.mark.parametrize("expect", [True, False], ids=["expect", "at-once"])
+@pytest.mark.full
 def test_an_early_refusal_of_a_large_upload_is_the_engines_own(tenant, expect):
     credentials = tenant.project.credentials(tenant.name, "--user", "reader")
     reader, body = (credentials["access_key"], credentials["secret_key"]), bytes(16 << 20)

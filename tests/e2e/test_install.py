@@ -24,6 +24,7 @@ def test_a_wheel_deploys(wheel_program, tmp_path):
     deploys(wheel_program, tmp_path)
 
 
+@pytest.mark.full
 def test_a_git_url_deploys(git_program, tmp_path):
     deploys(git_program, tmp_path)
 

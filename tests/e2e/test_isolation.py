@@ -148,6 +148,7 @@ def test_heal_ends_the_maintenance_of_a_standalone_tenant(project):
     assert states(project.run("status", "-t", "frail", "--json")) == {"frail": "healthy"}
 
 
+@pytest.mark.full
 def test_nobody_is_healthy_on_a_drive_that_one_tenant_has_filled(tmp_path):
     program = tmp_path / "s3fleet"
     project = LocalProject(tmp_path / "project", "26020-26039", "greedy", "modest", program=program)

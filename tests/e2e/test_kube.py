@@ -146,6 +146,7 @@ def test_a_pool_cannot_be_scaled(fleet):
     assert "adding a pool" in said(fleet.deploy(DOWNTIME, code=2))
 
 
+@pytest.mark.full
 def test_objects_survive_a_deleted_pod_whose_successor_gets_no_service_links(fleet):
     intact = fleet.fill(A, "deleted-pod")
     # With service links, this would give the new pod MINIO_A_PORT, and its peers would turn it away.

@@ -70,6 +70,7 @@ def test_a_fatal_setting_is_rolled_back_and_no_other_tenant_restarts(fleet, name
     fleet.run("plan", "--check")
 
 
+@pytest.mark.full
 def test_a_rolling_change_is_refused_while_a_node_is_down(fleet):
     fleet.lab.ssh("pt3", f"systemctl stop {fleet.unit('dist')}")
     before = fleet.pids("dist")

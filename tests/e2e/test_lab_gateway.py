@@ -77,6 +77,7 @@ def test_an_upgrade_keeps_every_object_and_fails_no_call_through_the_gateway(fle
     assert "roll forward" in fleet.run("rollback", "acme", "--yes", "--allow-downtime", code=2).err
 
 
+@pytest.mark.full
 def test_a_rolling_restart_fails_no_request_and_keeps_a_rival_out(fleet, tmp_path):
     before = fleet.pids("acme")
     rival = LabProject(fleet.lab, tmp_path, fleet.name)

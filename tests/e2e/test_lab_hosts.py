@@ -161,6 +161,7 @@ def test_a_drive_that_is_unmounted_after_the_first_plan_gets_no_tenant(lab, on_d
     deploy_and_fill(on_drives)
 
 
+@pytest.mark.full
 def test_an_unmounted_drive_at_deploy_and_at_a_restart(lab, on_drives):
     project, restart = on_drives, "systemctl restart 's3fleet-scratch.*' || true"
     in_fstab = "cp /etc/fstab /run/fstab; echo '/dev/sdz /disk1 xfs noauto 0 0' >>/etc/fstab"

@@ -177,6 +177,7 @@ def test_no_secret_reaches_an_artifact_a_journal_or_a_process_list(fleet):
     assert [secret for secret in secrets if any(secret in text for text in texts)] == []
 
 
+@pytest.mark.full
 def test_one_node_of_four_is_not_healthy_though_it_says_it_is_live(fleet):
     keys = fleet.keys["dist-c"]
     fleet.everywhere(f"systemctl stop {fleet.unit('dist-c')}", NODES[1:])

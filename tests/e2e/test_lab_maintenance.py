@@ -15,6 +15,7 @@ def verdicts(project, host, code):
     return {name: entry["reason"] for name, entry in tenants.items()}
 
 
+@pytest.mark.full
 def test_a_host_stays_out_across_a_deploy_and_a_reboot_and_catches_up(lab, lab_project):
     project = lab_project
     project.tenants["acme"] = distributed(NODES[:3], gateway={"hosts": "pt5"}, buckets={BUCKET: {}})

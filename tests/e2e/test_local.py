@@ -257,6 +257,7 @@ def test_a_frozen_deploy_renews_a_certificate_with_five_days_left(project, monke
     assert [path.read_bytes() for path in state] == before
 
 
+@pytest.mark.full
 def test_the_life_of_a_tenant_on_a_release_that_demands_content_md5(tmp_path):
     with LocalProject(tmp_path, "21060-21069", "old") as project:
         tenant = {"binary": {"path": str(minio(OLD_MINIO))}, "buckets": {"logs": {"expire_days": 3}}}

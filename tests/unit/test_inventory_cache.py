@@ -39,6 +39,7 @@ def test_a_reading_serves_every_question_that_it_covers(tmp_path, cache, reading
     assert len(readings) == 3
 
 
+@pytest.mark.full
 def test_each_thing_that_it_depends_on_is_noticed(tmp_path, cache, monkeypatch):
     def host(files):
         found = load(tmp_path, files, "a", source="inv/hosts.ini").inventory.hosts["a"]
