@@ -50,7 +50,7 @@ class Connections:
         if edge := self._project.spec.edge:
             patterns.setdefault(edge.hosts, edge.where("hosts"))
         if kept := self._project.locked_edge:
-            locked.update(kept.layout.hosts, kept.layout.former_hosts, kept.left)
+            locked.update(kept.layout.hosts, kept.layout.former_hosts)
         bastions = {place.via for place in self._project.clusters.values() if place.via}
         names = sorted(locked | bastions | self._named)
         loaded = load_inventory(self._project.spec, patterns, names, self._project.vault.passphrase)

@@ -2,6 +2,7 @@
 
 import difflib
 import fnmatch
+import time
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import replace
@@ -54,13 +55,26 @@ class Project:
     def locked_edge(self) -> LockedEdge | None:
         return self._locked.edge
 
+    @property
+    def former_nodes(self) -> dict[str, int]:
+        return self._locked.former_nodes
+
     def save_edge(self, edge: LockedEdge) -> bool:
         return self._save(replace(self._locked, edge=edge))
 
     def save_lock(self, layouts: dict[str, Layout], deployed: dict[str, Deployed] | None = None) -> bool:
         """`deployed` has only the records that are new."""
         records = {name: each for name, each in (self.deployed | (deployed or {})).items() if name in layouts}
-        return self._save(Lock(layouts, records, self.locked_edge))
+        left = (
+            host
+            for name, before in self.lock.items()
+            for host in before.nodes
+            if before.deployment_id
+            and not before.cluster
+            and host not in getattr(layouts.get(name), "nodes", ())
+        )
+        former = self.former_nodes | dict.fromkeys(left, int(time.time()))
+        return self._save(Lock(layouts, records, self.locked_edge, former))
 
     def _save(self, wanted: Lock) -> bool:
         changed = wanted != self._locked

@@ -9,8 +9,8 @@ from orchestrator.model import Json
 from orchestrator.model.edge import AUDIT_DAYS
 from orchestrator.model.errors import Refusal
 from orchestrator.model.results import AuditEvent, Gap, Result, TenantAudit
-from orchestrator.phases.metering import ask_hosts, edge_records
-from orchestrator.planning.usage import moment
+from orchestrator.phases.metering import ask_hosts, edge_spans
+from orchestrator.planning.usage import lost_time, moment
 from orchestrator.run import Run
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -37,7 +37,8 @@ def _since(given: str | datetime, now: datetime) -> datetime:
 
 
 def audit(run: Run, request: Audit) -> Result[TenantAudit]:
-    name, now = request.tenant, run.now.timestamp()
+    # As `usage` names a purged tenant whose name was used again.
+    (name, _, earlier), now = request.tenant.partition("."), run.now.timestamp()
     since = max(
         _since(request.since, run.now).timestamp() if request.since is not None else 0,
         now - AUDIT_DAYS * 86400,
@@ -45,11 +46,11 @@ def audit(run: Run, request: Audit) -> Result[TenantAudit]:
     layout, tenant, edges = (
         run.project.lock.get(name),
         run.project.spec.tenants.get(name),
-        edge_records(run, since),
+        edge_spans(run, since),
     )
     asked: Json = {
         "tenant": name,
-        "id": layout.id if layout else "",
+        "id": earlier or (layout.id if layout else ""),
         "since": since,
         "limit": request.limit + 1,
     }
@@ -64,13 +65,14 @@ def audit(run: Run, request: Audit) -> Result[TenantAudit]:
             raise Refusal.at(name, "its requests are not recorded", fix, "not-found")
     if tenant and not tenant.audit:
         run.reporter.warn(f"{name} has no `audit: true` now, so its latest requests may not be here.")
-    gaps = [Gap("audit", moment(since), moment(edges[host]), f"{host} did not answer") for host in silent]
+    gaps = [Gap("audit", moment(since), moment(edges[host][1]), f"{host} did not answer") for host in silent]
     for host, reply in replies.items():
         spans = [(start, end, "could not save its records") for _, start, end in reply["gaps"]]
         spans.append((0, reply["trimmed"], "has dropped the oldest records, to keep within its limit"))
-        for start, end, why in spans if reply["since"] else ():
-            if (start := max(start, since, reply["since"])) < end:
-                gaps.append(Gap("audit", moment(start), moment(end), f"the edge on {host} {why}"))
+        spans = [(max(start, reply["since"]), end, why) for start, end, why in spans if reply["since"]]
+        for start, end, why in (*spans, (*lost_time(edges[host], reply), "has lost its records")):
+            if max(start, since) < end:
+                gaps.append(Gap("audit", moment(max(start, since)), moment(end), f"the edge on {host} {why}"))
     for gap in gaps:
         run.reporter.warn(
             f"Requests from {gap.start:%F %T} to {gap.end:%F %T} UTC may be missing: {gap.reason}."
@@ -81,4 +83,4 @@ def audit(run: Run, request: Audit) -> Result[TenantAudit]:
         )
     run.reporter.fail(*silent.values())
     events = [AuditEvent(moment(time), *rest) for time, *rest in rows[-request.limit :]]
-    return Result({name: TenantAudit(events, AUDIT_DAYS, gaps, truncated)})
+    return Result({request.tenant: TenantAudit(events, AUDIT_DAYS, gaps, truncated)})

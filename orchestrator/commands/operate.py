@@ -9,6 +9,7 @@ from orchestrator.model.paths import SERVER
 from orchestrator.model.results import ChangeResult
 from orchestrator.phases.carry_out import carry_out
 from orchestrator.phases.clients import deployed_probe
+from orchestrator.phases.edge import is_public, silent_edges
 from orchestrator.phases.observe import observe_one
 from orchestrator.phases.plan import as_plans, plan_goal, plan_unproved
 from orchestrator.phases.preflight import warn_of_survivors
@@ -86,6 +87,11 @@ def restart(run: Run, request: Operate) -> ChangeResult:
 def rollback(run: Run, request: Operate) -> ChangeResult:
     seen = observe_one(run, name := request.tenant)
     require_state(name, seen, "active")
+    if is_public(run, name) and (silent := silent_edges(run, seen)):
+        problem = (
+            f"{silent[0]} does not answer, so nothing shows that the edge could serve the earlier settings"
+        )
+        raise Refusal.at(name, problem, "bring it back, or correct the spec and deploy", "unreachable")
     result = _pursue(run, request, goal := goals.going_back(name, seen), seen)
     if not run.reporter.errors:
         save_rollback(run, goal)

@@ -107,7 +107,8 @@ def _add_usage(run: Run, result: StatusResult) -> None:
         name for name in result.tenants if name in run.project.lock or name in run.project.spec.tenants
     ]:
         for name, usage in metered(run, known, Period(end - _USAGE_DAYS * _DAY, end, now))[0].items():
-            result.tenants[name].usage = usage
+            if name in result.tenants:
+                result.tenants[name].usage = usage
 
 
 def _may_run(run: Run, name: str, observation: Observation) -> bool:

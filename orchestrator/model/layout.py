@@ -178,9 +178,12 @@ class Deployed:
     outgoing: Layout | None = None
     public_url: str | None = None  # at the edge
     public_trust: str = ""  # a digest, as `trust` is
+    since: int | None = None  # in seconds; its usage is incomplete if the hosts' records begin later
 
 
 @dataclass(frozen=True)
 class LockedEdge:
     layout: Layout  # its `former_hosts` may still run it
-    left: Mapping[str, str] = field(default_factory=dict)  # host -> the day; it keeps its usage records
+    # By host, in seconds. One that has left still has its records of usage.
+    joined: Mapping[str, int] = field(default_factory=dict)
+    left: Mapping[str, int] = field(default_factory=dict)

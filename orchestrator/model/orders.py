@@ -89,6 +89,8 @@ class Route(Part):
     """For one of the edge's hosts, which has no manifest of the tenant. So it is an order's only part."""
 
     text: str | None = field(default=None, repr=False)  # None withdraws it
+    # In the edge's own order, for tenants that have no plan: a new access, or None to withdraw the route.
+    restrict: Mapping[str, str | None] = field(default_factory=dict)
 
 
 P = TypeVar("P", bound=Part)

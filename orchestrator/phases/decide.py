@@ -13,7 +13,7 @@ from orchestrator.model.stored import move_name
 from orchestrator.phases.binaries import Pins
 from orchestrator.phases.certificates import choose_tls
 from orchestrator.phases.clients import deployed_probe
-from orchestrator.phases.edge import EdgeDecision, decide_edge
+from orchestrator.phases.edge import EdgeDecision, decide_edge, is_public, silent_edges
 from orchestrator.phases.observe import host_refusals, unreachable_hosts, unreachable_problems
 from orchestrator.phases.secrets import Rotation, stored_secrets, wanted_secrets
 from orchestrator.planning.checks.machines import swapped_machines
@@ -50,6 +50,7 @@ class Decisions:
     refill: bool = False  # whether empty drives may be healed onto
     changes_edge: bool = False  # whether the edge itself follows the spec, and not only the tenants' routes
     edge: EdgeDecision | None = None
+    silent_edges: list[str] = field(default_factory=list)  # its hosts that did not answer
     skipped: dict[str, list[str]] = field(default_factory=dict)  # tenant -> its unreachable hosts, if any
     faults: Faults = field(default_factory=Faults)  # of tenants that are skipped for them
 
@@ -97,8 +98,7 @@ def decide(
 ) -> Decisions:
     names = [name for name in run.project.spec.tenants if is_selected(name, globs)]
     decisions = Decisions(observation, Pins(run.project, observation, upgrade), globs, frozen, refill=refill)
-    decisions.changes_edge = changes_edge
-    decisions.edge = decide_edge(run, observation, decisions.pins, changes_edge)
+    _decide_edge(run, decisions, names, changes_edge)
     faults = Faults()
     mistakes: list[Problem] = []  # in the spec, so they stop every tenant
     for name in names:
@@ -132,6 +132,18 @@ def decide(
     decisions.set_aside(run, faults)
     run.reporter.fail(*unreachable_problems(observation, decisions.skipped))
     return decisions
+
+
+def _decide_edge(run: Run, decisions: Decisions, names: Collection[str], changing: bool) -> None:
+    """A fault of the edge stops no command for chosen tenants that have nothing to do with it."""
+    seen = decisions.observation
+    decisions.silent_edges = silent_edges(run, seen)
+    try:
+        decisions.edge, decisions.changes_edge = decide_edge(run, seen, decisions.pins, changing), changing
+    except Refusal as refusal:
+        if not decisions.globs or any(is_public(run, name) or seen.routes(name) for name in names):
+            raise
+        run.reporter.warn(f"The edge is left as it is: {refusal.problems[0]}.")
 
 
 def _after_drains(run: Run, name: str, held: Layout, observation: Observation) -> Layout:

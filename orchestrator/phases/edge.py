@@ -1,6 +1,6 @@
 """Decides what the edge is to be, and how each tenant is published there."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,7 +10,7 @@ from orchestrator.model.generation import Instance, SharedService
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.paths import EDGE
+from orchestrator.model.paths import EDGE, GATEWAY
 from orchestrator.model.secrets import Access, ServerTls, TenantSecrets
 from orchestrator.model.spec import PROBE_BUCKET, EdgeSpec, Tenant
 from orchestrator.model.wording import listed
@@ -21,7 +21,7 @@ from orchestrator.planning.publishing import WantedRoute, probe_mark
 from orchestrator.planning.shared import shared_layout
 from orchestrator.probes.public import PublicProbe, held_certificates, unresolved
 from orchestrator.run import Run
-from orchestrator.services.edge.process import process
+from orchestrator.services.edge.process import process, settings_of
 from orchestrator.state import generate
 from orchestrator.tls import certificates
 from orchestrator.tls.supplied import check_authorities, check_supplied
@@ -38,6 +38,23 @@ def edge_hosts(run: Run) -> tuple[str, ...]:
     earlier = (*locked.layout.hosts, *locked.layout.former_hosts) if locked else ()
     known = (host for host in earlier if host in run.connections.inventory.hosts)
     return tuple(dict.fromkeys((*spec_hosts(run), *known)))
+
+
+def is_public(run: Run, name: str) -> bool:
+    """Whether the spec publishes it, or the edge did when the lock file was last written."""
+    tenant, recorded = run.project.spec.tenants.get(name), run.project.deployed.get(name)
+    return bool((tenant and tenant.publish) or (recorded and recorded.public_url))
+
+
+def silent_edges(run: Run, seen: Observation) -> list[str]:
+    return seen.seen_by(EDGE).missing(edge_hosts(run))
+
+
+def running_settings(seen: Observation, host: str) -> Mapping[str, str] | None:
+    installed = seen.installed(EDGE).get(host)
+    service = installed.services.get(GATEWAY) if installed else None
+    active = service.generation(service.active) if service else None
+    return active.settings if active else None
 
 
 @dataclass(frozen=True)
@@ -110,6 +127,12 @@ def decide_edge(run: Run, seen: Observation, pins: Pins, changing: bool) -> Edge
     reached = tuple(host for host in edge.hosts if host in seen.hosts)
     if not changing:
         running = tuple(host for host in reached if host in seen.installed(EDGE))
+        if any(running_settings(seen, host) != settings_of(edge.spec) for host in running):
+            problem, fix = (
+                "the spec has changes to the edge that are not deployed",
+                "deploy or revert them first",
+            )
+            raise Refusal.at(edge.spec.where(), problem, fix, "wrong-state")
         return EdgeDecision(edge, stored, running) if stored else None
     refuse_if(seen.unreachable[host] for host in edge.hosts if host in seen.refused)
     refuse_if(

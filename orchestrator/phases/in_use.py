@@ -82,8 +82,9 @@ def publicly(run: Run, name: str) -> tuple[str, str | None] | None:
     tenant, recorded = run.project.spec.tenants.get(name), run.project.deployed.get(name)
     if not (run.project.spec.edge or (recorded and recorded.public_url)):
         return None
-    edge = read_edge(run)
-    wanted = edge.publishing(tenant) if edge and tenant and tenant.publish else None
+    wanted = None
+    with suppress(Refusal):  # such as an expired certificate; the hosts then say what they serve
+        wanted = edge.publishing(tenant) if tenant and tenant.publish and (edge := read_edge(run)) else None
     for_clients = (wanted.url, trust_digest(wanted.trust or "")) if wanted else (None, "")
     if not recorded or (recorded.public_url, recorded.public_trust) != for_clients:
         observation = Observation()

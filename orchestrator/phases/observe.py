@@ -8,7 +8,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.results import ChangeResult, TenantChange
 from orchestrator.model.wording import listed, plural
-from orchestrator.phases.edge import edge_hosts
+from orchestrator.phases.edge import edge_hosts, is_public, silent_edges
 from orchestrator.planning.checks.machines import swapped_machines
 from orchestrator.planning.checks.tenants import renamed_hosts
 from orchestrator.planning.layout.lay_out import held_layout
@@ -186,6 +186,12 @@ def observe_one(run: Run, name: str, removing: bool = False, gone: Collection[st
         if removing:
             run.reporter.notice("If a machine is gone for good, `--gone HOST` goes ahead without it.")
         raise Failure(*unreachable_problems(observation, {name: missing}))
+    for host in silent_edges(run, observation) if is_public(run, name) else ():
+        if removing:
+            problem = f"the edge does not answer there, so it still serves the name of {name}"
+            run.reporter.fail(Problem(host, problem, "once it is back, run `s3fleet deploy`", "unreachable"))
+        else:
+            run.reporter.warn(f"The edge on {host} does not answer, so it cannot drain or hold requests.")
     refuse_if(renamed_hosts(name, observation))
     if not removing and (layout := layout_of(run.project, name, observation)):  # `destroy` checks more
         refuse_if(swapped_machines(name, layout, run.project.deployed, observation))

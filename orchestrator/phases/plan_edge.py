@@ -7,11 +7,19 @@ from orchestrator.model.orders import Services
 from orchestrator.model.paths import EDGE, GATEWAY
 from orchestrator.model.plan import Verify, Write
 from orchestrator.model.results import TenantChange
+from orchestrator.model.spec import PublicAccess
 from orchestrator.model.wording import listed
-from orchestrator.phases.edge import EdgeDecision, edge_hosts, edge_service, public_probe, wanted_route
+from orchestrator.phases.edge import (
+    EdgeDecision,
+    edge_service,
+    is_public,
+    public_probe,
+    running_settings,
+    wanted_route,
+)
 from orchestrator.phases.plans import Plans, shared_job
 from orchestrator.planning.domains import covers
-from orchestrator.planning.publishing import dns_records, published, withdrawn
+from orchestrator.planning.publishing import dns_records, published, restricting, withdrawn
 from orchestrator.planning.shared import plan_removal
 from orchestrator.probes.public import held_certificates
 from orchestrator.project import is_selected
@@ -29,6 +37,8 @@ def add_edge(run: Run, plans: Plans) -> None:
         _add_service(run, plans, decision)
     elif plans.decisions.changes_edge and seen.installed(EDGE):
         plans.jobs[EDGE] = Job(plan_removal(EDGE, seen))
+    if EDGE in plans.jobs:
+        _refuse_for_others(run, plans)
     _report_unreached(run, plans)
 
 
@@ -68,35 +78,48 @@ def _add_service(run: Run, plans: Plans, decision: EdgeDecision) -> None:
     ports = {host: {"edge": layout.port_of(GATEWAY)} for host in layout.hosts if not inventory.local}
     addresses = [inventory.hosts[host].address for host in layout.hosts]
     plans.described[EDGE] = TenantChange(ports=ports, dns=dns_records(decision.edge.spec, addresses))
-    routed = {name for host in seen.installed(EDGE) for name in seen.hosts[host].routes}
-    others = sorted(name for name in routed if not is_selected(name, plans.decisions.globs))
-    if others and _outdates_routes(job, plans):
-        problem = f"this change to the edge needs new routes for {listed(others)} too"
-        raise Refusal.at(decision.edge.spec.where(), problem, "deploy without -t", "usage")
+    job.plan = restricting(job.plan, _unplanned(run, plans), seen)
 
 
-def _outdates_routes(job: Job, plans: Plans) -> bool:
-    installed = plans.observation.installed(EDGE)
-    for step in job.plan.steps:
-        for host, order in step.orders.items() if isinstance(step, Write) else ():
-            if wanted := order[Services].stage.get(GATEWAY):
-                service = installed[host].services.get(GATEWAY) if host in installed else None
-                active = service and service.generation(service.active)
-                if not active or active.settings != wanted.settings:
-                    return True
-    return False
+def _routed(plans: Plans) -> set[str]:
+    return {
+        name for host in plans.observation.installed(EDGE) for name in plans.observation.hosts[host].routes
+    }
+
+
+def _unplanned(run: Run, plans: Plans) -> dict[str, PublicAccess | None]:
+    """The access that the spec gives to tenants that are stopped, skipped or gone."""
+    assert plans.decisions
+    wanted: dict[str, PublicAccess | None] = {}
+    for name in sorted(_routed(plans) - plans.jobs.keys()):
+        tenant, state = run.project.spec.tenants.get(name), plans.observation.state(name)
+        is_gone = state in ("destroyed", "purging") or not (state or run.project.vault.has(name))
+        if is_selected(name, plans.decisions.globs) and (tenant or is_gone):
+            wanted[name] = tenant.access if tenant and tenant.publish else None
+    return wanted
+
+
+def _refuse_for_others(run: Run, plans: Plans) -> None:
+    """With -t, the edge changes only in ways that leave the other tenants' routes as good as they were."""
+    assert plans.decisions
+    others = sorted(name for name in _routed(plans) if not is_selected(name, plans.decisions.globs))
+    writes = (step for step in plans.jobs[EDGE].plan.steps if isinstance(step, Write))
+    for host, order in (pair for step in writes for pair in step.orders.items() if others):
+        staged = order[Services].stage.get(GATEWAY)
+        if order[Services].remove or (
+            staged and staged.settings != running_settings(plans.observation, host)
+        ):
+            problem = f"this change to the edge affects {listed(others)} too"
+            raise Refusal.at(run.project.spec.title, problem, "deploy without -t", "usage")
 
 
 def _report_unreached(run: Run, plans: Plans) -> None:
     """Tenants go ahead without such a host. The run fails if it could have had work there."""
     assert plans.decisions
     seen, wanted = plans.observation.seen_by(EDGE), plans.decisions.edge
-    chosen = plans.decisions.tenants
-    concerned = (plans.decisions.changes_edge and not plans.decisions.globs) or any(
-        each.instance.tenant.publish or getattr(run.project.deployed.get(name), "public_url", None)
-        for name, each in chosen.items()
-    )
-    for host in seen.missing(edge_hosts(run)) if concerned else ():
+    is_whole = plans.decisions.changes_edge and not plans.decisions.globs
+    concerned = is_whole or any(is_public(run, name) for name in plans.decisions.tenants)
+    for host in plans.decisions.silent_edges if concerned else ():
         if not (wanted and host in wanted.edge.hosts):
             run.reporter.warn(f"{host} has left the edge and does not answer, so it may still serve tenants.")
         elif found := seen.unreachable.get(host):

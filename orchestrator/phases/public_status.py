@@ -28,6 +28,9 @@ def add_public_status(run: Run, seen: Observation, entries: Mapping[str, TenantS
         entry, routes = entries[name], seen.routes(name)
         public = next((route.public for route in routes.values() if route.public), None)
         faults = list(_faults(run, seen, name, public, entry, held))
+        if len(modes := {r.public.access for r in routes.values() if r.public}) > 1:
+            problem = f"the edge's hosts disagree on whether it is {' or '.join(sorted(modes))}"
+            faults.append(Problem(name, problem, f"run `s3fleet deploy -t {name}`", "unhealthy"))
         if faults and entry.state == "healthy":
             entry.state = "degraded"
         elif public and public.access != "open" and entry.state == "healthy":

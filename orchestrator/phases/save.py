@@ -1,5 +1,6 @@
 """Writes decisions to the lock file and the vault, or with --frozen, refuses any that would need it."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -72,7 +73,7 @@ def save(project: Project, decisions: Decisions) -> bool:
     for name, each in decisions.tenants.items():
         served = (route.public for route in observation.routes(name).values() if route.public)
         public = next(served, None) if observation.newest(name) else _wanted_public(decisions, name)
-        deployed[name] = _with_public(_as_found(project, each, observation), public)
+        deployed[name] = _completed(_as_found(project, each, observation), project, decisions, name, public)
     wrote = project.save_lock({**rebuilt, **project.lock, **decided}, deployed)
     return _save_edge(project, decisions) or wrote or bool(unsaved)
 
@@ -82,10 +83,17 @@ def _wanted_public(decisions: Decisions, name: str) -> Published | None:
     return edge.edge.publishing(tenant) if edge and tenant.publish else None
 
 
-def _with_public(record: Deployed, public: Published | None) -> Deployed:
-    if public is None:
-        return record
-    return replace(record, public_url=public.url, public_trust=trust_digest(public.trust or ""))
+def _completed(
+    record: Deployed, project: Project, decisions: Decisions, name: str, public: Published | None
+) -> Deployed:
+    """A host of the edge that does not answer may still serve what was recorded."""
+    before = project.deployed.get(name) or record
+    record = replace(record, since=before.since)
+    if public:
+        return replace(record, public_url=public.url, public_trust=trust_digest(public.trust or ""))
+    if decisions.silent_edges:
+        return replace(record, public_url=before.public_url, public_trust=before.public_trust)
+    return record
 
 
 def _save_edge(project: Project, decisions: Decisions) -> bool:
@@ -101,18 +109,18 @@ def _save_edge(project: Project, decisions: Decisions) -> bool:
         *decisions.observation.installed(EDGE),
     }
     layout = replace(layout, former_hosts=tuple(sorted(former - set(layout.hosts))))
-    left = {host: day for host, day in locked.left.items() if host not in layout.hosts} if locked else {}
-    return project.save_edge(LockedEdge(layout, left))
+    return project.save_edge(replace(locked or LockedEdge(layout), layout=layout))
 
 
 def save_edge_hosts(run: Run, decisions: Decisions) -> None:
-    """Once it has been removed from those that left it, or they have left the inventory."""
+    """Once it runs on its hosts, and is gone from the former ones, or they have left the inventory."""
     if (locked := run.project.locked_edge) and decisions.changes_edge and not decisions.frozen:
-        known = (host for host in locked.layout.former_hosts if host in run.connections.inventory.hosts)
-        silent = decisions.observation.seen_by(EDGE).missing(known)
-        left = {host: f"{run.now:%Y-%m-%d}" for host in locked.layout.former_hosts if host not in silent}
-        layout = replace(locked.layout, former_hosts=tuple(silent))
-        run.project.save_edge(LockedEdge(layout, {**locked.left, **left}))
+        now, reached = int(run.now.timestamp()), decisions.edge.reached if decisions.edge else ()
+        silent = tuple(host for host in locked.layout.former_hosts if host in decisions.silent_edges)
+        left = {**locked.left, **{host: now for host in locked.layout.former_hosts if host not in silent}}
+        joined = {**dict.fromkeys(reached, int(time.time())), **locked.joined}
+        left = {host: end for host, end in left.items() if host not in reached}
+        run.project.save_edge(LockedEdge(replace(locked.layout, former_hosts=silent), joined, left))
 
 
 def announce_new_authorities(run: Run, decisions: Decisions) -> None:
@@ -147,7 +155,9 @@ def save_success(project: Project, decisions: Decisions, done: Mapping[str, Reco
         if layout.platform.machines:
             machines |= {host: seen.hosts[host].identity for host in layout.hosts if host in seen.hosts}
         served = Deployed(decision.instance.tenant.region, trust_digest(decision.tls.trust), machines)
-        deployed[name] = _with_public(served, _wanted_public(decisions, name))
+        public = _wanted_public(decisions, name) if decisions.edge and decisions.edge.reached else None
+        served = _completed(served, project, decisions, name, public)
+        deployed[name] = replace(served, since=served.since or int(time.time()))
     if not decisions.frozen:
         layouts = {name: record.layout for name, record in done.items()}
         project.save_lock(project.lock | layouts, deployed)

@@ -11,11 +11,11 @@ from orchestrator.model import Json
 from orchestrator.model.edge import Published, SeenRoute
 from orchestrator.model.generation import Instance
 from orchestrator.model.observation import Observation
-from orchestrator.model.orders import Order, Route
+from orchestrator.model.orders import Order, Orders, Route
 from orchestrator.model.plan import Plan, SetGatewayTraffic, Step, Verify, Write
 from orchestrator.model.results import Change, DnsRecord
 from orchestrator.model.secrets import TenantSecrets, joined_trust, trust_digest
-from orchestrator.model.spec import EdgeSpec
+from orchestrator.model.spec import EdgeSpec, PublicAccess
 from orchestrator.planning.generations import PUBLIC_NAME, in_service
 from orchestrator.services.edge.route import tenant_route
 from orchestrator.services.front.gateway import upstream
@@ -26,6 +26,14 @@ _ACCESS = {
     "read-only": "make it read-only at the edge",
     "suspended": "suspend it at the edge",
 }
+
+
+_WITHDRAW = "stop serving it at the edge"
+
+
+def _access(access: PublicAccess) -> str:
+    ports = "; its dedicated ports still serve, and must stay closed to customers"
+    return _ACCESS[access] + (ports if access != "open" else "")
 
 
 def _digest(text: str) -> str:
@@ -90,9 +98,25 @@ def withdrawn(plan: Plan, hosts: Collection[str], then: tuple[Step, ...] = ()) -
     """`then` is what a plan with no steps of its own goes on with."""
     if not hosts:
         return plan
-    changes = [Change(host, "stop serving it at the edge") for host in hosts]
+    changes = [Change(host, _WITHDRAW) for host in hosts]
     steps = _writing("withdrawing it from the edge", dict.fromkeys(hosts))
     return replace(plan, changes=(*changes, *plan.changes), steps=(*steps, *(plan.steps or then)))
+
+
+def restricting(plan: Plan, wanted: Mapping[str, PublicAccess | None], seen: Observation) -> Plan:
+    """Adds to the edge's own plan. It only closes routes further, or with None withdraws them."""
+    openness: list[PublicAccess | None] = [None, "suspended", "read-only", "open"]
+    orders, changes = Orders(), []
+    for name, access in wanted.items():
+        for host, route in seen.routes(name).items():
+            had = route.public.access if route.public else "open"
+            if host in plan.record.layout.hosts and openness.index(access) < openness.index(had):
+                orders.add(host, Route(restrict={name: access}))
+                changes.append(Change(host, f"{name}: {_access(access) if access else _WITHDRAW}"))
+    if not changes:
+        return plan
+    steps = (Write("closing routes", dict(orders)), *(plan.steps or [Verify(final=True)]))
+    return replace(plan, changes=(*changes, *plan.changes), steps=steps)
 
 
 def published(
@@ -151,8 +175,7 @@ def _changes(host: str, old: SeenRoute | None, public: Published, document: Json
     elif was.url != public.url:
         found.append(Change(host, f"move it from {was.url} to {public.url}", "downtime"))
     if public.access != (was.access if was else "open"):
-        ports = "; its dedicated ports still serve, and must stay closed to customers"
-        found.append(Change(host, _ACCESS[public.access] + (ports if public.access != "open" else "")))
+        found.append(Change(host, _access(public.access)))
     before, after = old.about if old and was else document["about"], document["about"]
     if keys := sorted(key for key in {*before, *after} if before.get(key) != after.get(key)):
         said = (

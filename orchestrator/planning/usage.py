@@ -1,17 +1,20 @@
 """Adds up what the hosts have kept of a tenant's usage, and finds the times that they do not cover."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal
 
 from orchestrator.model import Json
 from orchestrator.model.results import DayUsage, Gap, TenantUsage, Usage
 
 _DAY, _HOUR = 86400, 3600
 _LONGEST_SPAN = 1800  # between two samples, as in the host's sampler.py
-_NO_DAY: Json = {"seconds": {}, "byte_seconds": {}, "time": 0}
-_SLACK = 120  # nodes begin to sample at different moments
+_SLACK = 120  # nodes begin to sample at different moments, and clocks differ
+_UNSAMPLED: Json = {"seconds": 0, "byte_seconds": {}}
+
+Span = tuple[float, float]
 
 
 def moment(seconds: float) -> datetime:
@@ -34,9 +37,20 @@ class Period:
     def days(self) -> range:
         return range(self.start, min(self.end, self.now + 1), _DAY)
 
-    def clipped(self, start: float, end: float) -> tuple[datetime, datetime] | None:
-        start, end = max(start, self.start), min(end, self.end, self.now)
-        return (moment(start), moment(end)) if start < end else None
+    def gaps(self, what: Literal["storage", "traffic"], spans: Iterable[Span], reason: str) -> list[Gap]:
+        clipped = ((max(start, self.start), min(end, self.end, self.now)) for start, end in spans)
+        return [Gap(what, moment(start), moment(end), reason) for start, end in clipped if start < end]
+
+
+@dataclass(frozen=True)
+class Account:
+    """A tenant from its first deploy to its purge. Another may have its name afterwards."""
+
+    name: str
+    id: str
+    purged: bool = False
+    published: bool = False  # as far as the spec and the lock file say
+    since: float | None = None  # likewise
 
 
 @dataclass(frozen=True)
@@ -45,25 +59,21 @@ class Records:
 
     period: Period
     replies: Mapping[str, Json]  # by host, each machine once
-    silent_edges: Mapping[str, float]  # hosts that did not answer -> until when each was part of the edge
+    edges: Mapping[str, Span]  # by host: its time as part of the edge, from 0 where that is not known
 
-    def names(self) -> set[str]:
-        """The tenants that have anything in the period."""
-        found = {row[0] for reply in self.replies.values() for row in reply["traffic"]}
+    def accounts(self) -> set[tuple[str, str]]:
+        """The name and id of each that has anything in the period."""
+        found = {(row[0], row[1]) for reply in self.replies.values() for row in reply["traffic"]}
         stored = (pair for reply in self.replies.values() for pair in reply["stored"].items())
-        return found | {name for name, lives in stored if any(life["days"] for life in lives.values())}
+        return found | {(name, key) for name, by_id in stored for key, each in by_id.items() if each["days"]}
 
 
-def add_up(
-    records: Records, live_ids: Mapping[str, str | None], public: Collection[str]
-) -> dict[str, TenantUsage]:
-    """For the tenants in `live_ids`, where a purged one has None. `public` are known to be published."""
-    found = {
-        name: TenantUsage(days=[DayUsage(_day(day)) for day in records.period.days]) for name in live_ids
-    }
+def add_up(records: Records, accounts: Mapping[str, Account]) -> dict[str, TenantUsage]:
+    found = {title: TenantUsage(days=[DayUsage(_day(d)) for d in records.period.days]) for title in accounts}
+    by_id = {account.id: found[title] for title, account in accounts.items()}
     for reply in records.replies.values():
-        for name, day, bucket, sent, received, requests in reply["traffic"]:
-            if usage := found.get(name):
+        for _, key, day, bucket, sent, received, requests in reply["traffic"]:
+            if usage := by_id.get(key):
                 totals: list[Usage | DayUsage] = [
                     usage,
                     *usage.days[day - records.period.start // _DAY :][:1],
@@ -72,68 +82,74 @@ def add_up(
                     total.sent_bytes += sent
                     total.received_bytes += received
                     total.requests += requests
-    for name, usage in found.items():
-        _add_storage(usage, name, live_ids[name], records)
-        usage.gaps = sorted(
-            [*usage.gaps, *_traffic_gaps(name, name in public, records)], key=lambda gap: gap.start
+    for title, usage in found.items():
+        gaps = _add_storage(usage, accounts[title], records) + list(_traffic_gaps(accounts[title], records))
+        usage.gaps, usage.buckets = (
+            sorted(gaps, key=lambda gap: gap.start),
+            dict(sorted(usage.buckets.items())),
         )
-        usage.buckets = dict(sorted(usage.buckets.items()))
         for bucket in usage.buckets.values():
             bucket.gaps = usage.gaps
     return found
 
 
-def _traffic_gaps(name: str, is_public: bool, records: Records) -> Iterator[Gap]:
-    since = {host: reply["published"].get(name) for host, reply in records.replies.items()}
+def lost_time(span: Span, reply: Json) -> Span:
+    """Of a host's time in the edge, the part from before its ledger. Empty unless an earlier one was lost."""
+    begun = min(reply["ledger_since"], span[1])
+    return (span[0], begun) if span[0] and begun - span[0] > _SLACK else (0, 0)
+
+
+def _traffic_gaps(account: Account, records: Records) -> Iterator[Gap]:
+    since = {host: reply["published"].get(account.id) for host, reply in records.replies.items()}
     for host, reply in records.replies.items():
-        for what, start, end in reply["gaps"] if since[host] else ():
-            if what == "all" and (times := records.period.clipped(max(start, since[host]), end)):
-                yield Gap("traffic", *times, f"the edge on {host} stopped before it had saved its counts")
-    for host, until in records.silent_edges.items() if is_public or any(since.values()) else ():
-        if times := records.period.clipped(0, until):
-            yield Gap("traffic", *times, f"{host} did not answer, so its traffic is not included")
+        crashes = [
+            (max(start, since[host]), end)
+            for what, start, end in reply["gaps"]
+            if since[host] and what == "all"
+        ]
+        yield from records.period.gaps(
+            "traffic", crashes, f"the edge on {host} stopped before it had saved its counts"
+        )
+    for host, span in records.edges.items() if account.published or any(since.values()) else ():
+        answer = records.replies.get(host)
+        start, end = lost_time(span, answer) if answer else span
+        why = f"the records of the edge on {host} are lost" if answer else f"{host} did not answer"
+        yield from records.period.gaps("traffic", [(max(start, account.since or 0), end)], why)
 
 
-def _add_storage(usage: TenantUsage, name: str, live_id: str | None, records: Records) -> None:
-    """A name may have had several lives, each with its own id. Every node samples the whole tenant."""
-    period, lives = records.period, defaultdict[str, list[Json]](list)
-    for reply in records.replies.values():
-        for life, samples in reply["stored"].get(name, {}).items():
-            lives[life] += [samples] if samples["until"] else []
-    lives = defaultdict(list, {life: nodes for life, nodes in lives.items() if nodes})
-    byte_seconds, newest, unsampled = Counter[str](), dict[str, Json](), list[tuple[float, float]]()
-    for life, nodes in lives.items():
-        since, until = min(node["since"] for node in nodes), max(node["until"] for node in nodes)
-        for start in period.days:
-            held = [node["days"][_day(start)] for node in nodes if _day(start) in node["days"]]
-            best = max(held, key=_covered, default=_NO_DAY)
+def _add_storage(usage: TenantUsage, account: Account, records: Records) -> list[Gap]:
+    """Every node samples the whole tenant, so each hour is taken from the one that covers most of it."""
+    period, replies = records.period, records.replies.values()
+    held = (reply["stored"].get(account.name, {}).get(account.id) for reply in replies)
+    nodes = [node for node in held if node and node["until"]]
+    since, until = (
+        min((n["since"] for n in nodes), default=period.now),
+        max((n["until"] for n in nodes), default=0),
+    )
+    # The time since a recent sample is counted with the next one.
+    end = until if account.purged or period.now - until <= _LONGEST_SPAN else period.now
+    births = [account.since, *(reply["created"].get(account.id) for reply in replies)]
+    born = min(filter(None, births), default=since if nodes else 0)
+    unsampled: list[Span] = [(born, since)] if not nodes or since - born > _LONGEST_SPAN else []
+    byte_seconds, sizes = Counter[str](), None
+    for start, shown in zip(period.days, usage.days, strict=True):
+        days = [node["days"][shown.day] for node in nodes if shown.day in node["days"]]
+        if newest := max((day for day in days if day["time"]), key=lambda day: day["time"], default=None):
+            sizes, shown.stored_bytes = newest["bytes"], sum(newest["bytes"].values())
+        if whole := next((day for day in days if "hours" not in day), None):
+            byte_seconds.update(whole["byte_seconds"])
+            continue
+        for hour in range(start, start + _DAY, _HOUR):
+            covers = (day["hours"].get(str(hour // _HOUR), _UNSAMPLED) for day in days)
+            best = max(covers, key=lambda each: each["seconds"], default=_UNSAMPLED)
             byte_seconds.update(best["byte_seconds"])
-            newest[_day(start)] = max([*held, newest.get(_day(start), _NO_DAY)], key=lambda day: day["time"])
-            # The time since a recent sample is counted with the next one.
-            recent = [time for time in (best["time"], until) if period.now - time <= _LONGEST_SPAN]
-            end = until if life != live_id else recent[0] if recent else period.now
-            unsampled += _uncovered(best["seconds"], max(start, since), min(start + _DAY, end))
-    created = [reply["created"][name] for reply in records.replies.values() if name in reply["created"]]
-    if live_id and live_id in lives:
-        begun = min(node["since"] for node in lives[live_id])
-        unsampled += [(min(created), begun)] if created and begun - min(created) > _LONGEST_SPAN else []
-    elif live_id or not lives:
-        unsampled.append((min(created, default=0), period.now))
-    usage.gaps = [
-        Gap("storage", *times, "no node that answered has samples of all this time")
-        for span in _joined(unsampled)
-        if (times := period.clipped(*span))
-    ]
-    _fill_in(usage, byte_seconds, newest, gone=live_id is None and period.now < period.end)
+            first, last = max(hour, since), min(hour + _HOUR, end)
+            unsampled += [(first, last)] if last - first - best["seconds"] > _SLACK else []
+    _fill_in(usage, byte_seconds, {} if account.purged and period.now < period.end else sizes)
+    return period.gaps("storage", _joined(unsampled), "no node that answered has samples of all this time")
 
 
-def _fill_in(usage: TenantUsage, byte_seconds: Counter[str], newest: Mapping[str, Json], gone: bool) -> None:
-    sizes: Mapping[str, int] | None = None
-    for day in usage.days:
-        if newest.get(day.day, {}).get("time"):
-            sizes = newest[day.day]["bytes"]
-            day.stored_bytes = sum(newest[day.day]["bytes"].values())
-    sizes = {} if gone else sizes
+def _fill_in(usage: TenantUsage, byte_seconds: Counter[str], sizes: Mapping[str, int] | None) -> None:
     for name in filter(None, {*byte_seconds, *(sizes or ())}):
         usage.buckets.setdefault(name, Usage())
     for name, bucket in usage.buckets.items():
@@ -143,20 +159,8 @@ def _fill_in(usage: TenantUsage, byte_seconds: Counter[str], newest: Mapping[str
     usage.byte_hours = byte_seconds.total() // _HOUR
 
 
-def _covered(day: Json) -> int:
-    return _DAY if day["seconds"] is None else sum(day["seconds"].values())
-
-
-def _uncovered(seconds: Mapping[str, int] | None, start: int, end: int) -> Iterator[tuple[float, float]]:
-    """The hours that lack samples, in part or whole. `seconds` is None for a day that lacks none."""
-    for hour in range(start // _HOUR, -(-end // _HOUR)) if seconds is not None else ():
-        first, last = max(start, hour * _HOUR), min(end, (hour + 1) * _HOUR)
-        if last - first - (seconds or {}).get(str(hour), 0) > _SLACK:
-            yield first, last
-
-
-def _joined(spans: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
-    joined: list[tuple[float, float]] = []
+def _joined(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start <= joined[-1][1]:
             joined[-1] = joined[-1][0], max(end, joined[-1][1])

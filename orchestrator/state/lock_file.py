@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +31,16 @@ class Lock:
     layouts: dict[str, Layout] = field(default_factory=dict)
     deployed: dict[str, Deployed] = field(default_factory=dict)  # version 1 has none
     edge: LockedEdge | None = None
+    # When a tenant last left each of these hosts, in seconds. They still have its records of usage.
+    former_nodes: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Rest:
+    """The keys besides the tenants. Those that are empty are left out."""
+
+    edge: LockedEdge | None = None
+    former_nodes: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,10 @@ def read_lock(spec: Spec) -> Lock:
         fix = "a fleet cannot be renamed: restore `name`, or start the new one in its own folder"
         raise refuse(problem, fix)
     try:
+        rest = TypeAdapter(_Rest).validate_python(document)
+    except ValidationError as error:
+        raise refuse(f"it is damaged at {printable('.'.join(map(str, error.errors()[0]['loc'])))}") from None
+    try:
         layouts = TypeAdapter(dict[str, Layout]).validate_python(document.get("tenants"))
         entries = TypeAdapter(dict[str, _Entry]).validate_python(document.get("tenants"))
     except ValidationError as error:
@@ -79,22 +92,11 @@ def read_lock(spec: Spec) -> Lock:
         unsound = record.outgoing and list(_unsound_keys(name, record.outgoing))
         if unsound or not all(map(_is_one_line, _texts(asdict(record)))):
             raise refuse(f"it is damaged at tenants.{name}.deployed")
-    try:
-        edge = TypeAdapter(LockedEdge).validate_python(document["edge"]) if "edge" in document else None
-    except ValidationError:
-        raise refuse("it is damaged at edge") from None
-    if edge and not _is_sound_edge(edge):
-        raise refuse("it is damaged at edge")
-    return Lock(layouts, deployed, edge)
-
-
-def _is_sound_edge(edge: LockedEdge) -> bool:
-    try:
-        days = list(map(date.fromisoformat, edge.left.values()))
-    except ValueError:
-        return False
-    texts = all(map(_is_one_line, _texts(asdict(edge))))
-    return texts and _has_digests(edge.layout.caddy_builds) and all(day.year < 9999 for day in days)
+    if rest.edge and not _has_digests(rest.edge.layout.caddy_builds):
+        raise refuse("it is damaged at edge.layout.caddy_builds")
+    if not all(map(_is_one_line, _texts(asdict(rest)))):
+        raise refuse("it is damaged at edge or former_nodes")
+    return Lock(layouts, deployed, rest.edge, rest.former_nodes)
 
 
 def _has_digests(builds: Mapping[str, Build]) -> bool:
@@ -145,7 +147,8 @@ def write_lock(spec: Spec, lock: Lock) -> None:
         for name, layout in lock.layouts.items()
     }
     document = {"version": VERSION, "fleet": spec.name, "tenants": tenants}
-    text = json.dumps(document | ({"edge": asdict(lock.edge)} if lock.edge else {}), indent=1, sort_keys=True)
+    rest = {key: value for key, value in asdict(_Rest(lock.edge, lock.former_nodes)).items() if value}
+    text = json.dumps(document | rest, indent=1, sort_keys=True)
     write_atomically(lock_path(spec), f"{text}\n".encode(), 0o644)
 
 
@@ -160,4 +163,5 @@ def update_lock(spec: Spec, read: Lock, wanted: Lock) -> None:
             deployed.pop(name, None)
             layouts |= {name: after[0]} if after[0] else {}
             deployed |= {name: after[1]} if after[1] else {}
-    write_lock(spec, Lock(layouts, deployed, now.edge if read.edge == wanted.edge else wanted.edge))
+    edge = now.edge if read.edge == wanted.edge else wanted.edge
+    write_lock(spec, Lock(layouts, deployed, edge, now.former_nodes | wanted.former_nodes))

@@ -11,6 +11,7 @@ import ssl
 import threading
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import pytest
 from botocore.exceptions import ClientError
@@ -123,9 +124,7 @@ def test_the_bill_is_what_clients_moved_and_stored(project, name):
     after = usage(project, name)
     expected = {"stored_bytes": 300_400, "received_bytes": 300_400, "sent_bytes": 901_000, "requests": 9}
     for figure, amount in expected.items():
-        assert after["buckets"]["bill"][figure] - before["buckets"]["bill"][figure] == pytest.approx(
-            amount, abs=0
-        )
+        assert after["buckets"]["bill"][figure] - before["buckets"]["bill"][figure] == amount
         assert after[figure] - before[figure] == amount
     rows = csv.DictReader(io.StringIO(project.run("usage", "--format", "csv").out))
     assert [row["stored_bytes"] for row in rows if (row["tenant"], row["bucket"]) == (name, "bill")] == [
@@ -278,7 +277,7 @@ def test_publishing_and_withdrawing_drop_no_connection_of_another(project):
     assert load.failures == [] and project.pid("private") == pid
     assert project.credentials("private") == project.keys["private"]
     edge = project.pid("_edge.gateway")
-    eventually(lambda: len(open(f"/proc/{edge}/task/{edge}/children").read().split()) == 1)  # noqa: SIM115
+    eventually(lambda: len(Path(f"/proc/{edge}/task/{edge}/children").read_text().split()) == 1)
 
 
 def test_a_new_port_and_a_new_ca_fail_no_call(project):
@@ -291,6 +290,26 @@ def test_a_new_port_and_a_new_ca_fail_no_call(project):
     assert load.failures == []
     load.check_nothing_lost()
     project.run("plan", "--check")
+
+
+def test_a_stopped_tenant_is_suspended_before_it_starts_again(project):
+    project.run("stop", "garage", "--yes")
+    project.tenants["garage"]["suspended"] = True
+    assert project.deploy("-t", "garage").json["tenants"]["garage"]["result"] == "stopped"
+    project.run("start", "garage", "--yes")
+    assert "This account is suspended" in ask(project.keys["garage"]).text
+    project.run("plan", "--check", "-t", "garage")
+
+
+def test_a_change_to_the_edge_that_is_not_deployed_reaches_no_route(project):
+    edge = project.spec["edge"]
+    project.spec["edge"] = {**edge, "port": 26716}
+    assert "affects garage too" in project.deploy("-t", "minio", "--allow-downtime", code=2).err
+    assert "are not deployed" in project.run("rotate", "minio", "--user", "app", "--yes", code=2).err
+    assert project.credentials("minio")["endpoint"] == project.keys["minio"]["endpoint"]
+    project.run("heal", "private", "--yes")
+    project.spec["edge"] = edge
+    project.save()
 
 
 def test_prometheus_learns_when_each_certificate_ends(project):
@@ -315,13 +334,17 @@ def test_a_second_fleet_is_refused_its_port_by_name(project):
 def test_a_purged_tenant_and_a_removed_edge_still_give_the_last_bill(project):
     before = {name: usage(project, name) for name in ("minio", "garage")}
     project.run("destroy", "garage", "--purge-data", "--yes")
-    del project.tenants["garage"], project.spec["edge"]
+    del project.spec["edge"]
+    project.tenants["garage"] = {key: project.tenants["garage"][key] for key in ("engine", "binary")}
     project.tenants["minio"]["publish"] = False
     pid = project.pid("minio")
     assert "the edge: this change needs an outage" in project.deploy(code=2).err
     project.deploy("--allow-downtime")
     assert project.pid("_edge.gateway") is None and project.pid("minio") == pid
     assert project.credentials("minio")["endpoint"] == "https://127.0.0.1:26717"
-    for name, had in before.items():
-        assert usage(project, name)["sent_bytes"] == had["sent_bytes"] > 0
-    assert usage(project, "garage")["stored_bytes"] == 0 < usage(project, "garage")["byte_hours"]
+    bills = project.run("usage", "--json").json["tenants"]
+    (purged,) = (name for name in bills if name.startswith("garage."))
+    for name, title in (("minio", "minio"), ("garage", purged)):
+        assert bills[title]["sent_bytes"] == before[name]["sent_bytes"] > 0
+    assert bills[purged]["stored_bytes"] == bills["garage"]["requests"] == 0 < bills[purged]["byte_hours"]
+    assert project.run("audit", purged, "--key", "one", "--json").json["tenants"][purged]["events"]

@@ -72,13 +72,25 @@ def test_two_hosts_serve_and_their_bill_outlasts_a_power_cut(lab, lab_project, g
 def test_a_dead_host_of_the_edge_stops_no_tenant_and_shows_everywhere(lab, lab_project, garage):
     lab_project.spec["edge"] = {"hosts": ["pt4", "pt5"], "domain": DOMAIN}
     lab_project.tenants["acme"] = standalone("pt1", **garage, **PUBLISHED)
+    lab_project.tenants["gone"] = standalone("pt2", **garage, **PUBLISHED)
     lab_project.deploy()
     lab_project.tenants["acme"]["suspended"] = True
+    with resolving(lab.address("pt4")):
+        move_some(lab_project.credentials("gone"), "last")
     with lab.dead("pt5"):
         assert "keeps its old routes" in lab_project.deploy(code=1).err
+        assert (
+            "still serves the name of gone"
+            in lab_project.run("destroy", "gone", "--purge-data", "--yes", code=1).err
+        )
+        del lab_project.tenants["gone"]
+        lab_project.save()
         assert lab_project.state("acme") == "degraded"
         assert billed(lab_project, "acme", code=1)[1] == ["traffic"]
+    assert "disagree" in lab_project.run("status", code=1).err
     assert [change["host"] for change in lab_project.deploy().changes("acme")] == ["pt5"]
+    assert not lab_project.holds("pt5", f"ls {lab_project.home('_edge')}/routes/gone.*")
+    assert "gone" in lab_project.run("usage", "--json").json["tenants"]
     assert lab_project.state("acme") == "suspended"
     assert not lab_project.run("maintenance", "pt5", "--check", "--json").json["errors"]
 

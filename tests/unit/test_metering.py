@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from orchestrator.model.edge import HeldCertificate
-from orchestrator.planning.usage import Period, Records, add_up
+from orchestrator.planning.usage import Account, Period, Records, add_up
 from orchestrator.probes.public import issuance_problem
 from orchestrator.resources import PLAYBOOKS
 from orchestrator.state.generate import new_secrets
@@ -42,12 +42,11 @@ def sampled(site, times, size=lambda _: 1000, life="ID"):
     return site
 
 
-def bill(*sites, now, start=START, end=START + 4 * DAY, silent=()):
+def bill(*sites, now, start=START, end=START + 4 * DAY, edges=None, since=None):
     request = {"start": start, "end": end, "fresh": []}
     replies = {str(n): json.loads(json.dumps(metering.usage(site, request))) for n, site in enumerate(sites)}
-    return add_up(Records(Period(start, end, now), replies, dict.fromkeys(silent, now)), {"a": "ID"}, ["a"])[
-        "a"
-    ]
+    records = Records(Period(start, end, now), replies, edges or {})
+    return add_up(records, {"a": Account("a", "ID", published=True, since=since)})["a"]
 
 
 def gaps(usage):
@@ -85,8 +84,25 @@ def test_a_time_without_samples_is_a_gap_unless_another_node_has_them(site, tmp_
 
 
 def test_nothing_is_guessed_of_hosts_that_do_not_answer():
-    usage = bill(now=START + HOUR, silent=["edge1"])
+    usage = bill(now=START + HOUR, edges={"edge1": (0, START + HOUR)})
     assert (usage.stored_bytes, gaps(usage)) == (None, [("storage", 0, HOUR), ("traffic", 0, HOUR)])
+
+
+def test_nodes_that_are_out_in_turn_leave_no_gap_and_whole_days_count_alike(site, tmp_path):
+    every, other = range(START, START + 2 * DAY + 1, 1800), Site("prod", str(tmp_path / "two"))
+    for node, out in ((site, START + 2 * HOUR), (other, START + 9 * HOUR)):
+        sampled(node, [moment for moment in every if not out < moment < out + 2 * HOUR])
+    usage = bill(site, other, now=every[-1])
+    assert (usage.byte_hours, usage.gaps) == (48_000, [])
+
+
+def test_records_that_begin_later_than_the_tenant_or_the_edge_leave_a_gap(site):
+    now = START + 2 * DAY
+    opened(sampled(site, [now - 900, now])).close(whole=True)
+    usage = bill(site, now=now, since=START + HOUR, edges={"0": (START, now)})
+    assert gaps(usage) == [("storage", HOUR, 2 * DAY - 900), ("traffic", HOUR, 2 * DAY)]
+    (Service(site, EDGE, "gateway").state / "ledger.db").write_text("damaged" * 100)
+    assert bill(site, now=now).stored_bytes == 1000 and "cannot be read" in audited(site)["ledger_fault"]
 
 
 def test_a_clock_that_goes_back_bills_nothing_twice_and_old_days_are_dropped(site):
@@ -109,6 +125,7 @@ def entry(uri="/photos/k", method="GET", status=200, host="a.s3.test", headers=N
     return access_log.read_request(found | more, lambda _: ROUTE)
 
 
+OTHER = f"key:{access_log.digest('OTHER')[:12]}"
 SIGNED = {"Authorization": "AWS4-HMAC-SHA256 Credential=APP/20261231/r/s3/aws4_request, Signature=0"}
 
 
@@ -121,10 +138,17 @@ SIGNED = {"Authorization": "AWS4-HMAC-SHA256 Credential=APP/20261231/r/s3/aws4_r
             ("app", "x.y", "a/b", "tagging"),
         ),
         ({"uri": "https://a.s3.test/photos/%ff?X-Amz-Credential=APP%2F1"}, ("app", "photos", "\\xff", "")),
-        ({"uri": "/photos/k?X-Amz-Credential=OTHER", "headers": SIGNED}, ("(unknown)", "photos", "k", "")),
+        (
+            {"uri": "/photos/k?X-Amz-Credential=OTHER", "headers": SIGNED},
+            (f"app or {OTHER}", "photos", "k", ""),
+        ),
         (
             {"uri": "/", "headers": {"Authorization": "AWS OTHER:x"}},
-            (f"key:{access_log.digest('OTHER')[:12]}", "", "", ""),
+            (OTHER, "", "", ""),
+        ),
+        (
+            {"uri": "/photos/k%3FX-Amz-Signature=0a&b"},
+            ("(anonymous)", "photos", "k?X-Amz-Signature=***&b", ""),
         ),
         ({"headers": {"S3fleet-Probe": "a guess"}}, ("(anonymous)", "photos", "k", "")),
     ],
@@ -136,7 +160,7 @@ def test_who_asked_for_what(request_, event):
 
 def test_a_bulk_delete_names_its_keys_however_they_are_written():
     body = '<!DOCTYPE x><Delete xmlns="x"><Object><Key><![CDATA[a<]]></Key></Object>'
-    body += "<Object><Key>&#98;</Key></Object></Delete>"
+    body += "<Object><Key>&#98;</Key></Object></Delete>and more"
     events = entry("/photos?delete", "POST", body=base64.b64encode(body.encode()).decode()).events
     assert [event.key for event in events] == ["a<", "b"]
 
@@ -161,11 +185,12 @@ def test_strangers_add_nothing_to_a_bill_and_push_no_change_out_of_the_trail(sit
     book.add(entry(method="DELETE", status=204))
     for number in range(20):
         book.add(entry(f"/bucket{number}/k", "DELETE", 403))
+    book.add(entry("/photos?delete", "POST", 400, bytes_read=2_000_000))
     book.add(entry("/no-such-bucket/k", status=404))
     book.close(whole=True)
     usage, trail = bill(site, now=START + HOUR), audited(site)
     assert (usage.requests, list(usage.buckets), usage.buckets["photos"].requests) == (2, ["photos"], 1)
-    assert sorted(row[6] for row in trail["events"]) == [204, 403, 403, 403, 403, 404] and trail["trimmed"]
+    assert sorted(row[6] for row in trail["events"]) == [204, 400, 403, 403, 403, 404] and trail["trimmed"]
 
 
 def test_counts_wait_for_a_disk_that_fails_and_an_unclean_end_is_a_gap(site, monkeypatch):

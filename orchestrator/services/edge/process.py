@@ -23,6 +23,12 @@ def metrics_token(secrets: TenantSecrets) -> str:
     return derived(secrets.salt, "edge metrics").hex()
 
 
+def settings_of(edge: EdgeSpec) -> dict[str, str]:
+    """Those that the tenants' routes depend on."""
+    source = edge.acme.directory if edge.acme else "your files" if edge.tls else "its own CA"
+    return {"domain": edge.domain, "ports": str(edge.port), "source of certificates": source}
+
+
 def process(
     edge: EdgeSpec, secrets: TenantSecrets, supplied: ServerTls | None, paths: TenantPaths, build: Build
 ) -> Process:
@@ -38,7 +44,6 @@ def process(
     if edge.acme:
         files |= {"directory.pem": edge.acme.ca} if edge.acme.ca else {}
         tls |= {"automation": _automation(edge.acme, edge.port), "disable_storage_clean": False}
-    source = edge.acme.directory if edge.acme else "your files" if supplied else "its own CA"
     bare = Process(
         role=GATEWAY,
         ports=(edge.port,),
@@ -47,7 +52,7 @@ def process(
         programs=host_package(_PACKAGE),
         reloads_files=True,
         keeps_state=True,
-        settings={"domain": edge.domain, "source of certificates": source},
+        settings=settings_of(edge),
     )
     settings = {"port": edge.port, "routes": paths.routes, "state": paths.state(GATEWAY)}
     return launched(paths, build, bare, config, finish_seconds=10, runs=f"{_PACKAGE}.service", **settings)

@@ -29,7 +29,7 @@ def tenant_route(
             NO_SUCH_NAME, match=[is_one_of(access, "gone"), *([] if public.virtual else [_not(_PATH_STYLE)])]
         ),
         # An earlier Caddy would try in vain to reach nodes whose CA has changed.
-        route(caddy.UNAVAILABLE, match=[_not(is_one_of(f"{{file.{folder}trust}}", trust_digest(trust)))]),
+        route(caddy.UNAVAILABLE, match=[_not(matches(f"{{file.{folder}trust}}", trust_digest(trust)))]),
         route(caddy.s3_error(403, "AccessDenied", "Only S3 is served here."), match=_not_s3(*own_paths)),
         *_cors({name: bucket.cors for name, bucket in sorted(tenant.buckets.items()) if bucket.cors}),
         *_suspension(access),

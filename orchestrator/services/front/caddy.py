@@ -174,7 +174,7 @@ def config(servers: Mapping[str, Json]) -> Json:
     # A request's URL and headers hold keys.
     without_requests = {
         "format": "filter",
-        "wrap": {"format": "console", "level_format": "upper", "time_key": ""},
+        "wrap": {"format": "console", "level_format": "upper", "time_key": "", "stacktrace_key": ""},
         "fields": {name: {"filter": "delete"} for name in ("request", "err_id", "err_trace")},
     }
     # Why a request got UNAVAILABLE is logged as a detail, since that error was handled.

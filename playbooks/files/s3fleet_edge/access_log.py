@@ -6,13 +6,18 @@ import base64
 import hashlib
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 from xml.etree import ElementTree
 
 _BUCKET = re.compile(r"[a-z0-9][a-z0-9._-]{1,61}[a-z0-9]", re.IGNORECASE)
 _IN_HEADER = re.compile(r"Credential=\s*([^/,]+)|^AWS ([^:]+):")
-_LONGEST_KEY = 1024
+_LONGEST_KEY, _MOST_KEYS = 1024, 4
+# A client that escapes the ? of a presigned URL makes its query part of the key.
+_PRESIGNED = re.compile(r"(?i)((?:Signature|Credential|Security-Token|AWSAccessKeyId)(?:=|%3D))[^&]*")
+# Other failures can come before the signature is checked, or are ours.
+_BILLED_FAILURES = (404, 409, 412, 416)
 # Of a query, only these names are kept, and no value.
 _ACTIONS = (
     "acl", "attributes", "cors", "delete", "encryption", "legal-hold", "lifecycle", "location",
@@ -52,21 +57,28 @@ def _user(headers: Mapping[str, list[str]], query: list[tuple[str, str]], labels
     matches = (match for value in headers.get("Authorization", ()) for match in _IN_HEADER.finditer(value))
     keys = {(match[1] or match[2]).strip() for match in matches}
     keys |= {value.split("/")[0] for name, value in query if name in ("X-Amz-Credential", "AWSAccessKeyId")}
-    if len(keys) == 1:
-        mark = digest(keys.pop())
-        return labels.get(mark, f"key:{mark[:12]}")
+    if keys:  # of several, the server believes one, and none may hide another
+        marks = sorted(map(digest, keys), key=lambda mark: (mark not in labels, mark))
+        return " or ".join(labels.get(mark, f"key:{mark[:12]}") for mark in marks[:_MOST_KEYS])
     is_form = any("multipart/form-data" in value.lower() for value in headers.get("Content-Type", ()))
-    return "(unknown)" if keys or is_form or "Authorization" in headers else "(anonymous)"
+    return "(unknown)" if is_form or "Authorization" in headers else "(anonymous)"
 
 
 def _deleted_keys(body: str) -> list[str]:
     """The server has taken this body, but it may hold what no S3 client would send."""
-    text = base64.b64decode(body).decode(errors="replace")
-    try:
-        root = ElementTree.fromstring(re.sub(r"<!(?:DOCTYPE|ENTITY)[^>]*>", "", text))
-    except ElementTree.ParseError:
-        return []
-    return [key.text or "" for key in root.iterfind(".//{*}Key")]
+    text = re.sub(r"^[^<]*|<!(?:DOCTYPE|ENTITY)[^>]*>", "", base64.b64decode(body).decode(errors="replace"))
+    parser: ElementTree.XMLPullParser[ElementTree.Element] = ElementTree.XMLPullParser()
+    parser.feed(text)
+    keys = []
+    with suppress(ElementTree.ParseError):  # servers ignore what follows the last tag
+        for event in parser.read_events():
+            element: Any = event[-1]
+            keys += [element.text or ""] if element.tag.rpartition("}")[2] == "Key" else []
+    return keys
+
+
+def _recorded(name: str, longest: int) -> str:
+    return _PRESIGNED.sub(r"\1***", name)[:longest]
 
 
 def read_request(entry: Mapping[str, Any], route_of: Callable[[str], Mapping[str, Any]]) -> Request | None:
@@ -96,9 +108,11 @@ def read_request(entry: Mapping[str, Any], route_of: Callable[[str], Mapping[str
         keys = _deleted_keys(entry["body"]) if succeeded and entry.get("body") else []
         who = entry["ts"], _user(headers, query, route["labels"]), request["remote_ip"], method[:16]
         events = [
-            Event(*who, bucket[:63], each[:_LONGEST_KEY], status, " ".join(detail)) for each in keys or [key]
+            Event(*who, _recorded(bucket, 63), _recorded(each, _LONGEST_KEY), status, " ".join(detail))
+            for each in keys or [key]
         ]
-    # Strangers must not be able to run up a bill, and a failure of ours is not for the customer to pay.
-    billed = status not in (401, 403) and status < 500
+    billed = (succeeded and method != "OPTIONS") or status in _BILLED_FAILURES
     bucket = bucket if _BUCKET.fullmatch(bucket) else ""
-    return Request(route["id"], entry["ts"], bucket, succeeded, billed, entry["size"], received, events)
+    return Request(
+        route["id"], entry["ts"], bucket, succeeded, billed, entry["size"], received * succeeded, events
+    )

@@ -27,6 +27,7 @@ CREATE TABLE IF NOT EXISTS events (
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS gaps (what, began, ended);
 CREATE TABLE IF NOT EXISTS running (seen);
+CREATE TABLE IF NOT EXISTS created (time);
 """
 _ADD = """
 INSERT INTO traffic VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, hour, bucket) DO UPDATE
@@ -109,6 +110,9 @@ class Ledger:
                 _note_gap(db, "all", seen, self._began)
             db.execute("DELETE FROM running")
             db.execute("INSERT INTO running VALUES (?)", (self._began,))
+            db.execute(
+                "INSERT INTO created SELECT ? WHERE NOT EXISTS (SELECT 1 FROM created)", (self._began,)
+            )
         return db
 
     def flush(self) -> None:

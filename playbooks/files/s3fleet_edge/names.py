@@ -30,11 +30,12 @@ class Names:
 
     def note(self, entry: Mapping[str, Any]) -> None:
         """From Caddy's log."""
-        if name := entry.get("identifier"):
-            if entry["level"] == "error":
-                self._failures[name] = entry.get("error", entry["msg"])
-            elif entry["msg"].endswith("successfully"):
-                self._failures.pop(name, None)
+        name, error = entry.get("identifier", ""), entry.get("error", "")
+        # An earlier Caddy also logs errors as it ends.
+        if entry["msg"] == "could not get certificate from issuer" and "context canceled" not in error:
+            self._failures[name] = error
+        elif entry["msg"].endswith("successfully"):
+            self._failures.pop(name, None)
 
     def forget_failures(self) -> bool:
         """Says whether there were any."""

@@ -86,6 +86,7 @@ class _Edge(Proxies):
             return True
         if reloaded := super().reload():
             self._running = self._wanted
+            self.tenants.settle()
         return reloaded
 
     def _follow(self, log: Iterable[bytes]) -> None:

@@ -28,6 +28,7 @@ class _Tenant:
         self.gateway, self.last_used = Gateway(self._folder), -math.inf
         self.route: dict[str, Any] = {}
         self.last_route = self.route  # for the requests that end after it was withdrawn
+        self._trusts: dict[str, str] = {}  # by digest: the CAs with which a Caddy may still serve it
         self._turn = threading.Lock()
         self._watched: object = None
 
@@ -35,9 +36,21 @@ class _Tenant:
         """An empty route shuts the tenant out of earlier Caddys too."""
         if route != self.route:
             put(self._folder / "access", route["public"]["access"] if route else "gone")
-            put(self._folder / "trust", route.get("trust_digest", ""))
+            self._trusts |= {route["trust_digest"]: route["trust"]} if route else {}
+            put(self._folder / "trust", " ".join(self._trusts))
             self.route, self.last_route = route, route or self.route
         self.watch(watching)
+
+    def settle(self) -> None:
+        """After a reload: earlier Caddys that lack one of its CAs now have their clients reconnect."""
+        if len(self._trusts) > 1:
+            needed = self.route.get("trust", "").split("-----END")
+            self._trusts = {
+                key: pem
+                for key, pem in self._trusts.items()
+                if all(n.partition("-----BEGIN")[2] in pem for n in needed)
+            }
+            put(self._folder / "trust", " ".join(self._trusts))
 
     def watch(self, watching: bool) -> None:
         with self._turn:
@@ -70,6 +83,10 @@ class Tenants:
 
         with ThreadPoolExecutor(32) as pool:
             list(pool.map(follow, self._known))
+
+    def settle(self) -> None:
+        for tenant in self._known.values():
+            tenant.settle()
 
     def routes(self) -> dict[str, dict[str, Any]]:
         return {name: tenant.route for name, tenant in sorted(self._known.items()) if tenant.route}

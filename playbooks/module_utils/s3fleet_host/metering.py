@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from . import files, formats, machine, manifest, services
-from .site import EDGE, HostProblem, Json, Service, Site
+from .site import EDGE, Json, Service, Site
 
 _KEPT_SECONDS = 400 * 86400
 _SAMPLE_SECONDS = 20
@@ -24,38 +24,39 @@ import json, sqlite3, sys
 db = sqlite3.connect(sys.argv[1], timeout=30)
 json.dump([db.execute(*query).fetchall() for query in json.load(sys.stdin)], sys.stdout)
 """
+_ABOUT_THE_LEDGER = (
+    "SELECT what, began, ended FROM gaps",
+    "SELECT seen FROM running",
+    "SELECT min(time) FROM created",
+    "PRAGMA user_version",
+)
 _TRAFFIC = """
-SELECT name, hour / 24, bucket, sum(sent), sum(received), sum(requests) FROM tenants CROSS JOIN traffic
-WHERE tenant = id AND hour >= ? AND hour < ? GROUP BY 1, 2, 3
+SELECT name, id, hour / 24, bucket, sum(sent), sum(received), sum(requests) FROM tenants CROSS JOIN traffic
+WHERE tenant = id AND hour >= ? AND hour < ? GROUP BY 2, 3, 4
 """
 _EVENTS = """
 SELECT time, user, address, method, bucket, key, status, detail FROM events
-WHERE tenant IN (SELECT id FROM tenants WHERE name = :tenant AND :id IN (id, '')) AND time >= :since
+WHERE tenant IN (SELECT id FROM tenants WHERE name = :tenant AND instr(id, :id) = 1) AND time >= :since
 AND (:bucket IS NULL OR bucket = :bucket) AND (:key IS NULL OR key = :key) ORDER BY time DESC LIMIT :limit
 """
 _KEPT = """
 SELECT min(since), max(trimmed), max(EXISTS (SELECT 1 FROM events WHERE tenant = id)) FROM tenants
-WHERE name = :tenant AND :id IN (id, '')
+WHERE name = :tenant AND instr(id, :id) = 1
 """
 
 
-def _ask_ledger(site: Site, *queries: tuple[str, Any]) -> list[Any] | None:
-    """The rows of each, and then the gaps. None where there is no ledger."""
+def _ask_ledger(site: Site, **queries: tuple[str, Any]) -> Json:
+    """The rows of each, with what every reply says of the ledger. Without one, there are no rows."""
     edge = Service(site, EDGE, "gateway")
-    if not (edge.state / "ledger.db").exists():
-        return None
+    path, now = edge.state / "ledger.db", time.time()
+    reply: Json = {"machine": machine.identity(), "gaps": [], "ledger_since": now, "ledger_fault": None}
+    if not path.exists():
+        return {**reply, **dict.fromkeys(queries, ())}
     owner = edge.state.stat()
     become: Json = {} if site.local else {"user": owner.st_uid, "group": owner.st_gid, "extra_groups": []}
-    more = ["SELECT what, began, ended FROM gaps", "SELECT seen FROM running", "PRAGMA user_version"]
     done = subprocess.run(
-        [
-            str(site.python) if site.python.exists() else sys.executable,
-            "-IS",
-            "-c",
-            _QUERY,
-            f"{edge.state}/ledger.db",
-        ],
-        input=json.dumps([*queries, *([query] for query in more)]),
+        [str(site.python) if site.python.exists() else sys.executable, "-IS", "-c", _QUERY, str(path)],
+        input=json.dumps([*queries.values(), *([query] for query in _ABOUT_THE_LEDGER)]),
         capture_output=True,
         text=True,
         cwd="/",
@@ -63,14 +64,14 @@ def _ask_ledger(site: Site, *queries: tuple[str, Any]) -> list[Any] | None:
         **become,
     )
     if done.returncode:
-        problem = f"{edge.state}/ledger.db cannot be read: {done.stderr.strip().splitlines()[-1]}"
-        raise HostProblem(problem, "if it is damaged, move it away and restart the edge")
-    *rows, gaps, running, [[version]] = json.loads(done.stdout)
-    formats.refuse_newer(edge.state / "ledger.db", {"version": version})
+        fault = f"{path} cannot be read: {done.stderr.strip().rpartition(': ')[2]}"
+        return {**reply, **dict.fromkeys(queries, ()), "ledger_fault": fault}
+    *rows, gaps, running, [[since]], [[version]] = json.loads(done.stdout)
+    formats.refuse_newer(path, {"version": version})
     # It has crashed, or cannot write.
     is_up = services.supervisor_for(site).states([edge])[edge]["pid"]
-    gaps += [["all", seen, time.time()] for (seen,) in running if not is_up or time.time() - seen > 90]
-    return [*rows, gaps]
+    gaps += [["all", seen, now] for (seen,) in running if not is_up or now - seen > 90]
+    return {**reply, **dict(zip(queries, rows)), "gaps": gaps, "ledger_since": since or now}
 
 
 def _day(moment: float) -> str:
@@ -83,18 +84,14 @@ def _samples(folder: Path, start: int, end: int) -> Json:
     newest = next(filter(None, map(files.read_json, reversed(paths))), {})
     days = {}
     for path in (path for path in paths if _day(start) <= path.stem < _day(end)):
-        record, byte_seconds = files.read_json(path) or {}, Counter[str]()
-        for hour in record.get("hours", {}).values():
-            byte_seconds.update(hour["byte_seconds"])
-        days[path.stem] = {
-            "seconds": {number: hour["seconds"] for number, hour in record.get("hours", {}).items()},
-            "byte_seconds": byte_seconds,
-            "time": record.get("time", 0),
-            "bytes": record.get("bytes", {}),
-        }
-        # Whole hours are the rule, and would make up most of the reply.
-        if sum(days[path.stem]["seconds"].values()) == 86400:
-            days[path.stem]["seconds"] = None
+        record = files.read_json(path) or {}
+        day = days[path.stem] = {"time": record.get("time", 0), "bytes": record.get("bytes", {})}
+        hours = record.get("hours", {})
+        # Whole days are the rule, and their hours would make up most of the reply.
+        if sum(hour["seconds"] for hour in hours.values()) == 86400:
+            day["byte_seconds"] = sum((Counter(hour["byte_seconds"]) for hour in hours.values()), Counter())
+        else:
+            day["hours"] = hours
     return {"since": newest.get("since", 0), "until": newest.get("time", 0), "days": days}
 
 
@@ -115,43 +112,22 @@ def usage(site: Site, request: Json) -> Json:
         }
         for state in site.states.glob(f"{site.fleet}.[a-z0-9]*")
     }
-    queries = (
-        (_TRAFFIC, [start // 3600, end // 3600]),
-        ("SELECT name, min(since) FROM tenants GROUP BY 1", ()),
-    )
-    traffic, since, gaps = _ask_ledger(site, *queries) or ([], [], [])
     created, ids = {}, {}
-    for name, saved in manifest.load_each(site, manifest.tenants(site))[0].items():
-        if name != EDGE:
-            ids[name] = saved["layout"]["id"]
+    for name, saved in manifest.load_each(site, set(manifest.tenants(site)) - {EDGE})[0].items():
+        ids[name] = saved["layout"]["id"]
         with suppress(OSError, IndexError):
-            created[name] = (site.path(saved["directories"][0]) / ".s3fleet").lstat().st_mtime
-    return {
-        "machine": machine.identity(),
-        "ids": ids,
-        "stored": stored,
-        "created": created,
-        "traffic": traffic,
-        "published": dict(since),
-        "gaps": gaps,
-    }
+            created[ids[name]] = (site.path(saved["directories"][0]) / ".s3fleet").lstat().st_mtime
+    hours = [start // 3600, end // 3600]
+    reply = _ask_ledger(site, traffic=(_TRAFFIC, hours), published=("SELECT id, since FROM tenants", ()))
+    return {**reply, "published": dict(reply["published"]), "ids": ids, "stored": stored, "created": created}
 
 
 def audit(site: Site, request: Json) -> Json:
+    """`id` may be only the start of one."""
     values = {name: request[name] for name in ("tenant", "id", "since", "bucket", "key", "limit")}
-    events, [(since, trimmed, audited)], gaps = _ask_ledger(site, (_EVENTS, values), (_KEPT, values)) or (
-        [],
-        [(None, 0, 0)],
-        [],
-    )
-    return {
-        "machine": machine.identity(),
-        "events": events,
-        "audited": audited,
-        "since": since,
-        "trimmed": trimmed or 0,
-        "gaps": gaps,
-    }
+    reply = _ask_ledger(site, events=(_EVENTS, values), kept=(_KEPT, values))
+    since, trimmed, audited = (reply.pop("kept") or [(None, 0, 0)])[0]
+    return {**reply, "since": since, "trimmed": trimmed or 0, "audited": audited}
 
 
 def keep_records(site: Site, tenant: str) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
 from pathlib import Path
 
 from . import accounts, files, manifest, services
@@ -27,28 +29,49 @@ def _write(site: Site, tenant: str, text: str | None) -> None:
     files.write_for(owner, path, text)
 
 
+def _wanted(work: Work) -> dict[str, str | None]:
+    """By tenant."""
+    part = work.order["route"]
+    texts = {} if work.tenant == EDGE else {work.tenant: part["text"]}
+    for tenant, access in part["restrict"].items():
+        route = files.read_json(_folder(work.site) / f"{tenant}.json") if access else None
+        if route:
+            route["public"]["access"] = access
+        texts[tenant] = route and json.dumps(route, sort_keys=True, separators=(",", ":"))
+    return texts
+
+
+def _put_in_force(site: Site, texts: dict[str, str | None]) -> None:
+    """Each is marked once the edge has been told of it, so a run that is killed sooner is repeated."""
+    marks = {tenant: _folder(site) / f"{tenant}.loaded" for tenant in texts}
+    for tenant, text in texts.items():
+        if marks[tenant].exists():
+            files.write(marks[tenant], "", 0o600)
+        _write(site, tenant, text)
+    edge = Service(site, EDGE, "gateway")
+    if services.supervisor_for(site).states([edge])[edge]["pid"]:
+        services.reload_and_wait(edge)
+    for tenant, text in texts.items():
+        if text:
+            files.write(marks[tenant], files.digest(text), 0o600)
+        else:
+            files.remove(marks[tenant])
+
+
 def apply(works: list[Work]) -> None:
     """One reload serves all the tenants. Should it fail, the files go back, so that the edge still starts."""
-    site, before = works[0].site, {}
-    due = [work for work in works if "route" in work.order and not work.error]
+    site, due = works[0].site, [work for work in works if "route" in work.order and not work.error]
+    if not due:
+        return
+    wanted = {tenant: text for work in due for tenant, text in _wanted(work).items()}
+    before = {tenant: files.read(_folder(site) / f"{tenant}.json") for tenant in wanted}
     try:
-        for work in due:
-            before[work.tenant] = files.read(_folder(site) / f"{work.tenant}.json")
-            _write(site, work.tenant, work.order["route"]["text"])
-        edge = Service(site, EDGE, "gateway")
-        if due and services.supervisor_for(site).states([edge])[edge]["pid"]:
-            services.reload_and_wait(edge)
+        _put_in_force(site, wanted)
     except (HostProblem, OSError) as error:
         for work in due:
             work.error = describe(error)
-        for tenant, text in before.items():
-            _write(site, tenant, text)
-    # Only now has the edge been told, so a run that is killed sooner is repeated.
-    for work in due:
-        mark = _folder(site) / f"{work.tenant}.loaded"
-        if not work.error:
-            text = work.order["route"]["text"]
-            files.write(mark, files.digest(text), 0o600) if text else files.remove(mark)
+        with suppress(HostProblem, OSError):
+            _put_in_force(site, before)
 
 
 def inspect(site: Site) -> Json:
