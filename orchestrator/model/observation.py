@@ -122,6 +122,7 @@ class Installed:
     exposures: tuple[Exposure, ...] = ()
     superseded: tuple[Exposure, ...] = ()
     data_variables: Mapping[str, str] = field(default_factory=dict)
+    since: int | None = None
 
     @property
     def server(self) -> Service | None:

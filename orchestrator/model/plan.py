@@ -27,6 +27,7 @@ class Record:
     superseded: tuple[Exposure, ...] = ()  # those of earlier specs, which it no longer has
     # What its stored data depends on, for when `destroy` has removed the generations that say so.
     data_variables: Mapping[str, str] = field(default_factory=dict)
+    since: int | None = None  # as in Deployed
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The one way in which tenants and shared services are changed."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -144,7 +145,7 @@ def _provision(plans: Plans, jobs: list[Job]) -> None:
         name, record = job.plan.name, job.plan.record
         origin = record.layout.origin and replace(record.layout.origin, pending=False)
         layout = replace(record.layout, deployment_id=job.deployment_id, origin=origin)
-        job.verified = replace(record, layout=layout)
+        job.verified = replace(record, layout=layout, since=record.since or int(time.time()))
         if plans.decisions and job.probe:
             instance = plans.decisions.tenants[name].instance
             try:

@@ -157,7 +157,7 @@ def save_success(project: Project, decisions: Decisions, done: Mapping[str, Reco
         served = Deployed(decision.instance.tenant.region, trust_digest(decision.tls.trust), machines)
         public = _wanted_public(decisions, name) if decisions.edge and decisions.edge.reached else None
         served = _completed(served, project, decisions, name, public)
-        deployed[name] = replace(served, since=served.since or int(time.time()))
+        deployed[name] = replace(served, since=served.since or record.since)
     if not decisions.frozen:
         layouts = {name: record.layout for name, record in done.items()}
         project.save_lock(project.lock | layouts, deployed)

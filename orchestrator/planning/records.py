@@ -46,6 +46,7 @@ def record_for(
         exposures=tuple(sorted({each for found in members for each in found.exposures})),
         superseded=tuple(sorted({each for found in members for each in found.superseded})),
         data_variables=bound_variables(name, observation),
+        since=min(filter(None, (found.since for found in members)), default=None),
     )
 
 
