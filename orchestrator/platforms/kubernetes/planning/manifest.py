@@ -6,7 +6,7 @@ from orchestrator.model.layout import release_order
 # Of a record. `activate` keeps the newest release, and the rest describes a host.
 _KEPT = (
     *("layout", "epoch", "secrets_serial", "secrets_edition", "fallback", "state", "pending", "trust"),
-    *("exposures", "superseded", "data_variables"),
+    *("exposures", "superseded", "data_variables", "since"),
 )
 
 
