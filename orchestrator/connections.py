@@ -36,6 +36,8 @@ class Connections:
     def _loaded(self) -> LoadedInventory:
         patterns = dict(self.extra_patterns)
         for tenant in self._project.spec.tenants.values():
+            if (store := self._project.spec.store_of(tenant.name)) and store.host:
+                patterns.setdefault((store.host,), store.where)
             if tenant.kubernetes:
                 if via := tenant.kubernetes.place.via:
                     patterns.setdefault((via,), tenant.where("kubernetes", "via"))

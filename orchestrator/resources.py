@@ -40,3 +40,21 @@ def sampler_files() -> dict[str, str]:
     modules = ("__init__", "engine_client", "minio_api", "request", "reserve", "sampler", "signature")
     names = ("with_sampler.py", *(f"s3fleet_front/{module}.py" for module in modules))
     return {name: host_program(name) for name in names}
+
+
+_BACKUP_MODULES = (
+    *("backup/*", "threads", "copier/store", "copier/versions", "copier/wire"),
+    *("engines/*/__init__", "engines/*/backup", "engines/*/keys"),
+    *("model/__init__", "model/backup", "model/keys", "model/migration"),
+    *("s3/documents", "s3/errors", "s3/pool", "s3/signing", "s3/sockets"),
+)
+
+
+@functools.cache
+def backup_files() -> dict[str, str]:
+    """The very code that the controller runs, with the host code's search of the drives."""
+    own = (path for pattern in _BACKUP_MODULES for path in _PACKAGE.glob(f"{pattern}.py"))
+    files = {str(path.relative_to(_PACKAGE.parent)): path.read_text() for path in own}
+    for name in (f"s3fleet_host/{module}.py" for module in ("site", "stored_keys", "xl_meta")):
+        files[name] = (PLAYBOOKS / "module_utils" / name).read_text()
+    return {**files, "orchestrator/__init__.py": "", "backup.py": host_program("backup.py")}

@@ -1,15 +1,19 @@
 """Work on daemon threads, unlike an executor's, so that Ctrl-C need not wait for a host to time out."""
 
+from __future__ import annotations
+
 import queue
 import threading
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 T = TypeVar("T")
+_TICK = 0.25
 
 
 class Workers:
@@ -63,3 +67,32 @@ def in_parallel(work: Callable[[Item], T], items: Iterable[Item], limit: int = 3
     if len(jobs) < 2:
         return [job() for job in jobs.values()]
     return list(results(start_each(jobs, limit)).values())
+
+
+def as_finished(
+    work: Callable[[Item], T], items: Iterable[Item], streams: int, tick: Callable[[int], object]
+) -> Iterator[tuple[Item, Future[T]]]:
+    """For any number of items, which are drawn on the caller's thread. `tick` is told how many are done."""
+    pool, waiting = Workers(streams), iter(items)
+    running: dict[Future[T], Item] = {}
+    finished: queue.SimpleQueue[Future[T]] = queue.SimpleQueue()
+    done, ticked = 0, time.monotonic()
+    try:
+        while True:
+            while len(running) < 4 * streams and (item := next(waiting, None)) is not None:
+                future = pool.submit(partial(work, item))
+                running[future] = item
+                future.add_done_callback(finished.put)
+            if not running:
+                return
+            if time.monotonic() - ticked > _TICK:
+                ticked = time.monotonic()
+                tick(done)
+            with suppress(queue.Empty):
+                future = finished.get(timeout=_TICK)
+                done += 1
+                yield running.pop(future), future
+    finally:
+        for future in running:
+            future.cancel()
+        pool.close()

@@ -3,6 +3,7 @@
 from orchestrator.model.errors import Failure, FleetError, Problem, Refusal
 from orchestrator.model.events import Event, Question
 from orchestrator.model.results import (
+    BackupAccess,
     Change,
     ChangeResult,
     Credentials,
@@ -16,11 +17,14 @@ from orchestrator.model.results import (
     StatusResult,
     TenantAdoption,
     TenantAudit,
+    TenantBackups,
     TenantChange,
+    TenantExport,
     TenantFiles,
     TenantHistory,
     TenantLogs,
     TenantMigration,
+    TenantRestore,
     TenantSmoke,
     TenantStatus,
     TenantUsage,
@@ -31,6 +35,7 @@ from s3fleet._execute import Cancelled
 from s3fleet._fleet import Fleet, init, open, schema, smoke_endpoint
 
 __all__ = [
+    "BackupAccess",
     "Cancelled",
     "Change",
     "ChangeResult",
@@ -52,11 +57,14 @@ __all__ = [
     "StatusResult",
     "TenantAdoption",
     "TenantAudit",
+    "TenantBackups",
     "TenantChange",
+    "TenantExport",
     "TenantFiles",
     "TenantHistory",
     "TenantLogs",
     "TenantMigration",
+    "TenantRestore",
     "TenantSmoke",
     "TenantStatus",
     "TenantUsage",

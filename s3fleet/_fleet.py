@@ -325,6 +325,55 @@ class Fleet:
             migrate, Migrate(source, destination, chosen, cas, leave_behind, overwrite, quick, environment)
         )
 
+    def backup(self, tenant: str, *, repair: bool = False) -> Result[results.TenantBackups]:
+        """Takes a backup now, after any that is running. `repair` compares every object with the store."""
+        from orchestrator.commands.backup import Backup, backup
+
+        return self._run(backup, Backup(tenant, repair))
+
+    def backups(self, tenant: str) -> Result[results.TenantBackups]:
+        """Those in its stores, oldest first. The tenant may have been purged."""
+        from orchestrator.commands.backup import Backup, list_backups
+
+        return self._run(list_backups, Backup(tenant))
+
+    def verify_backup(
+        self, tenant: str, *, at: str | datetime | None = None
+    ) -> Result[results.TenantBackups]:
+        """Reads the newest back, or the newest at or before a time. Fails if it is damaged."""
+        from orchestrator.commands.backup import Backup, verify
+
+        return self._run(verify, Backup(tenant, at=at))
+
+    def backup_access(self, tenant: str) -> results.BackupAccess:
+        """The settings with which rclone alone reads its backups. They are secret."""
+        from orchestrator.commands.backup import Backup, access
+
+        return self._run(access, Backup(tenant)).tenants[tenant]
+
+    def restore(
+        self,
+        tenant: str,
+        *,
+        source: str | None = None,
+        at: str | datetime | None = None,
+        buckets: Names | None = None,
+        prefix: str = "",
+        overwrite: bool = False,
+        leave_behind: bool = False,
+    ) -> Result[results.TenantRestore]:
+        """Fills a tenant from its own backups or those of `source`, and reads back what it wrote."""
+        from orchestrator.commands.restore.command import Restore, restore
+
+        chosen = _chosen(buckets, "buckets")
+        return self._run(restore, Restore(tenant, source, at, chosen, prefix, overwrite, leave_behind))
+
+    def export(self, tenant: str, out: StrPath) -> Result[results.TenantExport]:
+        """Writes the current objects as plain files, with a catalogue, into a new or empty folder."""
+        from orchestrator.commands.export import Export, export
+
+        return self._run(export, Export(tenant, Path(out)))
+
     def status(self, tenants: Names | None = None, *, usage: bool = False) -> StatusResult:
         """Each tenant's state, and with `usage` its last 30 days. One that is unwell raises nothing."""
         from orchestrator.commands.status import Status, status
@@ -405,7 +454,7 @@ class Fleet:
         """A boto3 client with those credentials. It owes nothing to AWS_* or ~/.aws, and uses no proxy."""
         from botocore.config import Config
 
-        from orchestrator.model.secrets import Keys
+        from orchestrator.model.keys import Keys
         from orchestrator.s3.boto import boto3_client
 
         found = self.credentials(tenant, user=user, direct=direct)

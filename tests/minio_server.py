@@ -13,7 +13,7 @@ from minio.credentials.providers import StaticProvider
 
 from orchestrator.engines.minio.admin.admin import MinioAdmin
 from orchestrator.model.inventory import Endpoint
-from orchestrator.model.secrets import Access
+from orchestrator.model.keys import Access
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.provisioning import plan_provisioning
 from orchestrator.s3.client import Network

@@ -12,6 +12,7 @@ import typer
 
 from orchestrator.cli.commands import (
     adopt_and_migrate,
+    backups,
     billing,
     deploying,
     operating,
@@ -34,7 +35,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-for group in (preparing, deploying, operating, reporting, billing, resizing, adopt_and_migrate):
+for group in (preparing, deploying, operating, reporting, billing, backups, resizing, adopt_and_migrate):
     app.add_typer(group.app)
 
 

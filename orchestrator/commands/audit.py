@@ -1,19 +1,16 @@
 """`audit`: who asked what of a tenant at the edge."""
 
-import re
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from orchestrator.model import Json
 from orchestrator.model.edge import AUDIT_DAYS
 from orchestrator.model.errors import Refusal
 from orchestrator.model.results import AuditEvent, Gap, Result, TenantAudit
 from orchestrator.phases.metering import ask_hosts, edge_spans
+from orchestrator.phases.moments import parse_moment
 from orchestrator.planning.usage import lost_time, moment
 from orchestrator.run import Run
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 @dataclass(frozen=True)
@@ -25,22 +22,11 @@ class Audit:
     limit: int
 
 
-def _since(given: str | datetime, now: datetime) -> datetime:
-    if isinstance(given, str):
-        if found := re.fullmatch(r"([0-9]{1,5}) ?([smhdw])", text := given.strip()):
-            return now - timedelta(**{_UNITS[found[2]]: int(found[1])})
-        with suppress(ValueError):
-            return _since(datetime.fromisoformat(text.upper().removesuffix(" UTC")), now)
-        fix = f"write an age such as 30m, 24h or 7d, or a time such as {now:%F} or {now:%FT%TZ}"
-        raise Refusal.at("--since", f"{given[:40]!r} is not a time", fix, "usage")
-    return given if given.tzinfo else given.replace(tzinfo=UTC)
-
-
 def audit(run: Run, request: Audit) -> Result[TenantAudit]:
     # As `usage` names a purged tenant whose name was used again.
     (name, _, earlier), now = request.tenant.partition("."), run.now.timestamp()
     since = max(
-        _since(request.since, run.now).timestamp() if request.since is not None else 0,
+        parse_moment("--since", request.since, run.now).timestamp() if request.since is not None else 0,
         now - AUDIT_DAYS * 86400,
     )
     layout, tenant, edges = (

@@ -7,7 +7,7 @@ from orchestrator.model.events import Reporter
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Record
-from orchestrator.model.results import ChangeResult, TenantChange
+from orchestrator.model.results import Change, ChangeResult, TenantChange
 from orchestrator.phases.carry_out import carry_out
 from orchestrator.phases.observe import layout_of, observe_one, unreachable_problems
 from orchestrator.phases.plan import as_plans
@@ -20,6 +20,7 @@ from orchestrator.planning.records import standing_record
 from orchestrator.planning.takeover import plan_giving_back
 from orchestrator.rollout.steps import Job
 from orchestrator.run import ChangeRequest, Run
+from orchestrator.services.backup import folder_name
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def destroy(run: Run, request: Destroy) -> ChangeResult:
         return _call_takeover_off(run, request, layout, observation)
     observation = _right_machines(run, request, layout, layout.hosts, observation)
     plan = plan_destroy(name, layout, observation, purge)
+    if purge and _had_backups(run, name, layout):
+        plan = replace(plan, changes=(*plan.changes, Change(None, "keep its backups, and their key")))
     if not purge:
         keep_last_keys(run.project, name, observation)
     if not plan.unreached:
@@ -59,6 +62,7 @@ def destroy(run: Run, request: Destroy) -> ChangeResult:
     result = carry_out(run, request, as_plans(observation, Job(plan), word=name if purge else None))
     if result.tenants[name].succeeded and purge:
         # In this order, a kill in between leaves a lock entry, from which a rerun finishes.
+        _keep_backups(run, name, layout)
         run.project.vault.delete(name)
         run.project.save_lock({other: kept for other, kept in run.project.lock.items() if other != name})
         _name_leftovers(run.reporter, layout, observation)
@@ -69,6 +73,22 @@ def destroy(run: Run, request: Destroy) -> ChangeResult:
         sequel = "creates it anew, empty" if purge else "starts it again"
         run.reporter.notice(f"{name} is still in the spec, so the next deploy {sequel}.")
     return result
+
+
+def _had_backups(run: Run, name: str, layout: Layout) -> bool:
+    return bool(layout.rclone or run.project.lock.get(name, layout).rclone or run.project.spec.store_of(name))
+
+
+def _keep_backups(run: Run, name: str, layout: Layout) -> None:
+    vault = run.project.vault
+    key = vault.keep_backup_key(name) if _had_backups(run, name, layout) and vault.has(name) else None
+    if (path := vault.kept_path(name)).exists():
+        where = f"in {folder_name(key.key)} of store {key.stores[0]}" if key else "in their store"
+        run.reporter.notice(
+            f"{name}'s backups stay {where}, and nothing prunes them now. "
+            f"Commit {path.parent.name}/{path.name}, which has their key. "
+            f"`s3fleet restore TENANT --from {name}` brings them back."
+        )
 
 
 def _right_machines(

@@ -1,7 +1,7 @@
 """`metrics-config`: a folder that Prometheus can run from, wherever it is copied."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +11,11 @@ from orchestrator.model import Json
 from orchestrator.model.edge import OWN_NAME
 from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Endpoint
+from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import EDGE, GATEWAY, SERVER
 from orchestrator.model.results import MetricsResult, TenantScraping
+from orchestrator.model.spec import Tenant
 from orchestrator.phases.certificates import WARN_AHEAD, client_trust
 from orchestrator.phases.edge import spec_hosts
 from orchestrator.phases.observe import layout_of, observe
@@ -52,7 +54,7 @@ def metrics_config(run: Run, request: MetricsConfig) -> MetricsResult:
     faults.refuse_if_all(names)
     values: Json = {"mark": _MARK, "fleet": run.project.spec.name, "tenants": tenants, "rules": _RULES}
     edge, edge_files = _edge(run)
-    values |= {"edge": edge, **_certificates(run, tenants)}
+    values |= {"edge": edge, **_certificates(run, tenants), "backups": _backups(run, tenants)}
     # In this order, a run that is cut short leaves a folder known as ours, and no token that git sees.
     files = {
         _CONFIG: render("prometheus/prometheus.yml.j2", **values),
@@ -105,6 +107,22 @@ def _certificates(run: Run, names: Collection[str]) -> dict[str, object]:
         else:
             run.reporter.warn(f"No host could say when {name}'s certificate ends, so no rule watches that.")
     return {"fronts": fronts, "certificate_ends": ends}
+
+
+def _has_front(tenant: Tenant, layout: Layout) -> bool:
+    return all(engine_named(layout.engine).needs_front(tenant, build) for build in layout.builds.values())
+
+
+def _backups(run: Run, tenants: Mapping[str, TenantScraping]) -> dict[str, str]:
+    """The front of the node that takes them tells how they fare."""
+    targets = {}
+    for name in filter(run.project.spec.store_of, tenants):
+        layout = run.project.lock.get(name)
+        if layout and layout.caddy_builds and _has_front(run.project.spec.tenants[name], layout):
+            targets[name] = tenants[name].targets[layout.nodes[0]]
+        else:
+            run.reporter.warn(f"{name} has no front, so no rule watches its backups; `s3fleet status` does.")
+    return targets
 
 
 def _tenant_files(run: Run, name: str, tenant: TenantScraping) -> dict[str, str]:

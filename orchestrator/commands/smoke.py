@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from orchestrator.engines import engine_named
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Faults, FleetError, Problem, Refusal
+from orchestrator.model.keys import Keys
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.results import Check, Result, TenantSmoke
-from orchestrator.model.secrets import Keys, TenantSecrets
+from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.wording import merged
 from orchestrator.phases.certificates import expiry_warnings
 from orchestrator.phases.clients import clients_for, served_region

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Refusal
 from orchestrator.model.events import Reporter
 from orchestrator.model.results import Result, TenantSmoke
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.phases.external_endpoint import TOKEN, access_in, parse_url
 from orchestrator.probes.smoke.operations import check_endpoint
 from orchestrator.probes.smoke.run import failures

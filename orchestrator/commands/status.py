@@ -90,6 +90,11 @@ def status(run: Run, request: Status) -> StatusResult:
         ):
             run.reporter.fail(*lost)
             entry.state = "degraded" if entry.state == "healthy" else entry.state
+    for name, entry in result.tenants.items():
+        if run.project.spec.store_of(name):
+            from orchestrator.phases.backup_status import add_backup_status  # slow to import
+
+            add_backup_status(run, name, seen[name], entry)
     add_public_status(run, observation, result.tenants)
     if request.usage:
         _add_usage(run, result)

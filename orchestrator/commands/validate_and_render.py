@@ -11,9 +11,10 @@ from pathlib import Path
 
 from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.generation import Instance
+from orchestrator.model.keys import Keys
 from orchestrator.model.layout import Build, Layout
 from orchestrator.model.results import HostSummary, Result, TenantFiles, ValidateResult
-from orchestrator.model.secrets import Authority, Keys, TenantSecrets
+from orchestrator.model.secrets import Authority, TenantSecrets
 from orchestrator.model.spec import Tenant
 from orchestrator.phases.certificates import addressing_faults, supplied_tls
 from orchestrator.phases.edge import read_edge

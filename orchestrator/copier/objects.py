@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from orchestrator.copier.store import Store
 from orchestrator.copier.wire import with_retries
-from orchestrator.model.migration import Described, Headers
-from orchestrator.planning.migration import mismatches, part_count, parts_to_write
+from orchestrator.model.migration import Described, Headers, part_count, parts_to_write
+from orchestrator.planning.migration import mismatches
 from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import in_background
 

@@ -1,5 +1,7 @@
 """Signed, streamed requests for bulk copies: much less CPU than boto3, and headers left as they are."""
 
+from __future__ import annotations
+
 import re
 import socket
 import threading
@@ -9,11 +11,10 @@ from contextlib import closing, contextmanager
 from typing import TypeVar
 from urllib.parse import quote
 
+from orchestrator.model.keys import Access
 from orchestrator.model.migration import Headers
-from orchestrator.model.secrets import Access
-from orchestrator.s3.errors import ProbeError, socket_error
+from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.pool import Body, Pool, Reply, Response, Unreachable
-from orchestrator.s3.routes import open_socket
 from orchestrator.s3.signing import SPACINGS, signed, spacing_matters
 
 T = TypeVar("T")
@@ -95,7 +96,9 @@ class Wire:
 
     def _ask(self, pool: Pool, method: str, path: str, search: str, headers: Headers, body: Body) -> Response:
         spacing = getattr(self._this_thread, "spacing", 0)
-        final = signed(self.access, method, path, search, {**headers, "host": pool.host}, spacing)
+        final: Headers = {**headers, "host": pool.host}
+        if "authorization" not in headers:  # as an admin API's token is
+            final = signed(self.access, method, path, search, final, spacing)
         try:
             response = pool.request(method, f"{path}?{search}" if search else path, final, body, _SILENCE)
             if response.status < 300:
@@ -119,10 +122,3 @@ class Wire:
         if others and first is pool:
             self._pools = [*others, first]
             pool.drop_idle()
-
-
-def connect_unencrypted(address: str, port: int) -> socket.socket:
-    try:
-        return open_socket(address, port, 10)
-    except OSError as error:
-        raise socket_error(error) from None

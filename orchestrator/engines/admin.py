@@ -1,8 +1,9 @@
 """What each engine's server can be asked beyond S3."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
+from orchestrator.model import Json
 from orchestrator.model.health import DriveReport, Move, ServerReport, Service
 from orchestrator.model.provisioning import Provisioned, ProvisioningPlan
 from orchestrator.model.secrets import TenantSecrets
@@ -71,6 +72,30 @@ class PathKeys(Protocol):
 
     def mark(self, client: Client, move: str, token: str | None) -> None:
         """Adds a move to those, or with None removes it."""
+
+
+class KeyState(NamedTuple):
+    secret: str
+    rights: str  # differs when it was disabled, or given others
+    parent: str = ""
+
+
+class Identities(Protocol):
+    """The users, keys and policies in a backup."""
+
+    def labels(self, export: Json) -> dict[str, str]:
+        """Of the users that s3fleet manages, by access key."""
+
+    def keys(self, export: Json) -> dict[str, KeyState]:
+        """All others but root."""
+
+    def lacking(self, saved: Json, present: Json, secrets: TenantSecrets) -> dict[str, int]:
+        """How many of each kind a restore would add."""
+
+    def restore(
+        self, client: Client, saved: Json, present: Json, revoked: Collection[str], secrets: TenantSecrets
+    ) -> None:
+        """The `revoked` come back disabled, and are never usable on the way. It can be repeated."""
 
 
 class Admin(Protocol):

@@ -1,4 +1,4 @@
-"""What every engine provides. All but `admin` and `adoption` is pure."""
+"""What every engine provides. All but `admin`, `identities` and `adoption` is pure."""
 
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Protocol
@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Protocol
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance, Process
+from orchestrator.model.keys import Keys
 from orchestrator.model.layout import Build, Layout, Sizes
 from orchestrator.model.results import Tolerance
-from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import Tenant
 
 if TYPE_CHECKING:
-    from orchestrator.engines.admin import Admin
+    from orchestrator.engines.admin import Admin, Identities
     from orchestrator.engines.adoption import Adoption
     from orchestrator.s3.client import Client
 
@@ -33,6 +33,9 @@ class Engine(Protocol):
 
     def admin(self, layout: Layout, nodes: Mapping[str, "Client"]) -> "Admin":
         """`nodes` are those that may be asked, by host. Imported late: `validate` needs no client."""
+
+    def identities(self) -> "Identities":
+        """For what its backup.py exports; see `Exporter` in backup/source.py."""
 
     def adoption(self) -> "Adoption | None":
         """None if a hand-installed one cannot be taken over."""

@@ -4,5 +4,6 @@ from typing import Any
 
 Json = dict[str, Any]
 
+PROBE_BUCKET = "s3fleet-probe"
 DEFAULT_FORKS = 20
 DEFAULT_TIMEOUT = 90

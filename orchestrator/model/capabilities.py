@@ -20,6 +20,7 @@ class Capabilities:
     several_domains: bool  # under which it reads a host's name as a bucket's
     storage_classes: bool
     multipart_checksums: bool  # whether SDKs can validate the checksum of an object uploaded in parts
+    bucket_settings: tuple[str, ...] = ()  # that a restore writes, besides versioning, locks and encryption
     keys_are_paths: bool = False  # then a filesystem's rules apply to them, and `a` hides `a/b`
     binary_headers: bool = False  # else metadata must be UTF-8, and Content-Type and its like ASCII
     parses_expires: bool = False  # then an Expires header that is not a date is dropped

@@ -8,11 +8,11 @@ from typing import Any, Literal, Self
 
 # Programs branch on these, so none is ever renamed. docs/commands.md says what each means.
 Code = Literal[
-    "adoption", "binary", "bug", "busy", "certificate", "cluster", "conflict", "consent", "declined",
-    "downtime", "drive", "file", "frozen", "full", "host-failed", "host-key", "interrupted", "inventory",
-    "lock-file", "migration", "not-deployed", "not-found", "passphrase", "privilege", "revert",
-    "rolled-back", "secrets", "spec", "stale", "unfit-host", "unhealthy", "unproved", "unreachable",
-    "unsafe", "unsupported", "upgrade", "usage", "wrong-machine", "wrong-state",
+    "adoption", "backup", "binary", "bug", "busy", "certificate", "cluster", "conflict", "consent",
+    "declined", "downtime", "drive", "file", "frozen", "full", "host-failed", "host-key", "interrupted",
+    "inventory", "lock-file", "migration", "not-deployed", "not-found", "passphrase", "privilege",
+    "revert", "rolled-back", "secrets", "spec", "stale", "unfit-host", "unhealthy", "unproved",
+    "unreachable", "unsafe", "unsupported", "upgrade", "usage", "wrong-machine", "wrong-state",
 ]  # fmt: skip
 
 

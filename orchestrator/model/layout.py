@@ -104,6 +104,8 @@ class Layout:
     cluster: ClusterPlace | None = None  # on Kubernetes, where the hosts are pods
     origin: Origin | None = None  # of an adopted tenant
     public_name: str | None = None  # under which its servers read BUCKET.NAME, for the edge
+    rclone: BinarySource | None = None  # None if it never had backups
+    rclone_builds: Mapping[str, Build] = field(default_factory=dict)  # by CPU
 
     @property
     def platform(self) -> PlatformTraits:

@@ -148,6 +148,18 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class SeenBackup:
+    """A tenant's backup job on one host."""
+
+    digest: str = ""
+    store: str | None = None  # None on a node that only searches its drives
+    host_keys: tuple[str, ...] = ()  # of that store
+    is_timed: bool = False
+    running: bool = False
+    state: Json = field(default_factory=dict)  # as backup/state.py keeps it
+
+
+@dataclass(frozen=True)
 class HostFacts:
     machine: str
     cpu: str
@@ -171,6 +183,9 @@ class HostFacts:
     objects: Mapping[str, Json | None] = field(default_factory=dict)
     shared: Mapping[str, Installed] = field(default_factory=dict)  # the fleet's services; no tenants
     routes: Mapping[str, SeenRoute] = field(default_factory=dict)  # at the edge, by tenant
+    backups: Mapping[str, SeenBackup] = field(default_factory=dict)  # by tenant
+    stores: Mapping[str, str] = field(default_factory=dict)  # the folder and key of each user of a store
+    host_keys: tuple[str, ...] = ()
 
     @property
     def manifests(self) -> Mapping[str, Installed]:

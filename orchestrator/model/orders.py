@@ -86,12 +86,33 @@ class Objects(Part):
 
 @dataclass(frozen=True)
 class Route(Part):
-    """For one of the edge's hosts, which has no manifest of the tenant. So it is an order's only part."""
+    """For one of the edge's hosts."""
 
     text: str | None = field(default=None, repr=False)  # None withdraws it
     # In the edge's own order, for tenants that have no plan: a new access, or None to withdraw the route.
     restrict: Mapping[str, str | None] = field(default_factory=dict)
 
+
+@dataclass(frozen=True)
+class Backup(Part):
+    """Without files, it removes the job."""
+
+    files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    units: Mapping[str, str] = field(default_factory=dict)
+    check: bool = False  # try the store
+
+
+@dataclass(frozen=True)
+class StoreAccess(Part):
+    """For the host of a backup store."""
+
+    user: str = ""
+    folder: str = ""
+    key: str = ""  # public
+
+
+# Each of these is an order's only part, and needs no manifest of the tenant on its host.
+BESIDE_MANIFEST = (Route, Backup, StoreAccess)
 
 P = TypeVar("P", bound=Part)
 
@@ -107,6 +128,9 @@ class Order:
 
     def __getitem__(self, kind: type[P]) -> P:
         return cast(P, self.parts.get(kind) or kind())
+
+    def has(self, *kinds: type[Part]) -> bool:
+        return not self.parts.keys().isdisjoint(kinds)
 
     def installs(self) -> bool:
         return any(part.installs() for part in self.parts.values())

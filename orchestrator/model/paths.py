@@ -61,6 +61,14 @@ class TenantPaths:
         return f"{self.root}/var/lib/s3fleet-state/{self.service(role)}"
 
     @property
+    def backup(self) -> str:
+        return f"{self.root}/etc/s3fleet/{self.fleet}/{self.tenant}/backup"
+
+    @property
+    def backup_state(self) -> str:
+        return f"{self.root}/var/lib/s3fleet-backup/{self.service(SERVER)}"
+
+    @property
     def routes(self) -> str:
         """The edge's, of the published tenants."""
         return f"{self.root}/etc/s3fleet/{self.fleet}/{EDGE}/routes"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import Exposure
-from orchestrator.model.orders import Order, Route
+from orchestrator.model.orders import Backup, Order, Route, StoreAccess
 from orchestrator.model.results import Change, Disruption
 
 _MILDEST_FIRST: tuple[Disruption, ...] = ("none", "rolling", "downtime")
@@ -37,7 +37,11 @@ class Write:
 
     @property
     def is_route(self) -> bool:
-        return any(Route in order.parts for order in self.orders.values())
+        return any(order.has(Route) for order in self.orders.values())
+
+    @property
+    def is_for_backups(self) -> bool:
+        return any(order.has(Backup, StoreAccess) for order in self.orders.values())
 
 
 @dataclass(frozen=True)

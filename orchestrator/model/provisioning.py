@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from orchestrator.model.errors import Problem
+from orchestrator.model.keys import Keys
 from orchestrator.model.results import Change
-from orchestrator.model.secrets import Keys, TenantSecrets
+from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import UserSpec
 
 Document = Mapping[str, Any]  # a policy, or one statement of it

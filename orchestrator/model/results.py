@@ -227,6 +227,61 @@ class TenantAudit:
     truncated: bool  # older events match too
 
 
+@dataclass
+class Backup:
+    id: str
+    time: datetime
+    objects: int  # that were current
+    bytes: int  # of all its versions
+    copied_bytes: int
+    versions: int  # with the current ones, and delete markers
+    store: str
+    missing: list[str]  # what it could not take
+
+
+@dataclass
+class TenantBackups:
+    backups: list[Backup] = field(default_factory=list)  # oldest first
+    verified: bool | None = field(default=None, metadata=_OPTIONAL)
+
+
+@dataclass
+class BackupAccess:
+    sections: dict[str, dict[str, str]] = field(repr=False)  # of rclone's configuration
+    files: dict[str, str]  # that those need
+
+
+@dataclass
+class TenantRestore:
+    source: str
+    backup: Backup
+    objects: int = 0  # that were written or undeleted, and read back
+    versions: int = 0
+    bytes: int = 0
+    unchanged: int = 0
+    newer: Tally = field(default_factory=Tally)  # and kept
+    identities: dict[str, int] = field(default_factory=dict)
+    left_behind: dict[str, Tally] = field(default_factory=dict)
+
+
+@dataclass
+class TenantExport:
+    out: str
+    objects: int = 0
+    bytes: int = 0
+    renamed: int = 0
+
+
+@dataclass
+class BackupStatus:
+    state: Literal["ok", "none", "late", "failed", "unknown"]
+    store: str
+    id: str | None = None  # of the last whole one
+    time: datetime | None = None
+    age_seconds: int | None = None
+    running: bool = False
+
+
 @dataclass(kw_only=True)
 class TenantStatus(TenantSummary):
     state: str
@@ -240,6 +295,7 @@ class TenantStatus(TenantSummary):
     free_bytes: int | None = None
     certificate_expires: datetime | None = None
     edges: dict[str, GatewayStatus] = field(default_factory=dict)
+    backup: BackupStatus | None = field(default=None, metadata=_OPTIONAL)
     usage: TenantUsage | None = field(default=None, metadata=_OPTIONAL)  # of the last 30 days, if asked for
 
 

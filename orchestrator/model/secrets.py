@@ -5,18 +5,13 @@ import hmac
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from orchestrator.model.keys import Keys
 from orchestrator.model.spec import SuppliedTls
 
 
 def masked(salt: str, secret: str) -> str:
     """Stands in for a secret: differs when it differs, and cannot be used to guess it."""
     return f"<secret {hmac.new(salt.encode(), secret.encode(), hashlib.sha256).hexdigest()[:12]}>"
-
-
-@dataclass(frozen=True)
-class Keys:
-    access_key: str = field(repr=False)
-    secret_key: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -41,6 +36,12 @@ class Inheritance:
 
 
 @dataclass(frozen=True)
+class BackupKey:
+    key: str = field(repr=False)
+    stores: tuple[str, ...]  # that may hold backups made with it, the latest first
+
+
+@dataclass(frozen=True)
 class TenantSecrets:
     id: str  # public; ties these secrets to the tenant's manifests and drives
     serial: int  # rises with every edit, so that hosts can tell a stale checkout
@@ -56,6 +57,7 @@ class TenantSecrets:
     previous_root: Keys | None = None  # what the servers go on using until new root keys are deployed
     inherited: Inheritance | None = None
     editions: tuple[str, ...] = ()  # a name for each edit, oldest first, so that hosts can tell a fork
+    backup: BackupKey | None = None
 
     @property
     def lineage(self) -> tuple[str, ...]:
@@ -73,16 +75,6 @@ class TenantSecrets:
 
     def mask_keys(self, keys: Keys) -> str:
         return self.mask(f"{keys.access_key}\0{keys.secret_key}")
-
-
-@dataclass(frozen=True)
-class Access:
-    """What a client needs besides an endpoint."""
-
-    keys: Keys
-    region: str
-    trust: str | None  # PEM of the CAs to verify against; None means the system's
-    mark: str | None = field(default=None, repr=False)  # tells the edge that a request is s3fleet's own
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Problem
+from orchestrator.model.keys import Keys
 
 Topology = Literal["standalone", "distributed", "cloud-scale"]
 Durability = Literal["strict", "relaxed"]
@@ -16,7 +17,6 @@ Connection = Literal["auto", "ansible"]
 # Ansible patterns, read together as one comma-separated pattern.
 HostPattern = tuple[str, ...]
 
-PROBE_BUCKET = "s3fleet-probe"
 DOMAINS_VARIABLE = "MINIO_DOMAIN"
 
 
@@ -91,6 +91,29 @@ class UserSpec:
 
 
 @dataclass(frozen=True)
+class BackupSpec:
+    store: str
+    every: int  # seconds
+    keep: int
+
+
+@dataclass(frozen=True)
+class StoreSpec:
+    """A bucket, or a directory of a host."""
+
+    name: str
+    where: str
+    bad_files: tuple[Problem, ...] = ()
+    keys: Keys | None = None
+    url: str = ""
+    bucket: str = ""
+    region: str = "us-east-1"
+    ca: str | None = None
+    host: str = ""
+    path: str = ""
+
+
+@dataclass(frozen=True)
 class KubernetesSpec:
     image: str
     place: ClusterPlace
@@ -129,6 +152,7 @@ class Tenant:
     publish: bool = False
     access: PublicAccess = "open"  # `suspended`
     audit: bool = False
+    backup: BackupSpec | None = None
     kubernetes: KubernetesSpec | None = None
     buckets: Mapping[str, BucketSpec] = field(default_factory=dict)
     users: Mapping[str, UserSpec] = field(default_factory=dict)
@@ -185,7 +209,9 @@ class Spec:
     ports: range = range(9001, 10000)
     default_binary: BinarySource = BinarySource()
     caddy: BinarySource = BinarySource()
+    rclone: BinarySource = BinarySource()
     edge: EdgeSpec | None = None
+    stores: Mapping[str, StoreSpec] = field(default_factory=dict)
     # These tenants lack the settings that name those files, so nothing may be decided from theirs.
     bad_files: Mapping[str, list[Problem]] = field(default_factory=dict)
     file: Path | None = None  # its path as it was given; None for a spec that was given as data
@@ -197,6 +223,10 @@ class Spec:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    def store_of(self, name: str) -> StoreSpec | None:
+        tenant = self.tenants.get(name)
+        return self.stores[tenant.backup.store] if tenant and tenant.backup else None
 
     def resolve(self, written: str) -> Path:
         return self.folder / os.path.expanduser(written)

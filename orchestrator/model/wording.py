@@ -40,3 +40,16 @@ def progress_bar(done: int, expected: int, width: int = 20) -> str:
     """`expected` is an estimate, so the bar stops short of full."""
     filled = min(width * done // max(expected, 1), width - 1)
     return f"[{'#' * filled}{'.' * (width - filled)}]"
+
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
+
+def format_duration(seconds: int) -> str:
+    """As the spec writes it."""
+    return next(f"{seconds // size}{unit}" for unit, size in _UNITS.items() if seconds % size == 0)
+
+
+def format_age(seconds: float) -> str:
+    unit = next((unit for unit, size in _UNITS.items() if seconds >= 2 * size), "s")
+    return f"{int(seconds // _UNITS[unit])} {'min' if unit == 'm' else unit}"

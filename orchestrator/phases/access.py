@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from orchestrator.engines import engine_named
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.health import Reading
@@ -19,7 +20,7 @@ from orchestrator.model.provisioning import (
 )
 from orchestrator.model.results import Change
 from orchestrator.model.secrets import TenantSecrets
-from orchestrator.model.spec import PROBE_BUCKET, Tenant
+from orchestrator.model.spec import Tenant
 from orchestrator.phases.decide import Decision
 from orchestrator.planning.exposures import former_keys, reverts, with_exposures
 from orchestrator.planning.generations import Key
@@ -27,7 +28,8 @@ from orchestrator.planning.layout.lay_out import known_buckets
 from orchestrator.planning.provisioning import bucket_gone, plan_provisioning, undoing
 from orchestrator.probes.probe import Answer, Probe
 from orchestrator.project import Project
-from orchestrator.s3.client import Client, parse_xml
+from orchestrator.s3.client import Client
+from orchestrator.s3.documents import parse_xml
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.probe import PLAIN, has_plain_witness
 

@@ -1,4 +1,4 @@
-"""Pins each tenant's server and Caddy by digest, and fetches those that hosts lack."""
+"""Pins each tenant's server, Caddy and rclone by digest, and fetches those that hosts lack."""
 
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orchestrator.binaries import Binaries
 from orchestrator.engines import ENGINES, engine_named
+from orchestrator.model.backup import RCLONE
 from orchestrator.model.errors import Problem, Refusal
 from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import Observation
@@ -30,13 +31,17 @@ def _pins(layout: Layout) -> dict[tuple[str, BinarySource | None, str], Build]:
     """By executable, source and CPU."""
     builds = layout.builds.items()  # a shared service has none, and no engine
     servers = {(engine_named(layout.engine).executable, layout.binary, cpu): build for cpu, build in builds}
-    return {(CADDY, layout.caddy, cpu): build for cpu, build in layout.caddy_builds.items()} | servers
+    rclones = {(RCLONE, layout.rclone, cpu): build for cpu, build in layout.rclone_builds.items()}
+    return (
+        {(CADDY, layout.caddy, cpu): build for cpu, build in layout.caddy_builds.items()} | rclones | servers
+    )
 
 
 class Pins:
     def __init__(self, project: Project, observation: Observation, upgrade: bool = False) -> None:
         self._project, self._observation, self._upgrade = project, observation, upgrade
-        packages = {engine.executable: engine.conda_package for engine in ENGINES.values()} | {CADDY: CADDY}
+        packages = {engine.executable: engine.conda_package for engine in ENGINES.values()}
+        packages |= {CADDY: CADDY, RCLONE: RCLONE}
         self._supplies = {
             name: Binaries(project.spec.folder, package, name) for name, package in packages.items()
         }
@@ -49,8 +54,8 @@ class Pins:
     def _source(self, name: str, program: str) -> tuple[BinarySource, str]:
         """With its place in the spec."""
         spec = self._project.spec
-        if program == CADDY:
-            return spec.caddy, f"{spec.title}: tools.caddy"
+        if program in (CADDY, RCLONE):
+            return spec.caddy if program == CADDY else spec.rclone, f"{spec.title}: tools.{program}"
         return spec.tenants[name].binary, spec.tenants[name].where("binary")
 
     def _pinned(self, name: str, program: str, source: BinarySource, cpu: str) -> Build | None:
@@ -61,8 +66,10 @@ class Pins:
         return ChainMap(*own, self._shared).get((program, source, cpu))
 
     def _resolve(self, name: str, program: str, hosts: Iterable[str]) -> dict[str, Build]:
-        source, where = self._source(name, program)
-        cpus, supply = sorted({self._observation.hosts[host].cpu for host in hosts}), self._supplies[program]
+        return self._for_cpus(name, program, sorted({self._observation.hosts[host].cpu for host in hosts}))
+
+    def _for_cpus(self, name: str, program: str, cpus: Iterable[str]) -> dict[str, Build]:
+        (source, where), supply = self._source(name, program), self._supplies[program]
         with blaming(where):
             return {
                 cpu: supply.resolve(source, cpu, self._pinned(name, program, source, cpu)) for cpu in cpus
@@ -80,6 +87,15 @@ class Pins:
                 where = self._source(name, CADDY)[1]
                 problem = f"{build.label}: {fault}"
                 raise Refusal.at(where, problem, "name another, or remove the key", "binary")
+        return builds
+
+    def rclone_builds(self, name: str, cpus: Iterable[str]) -> Mapping[str, Build]:
+        builds = self._for_cpus(name, RCLONE, cpus)
+        for build in (build for build in builds.values() if build.product not in (None, RCLONE)):
+            problem = f"this is {build.product}, not rclone"
+            raise Refusal.at(
+                self._source(name, RCLONE)[1], problem, "name another, or remove the key", "binary"
+            )
         return builds
 
     def fetch(self, name: str, program: str, build: Build) -> Path:

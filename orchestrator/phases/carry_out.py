@@ -170,7 +170,7 @@ def _record(reporter: Reporter, writer: Writer, jobs: list[Job], plans: Plans) -
 
 def _report(reporter: Reporter, job: Job, plans: Plans) -> None:
     plans.described[job.plan.name].result = job.outcome
-    reporter.fail(*job.problems, *job.unhealed)
+    reporter.fail(*job.problems, *job.aside)
     reporter.finished(job.outcome.replace("-", " "), job.plan.name, ok=not job.problems)
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 from orchestrator.connections import Connections
 from orchestrator.model.errors import Problem
 from orchestrator.model.events import Reporter
+from orchestrator.model.keys import Access
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
-from orchestrator.model.secrets import Access, TenantSecrets, joined_trust
+from orchestrator.model.secrets import TenantSecrets, joined_trust
 from orchestrator.model.spec import Tenant
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.endpoints import endpoints

@@ -1,5 +1,6 @@
 """Makes every decision about the chosen tenants, in memory: layout, binary, secrets and certificate."""
 
+import platform
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -16,6 +17,7 @@ from orchestrator.phases.clients import deployed_probe
 from orchestrator.phases.edge import EdgeDecision, decide_edge, is_public, silent_edges
 from orchestrator.phases.observe import host_refusals, unreachable_hosts, unreachable_problems
 from orchestrator.phases.secrets import Rotation, stored_secrets, wanted_secrets
+from orchestrator.planning.backups import runs_on_hosts, store_faults
 from orchestrator.planning.checks.machines import swapped_machines
 from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, old_unit_faults, release_faults
 from orchestrator.planning.durability import lazy_mounts
@@ -201,6 +203,7 @@ def _decide_one(
     if cpus:
         caddy_builds = decisions.pins.caddy_builds(name, cpus)
         layout = replace(layout, caddy=run.project.spec.caddy, caddy_builds=caddy_builds)
+    layout = _with_rclone(run, tenant, layout, decisions)
     instance = Instance(
         tenant,
         layout,
@@ -212,4 +215,17 @@ def _decide_one(
         lazy_mounts=lazy_mounts(tenant, layout, observation),
     )
     refuse_if(release_faults(instance, observation))
+    if store := run.project.spec.store_of(name):
+        refuse_if(store_faults(instance, store, run.project.lock, run.connections.inventory, observation))
     return Decision(instance, stored, *choose_tls(run, tenant, layout, secrets, observation))
+
+
+def _with_rclone(run: Run, tenant: Tenant, layout: Layout, decisions: Decisions) -> Layout:
+    """A tenant that stops its backups keeps the pin, for restoring those that it has."""
+    if not tenant.backup:
+        before = run.project.lock.get(tenant.name) or decisions.held[tenant.name] or layout
+        return replace(layout, rclone=before.rclone, rclone_builds=before.rclone_builds)
+    on_hosts = runs_on_hosts(layout, run.connections.inventory)
+    cpu = decisions.observation.hosts[layout.nodes[0]].cpu if on_hosts else platform.machine()
+    builds = decisions.pins.rclone_builds(tenant.name, [cpu])
+    return replace(layout, rclone=run.project.spec.rclone, rclone_builds=builds)

@@ -4,15 +4,17 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.edge import OWN_NAME, HeldCertificate, Published
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.generation import Instance, SharedService
 from orchestrator.model.inventory import Endpoint
+from orchestrator.model.keys import Access
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import EDGE, GATEWAY
-from orchestrator.model.secrets import Access, ServerTls, TenantSecrets
-from orchestrator.model.spec import PROBE_BUCKET, EdgeSpec, Tenant
+from orchestrator.model.secrets import ServerTls, TenantSecrets
+from orchestrator.model.spec import EdgeSpec, Tenant
 from orchestrator.model.wording import listed
 from orchestrator.phases.binaries import Pins
 from orchestrator.planning.domains import covers

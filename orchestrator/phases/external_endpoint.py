@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Endpoint
-from orchestrator.model.secrets import Access, Keys
+from orchestrator.model.keys import Access, Keys
 from orchestrator.model.spec import Tenant
 from orchestrator.spec.files import read_text
 from orchestrator.spec.mistakes import Invalid

@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from orchestrator.model.errors import Refusal
+from orchestrator.model.keys import Access
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import EDGE
-from orchestrator.model.secrets import Access, TenantSecrets, joined_trust, trust_digest
+from orchestrator.model.secrets import TenantSecrets, joined_trust, trust_digest
 from orchestrator.phases.certificates import client_trust
 from orchestrator.phases.clients import served_region
 from orchestrator.phases.edge import edge_hosts, read_edge

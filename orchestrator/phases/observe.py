@@ -97,6 +97,8 @@ def observe(
             wanted.setdefault(host, set()).update(directories)
         if name in run.project.lock:
             _add_layout(wanted, run.project.lock[name])
+        if strict and (store := run.project.spec.store_of(name)) and store.host:
+            wanted.setdefault(store.host, set()).add(store.path)
     found.visit(wanted)
 
     # Secrets without a lock entry: the tenant may be deployed on a host that the spec no longer names.

@@ -18,6 +18,7 @@ from orchestrator.phases.plan_edge import add_edge
 from orchestrator.phases.plans import Plans
 from orchestrator.phases.secrets import as_served, required_secrets
 from orchestrator.planning import goals
+from orchestrator.planning.backups import with_backups
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.checks.tenants import is_unguarded
@@ -85,6 +86,10 @@ def _plan_tenant(run: Run, decision: Decision, decisions: Decisions) -> tuple[Jo
     refuse_if(roll_faults(planned, before))
 
     planned, unread = with_access_changes(run.reporter, planned, decision, before)
+    store = run.project.spec.store_of(name)
+    planned = with_backups(planned, instance, tls.trust, store, run.connections.inventory, observation)
+    if store and (lost := observation.unreachable.get(store.host)):
+        run.reporter.fail(replace(lost, problem=f"{lost.problem}; store {store.name} takes no backup"))
     return Job(planned, probe, tls.certificate), unread
 
 

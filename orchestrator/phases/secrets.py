@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Refusal
+from orchestrator.model.keys import Keys
 from orchestrator.model.observation import Observation
-from orchestrator.model.secrets import Keys, TenantSecrets, joined_trust
+from orchestrator.model.secrets import BackupKey, TenantSecrets, joined_trust
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import in_service
 from orchestrator.planning.takeover import inheriting
@@ -90,7 +91,7 @@ def wanted_secrets(
     users = {label: base.users.get(label) or generate.new_keys() for label in tenant.users}
     if frozen:
         users = {**base.users, **users}  # the keys of a user that left can be dropped by the next `lock`
-    wanted = replace(base, root=root, users=users)
+    wanted = replace(base, root=root, users=users, backup=_backup_key(run.project, tenant, base.backup))
     wanted = _outgrown_certificate(run, tenant, wanted, rotation or Rotation())
     if rotation:
         wanted = _rotated(run, tenant, wanted, rotation)
@@ -101,6 +102,14 @@ def wanted_secrets(
     if stored and wanted != stored:
         return replace(wanted, serial=stored.serial + 1, editions=(*stored.lineage, generate.new_edition()))
     return wanted
+
+
+def _backup_key(project: Project, tenant: Tenant, key: BackupKey | None) -> BackupKey | None:
+    """It outlasts `backup` in the spec, and passes to the next tenant of its name."""
+    if not tenant.backup:
+        return key
+    key = key or project.vault.kept_backup_key(tenant.name) or BackupKey(generate.new_backup_key(), ())
+    return replace(key, stores=tuple(dict.fromkeys((tenant.backup.store, *key.stores))))
 
 
 def _outgrown_certificate(

@@ -1,14 +1,14 @@
 """The decisions of `migrate`: what a destination can hold, and what to do with each object."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.utils import mktime_tz, parsedate_tz
 from typing import Literal
 
 from orchestrator.model.capabilities import Capabilities
-from orchestrator.model.migration import Described, Headers, Listed
+from orchestrator.model.migration import CLASS, METADATA, NEVER_KEPT, Described, Headers, Listed, stored
 from orchestrator.model.spec import BucketSpec
 
 # `compare` means that only the bytes can tell; `newer`, that copying would destroy a later write.
@@ -25,21 +25,9 @@ LOSSES = {
     "unreadable_objects": "whole objects, encrypted with a client's own key",
 }
 
-_MIB = 1 << 20
 _LARGEST_OBJECT = 5 << 40
-_SMALLEST_PART, _USUAL_PART, _MOST_PARTS = 5 * _MIB, 64 * _MIB, 10_000
 _LONGEST_KEY, _LONGEST_FILE_NAME = 1024, 255
 
-_METADATA, _CLASS = "x-amz-meta-", "x-amz-storage-class"
-_CONTENT = {
-    "cache-control",
-    "content-disposition",
-    "content-encoding",
-    "content-language",
-    "content-type",
-    "expires",
-}
-_NEVER_KEPT = ("x-amz-website-redirect-location", "x-amz-missing-meta", "x-minio-meta-")
 _HTTP_DATE = re.compile(r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d GMT")
 _ENCODED_WORDS = re.compile(r"(?i)(?:=\?utf-8\?[bq]\?[!->@-~]*\?=(?: |$))+")
 _MARKER_SUFFIX = "__XLDIR__"  # stands for the last slash in the name under which a folder's marker is stored
@@ -71,33 +59,19 @@ def expiry_time(headers: Headers) -> float | None:
     return mktime_tz(date) if date else None
 
 
-def stored(headers: Headers) -> dict[str, str]:
-    """The headers of a reply that a client once set on the object."""
-    if "aws-chunked" in (codings := headers.get("content-encoding", "")):  # how it was uploaded, not stored
-        real = (coding for coding in codings.split(",") if coding.strip() != "aws-chunked")
-        headers = {**headers, "content-encoding": ",".join(real).strip()}
-    return {
-        name: value
-        for name, value in headers.items()
-        if name.startswith(_METADATA)
-        or (name in _CONTENT and value)
-        or (name == _CLASS and value != "STANDARD")
-    }
-
-
 def _header_fits(name: str, value: str, can: Capabilities) -> bool:
     if name == "expires" and can.parses_expires:
         return bool(_HTTP_DATE.fullmatch(value))
     if can.binary_headers or value.isascii():
         return True
     raw = value.encode("latin-1")
-    return name.startswith(_METADATA) and raw.decode(errors="ignore").encode() == raw
+    return name.startswith(METADATA) and raw.decode(errors="ignore").encode() == raw
 
 
 def carry(source: Described, can: Capabilities) -> tuple[Described | None, list[str]]:
     """The object as the destination can hold it, if at all, and the LOSSES on the way."""
     headers, kept, lost = source.headers, stored(source.headers), []
-    metadata = sum(len(name) + len(value) for name, value in kept.items() if name.startswith(_METADATA))
+    metadata = sum(len(name) + len(value) for name, value in kept.items() if name.startswith(METADATA))
     if source.size > _LARGEST_OBJECT or metadata > (can.metadata_limit or metadata):
         return None, ["unfit_objects"]
     if headers.get("x-amz-object-lock-mode") or headers.get("x-amz-object-lock-legal-hold") == "ON":
@@ -106,11 +80,11 @@ def carry(source: Described, can: Capabilities) -> tuple[Described | None, list[
         lost.append("tags")
     if "x-amz-server-side-encryption" in headers:
         lost.append("encryption")
-    if _CLASS in kept and not (can.storage_classes and kept[_CLASS] == "REDUCED_REDUNDANCY"):
-        del kept[_CLASS]
+    if CLASS in kept and not (can.storage_classes and kept[CLASS] == "REDUCED_REDUNDANCY"):
+        del kept[CLASS]
         lost.append("storage_classes")
     refused = [name for name, value in kept.items() if not _header_fits(name, value, can)]
-    if refused or any(name.startswith(_NEVER_KEPT) for name in headers):
+    if refused or any(name.startswith(NEVER_KEPT) for name in headers):
         lost.append("headers")
     kept = {name: value for name, value in kept.items() if name not in refused}
     return Described(source.size, source.etag, kept, source.tags if can.tags else {}), lost
@@ -124,7 +98,7 @@ def unlisted(source: Described) -> str:
 
 def _as_written(name: str, value: str | None) -> str | None:
     """MinIO since 2025-05 stores metadata as it comes, but returns any that is not ASCII as in RFC 2047."""
-    if not (value and name.startswith(_METADATA) and _ENCODED_WORDS.fullmatch(value)):
+    if not (value and name.startswith(METADATA) and _ENCODED_WORDS.fullmatch(value)):
         return value
     try:
         decoded = b"".join(part for part, _ in decode_header(value)).decode("latin-1")
@@ -157,12 +131,6 @@ def original_of(wanted: Described, found: Described, source_can: Capabilities) -
     return None
 
 
-def part_count(etag: str) -> int:
-    """0 for an object that was written in one piece."""
-    match = re.fullmatch(r"[0-9a-f]{32}-(\d{1,5})", etag)
-    return int(match[1]) if match else 0
-
-
 def judge(
     source: Listed, wanted: Described, there: Listed, found: Described, same_bytes: bool | None = None
 ) -> Verdict:
@@ -176,16 +144,6 @@ def judge(
     if same_bytes:
         return "differs" if mismatches(wanted, found) else "same"
     return "newer" if there.modified >= source.modified else "differs"
-
-
-def parts_to_write(size: int, reported: Sequence[int]) -> list[int]:
-    """The source's own part sizes, which give the same ETag, unless S3's rules forbid them."""
-    reported = [part for part in reported if part]  # not every server accepts an empty one
-    legal = all(part >= _SMALLEST_PART for part in reported[:-1]) and 0 < len(reported) <= _MOST_PARTS
-    if legal and sum(reported) == size:
-        return list(reported)
-    step = max(_USUAL_PART, -(-size // _MOST_PARTS))
-    return [min(step, size - start) for start in range(0, size, step)] or [0]
 
 
 def bucket_notes(settings: Collection[str], declared: BucketSpec | None) -> list[str]:

@@ -19,7 +19,7 @@ from orchestrator.model.errors import Code, Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Installed, Lease, Observation
-from orchestrator.model.orders import Manifest, Order, Route
+from orchestrator.model.orders import BESIDE_MANIFEST, Manifest, Order
 from orchestrator.model.paths import is_shared
 from orchestrator.model.results import Change
 from orchestrator.planning.checks.hosts import check_hosts
@@ -41,8 +41,8 @@ from orchestrator.resources import host_program
 
 # What the host code can be asked beyond the `Platform` interface. Its dispatch.py has each one's handler.
 Question = Literal[
-    "audit", "certificates", "inspect", "largest-tenants", "listen", "metered", "ports", "reach", "search",
-    "unmanaged-program", "usage",
+    "audit", "backup", "certificates", "inspect", "largest-tenants", "listen", "metered", "ports", "reach",
+    "search", "unmanaged-program", "usage",
 ]  # fmt: skip
 
 
@@ -210,7 +210,7 @@ class Hosts:
 def as_json(order: Order, edit: Edit) -> Json:
     """As the host's apply.py takes it."""
     parts = {kind.__name__.lower(): asdict(part) for kind, part in order.parts.items()}
-    if Route not in order.parts:
+    if not order.has(*BESIDE_MANIFEST):
         parts["manifest"] = {**edit._asdict(), "installs": order.installs(), "forget": order[Manifest].forget}
     return parts
 

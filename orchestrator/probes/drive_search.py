@@ -8,11 +8,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from orchestrator.engines import engine_named
-from orchestrator.model import Json
+from orchestrator.model import PROBE_BUCKET, Json
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.migration import Tally
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.stored import StoredVersion, named
 from orchestrator.platforms.hosts import Hosts, Question
 from orchestrator.s3.errors import ProbeError

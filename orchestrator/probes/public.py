@@ -7,10 +7,10 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 from functools import partial
 
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.edge import SUSPENDED, HeldCertificate, Published
 from orchestrator.model.errors import Problem
 from orchestrator.model.paths import EDGE
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.platforms.base import parsed
 from orchestrator.platforms.hosts import Hosts
 from orchestrator.s3.client import Client

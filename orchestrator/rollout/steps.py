@@ -48,7 +48,7 @@ class Job:
     prove: Callable[[], None] | None = None  # what a shared service has in place of a probe
     public: PublicProbe | None = None  # for a tenant that is published in the end
     problems: list[Problem] = field(default_factory=list)
-    unhealed: list[Problem] = field(default_factory=list)  # they fail the command, but not the change
+    aside: list[Problem] = field(default_factory=list)  # they fail the command, but not the change
     suspects: frozenset[str] = frozenset()  # nodes that failed their probe
     switched: bool = False  # something was activated, so there may be something to undo
     change_at_fault: bool = False
@@ -91,7 +91,8 @@ def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
             job.switched |= any(o[Services].restart or o[Services].reload for o in step.orders.values())
         problems = writer.apply([(job.plan, step.orders) for job, step in due])
         for job, step in due:
-            job.problems += problems.get(job.plan.name, [])
+            # A store that is down must not hold up a change such as revoking a user.
+            (job.aside if step.is_for_backups else job.problems).extend(problems.get(job.plan.name, []))
             job.change_at_fault = job.switched and bool(job.problems) and not step.is_route
 
 
@@ -133,7 +134,7 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
             if not (step.after_restart and any(isinstance(other, Heal) for other in later)):
                 unhealed = filter(None, [probe.heal_hidden()])
                 # A roll still ends, so that no key's state holds up a change such as revoking a user.
-                (job.unhealed if step.after_restart else job.problems).extend(unhealed)
+                (job.aside if step.after_restart else job.problems).extend(unhealed)
         case AwaitRefill():
             reporter.step("waiting until the drives that stay are whole", name)
             staying = probe.without(set(probe.layout.hosts) - set(step.nodes))

@@ -15,7 +15,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from botocore.loaders import Loader
 from urllib3 import HTTPResponse
 
-from orchestrator.model.secrets import Access, Keys
+from orchestrator.model.keys import Access, Keys
 from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError, printable, reply_error
 from orchestrator.s3.pool import Reply
 from orchestrator.s3.signing import content_md5

@@ -14,12 +14,13 @@ from xml.etree import ElementTree
 
 from orchestrator.model.edge import PROBE_HEADER
 from orchestrator.model.inventory import Endpoint
-from orchestrator.model.secrets import Access, Keys
+from orchestrator.model.keys import Access, Keys
 from orchestrator.s3.errors import NOT_UNDERSTOOD, ProbeError, printable
 from orchestrator.s3.pool import Reply, Response
-from orchestrator.s3.routes import TIMEOUT, Dial, Router, host_header
+from orchestrator.s3.routes import Dial, Router, host_header
 from orchestrator.s3.signing import PAYLOAD_DIGEST, content_md5
 from orchestrator.s3.signing import signed as sign
+from orchestrator.s3.sockets import TIMEOUT
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -160,13 +161,6 @@ def _boto_client(client: Client) -> "S3Client":
         return new_s3_client(client.endpoint.url, client.access, client.send)
     except ValueError as error:  # an address or region that boto3 does not accept
         raise ProbeError(printable(str(error), client.hidden), "connection") from None
-
-
-def parse_xml(body: bytes) -> ElementTree.Element:
-    root = ElementTree.fromstring(body)
-    for node in root.iter():
-        node.tag = node.tag.rpartition("}")[2]  # some replies have S3's namespace and some do not
-    return root
 
 
 class Network:

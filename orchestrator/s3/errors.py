@@ -1,5 +1,8 @@
 """Why a request to a tenant failed, in words that are safe to print."""
 
+from __future__ import annotations
+
+import socket
 import ssl
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -24,7 +27,7 @@ class ProbeError(Exception):
         self.code = code  # the server's name for the error, such as "NoSuchBucket"
         self.status = status  # 0 when there was no HTTP reply
 
-    def during(self, doing: str) -> "ProbeError":
+    def during(self, doing: str) -> ProbeError:
         reason = f"{doing}: {self}" if doing else str(self)
         return ProbeError(reason, self.kind, code=self.code, status=self.status)
 
@@ -56,14 +59,14 @@ def reply_error(status: int, code: str, message: str, hidden: Iterable[str]) -> 
 def socket_error(error: OSError) -> ProbeError:
     if isinstance(error, ssl.SSLCertVerificationError):
         return ProbeError(f"certificate rejected: {error.verify_message.rstrip('.')}", "tls")
-    if isinstance(error, ssl.SSLEOFError | ssl.SSLZeroReturnError):
+    if isinstance(error, (ssl.SSLEOFError, ssl.SSLZeroReturnError)):
         return ProbeError("connection closed by the server", "connection")
     if isinstance(error, ssl.SSLError):
         detail = (error.reason or "unknown error").lower().replace("_", " ")
         if detail in ("wrong version number", "record layer failure"):
             return ProbeError("the server does not speak TLS", "tls")
         return ProbeError(f"TLS failed: {detail}", "tls")
-    if isinstance(error, TimeoutError):
+    if isinstance(error, socket.timeout):
         return ProbeError("connection timed out", "connection")
     reason = printable(error.strerror or str(error) or "connection failed")
     return ProbeError(reason.lower() if error.strerror else reason, "connection")

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from orchestrator.model.provisioning import EXPIRY_RULE, UPLOAD_DAYS, UPLOADS_RULE
-from orchestrator.s3.client import Client, parse_xml
+from orchestrator.s3.client import Client
+from orchestrator.s3.documents import parse_xml
 
 
 def read(client: Client, bucket: str, *, versions: bool) -> int | Literal["edited"] | None:

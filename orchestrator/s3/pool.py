@@ -4,6 +4,8 @@ It stands on http.client: urllib3's pool takes half as much CPU again for a smal
 a copy of small objects, and it logs URLs, which hold access keys.
 """
 
+from __future__ import annotations
+
 import http.client
 import json
 import re
@@ -13,11 +15,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Union
 from xml.etree import ElementTree
 
 from orchestrator.s3.errors import ENDED, ProbeError, reply_error
 
-Body = bytes | Iterable[bytes]
+Body = Union[bytes, Iterable[bytes]]
 
 _CHUNK = 256 * 1024
 _STATUS = re.compile(r"HTTP/1\.([01]) ([1-5]\d\d)\b")
@@ -97,7 +100,7 @@ class _Connection(http.client.HTTPConnection):
 class Response:
     """Close it once. Its connection is kept if the body was read to its end, and `reusable` still holds."""
 
-    def __init__(self, pool: "Pool", connection: _Connection, reusable: bool = True) -> None:
+    def __init__(self, pool: Pool, connection: _Connection, reusable: bool = True) -> None:
         raw = connection.getresponse()
         assert isinstance(raw, _RawResponse)
         self._pool, self._connection, self._raw = pool, connection, raw
@@ -130,7 +133,7 @@ class Response:
 
 
 def _broken(error: Exception) -> ProbeError:
-    if isinstance(error, TimeoutError):
+    if isinstance(error, socket.timeout):
         return ProbeError("no reply in time", "connection")
     if isinstance(error, OSError):
         return ProbeError("connection lost", "connection")
@@ -162,12 +165,12 @@ class Pool:
                 connection.close()
                 if isinstance(error, ValueError):
                     raise ProbeError("a header cannot be sent over HTTP").during(self.name) from None
-                if not isinstance(error, OSError | http.client.HTTPException):
+                if not isinstance(error, (OSError, http.client.HTTPException)):
                     raise
                 self.drop_idle()  # they are as old
                 # MinIO hangs up unannounced after some replies, such as refusing an anonymous GET.
                 # A request that meets such a kept connection is sent again; on a new one it has failed.
-                hung_up = isinstance(error, OSError) and not isinstance(error, TimeoutError)
+                hung_up = isinstance(error, OSError) and not isinstance(error, socket.timeout)
                 if not (was_kept and hung_up and isinstance(body, bytes)):
                     raise _broken(error).during(self.name) from None
 
@@ -176,7 +179,7 @@ class Pool:
         try:
             send()
         except OSError as error:
-            if not isinstance(error, TimeoutError):
+            if not isinstance(error, socket.timeout):
                 with suppress(OSError, http.client.HTTPException):
                     return Response(self, connection, reusable=False)  # it may have said why it hung up
             raise

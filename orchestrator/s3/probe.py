@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from orchestrator.model.secrets import Keys
-from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.model import PROBE_BUCKET
+from orchestrator.model.keys import Keys
 from orchestrator.s3.client import Client
+from orchestrator.s3.documents import bucket_configuration
 from orchestrator.s3.errors import ProbeError, tolerating
 from orchestrator.s3.signing import PAYLOAD_DIGEST
 
@@ -23,12 +24,6 @@ PLAIN, ENCRYPTED = (f"{PROBE_BUCKET}/witness/{kind}" for kind in ("plain", "encr
 _SIZE = 4096  # large enough that Garage does not keep it among the metadata
 _BODY = hashlib.shake_128(b"s3fleet").digest(_SIZE)
 _NO_KMS = 501
-
-
-def bucket_configuration(region: str) -> str:
-    """The body that creates a bucket there. S3 wants none for its default region."""
-    place = f"<LocationConstraint>{region}</LocationConstraint>"
-    return "" if region == "us-east-1" else f"<CreateBucketConfiguration>{place}</CreateBucketConfiguration>"
 
 
 def create_bucket(client: Client, name: str, *, object_lock: bool = False) -> None:

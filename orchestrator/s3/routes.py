@@ -11,10 +11,10 @@ from typing import NamedTuple
 from orchestrator.model.inventory import Endpoint
 from orchestrator.s3.errors import ENDED, ProbeError, socket_error
 from orchestrator.s3.pool import Pool
+from orchestrator.s3.sockets import TIMEOUT, handshake, open_socket, tls_context
 
 Dial = Callable[[str, str, int], socket.socket]
 
-TIMEOUT = 5.0
 _TIMEOUT_BEFORE_TUNNEL = 2.0
 _SILENCE_RECHECK = 30.0
 # Idle connections to a thousand tenants would use up the usual limit of 1,024 open files.
@@ -25,22 +25,6 @@ _IDLE_PER_POOL = 4
 class Presented(NamedTuple):
     when: float  # the connection was begun
     leaf: bytes  # DER
-
-
-@functools.lru_cache(maxsize=128)
-def _tls_context(trust: str | None) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.hostname_checks_common_name = False
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # an operator's CA may be an intermediate
-    if trust is None:
-        context.load_default_certs()
-        return context
-    try:
-        # Bundles often carry comments in UTF-8, which `ssl` does not accept as PEM.
-        context.load_verify_locations(cadata=trust.encode("ascii", "ignore").decode())
-    except (ssl.SSLError, ValueError):
-        raise ProbeError("the CA bundle holds no readable certificate", "tls") from None
-    return context
 
 
 class Router:
@@ -76,7 +60,7 @@ class Router:
     def connect(self, endpoint: Endpoint, trust: str | None) -> ssl.SSLSocket:
         if self._closed:
             raise ProbeError(ENDED)
-        began, secured = time.monotonic(), self._connect(endpoint, _tls_context(trust))
+        began, secured = time.monotonic(), self._connect(endpoint, tls_context(trust))
         self.presented[endpoint] = Presented(began, secured.getpeercert(binary_form=True) or b"")
         return secured
 
@@ -126,7 +110,7 @@ class Router:
             if isinstance(error, TimeoutError | socket.gaierror):
                 self._silent_since[endpoint.address] = time.monotonic()
             raise socket_error(error) from None
-        secured = _handshake(plain, endpoint, context)
+        secured = handshake(plain, endpoint.name or endpoint.address, context)
         self._silent_since.pop(endpoint.address, None)
         self.tunnelled[endpoint] = False
         return secured
@@ -136,33 +120,13 @@ class Router:
             plain = dial(endpoint.host, endpoint.address, endpoint.port)
         except OSError as error:
             raise socket_error(error) from None
-        secured = _handshake(plain, endpoint, context)
+        secured = handshake(plain, endpoint.name or endpoint.address, context)
         self.tunnelled[endpoint] = True
         return secured
 
 
 def host_header(endpoint: Endpoint) -> str:
     return endpoint.url.removeprefix("https://").removesuffix(":443")
-
-
-def open_socket(address: str, port: int, timeout: float) -> socket.socket:
-    try:
-        opened = socket.create_connection((address, port), timeout)
-    except UnicodeError:
-        raise OSError("the address is not a valid host name") from None
-    opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return opened
-
-
-def _handshake(plain: socket.socket, endpoint: Endpoint, context: ssl.SSLContext) -> ssl.SSLSocket:
-    with plain:  # wrapping takes over the descriptor, so this closes it only on failure
-        try:
-            plain.settimeout(TIMEOUT)
-            return context.wrap_socket(plain, server_hostname=endpoint.name or endpoint.address)
-        except OSError as error:
-            raise socket_error(error) from None
-        except ValueError:
-            raise ProbeError("the address is not a valid host name", "connection") from None
 
 
 def _tunnel_name(endpoint: Endpoint) -> str:

@@ -1,5 +1,7 @@
 """Signature version 4 over raw header bytes, which botocore's signer would encode a second time."""
 
+from __future__ import annotations
+
 import base64
 import functools
 import hashlib
@@ -8,7 +10,7 @@ import re
 import time
 from collections.abc import Mapping
 
-from orchestrator.model.secrets import Access
+from orchestrator.model.keys import Access
 
 Headers = Mapping[str, str]  # names in lower case, and values as Latin-1
 

@@ -52,6 +52,12 @@ def normalise(written: str) -> str:
     return pattern
 
 
+def single(written: str) -> str:
+    if RANGE.search(path := normalise(written)) or path == "/":
+        raise Invalid(f"{quoted(written)} is not one directory below /", "write one, such as /srv/backups")
+    return path
+
+
 def count(patterns: Sequence[str]) -> int:
     return sum(prod(numbers.stop - numbers.start for numbers, _ in _ranges(pattern)) for pattern in patterns)
 

@@ -7,6 +7,7 @@ from typing import Literal
 from orchestrator.model.errors import Refusal
 from orchestrator.model.spec import Spec
 from orchestrator.spec import schema
+from orchestrator.spec.backups import read_stores
 from orchestrator.spec.document import Block, Null, Place, parse
 from orchestrator.spec.edge import edge_spec
 from orchestrator.spec.files import Files, locate, read_text
@@ -28,7 +29,8 @@ def load_spec(
     file, path = None if text else path, path.absolute()
     files = Files(path.parent)
 
-    own_keys = {key for key in root.value if key not in ("defaults", "tenants") and not key.startswith("x-")}
+    apart = ("backup_stores", "defaults", "tenants")
+    own_keys = {key for key in root.value if key not in apart and not key.startswith("x-")}
     settings = read_settings(schema.Fleet, root, files, only=own_keys)
     given = {key: setting.value for key, setting in settings.items() if setting.given}
     for key, fix in schema.REQUIRED.items():
@@ -46,7 +48,8 @@ def load_spec(
     lost_defaults = "defaults" in settings and "defaults" not in root.value
     defaults = read_tenant_keys(root.at("defaults"), files)
     usable = None if lost_defaults else defaults
-    tenants, bad_files = read_tenants(given.get("name") or "", root, files, usable, local=source == "local")
+    stores = read_stores(root.at("backup_stores"), files)
+    tenants, bad_files = read_tenants(given.get("name") or "", root, files, usable, stores, source == "local")
     report.refuse_if_any(bad_files_too=not isolating)
     return Spec(
         path=path,
@@ -60,6 +63,8 @@ def load_spec(
         ports=given.get("ports", Spec.ports),
         default_binary=default_binary(defaults or {}),
         caddy=binary_source(given["tools"].caddy if "tools" in given else None, "caddy"),
+        rclone=binary_source(given["tools"].rclone if "tools" in given else None, "rclone"),
+        stores=stores,
         edge=edge_spec(given["edge"], root.at("edge")) if "edge" in given else None,
     )
 

@@ -1,5 +1,7 @@
 """Every key of fleet.yml. These definitions both validate it and describe it to editors."""
 
+import re
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
@@ -9,6 +11,8 @@ from pydantic import (
     Field,
     PlainValidator,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
@@ -77,6 +81,7 @@ class Tools(Section):
     caddy: Binary | None = described(
         "Caddy, for fronts, gateways and the edge. The default is {conda: latest}."
     )
+    rclone: Binary | None = described("rclone, for backups. The default is {conda: latest}.")
 
 
 class OnHosts(Section):
@@ -207,6 +212,59 @@ class Edge(Section):
     tls: EdgeTls | None = described("Your own certificate, or ACME. The default is a generated CA.")
 
 
+class BackupStore(Section):
+    """Where backups go: a bucket, or a directory of a host."""
+
+    refused: ClassVar = {
+        key: (
+            "a store's keys may not be written in the spec",
+            f"put it in a file, and name that with `{key}_file`",
+        )
+        for key in ("access_key", "secret_key")
+    }
+
+    url: Annotated[str, text(values.store_url)] | None = described("An S3 server, as https://HOST[:PORT].")
+    bucket: Annotated[str, text(values.bucket_name)] | None = described("A bucket that exists there.")
+    region: Annotated[str, text(values.region)] | None = described("Its region. The default is us-east-1.")
+    ca: PemFile | None = described("A PEM file that verifies the server. The default is the public CAs.")
+    access_key_file: KeyFile | None = described("A file that holds the access key.")
+    secret_key_file: KeyFile | None = described("A file that holds the secret key.")
+    host: Text | None = described("One host of the inventory, instead of a bucket.")
+    path: Annotated[str, text(directories.single)] | None = described("The directory on that host.")
+
+
+class Backup(Section):
+    """Encrypted backups, on a schedule."""
+
+    to: Annotated[str, text(values.name)] = Field(description="One of `backup_stores`.")
+    every: Annotated[int, text(values.interval)] = described(
+        "Such as 6h; from 10s to 28d.", 86400, json_schema_extra={"default": "1d"}
+    )
+    keep: Annotated[int, text(values.duration)] = described(
+        "For how long to keep each, such as 90d.", 30 * 86400, json_schema_extra={"default": "30d"}
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_months(cls, data: object) -> object:
+        if isinstance(data, dict) and (
+            found := re.fullmatch(r"(?i)([0-9]{1,2}) ?m", str(data.get("keep")).strip())
+        ):
+            with suppress(Invalid):
+                if values.interval(str(data.get("every", "1d"))) <= 60 * int(found[1]):
+                    return data
+            fix = f"for months, write {31 * int(found[1])}d"
+            raise Invalid("`m` is minutes, and that is less than `every`", fix, key="keep")
+        return data
+
+
+def _unless_false(value: object, read: ValidatorFunctionWrapHandler) -> object:
+    """So that one tenant can do without what `defaults` gives."""
+    return (
+        False if isinstance(value, str) and value.strip().lower() in ("false", "no", "off") else read(value)
+    )
+
+
 class Gateway(Section):
     """One HTTPS endpoint in front of the tenant's servers."""
 
@@ -288,6 +346,9 @@ class Tenant(OnHosts):
         "Have the edge refuse its writes (read-only), or all its requests (true).", False
     )
     audit: bool = described("Record its requests at the edge, for `s3fleet audit`.", False)
+    backup: (
+        Annotated[Backup, WrapValidator(_unless_false, json_schema_input_type=Backup | Literal[False])] | None
+    ) = described("Encrypted backups on a schedule, or false.")
     kubernetes: Kubernetes | None = described("For cloud-scale: the image, the cluster and the pods.")
     buckets: dict[Annotated[str, AfterValidator(values.bucket_name)], Bucket | None] | None = described(
         "Buckets by name."
@@ -320,6 +381,9 @@ class Fleet(Section):
     )
     tools: Tools | None = described("Where helper programs come from.")
     edge: Edge | None = described("One public entrance for the tenants that are published.")
+    backup_stores: dict[Name, BackupStore] | None = described(
+        "Where backups go, by name.", json_schema_extra=_NAMED
+    )
     defaults: Tenant | None = described("Tenant keys for every tenant that does not give its own.")
     tenants: dict[Name, Tenant | None] | None = described(
         "Tenants by name; {} for none.", json_schema_extra=_NAMED

@@ -1,24 +1,27 @@
 """Each tenant: its own keys over the defaults, the rules between keys, and the result."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
 from orchestrator.engines import ENGINES
 from orchestrator.model.errors import Faults
 from orchestrator.model.spec import (
+    BackupSpec,
     BinarySource,
     BucketSpec,
     GatewaySpec,
     Limits,
     PoolSpec,
     RootSpec,
+    StoreSpec,
     SuppliedTls,
     Tenant,
     UserSpec,
 )
 from orchestrator.spec import schema, values
+from orchestrator.spec.backups import backup_conflicts
 from orchestrator.spec.cloud import HOST_KEYS, cloud_conflicts, kubernetes_spec, read_cloud_pools
 from orchestrator.spec.document import MAX_VALUES, Block, Null, Place, size_of
 from orchestrator.spec.edge import publishing_conflicts
@@ -39,7 +42,12 @@ _SPLIT = "split the fleet into several specs"
 
 
 def read_tenants(
-    fleet: str, root: Place, files: Files, defaults: Settings | None, local: bool
+    fleet: str,
+    root: Place,
+    files: Files,
+    defaults: Settings | None,
+    stores: Mapping[str, StoreSpec],
+    local: bool,
 ) -> tuple[dict[str, Tenant], Faults]:
     tenants: dict[str, Tenant] = {}
     directories, bad_files, has_edge = 0, Faults(), bool(root.at("edge").entries())
@@ -57,8 +65,9 @@ def read_tenants(
         if directories > MAX_DIRECTORIES:
             place.complain(f"the tenants up to here list more than {MAX_DIRECTORIES:,} directories", _SPLIT)
             break
-        if tenant := _build_tenant(fleet, name, place, settings, local, has_edge):
+        if tenant := _build_tenant(fleet, name, place, settings, stores, local, has_edge):
             tenants[name] = tenant
+            bad_files.add(name, stores[tenant.backup.store].bad_files if tenant.backup else ())
             for problem in ENGINES[tenant.engine].check(tenant):
                 root.report.add(problem)
     return tenants, bad_files
@@ -91,7 +100,13 @@ def read_tenant_keys(place: Place, files: Files) -> Settings | None:
 
 
 def _build_tenant(
-    fleet: str, name: str, place: Place, settings: Settings, local: bool, has_edge: bool
+    fleet: str,
+    name: str,
+    place: Place,
+    settings: Settings,
+    stores: Mapping[str, StoreSpec],
+    local: bool,
+    has_edge: bool,
 ) -> Tenant | None:
     """None when something is wrong, which has then been reported."""
     keys = schema.Tenant.model_construct(
@@ -105,6 +120,7 @@ def _build_tenant(
         _undeclared_grants(name, settings),
         cloud_conflicts(keys, settings, place, local),
         publishing_conflicts(keys, settings, place, has_edge),
+        backup_conflicts(keys, settings, stores),
     ):
         at.complain(problem, fix)
         conflicts += 1
@@ -234,6 +250,7 @@ def _assemble(fleet: str, name: str, keys: schema.Tenant, pools: tuple[PoolSpec,
         publish=keys.publish,
         access=keys.suspended or "open",
         audit=keys.audit and keys.publish,
+        backup=BackupSpec(keys.backup.to, keys.backup.every, keys.backup.keep) if keys.backup else None,
         kubernetes=kubernetes_spec(fleet, name, keys.kubernetes) if keys.kubernetes else None,
         buckets={bucket: _bucket(written) for bucket, written in (keys.buckets or {}).items()},
         users={

@@ -7,7 +7,8 @@ from contextlib import suppress
 from decimal import Decimal
 from urllib.parse import urlsplit
 
-from orchestrator.model.spec import PROBE_BUCKET, PublicAccess
+from orchestrator.model import PROBE_BUCKET
+from orchestrator.model.spec import PublicAccess
 from orchestrator.model.wording import format_size
 from orchestrator.spec.directories import RANGE
 from orchestrator.spec.document import Null
@@ -262,3 +263,40 @@ def conda_version(text: str) -> str:
         problem = f"{quoted(text)} is not a conda version"
         raise Invalid(problem, "write `latest` or a version such as 2025.01.20")
     return text.lower()
+
+
+def duration(text: str) -> int:
+    """In seconds."""
+    units = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
+    units |= {unit: 3600 * hours for unit, hours in _HOURS.items()}
+    found = re.fullmatch(r"([0-9]{1,6})\s*([a-z]+)", text.lower())
+    size = found and units.get(found[2] if found[2] in ("s", "ms") else found[2].removesuffix("s"))
+    if not (found and size and 0 < int(found[1]) * size <= 100 * 365 * 86400):
+        fix = "write a whole number and one unit of s, m, h, d, w and y, such as 6h or 30d"
+        raise Invalid(f"{quoted(text)} is not a length of time from 1s to 100y", fix)
+    return int(found[1]) * size
+
+
+def interval(text: str) -> int:
+    seconds = duration({"hourly": "1h", "daily": "1d", "weekly": "7d"}.get(text.lower(), text))
+    if not 10 <= seconds <= 28 * 86400:
+        raise Invalid(f"{quoted(text)} is out of range", "give from 10s to 28d")
+    return seconds
+
+
+def store_url(text: str) -> str:
+    """Never quoted back: it may hold keys."""
+    with suppress(ValueError):
+        parts = urlsplit(text)
+        is_bare = not (parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc)
+        if (
+            parts.scheme in ("https", "http")
+            and is_bare
+            and re.fullmatch(r"[\w.:-]+", parts.hostname or "", re.ASCII)
+        ):
+            usual = parts.port in (None, 443 if parts.scheme == "https" else 80)
+            host = parts.netloc.rpartition(":")[0] if parts.port and usual else parts.netloc
+            return f"{parts.scheme}://{host.lower()}"
+    raise Invalid(
+        "not a server's address", "write https://HOST or https://HOST:PORT, and name the bucket apart"
+    )

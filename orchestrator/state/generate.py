@@ -8,7 +8,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import NameOID
 
-from orchestrator.model.secrets import Authority, Keys, TenantSecrets
+from orchestrator.model.keys import Keys
+from orchestrator.model.secrets import Authority, TenantSecrets
 from orchestrator.tls.certificates import CLOCK_SKEW, certificate_text, key_text, key_usage
 
 AUTHORITY_LIFE = timedelta(days=3653)  # ten years
@@ -17,6 +18,11 @@ AUTHORITY_LIFE = timedelta(days=3653)  # ten years
 def new_keys() -> Keys:
     """In the only shape that Garage takes, which MinIO takes too."""
     return Keys(f"GK{secrets.token_hex(12)}", secrets.token_hex(32))
+
+
+def new_backup_key() -> str:
+    """In the shape of a password that rclone has obscured."""
+    return secrets.token_urlsafe(48)
 
 
 def new_edition() -> str:

@@ -114,6 +114,7 @@ def _unsound_keys(name: str, layout: Layout) -> Iterator[str]:
         ".ports": "s3" in layout.ports and all(0 < port < 65536 for port in layout.ports.values()),
         ".builds": all(b.image or re.fullmatch("[0-9a-f]{64}", b.sha256) for b in layout.builds.values()),
         ".caddy_builds": _has_digests(layout.caddy_builds),
+        ".rclone_builds": _has_digests(layout.rclone_builds),
         ".public_name": re.fullmatch("[a-z0-9.-]*", layout.public_name or ""),
     }
     return (key for key, holds in sound.items() if not holds)

@@ -11,12 +11,13 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.model.errors import Failure, Faults, Refusal
 from orchestrator.model.paths import EDGE
-from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.secrets import BackupKey, TenantSecrets
 from orchestrator.model.spec import Spec
 from orchestrator.spec.values import NAME
 from orchestrator.state import vault
@@ -29,10 +30,16 @@ from orchestrator.state.passphrase import (
     generated_path,
 )
 
+T = TypeVar("T")
 VERSION = 2
 _NAME = re.compile(f"{NAME}|{EDGE}")
 _SHAPE = TypeAdapter(TenantSecrets)
 _RESTORE = "restore it from version control or a backup"
+
+
+@dataclasses.dataclass(frozen=True)
+class _Kept:
+    backup: BackupKey | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -123,6 +130,31 @@ class SecretStore:
             write_atomically(path, content, 0o600)
             self._opened[tenant] = _Opened(content, passphrase, secrets)
 
+    def kept_path(self, tenant: str) -> Path:
+        return self.path(tenant).with_suffix(".backup.vault")
+
+    def keep_backup_key(self, tenant: str) -> BackupKey | None:
+        """Before its file is deleted. One that does not open today is kept whole, since it may tomorrow."""
+        try:
+            opened = self._open(tenant)
+        except Refusal:
+            write_atomically(self.kept_path(tenant), self._read(tenant) or b"", 0o600)
+            return None
+        if opened and (key := opened.secrets.backup):
+            document = {"version": VERSION, "fleet": self._spec.name, "tenant": tenant}
+            text = json.dumps({**document, "backup": dataclasses.asdict(key)}, indent=2) + "\n"
+            content = vault.encrypt(text.encode(), opened.passphrase.secret, opened.passphrase.label)
+            write_atomically(self.kept_path(tenant), content, 0o600)
+            return key
+        return None
+
+    def kept_backup_key(self, tenant: str) -> BackupKey | None:
+        """Of a tenant that was purged."""
+        if not (_NAME.fullmatch(tenant) and os.path.lexists(path := self.kept_path(tenant))):
+            return None
+        plaintext = self._decrypt(path, path.read_bytes())[1]
+        return _parse(TypeAdapter(_Kept), plaintext, self._spec.name, tenant, str(path)).backup
+
     def delete(self, tenant: str) -> None:
         path = self.path(tenant)
         with self._lock, writing(path):
@@ -168,11 +200,16 @@ class SecretStore:
         # Deriving a file's key is slow by design, so threads do it side by side, without the lock.
         if tenant not in self._opened:
             content = self._read(tenant)
-            self._opened.setdefault(tenant, None if content is None else self._decrypt(tenant, content))
+            opened = None
+            if content is not None:
+                passphrase, plaintext = self._decrypt(path := self.path(tenant), content)
+                secrets = _parse(_SHAPE, plaintext, self._spec.name, tenant, str(path))
+                opened = _Opened(content, passphrase, secrets)
+            self._opened.setdefault(tenant, opened)
         return self._opened[tenant]
 
-    def _decrypt(self, tenant: str, content: bytes) -> _Opened:
-        where, generated = str(self.path(tenant)), generated_path(self._spec.name)
+    def _decrypt(self, path: Path, content: bytes) -> tuple[Passphrase, bytes]:
+        where, generated = str(path), generated_path(self._spec.name)
         with self._lock:
             passphrases = self._passphrases()
         if not passphrases:
@@ -189,7 +226,7 @@ class SecretStore:
                 raise Refusal.at(where, str(error), fix, "secrets") from None
             except vault.Damaged as error:
                 raise Refusal.at(where, str(error), _RESTORE, "secrets") from None
-            return _Opened(content, passphrase, _parse(plaintext, self._spec.name, tenant, where))
+            return passphrase, plaintext
         origins = [passphrase.origin for passphrase in passphrases]
         fix = f"set {VARIABLE} to the passphrase it was saved with"
         if str(generated) not in origins and os.path.exists(generated):
@@ -208,7 +245,7 @@ class SecretStore:
         return False
 
 
-def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecrets:
+def _parse(shape: TypeAdapter[T], plaintext: bytes, fleet: str, tenant: str, where: str) -> T:
     def refusal(problem: str, fix: str = f"correct it with `ansible-vault edit`, or {_RESTORE}") -> Refusal:
         return Refusal.at(where, problem, fix, "secrets")
 
@@ -229,7 +266,7 @@ def _parse(plaintext: bytes, fleet: str, tenant: str, where: str) -> TenantSecre
         problem = f"it belongs to tenant {owner[0]} of fleet {owner[1]}, not to {tenant} of {fleet}"
         raise refusal(problem, "undo the rename or copy; tenants and fleets keep their names")
     try:
-        return _SHAPE.validate_python(document)
+        return shape.validate_python(document)
     except ValidationError as error:
         # Only the keys: pydantic's own message quotes the values.
         keys = ", ".join(".".join(map(str, fault["loc"])) for fault in error.errors())

@@ -12,6 +12,7 @@ from orchestrator.engines.minio.engine import Minio
 from orchestrator.model.errors import refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Host, Inventory
+from orchestrator.model.keys import Keys
 from orchestrator.model.layout import Build, Deployed
 from orchestrator.model.observation import Claim, Directory, HostFacts, Installed, Mark, Observation, Service
 from orchestrator.model.orders import (
@@ -22,7 +23,7 @@ from orchestrator.model.orders import (
 )
 from orchestrator.model.paths import GATEWAY, SERVER, TenantPaths
 from orchestrator.model.plan import Verify, Write
-from orchestrator.model.secrets import Authority, Keys, ServerTls, TenantSecrets, pem_blocks
+from orchestrator.model.secrets import Authority, ServerTls, TenantSecrets, pem_blocks
 from orchestrator.planning import goals, maintenance
 from orchestrator.planning.checks import machines
 from orchestrator.planning.checks.drives import drive_faults

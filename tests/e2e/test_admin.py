@@ -9,8 +9,8 @@ import pytest
 from orchestrator.engines.minio.admin import heal
 from orchestrator.engines.minio.admin.admin import parse_report
 from orchestrator.engines.minio.admin.api import call
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.health import DriveReport
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.s3.errors import ProbeError
 from orchestrator.state.generate import new_keys
 from tests.minio_server import ADMIN, RELEASES, eventually, running_minio

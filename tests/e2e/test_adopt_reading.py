@@ -9,7 +9,7 @@ from orchestrator.engines.minio.adoption import reading
 from orchestrator.engines.minio.adoption.old_server import OldServer
 from orchestrator.engines.minio.adoption.settings import Report
 from orchestrator.model.errors import Refusal
-from orchestrator.model.secrets import Keys
+from orchestrator.model.keys import Keys
 from orchestrator.phases.takeover import copy_program
 from orchestrator.platforms.hosts import Hosts
 from orchestrator.s3.errors import ProbeError

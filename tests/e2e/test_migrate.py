@@ -20,7 +20,7 @@ from orchestrator.copier.store import Store
 from orchestrator.copier.wire import Wire
 from orchestrator.engines import engine_named
 from orchestrator.model.inventory import Endpoint
-from orchestrator.model.secrets import Access, Keys
+from orchestrator.model.keys import Access, Keys
 from orchestrator.planning.migration import key_fits
 from orchestrator.s3.client import Network
 from orchestrator.s3.errors import ProbeError

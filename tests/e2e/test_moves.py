@@ -10,10 +10,10 @@ import boto3
 import pytest
 
 from orchestrator.engines.minio.admin.admin import MinioAdmin
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Failure
 from orchestrator.model.plan import Drain
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.rollout.moves import pools as pool_moves
 from orchestrator.rollout.moves.safekeeping import obstacles
 from tests.e2e.test_hidden_keys import LATER, VERSIONED, add_pool, described, put

@@ -15,7 +15,7 @@ from datetime import UTC, datetime
 import pytest
 
 from orchestrator.engines.minio.admin.api import call
-from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.s3 import routes
 from orchestrator.s3.client import Network
 from orchestrator.s3.errors import ProbeError

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from orchestrator.model.spec import PROBE_BUCKET, BucketSpec, UserSpec
+from orchestrator.model import PROBE_BUCKET
+from orchestrator.model.spec import BucketSpec, UserSpec
 from orchestrator.probes.smoke.access import check_access
 from orchestrator.probes.smoke.operations import check_endpoint
 from orchestrator.probes.smoke.run import is_allowed

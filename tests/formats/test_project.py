@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.model.secrets import Keys
+from orchestrator.model.keys import Keys
 from orchestrator.spec.load import load_spec
 from orchestrator.state.lock_file import read_lock, write_lock
 from orchestrator.state.secret_store import SecretStore

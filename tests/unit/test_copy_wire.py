@@ -9,8 +9,8 @@ from orchestrator.copier import wire
 from orchestrator.copier.objects import Copier, SourceChanged
 from orchestrator.copier.store import Store
 from orchestrator.copier.wire import Wire
+from orchestrator.model.keys import Access, Keys
 from orchestrator.model.migration import Described
-from orchestrator.model.secrets import Access, Keys
 from orchestrator.s3.errors import ProbeError
 
 WANTED = Described(4, "e", {}, {})

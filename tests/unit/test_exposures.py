@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.model.keys import Keys
 from orchestrator.model.plan import Record
 from orchestrator.model.provisioning import LiveBucket, Provisioned, public_read_statement
-from orchestrator.model.secrets import Authority, Keys, TenantSecrets
+from orchestrator.model.secrets import Authority, TenantSecrets
 from orchestrator.model.spec import BucketSpec, Tenant, UserSpec
 from orchestrator.planning.exposures import reverts, with_exposures
 from orchestrator.planning.provisioning import plan_provisioning

@@ -9,9 +9,10 @@ import pytest
 from orchestrator.model.errors import Refusal
 from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Inventory
+from orchestrator.model.keys import Keys
 from orchestrator.model.paths import TenantPaths
 from orchestrator.model.plan import Record
-from orchestrator.model.secrets import Authority, Keys, TenantSecrets
+from orchestrator.model.secrets import Authority, TenantSecrets
 from orchestrator.platforms.kubernetes.planning import drift, images, objects, pod_state, trial_pods, workload
 from orchestrator.platforms.kubernetes.planning import manifest as manifests
 from orchestrator.platforms.kubernetes.planning.facts import RECORD, Snapshot

@@ -7,19 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestrator.engines import engine_named
-from orchestrator.model.migration import Described, Listed
+from orchestrator.model.migration import Described, Listed, part_count, parts_to_write
 from orchestrator.model.spec import BucketSpec
-from orchestrator.planning.migration import (
-    LOSSES,
-    bucket_notes,
-    carry,
-    judge,
-    key_fits,
-    mismatches,
-    parents,
-    part_count,
-    parts_to_write,
-)
+from orchestrator.planning.migration import LOSSES, bucket_notes, carry, judge, key_fits, mismatches, parents
 
 MIB = 1 << 20
 PATHS = engine_named("minio").capabilities

@@ -13,8 +13,8 @@ from orchestrator.engines.minio.adoption import settings as minio_adoption
 from orchestrator.engines.minio.adoption.process import DEFAULT_KEYS
 from orchestrator.engines.minio.endpoints import expand
 from orchestrator.model.errors import Refusal
+from orchestrator.model.keys import Keys
 from orchestrator.model.layout import Build
-from orchestrator.model.secrets import Keys
 from orchestrator.model.unmanaged import (
     UnmanagedFile,
     UnmanagedFiles,

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orchestrator.model.keys import Keys
 from orchestrator.model.policies import creates_buckets, meaning, user_policy
 from orchestrator.model.provisioning import (
     METRICS,
@@ -25,7 +26,7 @@ from orchestrator.model.provisioning import (
     public_read_statement,
     with_public_read,
 )
-from orchestrator.model.secrets import Authority, Keys, TenantSecrets
+from orchestrator.model.secrets import Authority, TenantSecrets
 from orchestrator.model.spec import BucketSpec, Tenant, UserSpec
 from orchestrator.planning.provisioning import plan_provisioning
 

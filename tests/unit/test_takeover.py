@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from orchestrator.model.errors import Refusal
+from orchestrator.model.keys import Keys
 from orchestrator.model.layout import Origin
 from orchestrator.model.observation import Installed, Observation
 from orchestrator.model.orders import (
@@ -15,7 +16,7 @@ from orchestrator.model.orders import (
     Takeover,
 )
 from orchestrator.model.plan import Heal, Record, Verify, Write
-from orchestrator.model.secrets import Inheritance, Keys, ServerTls
+from orchestrator.model.secrets import Inheritance, ServerTls
 from orchestrator.model.spec import EnvValue, SuppliedTls
 from orchestrator.planning import goals, lifecycle, takeover
 from orchestrator.planning.render import render_tenant

@@ -6,6 +6,7 @@ import typer
 
 from orchestrator.cli.arguments import Call, Tenant, command, flag
 from orchestrator.cli.runner import run_on_fleet
+from orchestrator.cli.views.backups import show_access
 from orchestrator.cli.views.changes import show_operation
 from orchestrator.cli.views.credentials import keep_output_private, printer
 from orchestrator.cli.views.reporting import show_log_line, show_logs
@@ -19,11 +20,17 @@ def credentials(
     call: Call,
     tenant: Tenant,
     user: Annotated[str | None, typer.Option(metavar="LABEL", help="A user from the spec, not root.")] = None,
-    form: Annotated[Literal["env", "json", "aws", "rclone", "mc"], typer.Option("--format")] = "env",
+    form: Annotated[
+        Literal["env", "json", "aws", "rclone", "mc", "backup"], typer.Option("--format")
+    ] = "env",
     direct: Annotated[bool, flag("--direct", "Its dedicated port, though it is published.")] = False,
 ) -> int:
     """Print a tenant's endpoint and keys. No other command prints a secret."""
     keep_output_private()
+    if form == "backup":
+        if user or direct:
+            raise typer.BadParameter("--format backup opens the store, so --user and --direct do not apply")
+        return run_on_fleet(call, lambda fleet: Result({tenant: fleet.backup_access(tenant)}), show_access)
     return run_on_fleet(
         call,
         lambda fleet: Result({tenant: fleet.credentials(tenant, user=user, direct=direct)}),

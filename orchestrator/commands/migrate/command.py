@@ -13,23 +13,21 @@ from orchestrator.commands.migrate.examine import choose_buckets, examine
 from orchestrator.commands.migrate.migration import Migration
 from orchestrator.copier.objects import Copier
 from orchestrator.copier.store import Store
-from orchestrator.copier.wire import Wire, connect_unencrypted
+from orchestrator.copier.wire import Wire
 from orchestrator.copier.worklist import Job, Worklist
 from orchestrator.engines import engine_named
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Failure, Problem, Refusal
-from orchestrator.model.inventory import Endpoint, url_host
-from orchestrator.model.layout import Layout
 from orchestrator.model.migration import Tally
 from orchestrator.model.results import Result, TenantMigration
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.wording import format_size, plural, progress_bar
-from orchestrator.phases.clients import clients_for
+from orchestrator.phases.copying import drive_search, host_header, tenant_store
 from orchestrator.phases.external_endpoint import USUAL_PORTS, access_in, parse_url
 from orchestrator.phases.in_use import as_deployed
 from orchestrator.planning.migration import unlisted
-from orchestrator.probes.drive_search import DriveSearch, searchable
 from orchestrator.run import Run
 from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.sockets import connect_unencrypted
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ def migrate(run: Run, request: Migrate) -> Result[TenantMigration]:
     with closing(_copier(run, request)) as copier, closing(Worklist()) as worklist:
         tenant, layout = run.project.spec.tenants[request.destination], run.project.lock.get(request.source)
         source_can = engine_named(layout.engine).capabilities if layout else None
-        search = _search(run, request.source, layout) if layout and searchable(layout) else None
+        search = drive_search(run, request.source, layout) if layout else None
         migration = Migration(
             tenant, copier, worklist, run.reporter, run.connections.forks, source_can, search
         )
@@ -68,12 +66,6 @@ def migrate(run: Run, request: Migrate) -> Result[TenantMigration]:
             result = run.reporter.so_far(Result({tenant.name: migration.report()}))
             run.reporter.fail(*migration.problems)
     return result
-
-
-def _search(run: Run, name: str, layout: Layout) -> DriveSearch:
-    gone = set(layout.nodes) - set(run.connections.inventory.names)
-    # Leaving a tenant whose hosts are failing must stay possible.
-    return DriveSearch(name, layout, run.connections.hosts, run.reporter.tick, gone, tolerant=True)
 
 
 def _steps(request: Migrate, migration: Migration) -> None:
@@ -200,26 +192,16 @@ def _is_url(source: str) -> bool:
     return any(char in source for char in ":/@.")
 
 
-def _host_header(endpoint: Endpoint, scheme: str = "https") -> str:
-    host = url_host(endpoint.address.encode("idna").decode())
-    return host if endpoint.port == USUAL_PORTS[scheme] else f"{host}:{endpoint.port}"
-
-
 def _tenant_store(run: Run, name: str, *, writable: bool) -> Store:
     run.project.require(name)
-    served = as_deployed(run, name)
-    clients = list(clients_for(run.connections, served.layout, served.as_root).values())
-    if not clients:
-        raise Refusal.at(name, "none of its hosts is in the inventory", "put them back there", "inventory")
-    endpoints = [(_host_header(client.endpoint), client.connect) for client in clients]
-    return Store(Wire(name, endpoints, clients[0].access, writable=writable))
+    return tenant_store(run, name, as_deployed(run, name), writable=writable)
 
 
 def _url_store(run: Run, request: Migrate) -> Store:
     fix = "give a tenant, or https://HOST[:PORT] and choose buckets with --bucket"
     scheme, endpoint = parse_url(request.source, "SOURCE", USUAL_PORTS, fix)
     access, token = access_in(request.environment, request.ca_bundle, "export the source's keys")
-    host, connect = _host_header(endpoint, scheme), run.connections.network.client(endpoint, access).connect
+    host, connect = host_header(endpoint, scheme), run.connections.network.client(endpoint, access).connect
     name = f"{scheme}://{host}"
     if scheme == "https":
         return Store(Wire(name, [(host, connect)], access, writable=False, token=token))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from orchestrator.commands.migrate.migration import Migration
 from orchestrator.copier.objects import SourceChanged
 from orchestrator.copier.worklist import EXPIRED, Job
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.migration import Described, Listed
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.wording import format_size
 from orchestrator.planning.migration import (
     Verdict,

@@ -1,13 +1,10 @@
 """What the steps of a migration share: the servers, the findings, and a way to work on many objects."""
 
-import queue
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TypeVar
 
 from orchestrator.copier.objects import Copier, SourceChanged
@@ -22,7 +19,7 @@ from orchestrator.model.spec import Tenant
 from orchestrator.model.stored import StoredVersion
 from orchestrator.probes.drive_search import DriveSearch
 from orchestrator.s3.errors import ProbeError
-from orchestrator.threads import Workers
+from orchestrator.threads import as_finished
 
 Item = TypeVar("Item")
 T = TypeVar("T")
@@ -33,7 +30,6 @@ _COUNTS = (
 )
 _FAILURES_IN_A_ROW = 40
 _FAILURES_SHOWN = 10
-_TICK = 0.25
 
 
 @dataclass
@@ -116,7 +112,7 @@ class Migration:
     ) -> Iterator[tuple[Item, T]]:
         """Yields results as they come. One object's failure is counted, and stops no other."""
         in_a_row = 0
-        for item, future in self._finished(work, items, progress):
+        for item, future in as_finished(work, items, self.streams, lambda n: self.reporter.tick(progress(n))):
             try:
                 result = future.result()
             except SourceChanged:
@@ -132,30 +128,3 @@ class Migration:
             else:
                 in_a_row = 0
                 yield item, result
-
-    def _finished(
-        self, work: Callable[[Item], T], items: Iterable[Item], progress: Callable[[int], str]
-    ) -> Iterator[tuple[Item, Future[T]]]:
-        pool, waiting = Workers(self.streams), iter(items)
-        running: dict[Future[T], Item] = {}
-        finished: queue.SimpleQueue[Future[T]] = queue.SimpleQueue()
-        done, ticked = 0, time.monotonic()
-        try:
-            while True:
-                while len(running) < 4 * self.streams and (item := next(waiting, None)) is not None:
-                    future = pool.submit(partial(work, item))
-                    running[future] = item
-                    future.add_done_callback(finished.put)
-                if not running:
-                    return
-                if time.monotonic() - ticked > _TICK:
-                    ticked = time.monotonic()
-                    self.reporter.tick(progress(done))
-                with suppress(queue.Empty):
-                    future = finished.get(timeout=_TICK)
-                    done += 1
-                    yield running.pop(future), future
-        finally:
-            for future in running:
-                future.cancel()
-            pool.close()

@@ -17,7 +17,7 @@ from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.templating import render
 
 if TYPE_CHECKING:
-    from orchestrator.engines.admin import Admin
+    from orchestrator.engines.admin import Admin, Identities
     from orchestrator.s3.client import Client
 
 
@@ -45,12 +45,18 @@ class Garage:
         prompt_quotas=True,
         reusable_access_keys=False,
         several_domains=False,
+        bucket_settings=("cors", "lifecycle"),
     )
 
     def admin(self, layout: Layout, nodes: Mapping[str, "Client"]) -> "Admin":
         from orchestrator.engines.garage.admin.admin import GarageAdmin
 
         return GarageAdmin(layout, nodes)
+
+    def identities(self) -> "Identities":
+        from orchestrator.engines.garage.admin import identities
+
+        return identities
 
     def adoption(self) -> None:
         return None

@@ -1,12 +1,12 @@
 """The front of a Garage node: HTTPS, which Garage lacks, and its admin API on the S3 port."""
 
+from orchestrator.engines.garage import ADMIN_PATH
 from orchestrator.model.generation import Instance, Process
 from orchestrator.model.health import RESERVE
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json, ask_checker, query_names, route
 from orchestrator.services.front.launcher import launched, sampled
 
-ADMIN_PATH = "/_garage"  # no bucket's name has an underscore
 HEALTH_PATH = f"{ADMIN_PATH}/health"
 _ROOM_PATH = f"{ADMIN_PATH}/room"  # where the fronts ask each other about free space, and to sync
 # Garage may hang up on a kept connection, and waits 10 s for one when it stops.

@@ -1,8 +1,14 @@
 """Garage's own secrets, derived from the tenant's so that the vault holds nothing more for it."""
 
-import hmac
+from __future__ import annotations
 
-from orchestrator.model.secrets import Keys, TenantSecrets
+import hmac
+from typing import TYPE_CHECKING
+
+from orchestrator.model.keys import Keys
+
+if TYPE_CHECKING:  # backups import this on hosts, which lack that module
+    from orchestrator.model.secrets import TenantSecrets
 
 
 def _derived(secret: str, purpose: str) -> bytes:

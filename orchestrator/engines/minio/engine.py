@@ -17,9 +17,9 @@ from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.errors import Refusal
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.inventory import url_host
+from orchestrator.model.keys import Keys
 from orchestrator.model.layout import Build, Layout, Pool
 from orchestrator.model.paths import SERVER
-from orchestrator.model.secrets import Keys
 from orchestrator.model.spec import DOMAINS_VARIABLE, EnvValue, Tenant
 from orchestrator.resources import host_program
 from orchestrator.services.front import caddy
@@ -27,7 +27,7 @@ from orchestrator.services.front.launcher import IDLE_MEMORY, beside_sampler, sa
 from orchestrator.templating import render
 
 if TYPE_CHECKING:
-    from orchestrator.engines.admin import Admin
+    from orchestrator.engines.admin import Admin, Identities
     from orchestrator.engines.adoption import Adoption
     from orchestrator.s3.client import Client
 
@@ -64,6 +64,7 @@ class Minio:
         several_domains=True,
         storage_classes=True,
         multipart_checksums=True,
+        bucket_settings=("tagging", "policy", "lifecycle"),
         keys_are_paths=True,
         binary_headers=True,
         parses_expires=True,
@@ -74,6 +75,11 @@ class Minio:
         from orchestrator.engines.minio.admin.admin import MinioAdmin
 
         return MinioAdmin()
+
+    def identities(self) -> "Identities":
+        from orchestrator.engines.minio.admin import identities
+
+        return identities
 
     def adoption(self) -> "Adoption | None":
         from orchestrator.engines.minio.adoption.reading import MinioAdoption

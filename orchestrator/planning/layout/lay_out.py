@@ -6,12 +6,13 @@ from functools import cached_property
 from itertools import product
 
 from orchestrator.engines import engine_named
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Faults, Problem, Refusal, collecting, refuse_if
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Pool, platform_of
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import title_of
-from orchestrator.model.spec import PROBE_BUCKET, HostPattern, Spec, Tenant
+from orchestrator.model.spec import HostPattern, Spec, Tenant
 from orchestrator.planning.domains import public_name
 from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.ledger import Ledger

@@ -6,9 +6,10 @@ from secrets import token_hex
 
 from orchestrator.engines import engine_named
 from orchestrator.model.inventory import Endpoint
+from orchestrator.model.keys import Access
 from orchestrator.model.provisioning import as_list, opens_bucket
 from orchestrator.model.results import Check
-from orchestrator.model.secrets import Access, TenantSecrets
+from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant, UserSpec
 from orchestrator.probes.smoke.run import Series, is_allowed
 from orchestrator.s3.client import Client, Network

@@ -3,10 +3,10 @@
 import secrets
 from typing import TYPE_CHECKING
 
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.capabilities import Capabilities
+from orchestrator.model.keys import Keys
 from orchestrator.model.results import Check
-from orchestrator.model.secrets import Keys
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.planning.domains import covers
 from orchestrator.probes.smoke.run import Series, is_allowed
 from orchestrator.s3.client import Client

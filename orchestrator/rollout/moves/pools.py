@@ -9,13 +9,13 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.events import Reporter
 from orchestrator.model.health import Move
 from orchestrator.model.migration import Tally
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Drain, Rebalance
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.stored import Happening, move_name, named
 from orchestrator.model.wording import format_size, plural, progress_bar
 from orchestrator.planning.generations import Key

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Problem
 from orchestrator.model.layout import Pool
 from orchestrator.model.migration import Tally
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.model.stored import EXPIRES, TAGS, UNKNOWN_POOL, Happening, StoredVersion, named
 from orchestrator.planning.migration import parents
 from orchestrator.probes.drive_search import BATCH, Versions, Wanted

@@ -58,7 +58,7 @@ def _not_s3(first: str, second: str) -> list[Json]:
         {**_PATH_STYLE, **matches(_PATH, f"^/+{first}(/|$)")},
         matches(_PATH, f"^/+{first}/+({second})(/|$)"),
         {"header_regexp": {"Authorization": {"pattern": r"(?i)^\s*bearer"}}},
-        is_one_of("{http.request.uri}", caddy.EXPIRY_TARGET),
+        is_one_of("{http.request.uri}", caddy.EXPIRY_TARGET, caddy.BACKUP_TARGET),
     ]
 
 

@@ -16,6 +16,7 @@ TOKEN = f"{{file.{CONFIG}/{TOKEN_FILE}}}"
 CLIENT = "{http.vars.client_ip}"
 HOST = "{http.request.hostport}"
 EXPIRY_TARGET = "/?s3fleet=certificate"  # needs no token: any handshake tells as much
+BACKUP_TARGET = "/?s3fleet=backup"  # two times and a flag
 
 _RESTORE_HEADERS = plain_template("caddy/restore-headers.gotmpl").strip()
 
@@ -147,9 +148,10 @@ def _never_silent() -> Json:
 def server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
     """One of a tenant's."""
     expiry = route(answer("{file.expiry}\n", {}), match=[is_one_of("{http.request.uri}", EXPIRY_TARGET)])
+    backup = route(answer("{file.backup}\n", {}), match=[is_one_of("{http.request.uri}", BACKUP_TARGET)])
     # One certificate, whichever name the client asks for.
     policies = [{"certificate_selection": {"any_tag": ["tenant"]}}]
-    return {**any_server(listen, [expiry, *routes]), "tls_connection_policies": policies}
+    return {**any_server(listen, [expiry, backup, *routes]), "tls_connection_policies": policies}
 
 
 def any_server(listen: Sequence[str], routes: Sequence[Json]) -> Json:

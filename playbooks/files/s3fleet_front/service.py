@@ -50,6 +50,8 @@ def _show_certificate() -> None:
 def supervise(proxies: Proxies, goes_on: Callable[[], bool], reload: Callable[[], bool]) -> bool:
     """Until something exits, or, with True, until the service is told to stop."""
     _show_certificate()
+    with suppress(FileExistsError):  # from /run/s3fleet/NAME, under whichever root
+        os.symlink(f"../../../var/lib/s3fleet-backup/{Path.cwd().name}/metrics", "backup")
     while proxies.current.process.poll() is None and goes_on():
         received = signal.sigtimedwait(_SIGNALS, 1)
         if received and received.si_signo in children.STOP_SIGNALS:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from . import binaries, drives, lease, manifest, records, routes, services, takeover, tls
+from . import backups, binaries, drives, lease, manifest, records, routes, services, takeover, tls
 from .manifest import Work
 from .site import HostProblem, Json, Site, describe
 
@@ -48,6 +48,7 @@ _STEPS = (
     services.supervise,
     _each(("services", services.reload), at_once=8),
     routes.apply,
+    _each(("storeaccess", backups.open_store), ("backup", backups.apply), at_once=8),
     _each(
         ("services", services.remove),
         ("takeover", takeover.give_back),

@@ -59,11 +59,13 @@ def install(site: Site, sha256: str, name: str, payload: BinaryIO) -> None:
 
 
 def prune(site: Site) -> None:
-    """Removes those that no generation of any fleet uses."""
+    """Removes those that no generation or backup of any fleet uses."""
     records = [files.read_json(path) for path in site.fleets.glob("*/*/*/*/generation.json")]
     builds = (record.get(part) for record in records if record for part in ("build", "front"))
     used = {build["sha256"] for build in builds if build}
-    if all(records):
+    jobs = [files.read_json(path) for path in site.fleets.glob("*/*/backup/job.json")]
+    used |= {Path(job["rclone"]).parent.name for job in jobs if job and "rclone" in job}
+    if all(records) and all(jobs):
         for folder in _folders(site):
             if folder.name not in used:
                 files.remove(folder)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from . import (
     accounts,
+    backups,
     binaries,
     claims,
     drives,
@@ -102,6 +103,9 @@ def observe(site: Site, request: Json) -> Json:
             "damaged": damaged,
             "claims": claims.held(site),
             "routes": routes.inspect(site),
+            "backups": backups.inspect(site, list(ours)),
+            "stores": backups.stores(site),
+            "host_keys": backups.host_keys(site),
         }
 
 

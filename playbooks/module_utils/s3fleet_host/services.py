@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from . import files, generations, lease, machine, manifest, tls
+from . import backups, files, generations, lease, machine, manifest, tls
 from .manifest import Work
 from .processes import Processes
 from .site import EDGE, HostProblem, Json, Service, Site, describe
@@ -93,6 +93,8 @@ def reload_and_wait(service: Service) -> None:
 
 def remove(work: Work, part: Json) -> None:
     for role in part["remove"]:
+        if role == "server":
+            backups.remove(work.site, work.tenant)
         files.remove(work.service(role).folder)
         work.saved["services"].pop(role, None)
     if part["remove"]:

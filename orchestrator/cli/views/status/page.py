@@ -45,16 +45,19 @@ def page(result: Result[TenantStatus]) -> bytes:
     columns = {name: found for name, entry in result.tenants.items() if (found := picture.cells(entry))}
     names = list(columns)
     bands = [names[start : start + _TENANTS_ACROSS] for start in range(0, len(names), _TENANTS_ACROSS)]
-    size, counts = picture.tally(result.tenants)
+    (size, counts), headings = picture.tally(result.tenants), picture.headings(result.tenants)
     text = render(
         "report/status.html.j2",
         fleet=fleet,
         checked=f"{now:%Y-%m-%d %H:%M:%S} UTC",
         size=size,
         counts=counts,
-        headings=picture.HEADINGS,
+        headings=headings,
         spare_note=picture.SPARE_NOTE,
-        tenants=[(picture.facts(name, entry, now), entry.endpoint) for name, entry in result.tenants.items()],
+        tenants=[
+            (picture.facts(name, entry, now)[: len(headings)], entry.endpoint)
+            for name, entry in result.tenants.items()
+        ],
         bands=[(band, picture.host_rows([columns[name] for name in band])) for band in bands],
         chart_titles=_CHARTS,
         usage={

@@ -8,13 +8,13 @@ from datetime import datetime
 from typing import Literal
 
 from orchestrator.cli.wording import has_pods
-from orchestrator.model.results import NodeStatus, TenantStatus
-from orchestrator.model.wording import format_size, plural
+from orchestrator.model.results import BackupStatus, NodeStatus, TenantStatus
+from orchestrator.model.wording import format_age, format_size, plural
 from orchestrator.planning.layout.pools import natural
 
 Tone = Literal["good", "warn", "bad", "quiet", "plain"]
 
-HEADINGS = ("Tenant", "State", "Drives", "Free", "Size", "Spare", "Version", "Cert")
+_HEADINGS = ("Tenant", "State", "Drives", "Free", "Size", "Spare", "Version", "Cert")
 SPARE_NOTE = "Spare: how many more hosts may fail before writes/reads stop."
 
 _TONES: dict[str, Tone] = {
@@ -76,8 +76,12 @@ def tally(tenants: Mapping[str, TenantStatus]) -> tuple[str, list[Value]]:
     return f"{plural(len(tenants), 'tenant')} on {places}", counts
 
 
+def headings(tenants: Mapping[str, TenantStatus]) -> tuple[str, ...]:
+    return (*_HEADINGS, *["Backup"] * any(entry.backup for entry in tenants.values()))
+
+
 def facts(name: str, entry: TenantStatus, now: datetime) -> list[Value]:
-    """A value for each of HEADINGS."""
+    """A value for each of the headings that there can be."""
     state = entry.state
     release = re.sub(r"(?:RELEASE\.)?(\d{4}-\d\d-\d\d)T[\w.-]*", r"\1", entry.release or "-")
     return [
@@ -88,6 +92,7 @@ def facts(name: str, entry: TenantStatus, now: datetime) -> list[Value]:
         _spare(entry, state),
         Value("mixed", "warn") if "," in release else Value(release),
         _certificate(entry.certificate_expires, now),
+        _backup(entry.backup),
     ]
 
 
@@ -128,6 +133,14 @@ def _certificate(expires: datetime | None, now: datetime) -> Value:
     if days < 0:
         return Value("expired", "bad")
     return Value(f"{days} d", "warn" if days < _CERTIFICATE_WARNING_DAYS else "plain")
+
+
+def _backup(backup: BackupStatus | None) -> Value:
+    if not backup:
+        return Value()
+    age = [] if backup.age_seconds is None else [format_age(backup.age_seconds)]
+    words = age if backup.state == "ok" else [*age, "none yet" if backup.state == "none" else backup.state]
+    return Value(", ".join(words), "plain" if backup.state in ("ok", "none") else "warn")
 
 
 def cells(entry: TenantStatus) -> dict[str, Cell]:

@@ -93,10 +93,10 @@ def _aligned(rows: Sequence[Sequence[Words]], width: int) -> Iterator[Words]:
 
 
 def _summary(result: StatusResult, width: int) -> Iterator[Words]:
-    now = result.checked_at
-    rows = [[[(heading.upper(), "dim")] for heading in (*picture.HEADINGS, "Endpoint")]]
+    now, headings = result.checked_at, picture.headings(result.tenants)
+    rows = [[[(heading.upper(), "dim")] for heading in (*headings, "Endpoint")]]
     for name, entry in result.tenants.items():
-        values = (*picture.facts(name, entry, now), Value(entry.endpoint or "-"))
+        values = (*picture.facts(name, entry, now)[: len(headings)], Value(entry.endpoint or "-"))
         rows.append([_words(value) for value in values])
     needed = sum(max(map(_length, column)) + _GAP for column in zip(*rows, strict=True)) - _GAP
     return _aligned(rows if needed <= width else [row[:-1] for row in rows], width)

@@ -6,6 +6,8 @@ It has no root key either: "root" is a key that may create buckets, and owns all
 from typing import Any
 
 from orchestrator.engines.garage.admin.api import call
+from orchestrator.model import PROBE_BUCKET
+from orchestrator.model.keys import Keys
 from orchestrator.model.policies import user_policy
 from orchestrator.model.provisioning import (
     AbortOldUploads,
@@ -25,13 +27,13 @@ from orchestrator.model.provisioning import (
     policy_label,
     policy_name,
 )
-from orchestrator.model.secrets import Keys, TenantSecrets
-from orchestrator.model.spec import PROBE_BUCKET, Tenant, UserSpec
+from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.spec import Tenant, UserSpec
 from orchestrator.s3 import expiry
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError, tolerating
 
-_ROOT = "s3fleet-root"
+ROOT = "s3fleet-root"
 _RIGHTS = ("read", "write", "owner")
 
 
@@ -57,7 +59,7 @@ def _grant(client: Client, verb: str, bucket: str, access_key: str, *rights: str
     call(client, f"{verb}BucketKey", body)
 
 
-def _bucket_ids(client: Client) -> dict[str, tuple[str, bool]]:
+def bucket_ids(client: Client) -> dict[str, tuple[str, bool]]:
     """By the name that root sees: the id, and whether only root sees it, as when it was made over S3."""
     found, own = {}, {}
     for bucket in call(client, "ListBuckets"):
@@ -71,7 +73,7 @@ def _bucket_ids(client: Client) -> dict[str, tuple[str, bool]]:
 def _shared_bucket(client: Client, name: str) -> str:
     """Its id, once it exists under a name that every key sees."""
     root = client.access.keys.access_key
-    bucket, private = _bucket_ids(client).get(name, (None, False))
+    bucket, private = bucket_ids(client).get(name, (None, False))
     if bucket is None:
         bucket = call(client, "CreateBucket", {"globalAlias": name})["id"]
     if private:
@@ -85,12 +87,12 @@ def install_root(client: Client) -> None:
     """After a rotation, the new key takes over the old one's buckets and names before that is deleted."""
     root = client.access.keys
     known = {key["id"]: key["name"] for key in call(client, "ListKeys")}
-    if known.get(root.access_key) != _ROOT:
-        _import(client, root, _ROOT)
+    if known.get(root.access_key) != ROOT:
+        _import(client, root, ROOT)
     own = _key(client, root.access_key)
     if not own["permissions"]["createBucket"]:
         call(client, "UpdateKey", {"allow": {"createBucket": True}}, id=root.access_key)
-    for old in (key for key, name in known.items() if name == _ROOT and key != root.access_key):
+    for old in (key for key, name in known.items() if name == ROOT and key != root.access_key):
         for bucket in _key(client, old)["buckets"]:
             _grant(client, "Allow", bucket["id"], root.access_key, *_RIGHTS)
             for name in bucket["localAliases"]:
@@ -102,7 +104,7 @@ def install_root(client: Client) -> None:
 
 
 def read(client: Client, tenant: Tenant, secrets: TenantSecrets) -> Provisioned:
-    ids, buckets = _bucket_ids(client) if tenant.buckets else {}, {}
+    ids, buckets = bucket_ids(client) if tenant.buckets else {}, {}
     for name in tenant.buckets.keys() & ids.keys():
         info = call(client, "GetBucketInfo", id=ids[name][0])
         owners = [key["accessKeyId"] for key in info["keys"] if all(key["permissions"].values())]

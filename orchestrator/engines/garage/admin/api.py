@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from orchestrator.engines.garage.front import ADMIN_PATH
+from orchestrator.engines.garage import ADMIN_PATH
 from orchestrator.engines.garage.keys import admin_token
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError, printable, reply_error

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Collection
 
 from orchestrator.engines.minio.admin.api import call
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.provisioning import (
     EXPIRY_RULE,
     POLICY_VERSION,
@@ -23,9 +24,9 @@ from orchestrator.model.provisioning import (
     is_ours,
     with_public_read,
 )
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.s3 import expiry
-from orchestrator.s3.client import Client, parse_xml
+from orchestrator.s3.client import Client
+from orchestrator.s3.documents import parse_xml
 from orchestrator.s3.probe import create_bucket
 
 

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from orchestrator.engines.minio.admin.api import call, drives_in, server_info
-from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.stored import StoredVersion
 from orchestrator.model.wording import plural
 from orchestrator.s3.client import Client

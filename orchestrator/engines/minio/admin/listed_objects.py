@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element
 
 from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT
 from orchestrator.model.stored import EXPIRES, SECOND, TAGS, UNKNOWN_POOL, ExpiryRule, StoredVersion
-from orchestrator.s3.client import Client, parse_xml
+from orchestrator.s3.client import Client
+from orchestrator.s3.documents import parse_xml
 from orchestrator.s3.errors import ProbeError
 
 _PAGE = 1000

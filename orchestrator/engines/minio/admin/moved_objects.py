@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from email.utils import formatdate
-from html import escape
 from typing import Any
 from urllib.parse import parse_qsl, quote
 
@@ -13,7 +12,8 @@ from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, call, read_encry
 from orchestrator.engines.minio.admin.events import OWN_AGENT
 from orchestrator.engines.minio.admin.listed_objects import read_version
 from orchestrator.model.stored import EXPIRES, SECOND, TAGS, StoredVersion
-from orchestrator.s3.client import Client, parse_xml
+from orchestrator.s3.client import Client
+from orchestrator.s3.documents import parse_xml, tagging
 from orchestrator.s3.errors import tolerating
 from orchestrator.s3.signing import content_md5
 
@@ -87,8 +87,7 @@ def touch(client: Client, name: str) -> None:
 
 
 def put_tags(client: Client, path: str, query: Mapping[str, str], pairs: Iterable[tuple[str, str]]) -> None:
-    tags = "".join(f"<Tag><Key>{escape(k)}</Key><Value>{escape(v)}</Value></Tag>" for k, v in pairs)
-    body = f"<Tagging><TagSet>{tags}</TagSet></Tagging>".encode()
+    body = tagging(pairs).encode()
     headers = {"content-md5": content_md5(body), "user-agent": OWN_AGENT}
     client.fetch("PUT", path, {"tagging": "", **query}, body=body, headers=headers)
 

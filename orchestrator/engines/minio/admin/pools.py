@@ -5,9 +5,10 @@ from typing import Any
 
 from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, call
 from orchestrator.engines.minio.admin.moved_objects import put_tags
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.health import Move
-from orchestrator.model.spec import PROBE_BUCKET
-from orchestrator.s3.client import Client, parse_xml
+from orchestrator.s3.client import Client
+from orchestrator.s3.documents import parse_xml
 from orchestrator.s3.errors import ProbeError, tolerating
 from orchestrator.s3.probe import create_bucket
 

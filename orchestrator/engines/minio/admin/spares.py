@@ -7,7 +7,7 @@ from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT
 from orchestrator.engines.minio.admin.events import OWN_AGENT
 from orchestrator.engines.minio.admin.listed_objects import modified_in
 from orchestrator.engines.minio.admin.moved_objects import COPIED, keeping_time
-from orchestrator.model.spec import PROBE_BUCKET
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.stored import SECOND, TAGS
 from orchestrator.s3.client import Client
 

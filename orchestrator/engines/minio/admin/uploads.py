@@ -11,7 +11,8 @@ from urllib.parse import unquote, urlsplit
 
 from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, drives_in, server_info, unsealed, unzipped
 from orchestrator.engines.minio.admin.listed_objects import buckets
-from orchestrator.s3.client import Client, parse_xml
+from orchestrator.s3.client import Client
+from orchestrator.s3.documents import parse_xml
 
 _FILE = re.compile(r"(?P<drive>.*)/\.minio\.sys/multipart/(?P<digest>\w+)/(?P<upload>[^/]+)/xl\.meta")
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from orchestrator.engines.minio.admin.api import call, read_encrypted, sealed
+from orchestrator.model.keys import Keys
 from orchestrator.model.provisioning import (
     METRICS,
     ConfineUser,
@@ -21,7 +22,7 @@ from orchestrator.model.provisioning import (
     policy_label,
     policy_name,
 )
-from orchestrator.model.secrets import Keys, TenantSecrets
+from orchestrator.model.secrets import TenantSecrets
 from orchestrator.model.spec import Tenant
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError, tolerating

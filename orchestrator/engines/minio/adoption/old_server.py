@@ -11,8 +11,8 @@ from orchestrator.engines.adoption import Ask
 from orchestrator.engines.minio.admin.api import decrypted
 from orchestrator.engines.minio.adoption.node import Node
 from orchestrator.engines.minio.adoption.settings import Report, has_default_keys
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.inventory import url_host
-from orchestrator.model.spec import PROBE_BUCKET
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.pool import Reply
 from orchestrator.s3.probe import compare

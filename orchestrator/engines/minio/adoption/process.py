@@ -11,7 +11,7 @@ import yaml  # type: ignore[import-untyped]
 from orchestrator.engines.adoption import Unadoptable
 from orchestrator.engines.minio.endpoints import has_ellipsis, is_url
 from orchestrator.engines.minio.rules import ON
-from orchestrator.model.secrets import Keys
+from orchestrator.model.keys import Keys
 from orchestrator.model.unmanaged import UnmanagedFiles, UnmanagedProcess
 
 DEFAULT_KEYS = Keys("minioadmin", "minioadmin")

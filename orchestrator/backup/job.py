@@ -1,0 +1,122 @@
+"""One backup of one tenant, from its listing to the pruning of older ones."""
+
+from __future__ import annotations
+
+import json
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+
+from orchestrator.backup.prune import Inventory, expired, files_of, for_each
+from orchestrator.backup.rclone import StoreError
+from orchestrator.backup.repository import Damaged, Repository
+from orchestrator.backup.source import Source
+from orchestrator.backup.take import Taker
+from orchestrator.model.backup import ID_FORM, Snapshot, time_of
+from orchestrator.s3.errors import ProbeError
+
+_SWEEPS_PER_PERIOD = 8  # a sweep reads every catalogue, so not every run makes one
+
+
+def readable(repository: Repository, ids: Sequence[str]) -> Iterator[Snapshot]:
+    """Newest first."""
+    for each in reversed(ids):
+        with suppress(Damaged):
+            yield repository.snapshot(each)
+
+
+@dataclass
+class Job:
+    source: Source
+    repository: Repository
+    life: str
+    keep: int
+    streams: int
+    tick: Callable[[str], object]
+    unsearched: Callable[[], list[str]] = list  # asked at the end: why hidden keys may have been missed
+    repair: bool = False
+
+    def run(self, committed: Callable[[Snapshot], object]) -> None:
+        now, ids = time.time(), self.repository.ids()
+        last = next(readable(self.repository, ids), None)
+        snapshot = Snapshot("", self.source.store.name, self.source.engine, self.life, now, now, now)
+        earlier, inventory = None if self.repair else last, None
+        with ExitStack() as opened:
+            if last and last.life == self.life:
+                snapshot.since = last.since
+            if last and now - last.swept < self.keep / _SWEEPS_PER_PERIOD:
+                snapshot.swept = last.swept
+            elif last:
+                inventory = opened.enter_context(closing(Inventory(self.repository, self.tick)))
+                earlier = earlier if earlier and self._is_whole(earlier, inventory) else None
+            self._take(snapshot, earlier, is_first=not ids)
+            self._renew_locks(snapshot, earlier)
+            self._commit(snapshot, ids)
+            committed(snapshot)
+            self._prune(snapshot, [*ids, snapshot.id], inventory)
+
+    def _is_whole(self, snapshot: Snapshot, inventory: Inventory) -> bool:
+        with suppress(Damaged):
+            return inventory.has_all(files_of(self.repository, [snapshot]))
+        return False
+
+    def _take(self, snapshot: Snapshot, earlier: Snapshot | None, is_first: bool) -> None:
+        taker = Taker(self.source, self.repository, self.streams, self.tick)
+        taker.store_is_empty = is_first and not self.repository.names("begun")
+        if taker.store_is_empty:  # so that the run after a kill looks for what this one has copied
+            self.repository.write("begun/first", b"\n", 1)
+        catalogues = {f"catalogues/{name}" for name in self.repository.names("catalogues")}
+        for name in self.source.buckets():
+            self.tick(f"listing {name}")
+            before = earlier.buckets.get(name) if earlier else None
+            try:
+                snapshot.buckets[name] = taker.bucket(
+                    name, before if before and before.catalogue in catalogues else None
+                )
+            except ProbeError as error:
+                if isinstance(error, StoreError) or error.kind != "server":
+                    raise
+                if name in self.source.buckets():
+                    snapshot.missing.append(f"bucket {name}: {error}")
+        self.tick("reading users and policies")
+        snapshot.missing += [f"bucket {name}: root may not read it" for name in self.source.closed_buckets()]
+        try:
+            identities = json.dumps(self.source.identities(), sort_keys=True).encode() + b"\n"
+        except ProbeError as error:
+            snapshot.missing.append(f"users and policies: {error}")
+        else:
+            snapshot.identities = self.repository.save_catalogue([identities])
+        snapshot.copied_bytes, missed = taker.copied_bytes, taker.missing
+        snapshot.missing += [*missed.examples, *self.unsearched()]
+        if rest := missed.count - len(missed.examples):
+            snapshot.missing.append(f"{rest:,} more objects")
+
+    def _renew_locks(self, snapshot: Snapshot, earlier: Snapshot | None) -> None:
+        """Or a file that never changes would lose its lock while the newest backup still needs it."""
+        bucket = self.repository.versioned
+        if not (bucket and bucket.has_lock):
+            snapshot.locked = 0
+        elif earlier and snapshot.locked - earlier.locked < bucket.period(self.keep) / 2:
+            snapshot.locked = earlier.locked
+        elif earlier:
+            files = files_of(self.repository, [snapshot])
+            for_each(self.repository.renew_lock, files, lambda n: self.tick(f"renewing locks: {n:,} files"))
+
+    def _commit(self, snapshot: Snapshot, ids: Sequence[str]) -> None:
+        """Its time is a whole second, after its last read and before it returns. So `--at` is exact."""
+        moment = max([math.ceil(time.time()), *(time_of(each).timestamp() + 1 for each in ids[-1:])])
+        snapshot.id = time.strftime(ID_FORM, time.gmtime(moment))
+        self.repository.commit(snapshot)
+        time.sleep(min(max(moment - time.time(), 0), 1))
+
+    def _prune(self, snapshot: Snapshot, ids: list[str], inventory: Inventory | None) -> None:
+        repository = self.repository
+        good = next((each.id for each in readable(repository, ids) if not each.missing), None)
+        for each in expired(ids, good, snapshot.since, time.time(), self.keep):
+            if repository.delete(f"runs/{each}"):
+                ids.remove(each)
+        if inventory:
+            with suppress(Damaged):  # nobody knows what a damaged backup needs, so all stays
+                inventory.delete_all_but(files_of(repository, [repository.snapshot(each) for each in ids]))

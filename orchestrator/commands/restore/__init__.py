@@ -1,0 +1,1 @@
+"""`restore`: fills a tenant from a backup."""
