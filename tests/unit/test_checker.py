@@ -13,7 +13,7 @@ from botocore.credentials import Credentials
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestrator.engines.minio.front import CONDITION_HEADERS
+from orchestrator.engines.minio.guard import CONDITION_HEADERS
 from playbooks.files.s3fleet_front import minio_forms
 from playbooks.files.s3fleet_front.accounts import Accounts
 from playbooks.files.s3fleet_front.request import Refused

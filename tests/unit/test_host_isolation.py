@@ -143,5 +143,6 @@ def test_a_host_that_names_one_python_is_mended_by_any_order(prod):
 
 
 def test_the_host_has_a_handler_for_every_kind_that_it_can_be_sent():
-    handled = set(re.findall(r'^ +(?:_each\()?\("(\w+)", ', inspect.getsource(apply), re.MULTILINE))
+    handled = set(re.findall(r'\("(\w+)", \w+\.', inspect.getsource(apply)))
+    handled |= set(re.findall(r"^    (route)s.apply,$", inspect.getsource(apply), re.MULTILINE))
     assert handled == {kind.__name__.lower() for kind in Part.__subclasses__() if kind is not Objects}
