@@ -122,7 +122,7 @@ def add_identities(keys, folder):
     admin.policy_set("read-photos", group="readers")
     for account in ("robot", "retired"):
         admin.add_service_account(access_key=account, secret_key=f"{account}-secret", policy_file=str(policy))
-    admin.update_service_account("retired", status="off", policy_file=str(policy))
+    admin.update_service_account(access_key="retired", status="off", policy_file=str(policy))
     return {"alice": True, "bob": False, "carol": True, "robot": True, "retired": False}
 
 
