@@ -8,7 +8,7 @@
 
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
-APT_PACKAGES := chromium debootstrap e2fsprogs git iproute2 openssh-client openssl pebble prometheus \
+APT_PACKAGES := chromium debootstrap e2fsprogs git iproute2 jq openssh-client openssl pebble prometheus \
 	python3 python3-venv systemd-container xfsprogs \
 	busybox-static containerd containernetworking-plugins etcd-server iptables openssh-server procps runc
 

@@ -76,7 +76,9 @@ def _prepared(programs: Programs, wanted: Collection[Trial]) -> Programs:
     if not on_lab and {THROUGHPUT, EDGE}.isdisjoint(wanted):
         return programs
     if on_lab and os.geteuid():
-        sys.exit("bench: the lab needs root; the rows help, scale, throughput, edge and migration do not")
+        sys.exit(
+            "bench: the lab needs root; the rows help, scale, throughput, edge, migration and backup do not"
+        )
     minio = _download("minio-server", "minio", _MINIO)
     mc = _download("minio-client", "mc", _MC) if programs.peer else ""
     garage = _download("garage", "garage", _GARAGE) if DURABILITY in wanted else ""

@@ -85,14 +85,19 @@ def with_migrate(project: Any, keys: Json, bucket: str) -> Figures:
 
 
 def with_rclone(project: Any, keys: Json, bucket: str) -> Figures:
-    environment = {"RCLONE_CONFIG": str(project.folder / "no-rclone.conf")}
-    command = [rclone(), "copy", "-M", f"old:{bucket}", f"new:{bucket}"]
-    command += [f"--transfers={DEFAULT_FORKS}", f"--checkers={DEFAULT_FORKS}"]
-    command += ["--s3-upload-cutoff=16M", "--s3-chunk-size=16M"]  # or it would send no parts side by side
+    words = ["copy", "-M", f"old:{bucket}", f"new:{bucket}"]
+    words += [f"--transfers={DEFAULT_FORKS}", f"--checkers={DEFAULT_FORKS}"]
+    words += ["--s3-upload-cutoff=16M", "--s3-chunk-size=16M"]  # or it would send no parts side by side
+    return run_rclone(project, keys, *words)
+
+
+def run_rclone(project: Any, keys: Json, *words: str) -> Figures:
+    """Each tenant is a remote."""
+    command, environment = [rclone(), *words], {"RCLONE_CONFIG": str(project.folder / "no-rclone.conf")}
     for name, found in keys.items():
         settings = {
             "TYPE": "s3",
-            "PROVIDER": "Minio" if name == "old" else "Other",
+            "PROVIDER": "Other" if project.tenants[name].get("engine") else "Minio",
             "ENDPOINT": found["endpoint"],
             "REGION": found["region"],
             "ACCESS_KEY_ID": found["access_key"],

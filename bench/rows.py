@@ -46,6 +46,7 @@ _DELAY = 50
 START, PLAN, THROUGHPUT = Trial("start"), Trial("plan", hosts=24), Trial("throughput")
 MIGRATION, DURABILITY = Trial("migration"), Trial("durability", hosts=4)
 EDGE, PUBLISHED = Trial("edge"), 1000
+BACKUP, UNCHANGED = Trial("backup"), (10_000, 100_000)
 # The engine, its hosts and their drives. The lab's / is on ext4, and its other drives are XFS.
 DURABLE_LAYOUTS = {
     "MinIO, one drive, ext4": ("minio", 1, "/data"),
@@ -86,6 +87,28 @@ def _migration(objects: str) -> list[Row]:
         Row("migration", f"{work}: the copy", ours, theirs, "as long", 1.5),
         Row("migration", f"{work}: memory", Figure(MIGRATION, f"{objects}, MB"), None, "under", 300, "MB"),
     ]
+
+
+def _backup(objects: str) -> list[Row]:
+    def row(work: str, ours: str, theirs: str) -> Row:
+        figures = (
+            Figure(BACKUP, f"{objects}, {ours}"),
+            Figure(BACKUP, f"{objects}, rclone {theirs}", "rclone"),
+        )
+        return Row("backup", f"{work}, {objects} objects", *figures, "as long", 1.5)
+
+    return [
+        row("A first `backup`", "backup", "out"),
+        row("`restore`, with its reading back", "restore", "back"),
+    ]
+
+
+def _unchanged(count: int) -> Row:
+    ours, listing = (
+        Figure(BACKUP, f"{count:,}, unchanged"),
+        Figure(BACKUP, f"{count:,}, listing", "a listing"),
+    )
+    return Row("backup", f"`backup` of {count:,} unchanged objects", ours, listing, "as long", None)
 
 
 def _throughput(workload: str) -> Row:
@@ -157,4 +180,16 @@ ROWS = [
     *(row for layout in DURABLE_LAYOUTS for row in _durability(layout)),
     *_migration("small"),
     *_migration("large"),
+    *_backup("small"),
+    *_backup("large"),
+    *map(_unchanged, UNCHANGED),
+    Row(
+        "backup",
+        "`backup` and `restore`: the largest process",
+        Figure(BACKUP, "MB"),
+        None,
+        "under",
+        300,
+        "MB",
+    ),
 ]

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from bench import edge, lab, throughput
-from bench.rows import EDGE, MIGRATION, PLAN, START, THROUGHPUT, Row, Trial
+from bench import backup, edge, lab, throughput
+from bench.rows import BACKUP, EDGE, MIGRATION, PLAN, START, THROUGHPUT, Row, Trial
 from bench.running import Figures, Invalid, Programs, output, plain_environment, timed
 
 _STARTS = 20  # a repeat's worth: each takes only milliseconds
@@ -76,8 +76,10 @@ def _migration(programs: Programs) -> Figures:
 def run(trial: Trial, wanted: set[str], programs: Programs, repeats: int) -> Figures:
     if trial == MIGRATION:
         return _migration(programs)
-    if trial in (THROUGHPUT, EDGE):
+    if trial in (THROUGHPUT, EDGE, BACKUP):
         with tempfile.TemporaryDirectory(prefix="bench-", dir="/var/tmp") as folder:  # /tmp may be in memory
+            if trial == BACKUP:
+                return backup.measure(Path(folder))
             return (edge.measure if trial == EDGE else throughput.measure)(programs, Path(folder))
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         home = Path(folder)

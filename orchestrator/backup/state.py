@@ -6,6 +6,7 @@ import fcntl
 import json
 import sqlite3
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,12 +25,15 @@ def put(path: Path, text: str, mode: int = 0o600) -> None:
     draft.replace(path)
 
 
-def reason(error: BaseException) -> str:
+def reason(error: Exception) -> str:
     if isinstance(error, (ProbeError, sqlite3.OperationalError)):
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename or 'this machine'}: {error.strerror}"
-    return f"unexpected {type(error).__name__}" if isinstance(error, Exception) else "it was interrupted"
+    if problems := getattr(error, "problems", ()):  # the controller's own errors
+        return f"{problems[0].where}: {problems[0].problem}"
+    last = traceback.extract_tb(error.__traceback__)[-1]  # without the message, which could hold a secret
+    return f"unexpected {type(error).__name__} at {last.filename}:{last.lineno}"
 
 
 class State:

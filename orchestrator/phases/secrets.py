@@ -37,7 +37,7 @@ def stored_secrets(project: Project, name: str, observation: Observation) -> Ten
     if stored is None:
         fix = "restore it from version control or a backup"
         if newest or layout.deployment_id:
-            fix += '; failing that, see "Lost secrets" in docs/backup.md'
+            fix += '; failing that, see "Lost secrets" in docs/controller.md'
         else:
             fix += f"; if {name} was never deployed, `s3fleet destroy {name} --purge-data` forgets it"
         raise Refusal.at(path, f"it is missing, and {name}'s secrets are never made anew", fix, "secrets")

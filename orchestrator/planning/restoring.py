@@ -127,16 +127,19 @@ def plan_key(
             elif may_replace(entry, current, by_id.get(NULL)):
                 on_top = all(each.modified < entry.modified for each in there if each.version != NULL)
                 plan.puts.append(Put(entry, "", on_top, current.etag if current else ""))
-        elif found and (entry.version != NULL or is_alike(entry, found)):
+        elif found and (
+            entry.version != NULL or (found.modified >= entry.modified and is_alike(entry, found))
+        ):
             compare_tags(entry, found)
         elif not (found and entry.deleted) and may_replace(entry, found):  # no object gives way to a marker
             plan.puts.append(Put(entry, entry.version))
-        if room.history and is_top and not entry.deleted:
-            known = {each.version for each in saved}
-            later = [each for each in there if each.version not in known and each.modified >= entry.modified]
-            if all(each.deleted for each in later):
-                plan.markers = [each.version for each in later]
-            elif not is_alike(entry, later[-1]) and may_replace(entry, later[-1]):
-                plan.puts.insert(0, Put(entry, keeps_time=False))  # what came later stays in the history
         plan.lost += [(kind, entry.size) for kind in lost if len(plan.puts) > before]
+    if room.history and not saved[-1].deleted and (top := fitted(saved[-1], room, now)[0]):
+        known = {each[:3] for each in saved}
+        later = [each for each in there if each.modified >= top.modified and each[:3] not in known]
+        later = [each for each in later if all(put.version != each.version for put in plan.puts)]
+        if all(each.deleted for each in later):
+            plan.markers = [each.version for each in later]
+        elif not is_alike(top, later[-1]) and may_replace(top, later[-1]):
+            plan.puts.insert(0, Put(top, keeps_time=False))  # what came later stays in the history
     return plan

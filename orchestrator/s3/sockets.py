@@ -9,13 +9,14 @@ import ssl
 from orchestrator.s3.errors import ProbeError, socket_error
 
 TIMEOUT = 5.0
+_PARTIAL_CHAIN = 0x80000  # Python 3.9 has no name for this flag
 
 
 @functools.lru_cache(maxsize=128)
 def tls_context(trust: str | None) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.hostname_checks_common_name = False
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # an operator's CA may be an intermediate
+    context.verify_flags |= _PARTIAL_CHAIN  # an operator's CA may be an intermediate
     if trust is None:
         context.load_default_certs()
         return context

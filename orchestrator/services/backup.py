@@ -77,11 +77,16 @@ def calendar(every: int, seed: str) -> str:
     """No gap is longer than `every`. Tenants are spread over the next smaller units."""
     spread = int(hashlib.sha256(seed.encode()).hexdigest(), 16)
     hour, minute, second = spread % 24, spread // 24 % 60, spread // 1440 % 60
+
+    def each(first: int, stop: int, unit: int) -> str:
+        """Written out, since with `/` systemd skips a turn where the step does not divide the range."""
+        return ",".join(map(str, range(first, stop, every // unit)))
+
     if every >= 86400:
-        return f"*-*-1/{every // 86400} {hour:02}:{minute:02}:{second:02}"
+        return f"*-*-{each(1, 32, 86400)} {hour:02}:{minute:02}:{second:02}"
     if every >= 3600:
-        return f"*-*-* 0/{every // 3600}:{minute:02}:{second:02}"
-    return f"*-*-* *:0/{every // 60}:{second:02}" if every >= 60 else f"*-*-* *:*:0/{every}"
+        return f"*-*-* {each(0, 24, 3600)}:{minute:02}:{second:02}"
+    return f"*-*-* *:{each(0, 60, 60)}:{second:02}" if every >= 60 else f"*-*-* *:*:{each(0, 60, 1)}"
 
 
 def _units(paths: TenantPaths, every: int) -> dict[str, str]:

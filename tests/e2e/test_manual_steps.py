@@ -1,4 +1,4 @@
-"""The README's first deploy and the steps of docs/backup.md, run as printed on one local fleet."""
+"""The README's first deploy and the steps of docs/controller.md, run as printed on one local fleet."""
 
 import os
 import shutil
@@ -31,7 +31,9 @@ def test_a_fleet_is_deployed_and_recovered(tmp_path):
     home.mkdir()
 
     def follow(title, changes=None, **env):
-        return shell(folder, replaced(script("docs/backup.md", title), changes or {}), HOME=str(home), **env)
+        return shell(
+            folder, replaced(script("docs/controller.md", title), changes or {}), HOME=str(home), **env
+        )
 
     install, init, *deploy = script("README.md", "On your hosts").splitlines()
     assert install.startswith("pip install .")  # test_install.py's job

@@ -1,5 +1,6 @@
 """What depends on the versions of Ansible and Python, and would break unnoticed. This needs no lab."""
 
+import json
 import os
 import signal
 import subprocess
@@ -8,14 +9,15 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
 from orchestrator.connectors.inventory import load_inventory
 from orchestrator.connectors.transport import Transport
 from orchestrator.model.spec import Spec
-from orchestrator.resources import PLAYBOOKS
-from tests import binaries
+from orchestrator.resources import PLAYBOOKS, backup_files
+from tests import backups, binaries
 from tests.driver import LocalProject, s3_client
 from tests.e2e.test_transport_secrecy import command_lines
 from tests.lab.project import eventually
@@ -154,3 +156,45 @@ def test_the_oldest_python_runs_tenants_from_deploy_to_purge(tmp_path):
             project.run("logs", name)
             project.run("destroy", name, "--purge-data", "--yes")
         assert list((project.root / "data").iterdir()) == []
+
+
+def test_a_hosts_backup_runs_on_the_oldest_python(tmp_path):
+    """As systemd would start it, with a local tenant and a store that is a local directory."""
+    folder, state = tmp_path / "job" / "backup", tmp_path / "state"
+    with LocalProject(tmp_path / "project", "27450-27459", "acme", tools=backups.tools()) as project:
+        project.spec["backup_stores"] = {"disk": {"host": "localhost", "path": str(tmp_path / "store")}}
+        project.tenants["acme"] = {"backup": {"to": "disk"}, "buckets": {"photos": {}}}
+        project.deploy()
+        keys, s3 = project.credentials("acme"), backups.client(project.credentials("acme"))
+        backups.fill_with_history(s3, "photos")
+        s3.put_object(Bucket="photos", Key="doc/hidden", Body=b"hidden")
+        crypt, port = project.open().backup_access("acme").sections["backup"], urlsplit(keys["endpoint"]).port
+        path = crypt["remote"].partition(":")[2]
+        config = {
+            "tenant": "acme",
+            "id": "",
+            "engine": "minio",
+            "every": 60,
+            "keep": 60,
+            "port": port,
+            "root": {name: keys[name] for name in ("access_key", "secret_key")},
+            "region": keys["region"],
+            "trust": Path(keys["ca_bundle"]).read_text(),
+            "endpoints": [(f"127.0.0.1:{port}", "127.0.0.1")],
+            "drives": {
+                "nodes": ["a"],
+                "directories": [f"{project.root}/data/acme"],
+                "sets": [[(0, 0)]],
+                "parity": 0,
+            },
+            "remote": {"store": "disk", "key": crypt["password"], "options": {"type": "local"}, "path": path},
+            "rclone": str(binaries.rclone()),
+        }
+        for name, text in {**backup_files(), "job.json": json.dumps(config)}.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        state.mkdir()
+        command = [oldest_host_python(), "-IBS", folder / "backup.py", "now-1"]
+        subprocess.run(command, env={"STATE_DIRECTORY": str(state), "PATH": os.defpath}, check=True)
+        (found,) = project.run("backup", "acme", "--verify", "--json").json["tenants"]["acme"]["backups"]
+        assert found["objects"] == len(backups.current(s3, "photos")) + 1

@@ -23,6 +23,12 @@ NODES = ["pt1", "pt2", "pt3", "pt4"]
 _WIPE = r"""
 shopt -s nullglob
 cd /etc/systemd/system
+timers=(s3fleet-$fleet.*.timer)
+if ((${#timers[@]})); then
+    systemctl stop "${timers[@]}" "s3fleet-$fleet.*.backup@*"
+    rm -rf s3fleet-$fleet.*.backup* timers.target.wants/s3fleet-$fleet.* /var/lib/s3fleet-backup/$fleet.*
+    rm -f /var/lib/systemd/timers/stamp-s3fleet-$fleet.*
+fi
 units=(s3fleet-$fleet.*.service)
 if ((${#units[@]})); then
     systemctl kill --signal=KILL "${units[@]}"; systemctl stop "${units[@]}"

@@ -9,6 +9,7 @@ from tests.lab.load import BUCKET, Load
 from tests.lab.project import NODES, distributed, repeating, standalone
 
 LONE_HOST = "pt5"
+STORES = {"nas": {"host": "pt3", "path": "/disk4/backups"}}  # on a host that faults strike too
 # Of each pair, one host serves the tenant and the other stands by to replace it.
 TWINS = {"minio": {"pt1", "pt6"}, "garage": {"pt7", "pt8"}}
 # Tenants that come with two pools, lose the first, and go.
@@ -33,10 +34,11 @@ def garage():
 
 
 def tenants():
+    saved = {"backup": {"to": "nas", "every": "28d"}}
     return {
-        "minio": distributed(NODES, "/disk1/data", gateway={"hosts": LONE_HOST}, **access()),
-        "garage": distributed(["pt2", "pt3", "pt7"], "/disk2/data", **garage(), **access()),
-        "solo": standalone(LONE_HOST, "/disk3/data", **access()),
+        "minio": distributed(NODES, "/disk1/data", gateway={"hosts": LONE_HOST}, **access(), **saved),
+        "garage": distributed(["pt2", "pt3", "pt7"], "/disk2/data", **garage(), **access(), **saved),
+        "solo": standalone(LONE_HOST, "/disk3/data", **access(), **saved),
         "solo-ext4": standalone(LONE_HOST, "/data", **access()),  # only a bystander; the others have XFS
     }
 
@@ -108,10 +110,11 @@ class Clients:
 
 def processes(project):
     """Every unit's main process, by host and unit."""
-    script = f"systemctl show -p Id -p MainPID --value 's3fleet-{project.name}.*'"
+    script = f"systemctl show -p Id -p MainPID --value 's3fleet-{project.name}.*.service'"
     found = {}
     for host, text in project.everywhere(script).items():
         for block in filter(None, text.split("\n\n")):
             pid, unit = sorted(block.split())
-            found[host, unit.split(".")[1], unit] = pid
+            if ".backup@" not in unit:
+                found[host, unit.split(".")[1], unit] = pid
     return found

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import pytest
 from botocore.exceptions import ClientError
 
+from tests import backups
 from tests.binaries import NEW_MINIO, OLD_MINIO
-from tests.driver import s3_client
+from tests.driver import read_until, s3_client
 from tests.lab.load import BUCKET, Load
 from tests.lab.project import release, served_certificate, standalone
 from tests.soak.fleet import LONE_HOST, POOLS, TWINS, access, garage, hosts_of, standby
@@ -169,6 +170,36 @@ def drain(project, tenant, victim, chance):
     yield command("destroy", tenant, "--purge-data", calm=True)
 
 
+def _kill_backup_soon(project, tenant, delay):
+    """On its host. The command that asked for it fails, and is run again."""
+    kill = f"systemctl kill --signal=KILL 's3fleet-{project.name}.{tenant}.backup@*'"
+    host = hosts_of(project, tenant)[0]
+    with project.start("backup", tenant) as asking:
+        read_until(asking, "Backing up", [])
+        time.sleep(delay)
+        project.lab.ssh(host, kill, check=False)
+        print(f"  killed the job after {delay:.1f} s: {asking.communicate()[1].splitlines()[-2:]}")
+
+
+def back_up_and_restore(project, tenant, victim, chance):
+    bucket, s3 = f"saved-{chance.randrange(10**6)}", backups.client(project.credentials(tenant))
+    s3.create_bucket(Bucket=bucket)
+    if is_versioned := tenant != "garage":
+        backups.fill_with_history(s3, bucket)
+    for number in range(60):
+        s3.put_object(Bucket=bucket, Key=f"k{number}", Body=chance.randbytes(chance.randrange(400_000)))
+    picture = backups.history if is_versioned else backups.current
+    before = picture(s3, bucket)
+    for _ in range(2):
+        _kill_backup_soon(project, tenant, chance.uniform(0.3, 2.5))
+    yield command("backup", tenant, steps=1)
+    yield command("backup", tenant, "--verify", calm=True)
+    for key, version in before if is_versioned else ((key, None) for key in before):
+        s3.delete_object(Bucket=bucket, Key=key, **({"VersionId": version} if version else {}))
+    yield command("restore", tenant, "--bucket", bucket, steps=3)
+    assert picture(backups.client(project.credentials(tenant)), bucket) == before, "the restore differs"
+
+
 # With the tenants that each may be done to. A MinIO cluster's CA rotation is slow, and has its own test.
 OPERATIONS = {
     rolling_setting: ["minio", "garage", "solo"],
@@ -186,4 +217,5 @@ OPERATIONS = {
     replace_host: ["minio", "garage"],
     whole_life: ["guest"],
     drain: list(POOLS),
+    back_up_and_restore: ["minio", "garage", "solo"],
 }

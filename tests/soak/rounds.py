@@ -20,7 +20,6 @@ from tests.soak.faults import (
 from tests.soak.fleet import TWINS, hosts_of, processes, standby
 from tests.soak.operations import OPERATIONS, command, replace_host
 
-CONSENT = ["--yes", "--allow-downtime", "--timeout", "40", "--json", "-v"]
 HANG_SECONDS = 420
 RERUNS = 3
 PREAMBLE = re.compile(r"^warning:|Reading \d|connected with")
@@ -86,7 +85,7 @@ class Round:
         lasts = self.chance.choice([2, 2, 4, 4, 6, 10, 10, HANG_SECONDS])
         # Whoever watches a command wait on a broken host tends to end it.
         ending = self.chance.choice([None, controller_killed, controller_interrupted])
-        arguments, printed = [*step.arguments, *CONSENT], queue.SimpleQueue()
+        arguments, printed = _words(step), queue.SimpleQueue()
         with self.project.start(*arguments) as process, ThreadPoolExecutor() as pool:
             try:
                 out, err = pool.submit(process.stdout.read), pool.submit(_relay, process.stderr, printed)
@@ -122,7 +121,7 @@ class Round:
         return fault(scene)
 
     def _run(self, step):
-        result = self.project.run(*step.arguments, *CONSENT, code=None)
+        result = self.project.run(*_words(step), code=None)
         if result.code and not (step.finished_when_it_says and step.finished_when_it_says in result.err):
             _check_explained(result.out)
             return result.json["errors"]
@@ -155,6 +154,11 @@ class Round:
         deadline = time.monotonic() + 90  # MinIO looks for a lost drive every 15 s
         while self.project.run("status", code=None if time.monotonic() < deadline else 0).code:
             time.sleep(2)
+
+
+def _words(step):
+    outage = [] if step.arguments[0] in ("backup", "restore") else ["--allow-downtime", "--timeout", "40"]
+    return [*step.arguments, *outage, "--yes", "--json", "-v"]
 
 
 def _relay(stream, printed):

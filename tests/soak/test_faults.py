@@ -7,21 +7,21 @@ import traceback
 
 import pytest
 
-from tests import binaries
+from tests import backups, binaries
 from tests.lab.project import LabProject
-from tests.soak.fleet import Clients, tenants
+from tests.soak.fleet import STORES, Clients, tenants
 from tests.soak.rounds import Round, Tally, say
 
 pytestmark = [pytest.mark.lab, pytest.mark.soak]
 
 
 @pytest.fixture(scope="module")
-def _garage():
-    binaries.garage()  # fetched before the test enters the lab's network
+def _programs():
+    return binaries.garage(), binaries.rclone()  # fetched before the test enters the lab's network
 
 
 @pytest.mark.timeout(0)  # each command has a limit of its own
-@pytest.mark.usefixtures("_garage", "lab_programs")
+@pytest.mark.usefixtures("_programs", "lab_programs")
 def test_reruns_converge_and_no_acknowledged_write_is_lost(lab, tmp_path):
     seed, wanted = os.environ.get("SOAK_SEED", "1"), int(os.environ.get("SOAK_FAULTS", "150"))
     numbers = iter(os.environ.get("SOAK_ROUNDS", "").split() or itertools.count(1))
@@ -31,6 +31,7 @@ def test_reruns_converge_and_no_acknowledged_write_is_lost(lab, tmp_path):
     while not finished:  # a round that fails costs the fleet, and the rest go on with a new one
         with LabProject(lab, tmp_path / str(len(failed)) / "project", "soak", ports="9500-9599") as project:
             project.use_spares()
+            project.spec |= {"tools": backups.tools(), "backup_stores": STORES}
             project.tenants.update(tenants())
             project.deploy()
             project.clients = clients = Clients(project)

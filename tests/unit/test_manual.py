@@ -33,6 +33,8 @@ def whole_spec(example):
         return example
     if example.startswith("tenants:"):
         return HEAD + example
+    if example.startswith("backup_stores:"):
+        return HEAD + DEFAULTS + example
     if example.startswith("defaults:"):
         return f"{HEAD}{example}tenants:\n  acme: {{topology: standalone, hosts: a, drives: /data}}\n"
     tenant = example if example.startswith("  ") else f"  acme:\n{textwrap.indent(example, '    ')}"
@@ -41,7 +43,12 @@ def whole_spec(example):
 
 @pytest.mark.parametrize("example", blocks("yaml"))
 def test_each_spec_example_loads(tmp_path, example):
-    for name, content in {**FILES, "fleet.yml": whole_spec(example)}.items():
+    for name, content in {
+        **FILES,
+        "offsite.id": "id",
+        "offsite.key": "key",
+        "fleet.yml": whole_spec(example),
+    }.items():
         (tmp_path / name).write_text(content, encoding="utf-8")
     assert load_spec(tmp_path / "fleet.yml").tenants
 
