@@ -363,7 +363,8 @@ class Fleet:
         leave_behind: bool = False,
     ) -> Result[results.TenantRestore]:
         """Fills a tenant from its own backups or those of `source`, and reads back what it wrote."""
-        from orchestrator.commands.restore.command import Restore, restore
+        from orchestrator.commands.restore.choice import Restore
+        from orchestrator.commands.restore.command import restore
 
         chosen = _chosen(buckets, "buckets")
         return self._run(restore, Restore(tenant, source, at, chosen, prefix, overwrite, leave_behind))

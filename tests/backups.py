@@ -113,17 +113,20 @@ def add_identities(keys, folder):
     admin, policy = admin_of(keys), folder / "read-photos.json"
     policy.write_text(json.dumps(READ_PHOTOS))
     admin.policy_add("read-photos", str(policy))
-    for user in ("alice", "bob", "carol"):
+    for user in ("alice", "bob", "carol", "dave"):
         admin.user_add(user, f"{user}-secret")
     admin.policy_set("read-photos", user="alice")
     admin.policy_set("read-photos", user="bob")
     admin.user_disable("bob")
     admin.group_add("readers", ["carol"])
     admin.policy_set("read-photos", group="readers")
+    admin.group_add("former", ["dave"])
+    admin.policy_set("read-photos", group="former")
+    admin.group_disable("former")
     for account in ("robot", "retired"):
         admin.add_service_account(access_key=account, secret_key=f"{account}-secret", policy_file=str(policy))
     admin.update_service_account(access_key="retired", status="off", policy_file=str(policy))
-    return {"alice": True, "bob": False, "carol": True, "robot": True, "retired": False}
+    return {"alice": True, "bob": False, "carol": True, "dave": False, "robot": True, "retired": False}
 
 
 def who_may_read(keys, names, bucket="photos", key="doc"):

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
+from typing import Optional
 
 from orchestrator.copier.store import Store
 from orchestrator.copier.versions import Table, from_drive
@@ -22,11 +23,12 @@ from orchestrator.model.backup import Entry
 from orchestrator.model.migration import Described
 from orchestrator.s3.errors import ProbeError, tolerating
 
-Found = tuple[str, Json]  # BUCKET/KEY, and one of its versions
+Found = tuple[str, Optional[Json]]  # BUCKET/KEY, and one of its versions; None where those are damaged
 Search = Callable[[str], Iterable[Found]]  # of one directory
 
 _REQUEST, _ANSWER = "backup/search", "backup/found/{}"
 _TOKEN, _DRIVES = "x-amz-meta-token", "x-amz-meta-drives"
+_MOST_DAMAGED = 10_000
 _LINGER = 30  # the timers of two hosts may not fire together
 _PATIENCE = 400  # longer than from one look for a request to the next
 
@@ -79,6 +81,7 @@ class HiddenKeys:
     def __init__(self, store: Store, layout: Json, search: Search, tick: Callable[[str], object]) -> None:
         self._store, self._layout, self._search, self._tick = store, layout, search, tick
         self._table, self._has_searched = Table(), False
+        self._damaged: set[str] = set()
         self._read: dict[int, list[int]] = {}
         self._token = os.urandom(8).hex()
         if len(layout["nodes"]) > 1:
@@ -89,7 +92,11 @@ class HiddenKeys:
         self._token = ""
 
     def _keep(self, found: Found) -> None:
-        self._table.add([from_drive(*found)], newest_first=True)
+        name, version = found
+        if version:
+            self._table.add([from_drive(name, version)], newest_first=True)
+        elif len(self._damaged) < _MOST_DAMAGED:
+            self._damaged.add(name)
 
     def _is_enough(self) -> bool:
         counts = (sum(d in self._read.get(node, ()) for node, d in places) for places in self._layout["sets"])
@@ -130,6 +137,7 @@ class HiddenKeys:
 
     def unsearched(self) -> list[str]:
         if self._is_enough() or not self._has_searched:
-            return []
+            lost = [name for name in sorted(self._damaged) if not self._table.of(name)]
+            return [f"{name!r}: no drive can read its metadata" for name in lost[:10]]
         where = ", ".join(self._silent().values()) or "its hosts"
         return [f"any keys that its listings hide: too few drives could be searched on {where}"]

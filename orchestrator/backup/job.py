@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from itertools import chain, count
 
-from orchestrator.backup.prune import Inventory, expired, files_of, for_each
+from orchestrator.backup.prune import Inventory, distinct, expired, files_of, for_each
 from orchestrator.backup.rclone import StoreError
 from orchestrator.backup.repository import Damaged, Repository
 from orchestrator.backup.source import Source
 from orchestrator.backup.take import Taker
-from orchestrator.model.backup import ID_FORM, Snapshot, time_of
+from orchestrator.model.backup import ID_FORM, Snapshot, time_of, until
 from orchestrator.s3.errors import ProbeError
 
 _SWEEPS_PER_PERIOD = 8  # a sweep reads every catalogue, so not every run makes one
@@ -40,8 +41,8 @@ class Job:
 
     def run(self, committed: Callable[[Snapshot], object]) -> None:
         now, ids = time.time(), self.repository.ids()
-        last = next(readable(self.repository, ids), None)
-        snapshot = Snapshot("", self.source.store.name, self.source.engine, self.life, now, now, now)
+        last = next(readable(self.repository, until(ids, now)), None)
+        snapshot = Snapshot("", self.source.store.name, self.source.engine, self.life, "", now, now)
         earlier, inventory = None if self.repair else last, None
         with ExitStack() as opened:
             if last and last.life == self.life:
@@ -52,7 +53,7 @@ class Job:
                 inventory = opened.enter_context(closing(Inventory(self.repository, self.tick)))
                 earlier = earlier if earlier and self._is_whole(earlier, inventory) else None
             self._take(snapshot, earlier, is_first=not ids)
-            self._renew_locks(snapshot, earlier)
+            self._renew_locks(snapshot, last, ids)
             self._commit(snapshot, ids)
             committed(snapshot)
             self._prune(snapshot, [*ids, snapshot.id], inventory)
@@ -93,28 +94,40 @@ class Job:
         if rest := missed.count - len(missed.examples):
             snapshot.missing.append(f"{rest:,} more objects")
 
-    def _renew_locks(self, snapshot: Snapshot, earlier: Snapshot | None) -> None:
-        """Or a file that never changes would lose its lock while the newest backup still needs it."""
-        bucket = self.repository.versioned
+    def _renew_locks(self, snapshot: Snapshot, last: Snapshot | None, ids: Sequence[str]) -> None:
+        """Or a file would lose its lock while a backup that is kept still needs it."""
+        bucket, repository = self.repository.versioned, self.repository
         if not (bucket and bucket.has_lock):
             snapshot.locked = 0
-        elif earlier and snapshot.locked - earlier.locked < bucket.period(self.keep) / 2:
-            snapshot.locked = earlier.locked
-        elif earlier:
-            files = files_of(self.repository, [snapshot])
-            for_each(self.repository.renew_lock, files, lambda n: self.tick(f"renewing locks: {n:,} files"))
+        elif last and snapshot.locked - last.locked < bucket.period(self.keep) / 2:
+            snapshot.locked = last.locked
+        elif last:
+            young = [
+                each for each in ids if each == last.id or time_of(each).timestamp() > time.time() - self.keep
+            ]
+            kept = list(readable(repository, young))
+            files = chain(
+                (f"runs/{each.id}" for each in kept), files_of(repository, [snapshot, *kept], sound_only=True)
+            )
+            for_each(
+                repository.renew_lock, distinct(files), lambda n: self.tick(f"renewing locks: {n:,} files")
+            )
 
     def _commit(self, snapshot: Snapshot, ids: Sequence[str]) -> None:
         """Its time is a whole second, after its last read and before it returns. So `--at` is exact."""
-        moment = max([math.ceil(time.time()), *(time_of(each).timestamp() + 1 for each in ids[-1:])])
-        snapshot.id = time.strftime(ID_FORM, time.gmtime(moment))
+        for moment in count(math.ceil(time.time())):
+            snapshot.id = time.strftime(ID_FORM, time.gmtime(moment))
+            if snapshot.id not in ids:
+                break
+        snapshot.since = snapshot.since or snapshot.id
         self.repository.commit(snapshot)
         time.sleep(min(max(moment - time.time(), 0), 1))
 
     def _prune(self, snapshot: Snapshot, ids: list[str], inventory: Inventory | None) -> None:
         repository = self.repository
-        good = next((each.id for each in readable(repository, ids) if not each.missing), None)
-        for each in expired(ids, good, snapshot.since, time.time(), self.keep):
+        past = [*(each for each in ids if each < snapshot.id), snapshot.id]
+        good = next((each.id for each in readable(repository, past) if not each.missing), None)
+        for each in expired(past, good, snapshot.since, time.time(), self.keep):
             if repository.delete(f"runs/{each}"):
                 ids.remove(each)
         if inventory:

@@ -6,7 +6,6 @@ import json
 import os
 import socket
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -92,9 +91,10 @@ class Task:
     def check(self) -> None:
         with closing(self.repository()) as repository:
             repository.check()
+            repository.take_over(self.config["owner"])
             found = readable(repository, repository.ids())
             good = next((each.id for each in found if not each.missing and each.life == self.life), None)
-        self.state.note(good=good)
+        self.state.note(good=good, displaced=False)
 
     def _once_up(self, tenant: Store) -> Repository:
         while True:
@@ -119,6 +119,11 @@ class Task:
 
         tenant, drives = self.tenant(), self.config["drives"]
         with closing(self._once_up(tenant)) as repository:
+            if repository.owner() not in (None, self.config["owner"]):
+                self.state.note(displaced=True)
+                raise ProbeError(
+                    f"{repository.name}: another deployment of this tenant has taken over its folder"
+                )
             hidden = HiddenKeys(tenant, drives, self.search, self.tick) if drives else None
             source = Source(tenant, self.config["engine"], hidden.of if hidden else lambda _: ())
             unsearched = hidden.unsearched if hidden else list
@@ -128,9 +133,7 @@ class Task:
 
 def main(folder: Path, search: Search) -> int:
     task = Task(folder, sys.argv[1], search)
-    scratch = task.state.folder / "tmp"  # /tmp may be in memory
-    scratch.mkdir(exist_ok=True)
-    os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
+    (task.state.folder / "tmp").mkdir(exist_ok=True)  # the unit's TMPDIR
     for old in task.state.folder.glob("report-*-*"):
         with suppress(FileNotFoundError):
             if old.stat().st_mtime < time.time() - _REPORTS_KEPT:

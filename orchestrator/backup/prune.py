@@ -4,26 +4,37 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 
-from orchestrator.backup.repository import FOLDERS, Repository
+from orchestrator.backup.repository import FOLDERS, Damaged, Repository
 from orchestrator.model.backup import Snapshot, time_of
 from orchestrator.threads import as_finished
 
 _STREAMS = 8
 
 
-def expired(ids: Sequence[str], newest_good: str | None, since: float, now: float, keep: int) -> list[str]:
+def expired(ids: Sequence[str], newest_good: str | None, since: str, now: float, keep: int) -> list[str]:
     """A tenant that was made anew gets a whole period to restore from the one before it."""
-    if since > now - keep:
+    if time_of(since).timestamp() > now - keep:
         return []
     return [each for each in ids[:-1] if each != newest_good and time_of(each).timestamp() < now - keep]
 
 
-def files_of(repository: Repository, snapshots: Sequence[Snapshot]) -> Iterator[str]:
+def files_of(
+    repository: Repository, snapshots: Sequence[Snapshot], sound_only: bool = False
+) -> Iterator[str]:
     yield from filter(None, {snapshot.identities for snapshot in snapshots})
     for catalogue in {name for snapshot in snapshots for name in snapshot.catalogues}:
         yield catalogue
-        yield from (piece.file for entry in repository.entries(catalogue) for piece in entry.pieces)
+        with suppress(*[Damaged] * sound_only):
+            yield from (piece.file for entry in repository.entries(catalogue) for piece in entry.pieces)
+
+
+def distinct(names: Iterable[str]) -> Iterator[str]:
+    with closing(sqlite3.connect("")) as db:
+        db.execute("CREATE TABLE names (name PRIMARY KEY) WITHOUT ROWID")
+        db.executemany("INSERT OR IGNORE INTO names VALUES (?)", ((name,) for name in names))
+        yield from (name for (name,) in db.execute("SELECT name FROM names"))
 
 
 def for_each(work: Callable[[str], object], names: Iterable[str], tick: Callable[[int], object]) -> None:

@@ -41,7 +41,10 @@ class StoreError(ProbeError):
 
 def sections(remote: Remote) -> dict[str, dict[str, str]]:
     """rclone's configuration. Names are digests already, and the key stands as an obscured password."""
-    store = {**remote.options, **({"known_hosts_file": KNOWN_HOSTS_FILE} if remote.known_hosts else {})}
+    store = {
+        **remote.options,
+        **({"known_hosts_file": KNOWN_HOSTS_FILE} if remote.known_hosts is not None else {}),
+    }
     crypt = {"type": "crypt", "remote": f"store:{remote.path}", "filename_encryption": "off"}
     return {"store": store, "backup": {**crypt, "password": remote.key}}
 

@@ -10,12 +10,12 @@ import gzip
 import hashlib
 import json
 import os
-import re
 import subprocess
 import tempfile
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
 from typing import IO, TypeVar
@@ -23,7 +23,7 @@ from typing import IO, TypeVar
 from orchestrator.backup.rclone import REMOTE, Rclone, StoreError
 from orchestrator.backup.versioned_store import VersionedStore
 from orchestrator.copier.wire import with_retries
-from orchestrator.model.backup import FORMAT, Entry, Piece, Remote, Snapshot, derived
+from orchestrator.model.backup import FORMAT, ID_FORM, Entry, Piece, Remote, Snapshot, derived, time_of
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.pool import Body, Response
 
@@ -31,7 +31,7 @@ T = TypeVar("T")
 Chunks = Iterator[bytes]
 
 FOLDERS = ("catalogues", *(f"objects/{number:02x}" for number in range(256)))
-_ID = re.compile(r"[0-9]{8}T[0-9]{6}Z")
+_OWNER = "owner/name"
 _SILENCE = 600.0
 _CHUNK = 256 * 1024
 
@@ -42,6 +42,12 @@ class Damaged(ProbeError):
 
 class NewerFormat(StoreError):
     pass
+
+
+def _is_id(name: str) -> bool:
+    with suppress(ValueError):
+        return time_of(name).strftime(ID_FORM) == name
+    return False
 
 
 def md5() -> hashlib._Hash:
@@ -135,10 +141,15 @@ class Repository:
                 raise Damaged(f"{self.name}: {name} is damaged: {self._rclone.last_words()}") from None
 
     def current_digest(self, name: str) -> tuple[int, str] | None:
-        try:
-            return digest_of(self._chunks(name))
-        except Damaged:
-            return None
+        """It takes more than one broken connection for a file to count as damaged, and so be overwritten."""
+        for pause in (0, 0.2, 1):
+            time.sleep(pause)
+            try:
+                return digest_of(self._chunks(name))
+            except Damaged as error:
+                if error.status == 404:
+                    break
+        return None
 
     def _copies(self, name: str) -> Iterator[str]:
         yield from (name, name)  # a connection may break once
@@ -213,7 +224,7 @@ class Repository:
                 self.write(name, iter(partial(file.read, _CHUNK), b""), size)
 
             try:
-                self._download(name, name).close()
+                self._from_a_sound_copy(name, partial(self._download, name)).close()
                 self.renew_lock(name)
             except Damaged:
                 with_retries(attempt)
@@ -253,7 +264,7 @@ class Repository:
 
     def ids(self) -> list[str]:
         """Oldest first."""
-        return sorted(filter(_ID.fullmatch, self.names("runs")))
+        return sorted(filter(_is_id, self.names("runs")))
 
     def snapshot(self, backup_id: str) -> Snapshot:
         def read(copy: str) -> Snapshot:
@@ -287,6 +298,16 @@ class Repository:
         (self._rclone.folder / "run").write_bytes(document)
         self._rclone.run("copyto", "run", REMOTE + name)
         self._sync()
+
+    def owner(self) -> str | None:
+        with suppress(Damaged):
+            return b"".join(self._chunks(_OWNER)).decode()
+        return None
+
+    def take_over(self, owner: str) -> None:
+        """A lost host that comes back still has its timer and the key, and must leave the folder alone."""
+        if self.owner() != owner:
+            with_retries(lambda: self.write(_OWNER, owner.encode(), len(owner.encode())))
 
     def check(self) -> None:
         """Writes a file, reads it back and deletes it."""

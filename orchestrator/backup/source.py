@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Protocol, cast
 
 from orchestrator.copier.store import SETTINGS, Store, which
@@ -13,7 +14,10 @@ from orchestrator.copier.versions import list_entries, list_versions
 from orchestrator.model import PROBE_BUCKET, Json
 from orchestrator.model.backup import Call, Entry
 from orchestrator.model.keys import Keys
+from orchestrator.model.migration import seconds_at
 from orchestrator.s3.errors import ProbeError, tolerating
+
+_ABSENT = ("", "NoSuchKey", "NoSuchVersion", "NoSuchBucket", "MethodNotAllowed")
 
 
 class Exporter(Protocol):
@@ -81,19 +85,26 @@ class Source:
 
     def is_gone(self, bucket: str, entry: Entry, error: ProbeError) -> bool:
         """Whether it was deleted, or has expired. A server may say the same of what it has lost."""
-        if error.status not in (404, 405) or error.code not in (
-            "",
-            "NoSuchKey",
-            "NoSuchVersion",
-            "NoSuchBucket",
-            "MethodNotAllowed",
-        ):
+        if error.status not in (404, 405) or error.code not in _ABSENT:
             return False
-        if error.code == "NoSuchBucket" or not self.exporter.HAS_VERSIONS:
+        if error.code == "NoSuchBucket":
             return True
-        for found in list_versions(self.store, bucket, entry.key):
-            if found.key != entry.key:
-                break
-            if found[:3] == entry[:3]:
-                return bool(self.store.setting(bucket, "lifecycle"))
-        return True
+        if not self.exporter.HAS_VERSIONS:
+            return not self.store.is_current(bucket, entry.key)
+        again = takewhile(lambda found: found.key == entry.key, list_versions(self.store, bucket, entry.key))
+        return all(found[:3] != entry[:3] for found in again) or self._may_have_expired(bucket, entry)
+
+    def _may_have_expired(self, bucket: str, entry: Entry) -> bool:
+        """MinIO goes on listing such a version until it deletes it."""
+        rules = self.store.parse((self.store.setting(bucket, "lifecycle") or "<none/>").encode())
+        age = (time.time() - seconds_at(entry.modified)) / 86400
+        return any(
+            rule.findtext("Status") == "Enabled"
+            and entry.key.startswith("".join(node.text or "" for node in rule.iter("Prefix")))
+            and any(
+                age >= int(action.findtext("Days") or action.findtext("NoncurrentDays") or 0)
+                for action in rule
+                if action.tag.endswith("Expiration")
+            )
+            for rule in rules.iterfind("Rule")
+        )

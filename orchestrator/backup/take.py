@@ -28,7 +28,7 @@ class Taker:
         self._streams, self._tick = streams, tick
         self.store_is_empty = False
         self.copied_bytes = 0
-        self.missing = Tally()
+        self.missing, self._gone = Tally(), 0
 
     def bucket(self, name: str, earlier: SavedBucket | None) -> SavedBucket:
         saved = SavedBucket(self._source.settings(name), self._source.quota(name))
@@ -47,10 +47,10 @@ class Taker:
                 return SavedBucket(**{**vars(earlier), "settings": saved.settings, "quota": saved.quota})
             with suppress(Damaged):  # then each object is compared with what the store has
                 before.add(self._repository.entries(earlier.catalogue) if earlier else ())
-            missed = self.missing.count
+            missed = self.missing.count + self._gone
             taken.add(self._new_entries(name, listed, before))
             saved.catalogue = self._repository.save_catalogue(_catalogue(saved, listed, taken))
-            saved.listing = digest.hexdigest() if missed == self.missing.count else ""
+            saved.listing = digest.hexdigest() if missed == self.missing.count + self._gone else ""
         return saved
 
     def _new_entries(self, bucket: str, listed: Table, before: Table) -> Iterator[Entry]:
@@ -71,6 +71,7 @@ class Taker:
                     raise
             else:
                 in_a_row, self.copied_bytes = 0, self.copied_bytes + copied
+                self._gone += not found
                 if found:
                     yield found
 
@@ -131,16 +132,12 @@ class Taker:
             bucket, entry.key, entry.version, entry.modified, entry.etag, *place
         )
 
-    def _copy_piece(self, bucket: str, listed: Entry, span: range | None) -> tuple[Entry, Piece, bool]:
+    def _copy_piece(
+        self, bucket: str, listed: Entry, span: range | None, is_fresh: bool = False
+    ) -> tuple[Entry, Piece, bool]:
         """A file that exists is compared, not overwritten: a kill would damage the backups that need it."""
-        read = partial(
-            self._store.read,
-            bucket,
-            listed.key,
-            listed.etag if span else "",
-            span,
-            self._source.version(listed),
-        )
+        etag, version = listed.etag if span else "", self._source.version(listed)
+        read = partial(self._store.read, bucket, listed.key, etag, span, version)
         name = self._name(bucket, listed, span)
         if listed.size and not self.store_is_empty and (held := self._repository.current_digest(name)):
             with read() as response:
@@ -157,6 +154,8 @@ class Taker:
 
         with read() as response:
             entry = listed if span else as_served(listed, response.headers)
+            if entry is not listed and not is_fresh:  # its file has another name, which may exist
+                return self._copy_piece(bucket, entry, span, is_fresh=True)
             name, size = self._name(bucket, entry, span), len(span) if span else entry.size
             if response.headers.get("content-length") != str(size):
                 raise ProbeError(f"it did not offer the {size} bytes that were asked for", status=416)

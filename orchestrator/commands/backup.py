@@ -137,6 +137,7 @@ def _here(run: Run, request: Backup, spec: BackupSpec, layout: Layout, entry: Te
         opened.enter_context(state.attempt())
         live = opened.enter_context(backups.live_tenant(run, name))
         repository = opened.enter_context(backups.repository(run, name, store, key.key, spec.keep))
+        repository.take_over(layout.id)
         reporter.step(f"Backing up {name}")
         life, streams = backups.life_of(layout), run.connections.forks
         job = Job(

@@ -101,6 +101,7 @@ def draft_layouts(run: Run, globs: Collection[str]) -> tuple[dict[str, Layout], 
     names, faults = run.project.select(globs), Faults()
     for name in names:
         faults.add(name, run.project.spec.bad_files.get(name, ()))
+        faults.add(name, store.bad_files if (store := run.project.spec.store_of(name)) else ())
     faults.refuse_if_all(names)
     every = dict.fromkeys(run.project.spec.tenants)
     layouts = lay_out_fleet(run.project.spec, run.connections.inventory, run.project.lock, every)

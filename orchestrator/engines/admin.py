@@ -76,8 +76,15 @@ class PathKeys(Protocol):
 
 class KeyState(NamedTuple):
     secret: str
-    rights: str  # differs when it was disabled, or given others
+    rights: object  # differs when it was disabled, or given others
     parent: str = ""
+    grants: tuple[tuple[str, object], ...] = ()  # on each bucket that there is
+
+    def holds_in(self, later: "KeyState | None") -> bool:
+        """A grant that went with its bucket was not revoked."""
+        now = dict(later.grants) if later else {}
+        has_grants = all(now.get(bucket, grant) == grant for bucket, grant in self.grants if grant)
+        return later is not None and later[:3] == self[:3] and has_grants
 
 
 class Identities(Protocol):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hmac
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import NamedTuple
@@ -27,6 +27,11 @@ def derived(key: str, *purpose: object) -> str:
 
 def time_of(backup_id: str) -> datetime:
     return datetime.strptime(backup_id, ID_FORM).replace(tzinfo=timezone.utc)
+
+
+def until(ids: Iterable[str], now: float) -> list[str]:
+    """Without those that a wrong clock has put in the future, where they would pass for the newest."""
+    return [each for each in ids if time_of(each).timestamp() < now + 3600]
 
 
 def as_listed(seconds: float) -> str:
@@ -90,7 +95,7 @@ class Snapshot:
     tenant: str
     engine: str
     life: str  # changes when a tenant of this name is made anew
-    since: float  # when that life's first backup was taken
+    since: str  # the id of that life's first backup
     swept: float  # when files that no backup needs were last deleted
     locked: float  # all its files were under the store's lock for a whole period from then on
     identities: str = ""  # the file with its users and policies

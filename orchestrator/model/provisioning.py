@@ -66,7 +66,7 @@ def opens_bucket(statement: Document) -> bool:
     """Whether a bucket policy's statement allows anything to callers without keys."""
     principal = statement.get("Principal", ())
     names = as_list(principal.get("AWS", ()) if isinstance(principal, Mapping) else principal)
-    return statement.get("Effect") == "Allow" and any(not name.strip("*") for name in names)
+    return statement.get("Effect") == "Allow" and any(not name.strip("*?") for name in names)
 
 
 def with_public_read(statements: Iterable[Document], bucket: str, public: bool) -> list[Document]:

@@ -16,7 +16,7 @@ from orchestrator.backup.source import Source
 from orchestrator.backup.state import reason
 from orchestrator.copier.versions import from_drive
 from orchestrator.model import results
-from orchestrator.model.backup import RCLONE, Entry, Remote, Snapshot, time_of
+from orchestrator.model.backup import RCLONE, Entry, Remote, Snapshot, time_of, until
 from orchestrator.model.errors import Code, Failure, FleetError, Refusal, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
@@ -210,7 +210,7 @@ def choose(run: Run, name: str, ids: list[str], at: str | datetime | None) -> st
         fix = f"check the store's entry in `backup_stores`, or take one with `s3fleet backup {name}`"
         raise Refusal.at(name, "its store holds no backup of it", fix, "not-found")
     if at is None:
-        return ids[-1]
+        return (until(ids, run.now.timestamp()) or ids)[-1]
     moment = parse_moment("--at", at, run.now)  # an id is a time too
     if earlier := [each for each in ids if time_of(each) <= moment]:
         return earlier[-1]

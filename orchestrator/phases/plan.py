@@ -18,7 +18,7 @@ from orchestrator.phases.plan_edge import add_edge
 from orchestrator.phases.plans import Plans
 from orchestrator.phases.secrets import as_served, required_secrets
 from orchestrator.planning import goals
-from orchestrator.planning.backups import with_backups
+from orchestrator.planning.backups import store_outages, with_backups
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.checks.tenants import is_unguarded
@@ -88,8 +88,7 @@ def _plan_tenant(run: Run, decision: Decision, decisions: Decisions) -> tuple[Jo
     planned, unread = with_access_changes(run.reporter, planned, decision, before)
     store = run.project.spec.store_of(name)
     planned = with_backups(planned, instance, tls.trust, store, run.connections.inventory, observation)
-    if store and (lost := observation.unreachable.get(store.host)):
-        run.reporter.fail(replace(lost, problem=f"{lost.problem}; store {store.name} takes no backup"))
+    run.reporter.fail(*store_outages(store, observation) if store else ())
     return Job(planned, probe, tls.certificate), unread
 
 

@@ -16,6 +16,7 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.orders import Backup, Order
 from orchestrator.model.plan import Plan, Step, Verify, Write
 from orchestrator.model.results import Change
+from orchestrator.model.secrets import pem_blocks
 from orchestrator.model.spec import StoreSpec
 from orchestrator.model.wording import format_duration
 from orchestrator.planning.endpoints import endpoints
@@ -55,6 +56,9 @@ def store_faults(
             problem = f"{name} holds the keys of store {store.name}, so its clients could delete its backups"
             yield Problem(where, problem, "give the store keys of its own", "unsafe")
         url = urlsplit(store.url)
+        has_own_ca = pem_blocks(secrets.authority.certificate) <= pem_blocks(store.ca or "")
+        if has_own_ca and (url.port or 443) in layout.ports.values():  # by whatever name
+            yield own_drives
         for other, its in {**others, name: layout}.items():
             places = {(at.address.lower(), at.port) for at in endpoints(its, inventory).values()}
             address = "127.0.0.1" if url.hostname == "localhost" else url.hostname
@@ -71,12 +75,17 @@ def store_faults(
     elif inventory.local:
         if instance.local and f"{store.path}/".startswith(f"{instance.paths.root}/"):
             yield own_drives
-    elif found := seen.directory(store.host, store.path):
+    elif (found := seen.directory(store.host, store.path)) and not found.missing_mount:
         if (seen.hosts[store.host].machine, found.device) in _devices(layout, seen):
             yield own_drives
-        if found.missing_mount:
-            problem = f"{found.missing_mount} is not mounted on {store.host}"
-            yield Problem(store.where, problem, "mount it", "drive")
+
+
+def store_outages(store: StoreSpec, seen: Observation) -> list[Problem]:
+    """These fail a command, but hold up no change to the tenant."""
+    problems = [*store.bad_files, *filter(None, [seen.unreachable.get(store.host)])]
+    if (found := seen.directory(store.host, store.path)) and found.missing_mount:
+        problems.append(Problem(store.host, f"{found.missing_mount} is not mounted", "mount it", "drive"))
+    return [replace(each, problem=f"{each.problem}; store {store.name} takes no backup") for each in problems]
 
 
 def _digest(job: Backup) -> str:
@@ -115,7 +124,9 @@ def with_backups(
     steps: list[Step] = []
     changes, wanted, uploads = [], {}, dict(plan.uploads)
     if spec and store and key:
-        if store.host in seen.hosts and not inventory.local:
+        if store.bad_files:
+            return plan
+        if store.host in seen.hosts and not inventory.local and not store_outages(store, seen):
             access = backup.store_access(store, key.key)
             if seen.hosts[store.host].stores.get(access.user) != f"{access.folder} {access.key}":
                 changes.append(Change(store.host, f"let it keep backups in {access.folder}"))

@@ -44,6 +44,7 @@ class KeyPlan:
     puts: list[Put] = field(default_factory=list)  # newest first, so that no old version shows meanwhile
     retags: list[Entry] = field(default_factory=list)
     markers: list[str] = field(default_factory=list)  # later delete markers, to remove
+    present: list[Put] = field(default_factory=list)  # that are there already
     newer: bool = False  # the tenant has something newer, which stays
     lost: list[tuple[str, int]] = field(default_factory=list)  # each kind of loss, with a size
 
@@ -105,7 +106,9 @@ def plan_key(
         plan.newer |= is_newer and not overwrite
         return overwrite or not is_newer
 
-    def compare_tags(entry: Entry, found: Entry) -> None:
+    def keep(entry: Entry, found: Entry) -> None:
+        if not entry.deleted:
+            plan.present.append(Put(entry, found.version if room.can.versioning else ""))
         if entry.tags != found.tags and not entry.deleted:
             plan.retags += [entry._replace(version=found.version)] * overwrite
             plan.newer |= not overwrite
@@ -123,14 +126,14 @@ def plan_key(
         if not room.history:
             current = there[-1] if there and not there[-1].deleted else None
             if current and is_alike(entry, current):
-                compare_tags(entry, current)
+                keep(entry, current)
             elif may_replace(entry, current, by_id.get(NULL)):
                 on_top = all(each.modified < entry.modified for each in there if each.version != NULL)
                 plan.puts.append(Put(entry, "", on_top, current.etag if current else ""))
         elif found and (
             entry.version != NULL or (found.modified >= entry.modified and is_alike(entry, found))
         ):
-            compare_tags(entry, found)
+            keep(entry, found)
         elif not (found and entry.deleted) and may_replace(entry, found):  # no object gives way to a marker
             plan.puts.append(Put(entry, entry.version))
         plan.lost += [(kind, entry.size) for kind in lost if len(plan.puts) > before]

@@ -132,6 +132,11 @@ def job(
     }
     if remote:
         rclone = instance.paths.program(layout.rclone_builds[cpu].sha256, RCLONE)
-        config |= {"remote": asdict(remote), "rclone": rclone, "keep": tenant.backup.keep}
+        config |= {
+            "remote": asdict(remote),
+            "rclone": rclone,
+            "keep": tenant.backup.keep,
+            "owner": f"{layout.id} {host}",
+        }
     files = {**backup_files(), "job.json": json.dumps(config, indent=1) + "\n"}
     return Backup(files, _units(instance.paths, tenant.backup.every), check=bool(remote))

@@ -67,7 +67,6 @@ def read_tenants(
             break
         if tenant := _build_tenant(fleet, name, place, settings, stores, local, has_edge):
             tenants[name] = tenant
-            bad_files.add(name, stores[tenant.backup.store].bad_files if tenant.backup else ())
             for problem in ENGINES[tenant.engine].check(tenant):
                 root.report.add(problem)
     return tenants, bad_files

@@ -15,7 +15,7 @@ from s3fleet_host.site import Site  # noqa: E402
 from orchestrator.backup.on_host import main  # noqa: E402
 
 
-def search(directory: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def search(directory: str) -> Iterator[tuple[str, Any]]:
     os.stat(f"{directory}/.minio.sys/format.json")  # an empty or unmounted drive proves nothing
     site, cursor = Site(""), ""
     while cursor is not None:
@@ -24,9 +24,7 @@ def search(directory: str) -> Iterator[tuple[str, dict[str, Any]]]:
         names, cursor = [name for name, _ in page["found"]], page["after"]
         copies = stored_keys.inspect(site, {"directories": [directory], "names": names})["drives"][directory]
         for name, versions in zip(names, copies):
-            if versions is None:
-                raise OSError(f"the metadata of {name!r} cannot be read")
-            yield from ((name, version) for version in versions)
+            yield from ((name, version) for version in ([None] if versions is None else versions))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import urllib3
 
+from orchestrator.engines.garage.keys import admin_token
+from orchestrator.model.keys import Keys
 from tests import backups, binaries, manual
 from tests.backups import MARKER, client, content, current, history
 from tests.driver import LocalProject, read_until
@@ -131,6 +134,10 @@ def test_a_whole_tenant_comes_back_in_another(fleet, tmp_path):
 
     again = restored(fleet, "spare", "--from", "acme")
     assert (again["objects"], again["identities"], again["newer"]["count"]) == (0, {}, 0)
+    admin.user_remove("alice")
+    admin.delete_service_account("robot")
+    restore(fleet, "spare", "--from", "acme")
+    assert backups.who_may_read(fleet.keys["spare"], ["alice", "robot"]) == {"alice": False, "robot": False}
 
 
 def test_deleted_versions_and_objects_come_back_and_newer_ones_stay(fleet, bucket):
@@ -173,6 +180,69 @@ def test_a_change_of_tags_is_taken_without_the_bytes_and_a_deleted_bucket_comes_
     assert f"buckets to create: {bucket}" in unasked.text and "--yes" in unasked.err
     restore(fleet, "acme", "--bucket", bucket, "--at", good["id"])
     assert history(s3, bucket) == before
+
+
+def test_the_rule_that_may_have_emptied_a_bucket_comes_back_disabled_and_junk_stops_nothing(fleet, bucket):
+    s3, rule = fleet.s3["acme"], {"ID": "oops", "Status": "Enabled", "Filter": {}, "Expiration": {"Days": 1}}
+    s3.put_object(Bucket=bucket, Key="k", Body=b"k")
+    s3.put_bucket_lifecycle_configuration(Bucket=bucket, LifecycleConfiguration={"Rules": [rule]})
+    junk = [
+        runs / f"{name}.bin"
+        for runs in fleet.store.glob("*/runs")
+        for name in ("99999999T999999Z", "29990101T000000Z")
+    ]
+    for path in junk:
+        path.write_text("junk")
+    assert back_up(fleet)["id"] < "2999"
+    s3.delete_object(Bucket=bucket, Key="k")
+    s3.delete_bucket_lifecycle(Bucket=bucket)
+    for tenant, status in (("acme", "Disabled"), ("spare", "Enabled")):
+        assert "lifecycle rules come back" in restore(fleet, tenant, "--from", "acme", "--bucket", bucket).err
+        assert (
+            fleet.s3[tenant].get_bucket_lifecycle_configuration(Bucket=bucket)["Rules"][0]["Status"] == status
+        )
+    for path in junk:
+        path.unlink()
+
+
+def test_garages_own_keys_come_back_with_their_grants_unless_those_were_revoked(fleet):
+    def ask(tenant, endpoint, body):
+        keys = fleet.credentials(tenant)
+        token = {"Authorization": f"Bearer {admin_token(Keys(keys['access_key'], keys['secret_key']))}"}
+        reply = urllib3.PoolManager(ca_certs=keys["ca_bundle"]).request(
+            "POST", f"{keys['endpoint']}/_garage/v2/{endpoint}", json=body, headers=token
+        )
+        assert reply.status == 200, reply.data
+        return reply.json()
+
+    garage = fleet.tenants["garage"]
+    fleet.tenants.update(one={**garage}, two={**garage, "backup": False})
+    fleet.deploy("-t", "one", "-t", "two")
+    bucket = ask("one", "CreateBucket", {"globalAlias": "shared"})["id"]
+    made = [ask("one", "CreateKey", {"name": name}) for name in ("kept", "narrowed")]
+    assert "bucket shared: root may not read it" in fleet.run("backup", "one", code=1).err
+    grants = [
+        {"bucketId": bucket, "accessKeyId": key, "permissions": {"read": True, "write": True, "owner": True}}
+        for key in (fleet.credentials("one")["access_key"], *(each["accessKeyId"] for each in made))
+    ]
+    for grant in grants:
+        ask("one", "AllowBucketKey", grant)
+    back_up(fleet, "one")
+    ask("one", "DenyBucketKey", grants[-1])
+    assert restored(fleet, "two", "--from", "one")["identities"] == {"keys": 2}
+    kept, narrowed = (
+        client(
+            {
+                **fleet.credentials("two"),
+                "access_key": key["accessKeyId"],
+                "secret_key": key["secretAccessKey"],
+            }
+        )
+        for key in made
+    )
+    kept.put_object(Bucket="shared", Key="k", Body=b"k")
+    with pytest.raises(narrowed.exceptions.ClientError, match="AccessDenied"):
+        narrowed.list_objects_v2(Bucket="shared")
 
 
 def test_each_engine_takes_the_others_backups_and_names_what_it_cannot_hold(fleet, bucket):
@@ -322,8 +392,11 @@ def test_backups_take_turns_and_a_killed_one_harms_none(fleet, bucket):
         assert restoring.poll() is None
     restoring.kill()
     restoring.communicate()
+    before = history(s3, bucket)
+    s3.delete_object(Bucket=bucket, Key="k9")
+    back_up(fleet)
     assert 0 < restored(fleet, "spare", "--from", "acme", "--bucket", bucket)["objects"] < 40
-    assert history(fleet.s3["spare"], bucket) == history(s3, bucket)
+    assert history(fleet.s3["spare"], bucket) == before
 
 
 def test_the_manuals_steps_get_an_object_back_with_rclone_alone(fleet, tmp_path):
@@ -393,6 +466,9 @@ def test_a_purged_tenants_backups_are_restored_in_a_new_one_of_any_name(fleet, b
     fleet.s3["acme"] = client(fleet.credentials("acme"))
     back_up(fleet)
     assert f"--at {taken}" in restore(fleet, "acme", code=2).err
+    fleet.s3["acme"].put_object(Bucket="site", Key="new", Body=b"a client was quicker")
+    back_up(fleet)
+    assert f"--at {taken} or" in restore(fleet, "acme", code=2).err
     assert "earlier tenant" in restore(fleet, "acme", "--at", taken, "--bucket", bucket).err
     for name in ("acme", "spare"):
         assert fleet.s3[name].get_object(Bucket=bucket, Key="kept")["Body"].read() == MARKER

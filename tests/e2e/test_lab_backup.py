@@ -133,9 +133,13 @@ def test_a_bucket_takes_backups_from_hosts_and_one_node_may_be_dead(lab, project
     project.deploy()
     s3, body = client(project.credentials("acme")), os.urandom(70 << 20)
     s3.put_object(Bucket="site", Key="a", Body=b"a")
+    for number in range(500):  # enough for the job's lists to spill to disk, within its sandbox
+        s3.put_object(
+            Bucket="site", Key=f"{number}/{('x' * 200 + '/') * 4}key", Body=b"", Metadata={"m": "m" * 1900}
+        )
     with lab.dead("pt4"):
         s3.put_object(Bucket="site", Key="a/hidden", Body=body)
-        assert project.run("backup", "acme", "--json").json["tenants"]["acme"]["backups"][0]["objects"] == 2
+        assert project.run("backup", "acme", "--json").json["tenants"]["acme"]["backups"][0]["objects"] == 502
     s3.delete_object(Bucket="site", Key="a/hidden")
     project.run("restore", "acme", "--yes")
     assert s3.get_object(Bucket="site", Key="a/hidden")["Body"].read() == body

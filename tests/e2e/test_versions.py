@@ -173,6 +173,7 @@ def test_a_hosts_backup_runs_on_the_oldest_python(tmp_path):
         config = {
             "tenant": "acme",
             "id": "",
+            "owner": "",
             "engine": "minio",
             "every": 60,
             "keep": 60,

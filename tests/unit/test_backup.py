@@ -75,8 +75,9 @@ def test_a_mistake_is_named(tmp_path, backup, top, where, words):
     assert "hunter2" not in str(refused.value)
 
 
-def test_a_stores_missing_key_stops_only_its_tenants(tmp_path):
-    assert list(load(tmp_path, "{to: nas}", BUCKET % "https://s3.example", isolating=True).bad_files) == ["a"]
+def test_a_stores_missing_key_stops_no_tenant(tmp_path):
+    spec = load(tmp_path, "{to: nas}", BUCKET % "https://s3.example", isolating=True)
+    assert not spec.bad_files and len(spec.stores["nas"].bad_files) == 2
 
 
 @pytest.mark.parametrize("every", [10, 45, 60, 2700, 5400, 5 * 3600, 86400, 7 * 86400, 28 * 86400])
@@ -95,9 +96,9 @@ def test_systemd_leaves_no_gap_longer_than_every(every):
 def test_pruning_spares_the_newest_the_newest_whole_and_all_of_an_earlier_life():
     ids = [f"202601{day:02}T000000Z" for day in (1, 2, 3, 20)]
     now, week = time_of("20260201T000000Z").timestamp(), 7 * 86400
-    assert expired(ids, ids[1], 0, now, week) == [ids[0], ids[2]]
-    assert expired(ids, ids[3], 0, now, 30 * 86400) == [ids[0]]
-    assert expired(ids, ids[3], now - week + 1, now, week) == []
+    assert expired(ids, ids[1], ids[0], now, week) == [ids[0], ids[2]]
+    assert expired(ids, ids[3], ids[0], now, 30 * 86400) == [ids[0]]
+    assert expired(ids, ids[3], ids[3], now, 2 * week) == []
 
 
 def room(engine="minio", history=True, locks=False):

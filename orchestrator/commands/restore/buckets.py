@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, tostring
 
+from orchestrator.commands.restore import notes
 from orchestrator.copier.store import Store
-from orchestrator.model import PROBE_BUCKET, Json
+from orchestrator.model import Json
 from orchestrator.model.backup import SavedBucket
 from orchestrator.model.capabilities import Capabilities
-from orchestrator.model.migration import Described
 from orchestrator.model.provisioning import (
     POLICY_VERSION,
     BucketStep,
@@ -22,7 +22,6 @@ from orchestrator.model.provisioning import (
 )
 from orchestrator.model.spec import BucketSpec
 from orchestrator.planning.restoring import Room
-from orchestrator.s3.errors import tolerating
 
 _FIRST = ("policy", "encryption")  # the others could lock or expire what is being written
 _NEVER = {
@@ -42,7 +41,7 @@ class BucketRestore:
     can: Capabilities
     has_kms: bool
 
-    def examine(self, is_empty: bool) -> None:
+    def examine(self, is_empty: bool, is_own_backup: bool) -> None:
         """A note in the probe bucket lets the run after a kill finish what the first had decided."""
         has = {
             n: self.store.setting(self.name, n) if self.exists else "" for n in ("versioning", "object-lock")
@@ -58,10 +57,16 @@ class BucketRestore:
         ending = (
             has["versioning"] or saved.get("versioning", "") if spec.versioning is None and history else ""
         )
-        self._note: Json = {"is_new": is_empty, "versioning": "" if self._is_versioned else ending}
-        self.was_begun = False
-        with tolerating(404), self.store.read(PROBE_BUCKET, f"restore/{self.name}") as response:
-            self._note, self.was_begun = json.loads(response.read()), True
+        begun = notes.read(self.store, self.name)
+        self.was_begun = bool(begun)
+        self._note: Json = begun or {
+            "is_new": is_empty,
+            "was_emptied": is_own_backup and self.exists,  # perhaps by the very rules that the backup has
+            "versioning": "" if self._is_versioned else ending,
+            "quota": (None if self.exists else spec.quota)
+            if self.declared
+            else is_empty and self.saved.quota,
+        }
 
     @property
     def turns_versioning_on(self) -> bool:
@@ -89,6 +94,13 @@ class BucketRestore:
             statements = as_list(json.loads(self.saved.settings["policy"]).get("Statement") or [])
             if any(opens_bucket(each) and not is_ours(each) for each in statements):
                 yield "its policy let anyone in, and no restore opens a bucket; that part is left out"
+        if any(name == "lifecycle" for name, _ in self._writes()):
+            disabled = "its lifecycle rules come back disabled, as they may be what emptied it"
+            yield (
+                disabled
+                if self._note["was_emptied"]
+                else "its lifecycle rules come back, and may expire objects"
+            )
         if self.declared and self.declared.public_read:
             yield "it has `public_read`, so anyone can read what is restored"
         if self.declared and self.declared.expire_days and self.can.versioning:
@@ -109,6 +121,8 @@ class BucketRestore:
             own = [
                 r for r in found if (n := r.findtext("ID", "")) not in had and not n.startswith("s3fleet-")
             ]
+            for status in (each for rule in own for each in rule.iterfind("Status")):
+                status.text = "Disabled" if self._note["was_emptied"] else status.text
             rules.extend(own)
             return tostring(rules, encoding="unicode") if own else ""
         if setting == "object-lock":
@@ -121,12 +135,6 @@ class BucketRestore:
                 yield name, document
 
     @property
-    def _quota(self) -> int | None:
-        if self.declared:
-            return None if self.exists else self.declared.quota
-        return self.saved.quota if self._note["is_new"] else None
-
-    @property
     def has_work(self) -> bool:
         return (
             not self.exists
@@ -136,12 +144,10 @@ class BucketRestore:
         )
 
     def begin(self, provision: Callable[[BucketStep], None]) -> None:
-        note = json.dumps(self._note).encode()
-        self.store.create_bucket(PROBE_BUCKET)
-        self.store.put(PROBE_BUCKET, f"restore/{self.name}", Described(len(note), "", {}, {}), [note], {})
+        notes.write(self.store, self.name, self._note)
         if not self.exists:
             provision(CreateBucket(self.name, self.room.locks))
-        self._pending_quota, self.exists = self._quota, True
+        self.exists = True
         if self.turns_versioning_on:
             provision(SetVersioning(self.name, True))
         for name, document in self._writes():
@@ -152,6 +158,5 @@ class BucketRestore:
         versioning = [("versioning", self._note["versioning"])] if self._note["versioning"] else []
         for name, document in [*self._writes(), *versioning]:
             self.store.write_setting(f"/{self.name}", {name: ""}, document)
-        if self._pending_quota:
-            provision(SetQuota(self.name, self._pending_quota))
-        self.store.call("DELETE", f"/{PROBE_BUCKET}/restore/{self.name}", {})
+        if self._note["quota"]:
+            provision(SetQuota(self.name, self._note["quota"]))

@@ -45,6 +45,8 @@ class Writer:
             else:
                 self._put(bucket, put, headers)
                 with_retries(partial(self._read_back, bucket, put))
+        for put in plan.present:
+            with_retries(partial(self._read_back, bucket, put, is_new=False))
         for entry in plan.retags:
             query = {"tagging": "", **which(entry.version)}
             self._store.write_setting(f"/{bucket}/{entry.key}", query, tagging(entry.tags.items()))
@@ -130,7 +132,8 @@ class Writer:
     def _differences(entry: Entry, found: Described) -> list[str]:
         return mismatches(entry.described._replace(headers=stored(entry.headers)), found)
 
-    def _read_back(self, bucket: str, put: Put) -> None:
+    def _read_back(self, bucket: str, put: Put, is_new: bool = True) -> None:
+        """Clients may have changed the tags and locks of one that is not new."""
         entry = put.entry
         with tolerating("NoSuchKey", "NoSuchVersion"):
             with self._store.read(bucket, entry.key, version=put.version) as response:
@@ -140,7 +143,7 @@ class Writer:
             wrong += [
                 n for n, v in entry.headers.items() if n.startswith(_LOCK) and found.headers.get(n) != v
             ]
-            if wrong:
+            if wrong := [name for name in wrong if is_new or not name.startswith((_LOCK, "tags"))]:
                 raise ProbeError(f"what was written differs from the backup in: {', '.join(wrong)}")
             return
         raise ProbeError("it was gone as soon as it was written; a lifecycle rule may have expired it")

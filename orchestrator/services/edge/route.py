@@ -20,11 +20,14 @@ def tenant_route(
     tenant: Tenant, public: Published, slots: int, trust: str, token: str, own_paths: tuple[str, str]
 ) -> Json:
     folder = f"tenants/{tenant.name}/"
-    access = f"{{file.{folder}access}}"
+    access = "{http.vars.access}"  # read once, since Caddy takes a megabyte for each read of a file
     authorities = ["".join(block.splitlines()[1:-1]) for block in sorted(map(_bare, pem_blocks(trust)))]
     tls = {**caddy.tls(None), "ca": {"provider": "inline", "trusted_ca_certs": authorities}}
     routes = [
-        route({"handler": "vars", "tenant": tenant.name}, _logging("tenant", "{http.vars.tenant}")),
+        route(
+            {"handler": "vars", "tenant": tenant.name, "access": f"{{file.{folder}access}}"},
+            _logging("tenant", "{http.vars.tenant}"),
+        ),
         route(
             NO_SUCH_NAME, match=[is_one_of(access, "gone"), *([] if public.virtual else [_not(_PATH_STYLE)])]
         ),

@@ -117,13 +117,14 @@ def inspect(site: Site, tenants: list[str]) -> Json:
             t in active and (UNITS / "timers.target.wants" / t).exists() for t in _timers(site, tenant)
         )
         is_sound = is_timed and files.has_rights(folder, 0o700) and files.read(folder / _CHECKED) == digest
+        state = files.read_json(_state(site, tenant) / "state.json") or {}
         found[tenant] = {
-            "digest": digest if is_sound else "",
+            "digest": digest if is_sound and not state.get("displaced") else "",
             "store": remote.get("store"),
             "host_keys": [line.partition(" ")[2] for line in (remote.get("known_hosts") or "").splitlines()],
             "is_timed": is_timed,
             "running": _is_running(site, tenant),
-            "state": files.read_json(_state(site, tenant) / "state.json") or {},
+            "state": state,
         }
     return found
 

@@ -19,9 +19,15 @@ def labels(export: Json) -> dict[str, str]:
     return {key: label for key, info in export["keys"].items() if (label := policy_label(info["name"]))}
 
 
+def _state(export: Json, info: Json) -> KeyState:
+    held = {grant["id"]: grant["permissions"] for grant in info["buckets"]}
+    grants = tuple((bucket, held.get(bucket)) for bucket in export["bucket_names"])
+    return KeyState(info["secretAccessKey"], (info["expiration"], info["permissions"]), grants=grants)
+
+
 def keys(export: Json) -> dict[str, KeyState]:
     return {
-        key: KeyState(info["secretAccessKey"], str(info["expiration"]))
+        key: _state(export, info)
         for key, info in export["keys"].items()
         if info["name"] not in (ROOT, _UNFINISHED) and not policy_label(info["name"])
     }

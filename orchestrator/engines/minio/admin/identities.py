@@ -31,19 +31,31 @@ def labels(export: Json) -> dict[str, str]:
     return {user: label for user, label in found if label is not None}
 
 
+def _unordered(value: object) -> object:
+    """MinIO keeps a policy's lists as sets, and writes them in any order."""
+    if isinstance(value, dict):
+        return {name: _unordered(value[name]) for name in sorted(value)}
+    return sorted(map(_unordered, value), key=repr) if isinstance(value, list) else value
+
+
+def _rights(export: Json, kind: str, name: str) -> object:
+    return _unordered([export["policies"].get(policy) for policy in _policies(export, kind, name)])
+
+
 def keys(export: Json) -> dict[str, KeyState]:
     found, managed = {}, labels(export)
     for key, user in export["users"].items():
-        groups = sorted(
-            name for name, group in export["groups"].items() if key in (group.get("members") or ())
-        )
+        groups = {
+            name: (group.get("status"), _rights(export, "group", name))
+            for name, group in export["groups"].items()
+            if key in (group.get("members") or ())
+        }
         if key not in managed:
-            found[key] = KeyState(
-                user["secretKey"], repr((user["status"], _policies(export, "user", key), groups))
-            )
+            found[key] = KeyState(user["secretKey"], (user["status"], _rights(export, "user", key), groups))
     for key, account in export["svcaccts"].items():
+        rights = account["status"], _unordered(account.get("sessionPolicy")), account.get("expiration")
         parent = "" if account["parent"] == export["root"] else account["parent"]
-        found[key] = KeyState(account["secretKey"], account["status"], parent)
+        found[key] = KeyState(account["secretKey"], rights, parent)
     return found
 
 
@@ -54,6 +66,15 @@ def _stand_in(secret: str, secrets: TenantSecrets) -> str:
 
 def _has_expired(account: Json) -> bool:
     return 0 < seconds_at(account.get("expiration") or "1970-01-01T00:00:00Z") < time.time() + 60
+
+
+def _lacks_group(saved: Json, present: Json, name: str) -> bool:
+    """One that is to be disabled is made bare first, and a kill may have left it so."""
+    had, has = saved["groups"][name], present["groups"].get(name)
+    if not has or had.get("status") != "disabled":
+        return not has
+    is_bare = not (has.get("members") or _policies(present, "group", name))
+    return is_bare and (has.get("status") != "disabled" or bool(_policies(saved, "group", name)))
 
 
 def _new(saved: Json, present: Json, secrets: TenantSecrets) -> dict[str, Json]:
@@ -74,7 +95,9 @@ def _new(saved: Json, present: Json, secrets: TenantSecrets) -> dict[str, Json]:
     return {
         "users": {key: user for key, user in saved["users"].items() if key not in {*managed, *taken}},
         "svcaccts": {key: account for key, account in accounts.items() if not _has_expired(account)},
-        "groups": {name: group for name, group in saved["groups"].items() if name not in present["groups"]},
+        "groups": {
+            name: group for name, group in saved["groups"].items() if _lacks_group(saved, present, name)
+        },
         "policies": {
             name: policy
             for name, policy in saved["policies"].items()
@@ -113,16 +136,13 @@ def restore(
             disabled[key] = account["secretKey"]
             accounts[key] = {**account, "secretKey": _stand_in(account["secretKey"], secrets)}
     mappings = {kind: saved.get(f"{kind}_mappings", {}) for kind in ("user", "group")}
-    # A group gets its rights only once it is disabled again, if it was.
-    closed = {name for name, group in new["groups"].items() if group.get("status") == "disabled"}
     rights = {name: mapping for name, mapping in mappings["group"].items() if name in new["groups"]}
     documents = {"policies": new["policies"], "users": users, "groups": groups, "svcaccts": accounts}
     documents["user_mappings"] = {key: mapping for key, mapping in mappings["user"].items() if key in users}
-    _import(client, {**documents, "group_mappings": {n: m for n, m in rights.items() if n not in closed}})
-    for name in closed:
+    for name in (name for name, group in new["groups"].items() if group.get("status") == "disabled"):
+        _import(client, {"groups": {name: {"members": []}}})
         call(client, "PUT", "set-group-status", {"group": name, "status": "disabled"})
-    if closed:
-        _import(client, {"group_mappings": {n: m for n, m in rights.items() if n in closed}})
+    _import(client, {**documents, "group_mappings": rights})
     for key, secret in disabled.items():
         change = {"newStatus": "off", "newSecretKey": secret, "newPolicy": accounts[key].get("sessionPolicy")}
         call(client, "POST", "update-service-account", {"accessKey": key}, sealed(client, change))
