@@ -75,8 +75,10 @@ def store_faults(
     elif inventory.local:
         if instance.local and f"{store.path}/".startswith(f"{instance.paths.root}/"):
             yield own_drives
-    elif (found := seen.directory(store.host, store.path)) and not found.missing_mount:
-        if (seen.hosts[store.host].machine, found.device) in _devices(layout, seen):
+    elif found := seen.directory(store.host, store.path):
+        if not found.missing_mount and (seen.hosts[store.host].machine, found.device) in _devices(
+            layout, seen
+        ):
             yield own_drives
 
 
