@@ -28,7 +28,7 @@ def tools():
 
 def client(keys):
     plain = {"request_checksum_calculation": "when_required", "response_checksum_validation": "when_required"}
-    return s3_client(keys, **plain)
+    return s3_client(keys, connect_timeout=60, read_timeout=60, **plain)  # MinIO pauses when a node dies
 
 
 def admin_of(keys):

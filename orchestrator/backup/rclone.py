@@ -126,6 +126,7 @@ class Rclone:
         said = re.sub(
             r"^[\d/: ]*[A-Z]+ ?: |\S*[0-9a-f]{16}\S*|(Request|Host)ID: \S*", "", "".join(self._said)
         )
+        said = said.rpartition("NewFs: ")[2]
         return printable(said.strip()[-190:], self._hidden).lstrip(": ")
 
     def error(self, otherwise: str) -> StoreError:

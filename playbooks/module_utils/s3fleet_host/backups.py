@@ -5,8 +5,10 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import re
 import shlex
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from . import accounts, files, machine
@@ -175,5 +177,13 @@ def stores(site: Site) -> dict[str, str]:
 
 
 def host_keys(site: Site) -> list[str]:
-    paths = [] if site.local else sorted(Path("/etc/ssh").glob("ssh_host_*_key.pub"))
-    return [" ".join((files.read(path) or "").split()[:2]) for path in paths]
+    """Those that sshd is told of, and the usual ones."""
+    ssh = Path("/etc/ssh")
+    configs = (files.read(path) or "" for path in (ssh / "sshd_config", *ssh.glob("sshd_config.d/*.conf")))
+    named = map(Path, re.findall(r"(?im)^\s*HostKey\s+(/\S+)", "\n".join(configs)))
+    found = []
+    for path in [] if site.local else sorted({*named, *ssh.glob("ssh_host_*_key")}):
+        with suppress(OSError, HostProblem):
+            public = files.read(Path(f"{path}.pub")) or machine.run("ssh-keygen", "-yf", str(path))
+            found.append(" ".join(public.split()[:2]))
+    return found
