@@ -37,7 +37,7 @@ class Task:
         self.home, self.config = folder.parent, json.loads((folder / "job.json").read_text())
         self.kind, self.search = instance.partition("-")[0], search
         self.state = State(Path(os.environ["STATE_DIRECTORY"]), self.config["every"])
-        self.report: Json = {"progress": "", "ended": False, "snapshot": None, "error": None}
+        self.report: Json = {"progress": "", "ended": False, "snapshot": None, "failure": None}
         self._file, self._told = self.state.folder / f"report-{instance}", 0.0
 
     def tell(self, **fields: object) -> None:
@@ -142,6 +142,6 @@ def main(folder: Path, search: Search) -> int:
         task.run()
     except Exception as error:
         print(f"failed: {reason(error)}")
-        task.tell(error=reason(error))
+        task.tell(failure=reason(error))
     task.tell(ended=True)
-    return int(bool(task.report["error"] or (task.report["snapshot"] or {}).get("missing")))
+    return int(bool(task.report["failure"] or (task.report["snapshot"] or {}).get("missing")))

@@ -91,9 +91,9 @@ def _on_its_host(run: Run, request: Backup, layout: Layout, entry: TenantBackups
         start = False
     if report.get("snapshot"):
         _note(run, name, Snapshot.from_json(report["snapshot"]), store, entry)
-    if report.get("error") or not report.get("ended"):
+    if report.get("failure") or not report.get("ended"):
         doing = "pruning older backups" if report.get("snapshot") else "the backup"
-        problem = f"{doing} failed: {report.get('error') or 'it was cut short'}"
+        problem = f"{doing} failed: {report.get('failure') or 'it was cut short'}"
         raise Failure.at(f"{name} on {first}", problem, "repair that, then run the command again", "backup")
 
 

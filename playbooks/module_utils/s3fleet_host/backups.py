@@ -87,8 +87,8 @@ def apply(work: Work, part: Json) -> None:
         files.remove(_state(site, tenant) / "report-check")
         machine.run("systemctl", "start", "--wait", _unit(site, tenant, "@check.service"), check=False)
         said = files.read_json(_state(site, tenant) / "report-check") or {}
-        if said.get("error") or not said.get("ended"):
-            why = said.get("error") or f"see `journalctl -u {_unit(site, tenant, '@check')}`"
+        if said.get("failure") or not said.get("ended"):
+            why = said.get("failure") or f"see `journalctl -u {_unit(site, tenant, '@check')}`"
             fix = "check the store's entry in `backup_stores`, and that this host can reach it; then deploy"
             raise HostProblem(f"it serves, but cannot be backed up: {why}", fix)
     files.write(folder / _CHECKED, _digest(site, tenant), 0o600)
