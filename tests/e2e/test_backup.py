@@ -13,7 +13,7 @@ import urllib3
 
 from orchestrator.engines.garage.keys import admin_token
 from orchestrator.model.keys import Keys
-from tests import backups, binaries, manual
+from tests import backups, binaries, manual, prometheus
 from tests.backups import MARKER, client, content, current, history
 from tests.driver import LocalProject, read_until
 
@@ -284,6 +284,25 @@ def test_what_cannot_be_read_fails_by_name_and_shows_in_status(fleet, bucket):
     status = fleet.run("status", "-t", "acme", "--json").json["tenants"]["acme"]
     assert (status["backup"]["state"], status["backup"]["id"]) == ("ok", taken["id"])
     assert "BACKUP" in fleet.run("status", "-t", "acme").out
+
+
+@pytest.mark.full
+def test_status_and_prometheus_tell_of_a_backup_that_is_late_or_failed(fleet, tmp_path):
+    store = fleet.spec["backup_stores"]["disk"]
+    with backing_up(fleet, "garage", every="10s"):
+        began = time.monotonic()
+        back_up(fleet, "garage")
+        fleet.run("metrics-config", "--out", tmp_path, "-t", "garage")
+        with prometheus.running(tmp_path) as server:
+            server.wait_for("s3fleet_backup_failed == 0")
+            assert time.monotonic() > began + 20 or not server.query('ALERTS{alertname=~"S3Backup.*"}')
+            store["path"] = "/dev/null/store"
+            fleet.save()
+            assert "store disk" in fleet.run("backup", "garage", code=1).err
+            store["path"] = str(fleet.store)
+            server.wait_for('ALERTS{tenant="garage", alertname=~"S3BackupLate|S3BackupFailed"}', 2)
+        said = fleet.run("status", "-t", "garage").err
+    assert "backup is late" in said and "last backup failed" in said
 
 
 @pytest.mark.parametrize("damage", ["flipped", "cut", "deleted", "swapped"])

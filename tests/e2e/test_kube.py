@@ -11,7 +11,7 @@ import time
 import pytest
 from botocore.exceptions import ClientError
 
-from tests import binaries
+from tests import backups, binaries
 from tests.driver import Project, s3_client
 from tests.lab.kube import NEW_IMAGE, OLD_IMAGE
 from tests.lab.kube_project import KubeProject, cloud, pool
@@ -98,6 +98,28 @@ def test_two_tenants_pass_smoke_and_a_second_deploy_changes_nothing(fleet):
     assert "2 healthy" in fleet.run("status").text
     labels = fleet.kube.get("namespace", f"prod-{A}")["metadata"]["labels"]
     assert labels["pod-security.kubernetes.io/enforce"] == "restricted"
+
+
+@pytest.fixture(scope="module")
+def rclone():
+    return {"path": str(binaries.rclone())}  # fetched before a test enters the cluster's network
+
+
+@full
+def test_a_cloud_scale_tenant_is_backed_up_and_restored_through_the_controller(rclone, fleet):
+    store, s3 = fleet.credentials(A), backups.client(fleet.credentials(B))
+    s3_client(store).create_bucket(Bucket="vault")
+    backups.bucket_store(fleet, "other", store, "vault")
+    fleet.spec["tools"], fleet.tenants[B]["backup"] = {"rclone": rclone}, {"to": "other"}
+    fleet.deploy()
+    s3.create_bucket(Bucket="photos")
+    backups.fill_with_history(s3, "photos")
+    before, both = backups.history(s3, "photos"), [fleet.start("backup", B) for _ in range(2)]
+    assert [(each.communicate()[1], each.returncode)[1] for each in both] == [0, 0]
+    assert fleet.run("status", "-t", B, "--json").json["tenants"][B]["backup"]["state"] == "ok"
+    backups.erase(s3, "photos")
+    fleet.run("restore", B, "--yes")
+    assert backups.history(s3, "photos") == before
 
 
 def test_limits_quota_budget_and_users(fleet):
