@@ -28,6 +28,7 @@ class Taker:
         self._streams, self._tick = streams, tick
         self.store_is_empty = False
         self.copied_bytes = 0
+        self._sent = 0  # for progress only: attempts that fail count too
         self.missing, self._gone = Tally(), 0
 
     def bucket(self, name: str, earlier: SavedBucket | None) -> SavedBucket:
@@ -55,7 +56,7 @@ class Taker:
 
     def _new_entries(self, bucket: str, listed: Table, before: Table) -> Iterator[Entry]:
         def tick(done: int) -> None:
-            self._tick(f"copying {bucket}: {done:,} objects, {self.copied_bytes >> 20:,} MiB so far")
+            self._tick(f"copying {bucket}: {done:,} objects, {self._sent >> 20:,} MiB so far")
 
         pairs, in_a_row = ((entry, before.get(entry.key, entry.version)) for entry in listed), 0
         for (entry, _), outcome in as_finished(partial(self._take, bucket), pairs, self._streams, tick):
@@ -150,6 +151,7 @@ class Taker:
         def hashed(chunks: Iterable[bytes]) -> Iterator[bytes]:
             for chunk in chunks:
                 digest.update(chunk)
+                self._sent += len(chunk)
                 yield chunk
 
         with read() as response:
