@@ -52,11 +52,18 @@ class Job:
             elif last:
                 inventory = opened.enter_context(closing(Inventory(self.repository, self.tick)))
                 earlier = earlier if earlier and self._is_whole(earlier, inventory) else None
-            self._take(snapshot, earlier, is_first=not ids)
+            try:
+                self._take(snapshot, earlier, is_first=not ids)
+            except StoreError:
+                with suppress(ProbeError):
+                    self._make_room(last, ids)
+                raise
             self._renew_locks(snapshot, last, ids)
             self._commit(snapshot, ids)
             committed(snapshot)
-            self._prune(snapshot, [*ids, snapshot.id], inventory)
+            kept = self._prune(snapshot, [*ids, snapshot.id])
+            if inventory:
+                self._sweep(inventory, kept)
 
     def _is_whole(self, snapshot: Snapshot, inventory: Inventory) -> bool:
         with suppress(Damaged):
@@ -123,13 +130,19 @@ class Job:
         self.repository.commit(snapshot)
         time.sleep(min(max(moment - time.time(), 0), 1))
 
-    def _prune(self, snapshot: Snapshot, ids: list[str], inventory: Inventory | None) -> None:
-        repository = self.repository
-        past = [*(each for each in ids if each < snapshot.id), snapshot.id]
-        good = next((each.id for each in readable(repository, past) if not each.missing), None)
-        for each in expired(past, good, snapshot.since, time.time(), self.keep):
-            if repository.delete(f"runs/{each}"):
-                ids.remove(each)
-        if inventory:
-            with suppress(Damaged):  # nobody knows what a damaged backup needs, so all stays
-                inventory.delete_all_but(files_of(repository, [repository.snapshot(each) for each in ids]))
+    def _prune(self, newest: Snapshot, ids: Sequence[str]) -> list[str]:
+        """Returns those that stay."""
+        past = sorted(each for each in ids if each <= newest.id)
+        good = next((each.id for each in readable(self.repository, past) if not each.missing), None)
+        old = expired(past, good, newest.since, time.time(), self.keep)
+        return [each for each in ids if not (each in old and self.repository.delete(f"runs/{each}"))]
+
+    def _sweep(self, inventory: Inventory, kept: Sequence[str]) -> None:
+        with suppress(Damaged):  # nobody knows what a damaged backup needs, so all stays
+            inventory.delete_all_but(files_of(self.repository, list(map(self.repository.snapshot, kept))))
+
+    def _make_room(self, last: Snapshot | None, ids: list[str]) -> None:
+        """A store that is full would otherwise stay so, since no run would get as far as pruning."""
+        if last and (kept := self._prune(last, ids)) != ids:
+            with closing(Inventory(self.repository, self.tick)) as inventory:
+                self._sweep(inventory, kept)

@@ -235,13 +235,9 @@ class Repository:
             file = opened.enter_context(tempfile.TemporaryFile())
             file.writelines(self._chunks(copy))
             file.seek(0)
+            unpacked = iter(partial(gzip.GzipFile(fileobj=file, mode="rb").read, _CHUNK), b"")
             try:
-                is_whole = (
-                    self._catalogue_name(
-                        iter(partial(gzip.GzipFile(fileobj=file, mode="rb").read, _CHUNK), b"")
-                    )
-                    == name
-                )
+                is_whole = self._catalogue_name(unpacked) == name
             except (gzip.BadGzipFile, EOFError, zlib.error):
                 is_whole = False
             if not is_whole:

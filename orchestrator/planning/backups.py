@@ -76,9 +76,8 @@ def store_faults(
         if instance.local and f"{store.path}/".startswith(f"{instance.paths.root}/"):
             yield own_drives
     elif found := seen.directory(store.host, store.path):
-        if not found.missing_mount and (seen.hosts[store.host].machine, found.device) in _devices(
-            layout, seen
-        ):
+        device = seen.hosts[store.host].machine, found.device
+        if not found.missing_mount and device in _devices(layout, seen):
             yield own_drives
 
 

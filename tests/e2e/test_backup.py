@@ -16,6 +16,7 @@ from orchestrator.model.keys import Keys
 from tests import backups, binaries, manual, prometheus
 from tests.backups import MARKER, client, content, current, history
 from tests.driver import LocalProject, read_until
+from tests.small_drives import small_drives
 
 
 @pytest.fixture(scope="module")
@@ -349,6 +350,26 @@ def test_old_backups_and_their_files_go_but_never_the_newest_whole_one(fleet, bu
     s3.delete_object(Bucket=bucket, Key="sealed")
     assert listed(fleet) == [good, incomplete] and not old.exists()
     fleet.run("backup", "acme", "--verify", "--at", good)
+
+
+@pytest.mark.full
+def test_a_full_store_fails_by_name_and_is_pruned_all_the_same(tmp_path):
+    project = LocalProject(tmp_path / "project", "27460-27469", tools=backups.tools())
+    project.program = tmp_path / "s3fleet"
+    with small_drives([tmp_path / "store"], project.program), project:
+        project.spec["backup_stores"] = {"disk": {"host": "localhost", "path": str(tmp_path / "store")}}
+        project.tenants["acme"] = {"buckets": {"files": {}}, "backup": {"to": "disk"}}
+        project.deploy()
+        s3 = client(project.credentials("acme"))
+        for _ in range(2):
+            s3.put_object(Bucket="files", Key="k", Body=os.urandom(30 << 20))
+            back_up(project)
+        project.tenants["acme"]["backup"]["keep"] = "1s"
+        project.deploy()
+        s3.put_object(Bucket="files", Key="k", Body=os.urandom(30 << 20))
+        assert "no space left" in project.run("backup", "acme", code=1).err
+        project.run("backup", "acme", "--verify")
+        assert back_up(project)["copied_bytes"] == 30 << 20
 
 
 @pytest.mark.parametrize("retention", [True, False], ids=["with a default retention", "without"])

@@ -112,10 +112,8 @@ def _write_objects(seen: Examination) -> None:
 
     def tick(done: int) -> None:
         moved = min(seen.writer.bytes_written, planned.bytes)
-        bar, speed = (
-            progress_bar(moved + done, planned.bytes + seen.tasks),
-            moved / (time.monotonic() - began),
-        )
+        bar = progress_bar(moved + done, planned.bytes + seen.tasks)
+        speed = moved / (time.monotonic() - began)
         amount = f"{format_size(moved)} of {format_size(planned.bytes)}, {format_size(speed)}/s"
         reporter.tick(f"Restoring {bar} {done:,} of {seen.tasks:,} objects, {amount}")
 
@@ -135,11 +133,9 @@ def _write_objects(seen: Examination) -> None:
                 if in_a_row == _FAILURES_IN_A_ROW:
                     raise
             else:
-                in_a_row, result.objects, result.bytes = (
-                    0,
-                    result.objects + plan.has_work,
-                    result.bytes + plan.size,
-                )
+                in_a_row = 0
+                result.objects += plan.has_work
+                result.bytes += plan.size
                 result.versions += len(plan.puts)
     finally:
         more = [f"{failed.count:,} objects in all; -v names each"] * (failed.count > len(failed.examples))
