@@ -83,7 +83,7 @@ def _keep_backups(run: Run, name: str, layout: Layout) -> None:
     vault = run.project.vault
     key = vault.keep_backup_key(name) if _had_backups(run, name, layout) and vault.has(name) else None
     if (path := vault.kept_path(name)).exists():
-        where = f"in {folder_name(key.key)} of store {key.stores[0]}" if key else "in their store"
+        where = f"in {folder_name(key.key)} of store {' and '.join(key.stores)}" if key else "in their store"
         run.reporter.notice(
             f"{name}'s backups stay {where}, and nothing prunes them now. "
             f"Commit {path.parent.name}/{path.name}, which has their key. "

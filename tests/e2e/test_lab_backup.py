@@ -10,6 +10,7 @@ import pytest
 from tests import backups, binaries
 from tests.backups import MARKER, client, content, current, history
 from tests.lab.project import NODES, distributed, eventually, fetch, standalone
+from tests.lab.reaching import Reach
 
 pytestmark = pytest.mark.lab
 NAS, STORE = "pt5", "/disk2/backups"
@@ -143,3 +144,21 @@ def test_a_bucket_takes_backups_from_hosts_and_one_node_may_be_dead(lab, project
     s3.delete_object(Bucket="site", Key="a/hidden")
     project.run("restore", "acme", "--yes")
     assert s3.get_object(Bucket="site", Key="a/hidden")["Body"].read() == body
+
+
+@pytest.mark.full
+def test_a_store_behind_a_bastion_is_read_through_it(lab, project):
+    nas, gate, node = (lab.address(host) for host in (NAS, "pt4", "pt1"))
+    route = f"Host nas\n HostName {nas}\n ProxyJump gate\nHost gate\n HostName {gate}\nHost node\n HostName {node}\n"
+    Reach(lab, project.folder).write({"nas": "", "node": ""}, route)
+    project.spec |= {"inventory": "hosts.ini", "known_hosts": "known_hosts"}
+    project.spec["backup_stores"]["nas"]["host"] = "nas"
+    project.tenants["acme"] = standalone("node", buckets={"site": {}}, backup={"to": "nas", "every": "28d"})
+    project.deploy()
+    backups.fill_plainly(client(project.credentials("acme")), "site")
+    project.run("backup", "acme")
+    assert "is whole" in project.run("backup", "acme", "--verify").out
+    logins = lab.ssh(
+        NAS, "journalctl -o cat -u ssh | grep 'Accepted publickey for s3f-store'"
+    ).stdout.splitlines()
+    assert " from 127.0.0.1 " in logins[-1]

@@ -46,6 +46,9 @@ def show_restore(screen: Screen, result: Result[TenantRestore]) -> None:
         done = f"{plural(entry.objects, 'object')}, {format_size(entry.bytes)}"
         also = "".join(f"; {kind}: {count}" for kind, count in entry.identities.items())
         tone = "yellow" if result.errors else "green"
+        if not (entry.objects or entry.identities or result.errors):
+            screen.closing = [f"No object of {name} had to be restored ({screen.elapsed})."]
+            continue
         screen.closing = [(f"Restored and read back {done} in {name}", tone), f"{also} ({screen.elapsed})."]
 
 
