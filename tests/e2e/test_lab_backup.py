@@ -149,7 +149,8 @@ def test_a_bucket_takes_backups_from_hosts_and_one_node_may_be_dead(lab, project
 @pytest.mark.full
 def test_a_store_behind_a_bastion_is_read_through_it(lab, project):
     nas, gate, node = (lab.address(host) for host in (NAS, "pt4", "pt1"))
-    route = f"Host nas\n HostName {nas}\n ProxyJump gate\nHost gate\n HostName {gate}\nHost node\n HostName {node}\n"
+    route = f"Host nas\n HostName {nas}\n ProxyJump gate\nHost gate\n HostName {gate}\n"
+    route += f"Host node\n HostName {node}\n"
     Reach(lab, project.folder).write({"nas": "", "node": ""}, route)
     project.spec |= {"inventory": "hosts.ini", "known_hosts": "known_hosts"}
     project.spec["backup_stores"]["nas"]["host"] = "nas"
