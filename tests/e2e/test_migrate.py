@@ -205,8 +205,8 @@ def test_minio_keeps_what_a_client_writes_just_before_the_copy(project, write, t
     )
 
     class Destination(Store):
-        def _call(self, method, path, *more, **named):
-            return super()._call(method, path.replace(name, copy.name), *more, **named)
+        def call(self, method, path, *more, **named):
+            return super().call(method, path.replace(name, copy.name), *more, **named)
 
         def put(self, bucket, *more):
             copy.put("key", b"fresh")

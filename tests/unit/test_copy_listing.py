@@ -22,7 +22,7 @@ def listed_keys(monkeypatch, pages):
         truncated = f"<IsTruncated>{str(more).lower()}</IsTruncated>"
         return {}, f"<ListBucketResult>{truncated}{contents}</ListBucketResult>".encode()
 
-    monkeypatch.setattr(Store, "_call", call)
+    monkeypatch.setattr(Store, "call", call)
     return [listed.key for listed in Store(SimpleNamespace(name="old")).objects("logs")]
 
 

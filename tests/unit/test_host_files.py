@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from orchestrator.model.paths import GATEWAY, SERVER, TenantPaths
-from orchestrator.resources import PLAYBOOKS
+from orchestrator.resources import PLAYBOOKS, backup_files
 from playbooks.module_utils.s3fleet_host import binaries, envfile, files, manifest, processes, unmanaged
 from playbooks.module_utils.s3fleet_host.site import HostProblem, Service, Site, describe
 
@@ -94,6 +94,7 @@ def test_long_names_get_users_of_their_own():
 
 def test_host_code_needs_only_python_3_9_and_its_library():
     sources = [*PLAYBOOKS.glob("module_utils/**/*.py"), *PLAYBOOKS.glob("files/**/*.py")]
+    sources.remove(PLAYBOOKS / "files/backup.py")  # the next test has it, with all that it imports
     nodes = [
         node
         for path in sources
@@ -105,6 +106,22 @@ def test_host_code_needs_only_python_3_9_and_its_library():
     assert {module.partition(".")[0] for module in modules} - {"s3fleet_front"} <= sys.stdlib_module_names - {
         "tomllib"
     }
+
+
+def test_a_backup_job_imports_only_its_own_files_and_that_library():
+    shipped = {
+        name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in backup_files()
+    }
+    shipped |= {name.rpartition(".")[0] for name in shipped}
+    nodes = [
+        node for text in backup_files().values() for node in ast.parse(text, feature_version=(3, 9)).body
+    ]
+    modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
+    assert "orchestrator.s3.pool" in modules
+    assert {
+        name for name in modules - shipped if name.partition(".")[0] not in sys.stdlib_module_names
+    } == set()
 
 
 def test_a_units_environment_files_may_be_named_by_a_wildcard(tmp_path, monkeypatch):
