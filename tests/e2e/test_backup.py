@@ -367,7 +367,7 @@ def test_a_full_store_fails_by_name_and_is_pruned_all_the_same(tmp_path):
         project.tenants["acme"]["backup"]["keep"] = "1s"
         project.deploy()
         s3.put_object(Bucket="files", Key="k", Body=os.urandom(30 << 20))
-        assert "no space left" in project.run("backup", "acme", code=1).err
+        assert "disk space" in project.run("backup", "acme", code=1).err
         project.run("backup", "acme", "--verify")
         assert back_up(project)["copied_bytes"] == 30 << 20
 
