@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import json
+import os
 import sqlite3
 import time
 import traceback
@@ -16,13 +17,19 @@ from orchestrator.model.backup import Snapshot, time_of
 from orchestrator.s3.errors import ProbeError
 
 
-def put(path: Path, text: str, mode: int = 0o600) -> None:
-    """Not synced: after a power cut, the store still knows."""
+def put(path: Path, text: str, mode: int = 0o600, lasting: bool = False) -> None:
     draft = path.with_name(f".{path.name}")
-    draft.touch(mode)
-    draft.chmod(mode)
-    draft.write_text(text)
+    with draft.open("w") as file:
+        draft.chmod(mode)
+        file.write(text)
+        file.flush()
+        if lasting:
+            os.fsync(file.fileno())
     draft.replace(path)
+    if lasting:  # so that a run is taken up again after a power cut
+        folder = os.open(path.parent, os.O_RDONLY)
+        os.fsync(folder)
+        os.close(folder)
 
 
 def reason(error: Exception) -> str:
@@ -49,14 +56,19 @@ class State:
 
     def note(self, **fields: object) -> None:
         state: Json = {"installed": time.time(), **self.read(), **fields}
-        put(self.folder / "state.json", json.dumps(state))
+        put(self.folder / "state.json", json.dumps(state), lasting=True)
         good = time_of(state["good"]).timestamp() if state.get("good") else 0
         metrics = {
             "success_timestamp_seconds": good,
             "late_timestamp_seconds": (good or state["installed"]) + 2 * self._every,
             "failed": int(bool(state.get("problems"))),
         }
-        put(self.folder / "metrics", "".join(f"s3fleet_backup_{n} {v}\n" for n, v in metrics.items()), 0o644)
+        put(
+            self.folder / "metrics",
+            "".join(f"s3fleet_backup_{n} {v}\n" for n, v in metrics.items()),
+            0o644,
+            lasting=True,
+        )
 
     @contextmanager
     def turn(self, waiting: Callable[[], object]) -> Iterator[None]:

@@ -194,6 +194,7 @@ def back_up_and_restore(project, tenant, victim, chance):
         _kill_backup_soon(project, tenant, chance.uniform(0.3, 2.5))
     yield command("backup", tenant, steps=1)
     yield command("backup", tenant, "--verify", calm=True)
+    s3 = backups.client(project.credentials(tenant))  # a power cut may have ended the other's connections
     for key, version in before if is_versioned else ((key, None) for key in before):
         s3.delete_object(Bucket=bucket, Key=key, **({"VersionId": version} if version else {}))
     yield command("restore", tenant, "--bucket", bucket, steps=3)
