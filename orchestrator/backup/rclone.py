@@ -108,7 +108,7 @@ class Rclone:
 
     def _listen(self, server: subprocess.Popen[str]) -> None:
         for line in server.stderr or ():
-            if line.strip():
+            if line.strip() and "directory not found" not in line:  # which is only an empty listing
                 self._said.append(line)
 
     def _connect(self) -> socket.socket:

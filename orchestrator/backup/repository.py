@@ -98,7 +98,7 @@ class Repository:
             closing(self._rclone.pool.request(method, f"/{name}", headers, body, _SILENCE)) as response,
         ):
             if response.status not in (200, 404) or (method == "POST" and response.status == 404):
-                raise self._rclone.error(f"rclone answered {response.status}")
+                raise self._rclone.error(f"{name} cannot be {'read' if method == 'GET' else 'changed'}")
             yield response
 
     def names(self, folder: str) -> set[str]:

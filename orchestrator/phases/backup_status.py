@@ -42,7 +42,7 @@ def _judge(
     if state.get("good"):
         status.id, status.time = state["good"], time_of(state["good"])
         status.age_seconds = max(int(now - status.time.timestamp()), 0)
-    age = now - state.get("installed", now) if status.age_seconds is None else status.age_seconds
+    age = now - (status.time.timestamp() if status.time else state.get("installed", now))
     if age > 2 * spec.every or not (by_timer or status.id):
         status.state = "late"
         again_and_again = again if by_timer else f"it has no timer, so {again} on a schedule of your own"
