@@ -88,7 +88,8 @@ def _completed(
 ) -> Deployed:
     """A host of the edge that does not answer may still serve what was recorded."""
     before = project.deployed.get(name) or record
-    record = replace(record, since=before.since)
+    on_hosts = (found.since for found in decisions.observation.members(name).values())
+    record = replace(record, since=before.since or min(filter(None, on_hosts), default=None))
     if public:
         return replace(record, public_url=public.url, public_trust=trust_digest(public.trust or ""))
     if decisions.silent_edges:
