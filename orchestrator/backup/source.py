@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from itertools import chain, takewhile
 from typing import Protocol, cast
@@ -40,7 +41,7 @@ class Source:
     engine: str
     hidden: Callable[[str], Iterable[Entry]]  # what a bucket's listings leave out
 
-    @property
+    @cached_property
     def exporter(self) -> Exporter:
         return cast(Exporter, import_module(f"orchestrator.engines.{self.engine}.backup"))
 

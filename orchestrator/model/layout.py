@@ -59,6 +59,12 @@ class Pool:
     def drive_count(self) -> int:
         return len(self.hosts) * len(self.directories)
 
+    @property
+    def sets(self) -> list[list[tuple[str, str]]]:
+        """The drives of each erasure set."""
+        drives = self.drives
+        return [drives[first : first + self.set_size] for first in range(0, len(drives), self.set_size)]
+
 
 @dataclass(frozen=True)
 class Origin:

@@ -90,11 +90,8 @@ class LiveTenant:
         """As in backup/hidden_keys.py: one drive more than the parity, of each set, has every key."""
         layout, skipped = self.served.layout, self.search.skipped if self.search else set()
         for pool in layout.pools:
-            for first in range(0, pool.drive_count, pool.set_size):
-                if (
-                    sum(h not in skipped for h, _ in pool.drives[first : first + pool.set_size])
-                    <= layout.parity
-                ):
+            for members in pool.sets:
+                if sum(host not in skipped for host, _ in members) <= layout.parity:
                     where = ", ".join(sorted(skipped))
                     return [f"any keys that its listings hide: too few drives could be searched on {where}"]
         return []

@@ -103,8 +103,7 @@ class DriveSearch:
         replies = self._ask("inspect", requests)
         found: Versions = defaultdict(list)
         for pool in pools:
-            for first in range(0, pool.drive_count, pool.set_size):
-                members = pool.drives[first : first + pool.set_size]
+            for members in pool.sets:
                 read = [replies[host]["drives"][path] for host, path in members if host in replies]
                 for name, copies in zip(names, zip(*read, strict=True), strict=False):
                     found[name] += self._agreed(name, pool, copies)

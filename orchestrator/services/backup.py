@@ -102,9 +102,9 @@ def _drives(layout: Layout, host: str) -> Json:
     """As backup/hidden_keys.py takes them."""
     own = {node: list(layout.slots(node)) for node in layout.nodes}
     sets = [
-        [(layout.nodes.index(node), own[node].index(path)) for node, path in drives[at : at + size]]
-        for drives, size in ((pool.drives, pool.set_size) for pool in layout.pools)
-        for at in range(0, len(drives), size)
+        [(layout.nodes.index(node), own[node].index(path)) for node, path in members]
+        for pool in layout.pools
+        for members in pool.sets
     ]
     return {"nodes": layout.nodes, "directories": own[host], "sets": sets, "parity": layout.parity}
 

@@ -96,7 +96,7 @@ class Writer:
 
         try:
             if part_count(entry.etag) and entry.pieces:
-                self._put_parts(bucket, put, headers)
+                self._put_parts(bucket, put, wanted, headers)
             else:
                 self._repository.with_pieces(entry.pieces, whole)
         except ProbeError as error:
@@ -106,11 +106,10 @@ class Writer:
             if not now or now.etag != entry.etag:  # or it is ours, from an attempt whose reply was lost
                 raise WrittenMeanwhile from None
 
-    def _put_parts(self, bucket: str, put: Put, headers: Headers) -> None:
+    def _put_parts(self, bucket: str, put: Put, wanted: Described, headers: Headers) -> None:
         store, key, entry = self._store, put.entry.key, put.entry
         for abandoned in store.unfinished_uploads(bucket, key):
             store.abort_upload(bucket, key, abandoned)
-        wanted = entry.described._replace(headers={**entry.headers, **headers})
         upload = store.begin_upload(bucket, key, wanted, put.version)
 
         def part(number: int, piece: Piece, chunks: Chunks) -> str:
