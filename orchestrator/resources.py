@@ -58,3 +58,8 @@ def backup_files() -> dict[str, str]:
     for name in (f"s3fleet_host/{module}.py" for module in ("site", "stored_keys", "xl_meta")):
         files[name] = (PLAYBOOKS / "module_utils" / name).read_text()
     return {**files, "orchestrator/__init__.py": "", "backup.py": host_program("backup.py")}
+
+
+@functools.cache
+def volume_program() -> str:
+    return (PLAYBOOKS / "module_utils/s3fleet_host/volume.py").read_text()

@@ -21,6 +21,7 @@ def plan_lines(plan: ChangeResult, asked: bool) -> Iterator[list[Span]]:
     for name, entry in entries.items():
         if entry.changes or entry.drift:
             yield from _tenant(name, entry)
+    yield from _reservations({n: e for n, e in entries.items() if asked or e.changes})
     by_host: dict[str, set[int]] = {}
     for name, entry in entries.items():
         if entry.zones and (asked or entry.changes):
@@ -38,6 +39,19 @@ def plan_lines(plan: ChangeResult, asked: bool) -> Iterator[list[Span]]:
             yield [("DNS records to create", "bold"), ", which cover every tenant and bucket:"]
             for record in entry.dns:
                 yield [f"  {record.name}  {record.type}  {record.value}"]
+
+
+def _reservations(entries: Mapping[str, TenantChange]) -> Iterator[list[Span]]:
+    held: dict[tuple[str, str, str], list[str]] = {}
+    for name, entry in entries.items():
+        for each in entry.reservations or ():
+            left = f"{format_size(each.drive_free_bytes)} of {format_size(each.drive_bytes)} stays free"
+            held.setdefault((each.host, each.drive, left), []).append(f"{name} {format_size(each.bytes)}")
+    alike: dict[tuple[str, str], list[str]] = {}
+    for (host, drive, left), names in held.items():
+        alike.setdefault((drive, f"{listed(names)}; {left}"), []).append(host)
+    for (drive, words), hosts in alike.items():
+        yield [("Reserved", "bold"), f" on {drive} of {listed(hosts)}: {words}"]
 
 
 def _zones(name: str, losses: Mapping[str, str]) -> list[Span]:

@@ -172,7 +172,8 @@ def _held_bytes(run: Run, found: _Pools, pool: Pool, room: int) -> int:
     at_most = found.usable([pool], found.used)
     if at_most * _HEADROOM <= room:
         return at_most
-    if pool.volume_size:  # a volume far larger than its claim is a folder on a node's shared disk
+    if pool.volume_size and not found.probe.layout.platform.machines:
+        # A volume far larger than its claim is a folder on a node's shared disk.
         drive = pool.hosts[0], pool.directories[0]
         shared = found.used[drive] + found.free[drive] > 2 * pool.volume_size
         return min(at_most, found.stored_bytes) if shared else at_most

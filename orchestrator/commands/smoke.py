@@ -23,7 +23,7 @@ from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.generations import Key
 from orchestrator.probes.public import PublicProbe
 from orchestrator.probes.smoke.access import check_access, check_console
-from orchestrator.probes.smoke.operations import check_endpoint
+from orchestrator.probes.smoke.operations import check_endpoint, check_old_encrypted
 from orchestrator.probes.smoke.run import Series, failures
 from orchestrator.project import Project
 from orchestrator.run import Run, Selection
@@ -154,6 +154,8 @@ def _check(run: Run, subject: _Subject) -> None:
     for host, role in subject.connected:
         if role == SERVER and subject.layout and "console" in subject.layout.ports:
             subject.checks[host, role] += _console_checks(run, subject.layout, clients[host, role])
+        if role == SERVER and subject.layout and subject.layout.encryption:
+            subject.checks[host, role] += check_old_encrypted(clients[host, role], subject.layout.encryption)
     # Every node applies the same grants, so they are checked once, where clients come in.
     if entrance := min(subject.connected, key=lambda key: key[1] != GATEWAY, default=None):
         client = clients[entrance]

@@ -24,6 +24,7 @@ from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.endpoints import peer_addresses, summarised
 from orchestrator.planning.usage import Period
 from orchestrator.platforms.kubernetes.planning.images import deployed_holes, exposure
+from orchestrator.probes.clear_data import count_clear
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.proofs import explain_dead_servers, try_old_data, try_policies, try_writes
 from orchestrator.project import is_selected
@@ -90,6 +91,8 @@ def status(run: Run, request: Status) -> StatusResult:
         ):
             run.reporter.fail(*lost)
             entry.state = "degraded" if entry.state == "healthy" else entry.state
+        if probe and probe.layout.server_encrypts and entry.clear_bytes is None:
+            _add_clear_data(run, probe, entry)
     for name, entry in result.tenants.items():
         if run.project.spec.store_of(name):
             from orchestrator.phases.backup_status import add_backup_status  # slow to import
@@ -102,6 +105,14 @@ def status(run: Run, request: Status) -> StatusResult:
         result.tenants[name] = TenantStatus(state="unknown", in_spec=name in run.project.spec.tenants)
     run.reporter.fail(*locked_out.problems)
     return replace(result, tenants=dict(sorted(result.tenants.items())))
+
+
+def _add_clear_data(run: Run, probe: Probe, entry: TenantStatus) -> None:
+    found = count_clear(probe.without([host for host, node in entry.nodes.items() if node.state == "down"]))
+    entry.clear_bytes = found.bytes if found.complete else None
+    if warning := found.warning(probe.name):
+        entry.warnings.append(warning)
+        run.reporter.warn(warning)
 
 
 def _add_usage(run: Run, result: StatusResult) -> None:
@@ -145,7 +156,7 @@ def _examine(
     try_old_data(probe, readings)
     explain_dead_servers(probe, readings, observation)
     try_policies(probe, readings, claimed.state == "healthy")
-    return readings, doubtful_drives(claimed)
+    return readings, [] if probe.layout.has_volumes else doubtful_drives(claimed)
 
 
 def _largest_tenants(run: Run, observation: Observation, drives: list[tuple[str, str]]) -> Largest:

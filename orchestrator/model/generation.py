@@ -53,6 +53,7 @@ class Process:
     stop_seconds: int = 0
     env: Mapping[str, EnvValue] = field(default_factory=dict)
     required_env: tuple[str, ...] = ()
+    key_variables: tuple[str, ...] = ()  # it must not start with other values in these
     files: Mapping[str, str] = field(default_factory=dict)  # none holds a secret
     secret_files: Mapping[str, str] = field(default_factory=dict, repr=False)
     programs: Mapping[str, str] = field(default_factory=dict)  # files of s3fleet's own code

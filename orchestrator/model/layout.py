@@ -43,11 +43,12 @@ class Pool:
     hosts: tuple[str, ...]  # the order is part of the data's layout
     directories: tuple[str, ...]
     set_size: int
-    volume_size: int | None = None  # on Kubernetes
+    volume_size: int | None = None  # of each claim on Kubernetes, or of each volume of a sized tenant
     storage_class: str | None = None
     # Of an adopted pool:
     arguments: tuple[str, ...] = ()  # how its server was told of it
     order: tuple[int, ...] = ()  # each drive's place in the usual order, if it was listed in another
+    allowance: int | None = None  # each drive's share of the tenant's size, with its parity or copies
 
     @property
     def drives(self) -> list[tuple[str, str]]:
@@ -90,6 +91,13 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Encryption:
+    key_id: str = ""
+    in_server: bool = False  # the server has the key, since it encrypts objects or once did
+    began_clear: bool = False  # the tenant had data before
+
+
+@dataclass(frozen=True)
 class Layout:
     id: str  # that of the tenant's secrets
     engine: str
@@ -112,10 +120,21 @@ class Layout:
     public_name: str | None = None  # under which its servers read BUCKET.NAME, for the edge
     rclone: BinarySource | None = None  # None if it never had backups
     rclone_builds: Mapping[str, Build] = field(default_factory=dict)  # by CPU
+    size: int | None = None  # what it may store, after parity or copies
+    encryption: Encryption | None = None
 
     @property
     def platform(self) -> PlatformTraits:
         return KUBERNETES if self.cluster else HOSTS
+
+    @property
+    def has_volumes(self) -> bool:
+        return self.size is not None and self.platform.machines
+
+    @property
+    def server_encrypts(self) -> bool:
+        """With volumes, the kernel does."""
+        return self.encryption is not None and not self.has_volumes
 
     @property
     def awaits_takeover(self) -> bool:

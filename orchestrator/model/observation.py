@@ -41,7 +41,30 @@ class Mark:
 
 
 @dataclass(frozen=True)
+class SeenVolume:
+    mark: Mark  # of its folder
+    bytes: int = 0  # none if making it was cut short
+    reserved_bytes: int = 0
+    used_bytes: int = 0
+    key_id: str = ""
+    is_open: bool = True
+    grows_online: bool = True  # False once that has failed
+    untidy: bool = False  # an old or unfinished copy lies beside it
+    drive_free_bytes: int = 0
+    drive_total_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class VolumeSupport:
+    lacks: tuple[str, ...] = ()  # programs and devices
+    encrypts: bool = True
+    grows_online: bool = False
+
+
+@dataclass(frozen=True)
 class Directory:
+    """In a volume, the device and mount are those of its drive, and the space is the volume's."""
+
     real_path: str
     device: str
     on_root: bool = False
@@ -61,6 +84,28 @@ class Directory:
     syncs_renames: bool | None = None  # whether it can be made to; None if that was not tried
     closed_parent: str | None = None  # a folder above it that the tenant's user cannot enter
     inside: str | None = None  # another server's directory above it
+    filesystem: str = "xfs"
+    volume: SeenVolume | None = None
+
+    @property
+    def image(self) -> SeenVolume | None:
+        """The volume that holds its data."""
+        return self.volume if self.volume and self.volume.bytes else None
+
+    @property
+    def is_unmounted(self) -> bool:
+        return bool(self.missing_mount or (self.image and not self.image.is_open))
+
+    @property
+    def drive_space(self) -> tuple[int, int]:
+        """Total and free bytes."""
+        if self.volume:
+            return self.volume.drive_total_bytes, self.volume.drive_free_bytes
+        return self.total_bytes, self.free_bytes
+
+    @property
+    def marks(self) -> list[Mark]:
+        return [mark for mark in (self.mark, self.volume.mark if self.volume else None) if mark]
 
 
 @dataclass(frozen=True)
@@ -186,6 +231,8 @@ class HostFacts:
     backups: Mapping[str, SeenBackup] = field(default_factory=dict)  # by tenant
     stores: Mapping[str, str] = field(default_factory=dict)  # the folder and key of each user of a store
     host_keys: tuple[str, ...] = ()
+    volume_support: VolumeSupport = VolumeSupport()
+    volume_setups: Mapping[str, str] = field(default_factory=dict)  # a digest, by tenant
 
     @property
     def manifests(self) -> Mapping[str, Installed]:

@@ -42,6 +42,29 @@ class Directories(Part):
 
 
 @dataclass(frozen=True)
+class Volume:
+    slot: str
+    bytes: int
+    journal_mib: int
+    key_id: str  # empty for one in clear
+    grow: bool = False
+
+
+@dataclass(frozen=True)
+class Volumes(Part):
+    # What opens them at boot:
+    unit: str = ""
+    program: str = field(default="", repr=False)
+    key: str = field(default="", repr=False)
+    # By directory:
+    provide: Mapping[str, Volume] = field(default_factory=dict)  # made, opened or grown as the server runs
+    rework: Mapping[str, Volume] = field(default_factory=dict)  # grown or copied with the server stopped
+
+    def installs(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
 class Certificate(Part):
     tls: ServerTls | None = None
 

@@ -61,6 +61,10 @@ class TenantPaths:
         return f"{self.root}/var/lib/s3fleet-state/{self.service(role)}"
 
     @property
+    def volumes(self) -> str:
+        return f"{self.root}/etc/s3fleet/{self.fleet}/{self.tenant}/volumes"
+
+    @property
     def backup(self) -> str:
         return f"{self.root}/etc/s3fleet/{self.fleet}/{self.tenant}/backup"
 

@@ -120,6 +120,17 @@ class DnsRecord:
     value: str
 
 
+@dataclass(frozen=True)
+class Reservation:
+    """What a sized tenant holds of one drive, once the plan is carried out."""
+
+    host: str
+    drive: str  # its mount point
+    bytes: int
+    drive_bytes: int
+    drive_free_bytes: int
+
+
 @dataclass(kw_only=True)
 class TenantChange(TenantSummary):
     changes: list[Change] = field(default_factory=list)
@@ -129,6 +140,7 @@ class TenantChange(TenantSummary):
     ports: dict[str, dict[str, int]] = field(default_factory=dict)  # to open, by host and use
     zones: dict[str, str] = field(default_factory=dict)  # its state without each
     resize: dict[str, Outlook] | None = field(default=None, metadata=_OPTIONAL)  # "before" and "after"
+    reservations: list[Reservation] | None = field(default=None, metadata=_OPTIONAL)
     dns: list[DnsRecord] | None = field(default=None, metadata=_OPTIONAL)  # to create, for the edge
     result: Outcome | None = field(default=None, metadata=_OPTIONAL)
     published: bool = False
@@ -293,6 +305,9 @@ class TenantStatus(TenantSummary):
     spare_hosts: Tolerance | None = None
     usable_bytes: int | None = None
     free_bytes: int | None = None
+    size_bytes: int | None = None  # its `size`
+    encrypted: bool = False
+    clear_bytes: int | None = None  # of an encrypted tenant: what is not encrypted yet; None if not known
     certificate_expires: datetime | None = None
     edges: dict[str, GatewayStatus] = field(default_factory=dict)
     backup: BackupStatus | None = field(default=None, metadata=_OPTIONAL)

@@ -14,6 +14,11 @@ def masked(salt: str, secret: str) -> str:
     return f"<secret {hmac.new(salt.encode(), secret.encode(), hashlib.sha256).hexdigest()[:12]}>"
 
 
+def key_id(key: str) -> str:
+    """A public name for a random key."""
+    return hashlib.sha256(key.encode()).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class Authority:
     certificate: str
@@ -58,6 +63,7 @@ class TenantSecrets:
     inherited: Inheritance | None = None
     editions: tuple[str, ...] = ()  # a name for each edit, oldest first, so that hosts can tell a fork
     backup: BackupKey | None = None
+    encryption_key: str | None = field(default=None, repr=False)  # 32 bytes, in base64
 
     @property
     def lineage(self) -> tuple[str, ...]:

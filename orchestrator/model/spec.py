@@ -141,6 +141,8 @@ class Tenant:
     console: bool = False
     accept_known_holes: bool = False
     durability: Durability = "strict"
+    size: int | None = None  # bytes
+    encryption: bool = False
     env: Mapping[str, EnvValue] = field(default_factory=dict)
     limits: Limits = Limits()
     root: RootSpec = RootSpec()

@@ -21,6 +21,7 @@ from orchestrator.planning.backups import runs_on_hosts, store_faults
 from orchestrator.planning.checks.machines import swapped_machines
 from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, old_unit_faults, release_faults
 from orchestrator.planning.durability import lazy_mounts
+from orchestrator.planning.encryption import with_key
 from orchestrator.planning.endpoints import peer_addresses
 from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.layout.pools import drain_witnesses, kept_pools, reuse_faults, without_drained
@@ -198,6 +199,7 @@ def _decide_one(
     secrets = wanted_secrets(run, tenant, stored, rotation, observation, decisions.frozen)
     tenant = inheriting(tenant, secrets)
     layout = replace(layout, id=secrets.id, builds=decisions.pins.builds(tenant, layout))
+    layout = with_key(tenant, layout, secrets)
     builds = {node: layout.builds[observation.hosts[node].cpu] for node in layout.nodes}
     cpus = {host: observation.hosts[host].cpu for host in hosts_with_fronts(tenant, layout, builds)}
     if cpus:

@@ -7,7 +7,7 @@ from orchestrator.model.errors import Faults, Refusal, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.plan import Plan, Write
-from orchestrator.model.results import TenantChange
+from orchestrator.model.results import Change, TenantChange
 from orchestrator.model.wording import listed
 from orchestrator.phases.access import with_access_changes
 from orchestrator.phases.certificates import choose_tls, has_expired_certificate
@@ -22,6 +22,7 @@ from orchestrator.planning.backups import store_outages, with_backups
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.checks.tenants import is_unguarded
+from orchestrator.planning.checks.volumes import reservations
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.converge.units import steering_faults
 from orchestrator.planning.durability import unsynced_drives
@@ -32,6 +33,7 @@ from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.maintenance import refuse_restarts
 from orchestrator.planning.stored_data import data_faults
 from orchestrator.planning.takeover import plan_takeover
+from orchestrator.probes.clear_data import count_clear
 from orchestrator.probes.probe import Probe, roll_faults
 from orchestrator.project import is_selected
 from orchestrator.rollout.steps import Job
@@ -84,6 +86,11 @@ def _plan_tenant(run: Run, decision: Decision, decisions: Decisions) -> tuple[Jo
         plan_takeover(goal, instance, observation) if taking_over else _converge(goal, observation, before)
     )
     refuse_if(roll_faults(planned, before))
+    if instance.layout.server_encrypts and not (newest and newest.layout.encryption):
+        what = "encrypt all uploads from now on, and refuse browser forms, which it would leave in clear"
+        planned = replace(planned, changes=(*planned.changes, Change(None, what, reversible=False)))
+        if newest and newest.layout.deployment_id and (warning := count_clear(before).warning(name)):
+            run.reporter.warn(warning)
 
     planned, unread = with_access_changes(run.reporter, planned, decision, before)
     store = run.project.spec.store_of(name)
@@ -147,15 +154,20 @@ def _describe(run: Run, decisions: Decisions) -> dict[str, TenantChange]:
     """What a deploy's plan says of each tenant, besides its changes."""
     described = {name: TenantChange(result="skipped") for name in decisions.skipped}
     observation, inventory, running = decisions.observation, run.connections.inventory, decisions.running
+    reserved = reservations({name: each.instance for name, each in running.items()}, observation)
     for name, decision in decisions.tenants.items():
         layout = decision.instance.layout
         entry = TenantChange(ports=_ports_to_open(layout), zones=zone_losses(layout, inventory))
-        entry.result = None if name in running else "stopped"
+        entry.result, entry.reservations = None if name in running else "stopped", reserved.get(name)
         before = held_layout(name, run.project.lock, observation)
-        if before and [pool.name for pool in before.pools] != [pool.name for pool in layout.pools]:
+        if before and _extent(before) != _extent(layout):
             entry.resize = {"before": outlook(before, observation), "after": outlook(layout, observation)}
         described[name] = summarised(entry, layout, inventory)
     return described | _strays(run, decisions)
+
+
+def _extent(layout: Layout) -> object:
+    return layout.size, [pool.name for pool in layout.pools]
 
 
 def _ports_to_open(layout: Layout) -> dict[str, dict[str, int]]:

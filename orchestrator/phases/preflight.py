@@ -5,7 +5,7 @@ from itertools import product
 from orchestrator.model.errors import Faults
 from orchestrator.model.events import Reporter
 from orchestrator.model.generation import Instance
-from orchestrator.model.layout import Layout
+from orchestrator.model.layout import Layout, Sizes
 from orchestrator.model.observation import Observation
 from orchestrator.phases.certificates import expiry_warnings
 from orchestrator.phases.decide import Decisions
@@ -15,9 +15,11 @@ from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.checks.machines import replaced_machines
 from orchestrator.planning.checks.peers import Attempt, called_ports, listeners, peer_faults
 from orchestrator.planning.checks.tenants import tenant_warnings, unordered_releases
+from orchestrator.planning.checks.volumes import check_volumes, to_measure
 from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.platforms.hosts import Hosts
 from orchestrator.run import Run
+from orchestrator.threads import in_parallel
 
 
 def preflight(run: Run, decisions: Decisions) -> None:
@@ -27,6 +29,7 @@ def preflight(run: Run, decisions: Decisions) -> None:
     instances = {name: decision.instance for name, decision in decisions.running.items()}
     platforms = run.connections.platforms
     found = platforms.preflight(run.project.spec, instances, observation)
+    check_volumes(found, instances, observation, _measure(run, to_measure(instances, observation)))
     untried = []
     for name, instance in instances.items():
         held, layout = held_layout(name, run.project.lock, observation), instance.layout
@@ -56,6 +59,18 @@ def preflight(run: Run, decisions: Decisions) -> None:
     decisions.set_aside(run, found.faults)
     for warning in found.warnings:
         run.reporter.warn(warning)
+
+
+def _measure(run: Run, directories: list[tuple[str, str]]) -> Sizes:
+    def measure(host: str, directory: str) -> int:
+        return int(
+            run.connections.hosts.ask("usage", {host: {"directory": directory}}).complete()[host]["bytes"]
+        )
+
+    if directories:
+        run.reporter.step("Measuring the data that is to move into volumes")
+    sizes = in_parallel(lambda place: measure(*place), directories, run.connections.forks)
+    return dict(zip(directories, sizes, strict=True))
 
 
 def _recheck_adopted(run: Run, decisions: Decisions) -> None:

@@ -92,6 +92,8 @@ def wanted_secrets(
     if frozen:
         users = {**base.users, **users}  # the keys of a user that left can be dropped by the next `lock`
     wanted = replace(base, root=root, users=users, backup=_backup_key(run.project, tenant, base.backup))
+    if tenant.encryption and not base.encryption_key:
+        wanted = replace(wanted, encryption_key=generate.new_encryption_key())
     wanted = _outgrown_certificate(run, tenant, wanted, rotation or Rotation())
     if rotation:
         wanted = _rotated(run, tenant, wanted, rotation)

@@ -13,12 +13,14 @@ from orchestrator.model.wording import format_size, listed, merged
 from orchestrator.planning.checks.drives import blank_drives, is_full, lacks_inodes
 from orchestrator.planning.layout.capacity import shares, usable_bytes
 from orchestrator.planning.stored_data import RESTORE_KEY
+from orchestrator.planning.volume_status import assess_encryption, assess_size, volume_faults
 
 Readings = Mapping[tuple[str, str], Reading]  # by host and role
 Largest = Mapping[tuple[str, str], str]  # by host and device: words on the tenant that takes the most
 
 _LOW_SHARE = 0.05
 _UNWRITABLE = ("full", "read-only")
+_NO_WRITES = "takes no writes"
 
 
 def unprobed_state(
@@ -71,7 +73,7 @@ def assess(
         elif reading.service in ("read-only", "offline"):
             fault(host, f"the {role} lacks the quorum to {'write' if state == 'read-only' else 'serve'}")
         elif reading.write_fault:
-            fault(host, f"the {role} takes no writes: {reading.write_fault}")
+            fault(host, f"the {role} {_NO_WRITES}: {reading.write_fault}")
         elif reading.report and reading.report.fault and role == SERVER:
             fault(host, reading.report.fault)
         if reading.key_fault:
@@ -101,7 +103,15 @@ def assess(
         for path, drive in node.drives.items():
             ailing = drive.state in ("offline", "healing") and node.state != "down"
             if ailing or drive.state in ("unmounted", "read-only"):
-                fault(host, f"drive {path} is {drive.state}", code="drive")
+                found = observation.directory(host, path)
+                fix = (
+                    f"run `s3fleet deploy -t {name}`, which opens its volume"
+                    if found and found.image
+                    else look
+                )
+                fault(host, f"drive {path} is {drive.state}", fix, "drive")
+            elif (found := observation.directory(host, path)) and found.image:
+                continue  # `assess_size` speaks for all its volumes
             elif drive.state == "full":
                 room = _room(host, path, drive, observation, largest or {})
                 fault(host, f"drive {path} is full: {room}", "delete objects there, or add space", "full")
@@ -109,6 +119,7 @@ def assess(
                 room = _room(host, path, drive, observation, largest or {})
                 warnings.append(f"{name}'s drive {path} on {host} is nearly full: {room}.")
 
+    faults += [] if unprobed else volume_faults(name, layout, observation)
     if any(reading.lacks_witness for reading in readings.values()):
         warnings.append(f"There is no proof that {name} reads old data until `s3fleet deploy -t {name}`.")
 
@@ -132,7 +143,7 @@ def assess(
     if not layout.platform.readable_drives:
         total = {key: drive.total_bytes for key, drive in drives.items() if drive.total_bytes}
         free = {key: drives[key].free_bytes for key in total}
-    return TenantStatus(
+    entry = TenantStatus(
         state=state,
         nodes=nodes,
         gateways=gateways,
@@ -141,7 +152,11 @@ def assess(
         usable_bytes=usable_bytes(layout, total),
         free_bytes=usable_bytes(layout, free),
         warnings=warnings,
-    ), merged(faults)
+    )
+    assess_encryption(name, layout, observation, entry)
+    if (full := assess_size(name, layout, observation, entry)) and not unprobed:
+        faults = full + [each for each in faults if not each.problem.startswith(f"the {SERVER} {_NO_WRITES}")]
+    return entry, merged(faults)
 
 
 def _is_low(drive: DriveStatus) -> bool:
@@ -175,7 +190,7 @@ def _drive(host: str, path: str, observation: Observation, reported: list[DriveR
     views = views or [drive for drive in reported if drive.address is None and drive.path.endswith(path)]
     states = {drive.state for drive in views}
     state = next((worst for worst in ("offline", "healing", "ok") if worst in states), "unknown")
-    if found and found.missing_mount:
+    if found and found.is_unmounted:
         return DriveStatus("unmounted")
     total, free = (found.total_bytes, found.free_bytes) if found else (0, 0)
     if not total and (view := next((view for view in views if view.total_bytes), None)):

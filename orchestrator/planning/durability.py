@@ -14,7 +14,7 @@ from orchestrator.planning.generations import DURABILITY, in_service
 def lazy_mounts(tenant: Tenant, layout: Layout, observation: Observation) -> tuple[tuple[str, str], ...]:
     """As (host, mount point). A drive that cannot be tried now is taken to be as it was."""
     variable = engine_named(tenant.engine).sync_variable
-    if variable is None or tenant.durability == "relaxed":
+    if variable is None or tenant.durability == "relaxed" or layout.has_volumes:
         return ()
     running = in_service(tenant.name, observation)
     was_lazy = not running or any(variable in each.settings for each in running)
@@ -30,7 +30,7 @@ def lazy_mounts(tenant: Tenant, layout: Layout, observation: Observation) -> tup
 
 def unsynced_drives(name: str, layout: Layout, observation: Observation) -> list[str]:
     """Those that have stopped committing renames, as by a swap, since a strict tenant was deployed."""
-    variable = engine_named(layout.engine).sync_variable
+    variable = None if layout.has_volumes else engine_named(layout.engine).sync_variable
     settings = [each.settings for each in in_service(name, observation)]
     if not (variable and any(each.get(DURABILITY) == "strict" and variable not in each for each in settings)):
         return []

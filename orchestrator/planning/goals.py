@@ -9,10 +9,12 @@ from orchestrator.model.errors import Refusal
 from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
+from orchestrator.model.orders import Volumes
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Record
 from orchestrator.model.results import Change
 from orchestrator.model.secrets import ServerTls, joined_trust, pem_blocks
+from orchestrator.planning import volumes
 from orchestrator.planning.checks.drives import blank_drives
 from orchestrator.planning.generations import DOMAIN, PUBLIC_NAME, Generations
 from orchestrator.planning.records import record_for, standing_record
@@ -28,6 +30,7 @@ class Goal:
     # For a change of CA: the same generations, trusting both the old and the new.
     bridge: Generations | None = None
     objects: Sequence[tuple[Json, Change]] = ()  # of the platform's own, those that are to be applied
+    volumes: Mapping[str, Volumes] = field(default_factory=dict)  # by node: what opens them at boot
     restart: Mapping[str, str] = field(default_factory=dict)  # node -> why, though nothing differs
     refill: Collection[tuple[str, str]] = ()  # blank drives, to be healed onto
     heal: bool = False  # every object, though nothing says that any needs it
@@ -61,6 +64,7 @@ def from_spec(
         tls=tls,
         renewal=renewal,
         bridge=render(instance, joined_trust(trust, *trusted)) if bridged else None,
+        volumes=volumes.setups(instance),
         absent=observation.in_maintenance(name).intersection(instance.layout.hosts),
     )
 

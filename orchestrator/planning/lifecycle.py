@@ -67,14 +67,17 @@ def plan_destroy(name: str, layout: Layout, observation: Observation, purge: boo
         if purge:
             seen = {path: observation.hosts[host].directories[path] for path in directories}
             problems += [unusable(f"{name} on {host}: {path}", drive) for path, drive in seen.items()]
-            marked = tuple(path for path, drive in seen.items() if drive.mark and drive.mark.id == layout.id)
+            marked = tuple(
+                path for path, drive in seen.items() if any(mark.id == layout.id for mark in drive.marks)
+            )
             changes += [
                 Change(host, f"delete {path} and every object in it", reversible=False) for path in marked
             ]
             if found or marked:
                 purges[host] = Order(Directories(purge=marked), Manifest("purging", forget=True))
     if purge:
-        changes.append(Change(None, "delete its secrets and its lock entry", reversible=False))
+        key = ", its encryption key" if layout.encryption else ""
+        changes.append(Change(None, f"delete its secrets{key} and its lock entry", reversible=False))
     refuse_if(filter(None, problems))
     # Every node stops before any data goes, so that none is left healing onto emptied drives.
     steps = [
@@ -99,7 +102,7 @@ def plan_pool_purge(name: str, pool_name: str, observation: Observation) -> Plan
         seen = {path: observation.hosts[host].directories[path] for path in pool.directories}
         problems += [unusable(f"{name} on {host}: {path}", drive) for path, drive in seen.items()]
         # By slot too: a live drive of this tenant may have been mounted in the retired one's place.
-        marks = {path: (d.mark.id, d.mark.slot.rsplit("/", 2)[0]) for path, d in seen.items() if d.mark}
+        marks = {path: (m.id, m.slot.rsplit("/", 2)[0]) for path, d in seen.items() for m in d.marks[:1]}
         marked = tuple(path for path, mark in marks.items() if mark == (layout.id, pool.name))
         changes += [Change(host, f"delete {path}, which is drained", reversible=False) for path in marked]
         found = observation.installed(name).get(host)

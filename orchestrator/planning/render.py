@@ -4,13 +4,13 @@ import functools
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from orchestrator.engines import engine_named
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
 from orchestrator.model.layout import Build, Layout
 from orchestrator.model.paths import SERVER, TenantPaths, title_of
-from orchestrator.model.secrets import masked
+from orchestrator.model.secrets import key_id, masked
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import (
     ENV,
@@ -113,7 +113,7 @@ def format_file(layout: Layout) -> str | None:
 
 def _guard_input(paths: TenantPaths, layout: Layout, process: Process) -> str:
     files = (*process.files, *process.secret_files, *process.programs)
-    needs = {
+    needs: dict[str, object] = {
         "id": layout.id,
         "drives": process.directories,
         "format_file": format_file(layout),
@@ -123,12 +123,19 @@ def _guard_input(paths: TenantPaths, layout: Layout, process: Process) -> str:
         "tls": [process.certificate_file, process.key_file, *sorted(process.secret_files)],
         "files": sorted([*files, GUARD_INPUT, UNIT, *([ENV] if process.env else [])]),
     }
+    if process.key_variables:
+        needs["keys"] = {name: key_id(process.env[name].text) for name in process.key_variables}
     return json.dumps(needs, indent=1) + "\n"
 
 
 def _mount_unit(path: str) -> str:
     escaped = re.sub(rb"[^A-Za-z0-9:_./]|^\.", lambda match: b"\\x%02x" % match[0][0], path[1:].encode())
     return escaped.decode().replace("/", "-") + ".mount"
+
+
+def mount_units(paths: Iterable[str]) -> list[str]:
+    """Those that there would be, if each path were a mount point."""
+    return sorted(unit for unit in map(_mount_unit, set(paths) - {"/"}) if len(unit) < 256)
 
 
 def _unit(paths: TenantPaths, layout: Layout, tenant: Tenant | None, process: Process, name: str) -> str:
@@ -145,7 +152,7 @@ def _unit(paths: TenantPaths, layout: Layout, tenant: Tenant | None, process: Pr
         launcher=_digest(*process.programs.values()),
         command=_command(process, folder),
         guard=(paths.guard, folder, f"/etc/systemd/system/{paths.unit(process.role)}"),
-        mount_units=sorted(unit for unit in map(_mount_unit, above) if len(unit) < 256),
+        mount_units=mount_units(above),
         data_in_home=bool(above & {"/home", "/root"}),
         data_in_tmp=bool(above & {"/tmp", "/var/tmp"}),
         # Always for a process that reloads, since a reload cannot grant it.

@@ -8,7 +8,7 @@ from orchestrator.model.spec import KubernetesSpec, PoolSpec
 from orchestrator.spec import schema
 from orchestrator.spec.document import Place
 from orchestrator.spec.kubernetes_keys import Kubernetes
-from orchestrator.spec.settings import Conflict, Settings
+from orchestrator.spec.settings import Conflict, Settings, is_given
 
 HOST_KEYS = ("hosts", "drives", "paths", "gateway", "shared_drives")
 POOL_KEYS = ("servers", "volumes", "size", "storage_class")
@@ -26,7 +26,7 @@ def read_cloud_pools(tenant: str, place: Place, settings: Settings) -> tuple[Poo
         keys: schema.Pool = written.value[name]
         for key in (key for key in HOST_KEYS if getattr(keys, key, None)):
             entry.at(key).complain(f"`{key}` does not apply on Kubernetes", "use `servers` and `volumes`")
-        if keys.servers is None or keys.size is None:
+        if keys.servers is None or not (keys.size or is_given(settings, "size")):
             entry.complain("a cloud-scale pool needs `servers` and `size`", "write {servers: 4, size: 10Gi}")
         elif keys.servers == 1 and len(written.value) > 1:
             problem = "a pool of one server cannot be combined with others"
@@ -45,12 +45,20 @@ def cloud_conflicts(keys: schema.Tenant, settings: Settings, place: Place, local
         for name, pool in (keys.pools or {}).items():
             for key in (key for key in POOL_KEYS if keys.topology and getattr(pool, key)):
                 fix = "use `hosts` and `drives`, or `topology: cloud-scale`"
+                fix = "give the tenant itself a `size`" if key == "size" else fix
                 yield settings["pools"].place.at(name, key), f"`{key}` applies only on Kubernetes", fix
         return
     for key in (key for key in HOST_KEYS if getattr(keys, key)):
         fix = "remove it; see `pools` and `kubernetes`"
         yield settings[key].place, f"`{key}` does not apply on Kubernetes", fix
-    if "kubernetes" not in settings or not settings["kubernetes"].given:
+    if keys.encryption:
+        problem = "`encryption` does not apply on Kubernetes, where no front or volume of s3fleet's runs"
+        yield (
+            settings["encryption"].place,
+            problem,
+            "write `encryption: false`, and use a `storage_class` that encrypts",
+        )
+    if not is_given(settings, "kubernetes"):
         fix = "build one with `s3fleet image`, push it, and name it there"
         yield place, "`kubernetes.image` is missing", fix
     if keys.kubernetes and keys.kubernetes.via and local:

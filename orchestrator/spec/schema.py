@@ -332,6 +332,8 @@ class Tenant(OnHosts):
         "strict keeps every acknowledged write through a power cut; relaxed trades the last ones for speed.",
         "strict",
     )
+    size: Size | None = described("The most that it may store, after parity or copies, such as 100GiB.")
+    encryption: bool = described("Encrypt its data at rest, with a key of its own.", False)
     region: Annotated[str, text(values.region)] = described("The region that clients sign for.", "us-east-1")
     env: Env | None = described("Variables for the server: text as written, or {file: PATH} for a secret.")
     limits: Limits | None = described("Memory and CPU limits for each server.")

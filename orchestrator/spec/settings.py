@@ -105,3 +105,8 @@ def _explain(details: Mapping[str, Any]) -> Invalid:
         return why
     problem, fix = _WORDING.get(details["type"], (details["msg"], "correct the value"))
     return Invalid(problem, fix.format(**context))
+
+
+def is_given(settings: Settings, key: str) -> bool:
+    """Even if its value is a mistake."""
+    return key in settings and settings[key].given

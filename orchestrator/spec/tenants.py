@@ -34,7 +34,7 @@ from orchestrator.spec.pools import (
     count_directories,
     read_pools,
 )
-from orchestrator.spec.settings import Conflict, Setting, Settings, read_settings
+from orchestrator.spec.settings import Conflict, Setting, Settings, is_given, read_settings
 
 MAX_TENANTS = 2000
 MAX_DIRECTORIES = 200_000
@@ -172,6 +172,13 @@ def _layout_conflicts(
     if local and keys.gateway and keys.topology != "cloud-scale":
         problem = "a gateway cannot run with `inventory: local`"
         yield settings["gateway"].place, problem, "remove `gateway`, or use an Ansible inventory"
+    if local and keys.size and keys.topology != "cloud-scale":
+        problem = "`size` takes root to enforce, so it does not apply with `inventory: local`"
+        yield settings["size"].place, problem, "remove `size`, or use an Ansible inventory"
+    engine = ENGINES[keys.engine]
+    if keys.encryption and not is_given(settings, "size") and not engine.capabilities.encryption:
+        problem = f"{keys.engine} cannot encrypt, so its `encryption` needs the volumes that `size` gives"
+        yield settings["encryption"].place, problem, "add `size`"
 
 
 def _undeclared_grants(tenant: str, settings: Settings) -> Iterator[Conflict]:
@@ -238,6 +245,8 @@ def _assemble(fleet: str, name: str, keys: schema.Tenant, pools: tuple[PoolSpec,
         console=keys.console,
         accept_known_holes=keys.accept_known_holes,
         durability=keys.durability,
+        size=keys.size,
+        encryption=keys.encryption,
         env=keys.env or {},
         limits=Limits(limits.memory, limits.cpu) if limits else Limits(),
         root=RootSpec(root.access_key or root.access_key_file, root.secret_key_file) if root else RootSpec(),

@@ -1,5 +1,6 @@
 """New random secrets."""
 
+import base64
 import secrets
 from datetime import datetime, timedelta
 
@@ -23,6 +24,10 @@ def new_keys() -> Keys:
 def new_backup_key() -> str:
     """In the shape of a password that rclone has obscured."""
     return secrets.token_urlsafe(48)
+
+
+def new_encryption_key() -> str:
+    return base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 def new_edition() -> str:

@@ -61,6 +61,9 @@ def main(folder: str, unit_file: str) -> int:
     needs = json.loads(read(folder, "start.json"))
     faults, missing = check_drives(needs, os.path.dirname(os.path.dirname(folder)))
     faults += [f"{name} is not set" for name in needs["variables"] if not os.environ.get(name)]
+    for name, known in needs.get("keys", {}).items():
+        if hashlib.sha256(os.environ.get(name, "").encode()).hexdigest()[:16] != known:
+            faults.append(f"{name} is not the key that this tenant's data is encrypted with")
     faults += [f"{folder}/{name} is missing or unreadable" for name in needs["tls"] if not read(folder, name)]
     for fault in faults:
         print(f"s3fleet refuses to start: {fault}", file=sys.stderr)

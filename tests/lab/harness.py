@@ -172,9 +172,8 @@ class Lab:
 
     def unmounted(self, host, *drives):
         """Leaves an empty directory at each mount point."""
-        away = (
-            "mkdir -p /run/away$d; mount --bind $d /run/away$d; mount --make-private /run/away$d; umount $d"
-        )
+        away = "mkdir -p /run/away$d; mount --bind $d /run/away$d; mount --make-private /run/away$d"
+        away += "; umount --lazy $d"  # with the volumes on it
         back = "mount --bind /run/away$d $d; umount /run/away$d"
         each = f"for d in {' '.join(drives)}; do %s; done"
         return self.altered(host, each % away, each % back)

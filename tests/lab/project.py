@@ -36,6 +36,9 @@ if ((${#units[@]})); then
     rm -rf s3fleet-$fleet.* multi-user.target.wants/s3fleet-$fleet.*
     systemctl daemon-reload
 fi
+for mark in /data/*.volume/.s3fleet /disk*/data/*.volume/.s3fleet; do
+    if grep -q "\"$fleet\"" $mark; then umount -l ${mark%.volume/*}; rm -rf ${mark%.volume/*}; fi
+done
 for mark in /data/*/.s3fleet /disk*/data/*/.s3fleet; do
     if grep -q "\"$fleet\"" $mark; then rm -rf ${mark%/*}; fi
 done

@@ -30,6 +30,7 @@ DATA_VARIABLES = (
     *("MINIO_KMS_SERVER", "MINIO_KMS_ENCLAVE", "MINIO_ETCD_ENDPOINTS", "MINIO_ETCD_PATH_PREFIX"),
 )
 SYNC_VARIABLE = "MINIO_FS_OSYNC"
+KEY_VARIABLE, AUTO_ENCRYPTION = "MINIO_KMS_SECRET_KEY", "MINIO_KMS_AUTO_ENCRYPTION"
 ON = ("on", "true", "1", "t", "enabled")
 _NOT_COMPARED = ("MINIO_CERT_PASSWD", "MINIO_SERVER_DEBUG", "MINIO_DSYNC_TRACE")
 
@@ -45,6 +46,9 @@ def check(tenant: Tenant) -> list[Problem]:
         managed["GOMEMLIMIT"] = "remove it: it follows `limits.memory`"
     if tenant.limits.cpu:
         managed["GOMAXPROCS"] = "remove it: it follows `limits.cpu`"
+    if tenant.encryption and not tenant.size:
+        fix = "remove it; to keep a KMS of your own, add `size`, and the kernel encrypts the drives"
+        managed |= {name: fix for name in tenant.env if name.startswith("MINIO_KMS_")}
     syncing = tenant.env.get(SYNC_VARIABLE)
     if syncing and syncing.text.lower() not in ON and tenant.durability == "strict":
         managed[SYNC_VARIABLE] = "remove it; `durability: relaxed` turns syncing off"

@@ -10,6 +10,7 @@ from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.orders import Certificate, Directories, Manifest, Objects, Orders, Part, Services
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.results import Change
+from orchestrator.planning.converge.volumes import plan_volumes
 from orchestrator.planning.goals import Goal
 from orchestrator.services.front.launcher import EXECUTABLE as CADDY
 
@@ -37,6 +38,8 @@ def plan_directories(goal: Goal, observation: Observation, host: str) -> Planned
                 yield Change(host, f"refill the empty {directory} from the other drives")
             else:
                 yield from _repairs(goal, observation, host, repair)
+        elif found.is_unmounted:  # a closed volume, which may never have been claimed
+            yield Directories({directory: slot}, {directory: found.mount})
 
 
 def plan_manifest(goal: Goal, observation: Observation, host: str) -> Planned:
@@ -81,7 +84,7 @@ def plan_certificate(goal: Goal, observation: Observation, host: str) -> Planned
 
 
 # Their orders go out in a plan's first write. The host's apply.py has the other half of each kind.
-PLANNERS: tuple[Planner, ...] = (plan_directories, plan_manifest, plan_programs, plan_objects)
+PLANNERS: tuple[Planner, ...] = (plan_volumes, plan_directories, plan_manifest, plan_programs, plan_objects)
 
 
 def gather(planners: Iterable[Planner], goal: Goal, observation: Observation) -> tuple[Orders, list[Change]]:

@@ -14,7 +14,8 @@ from orchestrator.model.secrets import ServerTls
 from orchestrator.planning.converge.changes import describe, diffs
 from orchestrator.planning.converge.host_setup import PLANNERS, gather, missing_programs, plan_certificate
 from orchestrator.planning.converge.units import Need, Unit, is_trusted, is_unsteerable, observed_units
-from orchestrator.planning.generations import Generations, Key
+from orchestrator.planning.converge.volumes import while_stopped
+from orchestrator.planning.generations import Generations, Key, region_of
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.stored_data import data_faults
 
@@ -31,6 +32,8 @@ def converge(goal: Goal, observation: Observation, idle: Collection[str] = ()) -
         draft.stage(goal.bridge, goal.tls)
         draft.stage(goal.generations, None)
     else:
+        if unchanged := draft.rolling_first(goal.generations):
+            draft.stage(unchanged, None)
         draft.stage(goal.generations, goal.tls)
     return draft.finish()
 
@@ -53,6 +56,9 @@ class _Draft:
             self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why, short=True)
         for node, why in goal.restart.items():
             self.units[node, SERVER] = replace(self.units[node, SERVER], stale=why)
+        self.rework = {host: work for host in self.hosts if (work := while_stopped(goal, observation, host))}
+        for node in self.rework:
+            self.units[node, SERVER] = replace(self.units[node, SERVER], stale="to work on its volumes")
         self.live = any(unit.serving for (_, role), unit in self.units.items() if role == SERVER)
         self.edges = tuple(observation.routes(goal.name))
         self.steered = bool(self.layout.gateways or self.edges)
@@ -97,6 +103,21 @@ class _Draft:
         manifests = map(self.installed.get, self.layout.hosts)
         certified = all(found and found.certificate for found in manifests)
         return self.live and certified and (not restarts or self._can_roll(bridge, restarts))
+
+    def rolling_first(self, wanted: Generations) -> Generations | None:
+        """What runs now, if volumes can be copied node by node with it, before the goal's outage."""
+        running = {
+            key: unit.configured for key, unit in self.units.items() if unit.serving and unit.configured
+        }
+        if not self.rework or running.keys() != wanted.keys() or wanted.keys() != self.units.keys():
+            return None
+        # The probes between the nodes are aimed at the goal.
+        alike = all(running[key].anchors == wanted[key].anchors for key in wanted)
+        alike &= region_of(running.values()) == region_of(wanted.values())
+        keys = [(node, SERVER) for node in self.rework]
+        return (
+            running if alike and self._can_roll(running, keys) and not self._can_roll(wanted, keys) else None
+        )
 
     def stage(self, wanted: Generations, tls: ServerTls | None) -> None:
         restarts = self._needing(wanted, SERVER, Need.RESTART)
@@ -179,6 +200,8 @@ class _Draft:
     def _switch(self, orders: Orders, wanted: Generations, keys: Iterable[Key]) -> Orders:
         for host, role in keys:
             orders.add(host, Services(activate={role: wanted[host, role].id}, restart=(role,)))
+            if role == SERVER and host in self.rework:
+                orders.add(host, self.rework.pop(host))
         return orders
 
     def _write(self, title: str, orders: Orders) -> None:
@@ -233,7 +256,10 @@ class _Draft:
         found = self.installed.get(host)
         if found is None:
             return True
-        had, has = ((layout.gateways, layout.retired_pools) for layout in (found.layout, self.layout))
+        had, has = (
+            (each.gateways, each.retired_pools, each.size, each.encryption)
+            for each in (found.layout, self.layout)
+        )
         return found.state == "active" and had == has
 
     def finish(self) -> Plan:

@@ -16,17 +16,18 @@ def usable_bytes(layout: Layout, sizes: Sizes) -> int:
 def shares(layout: Layout, observation: Observation) -> tuple[Sizes, Sizes]:
     """Each drive's total and free bytes. Drives on one filesystem divide it between them."""
     drives = observation.drives(layout).items()
-    known = {key: found for key, found in drives if found.total_bytes and not found.missing_mount}
-    sharing = Counter((host, found.device) for (host, _), found in known.items())
+    known = {key: found for key, found in drives if found.total_bytes and not found.is_unmounted}
+    sharing = Counter((host, found.device) for (host, _), found in known.items() if not found.image)
+    parts = {key: 1 if found.image else sharing[key[0], found.device] for key, found in known.items()}
     return (
-        {key: found.total_bytes // sharing[key[0], found.device] for key, found in known.items()},
-        {key: found.free_bytes // sharing[key[0], found.device] for key, found in known.items()},
+        {key: found.total_bytes // parts[key] for key, found in known.items()},
+        {key: found.free_bytes // parts[key] for key, found in known.items()},
     )
 
 
 def outlook(layout: Layout, observation: Observation) -> Outlook:
     sizes = {
-        (host, path): pool.volume_size
+        (host, path): pool.allowance or pool.volume_size
         for pool in layout.pools
         for host in pool.hosts
         for path in pool.directories

@@ -12,11 +12,13 @@ from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout, Pool, platform_of
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import title_of
-from orchestrator.model.spec import HostPattern, Spec, Tenant
+from orchestrator.model.spec import HostPattern, PoolSpec, Spec, Tenant
 from orchestrator.planning.domains import public_name
+from orchestrator.planning.encryption import with_encryption
 from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.ledger import Ledger
 from orchestrator.planning.layout.placement import PortOrder, choose_host
+from orchestrator.planning.layout.sizes import with_size
 
 _PORT_KEYS = {"s3": ("port",), "console": ("console",), "gateway": ("gateway", "port")}
 
@@ -77,6 +79,15 @@ def _wanted_ports(tenant: Tenant) -> dict[str, int | None]:
     if tenant.gateway:
         wanted["gateway"] = tenant.gateway.port
     return wanted
+
+
+def _volume_size(tenant: Tenant, spec: PoolSpec, host: str) -> int:
+    """Of each of a new standalone tenant's drives, which is the same on any host."""
+    if not tenant.size:
+        return 0
+    placed = (pools.new_pool(tenant, spec, (host,)),)
+    draft = Layout("", tenant.engine, tenant.topology, placed, pools.choose_parity(tenant, placed, None))
+    return with_size(tenant, draft, None).pools[0].volume_size or 0
 
 
 def _owner(tenant: str, port_name: str) -> str:
@@ -156,7 +167,8 @@ class _Draft:
             hosts = self._candidates[spec.hosts]
             if tenant.topology == "standalone":
                 kept = self._kept_host(tenant)
-                hosts = (kept or choose_host(tenant, hosts, self.ledger, self.observation),)
+                room = 0 if kept else _volume_size(tenant, spec, hosts[0])
+                hosts = (kept or choose_host(tenant, hosts, self.ledger, self.observation, room),)
             hint = hints.get(spec.name)
             same = hint and (set(hint.hosts), set(hint.directories)) == (set(hosts), set(spec.directories))
             found[spec.name] = hint if hint and same else pools.new_pool(tenant, spec, hosts)
@@ -190,6 +202,10 @@ class _Draft:
         self.layouts[tenant.name] = layout = replace(layout, former_hosts=tuple(sorted(former)))
         self._count(tenant.name, layout)
         self._check_nodes(tenant, layout)
+        self.layouts[tenant.name] = layout = with_encryption(tenant, with_size(tenant, layout, held), held)
+        for pool in layout.pools if layout.size and not held else ():
+            for host, directory in pool.drives:
+                self.ledger.promise(host, directory, pool.volume_size or 0)
         self._take_ports(tenant, layout)
         self._take_directories(tenant, layout)
 

@@ -26,6 +26,7 @@ class Ledger:
         self._above: dict[tuple[str, str], tuple[str, str]] = {}
         self.tenant_count: Counter[str] = Counter()  # by host
         self.memory: Counter[str] = Counter()
+        self.promised: Counter[tuple[str, str]] = Counter()  # bytes of new volumes, by host and device
 
     def machine(self, host: str) -> str:
         return self._machines.get(host, host)
@@ -44,6 +45,10 @@ class Ledger:
             if facts and any(port in claim.ports for claim in facts.claims):
                 return False
         return True
+
+    def promise(self, host: str, directory: str, size: int) -> None:
+        if found := self._observation.directory(host, directory):
+            self.promised[host, found.device] += size
 
     def real_path(self, host: str, directory: str) -> str:
         found = self._observation.directory(host, directory)

@@ -1,5 +1,6 @@
 """Which of several hosts a new standalone tenant goes to, and which automatic ports are tried first."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain
@@ -11,9 +12,20 @@ from orchestrator.planning.checks.drives import new_drive_faults
 from orchestrator.planning.layout.ledger import Ledger
 
 
-def choose_host(tenant: Tenant, hosts: tuple[str, ...], ledger: Ledger, observation: Observation) -> str:
-    """The host whose scarcer resource, disk or memory, leaves the tenant the largest share."""
+def choose_host(
+    tenant: Tenant, hosts: tuple[str, ...], ledger: Ledger, observation: Observation, room: int = 0
+) -> str:
+    """The host whose scarcer resource, disk or memory, leaves the tenant the largest share.
+
+    `room` is what it reserves for each of its drives.
+    """
     directories = tenant.pools[0].directories
+
+    def unpromised(host: str) -> int:
+        """For each of its directories, some of which may share a drive."""
+        seen = [observation.hosts[host].directories[path] for path in directories]
+        sharing = Counter(found.device for found in seen) if room else Counter[str]()
+        return min((f.free_bytes - ledger.promised[host, f.device]) // (sharing[f.device] or 1) for f in seen)
 
     @cache
     def is_usable(host: str) -> bool:
@@ -22,6 +34,7 @@ def choose_host(tenant: Tenant, hosts: tuple[str, ...], ledger: Ledger, observat
             (tenant.port is None or ledger.is_free([host], tenant.port))
             and not any(ledger.overlap(host, ledger.real_path(host, path)) for path in directories)
             and not (facts and any(found.maintenance for found in facts.tenants.values()))
+            and not (facts and room and unpromised(host) < room)
             and not (facts and new_drive_faults(tenant, host, directories, facts))
         )
 
@@ -29,8 +42,7 @@ def choose_host(tenant: Tenant, hosts: tuple[str, ...], ledger: Ledger, observat
     memory = dict.fromkeys(hosts, 1.0)
     for host in hosts:
         if facts := observation.hosts.get(host):
-            free_bytes = min(facts.directories[path].free_bytes for path in directories)
-            disk[host] = free_bytes / (ledger.tenant_count[host] + 1)
+            disk[host] = max(unpromised(host), 0) / (ledger.tenant_count[host] + 1)
             memory[host] = max(facts.memory_total - ledger.memory[host], 1)
     # With none usable, the checks that follow explain what is wrong with the one chosen.
     none_usable = not any(map(is_usable, hosts))

@@ -93,14 +93,16 @@ def kept_pools(tenant: Tenant, inventory: Inventory, held: Layout) -> list[Pool]
         else:
             problem = f"pool {pool.name} holds data and is not in the spec; without it, objects would vanish"
             fix = f"first run `s3fleet drain {tenant.name} {pool.name}`; or put it back under that name, "
-            fix += f"as {_pod_pool(pool)}" if pool.volume_size else f"with hosts {', '.join(pool.hosts)}"
+            fix += (
+                f"with hosts {', '.join(pool.hosts)}" if held.platform.machines else f"as {_pod_pool(pool)}"
+            )
             problems.append(Problem(tenant.where("pools"), problem, fix, "unsafe"))
     refuse_if(problems)
     return list(held.pools)
 
 
 def _edits(tenant: Tenant, pool: Pool, spec: PoolSpec, hosts: tuple[str, ...], parity: int) -> list[Problem]:
-    if pool.volume_size:
+    if not platform_of(tenant).machines:
         return _pod_edits(tenant, pool, spec)
     where, problems = tenant.where("pools", pool.name, "hosts"), []
     standalone = tenant.topology == "standalone"
@@ -155,7 +157,7 @@ def _pod_edits(tenant: Tenant, pool: Pool, spec: PoolSpec) -> list[Problem]:
     compared = {
         "servers": (pool.hosts, spec.hosts),
         "volumes": (pool.directories, spec.directories),
-        "size": (pool.volume_size, spec.volume_size),
+        "size": (pool.volume_size, spec.volume_size or pool.volume_size),
         "storage_class": (pool.storage_class, spec.storage_class),
     }
     fix = f"restore it{_GROW}"

@@ -6,12 +6,22 @@ from typing import TYPE_CHECKING
 from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.capabilities import Capabilities
 from orchestrator.model.keys import Keys
+from orchestrator.model.layout import Encryption
 from orchestrator.model.results import Check
 from orchestrator.planning.domains import covers
 from orchestrator.probes.smoke.run import Series, is_allowed
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
-from orchestrator.s3.probe import WRONG_SECRET_TAKEN, compare, put_probe, read_probe, takes_wrong_secret
+from orchestrator.s3.probe import (
+    ENCRYPTED,
+    PLAIN,
+    WRONG_SECRET_TAKEN,
+    compare,
+    put_probe,
+    read_probe,
+    read_witness,
+    takes_wrong_secret,
+)
 from orchestrator.tls.certificates import dns_names
 
 if TYPE_CHECKING:
@@ -52,6 +62,18 @@ def check_endpoint(
     if objects.written:
         run.cut_off = None  # worth one more try, even after a lost connection
     run.check("clean up", objects.clean_up, None if objects.written else "nothing was written")
+    return run.checks
+
+
+def check_old_encrypted(client: Client, encryption: Encryption) -> list[Check]:
+    """With a wrong key, a server can still read what it has just written."""
+
+    def read() -> None:
+        if not read_witness(client, ENCRYPTED if encryption.in_server else PLAIN):
+            raise ProbeError("the object that a deploy left is missing")
+
+    run = Series(client)
+    run.check("old encrypted object", read)
     return run.checks
 
 

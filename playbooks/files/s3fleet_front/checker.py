@@ -53,7 +53,9 @@ def _rules(settings: dict[str, Any], environ: Mapping[str, str]) -> Callable[[Re
     root = environ["MINIO_ROOT_USER"], environ["MINIO_ROOT_PASSWORD"]
     api = MinioApi(EngineClient(lambda: over_tls(*place)), root, settings["region"])
     domains = [domain for domain in environ.get("MINIO_DOMAIN", "").split(",") if domain]
-    return MinioRules(api, Accounts(api), MinioRoom(settings, api.drives), domains).check
+    return MinioRules(
+        api, Accounts(api), MinioRoom(settings, api.drives), domains, encrypts=settings.get("encrypts", False)
+    ).check
 
 
 def answer(head: bytes, check: Callable[[Request], None]) -> bytes:

@@ -64,7 +64,9 @@ class EngineClient:
         self._connect, self._kept = connect, kept
         self._idle: deque[HTTPConnection] = deque()
 
-    def send(self, method: str, target: str, headers: dict[str, str]) -> tuple[int, bytes]:
+    def send(
+        self, method: str, target: str, headers: dict[str, str], content: bytes | None = None
+    ) -> tuple[int, bytes]:
         from http.client import HTTPConnection, HTTPException  # likewise
 
         while True:
@@ -75,7 +77,9 @@ class EngineClient:
             try:
                 if not kept:
                     connection.sock = self._connect()
-                connection.request(method, target, headers={k: as_bytes(v) for k, v in headers.items()})
+                connection.request(
+                    method, target, content, headers={k: as_bytes(v) for k, v in headers.items()}
+                )
                 reply = connection.getresponse()
                 body = reply.read()
             except (OSError, HTTPException) as error:

@@ -1,4 +1,4 @@
-"""What the checker asks MinIO. No question changes anything."""
+"""What the checker asks MinIO. Only `encrypt_by_default` changes anything."""
 
 from __future__ import annotations
 
@@ -17,6 +17,10 @@ UNSIGNED_TRAILER = "STREAMING-UNSIGNED-PAYLOAD-TRAILER"
 _CODE = re.compile(rb'<Code>(\w+)</Code>|"Code":"(\w+)"')
 # No empty body has this digest, so an upload that carries it is never stored.
 _NEVER_STORED = {"content-md5": "A" * 22 + "=="}
+_SSE_S3 = (
+    b"<ServerSideEncryptionConfiguration><Rule><ApplyServerSideEncryptionByDefault><SSEAlgorithm>AES256"
+    b"</SSEAlgorithm></ApplyServerSideEncryptionByDefault></Rule></ServerSideEncryptionConfiguration>"
+)
 
 
 class Account(NamedTuple):
@@ -32,14 +36,20 @@ class MinioApi:
         self._checks_uploads: bool | None = None
 
     def _send(
-        self, keys: tuple[str, str], method: str, path: str, query: dict[str, str], headers: dict[str, str]
+        self,
+        keys: tuple[str, str],
+        method: str,
+        path: str,
+        query: dict[str, str],
+        headers: dict[str, str],
+        content: bytes | None = None,
     ) -> tuple[str, bytes]:
         """The error's code, or "OK", and the body."""
         fields = {name: [value] for name, value in query.items()}
         headers = {"host": "localhost", "user-agent": "s3fleet-checker", **headers}
         signed = signature.signed_headers(method, path, fields, headers, keys, self._region)
         target = f"{signature.encode_path(path)}?{signature.encode_query(fields)}".rstrip("?")
-        status, body = self._client.send(method, target, signed)
+        status, body = self._client.send(method, target, signed, content)
         if status == 200:
             return "OK", body
         found = _CODE.search(body)
@@ -103,6 +113,18 @@ class MinioApi:
         if code not in ("OK", "NoSuchBucket"):
             raise unavailable()
         return body if code == "OK" else None
+
+    def encrypt_by_default(self, bucket: str) -> None:
+        """Without this default, MinIO encrypts in the way that makes an ETag a random number.
+
+        Asked each time, since the default or the bucket may just have been deleted through another node.
+        """
+        path, query = f"/{bucket}", {"encryption": ""}
+        code, _ = self._send(self.root, "GET", path, query, {})
+        if code == "ServerSideEncryptionConfigurationNotFoundError":
+            code, _ = self._send(self.root, "PUT", path, query, {}, _SSE_S3)
+        if code not in ("OK", "NoSuchBucket", "InvalidBucketName"):
+            raise unavailable()
 
     def has_object_lock(self, bucket: str) -> bool:
         return self._object_lock(bucket) is not None

@@ -34,12 +34,14 @@ class MinioRules:
         room: MinioRoom,
         domains: list[str],
         now: Callable[[], float] = time.time,
+        encrypts: bool = False,
     ) -> None:
         self._api = api
         self._accounts = accounts
         self._room = room
         self._domains = domains
         self._now = now
+        self._encrypts = encrypts
 
     def check(self, request: Request) -> None:
         bucket, key = request.bucket_in_host(self._domains), request.path[1:]
@@ -71,6 +73,8 @@ class MinioRules:
             self._check_replicator(request, bucket, key)
         if not is_admin and _stores_data(request, key):
             self._check_room(request, f"/{bucket}/{key}")
+            if self._encrypts and _BUCKET.fullmatch(bucket) and "uploadId" not in request.query:
+                self._api.encrypt_by_default(bucket)
 
     def _check_room(self, request: Request, path: str) -> None:
         lengths = request.header("x-amz-decoded-content-length"), request.header("content-length")
@@ -148,7 +152,9 @@ class MinioRules:
         )
 
     def _check_form_upload(self, bucket: str) -> None:
-        """MinIO gives such an object no retention."""
+        """MinIO gives such an object neither retention nor encryption."""
+        if self._encrypts:
+            raise Refused("AccessDenied", "This server would not encrypt an upload by form. Use PUT.")
         if not _BUCKET.fullmatch(bucket) or self._api.has_default_retention(bucket):
             raise Refused(
                 "AccessDenied", "A bucket with a default retention takes no upload by form. Use PUT."

@@ -80,7 +80,7 @@ def signed_headers(
     keys: tuple[str, str],
     region: str,
 ) -> dict[str, str]:
-    """The headers for a request of the checker's own, which has no body."""
+    """The headers for a request of the checker's own. Any body goes unsigned."""
     stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     scope = f"{stamp[:8]}/{region}/s3/aws4_request"
     headers = {"x-amz-content-sha256": "UNSIGNED-PAYLOAD", "x-amz-date": stamp, **headers}

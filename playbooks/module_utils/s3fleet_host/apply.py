@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from . import backups, binaries, drives, lease, manifest, records, routes, services, takeover, tls
+from . import backups, binaries, drives, lease, manifest, records, routes, services, takeover, tls, volumes
 from .manifest import Work
 from .site import HostProblem, Json, Site, describe
 
@@ -35,24 +35,28 @@ _STEPS = (
         ("manifest", takeover.refuse_if_back),
         ("directories", drives.check),
         ("manifest", records.make_owner),  # first, so that nothing exists that no manifest accounts for
+        ("volumes", volumes.provide),
         ("directories", drives.claim),
         ("certificate", tls.install),
         ("services", services.stage),
         ("manifest", records.note_deployment),
         ("directories", drives.allow_empty),
         ("takeover", takeover.take_over),
+        ("volumes", volumes.rework),
         ("manifest", records.save_manifest),  # from here on the new generation may have run
         ("services", services.activate),
         at_once=8,  # most of the time goes in waiting for syncs and reloads
     ),
     services.supervise,
-    _each(("services", services.reload), at_once=8),
+    _each(("services", services.reload), ("volumes", volumes.tidy), at_once=8),
     routes.apply,
     _each(("storeaccess", backups.open_store), ("backup", backups.apply), at_once=8),
     _each(
         ("services", services.remove),
         ("takeover", takeover.give_back),
+        ("directories", volumes.purge),
         ("directories", drives.purge),
+        ("manifest", volumes.forget),
         ("manifest", records.forget),
         at_once=1,
     ),

@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from . import files, formats
+from . import files, formats, volume_facts
 from .accounts import Account
 from .manifest import Work
 from .mounts import Mounts, can_be_synced
 from .site import HostProblem, Json, Site
+from .volume import Volume
 
 MARK = ".s3fleet"
 _NOT_DATA = {"lost+found", MARK, files.draft_of(Path(MARK)).name}
@@ -52,6 +53,7 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
         "device": mounts.devices[point],
         "on_root": mounts.devices[point] == mounts.devices["/"],
         "mount": point,
+        "filesystem": mounts.filesystems.get(point, ("",))[0],
         "missing_mount": mounts.missing(str(path), manifest.get("mounts", {}).get(directory)),
     }
     try:
@@ -79,6 +81,10 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
         )
         if facts["empty"] or (path / ".minio.sys").is_dir():
             facts["syncs_renames"] = can_be_synced(path, mounts)
+        if mark := _mark_in((volume := Volume(path)).folder):
+            facts["volume"] = volume_facts.inspect(volume, mark)
+            if volume.current and not volume.is_open:  # what it holds is taken on trust
+                facts.update(exists=True, empty=False, mark=mark, owned=True, syncs_renames=None)
     except OSError as error:
         facts["fault"] = error.strerror
     except formats.NewerFormat as error:  # a tenant can rewrite its mark, so this must not stop the others
@@ -99,7 +105,7 @@ def allow_empty(work: Work, part: Json) -> None:
         files.write(work.site.tenant(work.tenant) / "may-start-empty", "", 0o644)
 
 
-def _mounted(site: Site, directory: str, mounts: Mounts, manifest: Json) -> Path:
+def on_mounted_drive(site: Site, directory: str, mounts: Mounts, manifest: Json) -> Path:
     path = Path(os.path.realpath(site.path(directory)))
     missing = mounts.missing(str(path), manifest["mounts"].get(directory))
     if missing:
@@ -107,7 +113,7 @@ def _mounted(site: Site, directory: str, mounts: Mounts, manifest: Json) -> Path
     return path
 
 
-def _is_ours(path: Path, manifest: Json) -> bool:
+def is_ours(path: Path, manifest: Json) -> bool:
     mark = _mark_in(path)
     return mark is not None and mark["id"] == manifest["layout"]["id"]
 
@@ -137,20 +143,27 @@ def refuse_foreign(site: Site, manifest: Json, directories: Iterable[str]) -> No
         # A running server refills a wiped directory by itself, and then only the mark is missing.
         found = deployment_id(path, manifest.get("format_file"))
         refilled = found is not None and found == manifest["layout"]["deployment_id"]
-        if not _is_ours(path, manifest) and (_mark_in(path) or not (refilled or _is_empty(path))):
+        if not is_ours(path, manifest) and (_mark_in(path) or not (refilled or _is_empty(path))):
             raise HostProblem(f"{path} holds data that is not this tenant's", "choose another directory")
+
+
+def refuse_unless_empty(path: Path) -> None:
+    if not _is_empty(path):
+        raise HostProblem(f"{path} was written to after the plan was made", "run the command again")
 
 
 def claim(work: Work, part: Json) -> None:
     """Makes the directories, or restores the owner of those that are the tenant's already."""
     site, manifest, slots, mounts = work.site, work.saved, part["claim"], Mounts()
-    paths = {directory: _mounted(site, directory, mounts, manifest) for directory in slots}
+    paths = {directory: on_mounted_drive(site, directory, mounts, manifest) for directory in slots}
     refuse_foreign(site, manifest, slots)
     for directory, path in paths.items():
+        if (volume := Volume(path)).current and not volume.is_open:
+            raise HostProblem(f"the volume of {path} is closed", "run the command again")
         files.make_folder(path, 0o700)
         if not _holds_adopted_data(path, manifest):
             _hand_over(path, work.owner)
-        if not _is_ours(path, manifest):
+        if not is_ours(path, manifest):
             mark = {"fleet": site.fleet, "tenant": manifest["tenant"], "slot": slots[directory]}
             files.write_json(path / MARK, formats.stamped({**mark, "id": manifest["layout"]["id"]}), 0o644)
         if not site.local:
@@ -159,15 +172,15 @@ def claim(work: Work, part: Json) -> None:
 
 def unmark(site: Site, manifest: Json) -> None:
     for path in map(site.path, manifest["directories"]):
-        if _is_ours(path, manifest):
+        if is_ours(path, manifest):
             files.remove(path / MARK)
 
 
 def purge(work: Work, part: Json) -> None:
     """Deletes those of the directories that carry the tenant's mark, and the mark last."""
     mounts = Mounts()
-    paths = [_mounted(work.site, directory, mounts, work.saved) for directory in part["purge"]]
-    ours = [path for path in paths if _is_ours(path, work.saved)]
+    paths = [on_mounted_drive(work.site, directory, mounts, work.saved) for directory in part["purge"]]
+    ours = [path for path in paths if is_ours(path, work.saved)]
     for path in ours:
         for point in mounts.beneath(str(path)):
             raise HostProblem(f"{point} is mounted inside {path}", "unmount it, then run the command again")

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from .files import digest
 from .site import HostProblem, Json
+from .volume import SEARCH_PATH
 
-SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _TCP_LISTEN = "0A"
 
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from . import files
+from .volume import INSIDE
 
 _GET_FLAGS, _SET_FLAGS = 0x80086601, 0x40086602
 _DIRSYNC, _TOPDIR = 0x10000, 0x20000
@@ -31,7 +32,9 @@ def is_within(path: str, folder: str) -> bool:
 
 class Mounts:
     def __init__(self) -> None:
-        table = {_unescape(row[4]): row for row in map(str.split, _lines(Path("/proc/self/mountinfo")))}
+        rows = map(str.split, _lines(Path("/proc/self/mountinfo")))
+        # Without volumes: a directory that is in one counts as lying on the drive that holds its file.
+        table = {_unescape(row[4]): row for row in rows if row[3] != f"/{INSIDE}"}
         # Mount point -> device. The table's numbers, unlike stat's, are one per btrfs filesystem.
         self.devices = {point: row[2] for point, row in table.items()}
         self.filesystems = {

@@ -21,6 +21,7 @@ from . import (
     routes,
     takeover,
     tls,
+    volume_facts,
 )
 from .mounts import Mounts
 from .services import supervisor_for
@@ -102,6 +103,8 @@ def observe(site: Site, request: Json) -> Json:
             "tenants": tenants,
             "damaged": damaged,
             "claims": claims.held(site),
+            "volume_support": volume_facts.support(),
+            "volume_setups": volume_facts.setups(site, list(ours)),
             "routes": routes.inspect(site),
             "backups": backups.inspect(site, list(ours)),
             "stores": backups.stores(site),

@@ -11,6 +11,7 @@ from itertools import islice
 from . import claims
 from .mounts import Mounts
 from .site import Json, Site
+from .volume import Volume
 
 _COUNTING_SECONDS = 5
 _FILES_A_TURN = 500
@@ -43,6 +44,11 @@ def _largest(folders: dict[tuple[str, str], list[str]], deadline: float) -> Json
     return {"fleet": fleet, "tenant": tenant, "bytes": totals[fleet, tenant], "complete": not counting}
 
 
+def _taking_room(directory: str) -> str:
+    volume = Volume(directory)
+    return str(volume.folder) if volume.current else directory
+
+
 def largest_tenants(site: Site, request: Json) -> Json:
     mounts = Mounts()
     by_device: dict[str, dict[tuple[str, str], list[str]]] = {}
@@ -50,7 +56,7 @@ def largest_tenants(site: Site, request: Json) -> Json:
         for path in claim["real_paths"]:
             if (device := mounts.devices[mounts.holding(path)]) in request["devices"]:
                 owner = claim["fleet"], claim["tenant"]
-                by_device.setdefault(device, {}).setdefault(owner, []).append(path)
+                by_device.setdefault(device, {}).setdefault(owner, []).append(_taking_room(path))
     return {
         "devices": {
             device: _largest(folders, time.monotonic() + _COUNTING_SECONDS / len(by_device))

@@ -91,11 +91,16 @@ def assemble(layout: Layout, nodes: Mapping[str, Client]) -> None:
     views = {host: call(client, "GetClusterLayout") for host, client in nodes.items()}
     elder = max(views, key=lambda host: views[host]["version"])
     roles = {role["id"]: _host_of(role) for role in views[elder]["roles"]}
+    allowed = {
+        host: (pool.allowance or 0) * len(pool.directories) for pool in layout.pools for host in pool.hosts
+    }
     changes = [
-        _role(host, ids[host], _capacity(client, ids[host]))
+        _role(host, ids[host], allowed[host] or _capacity(client, ids[host]))
         for host, client in nodes.items()
         if ids[host] not in roles
     ]
+    if layout.size:
+        changes += _reweighed(views[elder]["roles"], allowed, joining=bool(changes))
     changes += [
         {"id": node, "remove": True} for node, host in roles.items() if host and host not in layout.nodes
     ]
@@ -103,6 +108,15 @@ def assemble(layout: Layout, nodes: Mapping[str, Client]) -> None:
         _change(nodes[elder], changes)
     if len(layout.nodes) > 1:
         _pass_over_the_dead(nodes[elder])
+
+
+def _reweighed(roles: list[Any], allowed: Mapping[str, int], joining: bool) -> list[dict[str, object]]:
+    """Data is spread by the ratios of the capacities, so those of a sized tenant must be its volumes'."""
+    storing = [(host, role) for role in roles if role["capacity"] and (host := _host_of(role)) in allowed]
+    ratios = [role["capacity"] / allowed[host] for host, role in storing if host] + [1] * joining
+    if not ratios or max(ratios) < 1.01 * min(ratios):
+        return []
+    return [_role(host, role["id"], allowed[host]) for host, role in storing if host]
 
 
 def _capacity(client: Client, node: str) -> int:

@@ -14,6 +14,7 @@ from orchestrator.model.spec import KubernetesSpec, Spec, Tenant
 from orchestrator.planning.domains import is_under
 from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.lay_out import kept_buckets
+from orchestrator.planning.layout.sizes import with_size
 
 
 def _place(tenant: Tenant, wishes: KubernetesSpec, port: int) -> ClusterPlace:
@@ -81,7 +82,7 @@ def cloud_layout(
         raise Refusal.at(tenant.where("port"), problem, "choose another `port`", "spec")
     console = {"console": cluster.CONSOLE_PORT} if tenant.console else {}
     pinned = earlier.parity if earlier and (held or earlier.pools[0] in placed) else None
-    return Layout(
+    layout = Layout(
         id=earlier.id if earlier else "",
         engine=tenant.engine,
         topology=tenant.topology,
@@ -93,6 +94,7 @@ def cloud_layout(
         retired_pools=held.retired_pools if held else (),
         cluster=_place(tenant, wishes, port),
     )
+    return with_size(tenant, layout, held)
 
 
 def lay_out_clusters(

@@ -1,0 +1,42 @@
+"""How a tenant is encrypted at rest. The kernel encrypts volumes; without them, the server must."""
+
+from dataclasses import replace
+
+from orchestrator.engines import engine_named
+from orchestrator.model.errors import Refusal
+from orchestrator.model.layout import Encryption, Layout
+from orchestrator.model.secrets import TenantSecrets, key_id
+from orchestrator.model.spec import Tenant
+
+
+def with_encryption(tenant: Tenant, layout: Layout, held: Layout | None) -> Layout:
+    """Its key is named later, once the vault is open."""
+    before = held.encryption if held else None
+    if not tenant.encryption:
+        if before:
+            problem = f"{tenant.name}'s data is encrypted, and that cannot be turned off"
+            fix = "restore `encryption: true`; for a tenant without it, `s3fleet migrate` the objects to one"
+            raise Refusal.at(tenant.where("encryption"), problem, fix, "unsafe")
+        return layout
+    has_data = bool(held and held.deployment_id)
+    encryption = before or Encryption(in_server=not layout.size, began_clear=has_data)
+    return replace(layout, encryption=encryption)
+
+
+def with_key(tenant: Tenant, layout: Layout, secrets: TenantSecrets) -> Layout:
+    if layout.encryption is None:
+        return layout
+    named = key_id(secrets.encryption_key or "")
+    if layout.encryption.key_id not in ("", named):
+        problem = f"its data is encrypted with key {layout.encryption.key_id}, which its vault does not hold"
+        raise Refusal.at(
+            tenant.name, problem, "restore the vault from version control or a backup", "secrets"
+        )
+    layout = replace(layout, encryption=replace(layout.encryption, key_id=named))
+    engine = engine_named(layout.engine)
+    for build in layout.builds.values() if layout.server_encrypts else ():
+        if not engine.needs_front(tenant, build):
+            problem = f"{build.label} runs without a front here, and would store some uploads in clear"
+            fix = "give the tenant a `size`, so that the kernel encrypts its drives"
+            raise Refusal.at(tenant.where("encryption"), problem, fix, "unsupported")
+    return layout
