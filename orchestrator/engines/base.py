@@ -26,6 +26,7 @@ class Engine(Protocol):
     # What it serves besides S3: the first segment of those paths, and a pattern for the second.
     own_paths: tuple[str, str]
     idle_memory: int
+    idle_bytes: int  # that it takes of a drive for itself
     peer_ports: tuple[str, ...]  # the names of the ports that only its nodes call
     data_variables: tuple[str, ...]  # without which what it has stored cannot be read
     sync_variable: str | None  # set where a drive does not commit the server's renames by itself

@@ -101,16 +101,13 @@ def assess(
         reported = by_address.get(address, [])
         node.drives = {path: _drive(host, path, observation, reported) for path in layout.slots(host)}
         for path, drive in node.drives.items():
+            volume = found.image if (found := observation.directory(host, path)) else None
             ailing = drive.state in ("offline", "healing") and node.state != "down"
             if ailing or drive.state in ("unmounted", "read-only"):
-                found = observation.directory(host, path)
-                fix = (
-                    f"run `s3fleet deploy -t {name}`, which opens its volume"
-                    if found and found.image
-                    else look
-                )
-                fault(host, f"drive {path} is {drive.state}", fix, "drive")
-            elif (found := observation.directory(host, path)) and found.image:
+                opening = f"run `s3fleet deploy -t {name}`, which opens its volume"
+                is_closed = volume and not volume.is_open
+                fault(host, f"drive {path} is {drive.state}", opening if is_closed else look, "drive")
+            elif volume:
                 continue  # `assess_size` speaks for all its volumes
             elif drive.state == "full":
                 room = _room(host, path, drive, observation, largest or {})

@@ -81,30 +81,30 @@ def test_a_distributed_tenant_fills_loses_power_grows_by_a_roll_and_is_purged(
     lab, lab_project, engines, engine
 ):
     project, empty = lab_project, free_bytes(lab, "pt2", "/disk1")
-    acme = project.tenants["acme"] = distributed(**sized(200, encryption=True), **engines[engine])
+    acme = project.tenants["acme"] = distributed(**sized(400, encryption=True), **engines[engine])
     project.save()
     assert "Reserved on /disk1 of pt1, pt2, pt3, pt4: acme " in project.run("plan").out
     load = neighbour(project, **standalone("pt2", "/disk1/data"))
-    filler = Filler(project, "acme").fill_to(140 * MIB)
+    filler = Filler(project, "acme").fill_to(280 * MIB)
     entry, _ = status(project, "acme")
-    assert (entry["warnings"], entry["size_bytes"], entry["clear_bytes"]) == ([], 200 * MIB, 0)
-    filler.fill_to(164 * MIB)
+    assert (entry["warnings"], entry["size_bytes"], entry["clear_bytes"]) == ([], 400 * MIB, 0)
+    filler.fill_to(324 * MIB)
     assert "acme is nearly full" in status(project, "acme")[0]["warnings"][0]
 
     before = free_bytes(lab, "pt3", "/disk1")
     with load.running(f"a neighbour of a {engine} that fills up", longest_gap=15):
-        assert 0.9 <= filler.fill(200 * MIB) <= 1.15
+        assert 0.9 <= filler.fill(400 * MIB) <= 1.15
     lab.power_cycle(*NODES)
     assert load.failures == [] and abs(before - free_bytes(lab, "pt3", "/disk1")) < MIB
     eventually(lambda: [error["code"] for error in status(project, "acme", 1)[1]] == ["full"])
     filler.check()
 
-    acme["size"] = "300MiB"
+    acme["size"] = "600MiB"
     assert project.deploy().json["tenants"]["acme"]["disruption"] == "rolling"
     project.run("plan", "--check")
     checks = project.run("smoke", "--json", "-t", "acme").json["tenants"]["acme"]["checks"]
     assert [c["result"] for c in checks if c["name"] == "old encrypted object"] == ["passed"] * 4
-    assert 0.9 <= filler.connect().fill(300 * MIB, 4 * MIB) <= 1.15
+    assert 0.9 <= filler.connect().fill(600 * MIB, 4 * MIB) <= 1.15
     filler.check()
     key = key_of(project, "pt1", "acme")
     assert not any(on_raw_drive(lab, host, "/disk1", filler.marker, key) for host in NODES)
@@ -123,7 +123,7 @@ def test_a_distributed_tenant_fills_loses_power_grows_by_a_roll_and_is_purged(
 def test_it_never_starts_without_its_volume_or_its_key_and_keeps_its_room(lab, lab_project):
     project, unit = lab_project, lab_project.unit("acme")
     acme = project.tenants["acme"] = standalone(drives="/disk1/data", **sized(5000, encryption=True))
-    assert "which has 3.9 GiB to give" in project.deploy(code=2).err
+    assert "needs 5.3 GiB more of /disk1" in project.deploy(code=2).err
     acme.update(size="100MiB", drives="/data")
     assert "would protect nothing" in project.deploy(code=2).err
     acme["drives"] = "/disk1/data"

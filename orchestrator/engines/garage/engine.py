@@ -27,7 +27,7 @@ class Garage:
     format_file = "meta/deployment.json"
     health_path = liveness_path = HEALTH_PATH
     own_paths = "_garage", r"health|metrics|room|v\d+"
-    idle_memory = 64 * 1024**2
+    idle_memory, idle_bytes = 64 * 1024**2, 5 * 1024**2
     peer_ports: tuple[str, ...] = (RPC,)
     data_variables: tuple[str, ...] = ()
     sync_variable: str | None = None

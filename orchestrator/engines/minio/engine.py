@@ -46,7 +46,7 @@ class Minio:
     health_path = "/minio/health/cluster/read"
     liveness_path = "/minio/health/live"
     own_paths = "minio", r"admin|bootstrap|grid|health|kms|lock|metrics|peer|prometheus|storage|v\d+"
-    idle_memory = 128 * 1024**2
+    idle_memory, idle_bytes = 128 * 1024**2, 0
     peer_ports: tuple[str, ...] = ()
     data_variables: tuple[str, ...] = rules.DATA_VARIABLES
     sync_variable: str | None = rules.SYNC_VARIABLE

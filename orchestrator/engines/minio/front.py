@@ -60,6 +60,7 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
             "region": instance.tenant.region,
             "reserve": RESERVE,
             "pools": _pools(instance, host),
+            "in_volumes": layout.has_volumes,
             "encrypts": layout.server_encrypts,
         },
     )

@@ -1,5 +1,6 @@
 """Whether hosts and drives can keep what `size` and `encryption` promise."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
@@ -12,6 +13,7 @@ from orchestrator.model.results import Reservation
 from orchestrator.model.wording import format_size, listed
 from orchestrator.planning.checks.drives import unusable
 from orchestrator.planning.checks.hosts import Findings
+from orchestrator.planning.layout.sizes import MIB
 from orchestrator.planning.volumes import Need, needs
 
 MOST_COPIED = 50 * 1024**3  # on one host, which takes no other order meanwhile
@@ -162,7 +164,7 @@ def _fit_faults(layout: Layout, host: str, need: Need, held: int) -> Iterator[Fa
     if need.has and not need.has.is_open:
         yield f"the volume of {need.directory} is closed", "deploy with the old `size` first", "drive"
     elif held > (allowance := pool.allowance or 1):
-        enough = format_size(1.05 * (layout.size or 0) * held / allowance)
+        enough = format_size(math.ceil(1.05 * (layout.size or 0) * held / allowance / MIB) * MIB)
         problem = (
             f"{need.directory} holds {format_size(held)}, and this `size` allows it {format_size(allowance)}"
         )

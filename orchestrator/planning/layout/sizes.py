@@ -24,9 +24,20 @@ def journal_mib(allowance: int) -> int:
     return min(max(allowance // (128 * MIB), 8), 512)
 
 
-def volume_bytes(allowance: int, data_drives: int) -> int:
-    """An object of 1 MiB takes up to 16 KiB more on each drive, and a large one none: this aims between."""
-    objects = allowance * (1.03 + 0.006 * data_drives)
+def _with_overhead(layout: Layout, pool: Pool, allowance: int) -> float:
+    """An object of 1 MiB takes up to 16 KiB more on each drive, and a large one none: this aims between.
+
+    Where a hash chooses among the drives, uploads end when the luckiest one is full.
+    """
+    data_drives = pool.set_size - layout.parity
+    chosen = min(pool.set_size / layout.drive_count, 1)
+    spread = math.sqrt((1 - chosen) * MIB / (allowance * data_drives))  # a standard deviation
+    factor = min(1.03 + 0.006 * data_drives + 1.2 * spread, 1.12)
+    return allowance * factor + engine_named(layout.engine).idle_bytes
+
+
+def volume_bytes(allowance: int, objects: float) -> int:
+    """The file whose filesystem takes that many bytes, and keeps the reserve free."""
     free = objects + max(RESERVE["least_bytes"], objects * RESERVE["share"] / (1 - RESERVE["share"]))
     size = (free + (journal_mib(allowance) + 1) * MIB) / (1 - _TABLES)
     size += min(size / 49, 16 * MIB)  # what ext4 keeps back for itself
@@ -46,7 +57,7 @@ def _least_that_holds(size: int, layout: Layout, pools: Callable[[int], list[Poo
 
 def _allowed(layout: Layout, pool: Pool, allowance: int) -> Pool:
     if layout.platform.machines:
-        size = volume_bytes(allowance, pool.set_size - layout.parity)
+        size = volume_bytes(allowance, _with_overhead(layout, pool, allowance))
     else:
         size = math.ceil(allowance * _CLAIM_OVERHEAD / MIB) * MIB
     return replace(pool, allowance=allowance, volume_size=size)

@@ -24,6 +24,7 @@ class MinioRoom:
     def __init__(self, settings: dict[str, Any], report: Callable[[], dict[Place, Drive]]) -> None:
         """Each of `pools` has `sets`, with the path of each drive here, and None for each elsewhere."""
         self._reserve, self._pools = Reserve(**settings["reserve"]), settings["pools"]
+        self._in_volumes = settings.get("in_volumes", False)
         has_peers = any(None in drives for pool in self._pools for drives in pool["sets"])
         self._peers = Poll(report, _PATIENCE) if has_peers else None
         self._measured = -math.inf, 0.0
@@ -63,11 +64,14 @@ class MinioRoom:
         pool, least = self._pools[index], math.inf
         for number, paths in enumerate(pool["sets"]):
             devices = [_device(path) for path in paths]
-            sharing, rooms = Counter(devices), []
+            sharing, rooms, own = Counter(devices), [], []
             for slot, (path, device) in enumerate(zip(paths, devices)):
                 if drive := measure(path) if path else elsewhere.get((index, number, slot)):
                     room = 0 if self._reserve.is_full(drive) else self._reserve.room(drive)
                     rooms.append(room / (1 if device is None else sharing[device]))
+                    own += rooms[-1:] * bool(path)
+            if self._in_volumes and own:  # a set's volumes fill alike, and only its own figures are fresh
+                least = min(least, max(own) * pool["data_drives"])
             if len(rooms) >= pool["write_quorum"]:  # otherwise MinIO's own answer is the right one
                 least = min(least, sorted(rooms)[-pool["write_quorum"]] * pool["data_drives"])
         return least
