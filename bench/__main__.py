@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from bench import report, trials
-from bench.rows import DURABILITY, EDGE, ROWS, THROUGHPUT, Trial
+from bench.rows import DURABILITY, EDGE, ROWS, STORAGE, THROUGHPUT, Trial
 from bench.running import ROOT, Figures, Invalid, Programs, output
 
 _MINIO, _MC, _CADDY, _GARAGE = "2025.01.20", "2025.08.13", "2.11.2", "2.2.0"
@@ -81,7 +81,7 @@ def _prepared(programs: Programs, wanted: Collection[Trial]) -> Programs:
         )
     minio = _download("minio-server", "minio", _MINIO)
     mc = _download("minio-client", "mc", _MC) if programs.peer else ""
-    garage = _download("garage", "garage", _GARAGE) if DURABILITY in wanted else ""
+    garage = _download("garage", "garage", _GARAGE) if {DURABILITY, STORAGE} & set(wanted) else ""
     return replace(programs, minio=minio, mc=mc, garage=garage, caddy=_download("caddy", "caddy", _CADDY))
 
 

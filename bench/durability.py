@@ -15,20 +15,24 @@ _SIZE = 4 << 10
 _BURST_SECONDS = 1.0
 
 
-def _node(fleet: S3fleet, name: str) -> Node:
+def node_of(fleet: S3fleet, name: str) -> Node:
     argv = [fleet.programs.s3fleet, "credentials", name, "--format", "json"]
     given = json.loads(output(argv, fleet.folder, fleet.env))
     return Node(given["endpoint"], Keys(given["access_key"], given["secret_key"]))
 
 
-def _tenants(programs: Programs, engine: str, hosts: int, drives: str) -> dict[str, dict[str, Any]]:
-    tenant = {
+def tenant_on(programs: Programs, engine: str, hosts: int, drives: str) -> dict[str, Any]:
+    return {
         "engine": engine,
         "binary": {"path": programs.garage if engine == "garage" else programs.minio},
         "topology": "distributed" if hosts > 1 else "standalone",
         "hosts": lab.names(hosts),
         "drives": drives,
     }
+
+
+def _tenants(programs: Programs, engine: str, hosts: int, drives: str) -> dict[str, dict[str, Any]]:
+    tenant = tenant_on(programs, engine, hosts, drives)
     relaxed = {**tenant, "durability": "relaxed"}
     return {"strict": tenant, "relaxed": relaxed, **({"chattr": relaxed} if engine == "garage" else {})}
 
@@ -44,7 +48,7 @@ def measure(programs: Programs, folder: Path, hosts: int) -> Figures:
         for host in lab.names(count) if "chattr" in fleet.tenants else ():
             ssh = ["ssh", "-F", lab.STATE / "ssh_config", host]
             output([*ssh, f"sudo find {drives}/chattr/meta -maxdepth 1 -exec chattr +S {{}} +"])
-        nodes = {name: _node(fleet, name) for name in fleet.tenants}
+        nodes = {name: node_of(fleet, name) for name in fleet.tenants}
         serving.check(list(nodes.values()))
         rates, _ = alternate(nodes, "put_object", _SIZE, _BURST_SECONDS)
         figures.update({f"{layout}, {name}": values for name, values in rates.items()})

@@ -47,6 +47,8 @@ START, PLAN, THROUGHPUT = Trial("start"), Trial("plan", hosts=24), Trial("throug
 MIGRATION, DURABILITY = Trial("migration"), Trial("durability", hosts=4)
 EDGE, PUBLISHED = Trial("edge"), 1000
 BACKUP, UNCHANGED = Trial("backup"), (10_000, 100_000)
+STORAGE = Trial("storage", hosts=1)
+STORAGE_SIDES = {"MinIO": ("size", "size-encryption", "encryption"), "Garage": ("size", "size-encryption")}
 # The engine, its hosts and their drives. The lab's / is on ext4, and its other drives are XFS.
 DURABLE_LAYOUTS = {
     "MinIO, one drive, ext4": ("minio", 1, "/data"),
@@ -137,6 +139,13 @@ def _durability(layout: str) -> list[Row]:
     return [Row("durability", work, figure("strict"), other, "the rate", None, "/s") for other in others]
 
 
+def _storage(engine: str, side: str, workload: str) -> Row:
+    ours = Figure(STORAGE, f"{engine}, {workload}, {side}")
+    plain = Figure(STORAGE, f"{engine}, {workload}, plain", "without")
+    work = f"{engine} with `{side.replace('-', '` and `')}`, {workload}"
+    return Row("storage", work, ours, plain, "the rate", None, "/s")
+
+
 ROWS = [
     _deploy("first-4x1", "first", "floor", 1.6, 4, 1),
     _deploy("first-4x1", "first", "mitogen", 1.6, 4, 1),
@@ -178,6 +187,7 @@ ROWS = [
         "edge", f"The edge with {PUBLISHED:,} tenants: memory", Figure(EDGE, "MB"), None, "under", 1000, "MB"
     ),
     *(row for layout in DURABLE_LAYOUTS for row in _durability(layout)),
+    *(_storage(e, side, work) for e, sides in STORAGE_SIDES.items() for side in sides for work in WORKLOADS),
     *_migration("small"),
     *_migration("large"),
     *_backup("small"),

@@ -16,6 +16,7 @@ refused   words in the refusal
 A deploy that is not refused is then carried out, and must leave nothing to do.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,7 @@ from orchestrator.model.orders import (
     Directories,
     Manifest,
     Services,
+    Volumes,
 )
 from orchestrator.model.plan import AwaitRefill, Gate, Heal, SetGatewayTraffic, Verify
 from tests.cases.world import FOUR, ONE, World, blank_host
@@ -36,7 +38,7 @@ from tests.cases.world import FOUR, ONE, World, blank_host
 EXPECTATIONS = {"changes", "steps", "uploads", "layouts", "warnings", "refused"}
 VERBS = {"claim": Directories, "stage": Services, "tls": Certificate}
 VERBS |= dict.fromkeys(("restart", "reload", "stop", "remove"), Services)
-VERBS |= {"purge": Directories, "forget": Manifest, "note": Manifest}
+VERBS |= {"purge": Directories, "forget": Manifest, "note": Manifest, "provide": Volumes, "rework": Volumes}
 CASES = {
     f"{path.stem}: {name}": case
     for path in sorted(Path(__file__).parent.glob("*.yml"))
@@ -110,6 +112,8 @@ def happen(world, event):
             world.set_host(host, **typed(HostFacts, values))
         case ["drive", host, path]:
             world.set_drive(host, path, **typed(Directory, values))
+        case ["volume", host, path]:
+            world.set_drive(host, path, volume=replace(world.hosts[host].directories[path].volume, **values))
         case ["manifest", host]:
             world.set_installed(host, "a", **typed(Installed, values))
         case ["server" | "gateway" as role, hosts]:

@@ -14,24 +14,36 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Host, Inventory
 from orchestrator.model.keys import Keys
 from orchestrator.model.layout import Build, Deployed
-from orchestrator.model.observation import Claim, Directory, HostFacts, Installed, Mark, Observation, Service
+from orchestrator.model.observation import (
+    Claim,
+    Directory,
+    HostFacts,
+    Installed,
+    Mark,
+    Observation,
+    SeenVolume,
+    Service,
+)
 from orchestrator.model.orders import (
     Certificate,
     Directories,
     Manifest,
     Services,
+    Volumes,
 )
 from orchestrator.model.paths import GATEWAY, SERVER, TenantPaths
 from orchestrator.model.plan import Verify, Write
 from orchestrator.model.secrets import Authority, ServerTls, TenantSecrets, pem_blocks
-from orchestrator.planning import goals, maintenance
+from orchestrator.planning import goals, maintenance, volumes
 from orchestrator.planning.checks import machines
 from orchestrator.planning.checks.drives import drive_faults
 from orchestrator.planning.checks.hosts import check_hosts
 from orchestrator.planning.checks.tenants import cpu_faults, identity_faults, release_faults, tenant_warnings
+from orchestrator.planning.checks.volumes import check_volumes
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.converge.units import steering_faults
 from orchestrator.planning.durability import lazy_mounts
+from orchestrator.planning.encryption import with_key
 from orchestrator.planning.generations import UNIT
 from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.lay_out import held_layout, lay_out
@@ -124,6 +136,7 @@ class World:
         root = Keys(f"HIDDEN-{name}", f"HIDDEN-secret-{self.versions['root']}")
         authority = Authority(pem(f"{name} CA {self.versions['ca']}"), "HIDDEN-ca")
         secrets = TenantSecrets(f"id-{name}", 1, "HIDDEN-salt", root, root, authority, "HIDDEN-key")
+        secrets = replace(secrets, encryption_key=f"HIDDEN-{self.versions.get('key')}")
         release = RELEASES[self.versions["release"]]
         product = "silo" if self.versions["release"] == "silo" else "minio"
         build = Build(digest(release), "x86_64", product, release)
@@ -131,6 +144,7 @@ class World:
         addresses = {host: self.addresses[host] for host in layout.hosts}
         builds = dict.fromkeys(layout.nodes, build)
         tenant = self.spec.tenants[name]
+        layout = with_key(tenant, layout, secrets)
         caddy = Build(digest(self.versions["caddy"]), "x86_64", "caddy", self.versions["caddy"])
         fronts = dict.fromkeys(hosts_with_fronts(tenant, layout, builds), caddy)
         lazy = lazy_mounts(tenant, layout, self.observe())
@@ -164,6 +178,7 @@ class World:
             if refill or not (seen.state(name) == "stopped" or set(layout.nodes) <= seen.in_maintenance(name))
         }
         found = check_hosts(self.spec, instances, seen)
+        check_volumes(found, instances, seen, {})
         refusals = found.faults.problems
         for name, each in instances.items():
             shared, absent = each.tenant.shared_drives, () if refill else seen.in_maintenance(name)
@@ -272,6 +287,7 @@ class World:
         if name not in self.hosts[host].tenants:
             blank = Installed(host, 1, layout, plan.record.epoch, directories=tuple(layout.slots(host)))
             self.set_host(host, tenants={**self.hosts[host].tenants, name: blank})
+        self._shape_volumes(plan, host, order[Volumes])
         for path, slot in order[Directories].claim.items():
             self.set_drive(host, path, exists=True, owned=True, mark=Mark(FLEET, name, layout.id, slot))
         if order[Directories].accept_empty:
@@ -296,9 +312,26 @@ class World:
         if order[Manifest].note:
             self.set_installed(host, name, **vars(plan.record), directories=layout.directories_on(host))
         for path in order[Directories].purge:
-            self.set_drive(host, path, exists=False, empty=True, mark=None, deployment_id=None)
+            self.set_drive(host, path, exists=False, empty=True, mark=None, deployment_id=None, volume=None)
         if order[Manifest].forget:
             self.set_host(host, tenants={n: t for n, t in self.hosts[host].tenants.items() if n != name})
+
+    def _shape_volumes(self, plan, host, part):
+        if part.unit:
+            self.set_host(
+                host, volume_setups={**self.hosts[host].volume_setups, plan.name: volumes.digest(part)}
+            )
+        for path, wanted in {**part.provide, **part.rework}.items():
+            found, mark = (
+                self.hosts[host].directories[path],
+                Mark(FLEET, plan.name, plan.record.layout.id, wanted.slot),
+            )
+            as_it_is = found.image and path not in part.rework and not wanted.grow
+            size, key = (found.image.bytes, found.image.key_id) if as_it_is else (wanted.bytes, wanted.key_id)
+            total, free = found.drive_space
+            free -= size - (found.image.bytes if found.image else 0)
+            made = SeenVolume(mark, size, size, key_id=key, drive_free_bytes=free, drive_total_bytes=total)
+            self.set_drive(host, path, volume=made)
 
     def _switch(self, plan, host, order):
         name = plan.name

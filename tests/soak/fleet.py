@@ -35,11 +35,14 @@ def garage():
 
 def tenants():
     saved = {"backup": {"to": "nas", "every": "28d"}}
+    sealed = {"size": "900MiB", "encryption": True}
     return {
         "minio": distributed(NODES, "/disk1/data", gateway={"hosts": LONE_HOST}, **access(), **saved),
         "garage": distributed(["pt2", "pt3", "pt7"], "/disk2/data", **garage(), **access(), **saved),
         "solo": standalone(LONE_HOST, "/disk3/data", **access(), **saved),
         "solo-ext4": standalone(LONE_HOST, "/data", **access()),  # only a bystander; the others have XFS
+        "sized": standalone(LONE_HOST, "/disk1/data", **sealed, **access()),
+        "sized-garage": distributed(["pt2", "pt4", "pt5"], "/disk4/data", **sealed, **garage(), **access()),
     }
 
 

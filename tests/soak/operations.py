@@ -68,6 +68,16 @@ def new_bucket_and_user(project, tenant, victim, chance):
         s3.put_object(Bucket=name, Key="k", Body=b"x")
 
 
+def resize(project, tenant, victim, chance):
+    """Up, which grows its volumes, and down again, which copies them."""
+    for mib in (chance.randrange(950, 1200), 900):
+        project.tenants[tenant]["size"] = f"{mib}MiB"
+        yield command("deploy")
+        script = f"df --output=size -m {project.tenants[tenant]['drives']}/{tenant} | tail -1"
+        for host, size in project.everywhere(script, hosts_of(project, tenant)).items():
+            assert mib < int(size) < 1.12 * mib, f"{host} has a volume of {size} MiB"
+
+
 def restart(project, tenant, victim, chance):
     before = project.pids(tenant)
     yield command("restart", tenant)
@@ -208,15 +218,16 @@ OPERATIONS = {
     change_and_roll_back: ["garage", "solo"],
     new_bucket_and_user: ["minio", "garage", "solo"],
     restart: ["minio", "garage", "solo"],
-    rotate_root: ["minio", "garage", "solo"],
+    rotate_root: ["minio", "garage", "solo", "sized"],
     rotate_user: ["minio", "garage"],
     rotate_certificate: ["minio", "garage"],
     rotate_ca: ["garage", "solo"],
     heal: ["minio", "garage"],
-    stop_and_start: ["minio", "garage", "solo"],
-    maintenance: ["minio", "garage"],
+    stop_and_start: ["minio", "garage", "solo", "sized"],
+    maintenance: ["minio", "garage", "sized-garage"],
     replace_host: ["minio", "garage"],
     whole_life: ["guest"],
     drain: list(POOLS),
     back_up_and_restore: ["minio", "garage", "solo"],
+    resize: ["sized", "sized-garage"],
 }
