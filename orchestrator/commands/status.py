@@ -13,6 +13,7 @@ from orchestrator.model.results import StatusResult, TenantStatus
 from orchestrator.model.wording import format_size, listed, merged
 from orchestrator.phases.access import lost_buckets, lost_witness
 from orchestrator.phases.certificates import expiry_warnings
+from orchestrator.phases.clear_data import count_clear
 from orchestrator.phases.clients import probe_for
 from orchestrator.phases.metering import metered
 from orchestrator.phases.observe import layout_of, observe, unreachable_hosts
@@ -24,7 +25,6 @@ from orchestrator.planning.durability import unsynced_drives
 from orchestrator.planning.endpoints import peer_addresses, summarised
 from orchestrator.planning.usage import Period
 from orchestrator.platforms.kubernetes.planning.images import deployed_holes, exposure
-from orchestrator.probes.clear_data import count_clear
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.proofs import explain_dead_servers, try_old_data, try_policies, try_writes
 from orchestrator.project import is_selected
@@ -91,8 +91,8 @@ def status(run: Run, request: Status) -> StatusResult:
         ):
             run.reporter.fail(*lost)
             entry.state = "degraded" if entry.state == "healthy" else entry.state
-        if probe and probe.layout.server_encrypts and entry.clear_bytes is None:
-            _add_clear_data(run, probe, entry)
+        if probe and probe.layout.server_encrypts and entry.encrypted and entry.clear_bytes is None:
+            _add_clear_data(run, probe, seen[name], entry)
     for name, entry in result.tenants.items():
         if run.project.spec.store_of(name):
             from orchestrator.phases.backup_status import add_backup_status  # slow to import
@@ -107,8 +107,8 @@ def status(run: Run, request: Status) -> StatusResult:
     return replace(result, tenants=dict(sorted(result.tenants.items())))
 
 
-def _add_clear_data(run: Run, probe: Probe, entry: TenantStatus) -> None:
-    found = count_clear(probe.without([host for host, node in entry.nodes.items() if node.state == "down"]))
+def _add_clear_data(run: Run, probe: Probe, observation: Observation, entry: TenantStatus) -> None:
+    found = count_clear(run, probe.layout, observation)
     entry.clear_bytes = found.bytes if found.complete else None
     if warning := found.warning(probe.name):
         entry.warnings.append(warning)

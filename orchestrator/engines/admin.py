@@ -47,9 +47,6 @@ class PathKeys(Protocol):
     ) -> tuple[list[StoredVersion], dict[str, str]]:
         """A page without headers, and the place of the next if there is one."""
 
-    def clear_sizes(self, client: Client, bucket: str) -> Iterator[list[int]]:
-        """Page by page, the size of each version that the server has not encrypted."""
-
     def read_version(
         self, client: Client, name: str, version: str, modified: int
     ) -> StoredVersion | None: ...

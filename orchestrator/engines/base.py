@@ -29,6 +29,7 @@ class Engine(Protocol):
     idle_bytes: int  # that it takes of a drive for itself
     peer_ports: tuple[str, ...]  # the names of the ports that only its nodes call
     data_variables: tuple[str, ...]  # without which what it has stored cannot be read
+    key_variable: str | None  # in which it takes the key of `encryption`, if it can encrypt
     sync_variable: str | None  # set where a drive does not commit the server's renames by itself
     capabilities: Capabilities
 

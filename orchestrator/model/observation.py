@@ -84,6 +84,7 @@ class Directory:
     syncs_renames: bool | None = None  # whether it can be made to; None if that was not tried
     closed_parent: str | None = None  # a folder above it that the tenant's user cannot enter
     inside: str | None = None  # another server's directory above it
+    shared_parent: str | None = None  # a folder above it that others than root can write to
     filesystem: str = "xfs"
     volume: SeenVolume | None = None
 

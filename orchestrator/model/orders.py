@@ -59,6 +59,7 @@ class Volumes(Part):
     # By directory:
     provide: Mapping[str, Volume] = field(default_factory=dict)  # made, opened or grown as the server runs
     rework: Mapping[str, Volume] = field(default_factory=dict)  # grown or copied with the server stopped
+    abandon: tuple[str, ...] = ()  # these are to have none after all
 
     def installs(self) -> bool:
         return True

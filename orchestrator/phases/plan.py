@@ -11,6 +11,7 @@ from orchestrator.model.results import Change, TenantChange
 from orchestrator.model.wording import listed
 from orchestrator.phases.access import with_access_changes
 from orchestrator.phases.certificates import choose_tls, has_expired_certificate
+from orchestrator.phases.clear_data import count_clear
 from orchestrator.phases.clients import aimed_at, probe_for
 from orchestrator.phases.decide import Decision, Decisions
 from orchestrator.phases.observe import layout_of
@@ -26,6 +27,7 @@ from orchestrator.planning.checks.volumes import reservations
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.converge.units import steering_faults
 from orchestrator.planning.durability import unsynced_drives
+from orchestrator.planning.encryption import in_force
 from orchestrator.planning.endpoints import summarised
 from orchestrator.planning.goals import Goal
 from orchestrator.planning.layout.capacity import outlook, zone_losses
@@ -33,7 +35,6 @@ from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.maintenance import refuse_restarts
 from orchestrator.planning.stored_data import data_faults
 from orchestrator.planning.takeover import plan_takeover
-from orchestrator.probes.clear_data import count_clear
 from orchestrator.probes.probe import Probe, roll_faults
 from orchestrator.project import is_selected
 from orchestrator.rollout.steps import Job
@@ -86,10 +87,14 @@ def _plan_tenant(run: Run, decision: Decision, decisions: Decisions) -> tuple[Jo
         plan_takeover(goal, instance, observation) if taking_over else _converge(goal, observation, before)
     )
     refuse_if(roll_faults(planned, before))
-    if instance.layout.server_encrypts and not (newest and newest.layout.encryption):
-        what = "encrypt all uploads from now on, and refuse browser forms, which it would leave in clear"
+    if instance.layout.server_encrypts and not in_force(name, newest.layout if newest else None, observation):
+        what = "encrypt all uploads from now on; refuse browser forms and batch jobs, which it cannot encrypt"
         planned = replace(planned, changes=(*planned.changes, Change(None, what, reversible=False)))
-        if newest and newest.layout.deployment_id and (warning := count_clear(before).warning(name)):
+        if (
+            newest
+            and newest.layout.deployment_id
+            and (warning := count_clear(run, newest.layout, observation).warning(name))
+        ):
             run.reporter.warn(warning)
 
     planned, unread = with_access_changes(run.reporter, planned, decision, before)

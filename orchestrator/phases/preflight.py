@@ -64,7 +64,9 @@ def preflight(run: Run, decisions: Decisions) -> None:
 def _measure(run: Run, directories: list[tuple[str, str]]) -> Sizes:
     def measure(host: str, directory: str) -> int:
         return int(
-            run.connections.hosts.ask("usage", {host: {"directory": directory}}).complete()[host]["bytes"]
+            run.connections.hosts.ask(
+                "usage", {host: {"directory": directory, "in_volume": True}}
+            ).complete()[host]["bytes"]
         )
 
     if directories:

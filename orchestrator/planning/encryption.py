@@ -5,13 +5,24 @@ from dataclasses import replace
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Refusal
 from orchestrator.model.layout import Encryption, Layout
+from orchestrator.model.observation import Observation
 from orchestrator.model.secrets import TenantSecrets, key_id
 from orchestrator.model.spec import Tenant
+from orchestrator.planning.stored_data import bound_variables
 
 
-def with_encryption(tenant: Tenant, layout: Layout, held: Layout | None) -> Layout:
+def in_force(name: str, held: Layout | None, observation: Observation) -> Encryption | None:
+    """A layout outlasts a change that was undone, so for a server the key itself must be in use."""
+    members = observation.members(name)
+    if held and held.server_encrypts and members:
+        given = bound_variables(name, observation, serving=members)
+        return held.encryption if engine_named(held.engine).key_variable in given else None
+    return held.encryption if held else None
+
+
+def with_encryption(tenant: Tenant, layout: Layout, held: Layout | None, observation: Observation) -> Layout:
     """Its key is named later, once the vault is open."""
-    before = held.encryption if held else None
+    before = in_force(tenant.name, held, observation)
     if not tenant.encryption:
         if before:
             problem = f"{tenant.name}'s data is encrypted, and that cannot be turned off"

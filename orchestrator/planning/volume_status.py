@@ -5,6 +5,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.results import DriveStatus, TenantStatus
 from orchestrator.model.wording import format_size, listed
+from orchestrator.planning.encryption import in_force
 from orchestrator.planning.volumes import lost_bytes
 
 _NEARLY_FULL = 0.8
@@ -67,10 +68,18 @@ def assess_encryption(name: str, layout: Layout, observation: Observation, entry
     """Where the server encrypts and had data before, only it can say how much is in clear."""
     if layout.encryption is None:
         return
-    entry.encrypted = True
-    if layout.server_encrypts:
+    entry.encrypted = bool(in_force(name, layout, observation))
+    if not entry.encrypted:
+        entry.warnings.append(
+            f"{name} stores uploads in clear: the deploy that was to encrypt it did not finish."
+        )
+    elif layout.server_encrypts:
         entry.clear_bytes = None if layout.encryption.began_clear else 0
-        return
+    else:
+        _assess_volumes(name, layout, observation, entry)
+
+
+def _assess_volumes(name: str, layout: Layout, observation: Observation, entry: TenantStatus) -> None:
     drives = observation.drives(layout)
     clear = [
         f"{path} on {host}"

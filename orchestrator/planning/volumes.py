@@ -85,8 +85,7 @@ def setups(instance: Instance) -> dict[str, Volumes]:
         unit = render(
             "systemd/volumes.service.j2", paths=instance.paths, directories=directories, mount_units=above
         )
-        key = instance.secrets.encryption_key if layout.encryption else None
-        found[host] = Volumes(unit=unit, program=volume_program(), key=key or "")
+        found[host] = Volumes(unit=unit, program=volume_program(), key=instance.secrets.encryption_key or "")
     return found
 
 

@@ -170,3 +170,28 @@ unless the spec accepts that:
   tenants: {a: {like: one, encryption: true, shared_drives: true}}
   given: [drive n1 /data/a: {on_root: true}]
   warnings: ["On n1, a's key is on the same filesystem as its data."]
+
+a key that was undone before it served may leave the spec again:
+  tenants: {a: {like: one}}
+  given: [deploy, edit: {a: {encryption: true}}, killed: {writes: 1}, server n1: {pid: 0}, rollback a, edit: {a: {encryption: null}}]
+  changes: ["a - none: verify it"]
+
+a first size that was taken back leaves nothing behind:
+  tenants: {a: {like: four}}
+  given: [deploy, edit: {a: {size: 400MiB}}, killed: {writes: 1}, edit: {a: {size: null}}]
+  changes: ["a n1,n2,n3,n4 none: delete what was prepared for its volumes"]
+
+nor does encryption that was taken back:
+  tenants: *sized
+  given: [deploy, edit: {a: {encryption: true}}, killed: {writes: 1}, edit: {a: {encryption: null}}]
+  changes: []
+
+a reservation that a full drive cannot give back holds up no change:
+  tenants: *sized
+  given: [deploy, volume n2 /d1/a: {reserved_bytes: 1000, drive_free_bytes: 0}]
+  changes: []
+
+a folder in which others could swap the volume is refused:
+  tenants: {a: {like: one, size: 100MiB}}
+  given: [drive n1 /data/a: {shared_parent: /data}]
+  refused: ["chown root /data"]

@@ -317,6 +317,8 @@ class World:
             self.set_host(host, tenants={n: t for n, t in self.hosts[host].tenants.items() if n != name})
 
     def _shape_volumes(self, plan, host, part):
+        if part.abandon:
+            self.set_host(host, volume_setups={})
         if part.unit:
             self.set_host(
                 host, volume_setups={**self.hosts[host].volume_setups, plan.name: volumes.digest(part)}

@@ -24,6 +24,11 @@ def project(tmp_path_factory):
         s3 = s3_client(project.credentials("acme"))
         s3.create_bucket(Bucket="earlier")
         s3.put_object(Bucket="earlier", Key="old", Body=OLD)
+        for key, body in (("a/hidden", OLD), ("a", b"")):
+            s3.put_object(Bucket="earlier", Key=key, Body=body)
+        begun = {"Bucket": "earlier", "Key": "begun"}
+        project.begun = begun | {"UploadId": s3.create_multipart_upload(**begun)["UploadId"]}
+        s3.upload_part(**project.begun, PartNumber=1, Body=OLD)
         project.tenants["acme"]["encryption"] = True
         project.turned_on = project.deploy("--allow-downtime")
         yield project
@@ -39,11 +44,14 @@ def etag(body):
 
 
 def test_it_says_how_much_is_in_clear_until_that_is_rewritten(project):
-    assert "10.5 KiB in 1 object from before `encryption`" in project.turned_on.err
-    assert project.run("status", "--json").json["tenants"]["acme"]["clear_bytes"] == len(OLD)
+    assert "31.7 KiB in 3 objects from before `encryption`" in project.turned_on.err
+    counted = project.run("status", "--json").json["tenants"]["acme"]["clear_bytes"]
+    assert 3 * len(OLD) <= counted < 3 * len(OLD) + 100  # a part is counted with its checksum
     assert in_clear(project, OLD)
     s3 = s3_client(project.credentials("acme"))
     s3.copy_object(Bucket="earlier", Key="old", CopySource="earlier/old", MetadataDirective="REPLACE")
+    s3.delete_object(Bucket="earlier", Key="a/hidden")
+    s3.abort_multipart_upload(**project.begun)
     entry = project.run("status", "--json").json["tenants"]["acme"]
     assert (entry["encrypted"], entry["clear_bytes"], entry["warnings"]) == (True, 0, [])
     assert s3.get_object(Bucket="earlier", Key="old")["Body"].read() == OLD
@@ -86,6 +94,8 @@ def test_no_kind_of_upload_is_stored_in_clear_or_gets_another_etag(project, tmp_
     assert reply.status == 403 and b"would not encrypt" in reply.data
     with pytest.raises(ClientError, match="404"):
         s3.head_object(Bucket="own", Key="form")
+
+    assert b"batch job" in http.request("POST", f"{keys['endpoint']}/minio/admin/v3/start-job").data
 
     (tmp_path / "files").mkdir()
     (tmp_path / "files/by-rclone").write_bytes(NEW)

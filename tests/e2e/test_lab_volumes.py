@@ -257,3 +257,25 @@ def test_garage_spreads_its_data_by_its_volumes_after_it_has_grown(lab, lab_proj
     pools["extra"], acme["size"] = {"hosts": ["pt4", "pt5"], "drives": "/disk1/data"}, "300MiB"
     project.deploy("--allow-downtime")
     assert 0.9 <= Filler(project, "acme").fill(300 * MIB) <= 1.15
+
+
+@pytest.mark.full
+def test_a_first_size_that_is_cut_short_can_be_taken_back_and_small_objects_get_a_warning(lab, lab_project):
+    project = lab_project
+    acme = project.tenants["acme"] = standalone(drives="/disk1/data", buckets={BUCKET: {}})
+    project.deploy()
+    filler = Filler(project, "acme").fill_to(3 * MIB)
+    acme["size"] = "64MiB"
+    broken = "printf '#!/bin/sh\\necho broken >&2; exit 1' | install /dev/stdin /usr/local/bin/cp"
+    with lab.altered("pt1", broken, "rm /usr/local/bin/cp"):
+        assert "broken" in project.deploy("--allow-downtime", code=1).err
+    eventually(lambda: project.state("acme") == "healthy")
+    del acme["size"]
+    project.deploy("--allow-downtime")
+    assert project.holds("pt1", f"! ls -d {DATA}.volume && ! ls /etc/systemd/system/*.acme.volumes.service")
+
+    acme["size"] = "64MiB"
+    project.deploy("--allow-downtime")
+    filler.check()
+    lab.ssh("pt1", f"mkdir {DATA}/.many && cd {DATA}/.many && seq 7000 | xargs touch")
+    assert "acme is nearly full" in status(project, "acme")[0]["warnings"][0]

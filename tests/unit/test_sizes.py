@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -10,11 +11,12 @@ from hypothesis import strategies as st
 from orchestrator.model.errors import Refusal
 from orchestrator.model.health import RESERVE
 from orchestrator.model.layout import Layout, Pool
-from orchestrator.model.spec import Tenant
+from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.planning.layout.sizes import MIB, capacity, journal_mib, with_size
+from orchestrator.planning.render import render_tenant
 from orchestrator.platforms.kubernetes.planning.layout import lay_out_clusters
 from playbooks.module_utils.s3fleet_host import volume, volumes
-from tests.cases.world import GIB, World
+from tests.cases.world import GIB, ONE, World
 
 
 def sized(size, engine="minio", hosts=1, set_size=1, parity=0, held=None):
@@ -94,3 +96,11 @@ def test_what_cannot_be_done_is_refused_by_name(tmp_path, top, keys, words):
 def test_kubernetes_refuses_encryption_by_name(tmp_path):
     with pytest.raises(Refusal, match="`encryption` does not apply on Kubernetes"):
         on_kubernetes(tmp_path, encryption=True, pools={"main": {"servers": 4, "size": "1Gi"}})
+
+
+def test_the_kms_that_an_adopted_server_brought_is_not_replaced(tmp_path):
+    world = World(tmp_path, {"a": {**ONE, "encryption": True}})
+    instance = world.instance("a", world.lay_out()["a"])
+    inherited = replace(instance.tenant, env={"MINIO_KMS_SECRET_KEY": EnvValue("old:key", secret=True)})
+    with pytest.raises(Refusal, match="in place of MINIO_KMS_SECRET_KEY"):
+        render_tenant(replace(instance, tenant=inherited), "")

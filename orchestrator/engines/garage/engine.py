@@ -30,6 +30,7 @@ class Garage:
     idle_memory, idle_bytes = 64 * 1024**2, 5 * 1024**2
     peer_ports: tuple[str, ...] = (RPC,)
     data_variables: tuple[str, ...] = ()
+    key_variable: str | None = None
     sync_variable: str | None = None
     capabilities = Capabilities(
         encryption=False,

@@ -14,7 +14,7 @@ from orchestrator.engines.minio import endpoints, erasure, front, rules
 from orchestrator.engines.minio.endpoints import FIRST_WITH_POOL_FILE, FIRST_WITH_POOL_FILE_V2
 from orchestrator.engines.minio.private_listener import ADDRESS
 from orchestrator.model.capabilities import Capabilities
-from orchestrator.model.errors import Refusal
+from orchestrator.model.errors import Refusal, refuse_if
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.inventory import url_host
 from orchestrator.model.keys import Keys
@@ -49,6 +49,7 @@ class Minio:
     idle_memory, idle_bytes = 128 * 1024**2, 0
     peer_ports: tuple[str, ...] = ()
     data_variables: tuple[str, ...] = rules.DATA_VARIABLES
+    key_variable: str | None = rules.KEY_VARIABLE
     sync_variable: str | None = rules.SYNC_VARIABLE
     capabilities = Capabilities(
         encryption=True,
@@ -294,6 +295,7 @@ def _environment(instance: Instance, build: Build, guarded: bool) -> dict[str, E
     if guarded:  # it is there to stop forged addresses, which the front does, and it would hide the real ones
         env.pop("_MINIO_API_XFF_HEADER", None)
     if layout.encryption and layout.encryption.in_server:
+        refuse_if(rules.own_kms(tenant))  # an adopted server may have brought one
         env[rules.KEY_VARIABLE] = EnvValue(f"s3fleet:{instance.secrets.encryption_key}", secret=True)
     if layout.server_encrypts:  # for whatever gets past the front's default for each bucket
         env[rules.AUTO_ENCRYPTION] = EnvValue("on")

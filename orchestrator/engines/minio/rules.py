@@ -40,15 +40,20 @@ def is_compared(name: str) -> bool:
     return name.lstrip("_").startswith("MINIO_") and name not in _NOT_COMPARED
 
 
+def own_kms(tenant: Tenant) -> list[Problem]:
+    """A server has one KMS, and objects that an earlier one encrypted would be lost."""
+    problem = "`encryption` would give the server a key in place of {}"
+    fix = "to keep a KMS of your own, turn `encryption` on together with `size`, and the kernel does it"
+    names = (name for name in tenant.env if name.startswith("MINIO_KMS_"))
+    return [Problem(tenant.where("env", name), problem.format(name), fix, "unsafe") for name in names]
+
+
 def check(tenant: Tenant) -> list[Problem]:
     managed = dict(MANAGED)
     if tenant.limits.memory:
         managed["GOMEMLIMIT"] = "remove it: it follows `limits.memory`"
     if tenant.limits.cpu:
         managed["GOMAXPROCS"] = "remove it: it follows `limits.cpu`"
-    if tenant.encryption and not tenant.size:
-        fix = "remove it; to keep a KMS of your own, add `size`, and the kernel encrypts the drives"
-        managed |= {name: fix for name in tenant.env if name.startswith("MINIO_KMS_")}
     syncing = tenant.env.get(SYNC_VARIABLE)
     if syncing and syncing.text.lower() not in ON and tenant.durability == "strict":
         managed[SYNC_VARIABLE] = "remove it; `durability: relaxed` turns syncing off"
@@ -57,6 +62,7 @@ def check(tenant: Tenant) -> list[Problem]:
         for name in tenant.env
         if name in managed
     ]
+    problems += own_kms(tenant) if tenant.encryption and not tenant.size else []
     access, secret = tenant.root.access_key, tenant.root.secret_key
     faults = []
     if access is not None and not re.fullmatch(r"[A-Za-z0-9._@+~-]{3,128}", access):

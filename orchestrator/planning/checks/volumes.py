@@ -149,6 +149,9 @@ def _place_faults(need: Need) -> Iterator[Fault]:
     if found.mount == found.real_path:
         problem = f"{need.directory} is a mount point, and `size` needs room beside it on the same drive"
         yield problem, "use a directory below it" if found.empty else _MIGRATE, "unsupported"
+    elif shared := found.shared_parent:
+        problem = f"another user than root can write to {shared}, and so could swap the file of a volume"
+        yield problem, f"run `chown root {shared}` and `chmod go-w {shared}`", "drive"
     elif found.filesystem not in _RESERVING:
         problem = f"{found.mount} is {found.filesystem}, where a file cannot reserve the room for `size`"
         yield problem, "use a drive with XFS or ext4", "unsupported"

@@ -30,9 +30,14 @@ def _words(need: Need) -> str:
 
 def plan_volumes(goal: Goal, observation: Observation, host: str) -> Iterator[Part | Change]:
     installed = observation.installed(goal.name).get(host)
+    facts, layout = observation.hosts[host], goal.record.layout
+    if not layout.has_volumes and goal.name in facts.volume_setups and (slots := tuple(layout.slots(host))):
+        if not any(facts.directories[path].image for path in slots):
+            yield from (Volumes(abandon=slots), Change(host, "delete what was prepared for its volumes"))
+        return
     due = list(_due(goal, observation, host))
     setup = goal.volumes.get(host)
-    if setup and volumes.digest(setup) != observation.hosts[host].volume_setups.get(goal.name):
+    if setup and volumes.digest(setup) != facts.volume_setups.get(goal.name):
         yield setup
         if installed and installed.services and not any(need.action for need in due):
             yield Change(host, "restore the unit that opens its volumes, with its key")
@@ -40,9 +45,8 @@ def plan_volumes(goal: Goal, observation: Observation, host: str) -> Iterator[Pa
         notes = [_words(need)] if need.action else []
         if has := need.has:
             notes += [f"open the volume of {need.directory}"] * (not has.is_open)
-            notes += [f"reserve again what the volume of {need.directory} has lost"] * bool(
-                volumes.lost_bytes(has) and not need.action
-            )
+            can_regain = 0 < volumes.lost_bytes(has) < has.drive_free_bytes and not need.action
+            notes += [f"reserve again what the volume of {need.directory} has lost"] * can_regain
             notes += [f"delete the old copy of {need.directory}"] * (has.untidy and not need.action)
         yield from (Change(host, note, reversible=need.action in (None, "make")) for note in notes)
         if notes and not need.stops_server:

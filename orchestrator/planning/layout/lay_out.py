@@ -202,7 +202,9 @@ class _Draft:
         self.layouts[tenant.name] = layout = replace(layout, former_hosts=tuple(sorted(former)))
         self._count(tenant.name, layout)
         self._check_nodes(tenant, layout)
-        self.layouts[tenant.name] = layout = with_encryption(tenant, with_size(tenant, layout, held), held)
+        self.layouts[tenant.name] = layout = with_encryption(
+            tenant, with_size(tenant, layout, held), held, self.observation
+        )
         for pool in layout.pools if layout.size and not held else ():
             for host, directory in pool.drives:
                 self.ledger.promise(host, directory, pool.volume_size or 0)

@@ -61,6 +61,12 @@ class MinioRules:
             "authorization" in request.headers
         ):
             self._check_upload(request)
+        if (
+            self._encrypts
+            and request.path.startswith("/minio/admin/")
+            and request.path.endswith("/start-job")
+        ):
+            raise Refused("AccessDenied", "This server would not encrypt what a batch job writes.")
         if request.path.startswith("/minio/admin/") and request.path.endswith("/add-service-account"):
             self._check_new_service_account(request)
         if (

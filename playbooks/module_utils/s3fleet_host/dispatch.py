@@ -59,10 +59,23 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
 
 def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
     """Imported late: a session compiles what it imports, and most sessions only observe."""
-    from . import apply, backups, metering, peers, records, routes, services, space, stored_keys, unmanaged
+    from . import (
+        apply,
+        backups,
+        clear_data,
+        metering,
+        peers,
+        records,
+        routes,
+        services,
+        space,
+        stored_keys,
+        unmanaged,
+    )
 
     return {
         "largest-tenants": space.largest_tenants,
+        "clear-data": clear_data.count,
         "search": stored_keys.search,
         "inspect": stored_keys.inspect,
         "history": records.history,

@@ -81,7 +81,9 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
         )
         if facts["empty"] or (path / ".minio.sys").is_dir():
             facts["syncs_renames"] = can_be_synced(path, mounts)
-        if mark := _mark_in((volume := Volume(path)).folder):
+        volume = Volume(path)
+        facts["shared_parent"] = None if site.local else volume.shared_folder and str(volume.shared_folder)
+        if mark := _mark_in(volume.folder):
             facts["volume"] = volume_facts.inspect(volume, mark)
             if volume.current and not volume.is_open:  # what it holds is taken on trust
                 facts.update(exists=True, empty=False, mark=mark, owned=True, syncs_renames=None)

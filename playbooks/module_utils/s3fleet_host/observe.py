@@ -140,6 +140,11 @@ def logs(site: Site, request: Json) -> Json:
 
 
 def usage(site: Site, request: Json) -> Json:
-    """The bytes that one directory takes on its drive."""
-    counted = machine.run("du", "-sxk", "--", os.path.realpath(site.path(request["directory"])), check=False)
-    return {"bytes": int(counted.split()[0]) * 1024}
+    """The bytes that one directory takes on its drive, or would take `in_volume`."""
+
+    def count(unit: str) -> int:
+        path = os.path.realpath(site.path(request["directory"]))
+        return int(machine.run("du", "-sx", unit, "--", path, check=False).split()[0])
+
+    for_files = count("--inodes") * volume_facts.BYTES_A_FILE if request.get("in_volume") else 0
+    return {"bytes": max(count("-k") * 1024, for_files)}

@@ -16,6 +16,7 @@ import errno
 import fcntl
 import hashlib
 import os
+import stat
 import struct
 import subprocess
 import sys
@@ -129,6 +130,16 @@ class Volume:
         return self.new if self.old.exists() and self.new.is_file() else None
 
     @property
+    def shared_folder(self) -> Path | None:
+        """One above the image in which another user could swap it, though root checks and mounts it."""
+        for folder in (self.folder, *self.folder.parents):
+            with suppress(FileNotFoundError):
+                found = folder.lstat()
+                if found.st_uid or (found.st_mode & 0o022 and not found.st_mode & stat.S_ISVTX):
+                    return folder
+        return None
+
+    @property
     def is_open(self) -> bool:
         return os.path.ismount(self.directory)
 
@@ -148,6 +159,8 @@ class Volume:
 
     def open(self, key_file: Path) -> None:
         """If it fails, the directory is gone, so that no server can start on it."""
+        if self.current and self.shared_folder == self.folder:
+            raise VolumeError(f"{self.folder} is not root's own")
         if self.current == self.new:
             move(self.new, self.image)
         if self.is_open or not self.current:

@@ -12,6 +12,7 @@ from .site import Json, Service, Site
 from .systemd import Systemd
 from .volume import SEARCH_PATH, Volume
 
+BYTES_A_FILE = 8192  # a volume has an inode for each, so a file counts as at least that much
 _PROGRAMS = ("losetup", "mkfs.ext4", "e2fsck", "resize2fs")
 _CAP_SYS_RESOURCE = 1 << 24  # the kernel asks for it to grow a mounted filesystem
 
@@ -54,6 +55,12 @@ def support() -> Json:
     }
 
 
+def _used_bytes(space: os.statvfs_result) -> int:
+    return max(
+        (space.f_blocks - space.f_bfree) * space.f_frsize, (space.f_files - space.f_ffree) * BYTES_A_FILE
+    )
+
+
 def inspect(volume: Volume, mark: Json) -> Json:
     """`mark` is that of its folder."""
     image, drive = volume.current, os.statvfs(volume.folder)
@@ -66,7 +73,7 @@ def inspect(volume: Volume, mark: Json) -> Json:
         # A kill can leave the file larger than its filesystem, or a replaced one not noted yet.
         "bytes": min(found.st_size, noted.get("bytes") or found.st_size) if found else 0,
         "reserved_bytes": found.st_blocks * 512 if found else 0,
-        "used_bytes": (inside.f_blocks - inside.f_bfree) * inside.f_frsize if inside else 0,
+        "used_bytes": _used_bytes(inside) if inside else 0,
         "key_id": noted.get("key_id", ""),
         "is_open": is_open,
         "grows_online": noted.get("grows_online", True),

@@ -14,11 +14,11 @@ from .mounts import Mounts
 from .site import HostProblem, Json
 from .systemd import Systemd
 from .volume import Volume, VolumeError, encrypt, loop_devices, move, opened, reserve, run
-from .volume_facts import Setup
+from .volume_facts import BYTES_A_FILE, Setup
 
 # With meta_bg, growing moves nothing, so a power cut cannot catch it half-way through the data.
 _FORMAT = (
-    *("-q", "-t", "ext4", "-T", "default", "-b", "4096", "-I", "256", "-i", "8192", "-m", "0"),
+    *("-q", "-t", "ext4", "-T", "default", "-b", "4096", "-I", "256", "-i", str(BYTES_A_FILE), "-m", "0"),
     *("-O", "64bit,encrypt,meta_bg,^resize_inode", "-E", "nodiscard,lazy_itable_init=1,lazy_journal_init=1"),
 )
 _COPY_SECONDS = "3000"  # less than an order may take
@@ -71,6 +71,8 @@ def _extend(image: Path, size: int) -> None:
 
 def _replace(work: Work, volume: Volume, wanted: Json) -> None:
     """Copies what the directory holds into a new image. Until the last moves, a kill changes nothing."""
+    if shared := volume.shared_folder:
+        raise VolumeError(f"{shared} can be written by another user than root")
     _tidy(volume, wanted)
     _note(work, volume, wanted)
     try:
@@ -135,6 +137,8 @@ def _overwrite(path: Path) -> None:
 
 def _tidy(volume: Volume, wanted: Json) -> None:
     """Deletes what a replacement left. Beside an encrypted image, the old data is overwritten first."""
+    if volume.shared_folder == volume.folder:
+        raise VolumeError(f"{volume.folder} is not root's own")
     if os.path.ismount(volume.folder / "mounted"):
         run("umount", volume.folder / "mounted")
     files.remove(volume.new)
@@ -147,9 +151,22 @@ def _tidy(volume: Volume, wanted: Json) -> None:
     files.remove(volume.old)
 
 
+def _abandon(work: Work, directories: list[str]) -> None:
+    """What a first size left, when it was cut short and then taken back."""
+    for volume in (_own(work, directory) for directory in directories):
+        with _explained(volume):
+            if volume.current:
+                raise VolumeError("it holds data")
+            _tidy(volume, {"key_id": ""})
+        files.remove(volume.folder)
+    _remove_setup(work)
+
+
 def provide(work: Work, part: Json) -> None:
     """All that a running server does not notice."""
     setup, supervisor = Setup(work.site, work.tenant), Systemd()
+    if part["abandon"]:
+        _abandon(work, part["abandon"])
     if part["unit"]:
         files.make_folder(setup.folder, 0o700)
         if part["key"]:
@@ -167,7 +184,8 @@ def provide(work: Work, part: Json) -> None:
             volume.open(setup.key)
             if wanted["grow"]:
                 _grow(work, volume, wanted)
-            reserve(volume.image)
+            with suppress(OSError):  # a full drive must not keep the server from starting; `status` tells
+                reserve(volume.image)
 
 
 def rework(work: Work, part: Json) -> None:
@@ -218,14 +236,19 @@ def purge(work: Work, part: Json) -> None:
                 files.remove(child)
 
 
-def forget(work: Work, part: Json) -> None:
+def _remove_setup(work: Work) -> None:
     setup, supervisor = Setup(work.site, work.tenant), Systemd()
-    service = setup.service
-    if part["forget"] and not work.site.local and supervisor.unit_file(service).exists():
-        supervisor.set_enabled(service, False)
-        supervisor.stop([service])
-        files.remove(supervisor.unit_file(service))
+    if setup.folder.is_dir():
+        supervisor.set_enabled(setup.service, False)
+        supervisor.stop([setup.service])
+        files.remove(supervisor.unit_file(setup.service))
         supervisor.refresh()
-    if part["forget"] and setup.key.is_file():
-        _overwrite(setup.key)
-        run("sync", setup.key)
+        if setup.key.is_file():
+            _overwrite(setup.key)
+            run("sync", setup.key)
+        files.remove(setup.folder)
+
+
+def forget(work: Work, part: Json) -> None:
+    if part["forget"]:
+        _remove_setup(work)

@@ -37,7 +37,6 @@ class _PathKeys:
     touch = staticmethod(moved_objects.touch)
     expiry_rules = staticmethod(listed_objects.expiry_rules)
     buckets = staticmethod(listed_objects.buckets)
-    clear_sizes = staticmethod(listed_objects.clear_sizes)
     list_versions = staticmethod(listed_objects.list_versions)
     read_version = staticmethod(listed_objects.read_version)
     listen = staticmethod(events.listen)

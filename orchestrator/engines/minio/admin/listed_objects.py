@@ -1,6 +1,6 @@
 """Versions as S3 shows them, without their pools, and the rules that expire them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from urllib.parse import quote, unquote_plus, urlencode
@@ -13,7 +13,6 @@ from orchestrator.s3.documents import parse_xml
 from orchestrator.s3.errors import ProbeError
 
 _PAGE = 1000
-_SEALED = "X-Amz-Server-Side-Encryption"
 _UNSEEN = ("unseen",)  # S3 does not show the server's own notes, so no version counts as plain
 
 
@@ -39,7 +38,7 @@ def list_versions(
             "key-marker": unquote_plus(page.findtext("NextKeyMarker", "")),
             "version-id-marker": page.findtext("NextVersionIdMarker") or "null",
         }
-        if not following["key-marker"] or following.items() <= place.items():
+        if not following["key-marker"] or following == place:
             raise ProbeError("its listing stops short of the end")
         return versions, following
 
@@ -48,17 +47,7 @@ def _listed(bucket: str, node: Element) -> StoredVersion:
     name, version = f"{bucket}/{unquote_plus(node.findtext('Key', ''))}", node.findtext("VersionId", "null")
     modified = int(datetime.fromisoformat(node.findtext("LastModified", "")).timestamp()) * SECOND
     deleted, size = node.tag == "DeleteMarker", int(node.findtext("Size") or 0)
-    sealing = {n.tag: n.text or "" for n in node.iterfind("UserMetadata/*") if n.tag.startswith(_SEALED)}
-    return StoredVersion(name, version, modified, deleted, size, sealing, _UNSEEN, UNKNOWN_POOL, whole=True)
-
-
-def clear_sizes(client: Client, bucket: str) -> Iterator[list[int]]:
-    place: dict[str, str] = {}
-    while True:
-        versions, place = list_versions(client, bucket, {**place, "metadata": "true"})
-        yield [version.size for version in versions if version.size and not version.headers]
-        if not place:
-            return
+    return StoredVersion(name, version, modified, deleted, size, {}, _UNSEEN, UNKNOWN_POOL, whole=True)
 
 
 def read_tags(client: Client, name: str, version: str) -> str:
