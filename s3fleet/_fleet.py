@@ -275,7 +275,7 @@ class Fleet:
 
     def check_maintenance(self, host: str, tenants: Names | None = None) -> Result[results.Safety]:
         """Fails unless every tenant keeps serving without the host."""
-        from orchestrator.commands.maintenance import Maintenance, check
+        from orchestrator.commands.maintenance.steps import Maintenance, check
 
         return self._run(check, Maintenance(_chosen(tenants), host=host, step="check"))
 
@@ -283,7 +283,7 @@ class Fleet:
         self, host: str, tenants: Names | None = None, *, allow_downtime: bool = False
     ) -> ChangeResult:
         """Stops the host's servers until `end_maintenance`, across deploys and reboots."""
-        from orchestrator.commands.maintenance import Maintenance, begin
+        from orchestrator.commands.maintenance.steps import Maintenance, begin
 
         return self._run(
             begin, Maintenance(_chosen(tenants), host=host, step="begin", allow_downtime=allow_downtime)
@@ -293,11 +293,22 @@ class Fleet:
         self, host: str, tenants: Names | None = None, *, allow_downtime: bool = False
     ) -> ChangeResult:
         """Starts them again, and heals what they missed."""
-        from orchestrator.commands.maintenance import Maintenance, end
+        from orchestrator.commands.maintenance.steps import Maintenance, end
 
         return self._run(
             end, Maintenance(_chosen(tenants), host=host, step="end", allow_downtime=allow_downtime)
         )
+
+    def maintain(
+        self, pattern: str, playbook: StrPath, tenants: Names | None = None, *, allow_downtime: bool = False
+    ) -> ChangeResult:
+        """Takes each matching host out in turn, runs the playbook on it, and brings it back."""
+        from orchestrator.commands.maintenance.playbook import Maintain, maintain
+
+        request = Maintain(
+            _chosen(tenants), pattern=pattern, playbook=Path(playbook), allow_downtime=allow_downtime
+        )
+        return self._run(maintain, request)
 
     def adopt(self, tenant: str, *, hosts: str, unit: str) -> Result[results.TenantAdoption]:
         """Adds a running MinIO to the spec's file, for the next deploy to take over. Changes no host."""
