@@ -21,7 +21,9 @@ def declared(pattern):
 
 
 def test_it_reads_every_environment_variable_that_is_set_for_it():
-    assert {*ansible_environment._FORCED, *playbook._SETTINGS} <= declared(r"ANSIBLE_\w+")
+    files = [Path(ansible_environment.__file__), *Path(playbook.__file__).parent.glob("*.py")]
+    named = {name for file in files for name in re.findall(r'"(ANSIBLE_\w+)": ', file.read_text())}
+    assert len(named) > 20 and named <= declared(r"ANSIBLE_\w+")
 
 
 def test_it_reads_every_variable_that_the_playbook_sets():
@@ -39,4 +41,6 @@ def test_the_code_that_imports_it_uses_no_private_name():
     names = [node.attr for node in nodes if isinstance(node, ast.Attribute)]
     names += [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
     assert len(files) >= 4
+    # Ansible's guide to writing action and lookup plugins has these two.
+    names = [name for name in names if name not in ("_task", "_loader")]
     assert [name for name in names if re.search(r"\b_[a-z]", name)] == []
