@@ -186,6 +186,10 @@ class HostFacts:
     backups: Mapping[str, SeenBackup] = field(default_factory=dict)  # by tenant
     stores: Mapping[str, str] = field(default_factory=dict)  # the folder and key of each user of a store
     host_keys: tuple[str, ...] = ()
+    noexec: bool = False  # where the programs go
+    systemd_version: int | None = None
+    firewall: Literal["firewalld", "ufw"] | None = None  # the one that is on
+    has_fapolicyd: bool = False
 
     @property
     def manifests(self) -> Mapping[str, Installed]:

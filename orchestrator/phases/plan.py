@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from orchestrator.engines import engine_named
 from orchestrator.model.errors import Faults, Refusal, refuse_if
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
@@ -20,7 +19,7 @@ from orchestrator.phases.secrets import as_served, required_secrets
 from orchestrator.planning import goals
 from orchestrator.planning.backups import store_outages, with_backups
 from orchestrator.planning.checks.drives import drive_faults
-from orchestrator.planning.checks.hosts import port_faults
+from orchestrator.planning.checks.hosts import port_faults, ports_to_open
 from orchestrator.planning.checks.tenants import is_unguarded
 from orchestrator.planning.converge.steps import converge
 from orchestrator.planning.converge.units import steering_faults
@@ -159,12 +158,7 @@ def _describe(run: Run, decisions: Decisions) -> dict[str, TenantChange]:
 
 
 def _ports_to_open(layout: Layout) -> dict[str, dict[str, int]]:
-    closed = engine_named(layout.engine).peer_ports if len(layout.nodes) == 1 else ()  # on loopback
-    return {
-        host: {kind: port for kind, port in layout.ports_on(host).items() if kind not in closed}
-        for host in layout.hosts
-        if layout.platform.own_ports
-    }
+    return {host: ports_to_open(layout, host) for host in layout.hosts if layout.platform.own_ports}
 
 
 def _strays(run: Run, decisions: Decisions) -> dict[str, TenantChange]:

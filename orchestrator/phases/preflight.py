@@ -104,4 +104,5 @@ def _check_peers(hosts: Hosts, instances: list[Instance], observation: Observati
         for found in reply["attempts"]
     }
     for instance in instances:
-        faults.add(instance.tenant.name, peer_faults(instance, attempts, listening[instance.tenant.name]))
+        name = instance.tenant.name
+        faults.add(name, peer_faults(instance, attempts, listening[name], observation))

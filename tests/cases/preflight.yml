@@ -5,6 +5,36 @@ no systemd:
   given: [host n1: {has_systemd: false}]
   refused: ["n1: systemd is not running"]
 
+a systemd from before the sandbox's list of system calls:
+  tenants: *one
+  given: [host n1: {systemd_version: 237}]
+  refused: ["n1: it has systemd 237"]
+
+the systemd of RHEL 8:
+  tenants: *one
+  given: [host n1: {systemd_version: 239}]
+  steps: claim n1; stage n1; tls n1; restart n1, prove
+
+programs on a noexec mount:
+  tenants: *one
+  given: [host n1: {noexec: true}]
+  refused: [/opt/s3fleet is on a `noexec` mount, "bind,exec"]
+
+firewalld on a gateway's host:
+  tenants: {a: {like: one, gateway: {hosts: edge, port: 443}}}
+  given: [host edge: {firewall: firewalld}]
+  warnings: [edge runs firewalld, --add-port=443/tcp]
+
+ufw, for the ports that are new:
+  tenants: *one
+  given: [deploy, host n1: {firewall: ufw}, edit: {b: {like: one, port: 9100}}]
+  warnings: ["`ufw allow 9100/tcp`"]
+
+fapolicyd:
+  tenants: *one
+  given: [host n1: {has_fapolicyd: true}]
+  warnings: [n1 runs fapolicyd, dir=/opt/s3fleet/]
+
 a clock far out:
   tenants: *one
   given: [host n1: {clock_skew: -301}]

@@ -4,7 +4,7 @@ from orchestrator.planning.checks.peers import Attempt, listeners, peer_faults
 from tests.cases.world import FOUR, ONE, World
 
 
-def faults(tmp_path, tenant, odd, listening=("n1",)):
+def faults(tmp_path, tenant, odd, listening=("n1",), firewall=None):
     """`odd` is how some hosts' attempts at n1 differ from a clean one."""
     world = World(tmp_path, {"a": tenant})
     instance, attempts = world.instance("a", world.lay_out()["a"]), {}
@@ -14,7 +14,8 @@ def faults(tmp_path, tenant, odd, listening=("n1",)):
             seen = {"ips": (address,), "own": host == node, "fault": None}
             seen.update(odd.get(host, {}) if node == "n1" else {})
             attempts[host, address, 9001] = Attempt(address, 9001, **seen)
-    return [str(problem) for problem in peer_faults(instance, attempts, listening)]
+    world.set_host("n1", firewall=firewall)
+    return [str(problem) for problem in peer_faults(instance, attempts, listening, world.observe())]
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,11 @@ def test_each_fault_is_reported_once(tmp_path, odd, words):
     (found,) = faults(tmp_path, FOUR, odd)
     assert found.startswith("a on n1: ")
     assert words in found
+
+
+def test_a_known_firewall_comes_with_its_command(tmp_path):
+    (found,) = faults(tmp_path, FOUR, {"n2": {"fault": "No route to host"}}, firewall="firewalld")
+    assert "on n1, `firewall-cmd --permanent --add-port=9001/tcp && firewall-cmd --reload`" in found
 
 
 def test_further_addresses_are_no_fault(tmp_path):

@@ -11,6 +11,7 @@ from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.paths import SHARED, is_shared, title_of
 from orchestrator.model.spec import Spec
 from orchestrator.model.wording import format_size
+from orchestrator.planning.checks.distributions import arrival_warnings, system_faults
 from orchestrator.services.front.launcher import IDLE_MEMORY as FRONT_MEMORY
 
 # S3 signatures are refused beyond 15 minutes, between nodes too.
@@ -39,7 +40,7 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
         facts = observation.hosts[host]
         _check_machine(found, host, facts, residents)
         _check_memory(found, spec, host, facts, residents)
-        in_maintenance = any(installed.maintenance for installed in facts.tenants.values())
+        in_maintenance = any(installed.maintenance for installed in facts.manifests.values())
         for instance in residents:
             if in_maintenance and instance.tenant.name not in facts.tenants:
                 fix = f"end that first, with `s3fleet maintenance {host} --end`"
@@ -51,9 +52,10 @@ def check_hosts(spec: Spec, instances: Mapping[str, Instance], observation: Obse
 
 
 def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list[Instance]) -> None:
-    if not facts.has_systemd and not residents[0].local:
-        fix = "use a host that boots with systemd"
-        found.stop(residents, Problem(host, "systemd is not running", fix, "unfit-host"))
+    for problem in system_faults(host, facts, residents[0].local):
+        found.stop(residents, problem)
+    called = {port for each in residents for port in ports_to_open(each.layout, host).values()}
+    found.warnings += arrival_warnings(host, facts, called.difference(*(c.ports for c in facts.claims)))
     clock = f"clock is {abs(facts.clock_skew):.0f} s {'ahead of' if facts.clock_skew > 0 else 'behind'} ours"
     if abs(facts.clock_skew) > MAX_CLOCK_SKEW:
         fix = "set the time on both, for example with NTP"
@@ -66,9 +68,9 @@ def _check_machine(found: Findings, host: str, facts: HostFacts, residents: list
         return {build.sha256 for build in builds if build} - facts.binaries
 
     if facts.system_free_bytes < _ROOM_FOR_A_BINARY * len(unsent(*residents)):
-        problem = f"only {format_size(facts.system_free_bytes)} is free for binaries under /opt/s3fleet"
+        lack = f"only {format_size(facts.system_free_bytes)} is free for binaries under /opt/s3fleet"
         fix = f"free {format_size(_ROOM_FOR_A_BINARY)} for each"
-        found.stop(filter(unsent, residents), Problem(host, problem, fix, "full"))
+        found.stop(filter(unsent, residents), Problem(host, lack, fix, "full"))
 
 
 def _check_memory(
@@ -98,6 +100,11 @@ def _check_memory(
             f"{host} is overcommitted: its tenants' CPU limits add up to {cpu:g} cores, "
             f"and it has {facts.cores}."
         )
+
+
+def ports_to_open(layout: Layout, host: str) -> dict[str, int]:
+    closed = engine_named(layout.engine).peer_ports if len(layout.nodes) == 1 else ()  # on loopback
+    return {kind: port for kind, port in layout.ports_on(host).items() if kind not in closed}
 
 
 def port_faults(name: str, layout: Layout, observation: Observation) -> list[Problem]:

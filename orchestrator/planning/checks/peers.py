@@ -8,6 +8,7 @@ from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
 from orchestrator.model.generation import Instance
 from orchestrator.model.observation import Observation
+from orchestrator.planning.checks.distributions import opening
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,10 @@ class Attempt:
 
 
 def peer_faults(
-    instance: Instance, attempts: Mapping[tuple[str, str, int], Attempt], listening: Collection[str]
+    instance: Instance,
+    attempts: Mapping[tuple[str, str, int], Attempt],
+    listening: Collection[str],
+    observation: Observation,
 ) -> list[Problem]:
     """`attempts` are by (host, address, port). Only a `listening` node's refusal means a firewall."""
     problems = []
@@ -42,6 +46,8 @@ def peer_faults(
             if cut_off:
                 problem = f"{endpoint.address} port {port} cannot be reached from {', '.join(cut_off)}"
                 fix = f"open TCP port {port} between these hosts"
+                if command := opening(observation.hosts[node], called_ports(instance)):
+                    fix += f"; on {node}, `{command}` opens its ports to all"
                 problems.append(Problem(where, problem, fix, "unreachable"))
     return problems
 

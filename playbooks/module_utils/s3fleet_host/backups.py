@@ -11,7 +11,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from . import accounts, files, machine
+from . import accounts, distribution, files, machine
 from .manifest import Work
 from .site import HostProblem, Json, Site
 from .systemd import UNITS
@@ -163,6 +163,7 @@ def open_store(work: Work, part: Json) -> None:
     command = f"sync --file-system {shlex.quote(str(_HOMES / user))}/folder/ && exec {server} -u 077"
     line = f'restrict,command="{command}" {part["key"]}\n'
     files.write(_HOMES / user / ".ssh/authorized_keys", line, 0o644)
+    distribution.show_to_sshd(_HOMES / user / ".ssh")
 
 
 def stores(site: Site) -> dict[str, str]:
@@ -170,7 +171,8 @@ def stores(site: Site) -> dict[str, str]:
     found = {}
     for home in [] if site.local else files.children(_HOMES):
         owner, folder = accounts.find(site, home.name), home / "folder"
-        if owner and os.path.isdir(folder) and folder.stat().st_uid == owner.uid:
+        is_readable = distribution.is_shown_to_sshd(home / ".ssh/authorized_keys")
+        if owner and is_readable and os.path.isdir(folder) and folder.stat().st_uid == owner.uid:
             key = (files.read(home / ".ssh/authorized_keys") or "").rpartition('" ')[2].strip()
             found[home.name] = f"{os.readlink(folder)} {key}"
     return found

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from . import files
+from . import distribution, files
 from .site import HostProblem, Site
 
 _HEAD = (
@@ -80,6 +80,7 @@ def install_starters(site: Site, guard: str) -> None:
     found = shlex.quote(os.path.realpath(sys.executable))
     files.write(site.python, f'{_HEAD}[ -x {found} ] && exec {found} "$@"\n{_FALLBACK}', 0o755)
     files.write(site.guard, _shebang(site) + guard, 0o755)
+    distribution.keep_from_needrestart(site)
 
 
 def has_starters(site: Site) -> bool:

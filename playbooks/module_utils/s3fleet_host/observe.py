@@ -12,6 +12,7 @@ from . import (
     backups,
     binaries,
     claims,
+    distribution,
     drives,
     files,
     generations,
@@ -92,6 +93,7 @@ def observe(site: Site, request: Json) -> Json:
             directories[directory] = drives.inspect(site, directory, mounts, {}, None)
         return {
             **machine.facts(),
+            **distribution.facts(site),
             "identity": machine.lasting_identity(site.root),
             "clock": clock,
             "lease": lease.current(site),
