@@ -17,12 +17,13 @@ from tests.lab.project import eventually, fetch
 DOMAIN = "s3.example.test"
 
 
-def resolving(address):
+def resolving(*addresses):
     """Every name under the domain leads there, and no DNS server is asked."""
     real = socket.getaddrinfo
 
     def look_up(host, *more, **named):
-        return real(address if str(host).lower().endswith(DOMAIN) else host, *more, **named)
+        places = addresses if str(host).lower().endswith(DOMAIN) else [host]
+        return [found for place in places for found in real(place, *more, **named)]
 
     return mock.patch("socket.getaddrinfo", look_up)
 

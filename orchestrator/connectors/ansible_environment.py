@@ -18,7 +18,9 @@ _FORCED = {
     "ANSIBLE_ASK_PASS": "False",
     "ANSIBLE_ASK_VAULT_PASS": "False",
     "ANSIBLE_BECOME_ASK_PASS": "False",
-    # Each of these would write a module's input or output somewhere.
+}
+# Each of these would write a module's input or output somewhere.
+_PRIVATE = {
     "ANSIBLE_DEBUG": "False",
     "ANSIBLE_VERBOSITY": "0",
     "ANSIBLE_KEEP_REMOTE_FILES": "False",
@@ -33,8 +35,11 @@ def working_folder(spec_folder: Path) -> Path:
     return spec_folder
 
 
-def environment() -> dict[str, str]:
-    """The user's whole environment: inventory scripts and lookups may need any of it."""
+def environment(private: bool = True) -> dict[str, str]:
+    """The user's whole environment: inventory scripts and lookups may need any of it.
+
+    Their own playbooks are not `private`, and so keep their logging.
+    """
     env = dict(os.environ)
     for name, value in env.items():
         names_a_file = name == "ANSIBLE_CONFIG" or (name.startswith("ANSIBLE_") and name.endswith("_FILE"))
@@ -44,7 +49,7 @@ def environment() -> dict[str, str]:
     env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), sysconfig.get_path("scripts")])
     # Ansible exits unless the locale is UTF-8, and cron and bare containers often have none.
     env["LC_ALL"] = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
-    return env | _FORCED
+    return env | _FORCED | (_PRIVATE if private else {})
 
 
 def launcher(script: str) -> list[str]:

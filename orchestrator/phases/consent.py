@@ -25,7 +25,8 @@ def show(run: Run, plans: Plans) -> ChangeResult:
     tenants = {name: entry for name, entry in entries if not is_shared(name)}
     result = run.reporter.so_far(ChangeResult(tenants))
     result.services = {name.removeprefix(SHARED): entry for name, entry in entries if is_shared(name)} or None
-    run.reporter.show_plan(result)
+    if not plans.agreed:
+        run.reporter.show_plan(result)
     return result
 
 
@@ -46,7 +47,7 @@ def consent(reporter: Reporter, request: ChangeRequest, plans: Plans) -> None:
         problem = f"this brings back what a later deploy replaced: {', '.join(plan.reverts)}"
         fix = "get the newest spec, for example with `git pull`; if you mean it, `deploy --allow-revert`"
         grave.append(Problem(plan.name, problem, fix, "revert"))
-    if changing:
+    if changing and not plans.agreed:
         kinds = Counter("shared service" if is_shared(plan.name) else "tenant" for plan in changing)
         doing = f"change {' and '.join(plural(count, kind) for kind, count in kinds.items())}"
         ask(reporter, request.command, question, plans.word, grave, doing)

@@ -6,10 +6,10 @@ from functools import partial
 
 from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.edge import OWN_NAME, HeldCertificate, Published
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.errors import Refusal, refuse_if
 from orchestrator.model.generation import Instance, SharedService
 from orchestrator.model.inventory import Endpoint
-from orchestrator.model.keys import Access
+from orchestrator.model.keys import Access, Keys
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import EDGE, GATEWAY
@@ -17,6 +17,7 @@ from orchestrator.model.secrets import ServerTls, TenantSecrets
 from orchestrator.model.spec import EdgeSpec, Tenant
 from orchestrator.model.wording import listed
 from orchestrator.phases.binaries import Pins
+from orchestrator.planning.checks.distributions import arrival_warnings, system_faults
 from orchestrator.planning.domains import covers
 from orchestrator.planning.layout.pools import natural
 from orchestrator.planning.publishing import WantedRoute, probe_mark
@@ -137,11 +138,10 @@ def decide_edge(run: Run, seen: Observation, pins: Pins, changing: bool) -> Edge
             raise Refusal.at(edge.spec.where(), problem, fix, "wrong-state")
         return EdgeDecision(edge, stored, running) if stored else None
     refuse_if(seen.unreachable[host] for host in edge.hosts if host in seen.refused)
-    refuse_if(
-        Problem(host, "systemd is not running", "use a host that boots with systemd", "unfit-host")
-        for host in reached
-        if not (seen.hosts[host].has_systemd or run.project.root)
-    )
+    refuse_if(fault for h in reached for fault in system_faults(h, seen.hosts[h], bool(run.project.root)))
+    for host in (host for host in reached if host not in seen.installed(EDGE)):
+        for warning in arrival_warnings(host, seen.hosts[host], [edge.spec.port]):
+            run.reporter.warn(warning)
     secrets = stored or generate.new_secrets(run.project.spec.name, "edge", run.now)
     builds = {
         **(had.caddy_builds if had and reached != edge.hosts else {}),
@@ -162,14 +162,14 @@ def edge_service(run: Run, decision: EdgeDecision, seen: Observation) -> SharedS
     edge, secrets = decision.edge, decision.secrets
     own = _issued(run, secrets, [OWN_NAME], [found.certificate for found in seen.installed(EDGE).values()])
     tls = ServerTls(own, secrets.server_key, secrets.authority.certificate)
-
-    def check(endpoint: Endpoint) -> None:
-        client = run.connections.network.client(
-            replace(endpoint, name=OWN_NAME), Access(secrets.root, "", tls.trust)
-        )
-        client.fetch("GET", "/", signed=False)
-
+    check = partial(greet, run, tls.trust)
     return SharedService(EDGE, tls, partial(process, edge.spec, secrets, edge.supplied), check)
+
+
+def greet(run: Run, trust: str, endpoint: Endpoint) -> None:
+    """Calls the edge by its own name, which takes no keys."""
+    client = run.connections.network.client(replace(endpoint, name=OWN_NAME), Access(Keys("", ""), "", trust))
+    client.fetch("GET", "/", signed=False)
 
 
 def wanted_route(

@@ -47,6 +47,9 @@ def _add_routes(run: Run, plans: Plans, decision: EdgeDecision) -> None:
     seen, hosts = plans.observation, decision.reached
     names = [name for name in plans.jobs if run.project.spec.tenants[name].publish]
     held = held_certificates(run.connections.hosts, hosts, names) if decision.edge.spec.acme else {}
+    serving = [host for host in hosts if host not in seen.in_maintenance(EDGE)]
+    if names and (out := sorted(seen.in_maintenance(EDGE))):
+        run.reporter.warn(f"The edge on {listed(out)} is in maintenance, so no tenant is tried there.")
     for name, job in plans.jobs.items():
         decided = plans.decisions.tenants[name]
         instance = decided.instance
@@ -58,7 +61,7 @@ def _add_routes(run: Run, plans: Plans, decision: EdgeDecision) -> None:
         route = wanted_route(run, decision, instance, decided.tls.trust, seen)
         failed = [host for host, found in held.items() if any(each.failure for each in found.get(name, ()))]
         job.plan = published(job.plan, route, hosts, seen, failed)
-        job.public = public_probe(run, name, route.public, hosts, instance.secrets, instance.tenant.region)
+        job.public = public_probe(run, name, route.public, serving, instance.secrets, instance.tenant.region)
     if supplied := decision.edge.supplied:
         certified, spec = certificates.dns_names(supplied.certificate), decision.edge.spec
         virtual = (name for name, job in plans.jobs.items() if job.public and job.public.public.virtual)

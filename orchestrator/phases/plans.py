@@ -1,9 +1,11 @@
 """What a command hands to `carry_out`: a job for each tenant and each shared service."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
 from orchestrator.model.generation import SharedService
+from orchestrator.model.inventory import Endpoint
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.results import TenantChange
@@ -23,6 +25,7 @@ class Plans:
     decisions: Decisions | None = None  # of a deploy: what to save, and which buckets and users to set up
     unread: dict[str, str] = field(default_factory=dict)  # why those could not be compared with the spec
     word: str | None = None  # that a person must type to consent
+    agreed: bool = False  # they are a part of a plan that was shown, and has consent
 
     @property
     def changing(self) -> dict[str, Job]:
@@ -30,16 +33,20 @@ class Plans:
 
 
 def shared_job(run: Run, plans: Plans, service: SharedService, layout: Layout) -> Job:
-    """It goes ahead without hosts that do not answer."""
+    """It goes ahead without hosts that do not answer, or are in maintenance."""
     name, seen = service.name, plans.observation.seen_by(service.name)
     decided = plans.decisions.tenants if plans.decisions else {}
     tenants = run.project.lock | {other: each.instance.layout for other, each in decided.items()}
     planned = plan_shared(service, run.project.paths(name), layout, tenants, seen)
-    at = {
-        key: found
-        for key, found in endpoints(layout, run.connections.inventory).items()
-        if key[0] in seen.hosts
-    }
+    serving = seen.hosts.keys() - seen.in_maintenance(name)
+    return Job(planned, prove=proof_of(run, name, layout, serving, service.check))
+
+
+def proof_of(
+    run: Run, name: str, layout: Layout, hosts: Collection[str], check: Callable[[Endpoint], object]
+) -> Callable[[], None]:
+    """That a shared service serves, on those of these hosts that are its own."""
+    at = {key: each for key, each in endpoints(layout, run.connections.inventory).items() if key[0] in hosts}
     tick = partial(run.reporter.tick, tenant=name)
     watched = Watched(name, layout, at, run.connections.hosts, run.connections.timeout, tick)
-    return Job(planned, prove=partial(watched.prove, service.check))
+    return partial(watched.prove, check) if at else lambda: None

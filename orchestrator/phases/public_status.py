@@ -65,6 +65,9 @@ def _faults(
         if host not in seen.hosts:
             entry.edges[host], lost = GatewayStatus("unknown"), seen.unreachable.get(host)
             fault = lost or Problem(host, "it is not in the inventory", "put it back there", "inventory")
+        elif host in seen.in_maintenance(EDGE):
+            fix = f"`s3fleet maintenance {host} --end` brings it back"
+            fault = Problem(where, "the host is in maintenance", fix, "unhealthy")
         elif host not in held or not (route and route.public):
             problem = "it has no route there" if host in held else "the edge is not running"
             fault = Problem(

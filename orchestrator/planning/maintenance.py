@@ -4,14 +4,33 @@ from dataclasses import replace
 
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Refusal
-from orchestrator.model.observation import Observation
+from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.orders import Manifest, Order, Services
-from orchestrator.model.paths import GATEWAY
+from orchestrator.model.paths import EDGE, GATEWAY
 from orchestrator.model.plan import Gate, Plan, SetGatewayTraffic, Step, Verify, Write
 from orchestrator.model.results import Change
 from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.goals import Goal, as_deployed, refilling
 from orchestrator.planning.records import standing_record
+
+
+def residents(facts: HostFacts) -> list[str]:
+    """The tenants that have services there, and the edge."""
+    return sorted(name for name, found in facts.manifests.items() if found.services or found.maintenance)
+
+
+def outage_by_design(name: str, host: str, observation: Observation) -> str | None:
+    """Why the tenant cannot serve without the host, however well it is."""
+    layout = standing_record(name, observation).layout
+    if host in layout.nodes and layout.topology == "standalone":
+        return "this is its only host"
+    if host in layout.nodes and engine_named(layout.engine).tolerance(layout).writes < 1:
+        return "it needs every host to take writes"
+    if layout.gateways != (host,):
+        return None
+    if name == EDGE:
+        return "this is the edge's only host" if observation.hosts[host].routes else None
+    return "this is its only gateway"
 
 
 def why_not_now(name: str, host: str, observation: Observation) -> str | None:
@@ -22,8 +41,11 @@ def why_not_now(name: str, host: str, observation: Observation) -> str | None:
         return None
     if host not in layout.hosts:
         return None  # it has been replaced or retired
-    if host in layout.nodes and layout.topology == "standalone":
-        return "this is its only host"
+    if name == EDGE:
+        alone = not any(found.anything_runs for other, found in members.items() if other != host)
+        return "this is the edge's only running host" if alone and observation.hosts[host].routes else None
+    if host in layout.nodes and (why := outage_by_design(name, host, observation)):
+        return why
     if silent := observation.missing(layout.hosts):
         return f"{', '.join(silent)} is unreachable"
     if host in layout.nodes:
@@ -32,8 +54,6 @@ def why_not_now(name: str, host: str, observation: Observation) -> str | None:
             return f"{', '.join(away)} is in maintenance"
         if down := [node for node in peers if not (node in members and members[node].server_runs)]:
             return f"its server on {', '.join(down)} is not running"
-        if engine_named(layout.engine).tolerance(layout).writes < 1:
-            return "it needs every host to take writes"
     if observation.pending(name):
         return "a change to it was cut short, so it may have writes to heal"
     others = (found.services.get(GATEWAY) for other, found in members.items() if other != host)
@@ -61,6 +81,8 @@ def plan_taking_out(name: str, host: str, observation: Observation, risk: str | 
         return _plan(name, observation, Change(host, f"{what}: {risk}", "downtime"), stop)
     if not found.anything_runs or host not in layout.hosts or observation.state(name) != "active":
         return _plan(name, observation, Change(host, what), stop)
+    if name == EDGE:
+        return _plan(name, observation, Change(host, what, "rolling"), stop)
     steps: list[Step] = [stop]
     if found.server_runs:
         # A failed drive of its own may be the very reason for the maintenance.

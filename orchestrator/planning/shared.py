@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from orchestrator.model.errors import Problem, refuse_if
+from orchestrator.model.errors import Problem, Refusal, refuse_if
 from orchestrator.model.generation import SharedService
 from orchestrator.model.layout import Build, Layout
 from orchestrator.model.observation import Observation
@@ -41,9 +41,18 @@ def plan_shared(
         process = service.process(paths, layout.caddy_builds[seen.hosts[host].cpu])
         generations[host, GATEWAY] = render_process(process, paths, layout, salt=service.tls.key)
     record = record_for(service.name, layout, seen)
-    goal = Goal(service.name, record, generations, service.tls, "its own is due", absent=absent)
+    out = seen.in_maintenance(service.name).intersection(layout.hosts)
+    goal = Goal(service.name, record, generations, service.tls, "its own is due", absent=absent | out)
+    plan = converge(goal, seen)
+    for host in sorted(out):  # it returns with the settings that it has, and the routes depend on those
+        has = seen.installed(service.name)[host].services[GATEWAY]
+        active = has.generation(has.active)
+        if plan.disruption != "none" or (active and active.settings != generations[host, GATEWAY].settings):
+            problem = f"this change needs restarts, and {host} is in maintenance"
+            fix = f"first run `s3fleet maintenance {host} --end`"
+            raise Refusal.at(title_of(service.name), problem, fix, "wrong-state")
     services = (each for found in seen.members(service.name).values() for each in found.services.values())
-    return replace(converge(goal, seen), live=any(each.verified for each in services))
+    return replace(plan, live=any(each.verified for each in services))
 
 
 def _clashes(

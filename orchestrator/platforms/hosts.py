@@ -41,8 +41,8 @@ from orchestrator.resources import host_program
 
 # What the host code can be asked beyond the `Platform` interface. Its dispatch.py has each one's handler.
 Question = Literal[
-    "audit", "backup", "certificates", "inspect", "largest-tenants", "listen", "metered", "ports", "reach",
-    "search", "unmanaged-program", "usage",
+    "audit", "backup", "certificates", "inspect", "largest-tenants", "listen", "metered", "played", "ports",
+    "reach", "search", "unmanaged-program", "unsettled", "usage",
 ]  # fmt: skip
 
 

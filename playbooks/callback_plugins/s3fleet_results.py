@@ -1,4 +1,4 @@
-"""Sends each host's reply or failure to s3fleet, over the socket that the playbook inherits."""
+"""Sends each task's name, and each host's reply or failure, over the socket that the playbook inherits."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.plugins.callback import CallbackBase
 
-KEPT = ("reply", "unreachable", "msg", "rc", "module_stderr", "module_stdout")
+KEPT = ("reply", "unreachable", "msg", "rc", "stderr", "censored", "module_stderr", "module_stdout")
 
 
 class CallbackModule(CallbackBase):  # type: ignore[misc]
@@ -16,18 +16,33 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
     CALLBACK_TYPE = "notification"
     CALLBACK_NAME = "s3fleet_results"
 
+    def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        send({"task": task.get_name()})
+
+    def v2_playbook_on_handler_task_start(self, task: Any) -> None:
+        send({"task": task.get_name()})
+
     def v2_runner_on_ok(self, result: Any) -> None:
         if "reply" in result.result:
-            send(result)
+            send_result(result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        send(result)
+        if not ignore_errors:
+            send_result(result)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        send(result)
+        send_result(result)
 
 
-def send(result: Any) -> None:
-    kept = {key: str(result.result[key]) for key in KEPT if result.result.get(key)}
-    with open(int(os.environ["S3FLEET_RESULTS"]), "w", closefd=False) as controller:
-        print(json.dumps({result.host.name: kept}), file=controller)
+def send_result(result: Any) -> None:
+    # Of a loop, the item that failed says more than the whole.
+    items = result.result.get("results", ()) if result.task.loop else ()
+    found = next((item for item in items if item.get("failed")), result.result)
+    send({"results": {result.host.name: {key: str(found[key]) for key in KEPT if found.get(key)}}})
+
+
+def send(message: dict[str, Any]) -> None:
+    # Ansible also loads this for a playbook of this folder that is run by hand.
+    if descriptor := os.environ.get("S3FLEET_RESULTS"):
+        with open(int(descriptor), "w", closefd=False) as controller:
+            print(json.dumps(message), file=controller)

@@ -35,6 +35,13 @@ def why_unavailable():
     return None
 
 
+def build_image(suite):
+    """Call it before entering the lab's network, which has no way out."""
+    env = os.environ | {"LAB_SUITE": suite}
+    done = subprocess.run([SCRIPT, "build"], env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
 def _join_network(descriptor):
     # os.setns arrives in Python 3.12.
     if ctypes.CDLL(None, use_errno=True).setns(descriptor, _CLONE_NEWNET):
@@ -215,13 +222,31 @@ class Lab:
             aside.rename(place)
             self.boot(host)
 
+    @contextlib.contextmanager
+    def reinstalled(self, suites):
+        """With another release of Debian on each of these hosts, and on empty disks before and after."""
+
+        def reinstall(host, **settings):
+            self.kill(host)
+            self._lab("reinstall", host, **settings)
+
+        try:
+            for host, suite in suites.items():
+                reinstall(host, LAB_SUITE=suite)
+            yield
+        finally:
+            for host in suites:
+                reinstall(host)
+
+    def boot_id(self, host):
+        return self.ssh(host, "cat /proc/sys/kernel/random/boot_id").stdout
+
     def _ssh(self, host):
         sharing = ["ControlMaster=auto", "ControlPersist=600", f"ControlPath={self.state}/{host}.ctl"]
         options = [f"-o{option}" for option in [*sharing, "ServerAliveInterval=5", "LogLevel=ERROR"]]
         return ["ssh", "-F", str(self.state / "ssh_config"), *options, self.address(host)]
 
-    def _lab(self, *arguments):
-        done = subprocess.run(
-            [SCRIPT, *arguments], env=os.environ | self._settings, capture_output=True, text=True, check=False
-        )
+    def _lab(self, *arguments, **settings):
+        env = os.environ | self._settings | settings
+        done = subprocess.run([SCRIPT, *arguments], env=env, capture_output=True, text=True, check=False)
         assert done.returncode == 0, f"lab {' '.join(arguments)}: {done.stderr}"

@@ -36,6 +36,11 @@ class Load:
         return cls([s3_client(credentials, endpoint, **config) for endpoint in credentials["endpoints"]])
 
     @classmethod
+    def through_gateways(cls, credentials, urls):
+        """With no retry but at another gateway."""
+        return cls([s3_client(credentials, url) for url in urls])
+
+    @classmethod
     def through_gateway(cls, credentials):
         """boto3 with its defaults."""
         return cls([default_client(credentials)])

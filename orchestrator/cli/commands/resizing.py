@@ -1,5 +1,6 @@
 """The commands that grow, shrink and repair tenants."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,7 +8,7 @@ import typer
 import s3fleet
 from orchestrator.cli.arguments import Call, Tenant, command, flag, word
 from orchestrator.cli.runner import run_on_fleet
-from orchestrator.cli.views.changes import show_deploy, show_operation
+from orchestrator.cli.views.changes import show_deploy, show_maintenance, show_operation
 from orchestrator.cli.views.reporting import show_maintenance_check
 
 app = typer.Typer()
@@ -68,19 +69,34 @@ def replace_host(call: Call, hosts: Annotated[list[str], word("OLD NEW")]) -> in
     )
 
 
-@command(app, *(f"s3fleet maintenance node3 --{step}" for step in ("check", "begin", "end")), changes=True)
+@command(
+    app,
+    *(f"s3fleet maintenance node3 --{step}" for step in ("check", "begin", "end")),
+    "s3fleet maintenance rack1 --playbook patch-and-reboot.yml",
+    changes=True,
+)
 def maintenance(
     call: Call,
-    host: Annotated[str, word("HOST")],
+    host: Annotated[str, word("HOST|PATTERN")],
     check: Annotated[bool, flag("--check", "Say whether it can go down now; exit 1 if not.")] = False,
     begin: Annotated[
         bool, flag("--begin", "Stop its servers until --end, across deploys and reboots.")
     ] = False,
     end: Annotated[bool, flag("--end", "Start them again, and heal what they missed.")] = False,
+    playbook: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take each matching host out in turn, and run this on it."),
+    ] = None,
 ) -> int:
     """Take a host out for all its tenants, and bring it back."""
-    if check + begin + end != 1:
-        raise typer.BadParameter("give one of --check, --begin and --end")
+    if check + begin + end + bool(playbook) != 1:
+        raise typer.BadParameter("give one of --check, --begin, --end and --playbook")
+    if playbook:
+        return run_on_fleet(
+            call,
+            lambda fleet: fleet.maintain(host, playbook, call.tenants, allow_downtime=call.allow_downtime),
+            show_maintenance,
+        )
     if check:
         return run_on_fleet(
             call, lambda fleet: fleet.check_maintenance(host, call.tenants), show_maintenance_check

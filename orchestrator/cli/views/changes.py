@@ -5,6 +5,7 @@ import shlex
 from orchestrator.cli.screen import Screen
 from orchestrator.cli.text import Span
 from orchestrator.cli.wording import commit_advice, has_pods
+from orchestrator.model.maintenance import MaintenanceResult
 from orchestrator.model.results import ChangeResult, TenantChange
 from orchestrator.model.wording import listed, plural
 
@@ -19,6 +20,10 @@ _HEALTH: dict[str, Span] = {
     "skipped": ("skipped", "red"),
     "stopped": ("stopped", "dim"),
     "left-spec": ("not in the spec", "yellow"),
+}
+_TURNS: dict[str, Span] = {
+    "done": ("done", "green"),
+    "unchanged": ("done by an earlier run", "green"),
 }
 
 
@@ -70,10 +75,19 @@ def _other_nodes(entry: TenantChange) -> str:
 def show_operation(screen: Screen, result: ChangeResult) -> None:
     if result.errors:
         screen.closing = _failed(screen)
-    elif any(entry.result == "done" for entry in result.tenants.values()):
+    elif any(
+        entry.result == "done" for entry in (*result.tenants.values(), *(result.services or {}).values())
+    ):
         screen.closing = [("Done", "green"), f" in {screen.elapsed}."]
     else:
         screen.closing = ["Nothing to do."]
+
+
+def show_maintenance(screen: Screen, result: ChangeResult) -> None:
+    hosts = result.hosts if isinstance(result, MaintenanceResult) else {}
+    screen.table(("HOST", "RESULT"), [(host, (_HEALTH | _TURNS)[end]) for host, end in hosts.items()])
+    done: list[Span] = [("Done", "green"), f" with {plural(len(hosts), 'host')} in {screen.elapsed}."]
+    screen.closing = _failed(screen) if result.errors else done
 
 
 def show_plan_verdict(screen: Screen, result: ChangeResult) -> None:

@@ -1,0 +1,20 @@
+"""A playbook's round of some hosts: what each host remembers of it, and how it ends."""
+
+from dataclasses import dataclass, field
+
+from orchestrator.model.results import ChangeResult, Outcome
+
+
+@dataclass(frozen=True)
+class Played:
+    """A host keeps this from the playbook's success there until the whole round has ended."""
+
+    pattern: str
+    playbook: str
+    digest: str
+    time: int
+
+
+@dataclass
+class MaintenanceResult(ChangeResult):
+    hosts: dict[str, Outcome] = field(default_factory=dict)  # "unchanged" if an earlier run did it

@@ -1,0 +1,103 @@
+"""Which hosts a playbook has yet to visit, in what order, and what that costs each tenant."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from orchestrator.model.errors import Problem
+from orchestrator.model.maintenance import Played
+from orchestrator.model.observation import HostFacts, Observation
+from orchestrator.model.paths import EDGE, spoken
+from orchestrator.model.results import Change
+from orchestrator.planning.maintenance import outage_by_design, residents, why_not_now
+
+_RESUMABLE_SECONDS = 86_400
+
+
+@dataclass
+class Turn:
+    host: str
+    plays: bool  # False where only its return is left to do
+    changes: dict[str, Change] = field(default_factory=dict)  # by tenant, and for the edge
+
+    @property
+    def outages(self) -> set[str]:
+        return {name for name, change in self.changes.items() if change.disruption == "downtime"}
+
+
+def _is_out(facts: HostFacts) -> bool:
+    return any(found.maintenance for found in facts.manifests.values())
+
+
+def _is_unproved(facts: HostFacts) -> bool:
+    return any(found.pending for found in facts.manifests.values())
+
+
+def already_played(notes: Mapping[str, Played | None], now: Played, seen: Observation) -> dict[str, Played]:
+    """A round that was given up must not make a later one skip hosts. `notes` has all its hosts."""
+    own = {h: n for h, n in notes.items() if n and (n.pattern, n.playbook) == (now.pattern, now.playbook)}
+    is_recent = any(now.time - note.time < _RESUMABLE_SECONDS for note in own.values())
+    return own if is_recent or any(_is_out(seen.hosts[host]) for host in notes) else {}
+
+
+def turns(hosts: Sequence[str], played: Mapping[str, Played], now: Played, seen: Observation) -> list[Turn]:
+    """Those that are out go first, since no other may go down meanwhile."""
+    first, rest = [], []
+    for host in hosts:
+        facts, note = seen.hosts[host], played.get(host)
+        if _is_out(facts) or (note and _is_unproved(facts)):
+            # An edit to the playbook may be what lets the host return.
+            first.append(Turn(host, not note or (note.digest != now.digest and not _is_unproved(facts))))
+        elif not note:
+            rest.append(Turn(host, True))
+    for turn in (*first, *rest):
+        turn.changes = _changes(turn, now.playbook, seen)
+    return [*first, *rest]
+
+
+def _changes(turn: Turn, playbook: str, seen: Observation) -> dict[str, Change]:
+    host, changes = turn.host, {}
+    for name in residents(seen.hosts[host]):
+        found, what = seen.installed(name)[host], f"stop it here while {playbook} runs"
+        if not turn.plays:
+            changes[name] = Change(host, "bring it back")
+        elif found.maintenance and not found.anything_runs:
+            changes[name] = Change(host, f"run {playbook}, then bring it back")
+        elif seen.state(name) != "active":
+            changes[name] = Change(host, f"leave it stopped while {playbook} runs")
+        elif why := outage_by_design(name, host, seen):
+            changes[name] = Change(host, f"{what}: {why}", "downtime")
+        else:
+            changes[name] = Change(host, what, "rolling")
+    return changes
+
+
+def published_changes(turn: Turn, seen: Observation) -> dict[str, Change]:
+    """For the tenants whose clients come in through the host."""
+    if not (edge := turn.changes.get(EDGE)):
+        return {}
+    change = Change(turn.host, f"the edge: {edge.what}", edge.disruption)
+    return dict.fromkeys(sorted(seen.hosts[turn.host].routes), change)
+
+
+def unsafe(name: str, host: str, why: str) -> Problem:
+    fix = f"see to that first, or take the host out regardless with `s3fleet maintenance {host} --begin`"
+    return Problem(spoken(name), f"it is not safe to take {host} down: {why}", fix, "unsafe")
+
+
+def foreseen_faults(due: Sequence[Turn], seen: Observation) -> list[Problem]:
+    """No consent covers these. A tenant that awaits a host's return is judged at each turn instead."""
+    faults: dict[str, Problem] = {}
+    returning: set[str] = set()
+    for turn in due:
+        for name, change in turn.changes.items():
+            if not turn.plays or seen.installed(name)[turn.host].maintenance:
+                returning.add(name)
+            is_judged = change.disruption == "rolling" and name not in returning
+            if is_judged and (why := why_not_now(name, turn.host, seen)):
+                faults.setdefault(name, unsafe(name, turn.host, why))
+    return list(faults.values())
+
+
+def other_fleets(fleet: str, facts: HostFacts) -> list[str]:
+    """Those that serve there now."""
+    return sorted({c.fleet for c in facts.claims if facts.listening.intersection(c.ports)} - {fleet})
