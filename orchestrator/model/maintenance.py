@@ -7,12 +7,13 @@ from orchestrator.model.results import ChangeResult, Outcome
 
 @dataclass(frozen=True)
 class Played:
-    """A host keeps this from the playbook's success there until the whole round has ended."""
+    """A host keeps this from the start of its turn until the whole round has ended."""
 
     pattern: str
     playbook: str
     digest: str
     time: int
+    succeeded: bool = False
 
 
 @dataclass

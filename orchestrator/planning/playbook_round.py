@@ -32,11 +32,11 @@ def _is_unproved(facts: HostFacts) -> bool:
     return any(found.pending for found in facts.manifests.values())
 
 
-def already_played(notes: Mapping[str, Played | None], now: Played, seen: Observation) -> dict[str, Played]:
-    """A round that was given up must not make a later one skip hosts. `notes` has all its hosts."""
-    own = {h: n for h, n in notes.items() if n and (n.pattern, n.playbook) == (now.pattern, now.playbook)}
-    is_recent = any(now.time - note.time < _RESUMABLE_SECONDS for note in own.values())
-    return own if is_recent or any(_is_out(seen.hosts[host]) for host in notes) else {}
+def already_played(notes: Mapping[str, Played], now: Played, seen: Observation) -> dict[str, Played]:
+    """A round that was given up must not make a later one skip hosts."""
+    own = {h: n for h, n in notes.items() if (n.pattern, n.playbook) == (now.pattern, now.playbook)}
+    goes_on = any(now.time - n.time < _RESUMABLE_SECONDS or _is_out(seen.hosts[h]) for h, n in own.items())
+    return {host: note for host, note in own.items() if goes_on and note.succeeded}
 
 
 def turns(hosts: Sequence[str], played: Mapping[str, Played], now: Played, seen: Observation) -> list[Turn]:

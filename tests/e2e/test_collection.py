@@ -40,7 +40,8 @@ def module(name, register, keywords=(), **options):
 
 
 def lookup(register, arguments):
-    keys = f"{{{{ lookup('s3fleet.storage.credentials', {arguments}, spec='storage/fleet.yml', passphrase=lookup('env', 'KEPT')) }}}}"
+    shared = "spec='storage/fleet.yml', passphrase=lookup('env', 'KEPT')"
+    keys = f"{{{{ lookup('s3fleet.storage.credentials', {arguments}, {shared}) }}}}"
     hidden = "user='app'" in arguments
     return {"set_fact": {"keys": keys}, "register": register, "ignore_errors": True, "no_log": hidden}
 
@@ -89,10 +90,7 @@ def test_a_play_plans_deploys_once_and_gets_the_keys(wheel_program, project):
 def test_refusals_and_failures_say_what_to_do_and_what_changed(project):
     project.deploy()
     project.tenants["acme"]["region"] = "eu-west-1"
-    project.tenants["broken"] = {
-        "env": {"MINIO_STORAGE_CLASS_RRS": "nonsense", "MINIO_DOMAIN_X": "hush-hush"}
-    }
-    project.tenants["broken"]["binary"] = {"path": "absent"}
+    project.tenants["broken"] = {"binary": {"path": "absent"}}
     project.save()
     only = {"tenants": "acme"}
     found, said = play(

@@ -1,5 +1,6 @@
 """`maintenance --playbook` on real hosts, from an installed wheel."""
 
+import json
 import re
 import shutil
 from signal import SIGINT
@@ -13,7 +14,7 @@ from tests.lab.load import BUCKET, Load
 from tests.lab.packages import is_upgraded, upgrade_offered
 from tests.lab.project import NODES, distributed, eventually, standalone
 from tests.lab.reaching import Reach
-from tests.playing import write_playbook
+from tests.playing import ansible, write_playbook
 
 pytestmark = [pytest.mark.lab, pytest.mark.full, pytest.mark.timeout(1800)]
 BUCKETS = {"buckets": {BUCKET: {}}}
@@ -88,6 +89,9 @@ def test_it_stops_at_a_failure_and_resumes_from_another_checkout(project, lab, g
     assert not (project.folder / "visits").exists() and project.pids("acme")["pt1"] == pids["pt1"]
     eventually(lambda: project.state("acme") == "healthy")
 
+    # As a round that was given up long ago would have left it.
+    old = {"pattern": command[1], "playbook": "work.yml", "digest": "", "time": 1, "succeeded": True}
+    lab.ssh("pt3", f"echo '{json.dumps(old)}' >/var/lib/s3fleet/scratch/played.json")
     with lab.altered("pt2", "touch /run/broken", "rm /run/broken"):
         failed = project.run(*command, "--allow-downtime", code=1)
     assert "at the task 'Mend it'" in failed.err and "| no luck" in failed.err and "still out" in failed.err
@@ -120,7 +124,7 @@ def test_it_waits_for_a_reboot_that_the_playbook_left_behind(project, lab, garag
     write_playbook(project.folder / "later.yml", *tasks, become=True)
     boots = set(map(lab.boot_id, later))
     said = project.run("maintenance", ",".join(later), "--playbook", "later.yml", "--yes").err
-    assert re.findall(r"(pt\d): later.yml has run, and the host has rebooted", said) == list(later)
+    assert re.findall(r"later.yml has run on (pt\d), which has rebooted", said) == list(later)
     assert not boots & set(map(lab.boot_id, later))
     project.run("status")
 
@@ -166,6 +170,27 @@ def test_an_interrupted_playbook_has_the_users_settings_and_keeps_a_rival_out(pr
     write_playbook(tmp_path / "plays/work.yml", holding)
     project.run(*command[:-1])
     project.run("status")
+
+
+def test_a_host_with_a_vaulted_sudo_password_is_not_called_patched_without_a_source(project, lab, garage):
+    reach = Reach(lab, project.folder)
+    reach.write({"pt1": reach.at(0, "ansible_user=typist")})
+    (project.folder / "host_vars").mkdir()
+    (project.folder / "host_vars/pt1.yml").write_text("ansible_become_password: hunter2\n")
+    (project.folder / "key").write_text(project.env["S3FLEET_PASSPHRASE"])
+    sealing = "encrypt", "--vault-password-file", "key", "host_vars/pt1.yml"
+    ansible(project.program, "vault", *sealing, cwd=project.folder)
+    project.spec |= {"inventory": "hosts.ini", "known_hosts": "known_hosts"}
+    project.tenants["acme"] = standalone("pt1", **garage)
+    command = "maintenance", "all", "--playbook", "patch-and-reboot.yml", "--yes", "--allow-downtime", "-v"
+    closed = "echo deb http://127.0.0.1:9/ bookworm main >/etc/apt/sources.list.d/closed.list"
+    with reach.user(0, "typist", "ALL"), upgrade_offered(lab, ["pt1"]):
+        project.deploy()
+        with lab.altered("pt1", closed, "rm /etc/apt/sources.list.d/closed.list"):
+            assert "at the task 'Upgrade the packages with apt'" in project.run(*command, code=1).err
+        said = project.run(*command).text
+        assert "which has rebooted" in said and "hunter2" not in said and is_upgraded(lab, "pt1")
+        project.run("status")
 
 
 def test_the_edge_stays_out_across_a_deploy_and_returns_with_the_new_routes(project, lab, garage):

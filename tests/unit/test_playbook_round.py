@@ -10,7 +10,7 @@ from orchestrator.planning.playbook_round import already_played, foreseen_faults
 from tests.cases.world import FOUR, ONE, World
 
 DAY = 86_400
-NOW = Played("all", "patch.yml", "digest", 100 * DAY)
+NOW = Played("all", "patch.yml", "digest", 100 * DAY, succeeded=True)
 HOSTS = FOUR["hosts"]
 
 
@@ -23,7 +23,7 @@ def world(tmp_path):
 
 def due(world, notes=(), hosts=HOSTS):
     seen = world.observe()
-    return turns(hosts, already_played(dict.fromkeys(hosts) | dict(notes), NOW, seen), NOW, seen)
+    return turns(hosts, already_played(dict(notes), NOW, seen), NOW, seen)
 
 
 def order(*arguments):
@@ -43,7 +43,9 @@ def order(*arguments):
         (None, {"n1": {"pattern": "rack1"}}, "n1 n2 n3 n4"),
         (None, {"n1": {"time": 98 * DAY}}, "n1 n2 n3 n4"),
         (None, {"n1": {"time": 98 * DAY}, "n2": {}}, "n3 n4"),
-        ("n2", {"n1": {"time": 98 * DAY}}, "n2 n3 n4"),
+        ("n2", {"n1": {"time": 98 * DAY}, "n2": {"time": 98 * DAY, "succeeded": False}}, "n2 n3 n4"),
+        ("n3", {"n1": {"time": 98 * DAY}, "n2": {"time": 98 * DAY, "succeeded": False}}, "n3 n1 n2 n4"),
+        (None, {"n1": {}, "n2": {"succeeded": False}}, "n2 n3 n4"),  # brought back by hand
     ],
 )
 def test_only_hosts_that_this_round_has_done_are_skipped(world, out, notes, expected):

@@ -1,7 +1,7 @@
 """`maintenance --playbook`: takes each host out in turn, runs the playbook on it, and brings it back."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -60,21 +60,26 @@ def maintain(run: Run, request: Maintain) -> MaintenanceResult:
     playbook, hosts = _prepare(run, request)
     seen = observe_hosts(run, hosts, (), changing=True)
     note = Played(request.pattern, playbook.file.name, playbook.file.digest, int(run.now.timestamp()))
-    due = _plan(run, request, hosts, note, seen)
+    notes = {h: parsed(Played, reply["note"]) for h, reply in _ask(run, hosts).items() if reply["note"]}
+    played = already_played(notes, note, seen)
+    due = _plan(run, request, hosts, played, note, seen)
     result = _show(run, hosts, due, seen)
     _consent(run, request, due, seen)
+    # Those of a round that was given up would pass for this one's.
+    _ask(run, [host for host, old in notes.items() if old.succeeded and host not in played], note=None)
     for number, turn in enumerate(due, 1):
         run.reporter.notice(f"Host {number} of {len(due)}: {turn.host}")
         with _accounted(run, result, turn.host, is_first=number == 1) as progress:
             step = Maintenance(host=turn.host, step="begin", playbook=note.playbook)
             if turn.plays:
                 assessed = _await_safety(run, step, turn, patiently=number > 1)
+                _note(run, turn.host, note)
                 progress.left = "partly out"
                 take_out(run, step, *assessed)
                 _stop_if_failed(run)
                 progress.left = "still out"
                 _play(run, step, playbook, assessed[0])
-                _ask(run, [turn.host], note=asdict(replace(note, time=int(time.time()))))
+                _note(run, turn.host, replace(note, succeeded=True))
             progress.left = "not wholly back"
             bring_back(replace(run, now=datetime.now(UTC)), replace(step, step="end"))
             _stop_if_failed(run)
@@ -99,12 +104,19 @@ def _ask(run: Run, hosts: Sequence[str], **request: object) -> dict[str, Json]:
     return run.connections.hosts.ask("played", dict.fromkeys(hosts, request)).complete()
 
 
-def _plan(run: Run, request: Maintain, hosts: Sequence[str], note: Played, seen: Observation) -> list[Turn]:
+def _note(run: Run, host: str, note: Played) -> None:
+    _ask(run, [host], note=asdict(replace(note, time=int(time.time()))))
+
+
+def _plan(
+    run: Run,
+    request: Maintain,
+    hosts: Sequence[str],
+    played: Mapping[str, Played],
+    note: Played,
+    seen: Observation,
+) -> list[Turn]:
     refuse_if(problem for host in hosts for problem in seen.hosts[host].damaged.values())
-    notes = {
-        host: reply["note"] and parsed(Played, reply["note"]) for host, reply in _ask(run, hosts).items()
-    }
-    played = already_played(notes, note, seen)
     due = turns(hosts, played, note, seen)
     refuse_if([*_obstacles(run, request, due, seen), *foreseen_faults(due, seen)])
     if done := [host for host in hosts if host not in (turn.host for turn in due)]:
@@ -234,7 +246,7 @@ def _play(run: Run, step: Maintenance, playbook: UserPlaybook, seen: Observation
         before = _ask(run, [host])[host]
         playbook.play(host)
         rebooted = _await_host(run, host, before)
-    run.reporter.finished(f"{playbook.file.name} has run" + ", and the host has rebooted" * rebooted, host)
+    run.reporter.notice(f"{playbook.file.name} has run on {host}{', which has rebooted' * rebooted}.")
 
 
 def _await_host(run: Run, host: str, before: Json) -> bool:
@@ -253,6 +265,6 @@ def _await_host(run: Run, host: str, before: Json) -> bool:
             )
             fix = "look at its console; a longer --timeout waits longer"
             raise Failure.at(host, problem, fix, "unreachable")
-        (run.reporter.tick if why == said else run.reporter.step)(f"waiting: {why}", host)
+        (run.reporter.tick if why == said else run.reporter.step)(f"Waiting for {host}: {why}")
         said = why
         run.reporter.pause(1)

@@ -87,7 +87,8 @@ class UserPlaybook:
         def hear(message: Json) -> None:
             nonlocal task, failure
             if "task" in message:
-                self.reporter.step(task := message["task"], host)
+                task = message["task"]
+                self.reporter.step(f"{host}: {task}")
             for result in message.get("results", {}).values():
                 failure = _described(task, result)
 
@@ -142,7 +143,8 @@ class UserPlaybook:
     def _environment(self, folder: Path, host: str) -> dict[str, str]:
         """With launchers/ssh in place of ssh: no setting of Ansible's would outrank the inventory's."""
         env, access = environment(private=False), self.loaded.access.get(host)
-        files = access.route.get("globalknownhostsfile").split() if access and access.route else []
+        route = access.route if access else None
+        files = route.get("globalknownhostsfile").split() if route else ["/etc/ssh/ssh_known_hosts"]
         if self.known_hosts:
             files.append(str(copy := folder / "known_hosts"))
             copy.write_bytes(self.known_hosts.read_bytes().removeprefix(codecs.BOM_UTF8))
