@@ -1,6 +1,6 @@
 """Runs ansible-playbook for as long as s3fleet keeps standard input open, which is a socket.
 
-Its first line is {environment, variables, passphrase}. None of those reaches a disk or a command line.
+Its first line is {environment, variables, passphrase, encoding}. None reaches a disk or a command line.
 The playbook's callback writes the results back to the same socket.
 """
 
@@ -56,14 +56,18 @@ def main() -> None:
         [*program(), *options, *sys.argv[1:]],
         env=opening["environment"] | {"S3FLEET_RESULTS": str(results)},
         stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         pass_fds=[results],
         start_new_session=True,
     )
     threading.Thread(target=stop_when_input_ends, args=(playbook,), daemon=True).start()
-    code = playbook.wait()
+    # ansible-runner reads this in the encoding of s3fleet's locale, and fails the run over a single byte.
+    for stream, said in zip((sys.stdout, sys.stderr), playbook.communicate()):
+        stream.buffer.write(said.decode(errors="replace").encode(opening["encoding"], "replace"))
     # Without pipelining a request lies there, and a playbook that was stopped does not tidy up.
     shutil.rmtree(temp, ignore_errors=True)
-    sys.exit(code)
+    sys.exit(playbook.returncode)
 
 
 if __name__ == "__main__":

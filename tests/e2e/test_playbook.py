@@ -65,12 +65,19 @@ def test_mistakes_are_refused_before_anything_stops(project):
 
 
 @pytest.mark.full
+def test_a_playbook_may_print_what_the_locale_lacks(project):
+    write_playbook(project.folder / "work.yml", {"name": "Grüße", "debug": {"msg": "酬"}})
+    project.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert maintain(project, *CONSENT).json["hosts"] == {"localhost": "done"}
+
+
+@pytest.mark.full
 def test_the_api_asks_once_and_can_be_cancelled_in_a_task(project):
     project.deploy()
     waiting = {"name": "Wait", "wait_for": {"path": f"{project.folder}/ready"}}
     book, asked = write_playbook(project.folder / "work.yml", waiting), []
     fleet = project.open(
-        on_event=lambda event: event.text == "Wait" and fleet.cancel(),
+        on_event=lambda event: event.text == "localhost: Wait" and fleet.cancel(),
         confirm=lambda question: asked.append(question.text) or True,
     )
     with pytest.raises(s3fleet.Cancelled) as cancelled:

@@ -6,6 +6,7 @@ So these travel over a socket instead: to launchers/run_playbook.py, and from ca
 
 import contextlib
 import json
+import locale
 import re
 import socket
 from collections.abc import Callable, Mapping
@@ -77,6 +78,7 @@ class Launch:
     ) -> Ending:
         """`variables` are YAML. `hear` gets each message of the callback as it comes."""
         opening = {"environment": config.env, "variables": variables, "passphrase": passphrase}
+        opening["encoding"] = locale.getpreferredencoding(False)
         config.env = {name: value for name, value in config.env.items() if _needed_to_start(name)}
         # No pseudo-terminal: nothing prompts, and forking one from a process with threads is unsafe.
         config.runner_mode, config.input_fd = "subprocess", self._theirs
