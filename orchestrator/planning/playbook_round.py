@@ -50,33 +50,28 @@ def turns(hosts: Sequence[str], played: Mapping[str, Played], now: Played, seen:
         elif not note:
             rest.append(Turn(host, True))
     for turn in (*first, *rest):
-        turn.changes = _changes(turn, now.playbook, seen)
+        turn.changes = {
+            name: _change(name, turn, now.playbook, seen) for name in residents(seen.hosts[turn.host])
+        }
     return [*first, *rest]
 
 
-def _changes(turn: Turn, playbook: str, seen: Observation) -> dict[str, Change]:
-    host, changes = turn.host, {}
-    for name in residents(seen.hosts[host]):
-        found, what = seen.installed(name)[host], f"stop it here while {playbook} runs"
-        if not turn.plays:
-            changes[name] = Change(host, "bring it back")
-        elif found.maintenance and not found.anything_runs:
-            changes[name] = Change(host, f"run {playbook}, then bring it back")
-        elif seen.state(name) != "active":
-            changes[name] = Change(host, f"leave it stopped while {playbook} runs")
-        elif why := outage_by_design(name, host, seen):
-            changes[name] = Change(host, f"{what}: {why}", "downtime")
-        else:
-            changes[name] = Change(host, what, "rolling")
-    return changes
+def _change(name: str, turn: Turn, playbook: str, seen: Observation) -> Change:
+    host, found, it = turn.host, seen.installed(name)[turn.host], spoken(name) if name == EDGE else "it"
+    if not turn.plays:
+        return Change(host, f"bring {it} back")
+    if found.maintenance and not found.anything_runs:
+        return Change(host, f"run {playbook}, then bring {it} back")
+    if seen.state(name) != "active":
+        return Change(host, f"leave {it} stopped while {playbook} runs")
+    what, why = f"stop {it} here while {playbook} runs", outage_by_design(name, host, seen)
+    return Change(host, f"{what}: {why}", "downtime") if why else Change(host, what, "rolling")
 
 
 def published_changes(turn: Turn, seen: Observation) -> dict[str, Change]:
-    """For the tenants whose clients come in through the host."""
-    if not (edge := turn.changes.get(EDGE)):
-        return {}
-    change = Change(turn.host, f"the edge: {edge.what}", edge.disruption)
-    return dict.fromkeys(sorted(seen.hosts[turn.host].routes), change)
+    """The edge's, for the tenants whose clients come in through the host."""
+    edge = turn.changes.get(EDGE)
+    return dict.fromkeys(seen.hosts[turn.host].routes, edge) if edge else {}
 
 
 def unsafe(name: str, host: str, why: str) -> Problem:

@@ -18,7 +18,7 @@ the systemd of RHEL 8:
 programs on a noexec mount:
   tenants: *one
   given: [host n1: {noexec: true}]
-  refused: [/opt/s3fleet is on a `noexec` mount, "bind,exec"]
+  refused: [/opt/s3fleet is on a `noexec` mount, /opt/s3fleet none bind]
 
 firewalld on a gateway's host:
   tenants: {a: {like: one, gateway: {hosts: edge, port: 443}}}

@@ -82,7 +82,10 @@ def test_noexec_mounts_need_only_the_remedy_that_preflight_names(wheel_program, 
         (error,) = project.deploy(code=2).json["errors"]
         assert error["code"] == "unfit-host"
         (line,) = re.findall("`(.*?)`", error["fix"])
-        lab.ssh("pt6", f"mkdir /opt/s3fleet; echo {line} >>/etc/fstab; mount /opt/s3fleet; sync")
+        lab.ssh(
+            "pt6",
+            f"mkdir /opt/s3fleet /usr/local/s3fleet; echo {line} >>/etc/fstab; mount /opt/s3fleet; sync",
+        )
         project.deploy()
         load = Load.failing_over(project.credentials("acme")).fill()
         assert project.holds("pt6", "grep 's3fleet-' /etc/needrestart/conf.d/s3fleet.conf")

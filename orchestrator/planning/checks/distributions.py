@@ -21,8 +21,8 @@ def system_faults(host: str, facts: HostFacts, local: bool) -> Iterator[Problem]
         yield Problem(host, problem, "move the folder to another filesystem", "unfit-host")
     elif facts.noexec:
         problem = "/opt/s3fleet is on a `noexec` mount, so no server can start from it"
-        # Without a flag to set, older releases of `mount` leave a bind's flags as they were.
-        fix = "make that folder, add `/opt/s3fleet /opt/s3fleet none bind,exec,nodev` to fstab, and mount it"
+        # From another filesystem: a bind that only clears the flag can get it back in a unit's sandbox.
+        fix = "put `/usr/local/s3fleet /opt/s3fleet none bind` in fstab, make both folders, and mount it"
         yield Problem(host, problem, fix, "unfit-host")
 
 
