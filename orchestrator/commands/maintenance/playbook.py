@@ -121,7 +121,7 @@ def _plan(
     refuse_if([*_obstacles(run, request, due, seen), *foreseen_faults(due, seen)])
     if done := [host for host in hosts if host not in (turn.host for turn in due)]:
         age = format_age(max(0, note.time - max(played[host].time for host in done)))
-        run.reporter.notice(f"Resuming after {listed(done)}, done by a run that stopped {age} ago.")
+        run.reporter.notice(f"Resuming after {listed(done)}, done {age} ago by an earlier run.")
     if outdated := [host for host in done if played[host].digest != note.digest]:
         run.reporter.warn(
             f"{note.playbook} has been edited since it ran on {listed(outdated)}. "
