@@ -188,15 +188,21 @@ class Probe(Watched[Client]):
             raise Failure.at(self.name, problem, fix, "unhealthy")
         return next(iter(found), None)
 
-    def await_redundancy(self) -> None:
-        """Health checks stay green while a restarted node lacks its peers' drives, so ask each node."""
+    def await_redundancy(self) -> bool:
+        """Health checks stay green while a restarted node lacks its peers' drives, so ask each node.
+
+        Says whether any lacked one, and so may have written without it.
+        """
+        lacked: list[str] = []
 
         def check(client: Client) -> None:
             unseen = self.admin.unseen_drives(client, self.layout.drive_count)
             if named := [self._named(drive) for drive in unseen if self.covers(drive.address)]:
+                lacked.extend(named)
                 raise ProbeError(f"it cannot use {', '.join(named)}")
 
         self.until(self.nodes, check, "it does not see every drive")
+        return bool(lacked)
 
     def await_refilled(self) -> None:
         """Until the drives of the probed nodes are all in order. Refilling has no deadline."""

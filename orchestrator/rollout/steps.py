@@ -123,7 +123,8 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
             job.deployment_id = probe.verify(final, job.certificate if final else None)
         case Gate(node=node):
             reporter.step(f"checking that {node} is safe to stop", name)
-            (probe if step.whole else probe.without([node])).await_redundancy()
+            if (staying := probe if step.whole else probe.without([node])).await_redundancy():
+                staying.heal()  # or what lacks a shard would read as missing once this node stops
             probe.await_safe_to_stop(node)
         case Heal():
             reporter.step("waiting until every node sees every drive, then healing", name)
