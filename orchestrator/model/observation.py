@@ -234,6 +234,10 @@ class HostFacts:
     host_keys: tuple[str, ...] = ()
     volume_support: VolumeSupport = VolumeSupport()
     volume_setups: Mapping[str, str] = field(default_factory=dict)  # a digest, by tenant
+    noexec: bool = False  # where the programs go
+    systemd_version: int | None = None
+    firewall: Literal["firewalld", "ufw"] | None = None  # the one that is on
+    has_fapolicyd: bool = False
 
     @property
     def manifests(self) -> Mapping[str, Installed]:

@@ -63,6 +63,7 @@ def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
         apply,
         backups,
         clear_data,
+        maintenance,
         metering,
         peers,
         records,
@@ -92,6 +93,8 @@ def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
         "metered": metering.usage,
         "audit": metering.audit,
         "backup": backups.run,
+        "played": maintenance.played,
+        "unsettled": maintenance.unsettled,
     }
 
 
