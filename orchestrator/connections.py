@@ -1,17 +1,18 @@
 """A run's ways to its hosts, clusters and servers. Each is opened when it is first needed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from orchestrator.connectors.inventory import LoadedInventory, load_inventory
 from orchestrator.connectors.transport import Transport
 from orchestrator.model.cluster import is_pod
-from orchestrator.model.errors import Problem, refuse_if
+from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.events import Reporter
 from orchestrator.model.inventory import Inventory
-from orchestrator.model.spec import HostPattern
+from orchestrator.model.spec import HostPattern, Tenant
 from orchestrator.platforms import Platforms
 from orchestrator.platforms.hosts import Hosts
 from orchestrator.platforms.kubernetes.planning.layout import with_pods
@@ -19,6 +20,25 @@ from orchestrator.project import Project
 
 if TYPE_CHECKING:
     from orchestrator.s3.client import Network
+
+
+class WrongFiles(Exception):
+    """Some tenants' own files name hosts that the inventory lacks. The command starts again without them."""
+
+    def __init__(self, faults: Faults) -> None:
+        self.faults = faults
+
+
+def _patterns_of(tenant: Tenant) -> Iterator[tuple[HostPattern, str]]:
+    """Each with where it was written."""
+    if tenant.kubernetes:
+        if via := tenant.kubernetes.place.via:
+            yield (via,), tenant.where("kubernetes", "via")
+        return
+    for pool in tenant.pools:
+        yield pool.hosts, tenant.where("pools", pool.name, "hosts")
+    if tenant.gateway:
+        yield tenant.gateway.hosts, tenant.where("gateway", "hosts")
 
 
 class Connections:
@@ -38,14 +58,8 @@ class Connections:
         for tenant in self._project.spec.tenants.values():
             if (store := self._project.spec.store_of(tenant.name)) and store.host:
                 patterns.setdefault((store.host,), store.where)
-            if tenant.kubernetes:
-                if via := tenant.kubernetes.place.via:
-                    patterns.setdefault((via,), tenant.where("kubernetes", "via"))
-                continue
-            for pool in tenant.pools:
-                patterns.setdefault(pool.hosts, tenant.where("pools", pool.name, "hosts"))
-            if tenant.gateway:
-                patterns.setdefault(tenant.gateway.hosts, tenant.where("gateway", "hosts"))
+            for pattern, where in _patterns_of(tenant):
+                patterns.setdefault(pattern, where)
         locked = {
             host for layout in self._project.lock.values() for host in (*layout.hosts, *layout.past_hosts)
         }
@@ -55,12 +69,24 @@ class Connections:
             locked.update(kept.layout.hosts, kept.layout.former_hosts)
         bastions = {place.via for place in self._project.clusters.values() if place.via}
         names = sorted(locked | bastions | self._named)
-        loaded = load_inventory(self._project.spec, patterns, names, self._project.vault.passphrase)
-        fix = "name one host of the inventory there"
-        refuse_if(
-            Problem("kubernetes.via", f"{via} is not a host", fix, "inventory")
-            for via in bastions - loaded.inventory.hosts.keys()
-        )
+        try:
+            loaded = load_inventory(self._project.spec, patterns, names, self._project.vault.passphrase)
+            fix = "name one host of the inventory there"
+            refuse_if(
+                Problem(patterns.get((via,), "kubernetes.via"), f"{via} is not a host", fix, "inventory")
+                for via in bastions - loaded.inventory.hosts.keys()
+            )
+        except Refusal as refusal:
+            everywhere = (
+                replace(problem, where=where)
+                for problem in refusal.problems
+                for tenant in self._project.spec.tenants.values()
+                for pattern, where in _patterns_of(tenant)
+                if patterns[pattern] == problem.where
+            )
+            if faults := self._project.spec.in_own_files(everywhere):
+                raise WrongFiles(faults) from None
+            raise
         return loaded
 
     @cached_property

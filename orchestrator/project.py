@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from orchestrator.model.cluster import ClusterPlace
-from orchestrator.model.errors import Problem, Refusal, refuse_if
+from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.layout import Deployed, Layout, LockedEdge
 from orchestrator.model.paths import EDGE, TenantPaths
 from orchestrator.model.spec import Spec
@@ -25,8 +25,9 @@ def is_selected(name: str, globs: Collection[str]) -> bool:
 
 
 class Project:
-    def __init__(self, spec: Spec, vault: SecretStore) -> None:
-        self.spec, self.vault = spec, vault
+    def __init__(self, spec: Spec, vault: SecretStore, claimed: bool = False) -> None:
+        """`claimed` means that the caller has waited for the folder, and holds it."""
+        self.spec, self.vault, self.is_claimed = spec, vault, claimed
         self._claims = ExitStack()
         if spec.known_hosts and not spec.known_hosts.is_file():
             problem = f"`known_hosts` names {spec.known_hosts}, which does not exist"
@@ -37,7 +38,13 @@ class Project:
 
     def claim_folder(self) -> None:
         """Call before reading the lock file, in any command that may write it."""
-        self._claims.enter_context(sole_run(self.spec.path))
+        if not self.is_claimed:
+            self._claims.enter_context(sole_run(self.spec.path))
+            self.is_claimed = True
+
+    def keep_claim(self, holder: ExitStack) -> None:
+        """Hands the folder on, to be held after this is closed."""
+        holder.enter_context(self._claims.pop_all())
 
     @cached_property
     def _locked(self) -> Lock:
@@ -113,16 +120,28 @@ class Project:
         return TenantPaths(self.spec.name, name, "" if name in self.clusters else self.root)
 
     def select(self, globs: Collection[str], also: Collection[str] = ()) -> list[str]:
-        """The tenants that the globs pick, of those in the spec and `also`. No glob means all."""
+        """The tenants that the globs pick, of those in the spec and `also`. No glob means all.
+
+        Those that are `unread` are left out, and refused if the globs pick no other.
+        """
         known = sorted({*self.spec.tenants, *also})
-        refuse_if(self.unknown(glob, known) for glob in globs if not fnmatch.filter(known, glob))
-        return [name for name in known if is_selected(name, globs)]
+        named = [*known, *self.spec.unread]
+        refuse_if(self.unknown(glob, named) for glob in globs if not fnmatch.filter(named, glob))
+        chosen = [name for name in known if is_selected(name, globs)]
+        refuse_if([] if chosen else self.unread(globs).problems)
+        return chosen
+
+    def unread(self, globs: Collection[str]) -> Faults:
+        """The tenants that the globs pick, of those whose own files cannot be used."""
+        return Faults({n: list(self.spec.bad_files[n]) for n in self.spec.unread if is_selected(n, globs)})
 
     def known_tenants(self, globs: Collection[str]) -> list[str]:
         """With those that only the lock file or the vault remembers."""
         return self.select(globs, also={*self.lock, *self.vault.tenants()})
 
     def unknown(self, name: str, known: Collection[str]) -> Problem:
+        if name in self.spec.unread:
+            return self.spec.bad_files[name][0]
         close = difflib.get_close_matches(name, known, n=1)
         listed = f"its tenants are {', '.join(sorted(known)[:20])}" if known else "it has no tenants"
         fix = f"did you mean {close[0]}?" if close else listed

@@ -22,10 +22,15 @@ class Run:
 
 @contextmanager
 def open_run(
-    spec: Spec, reporter: Reporter, forks: int, timeout: float, passphrase: str | None = None
+    spec: Spec,
+    reporter: Reporter,
+    forks: int,
+    timeout: float,
+    passphrase: str | None = None,
+    claimed: bool = False,
 ) -> Iterator[Run]:
     with (
-        closing(Project(spec, SecretStore(spec, reporter.notice, passphrase))) as project,
+        closing(Project(spec, SecretStore(spec, reporter.notice, passphrase), claimed)) as project,
         closing(Connections(project, reporter, forks, timeout)) as connections,
     ):
         yield Run(project, connections, reporter)

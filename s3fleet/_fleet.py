@@ -63,16 +63,19 @@ def open(
     passphrase: str | None = None,
     forks: int = DEFAULT_FORKS,
     timeout: float = DEFAULT_TIMEOUT,
+    wait: float = 0,
     on_event: Callable[[Event], object] | None = None,
     confirm: Callable[[Question], bool | None] | None = None,
 ) -> "Fleet":
     """The fleet of a spec, which is a path or data. Reads nothing yet.
 
     `folder` goes with data: it keeps the lock file and the secrets, and relative paths start there.
+    `wait` is for how many seconds each call may queue behind other runs that change the fleet.
     `on_event` is told of progress. `confirm` is asked before each change; without it, all goes as with --yes.
     """
     _require(forks >= 1, "forks", "it is below 1", "give the number of hosts to work on at once")
     _require(1 <= timeout <= 86_400, "timeout", "it is not from 1 to 86,400", "give it in seconds")
+    _require(0 <= wait <= 86_400, "wait", "it is not from 0 to 86,400", "give it in seconds")
     if isinstance(spec, Mapping):
         fix = "name the existing folder that keeps the lock file and the secrets"
         _require(folder and os.path.isdir(folder), "folder", "a spec that is given as data needs one", fix)
@@ -83,7 +86,7 @@ def open(
     source = os.fspath(inventory or "")
     if source and source.lower() != "local":
         source = str(Path(source).expanduser().absolute())
-    return Fleet(file, file.absolute(), text, source, passphrase, forks, timeout, on_event, confirm)
+    return Fleet(file, file.absolute(), text, source, passphrase, forks, timeout, wait, on_event, confirm)
 
 
 @dataclass(eq=False, repr=False)
@@ -101,6 +104,7 @@ class Fleet:
     _passphrase: str | None
     _forks: int
     _timeout: float
+    _wait: float
     _on_event: Callable[[Event], object] | None
     _confirm: Callable[[Question], bool | None] | None
     _cancelled: threading.Event = field(default_factory=threading.Event)
@@ -122,6 +126,7 @@ class Fleet:
         self._cancelled.set()
 
     def _run(self, command: "Callable[[Run, Request], R]", request: Request, strict: bool = True) -> R:
+        from orchestrator.phases.turns import in_turn
         from orchestrator.run import open_run
         from orchestrator.spec.load import load_spec
 
@@ -130,9 +135,14 @@ class Fleet:
         def work() -> R:
             reporter.stop_if_cancelled()
             file = self._file if self._file.absolute() == self._absolute else self._absolute
-            spec = load_spec(file, self._inventory, isolating=True, text=self._text)
-            with open_run(spec, reporter, self._forks, self._timeout, self._passphrase) as run:
-                return command(run, request)
+            settings = reporter, self._forks, self._timeout, self._passphrase
+            return in_turn(
+                lambda run: command(run, request),
+                lambda: load_spec(file, self._inventory, isolating=True, text=self._text),
+                lambda spec, claimed: open_run(spec, *settings, claimed),
+                reporter,
+                self._wait,
+            )
 
         return execute(work, reporter, strict)
 
@@ -477,11 +487,11 @@ def init(folder: StrPath = ".", *, topology: Example = "standalone") -> results.
     return execute(lambda: init(Init(Path(folder), topology)), Reporter())
 
 
-def schema() -> dict[str, Any]:
-    """The spec's JSON Schema."""
+def schema(*, tenant_file: bool = False) -> dict[str, Any]:
+    """The JSON Schema of the spec, or of one tenant's file."""
     from orchestrator.spec.schema import json_schema
 
-    return json_schema()
+    return json_schema(tenant_file)
 
 
 def smoke_endpoint(

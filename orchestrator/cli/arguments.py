@@ -51,6 +51,9 @@ class Call:
         float,
         typer.Option(min=1, max=86_400, metavar="SECONDS", help="How long a server gets to pass each probe."),
     ] = DEFAULT_TIMEOUT
+    wait: Annotated[
+        float, typer.Option(min=0, max=86_400, metavar="SECONDS", help="How long to queue behind other runs.")
+    ] = 0
     file: Annotated[Path, typer.Option("-f", "--file", metavar="FILE", help="The spec.")] = Path("fleet.yml")
     inventory: Annotated[
         str | None, typer.Option("-i", "--inventory", metavar="INVENTORY", help="Instead of the spec's.")
@@ -65,13 +68,19 @@ class Call:
 Command = Callable[..., int]
 
 
-def command(app: typer.Typer, *examples: str, changes: bool = False) -> Callable[[Command], Command]:
-    """Registers a function whose first parameter takes the shared options as a Call."""
+def command(
+    app: typer.Typer, *examples: str, changes: bool = False, queues: bool = False
+) -> Callable[[Command], Command]:
+    """Registers a function whose first parameter takes the shared options as a Call.
+
+    One that `queues` changes no tenant's servers, but must wait for other runs like those that do.
+    """
+    left_out = () if changes else _FOR_CHANGES if queues else (*_FOR_CHANGES, "wait")
 
     def register(function: Command) -> Command:
         _, *own = inspect.signature(function).parameters.values()
         _, *options = inspect.signature(Call).parameters.values()
-        shared = [option for option in options if changes or option.name not in _FOR_CHANGES]
+        shared = [option for option in options if option.name not in left_out]
         name = function.__name__.replace("_", "-")
 
         @functools.wraps(function)

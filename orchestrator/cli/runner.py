@@ -51,6 +51,7 @@ def open_fleet(screen: Screen) -> "s3fleet.Fleet":
         inventory=call.inventory,
         forks=call.forks,
         timeout=call.timeout,
+        wait=call.wait,
         on_event=screen.show,
         confirm=None if call.yes else screen.ask,
     )

@@ -69,7 +69,7 @@ def destroy(run: Run, request: Destroy) -> ChangeResult:
     if missing := observation.missing(layout.past_hosts):
         run.reporter.warn(f"{', '.join(missing)} did not answer, and may still hold files of {name}.")
     comes_back = purge or all(change.reversible for change in plan.changes)
-    if name in run.project.spec.tenants and comes_back and not run.reporter.errors:
+    if run.project.spec.names(name) and comes_back and not run.reporter.errors:
         sequel = "creates it anew, empty" if purge else "starts it again"
         run.reporter.notice(f"{name} is still in the spec, so the next deploy {sequel}.")
     return result

@@ -39,11 +39,13 @@ class MetricsConfig(Selection):
 
 def metrics_config(run: Run, request: MetricsConfig) -> MetricsResult:
     folder = request.out or (run.project.spec.file or run.project.spec.path).with_suffix(".metrics")
-    names = run.project.select(request.tenants)
+    names = run.project.select(request.tenants, also=run.project.spec.unread)
     tenants: dict[str, TenantScraping] = {}
     own_files: dict[str, str] = {}
     faults = Faults()
     for name in names:
+        if name in run.project.spec.unread:
+            faults.add(name, run.project.spec.bad_files[name])
         with faults.of(name):
             tenant = _scraping(run, name)
             with faults.of(name):

@@ -61,6 +61,7 @@ def replace_hosts(run: Run, request: ReplaceHosts) -> ChangeResult:
         if new not in run.connections.inventory.names
     )
     names = run.project.select(request.tenants)
+    run.reporter.fail(*run.project.unread(request.tenants).problems)
     observation = observe_for_change(run, names)
     swapped: dict[str, Layout] = {}
     faults = Faults()

@@ -73,6 +73,7 @@ class _Subject:
 def smoke(run: Run, request: Selection) -> Result[TenantSmoke]:
     names = run.project.select(request.tenants)
     faults, prepared = Faults(), {}
+    run.reporter.fail(*run.project.unread(request.tenants).problems)
     edge = read_edge(run) if any(run.project.spec.tenants[name].publish for name in names) else None
     for name in names:
         with faults.of(name):

@@ -68,9 +68,10 @@ def status(run: Run, request: Status) -> StatusResult:
     result = run.reporter.so_far(StatusResult(fleet=run.project.spec.name, checked_at=run.now))
     names = run.project.known_tenants(request.tenants)
     observation = observe(run, names)
-    names = sorted({*names, *(name for name in observation.tenants if is_selected(name, request.tenants))})
+    others = (*observation.tenants, *run.project.spec.unread)
+    names = sorted({*names, *(name for name in others if is_selected(name, request.tenants))})
     # One that left the spec is shown only while it may still run.
-    names = [name for name in names if name in run.project.spec.tenants or _may_run(run, name, observation)]
+    names = [name for name in names if run.project.spec.names(name) or _may_run(run, name, observation)]
     seen = {name: observation.seen_by(name) for name in names}
     probes, locked_out = {}, Faults()
     for name in names:
@@ -99,7 +100,7 @@ def status(run: Run, request: Status) -> StatusResult:
     if request.usage:
         _add_usage(run, result)
     for name in locked_out:
-        result.tenants[name] = TenantStatus(state="unknown", in_spec=name in run.project.spec.tenants)
+        result.tenants[name] = TenantStatus(state="unknown", in_spec=run.project.spec.names(name))
     run.reporter.fail(*locked_out.problems)
     return replace(result, tenants=dict(sorted(result.tenants.items())))
 
@@ -189,7 +190,7 @@ def _report(
         entry, faults = assess(name, layout, observation, addresses, readings, largest)
         ends = [expires(found.certificate or "") for found in observation.members(name).values()]
         summarised(entry, layout, inventory).certificate_expires = min(filter(None, ends), default=None)
-    entry.in_spec = name in run.project.spec.tenants
+    entry.in_spec = run.project.spec.names(name)
     entry.warnings += dict.fromkeys(_warnings(run, name, observation, probed=bool(readings)))
     for warning in entry.warnings:
         run.reporter.warn(warning)

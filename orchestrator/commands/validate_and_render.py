@@ -33,7 +33,7 @@ _TRUST = "The tenant's CA certificate goes here.\n"
 
 def validate(run: Run, request: Selection) -> ValidateResult:
     layouts, faults = draft_layouts(run, request.tenants)
-    refuse_if(faults.problems)
+    refuse_if([*faults.problems, *(() if request.tenants else run.project.spec.misnamed)])
     result, inventory = ValidateResult(), run.connections.inventory
     edge = read_edge(run, with_secrets=False)
     used = set(edge.hosts if edge else ())
@@ -98,13 +98,16 @@ def _drafted(run: Run, name: str, layout: Layout) -> Instance:
 
 def draft_layouts(run: Run, globs: Collection[str]) -> tuple[dict[str, Layout], Faults]:
     """Of the chosen tenants, with the faults of the rest. All are laid out, as any two may clash."""
-    names, faults = run.project.select(globs), Faults()
+    names, faults = run.project.select(globs), run.project.unread(globs)
     for name in names:
         faults.add(name, run.project.spec.bad_files.get(name, ()))
         faults.add(name, store.bad_files if (store := run.project.spec.store_of(name)) else ())
     faults.refuse_if_all(names)
-    every = dict.fromkeys(run.project.spec.tenants)
-    layouts = lay_out_fleet(run.project.spec, run.connections.inventory, run.project.lock, every)
+    every, unplaced = dict.fromkeys(run.project.spec.tenants), Faults()
+    inventory = run.connections.inventory
+    layouts = lay_out_fleet(run.project.spec, inventory, run.project.lock, every, faults=unplaced)
+    for name in names:
+        faults.add(name, unplaced.get(name, ()))
     for name in [name for name in names if name not in faults]:
         tenant, locked = run.project.spec.tenants[name], run.project.lock.get(name)
         with faults.of(name):

@@ -50,6 +50,18 @@ class Refusal(FleetError):
     exit_code = 2
 
 
+class Busy(Refusal):
+    """Another run was in the way, on these hosts or else in this folder. Waiting for it may help."""
+
+    hosts: tuple[str, ...] = ()
+
+    @classmethod
+    def on(cls, hosts: Iterable[str], *problems: Problem) -> Self:
+        busy = cls(*problems)
+        busy.hosts = tuple(hosts)
+        return busy
+
+
 class Interrupted(KeyboardInterrupt):
     """Unwinds a run that was cancelled, as Ctrl-C would."""
 

@@ -1,13 +1,13 @@
 """fleet.yml after reading: defaults merged, ellipses expanded, referenced files loaded."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from orchestrator.model.cluster import ClusterPlace
-from orchestrator.model.errors import Problem
+from orchestrator.model.errors import Faults, Problem
 from orchestrator.model.keys import Keys
 
 Topology = Literal["standalone", "distributed", "cloud-scale"]
@@ -156,6 +156,7 @@ class Tenant:
     kubernetes: KubernetesSpec | None = None
     buckets: Mapping[str, BucketSpec] = field(default_factory=dict)
     users: Mapping[str, UserSpec] = field(default_factory=dict)
+    file: str | None = field(default=None, compare=False)  # its own, as messages name it
     # Key path within the tenant -> "fleet.yml:12: tenants.acme.port". () is the tenant itself.
     # With the shorthand, ("pools", "main", "hosts") and (..., "drives") point at the keys as written.
     places: Mapping[tuple[str, ...], str] = field(default_factory=dict, compare=False, repr=False)
@@ -213,7 +214,9 @@ class Spec:
     edge: EdgeSpec | None = None
     stores: Mapping[str, StoreSpec] = field(default_factory=dict)
     # These tenants lack the settings that name those files, so nothing may be decided from theirs.
+    # One whose own file is at fault is only here. It has not left the spec, though `tenants` lacks it.
     bad_files: Mapping[str, list[Problem]] = field(default_factory=dict)
+    misnamed: tuple[Problem, ...] = ()  # files of the included folder that name no tenant
     file: Path | None = None  # its path as it was given; None for a spec that was given as data
 
     @property
@@ -223,6 +226,26 @@ class Spec:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    @property
+    def unread(self) -> list[str]:
+        """The tenants whose own files cannot be used."""
+        return sorted(self.bad_files.keys() - self.tenants.keys())
+
+    def names(self, tenant: str) -> bool:
+        return tenant in self.tenants or tenant in self.bad_files
+
+    def in_own_files(self, problems: Iterable[Problem]) -> Faults:
+        """Those that lie in a tenant's own file."""
+        found, files = Faults(), {name: each.file for name, each in self.tenants.items() if each.file}
+        for problem in problems:
+            for name in (name for name, file in files.items() if problem.where.startswith(f"{file}:")):
+                found.add(name, [problem])
+        return found
+
+    def setting_aside(self, faults: Faults) -> "Spec":
+        tenants = {name: tenant for name, tenant in self.tenants.items() if name not in faults}
+        return replace(self, tenants=tenants, bad_files={**self.bad_files, **faults})
 
     def store_of(self, name: str) -> StoreSpec | None:
         tenant = self.tenants.get(name)

@@ -101,7 +101,7 @@ def decide(
     names = [name for name in run.project.spec.tenants if is_selected(name, globs)]
     decisions = Decisions(observation, Pins(run.project, observation, upgrade), globs, frozen, refill=refill)
     _decide_edge(run, decisions, names, changes_edge)
-    faults = Faults()
+    faults = run.project.unread(globs)
     mistakes: list[Problem] = []  # in the spec, so they stop every tenant
     for name in names:
         with faults.of(name):
@@ -119,8 +119,10 @@ def decide(
         if missing := unreachable_hosts(run, name, observation, following_spec=True):
             decisions.skipped[name] = missing
             if held:
-                with collecting(mistakes):  # an illegal edit is illegal whoever answers
-                    kept_pools(run.project.spec.tenants[name], run.connections.inventory, held)
+                tenant = run.project.spec.tenants[name]
+                # An illegal edit is illegal whoever answers.
+                with faults.of(name) if tenant.file else collecting(mistakes):
+                    kept_pools(tenant, run.connections.inventory, held)
     sound = {n: decisions.held[n] for n in names if n not in decisions.skipped and n not in faults}
     layouts: dict[str, Layout] = {}
     with collecting(mistakes):

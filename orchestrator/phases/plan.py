@@ -173,7 +173,7 @@ def _strays(run: Run, decisions: Decisions) -> dict[str, TenantChange]:
     for name in sorted({*observation.tenants, *run.project.lock} - run.project.spec.tenants.keys()):
         layout = layout_of(run.project, name, observation)
         hosts = [host for host, found in observation.installed(name).items() if found.services]
-        if not is_selected(name, decisions.globs) or layout is None:
+        if not is_selected(name, decisions.globs) or layout is None or run.project.spec.names(name):
             continue
         if hosts:
             note = f"it left the spec and is still on {', '.join(hosts)}; `s3fleet destroy {name}` removes it"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from orchestrator.model.cluster import is_pod
-from orchestrator.model.errors import Faults, Problem, collecting, refuse_if
+from orchestrator.model.errors import Faults, Problem, Refusal, collecting, refuse_if
 from orchestrator.model.generation import Instance
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.layout import Layout
@@ -59,7 +59,30 @@ def lay_out_fleet(
     seen: Observation | None = None,
     faults: Faults | None = None,
 ) -> dict[str, Layout]:
-    """Of the tenants in `held`, which has what each one's data depends on. Reaches no host."""
+    """Of the tenants in `held`, which has what each one's data depends on. Reaches no host.
+
+    With `faults`, a tenant whose own file stands in the way is noted there and left out.
+    """
+    while True:
+        try:
+            return _lay_out(spec, inventory, locked, held, seen, faults)
+        except Refusal as refusal:
+            blamed = spec.in_own_files(refusal.problems)
+            if faults is None or blamed.keys().isdisjoint(held):
+                raise
+            for name, problems in blamed.items():
+                faults.add(name, problems)
+            held = {name: layout for name, layout in held.items() if name not in blamed}
+
+
+def _lay_out(
+    spec: Spec,
+    inventory: Inventory,
+    locked: Mapping[str, Layout],
+    held: Mapping[str, Layout | None],
+    seen: Observation | None,
+    faults: Faults | None,
+) -> dict[str, Layout]:
     layouts, problems = dict[str, Layout](), list[Problem]()
     with collecting(problems):
         layouts = lay_out(spec, held, inventory, locked, seen, held, faults)

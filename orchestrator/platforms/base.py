@@ -2,7 +2,7 @@
 
 import functools
 import socket
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -67,6 +67,7 @@ class Bid(NamedTuple):
     lease: Lease
     dead_tokens: list[str]  # of runs whose lease may be taken
     claims: Json  # by tenant: the ports and directories to reserve against other fleets
+    known: Sequence[str] = ()  # the fleet's tenants that the host had when it was observed
 
 
 class Edit(NamedTuple):

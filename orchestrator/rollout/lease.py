@@ -10,7 +10,7 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Self
 
 from orchestrator.model import Json
-from orchestrator.model.errors import Problem, Refusal
+from orchestrator.model.errors import Busy, Problem
 from orchestrator.model.events import Reporter
 from orchestrator.model.observation import Lease, Observation
 from orchestrator.model.plan import Plan, Write
@@ -68,10 +68,16 @@ def outwait(platforms: Platforms, observation: Observation, reporter: Reporter) 
             if now is None:
                 del leases[host]
             elif now.silent_for < leases[host].silent_for:
-                raise Refusal(now.in_the_way(host))
+                raise Busy.on(leases, now.in_the_way(host))
             else:
                 leases[host] = now
     return waited
+
+
+def are_free(platforms: Platforms, hosts: Collection[str]) -> bool:
+    """A host that does not answer is for the command itself to report."""
+    held = platforms.each(dict.fromkeys(hosts), lambda on, share: on.lease(share)).replies
+    return all(lease is None or is_dead(lease) for lease in held.values())
 
 
 class Leases:
@@ -99,7 +105,8 @@ class Leases:
             self.proof.token, operator(), self._command, self.since, _controller(), pid, _started(pid), ttl
         )
         dead = [seen.token] if seen and is_dead(seen) else []
-        return Bid(lease, dead, self._claims(self._machines[host]))
+        known = [*self._facts[host].manifests, *self._facts[host].damaged]
+        return Bid(lease, dead, self._claims(self._machines[host]), known)
 
     def _claims(self, machine: str) -> Json:
         return {
@@ -129,7 +136,7 @@ class Leases:
         if refusals or (self._plans and all(map(self.faults, self._plans))):
             self._release(prune=False)
             answers.complete()
-            raise Refusal(*refusals)
+            raise Busy.on(self._facts, *refusals)
         # A thread for each session, so that one dead host cannot starve the others of heartbeats.
         slow = [host for host in self._facts if self._timing(host) is _THROUGH_ANSIBLE]
         for group in filter(None, [slow, *([host] for host in self._facts if host not in slow)]):

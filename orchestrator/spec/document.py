@@ -75,13 +75,14 @@ def size_of(value: Any) -> int:
     return value.size if isinstance(value, Block | Items) else 1 + len(value or "") // 100
 
 
-def parse(text: str, report: Report) -> Place:
+def parse(text: str, report: Report, most_values: int = MAX_VALUES) -> Place:
     """The file's one document. Mistakes that leave the rest readable go to `report`."""
-    return _Builder(syntax.events(text, report), report).document()
+    return _Builder(syntax.events(text, report), report, most_values).document()
 
 
 class _Builder:
-    def __init__(self, stream: Iterator[Any], report: Report) -> None:
+    def __init__(self, stream: Iterator[Any], report: Report, most_values: int) -> None:
+        self._most_values = most_values
         self._line = 1
         self._stream = stream
         self._report = report
@@ -164,8 +165,9 @@ class _Builder:
 
     def _count(self, values: int, keys: tuple[str, ...]) -> None:
         self._values += values
-        if self._values > MAX_VALUES:
-            problem = f"the spec has more than {MAX_VALUES:,} values once aliases are expanded"
+        if self._values > self._most_values:
+            what = "file" if self._report.of_one_tenant else "spec"
+            problem = f"the {what} has more than {self._most_values:,} values once aliases are expanded"
             self._stop(keys, problem, "use fewer aliases, or split the fleet into several specs")
 
     def _stop(self, keys: tuple[str, ...], problem: str, fix: str) -> NoReturn:

@@ -37,8 +37,12 @@ def _children(stream: Iterator[Any]) -> Iterator[list[Any]]:
             child = []
 
 
+def _newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
+
+
 def _with_entry(text: str, name: str, block: Mapping[str, Any], report: Report) -> str:
-    newline = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
+    newline = _newline_of(text)
     stream = events(text, report)
     root = next(event for event in stream if isinstance(event, yaml.MappingStartEvent))
     children = _children(stream)
@@ -75,6 +79,9 @@ def with_tenant(where: str, saved: bytes, name: str, block: Mapping[str, Any]) -
     text, report = as_text(saved), Report(where)
     with suppress(Refusal, StopIteration):
         before = parse(text, report)
+        if "tenants" not in before.value:  # it has only `include`
+            newline = _newline_of(text)
+            text += f"{'' if text.endswith(newline) else newline}tenants:{newline}"
         unset = (key for key in before.at("defaults").entries() if key not in (*block, *_NEVER_INHERITED))
         block = {**block, **dict.fromkeys(unset)}
         edited = _with_entry(text, name, block, report)

@@ -47,18 +47,18 @@ def as_text(data: bytes, errors: str = "strict") -> str:
     return data.decode(encoding_of(data), errors).removeprefix("\ufeff")
 
 
-def read_text(path: Path, name: str) -> str:
+def read_text(path: Path, name: str, most_bytes: int = MAX_FILE_BYTES) -> str:
     """A file's text with Unix line ends. `name` is what messages call it."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(most_bytes + 1)
     except FileNotFoundError:
         problem = f"{name} does not exist"
         raise Invalid(problem, "create it, or correct the path: it starts at the spec's folder") from None
     except OSError as error:
         raise Invalid(f"{name} cannot be read: {error.strerror}", "name a file that you may read") from None
-    if len(data) > MAX_FILE_BYTES:
-        problem = f"{name} is larger than {format_size(MAX_FILE_BYTES)}"
+    if len(data) > most_bytes:
+        problem = f"{name} is larger than {format_size(most_bytes)}"
         raise Invalid(problem, "check that it is the right file")
     problem, fix = f"{name} is neither UTF-8 nor UTF-16 with a byte-order mark", "save the file as UTF-8"
     try:

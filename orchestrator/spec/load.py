@@ -4,13 +4,14 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from orchestrator.model.errors import Refusal
+from orchestrator.model.errors import Refusal, refuse_if
 from orchestrator.model.spec import Spec
 from orchestrator.spec import schema
 from orchestrator.spec.backups import read_stores
 from orchestrator.spec.document import Block, Null, Place, parse
 from orchestrator.spec.edge import edge_spec
 from orchestrator.spec.files import Files, locate, read_text
+from orchestrator.spec.included import Included, read_included
 from orchestrator.spec.mistakes import Invalid, Report
 from orchestrator.spec.settings import read_settings
 from orchestrator.spec.tenants import binary_source, default_binary, read_tenant_keys, read_tenants
@@ -21,7 +22,7 @@ def load_spec(
 ) -> Spec:
     """`inventory` overrides the spec's: `local`, or a path that starts at the working directory.
 
-    With `isolating`, a tenant whose own files cannot be used is kept without them; see `Spec.bad_files`.
+    With `isolating`, a tenant whose own files cannot be used stops no other; see `Spec.bad_files`.
     `text` is a spec that was given as data. It stands for the file, which need not exist.
     """
     report = Report(str(path)) if text is None else Report("spec", has_lines=False)
@@ -34,8 +35,12 @@ def load_spec(
     settings = read_settings(schema.Fleet, root, files, only=own_keys)
     given = {key: setting.value for key, setting in settings.items() if setting.given}
     for key, fix in schema.REQUIRED.items():
-        if key not in given and not (key == "tenants" and key in root.value):
+        if key not in given and not (key == "tenants" and (key in root.value or "include" in given)):
             root.at(key).complain("this key is missing or empty", fix)
+
+    included = Included()
+    if given.get("include"):
+        included = read_included(root, given["include"], (file or path).parent)
 
     source = _inventory(inventory, Path()) if inventory else _inventory(given.get("inventory"), path.parent)
     if not source and "inventory" not in given and _uses_hosts(root):
@@ -49,14 +54,17 @@ def load_spec(
     defaults = read_tenant_keys(root.at("defaults"), files)
     usable = None if lost_defaults else defaults
     stores = read_stores(root.at("backup_stores"), files)
-    tenants, bad_files = read_tenants(given.get("name") or "", root, files, usable, stores, source == "local")
+    name, local = given.get("name") or "", source == "local"
+    tenants, bad_files = read_tenants(name, root, included, files, usable, stores, local)
     report.refuse_if_any(bad_files_too=not isolating)
+    refuse_if([] if isolating else [*bad_files.problems, *included.misnamed])
     return Spec(
         path=path,
         file=file,
         name=given["name"],
         tenants=dict(sorted(tenants.items())),
         bad_files=bad_files,
+        misnamed=tuple(included.misnamed),
         inventory=source,
         known_hosts=locate(given["known_hosts"], path.parent) if "known_hosts" in given else None,
         connection=given.get("connection", Spec.connection),

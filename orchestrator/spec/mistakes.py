@@ -59,10 +59,16 @@ def _shown_key(key: str) -> str:
 class Report:
     """The problems of one spec file."""
 
-    def __init__(self, file: str, has_lines: bool = True) -> None:
-        self.file, self._has_lines = file, has_lines
+    def __init__(self, file: str, has_lines: bool = True, of_one_tenant: bool = False) -> None:
+        self.file, self._has_lines, self.of_one_tenant = file, has_lines, of_one_tenant
         self._problems: dict[tuple[str, str], Problem] = {}
         self.bad_files: list[Problem] = []  # which stop only the tenants that use them
+
+    def collected_by(self, other: "Report") -> "Report":
+        """It names places in this file, and its problems count as the other's."""
+        lent = Report(self.file, self._has_lines)
+        lent._problems = other._problems
+        return lent
 
     def where(self, line: int, keys: Iterable[str] = ()) -> str:
         dotted = ".".join(map(_shown_key, keys))

@@ -363,7 +363,8 @@ class Fleet(Section):
         title="fleet.yml",
         json_schema_extra={
             "patternProperties": {"^x-": {"description": "Ignored: a place for anchors."}},
-            "required": [*REQUIRED],
+            "required": [key for key in REQUIRED if key != "tenants"],
+            "anyOf": [{"required": ["tenants"]}, {"required": ["include"]}],
         },
     )
 
@@ -385,10 +386,12 @@ class Fleet(Section):
         "Where backups go, by name.", json_schema_extra=_NAMED
     )
     defaults: Tenant | None = described("Tenant keys for every tenant that does not give its own.")
+    include: Text | None = described("A folder in which each NAME.yml holds the keys of one more tenant.")
     tenants: dict[Name, Tenant | None] | None = described(
         "Tenants by name; {} for none.", json_schema_extra=_NAMED
     )
 
 
-def json_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Fleet.model_json_schema()}
+def json_schema(tenant_file: bool = False) -> dict[str, Any]:
+    top = Tenant if tenant_file else Fleet
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **top.model_json_schema()}

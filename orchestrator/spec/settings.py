@@ -88,9 +88,8 @@ def _unusable(error: ValidationError, place: Place) -> Setting:
         if kind != "missing" or loc not in meant:
             steps = [step for step in (*loc, why.key) if step is not None and step != "[key]"]
             problems.append(Problem(place.at(*steps).where, why.problem, why.fix, "spec"))
-    if place.keys[0] in ("tenants", "defaults", "backup_stores") and all(
-        isinstance(why, BadFile) for *_, why in found
-    ):
+    for_tenants = place.report.of_one_tenant or place.keys[0] in ("tenants", "defaults", "backup_stores")
+    if for_tenants and all(isinstance(why, BadFile) for *_, why in found):
         place.report.bad_files += problems
         return Setting(place, bad_files=tuple(problems))
     for problem in problems:

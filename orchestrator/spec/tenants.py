@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 from orchestrator.engines import ENGINES
-from orchestrator.model.errors import Faults
+from orchestrator.model.errors import Faults, Problem
 from orchestrator.model.spec import (
     BackupSpec,
     BinarySource,
@@ -26,7 +26,8 @@ from orchestrator.spec.cloud import HOST_KEYS, cloud_conflicts, kubernetes_spec,
 from orchestrator.spec.document import MAX_VALUES, Block, Null, Place, size_of
 from orchestrator.spec.edge import publishing_conflicts
 from orchestrator.spec.files import Files
-from orchestrator.spec.mistakes import Invalid, quoted, unknown
+from orchestrator.spec.included import MAX_OWN_DIRECTORIES, MAX_TENANTS, SPLIT, Included
+from orchestrator.spec.mistakes import Invalid, Report, quoted, unknown
 from orchestrator.spec.pools import (
     SHORTHAND,
     SHORTHAND_POOL,
@@ -36,40 +37,67 @@ from orchestrator.spec.pools import (
 )
 from orchestrator.spec.settings import Conflict, Setting, Settings, read_settings
 
-MAX_TENANTS = 2000
 MAX_DIRECTORIES = 200_000
-_SPLIT = "split the fleet into several specs"
 
 
 def read_tenants(
     fleet: str,
     root: Place,
+    included: Included,
     files: Files,
     defaults: Settings | None,
     stores: Mapping[str, StoreSpec],
     local: bool,
 ) -> tuple[dict[str, Tenant], Faults]:
+    """The faults are those that stop only their own tenant. One whose own file is wrong is left out."""
     tenants: dict[str, Tenant] = {}
-    directories, bad_files, has_edge = 0, Faults(), bool(root.at("edge").entries())
-    for name, place in _tenant_entries(root).items():
+    directories, faults, has_edge = 0, Faults(included.faults), bool(root.at("edge").entries())
+
+    def read(name: str, place: Place, inherited: Settings | None) -> Tenant | None:
+        nonlocal directories
+        own = read_tenant_keys(place, files)
+        if own is None or inherited is None:
+            return None
+        settings = _with_defaults(own, inherited)
+        faults.add(name, (problem for setting in settings.values() for problem in setting.bad_files))
+        if (count := count_directories(settings)) > MAX_OWN_DIRECTORIES and place.report.of_one_tenant:
+            place.complain(f"it lists more than {MAX_OWN_DIRECTORIES:,} directories", "check its ranges")
+            return None
+        if (directories := directories + count) > MAX_DIRECTORIES:
+            problem = f"the tenants up to here list more than {MAX_DIRECTORIES:,} directories"
+            root.report.add(Problem(place.where, problem, SPLIT, "spec"))
+            return None
+        tenant = _build_tenant(fleet, name, place, settings, stores, local, has_edge)
+        for fault in ENGINES[tenant.engine].check(tenant) if tenant else ():
+            place.report.add(fault)
+        return tenant
+
+    for name, place in (_tenant_entries(root) | included.places).items():
         try:
             values.name(name)
         except Invalid as error:
             place.complain(error.problem, error.fix)
-        own = read_tenant_keys(place, files)
-        if own is None or defaults is None:
-            continue
-        settings = _with_defaults(own, defaults)
-        bad_files.add(name, (problem for setting in settings.values() for problem in setting.bad_files))
-        directories += count_directories(settings)
-        if directories > MAX_DIRECTORIES:
-            place.complain(f"the tenants up to here list more than {MAX_DIRECTORIES:,} directories", _SPLIT)
-            break
-        if tenant := _build_tenant(fleet, name, place, settings, stores, local, has_edge):
+        tenant = None
+        if not place.report.of_one_tenant:
+            tenant = read(name, place, defaults)
+        else:
+            with faults.of(name):
+                drafted = read(name, place, _lent(defaults, root.report.collected_by(place.report)))
+                place.report.refuse_if_any(bad_files_too=False)
+                tenant = drafted and replace(drafted, file=place.report.file)
+        if tenant and name not in included.faults:
             tenants[name] = tenant
-            for problem in ENGINES[tenant.engine].check(tenant):
-                root.report.add(problem)
-    return tenants, bad_files
+        if directories > MAX_DIRECTORIES:
+            break
+    return tenants, faults
+
+
+def _lent(defaults: Settings | None, report: Report) -> Settings | None:
+    """Where a default does not go with a file's keys, it is that file's mistake."""
+    return defaults and {
+        key: replace(setting, place=replace(setting.place, report=report))
+        for key, setting in defaults.items()
+    }
 
 
 def _tenant_entries(root: Place) -> dict[str, Place]:
@@ -78,9 +106,9 @@ def _tenant_entries(root: Place) -> dict[str, Place]:
     if not isinstance(place.value, Block | Null | None):
         place.complain("expected a mapping", "write each tenant as `name:` with its keys below, without `-`")
     elif len(entries) > MAX_TENANTS:
-        place.complain(f"there are more than {MAX_TENANTS:,} tenants", _SPLIT)
+        place.complain(f"there are more than {MAX_TENANTS:,} tenants", SPLIT)
     elif size_of(root.value) + len(entries) * size_of(root.at("defaults").value) > MAX_VALUES:
-        place.complain(f"the spec has more than {MAX_VALUES:,} values once defaults are applied", _SPLIT)
+        place.complain(f"the spec has more than {MAX_VALUES:,} values once defaults are applied", SPLIT)
     else:
         return entries
     return {}

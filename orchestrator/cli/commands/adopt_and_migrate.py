@@ -12,7 +12,7 @@ from orchestrator.cli.views.adopt_and_migrate import show_adopt, show_migrate
 app = typer.Typer()
 
 
-@command(app, "s3fleet adopt legacy --hosts rack1 --unit minio.service")
+@command(app, "s3fleet adopt legacy --hosts rack1 --unit minio.service", queues=True)
 def adopt(
     call: Call,
     tenant: Annotated[str, word("TENANT")],

@@ -58,7 +58,7 @@ def plan(
     return run(call, work, show_plan_verdict)
 
 
-@command(app, "s3fleet lock", "s3fleet lock --upgrade -t acme")
+@command(app, "s3fleet lock", "s3fleet lock --upgrade -t acme", queues=True)
 def lock(
     call: Call,
     upgrade: Annotated[bool, flag("--upgrade", "Move `conda: latest` to the newest release.")] = False,
@@ -79,6 +79,10 @@ def image(
 
 
 @command(app, "s3fleet schema > fleet.schema.json")
-def schema(call: Call) -> int:
+def schema(
+    call: Call, tenant_file: Annotated[bool, flag("--tenant-file", "That of one tenant's own file.")] = False
+) -> int:
     """Print the spec's JSON Schema, for editors."""
-    return run(call, lambda _: views.SchemaResult(schema=s3fleet.schema()), views.show_schema)
+    return run(
+        call, lambda _: views.SchemaResult(schema=s3fleet.schema(tenant_file=tenant_file)), views.show_schema
+    )

@@ -117,6 +117,9 @@ def _check_unknown(run: Run, name: str, hosts: list[str]) -> None:
     locked = run.project.lock.get(name)
     stored = run.project.vault.load(name)
     pending = locked.awaits_takeover if locked else bool(stored and stored.inherited)
+    if name in run.project.spec.unread:
+        where = run.project.spec.bad_files[name][0].where
+        raise Refusal.at(where, f"there is a tenant {name} already", "choose another name", "conflict")
     if tenant := run.project.spec.tenants.get(name):
         again = f"to read the server again, first remove {name} from the spec"
         fix = again if pending else "choose another name"

@@ -57,7 +57,8 @@ def lay_out(
     draft.reserve_for_others(set(names))
     tenants = [spec.tenants[name] for name in sorted(names) if platform_of(spec.tenants[name]).machines]
     # Tenants with no choice go first, so that those with one can keep out of their way.
-    for tenant in sorted(tenants, key=draft.has_choice):
+    # A clash is blamed on the later one, which must not be a running tenant when a new file is the cause.
+    for tenant in sorted(tenants, key=lambda t: (draft.has_choice(t), bool(t.file), draft.is_newcomer(t))):
         with collecting(draft.problems):
             draft.place(tenant)
     for tenant in tenants:
@@ -140,6 +141,9 @@ class _Draft:
         if earlier and earlier.nodes[0] in hosts:
             return earlier.nodes[0]
         return hosts[0] if len(hosts) == 1 else None
+
+    def is_newcomer(self, tenant: Tenant) -> bool:
+        return bool(tenant.file) and self._earlier(tenant.name) is None
 
     def has_choice(self, tenant: Tenant) -> bool:
         return tenant.topology == "standalone" and self._kept_host(tenant) is None

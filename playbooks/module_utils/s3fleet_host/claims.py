@@ -6,7 +6,7 @@ Plans keep clear of them. Two fleets may plan at once, though, so the host has t
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from . import drives, files, formats, lease, manifest
 from .mounts import is_within
@@ -47,11 +47,11 @@ def _of_other_fleets(site: Site) -> Iterator[Json]:
             yield from reserved["claims"]
 
 
-def check(site: Site, tenant: str, wanted: Json) -> None:
-    """Refuses those of the `ports` and `directories` that are new to the tenant, and another fleet's."""
+def check(site: Site, tenant: str, wanted: Json, rivals: Sequence[Json] = ()) -> None:
+    """Refuses those of the `ports` and `directories` that are new to it, and a rival's or another fleet's."""
     claim, had = _claim(site, tenant, wanted), _of_tenant(site, tenant) or {"ports": [], "real_paths": []}
     ports, paths = (set(claim[kind]) - set(had[kind]) for kind in ("ports", "real_paths"))
-    for other in _of_other_fleets(site) if ports or paths else ():
+    for other in (*rivals, *_of_other_fleets(site)) if ports or paths else ():
         taken = [p for p in paths for o in other["real_paths"] if is_within(p, o) or is_within(o, p)]
         taken += [f"port {port}" for port in ports.intersection(other["ports"])]
         if taken:
@@ -61,15 +61,18 @@ def check(site: Site, tenant: str, wanted: Json) -> None:
             raise HostProblem(problem, "run the command again")
 
 
-def reserve(site: Site, token: str, wanted: Json) -> Json:
+def reserve(site: Site, token: str, wanted: Json, known: Sequence[str] | None = None) -> Json:
     """For as long as the lease lasts, so that a run gives way before it writes to any of its hosts.
 
+    `known` are the fleet's tenants that the plan saw here. Another checkout may have added one since.
     Returns, by tenant, why nothing was reserved.
     """
+    added = () if known is None else set(manifest.tenants(site)) - {*known, *wanted}
+    rivals = list(filter(None, (_of_tenant(site, tenant) for tenant in added)))
     refused = {}
     for tenant, each in wanted.items():
         try:
-            check(site, tenant, each)
+            check(site, tenant, each, rivals)
         except HostProblem as error:
             refused[tenant] = describe(error)
     if wanted and not refused:

@@ -22,7 +22,7 @@ def _acquire(site: Site, request: Json) -> Json:
         token = request["lease"]["token"]
         _held.add((site, token))
         with lease.writing(site):
-            if taken := claims.reserve(site, token, request.get("claims", {})):
+            if taken := claims.reserve(site, token, request.get("claims", {}), request.get("known")):
                 return {"holder": None, "taken": taken}
     return {"holder": holder}
 
