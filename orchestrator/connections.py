@@ -1,12 +1,14 @@
 """A run's ways to its hosts, clusters and servers. Each is opened when it is first needed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from orchestrator.connectors.inventory import LoadedInventory, load_inventory
+from orchestrator.connectors.reader import NEW_FILE
+from orchestrator.connectors.ssh.access import HostAccess
 from orchestrator.connectors.transport import Transport
 from orchestrator.model.cluster import is_pod
 from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
@@ -42,7 +44,16 @@ def _patterns_of(tenant: Tenant) -> Iterator[tuple[HostPattern, str]]:
 
 
 class Connections:
-    def __init__(self, project: Project, reporter: Reporter, forks: int, timeout: float) -> None:
+    def __init__(
+        self,
+        project: Project,
+        reporter: Reporter,
+        forks: int,
+        timeout: float,
+        given: LoadedInventory | None = None,
+    ) -> None:
+        """`given` stands for the inventory of a reader, who has none."""
+        self._given = given
         self._project, self._reporter = project, reporter
         self.forks, self.timeout = forks, timeout  # hosts at once; seconds to pass each probe
         self._open = ExitStack()
@@ -54,6 +65,8 @@ class Connections:
 
     @cached_property
     def _loaded(self) -> LoadedInventory:
+        if self._given:
+            return self._given
         patterns = dict(self.extra_patterns)
         for tenant in self._project.spec.tenants.values():
             if (store := self._project.spec.store_of(tenant.name)) and store.host:
@@ -93,6 +106,16 @@ class Connections:
     def inventory(self) -> Inventory:
         named = self._named.union(*(layout.hosts for layout in self._project.lock.values()))
         return with_pods(self._loaded.inventory, self._project.spec, self._project.clusters, named)
+
+    @property
+    def access(self) -> Mapping[str, HostAccess]:
+        return self._loaded.access
+
+    def lacking(self, host: str, fix: str = "put it back there") -> Problem:
+        """For a host that is named, and cannot be looked up."""
+        if self._given:
+            return Problem(host, "this file does not cover it", NEW_FILE, "inventory")
+        return Problem(host, "it is not in the inventory", fix, "inventory")
 
     def include_hosts(self, names: Iterable[str]) -> None:
         """Resolves hosts that neither the spec nor the lock file names. Call before any write."""

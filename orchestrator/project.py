@@ -14,6 +14,7 @@ from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.layout import Deployed, Layout, LockedEdge
 from orchestrator.model.paths import EDGE, TenantPaths
 from orchestrator.model.spec import Spec
+from orchestrator.state.access_file import ReadAccess
 from orchestrator.state.files import write_atomically
 from orchestrator.state.lock_file import Lock, read_lock, update_lock
 from orchestrator.state.run_lock import sole_run
@@ -25,9 +26,12 @@ def is_selected(name: str, globs: Collection[str]) -> bool:
 
 
 class Project:
-    def __init__(self, spec: Spec, vault: SecretStore, claimed: bool = False) -> None:
+    def __init__(
+        self, spec: Spec, vault: SecretStore, claimed: bool = False, access: ReadAccess | None = None
+    ) -> None:
         """`claimed` means that the caller has waited for the folder, and holds it."""
         self.spec, self.vault, self.is_claimed = spec, vault, claimed
+        self.access = access  # a file from `share`, where that is all there is
         self._claims = ExitStack()
         if spec.known_hosts and not spec.known_hosts.is_file():
             problem = f"`known_hosts` names {spec.known_hosts}, which does not exist"
@@ -66,6 +70,18 @@ class Project:
     def former_nodes(self) -> dict[str, int]:
         return self._locked.former_nodes
 
+    @property
+    def readers(self) -> dict[str, tuple[str, ...]]:
+        return self._locked.readers
+
+    def assume(self, spec: Spec, lock: Lock) -> None:
+        """For a reader, who has neither file."""
+        self.spec, self._locked = spec, lock
+
+    def save_reader(self, name: str, hosts: Collection[str]) -> bool:
+        readers = self.readers | {name: tuple(sorted(hosts))}
+        return self._save(replace(self._locked, readers={n: each for n, each in readers.items() if each}))
+
     def save_edge(self, edge: LockedEdge) -> bool:
         return self._save(replace(self._locked, edge=edge))
 
@@ -81,7 +97,7 @@ class Project:
             and host not in getattr(layouts.get(name), "nodes", ())
         )
         former = self.former_nodes | dict.fromkeys(left, int(time.time()))
-        return self._save(Lock(layouts, records, self.locked_edge, former))
+        return self._save(Lock(layouts, records, self.locked_edge, former, self.readers))
 
     def _save(self, wanted: Lock) -> bool:
         changed = wanted != self._locked
@@ -137,7 +153,7 @@ class Project:
 
     def known_tenants(self, globs: Collection[str]) -> list[str]:
         """With those that only the lock file or the vault remembers."""
-        return self.select(globs, also={*self.lock, *self.vault.tenants()})
+        return self.select(globs, also={*self.lock, *(() if self.access else self.vault.tenants())})
 
     def unknown(self, name: str, known: Collection[str]) -> Problem:
         if name in self.spec.unread:

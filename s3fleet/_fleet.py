@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
 
-from orchestrator.model import DEFAULT_FORKS, DEFAULT_TIMEOUT, results
+from orchestrator.model import ACCESS_SUFFIX, DEFAULT_FORKS, DEFAULT_TIMEOUT, results
 from orchestrator.model.errors import Refusal
 from orchestrator.model.events import Event, Question, Reporter
 from orchestrator.model.results import ChangeResult, Credentials, LogLine, Result, StatusResult
@@ -67,7 +67,7 @@ def open(
     on_event: Callable[[Event], object] | None = None,
     confirm: Callable[[Question], bool | None] | None = None,
 ) -> "Fleet":
-    """The fleet of a spec, which is a path or data. Reads nothing yet.
+    """The fleet of a spec, which is a path or data, or of a file from `share`. Reads nothing yet.
 
     `folder` goes with data: it keeps the lock file and the secrets, and relative paths start there.
     `wait` is for how many seconds each call may queue behind other runs that change the fleet.
@@ -125,7 +125,14 @@ class Fleet:
         """From any thread or callback: the running call, and every later one, raises Cancelled."""
         self._cancelled.set()
 
-    def _run(self, command: "Callable[[Run, Request], R]", request: Request, strict: bool = True) -> R:
+    def _run(
+        self,
+        command: "Callable[[Run, Request], R]",
+        request: Request,
+        strict: bool = True,
+        reads: bool = False,
+    ) -> R:
+        """With `reads`, a file from `share` will do in place of the spec."""
         from orchestrator.phases.turns import in_turn
         from orchestrator.run import open_run
         from orchestrator.spec.load import load_spec
@@ -135,6 +142,19 @@ class Fleet:
         def work() -> R:
             reporter.stop_if_cancelled()
             file = self._file if self._file.absolute() == self._absolute else self._absolute
+            if file.suffix.lower() == ACCESS_SUFFIX:
+                from orchestrator.phases.read_access import open_reading
+                from orchestrator.state.access_file import read_access
+
+                fix = "use it with `status` or `usage`; all else needs the spec"
+                _require(
+                    reads and not self._inventory,
+                    str(file),
+                    "it gives read-only access",
+                    f"{fix}, as -i does",
+                )
+                with open_reading(read_access(file), file, reporter, self._forks, self._timeout) as run:
+                    return command(run, request)
             settings = reporter, self._forks, self._timeout, self._passphrase
             return in_turn(
                 lambda run: command(run, request),
@@ -220,6 +240,15 @@ class Fleet:
         return self._run(
             rotate, Rotate(root, access_key, user, certs, ca, tenant=tenant, allow_downtime=allow_downtime)
         )
+
+    def recover(
+        self, tenant: str | None = None, *, accept_loss: bool = False
+    ) -> Result[results.TenantRecovery]:
+        """Rebuilds a lost vault file from the hosts, or every one that is missing. Changes no host."""
+        from orchestrator.commands.recover import Recover, recover
+
+        _require(tenant != "", "tenant", "it is empty", "name one, or leave it out for all")
+        return self._run(recover, Recover(tenant, accept_loss))
 
     def destroy(
         self, tenant: str, *, pool: str | None = None, purge_data: bool = False, gone: Names = ()
@@ -389,13 +418,13 @@ class Fleet:
         """Each tenant's state, and with `usage` its last 30 days. One that is unwell raises nothing."""
         from orchestrator.commands.status import Status, status
 
-        return self._run(status, Status(_chosen(tenants), usage), strict=False)
+        return self._run(status, Status(_chosen(tenants), usage), strict=False, reads=True)
 
     def usage(self, tenants: Names | None = None, *, month: str | None = None) -> results.UsageResult:
         """What to bill for a month, written YYYY-MM. By default, this one."""
         from orchestrator.commands.usage import GetUsage, usage
 
-        return self._run(usage, GetUsage(_chosen(tenants), month))
+        return self._run(usage, GetUsage(_chosen(tenants), month), reads=True)
 
     def audit(
         self,
@@ -418,7 +447,25 @@ class Fleet:
         """Passes on the status every few seconds, until it is cancelled."""
         from orchestrator.commands.status import Watch, watch
 
-        self._run(watch, Watch(_chosen(tenants), show=show))
+        self._run(watch, Watch(_chosen(tenants), show=show), reads=True)
+
+    def share(self, reader: str, out: StrPath) -> results.ShareResult:
+        """Writes a file with which `status` and `usage` work, and nothing else. An earlier one ends."""
+        from orchestrator.commands.share import Share, share
+
+        return self._run(share, Share(reader, Path(out)))
+
+    def unshare(self, reader: str) -> results.ShareResult:
+        """Revokes that reader's file."""
+        from orchestrator.commands.share import revoke
+
+        return self._run(revoke, reader)
+
+    def readers(self) -> results.ShareResult:
+        """Who has such a file, as the hosts say."""
+        from orchestrator.commands.share import list_readers
+
+        return self._run(list_readers, None)
 
     def smoke(self, tenants: Names | None = None) -> Result[results.TenantSmoke]:
         """Tries S3 and the access rules on every node and gateway."""

@@ -65,6 +65,13 @@ class Project:
     def save(self):
         (self.folder / "fleet.yml").write_text(json.dumps(self.spec, indent=2, default=str))
 
+    def write_tenant(self, name, keys):
+        """In the folder that the spec includes. `keys` may be the file's text."""
+        folder = self.folder / self.spec["include"]
+        folder.mkdir(exist_ok=True)
+        text = keys if isinstance(keys, str) else json.dumps(keys, indent=1, default=str)
+        (folder / f"{name}.yml").write_text(text)
+
     def start(self, *arguments):
         env = {name: value for name, value in (os.environ | self.env).items() if value is not None}
         return subprocess.Popen(

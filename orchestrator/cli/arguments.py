@@ -54,7 +54,9 @@ class Call:
     wait: Annotated[
         float, typer.Option(min=0, max=86_400, metavar="SECONDS", help="How long to queue behind other runs.")
     ] = 0
-    file: Annotated[Path, typer.Option("-f", "--file", metavar="FILE", help="The spec.")] = Path("fleet.yml")
+    file: Annotated[
+        Path, typer.Option("-f", "--file", metavar="FILE", help="The spec, or a file from `share`.")
+    ] = Path("fleet.yml")
     inventory: Annotated[
         str | None, typer.Option("-i", "--inventory", metavar="INVENTORY", help="Instead of the spec's.")
     ] = None

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from orchestrator.cli.commands import (
+    access,
     adopt_and_migrate,
     backups,
     billing,
@@ -35,7 +36,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-for group in (preparing, deploying, operating, reporting, billing, backups, resizing, adopt_and_migrate):
+for group in (
+    preparing,
+    deploying,
+    operating,
+    reporting,
+    billing,
+    backups,
+    resizing,
+    adopt_and_migrate,
+    access,
+):
     app.add_typer(group.app)
 
 

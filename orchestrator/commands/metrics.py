@@ -131,7 +131,7 @@ def _tenant_files(run: Run, name: str, tenant: TenantScraping) -> dict[str, str]
     secrets = required_secrets(run.project, name, Observation())
     return {
         tenant.ca_file: client_trust(run, name, secrets),
-        tenant.token_file: engine_named(tenant.engine).metrics_token(secrets.metrics),
+        tenant.token_file: secrets.kept(engine_named(tenant.engine).metrics_token(secrets.metrics)),
     }
 
 

@@ -9,6 +9,7 @@ from typing import NoReturn
 from orchestrator.model.errors import Faults, FleetError, Problem, refuse_if
 from orchestrator.model.health import Reading
 from orchestrator.model.observation import Observation
+from orchestrator.model.paths import EDGE
 from orchestrator.model.results import StatusResult, TenantStatus
 from orchestrator.model.wording import format_size, listed, merged
 from orchestrator.phases.access import lost_buckets, lost_witness
@@ -17,6 +18,7 @@ from orchestrator.phases.clients import probe_for
 from orchestrator.phases.metering import metered
 from orchestrator.phases.observe import layout_of, observe, unreachable_hosts
 from orchestrator.phases.public_status import add_public_status
+from orchestrator.phases.read_access import UNCHECKED, look, readings_of
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.assessment import Largest, Readings, assess, doubtful_drives, unprobed_state
 from orchestrator.planning.checks.tenants import lacks_front
@@ -66,6 +68,8 @@ def watch(run: Run, request: Watch) -> NoReturn:
 
 def status(run: Run, request: Status) -> StatusResult:
     result = run.reporter.so_far(StatusResult(fleet=run.project.spec.name, checked_at=run.now))
+    if run.project.access:
+        return _status_for_reader(run, request, result)
     names = run.project.known_tenants(request.tenants)
     observation = observe(run, names)
     others = (*observation.tenants, *run.project.spec.unread)
@@ -91,18 +95,45 @@ def status(run: Run, request: Status) -> StatusResult:
         ):
             run.reporter.fail(*lost)
             entry.state = "degraded" if entry.state == "healthy" else entry.state
-    for name, entry in result.tenants.items():
-        if run.project.spec.store_of(name):
-            from orchestrator.phases.backup_status import add_backup_status  # slow to import
-
-            add_backup_status(run, name, seen[name], entry)
-    add_public_status(run, observation, result.tenants)
-    if request.usage:
-        _add_usage(run, result)
+    _add_services(run, request, observation, result)
     for name in locked_out:
         result.tenants[name] = TenantStatus(state="unknown", in_spec=run.project.spec.names(name))
     run.reporter.fail(*locked_out.problems)
     return replace(result, tenants=dict(sorted(result.tenants.items())))
+
+
+def _status_for_reader(run: Run, request: Status, result: StatusResult) -> StatusResult:
+    observation = look(run, request.tenants)
+    run.reporter.warn(UNCHECKED)
+    damaged = {
+        n: why for facts in observation.hosts.values() for n, why in facts.damaged.items() if n != EDGE
+    }
+    names = run.project.select(request.tenants, also=damaged)
+    readings = readings_of(run, [name for name in names if name in run.project.lock], observation)
+    for name in names:
+        seen = observation.seen_by(name)
+        missing = unreachable_hosts(run, name, observation, following_spec=False)
+        run.reporter.fail(*merged(seen.unreachable[host] for host in missing))
+        result.tenants[name] = _report(run, name, seen, readings.get(name, {}), {})
+    _add_services(run, request, observation, result)
+    for name, entry in result.tenants.items():
+        entry.in_spec = None
+        entry.state = "up" if entry.state in ("healthy", "suspended") else entry.state
+        if (tenant := run.project.spec.tenants.get(name)) and tenant.access != "open":
+            entry.warnings.append(f"{name} is {tenant.access} at the edge.")
+            run.reporter.warn(entry.warnings[-1])
+    return result
+
+
+def _add_services(run: Run, request: Status, observation: Observation, result: StatusResult) -> None:
+    for name, entry in result.tenants.items():
+        if run.project.spec.store_of(name):
+            from orchestrator.phases.backup_status import add_backup_status  # slow to import
+
+            add_backup_status(run, name, observation.seen_by(name), entry)
+    add_public_status(run, observation, result.tenants)
+    if request.usage:
+        _add_usage(run, result)
 
 
 def _add_usage(run: Run, result: StatusResult) -> None:
@@ -202,7 +233,7 @@ def _report(
 
 def _warnings(run: Run, name: str, observation: Observation, probed: bool) -> Iterator[str]:
     if probed:
-        secrets = required_secrets(run.project, name, observation)
+        secrets = None if run.project.access else required_secrets(run.project, name, observation)
         served = [found.certificate for found in observation.members(name).values() if found.certificate]
         for certificate in served or [""]:
             yield from expiry_warnings(run, name, certificate, secrets)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from orchestrator.model.errors import Refusal
 from orchestrator.model.results import UsageResult
 from orchestrator.phases.metering import metered
+from orchestrator.phases.read_access import look
 from orchestrator.planning.usage import Period
 from orchestrator.run import Run, Selection
 
@@ -33,6 +34,8 @@ def usage(run: Run, request: GetUsage) -> UsageResult:
         )
         raise Refusal.at("--month", f"{month} {problem}", f"it is now {run.now:%Y-%m} in UTC", "usage")
     period = Period(*(int(each.timestamp()) for each in (start, end, run.now)))
+    if run.project.access:
+        look(run, request.tenants)
     tenants, problems = metered(run, request.tenants, period)
     run.reporter.fail(*problems)
     for name, entry in tenants.items():

@@ -52,7 +52,7 @@ def remote_command(python: str | None, sudo: Sequence[str]) -> str:
 
 
 @functools.cache
-def _host_code() -> dict[str, str]:
+def host_code() -> dict[str, str]:
     package = PLAYBOOKS / "module_utils" / "s3fleet_host"
     return {path.name: path.read_text("utf-8") for path in package.glob("*.py")}
 
@@ -60,7 +60,7 @@ def _host_code() -> dict[str, str]:
 @functools.cache
 def _opening(persistent: bool) -> bytes:
     """Compressed, since a new TCP connection takes a round trip for each doubling of what it has sent."""
-    packed = zlib.compress(json.dumps([_host_code(), persistent]).encode())
+    packed = zlib.compress(json.dumps([host_code(), persistent]).encode())
     return b"%d\n%b" % (len(packed), packed)
 
 
@@ -75,7 +75,7 @@ class Session:
         self._heard = 0.0
         self.socket = pipe.socket
 
-    def start(self, seconds: float, python: str | None, persistent: bool) -> None:
+    def start(self, seconds: float, python: str | None, persistent: bool, sends_code: bool = True) -> None:
         """Only a persistent session gives up the run's lease when it ends."""
         seen = b""
         try:
@@ -97,8 +97,9 @@ class Session:
                 raise NoReply(errors.unreachable(self.host, "the connection was lost")) from None
             raise NoReply(errors.ssh_failure(self.host, said or seen.decode(errors="replace"))) from None
         self._heard = time.monotonic()
-        with self._talking():
-            self._send(_opening(persistent))
+        if sends_code:
+            with self._talking():
+                self._send(_opening(persistent))
 
     def is_alive(self) -> bool:
         """Asked first, because a request that fails halfway cannot safely be sent again."""

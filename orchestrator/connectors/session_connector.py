@@ -21,6 +21,8 @@ Purpose = Literal["calls", "orders", "upload"]
 class SessionConnector(ABC):
     """Calls take turns in the persistent session. Orders and uploads run beside it, in others."""
 
+    _sends_code = True
+
     def __init__(self, host: str, outages: Outages) -> None:
         self._host, self._outages = host, outages
         self._lock = threading.Lock()
@@ -89,7 +91,7 @@ class SessionConnector(ABC):
         try:
             if self._closed:
                 raise NoReply(errors.cancelled(self._host))
-            session.start(seconds, python, persistent=purpose == "calls")
+            session.start(seconds, python, persistent=purpose == "calls", sends_code=self._sends_code)
         except BaseException:
             session.abort()
             raise

@@ -12,6 +12,7 @@ from orchestrator.connectors.connector import PING, Connector, Request, Requests
 from orchestrator.connectors.errors import HostError, NoReply, Reply
 from orchestrator.connectors.inventory import LoadedInventory
 from orchestrator.connectors.outages import Outages
+from orchestrator.connectors.reader import ReaderConnector
 from orchestrator.connectors.session_connector import LocalConnector
 from orchestrator.connectors.ssh.connector import SshConnector
 from orchestrator.connectors.ssh.network import SshNetwork
@@ -33,6 +34,8 @@ class Transport:
         for host in loaded.inventory.hosts:
             if loaded.inventory.local:
                 self._connectors[host] = LocalConnector(host, spec.folder, outages)
+            elif loaded.access[host].reads_only:
+                self._connectors[host] = ReaderConnector(host, loaded.access[host], self._network)
             elif spec.connection == "ansible" or loaded.access[host].needs_ansible:
                 self._connectors[host] = self._ansible
             else:

@@ -5,8 +5,9 @@ from typing import NamedTuple, Protocol
 
 from orchestrator.model import Json
 from orchestrator.model.health import DriveReport, Move, ServerReport, Service
+from orchestrator.model.keys import Keys
 from orchestrator.model.provisioning import Provisioned, ProvisioningPlan
-from orchestrator.model.secrets import TenantSecrets
+from orchestrator.model.secrets import HeldSecrets, Inheritance, TenantSecrets
 from orchestrator.model.spec import Tenant
 from orchestrator.model.stored import ExpiryRule, Happening, StoredVersion
 from orchestrator.s3.client import Client
@@ -103,6 +104,25 @@ class Identities(Protocol):
         self, client: Client, saved: Json, present: Json, revoked: Collection[str], secrets: TenantSecrets
     ) -> None:
         """The `revoked` come back disabled, and are never usable on the way. It can be repeated."""
+
+
+class Recovery(Protocol):
+    """Finds a lost vault's contents. The mappings are for `TenantSecrets.recovered` of the `fresh` one."""
+
+    def root(self, held: HeldSecrets, client: Client) -> Keys:
+        """The client is for that node, and has no valid keys yet."""
+
+    def users(self, client: Client) -> list[tuple[str, Keys]]:
+        """Those that s3fleet manages, by label."""
+
+    def identity(self, held: HeldSecrets, host: str, fresh: TenantSecrets) -> Mapping[str, str] | None:
+        """What its peers know that node by. None if it needs one, and `held` lacks it."""
+
+    def derived(self, held: HeldSecrets, fresh: TenantSecrets) -> Mapping[str, str]:
+        """What all its nodes share."""
+
+    def inheritance(self, held: HeldSecrets, keys: Keys, secret_env: dict[str, str]) -> Inheritance:
+        """Of an adopted tenant, without its certificate."""
 
 
 class Admin(Protocol):

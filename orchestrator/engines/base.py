@@ -1,4 +1,4 @@
-"""What every engine provides. All but `admin`, `identities` and `adoption` is pure."""
+"""What every engine provides. All but `admin`, `identities`, `recovery` and `adoption` is pure."""
 
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Protocol
@@ -12,7 +12,7 @@ from orchestrator.model.results import Tolerance
 from orchestrator.model.spec import Tenant
 
 if TYPE_CHECKING:
-    from orchestrator.engines.admin import Admin, Identities
+    from orchestrator.engines.admin import Admin, Identities, Recovery
     from orchestrator.engines.adoption import Adoption
     from orchestrator.s3.client import Client
 
@@ -22,6 +22,7 @@ class Engine(Protocol):
     executable: str
     format_file: str  # JSON on each drive, whose `id` names the deployment
     health_path: str  # answers 200 only while the node can serve
+    write_health_path: str  # and this only while it has the quorum to write
     liveness_path: str  # answers 200 while the process is not stuck, quorum or not
     # What it serves besides S3: the first segment of those paths, and a pattern for the second.
     own_paths: tuple[str, str]
@@ -36,6 +37,8 @@ class Engine(Protocol):
 
     def identities(self) -> "Identities":
         """For what its backup.py exports; see `Exporter` in backup/source.py."""
+
+    def recovery(self) -> "Recovery": ...
 
     def adoption(self) -> "Adoption | None":
         """None if a hand-installed one cannot be taken over."""

@@ -21,6 +21,11 @@ def title_of(name: str) -> str:
     return spoken(name) if is_shared(name) else f"tenant {name}"
 
 
+def reader_user(fleet: str) -> str:
+    """The Unix user as which those with a file from `share` log in."""
+    return f"s3f-reader-{hashlib.sha256(fleet.encode()).hexdigest()[:16]}"
+
+
 @dataclass(frozen=True)
 class TenantPaths:
     fleet: str

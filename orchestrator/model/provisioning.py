@@ -47,6 +47,12 @@ def policy_label(name: str) -> str | None:
     return (match["label"] or METRICS) if match else None
 
 
+def owner_of(policy: str, access_key: str) -> str | None:
+    """The label of the user for whom the policy was made, if that is the one with this key."""
+    label = policy_label(policy)
+    return label if label is not None and policy_name(label, access_key) == policy else None
+
+
 def public_read_statement(bucket: str) -> Document:
     return {
         "Sid": PUBLIC_READ_SID,

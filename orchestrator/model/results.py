@@ -285,7 +285,7 @@ class BackupStatus:
 @dataclass(kw_only=True)
 class TenantStatus(TenantSummary):
     state: str
-    in_spec: bool = True
+    in_spec: bool | None = True  # None for a reader, who has no spec
     warnings: list[str] = field(default_factory=list)
     nodes: dict[str, NodeStatus] = field(default_factory=dict)
     gateways: dict[str, GatewayStatus] = field(default_factory=dict)
@@ -388,6 +388,18 @@ class TenantAdoption(TenantSummary):
     binary: str
     secret_env: list[str]
     consequences: list[str]
+
+
+@dataclass
+class TenantRecovery:
+    recovered: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)  # each with what follows from that
+
+
+@dataclass
+class ShareResult(Result[None]):
+    readers: dict[str, list[str]] = field(default_factory=dict)  # the hosts on which each may look
+    file: str | None = field(default=None, metadata=_OPTIONAL)
 
 
 @dataclass

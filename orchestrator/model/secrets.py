@@ -58,6 +58,8 @@ class TenantSecrets:
     inherited: Inheritance | None = None
     editions: tuple[str, ...] = ()  # a name for each edit, oldest first, so that hosts can tell a fork
     backup: BackupKey | None = None
+    # After `recover`: for each value that is made from the new salt, the one that the lost salt gave.
+    recovered: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def lineage(self) -> tuple[str, ...]:
@@ -70,11 +72,25 @@ class TenantSecrets:
     def edition(self) -> str:
         return self.lineage[-1]
 
+    def kept(self, derived: str) -> str:
+        """Whatever is made from the salt and given to hosts goes through this."""
+        return self.recovered.get(derived, derived)
+
     def mask(self, secret: str) -> str:
-        return masked(self.salt, secret)
+        return self.kept(masked(self.salt, secret))
 
     def mask_keys(self, keys: Keys) -> str:
         return self.mask(f"{keys.access_key}\0{keys.secret_key}")
+
+
+@dataclass(frozen=True, repr=False)
+class HeldSecrets:
+    """What one host has of a tenant's. The host code's held_secrets.py reads each field."""
+
+    env: Mapping[str, str] = field(default_factory=dict)  # of its server's generation, as `files` are
+    files: Mapping[str, str] = field(default_factory=dict)
+    backup: BackupKey | None = None
+    server_key: str | None = None
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from orchestrator.model import ACCESS_SUFFIX
 from orchestrator.model.errors import Failure, Faults, FleetError, Problem, Refusal, refuse_if
 from orchestrator.model.events import Reporter
+from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import EDGE, is_shared
 from orchestrator.model.results import ChangeResult
+from orchestrator.model.wording import listed
 from orchestrator.phases.access import late_access_faults, provision_access, with_buckets
 from orchestrator.phases.binaries import Pins
 from orchestrator.phases.consent import consent, show
@@ -227,6 +230,7 @@ def _conclude(run: Run, plans: Plans, result: ChangeResult) -> ChangeResult:
         plans.described[name].full = name in full
         if job.unpublished:  # its servers are well, and are recorded as such
             plans.described[name].result = "failed"
+    _warn_of_readers(run, [job.plan.record.layout for job in done.values()])
     if plans.decisions:
         records = {n: job.verified or job.plan.record for n, job in done.items() if not is_shared(n)}
         save_success(run.project, plans.decisions, records)
@@ -235,3 +239,12 @@ def _conclude(run: Run, plans: Plans, result: ChangeResult) -> ChangeResult:
         if not (plans.changing or result.wrote):
             plans.decisions.refuse_if_only_refused(run)
     return result
+
+
+def _warn_of_readers(run: Run, layouts: list[Layout]) -> None:
+    """Their files cannot know of a host that has joined."""
+    hosts = {host for layout in layouts if not layout.cluster for host in layout.hosts}
+    for reader, covered in run.project.readers.items():
+        if beyond := sorted(hosts.difference(covered)):
+            again = f"s3fleet share {reader} --out {reader}{ACCESS_SUFFIX}"
+            run.reporter.warn(f"{reader}'s read-only file does not cover {listed(beyond)}; run `{again}`.")

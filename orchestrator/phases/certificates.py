@@ -104,13 +104,17 @@ def has_expired_certificate(run: Run, name: str, observation: Observation) -> bo
     return any(end is None or end <= run.now for end in ends)
 
 
-def expiry_warnings(run: Run, name: str, certificate: str | None, secrets: TenantSecrets) -> list[str]:
+def expiry_warnings(run: Run, name: str, certificate: str | None, secrets: TenantSecrets | None) -> list[str]:
+    """A reader has no `secrets`, and cannot tell whose certificate it is."""
     tenant = run.project.spec.tenants.get(name)
-    supplied = inheriting(tenant, secrets).tls if tenant else None
+    supplied = inheriting(tenant, secrets).tls if tenant and secrets else None
     renew = "replace its files and deploy" if supplied else "`s3fleet deploy` renews it"
-    renew = _replacing_adopted(name) if _is_adopted(supplied, secrets) else renew
+    if not secrets:
+        renew = "tell the fleet's operator"
+    elif _is_adopted(supplied, secrets):
+        renew = _replacing_adopted(name)
     watched = [("certificate", certificate or "", WARN_AHEAD, renew)]
-    if not supplied:
+    if secrets and not supplied:
         rotate = f"run `s3fleet rotate {name} --ca`"
         watched.append(("CA", secrets.authority.certificate, _CA_WARN_AHEAD, rotate))
     return [

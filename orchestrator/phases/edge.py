@@ -124,7 +124,7 @@ def decide_edge(run: Run, seen: Observation, pins: Pins, changing: bool) -> Edge
     had = newest.layout if newest else locked.layout if locked and locked.layout.hosts else None
     if had and (stored is None or stored.id != had.id):
         problem = "it is missing" if stored is None else "these are not the secrets that the edge has"
-        fix = "restore it from version control; for a new CA, see docs/edge.md"
+        fix = f"restore it from version control; failing that, `s3fleet recover {EDGE}` gives it a new CA"
         raise Refusal.at(str(run.project.vault.path(EDGE)), problem, fix, "stale" if stored else "secrets")
     reached = tuple(host for host in edge.hosts if host in seen.hosts)
     if not changing:

@@ -33,8 +33,8 @@ def ask_hosts(
     run.connections.include_hosts(requests)
     known = {host: request for host, request in requests.items() if host in run.connections.inventory.hosts}
     answers = run.connections.hosts.ask(question, known)
-    problem, fix = "it is not in the inventory", "put it back there, for its records"
-    lost = {host: Problem(host, problem, fix, "inventory") for host in requests if host not in known}
+    fix = "put it back there, for its records"
+    lost = {host: run.connections.lacking(host, fix) for host in requests if host not in known}
     speakers = {reply["machine"]: host for host, reply in reversed(answers.replies.items())}
     for host, reply in answers.replies.items():
         if reply["ledger_fault"]:

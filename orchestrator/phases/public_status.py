@@ -70,7 +70,7 @@ def _faults(
             fault = Problem(
                 where, problem, f"see `s3fleet logs {EDGE}`, and run `s3fleet deploy`", "unhealthy"
             )
-        elif entry.state not in _SERVING:
+        elif entry.state not in _SERVING or run.project.access:  # a reader has no keys to try it with
             entry.edges[host] = GatewayStatus("up")
             continue
         else:

@@ -37,7 +37,7 @@ def stored_secrets(project: Project, name: str, observation: Observation) -> Ten
     if stored is None:
         fix = "restore it from version control or a backup"
         if newest or layout.deployment_id:
-            fix += '; failing that, see "Lost secrets" in docs/controller.md'
+            fix += f"; failing that, `s3fleet recover {name}` rebuilds it from the hosts"
         else:
             fix += f"; if {name} was never deployed, `s3fleet destroy {name} --purge-data` forgets it"
         raise Refusal.at(path, f"it is missing, and {name}'s secrets are never made anew", fix, "secrets")
@@ -200,5 +200,5 @@ def keep_last_keys(project: Project, name: str, observation: Observation) -> Non
     except Refusal as refusal:
         fault = refusal.problems[0]
         problem = f"it could not be deployed again without its secrets ({fault.where}: {fault.problem})"
-        fix = f"`s3fleet stop {name}` needs none, and neither does --purge-data"
+        fix = f"first run `s3fleet recover {name}`; `s3fleet stop {name}` needs none, nor does --purge-data"
         raise Refusal.at(name, problem, fix, "unsafe") from None

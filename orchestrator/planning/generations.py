@@ -4,12 +4,11 @@ import hashlib
 import json
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from orchestrator.model.generation import Generation, Process
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
-from orchestrator.model.secrets import masked
 from orchestrator.model.spec import Tenant
 from orchestrator.model.wording import format_size
 
@@ -26,9 +25,9 @@ _SECRET_NAME = re.compile(r"SECRET|PASSW|TOKEN|_KEY$|CONNECTION_STRING|_DSN", re
 _URL_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
 
 
-def masked_env(salt: str, process: Process) -> dict[str, str]:
+def masked_env(mask: Callable[[str], str], process: Process) -> dict[str, str]:
     return {
-        name: masked(salt, value.text)
+        name: mask(value.text)
         if value.secret or _SECRET_NAME.search(name) or _URL_PASSWORD.search(value.text)
         else value.text
         for name, value in process.env.items()

@@ -4,13 +4,12 @@ import functools
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from orchestrator.engines import engine_named
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
 from orchestrator.model.layout import Build, Layout
 from orchestrator.model.paths import SERVER, TenantPaths, title_of
-from orchestrator.model.secrets import masked
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import (
     ENV,
@@ -41,7 +40,7 @@ def render_tenant(instance: Instance, trust: str) -> Generations:
     checks = engine.liveness_path, engine.health_path
     processes += [(host, gateway.process(instance, host, trust, *checks)) for host in layout.gateways]
     rendered: list[tuple[Process, Generation]] = []
-    generations, of = {}, (instance.paths, layout, instance.secrets.salt, instance.tenant)
+    generations, of = {}, (instance.paths, layout, instance.secrets.mask, instance.tenant)
     for host, process in processes:
         # A tenant's nodes mostly get the very same files.
         generation = next((done for known, done in rendered if known == process), None)
@@ -52,15 +51,19 @@ def render_tenant(instance: Instance, trust: str) -> Generations:
 
 
 def render_process(
-    process: Process, paths: TenantPaths, layout: Layout, salt: str, tenant: Tenant | None = None
+    process: Process,
+    paths: TenantPaths,
+    layout: Layout,
+    mask: Callable[[str], str],
+    tenant: Tenant | None = None,
 ) -> Generation:
-    """`salt` is for masking its secrets. A shared service has no `tenant`."""
+    """`mask` hides its secrets. A shared service has no `tenant`."""
     unit = functools.partial(_unit, paths, layout, tenant, process)
     env = {name: value.text for name, value in process.env.items()}
-    hidden = masked_env(salt, process)
+    hidden = masked_env(mask, process)
     files = {**process.files, GUARD_INPUT: _guard_input(paths, layout, process)}
     shown = {**files, UNIT: unit("GENERATION")}
-    shown |= {name: f"{masked(salt, text)}\n" for name, text in process.secret_files.items()}
+    shown |= {name: f"{mask(text)}\n" for name, text in process.secret_files.items()}
     shown |= {name: f"<program {_digest(text)}>\n" for name, text in process.programs.items()}
     files |= {**process.secret_files, **process.programs}
     if env:

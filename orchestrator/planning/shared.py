@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 from orchestrator.model.errors import Problem, refuse_if
 from orchestrator.model.generation import SharedService
@@ -11,6 +12,7 @@ from orchestrator.model.orders import Manifest, Order, Services
 from orchestrator.model.paths import GATEWAY, TenantPaths, title_of
 from orchestrator.model.plan import Plan, Write
 from orchestrator.model.results import Change
+from orchestrator.model.secrets import masked
 from orchestrator.model.spec import BinarySource
 from orchestrator.planning.checks.hosts import port_faults
 from orchestrator.planning.converge.steps import converge
@@ -39,7 +41,7 @@ def plan_shared(
     generations, absent = {}, frozenset(seen.missing(layout.hosts))
     for host in (host for host in layout.hosts if host not in absent):
         process = service.process(paths, layout.caddy_builds[seen.hosts[host].cpu])
-        generations[host, GATEWAY] = render_process(process, paths, layout, salt=service.tls.key)
+        generations[host, GATEWAY] = render_process(process, paths, layout, partial(masked, service.tls.key))
     record = record_for(service.name, layout, seen)
     goal = Goal(service.name, record, generations, service.tls, "its own is due", absent=absent)
     services = (each for found in seen.members(service.name).values() for each in found.services.values())

@@ -22,6 +22,7 @@ from orchestrator.model.observation import HostFacts, Installed, Lease, Observat
 from orchestrator.model.orders import BESIDE_MANIFEST, Manifest, Order
 from orchestrator.model.paths import is_shared
 from orchestrator.model.results import Change
+from orchestrator.model.secrets import HeldSecrets
 from orchestrator.planning.checks.hosts import check_hosts
 from orchestrator.planning.generations import UNIT, Generations
 from orchestrator.planning.render import render_tenant
@@ -39,10 +40,11 @@ from orchestrator.platforms.base import (
 )
 from orchestrator.resources import host_program
 
-# What the host code can be asked beyond the `Platform` interface. Its dispatch.py has each one's handler.
+# What the host code can be asked beyond the `Platform` interface. Its dispatch.py has each one's handler,
+# but for `health`, which only reader.py answers.
 Question = Literal[
-    "audit", "backup", "certificates", "inspect", "largest-tenants", "listen", "metered", "ports", "reach",
-    "search", "unmanaged-program", "usage",
+    "audit", "backup", "certificates", "health", "inspect", "largest-tenants", "listen", "metered", "ports",
+    "reach", "readers", "search", "unmanaged-program", "usage",
 ]  # fmt: skip
 
 
@@ -128,6 +130,10 @@ class Hosts:
     def history(self, hosts: Collection[str]) -> Answers[list[Json]]:
         return self._call("history", {host: {} for host in hosts}).map(lambda reply: reply["entries"])
 
+    def held_secrets(self, tenant: str, generations: Mapping[str, str | None]) -> Answers[HeldSecrets]:
+        requests = {host: {"tenant": tenant, "generation": each} for host, each in generations.items()}
+        return self._call("held-secrets", requests).map(lambda reply: parsed(HeldSecrets, reply))
+
     def lease(self, hosts: Collection[str]) -> Answers[Lease | None]:
         answers = self._call("lease", {host: {} for host in hosts})
         return answers.map(lambda reply: reply["holder"] and Lease(**reply["holder"]))
@@ -184,6 +190,12 @@ class Hosts:
         requests = {host: _proved(proof, host, tenant=tenant, drain=drain, hold=hold) for host in gateways}
         replies = self._call("steer", requests).complete()
         return [node for reply in replies.values() for node in reply["nodes"].items()]
+
+    def share(self, proof: Proof, requests: Mapping[str, Json]) -> Answers[Json]:
+        proved = {
+            host: _proved(proof, host, op="share", **self._site, **each) for host, each in requests.items()
+        }
+        return _answers(self._transport.change(proved))
 
     def unmanaged(self, hosts: Collection[str], unit: str) -> UnmanagedService:
         return UnmanagedService(lambda op, requests: self._call(op, requests).complete(), hosts, unit)

@@ -82,10 +82,16 @@ def are_free(platforms: Platforms, hosts: Collection[str]) -> bool:
 
 class Leases:
     def __init__(
-        self, platforms: Platforms, observation: Observation, plans: Sequence[Plan], command: str
+        self,
+        platforms: Platforms,
+        observation: Observation,
+        plans: Sequence[Plan],
+        command: str,
+        also: Collection[str] = (),
     ) -> None:
+        """`also` are hosts to lease besides the plans'."""
         self._platforms, self._command, self._plans = platforms, command, plans
-        names = sorted({host for plan in plans for host in plan.hosts})
+        names = sorted({host for plan in plans for host in plan.hosts}.union(also))
         self._machines = {name: observation.hosts[name].machine for name in names}
         self._failed: dict[str, Problem] = {}  # by machine
         # One lease for a machine with several names, or for a namespace with its pods.

@@ -6,6 +6,8 @@ from datetime import datetime, timedelta
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 from cryptography.x509.oid import NameOID
 
 from orchestrator.model.keys import Keys
@@ -31,6 +33,13 @@ def new_edition() -> str:
 
 def new_server_key() -> str:
     return key_text(ec.generate_private_key(ec.SECP256R1()))
+
+
+def new_ssh_key() -> tuple[str, str]:
+    """The private key and the public one, as OpenSSH reads them."""
+    key = Ed25519PrivateKey.generate()
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
+    return private.decode(), key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
 
 
 def new_authority(fleet: str, tenant: str, now: datetime) -> Authority:

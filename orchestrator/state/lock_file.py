@@ -33,6 +33,9 @@ class Lock:
     edge: LockedEdge | None = None
     # When a tenant last left each of these hosts, in seconds. They still have its records of usage.
     former_nodes: dict[str, int] = field(default_factory=dict)
+    readers: dict[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # the hosts that may have each one's key
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class _Rest:
 
     edge: LockedEdge | None = None
     former_nodes: dict[str, int] = field(default_factory=dict)
+    readers: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -84,9 +88,8 @@ def read_lock(spec: Spec) -> Lock:
         first = error.errors()[0]
         key = printable(".".join(map(str, ("tenants", *first["loc"]))))
         raise refuse(f"it is damaged at {key}: {first['msg']}") from None
-    for name, layout in layouts.items():
-        for key in _unsound_keys(name, layout):
-            raise refuse(f"it is damaged at tenants.{printable(name)}{key}")
+    for key in unsound_keys(Lock(layouts)):
+        raise refuse(f"it is damaged at {key}")
     deployed = {name: entry.deployed for name, entry in entries.items() if entry.deployed}
     for name, record in deployed.items():
         unsound = record.outgoing and list(_unsound_keys(name, record.outgoing))
@@ -95,8 +98,13 @@ def read_lock(spec: Spec) -> Lock:
     if rest.edge and not _has_digests(rest.edge.layout.caddy_builds):
         raise refuse("it is damaged at edge.layout.caddy_builds")
     if not all(map(_is_one_line, _texts(asdict(rest)))):
-        raise refuse("it is damaged at edge or former_nodes")
-    return Lock(layouts, deployed, rest.edge, rest.former_nodes)
+        raise refuse("it is damaged at edge, former_nodes or readers")
+    return Lock(layouts, deployed, rest.edge, rest.former_nodes, rest.readers)
+
+
+def unsound_keys(lock: Lock) -> Iterator[str]:
+    for name, layout in lock.layouts.items():
+        yield from (f"tenants.{printable(name)}{key}" for key in _unsound_keys(name, layout))
 
 
 def _has_digests(builds: Mapping[str, Build]) -> bool:
@@ -148,7 +156,11 @@ def write_lock(spec: Spec, lock: Lock) -> None:
         for name, layout in lock.layouts.items()
     }
     document = {"version": VERSION, "fleet": spec.name, "tenants": tenants}
-    rest = {key: value for key, value in asdict(_Rest(lock.edge, lock.former_nodes)).items() if value}
+    rest = {
+        key: value
+        for key, value in asdict(_Rest(lock.edge, lock.former_nodes, lock.readers)).items()
+        if value
+    }
     text = json.dumps(document | rest, indent=1, sort_keys=True)
     write_atomically(lock_path(spec), f"{text}\n".encode(), 0o644)
 
@@ -165,4 +177,7 @@ def update_lock(spec: Spec, read: Lock, wanted: Lock) -> None:
             layouts |= {name: after[0]} if after[0] else {}
             deployed |= {name: after[1]} if after[1] else {}
     edge = now.edge if read.edge == wanted.edge else wanted.edge
-    write_lock(spec, Lock(layouts, deployed, edge, now.former_nodes | wanted.former_nodes))
+    changed = {name for name, _ in read.readers.items() ^ wanted.readers.items()}
+    readers = {name: hosts for name, hosts in now.readers.items() if name not in changed}
+    readers |= {name: hosts for name, hosts in wanted.readers.items() if name in changed}
+    write_lock(spec, Lock(layouts, deployed, edge, now.former_nodes | wanted.former_nodes, readers))

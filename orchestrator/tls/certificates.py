@@ -95,6 +95,12 @@ def expires(pem: str) -> datetime | None:
         return None
 
 
+def is_generated(pem: str, fleet: str) -> bool:
+    """Whether a CA that s3fleet made for the fleet has issued the first certificate."""
+    issuer = x509.load_pem_x509_certificate(pem.encode()).issuer
+    return x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, f"s3fleet {fleet}") in list(issuer)
+
+
 def fingerprint(pem: str) -> str:
     """The sha256 of the first certificate's DER, as a TLS peer would compute it."""
     try:

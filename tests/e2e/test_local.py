@@ -124,7 +124,7 @@ def test_secrets_that_cannot_be_had_are_never_made_anew(project):
             "acme": "unknown",
             "globex": "healthy",
         }
-        assert "Lost secrets" in project.run("status", "-t", "acme", code=2).err
+        assert "s3fleet recover acme" in project.run("status", "-t", "acme", code=2).err
     before = project.files()
     for passphrase in ("wrong", None):
         project.env["S3FLEET_PASSPHRASE"] = passphrase

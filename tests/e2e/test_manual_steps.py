@@ -9,10 +9,9 @@ import pytest
 from tests.driver import PROGRAM, LocalProject, s3_client
 from tests.manual import replaced, script
 
-# An operator who says yes, and a node1 that is the local tenants' root folder.
+# An operator who says yes.
 STAND_INS = """
 s3fleet() { command s3fleet "$@" --yes; }
-ssh() { test "$1 $2 $3" = "node1 sudo cat" && cat ".s3fleet/local$4"; }
 """
 
 
@@ -64,12 +63,8 @@ def test_a_fleet_is_deployed_and_recovered(tmp_path):
         shutil.rmtree(folder / "fleet.secrets")
         project.env["S3FLEET_PASSPHRASE"] = "a third"
         project.run("deploy", "--yes", code=2)
-        project.tenants["acme2"] = {}
-        project.save()
-        follow("Lost secrets", {"https://node1.example.com:9001": old["endpoint"]}, **project.env)
-        del project.tenants["acme"]
-        project.save()
-        project.run("destroy", "acme", "--purge-data", "--yes")
-        client = s3_client(project.credentials("acme2", "--user", "app"))
-        assert client.get_object(Bucket="logs", Key="kept")["Body"].read() == b"through it all"
+        follow("Lost secrets", **project.env)
+        new = project.credentials("acme", "--user", "app")
+        assert (new["access_key"], new["secret_key"]) == (old["access_key"], old["secret_key"])
+        assert s3_client(new).get_object(Bucket="logs", Key="kept")["Body"].read() == b"through it all"
         project.run("plan", "--check")

@@ -35,8 +35,8 @@ def connect(folder):
 
 @pytest.fixture
 def spy(monkeypatch):
-    sources = {"session.py": session._host_code()["session.py"], "dispatch.py": SPY}
-    monkeypatch.setattr(session, "_host_code", lambda: sources)
+    sources = {"session.py": session.host_code()["session.py"], "dispatch.py": SPY}
+    monkeypatch.setattr(session, "host_code", lambda: sources)
     monkeypatch.setattr(session, "_opening", session._opening.__wrapped__)
 
 

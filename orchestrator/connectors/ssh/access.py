@@ -24,6 +24,7 @@ class HostAccess:
     sudo: tuple[str, ...] = ()
     login_secret: bool = False  # a password, or a key that only Ansible holds
     needs_ansible: bool = True
+    reads_only: bool = False  # with a file from `share`, which can run nothing
 
 
 def vault_fix_or(problem: str, otherwise: str) -> str:

@@ -17,7 +17,7 @@ from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.templating import render
 
 if TYPE_CHECKING:
-    from orchestrator.engines.admin import Admin, Identities
+    from orchestrator.engines.admin import Admin, Identities, Recovery
     from orchestrator.s3.client import Client
 
 
@@ -25,7 +25,7 @@ class Garage:
     conda_package = "garage"
     executable = "garage"
     format_file = "meta/deployment.json"
-    health_path = liveness_path = HEALTH_PATH
+    health_path = liveness_path = write_health_path = HEALTH_PATH
     own_paths = "_garage", r"health|metrics|room|v\d+"
     idle_memory = 64 * 1024**2
     peer_ports: tuple[str, ...] = (RPC,)
@@ -57,6 +57,11 @@ class Garage:
         from orchestrator.engines.garage.admin import identities
 
         return identities
+
+    def recovery(self) -> "Recovery":
+        from orchestrator.engines.garage.admin import recovery
+
+        return recovery
 
     def adoption(self) -> None:
         return None
@@ -140,7 +145,7 @@ def _environment(instance: Instance, host: str) -> dict[str, EnvValue]:
     secrets = instance.secrets
     hidden = {
         "GARAGE_ADMIN_TOKEN": admin_token(secrets.root),
-        "GARAGE_METRICS_TOKEN": metrics_token(secrets.metrics),
+        "GARAGE_METRICS_TOKEN": secrets.kept(metrics_token(secrets.metrics)),
         "GARAGE_RPC_SECRET": rpc_secret(secrets),
         "S3FLEET_NODE_KEY": node_key(secrets, host),
     }

@@ -25,7 +25,7 @@ def metrics_token(metrics: Keys) -> str:
 
 def rpc_secret(secrets: TenantSecrets) -> str:
     """It gives full administration, so it changes with the root keys: a host that left then has nothing."""
-    return _derived(secrets.salt, f"rpc {secrets.root.secret_key}").hex()
+    return secrets.kept(_derived(secrets.salt, f"rpc {secrets.root.secret_key}").hex())
 
 
 def node_key(secrets: TenantSecrets, host: str) -> str:
@@ -33,7 +33,8 @@ def node_key(secrets: TenantSecrets, host: str) -> str:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
     seed = _derived(secrets.salt, f"node {host}")
-    return (seed + Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw()).hex()
+    public = Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw()
+    return secrets.kept((seed + public).hex())
 
 
 def node_id(secrets: TenantSecrets, host: str) -> str:

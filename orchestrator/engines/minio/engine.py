@@ -27,7 +27,7 @@ from orchestrator.services.front.launcher import IDLE_MEMORY, beside_sampler, sa
 from orchestrator.templating import render
 
 if TYPE_CHECKING:
-    from orchestrator.engines.admin import Admin, Identities
+    from orchestrator.engines.admin import Admin, Identities, Recovery
     from orchestrator.engines.adoption import Adoption
     from orchestrator.s3.client import Client
 
@@ -44,6 +44,7 @@ class Minio:
     executable = "minio"
     format_file = ".minio.sys/format.json"
     health_path = "/minio/health/cluster/read"
+    write_health_path = "/minio/health/cluster"
     liveness_path = "/minio/health/live"
     own_paths = "minio", r"admin|bootstrap|grid|health|kms|lock|metrics|peer|prometheus|storage|v\d+"
     idle_memory = 128 * 1024**2
@@ -80,6 +81,11 @@ class Minio:
         from orchestrator.engines.minio.admin import identities
 
         return identities
+
+    def recovery(self) -> "Recovery":
+        from orchestrator.engines.minio.admin import recovery
+
+        return recovery
 
     def adoption(self) -> "Adoption | None":
         from orchestrator.engines.minio.adoption.reading import MinioAdoption

@@ -10,6 +10,7 @@ from orchestrator.engines.minio import erasure, guard, private_listener
 from orchestrator.engines.minio.private_listener import ADDRESS
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.health import RESERVE
+from orchestrator.model.secrets import TenantSecrets
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json, route
 from orchestrator.services.front.launcher import derived, launched, proxy_token
@@ -20,10 +21,18 @@ _TRANSPORT = caddy.transport(
 )
 
 
+def engine_name(secrets: TenantSecrets) -> str:
+    return secrets.kept(f"{derived(secrets.salt, 'engine name').hex()[:32]}.invalid")
+
+
+def engine_seed(secrets: TenantSecrets) -> str:
+    return secrets.kept(derived(secrets.salt, "engine key").hex())
+
+
 def guarded(instance: Instance, host: str, server: Process, listen: str, console_listen: str) -> Process:
     """`server` listens on ADDRESS. The last two are where it would have, without a front."""
     layout, secrets = instance.layout, instance.secrets
-    name = f"{derived(secrets.salt, 'engine name').hex()[:32]}.invalid"
+    name = engine_name(secrets)
     port, console = layout.ports["s3"], layout.ports.get("console")
     interface = server.env["MINIO_INTERFACE"].text if "MINIO_INTERFACE" in server.env else None
     addresses = [f"{listen}:{port}"]
@@ -37,7 +46,7 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
     hidden = replace(
         server,
         secret_files={
-            **private_listener.certificates(name, derived(secrets.salt, "engine key")),
+            **private_listener.certificates(name, bytes.fromhex(engine_seed(secrets))),
             "engine-name": name,
             caddy.TOKEN_FILE: proxy_token(secrets),
         },

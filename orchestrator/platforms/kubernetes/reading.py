@@ -9,6 +9,7 @@ from orchestrator.model.errors import Problem
 from orchestrator.model.layout import ANY_CPU
 from orchestrator.model.observation import HostFacts
 from orchestrator.model.paths import SERVER
+from orchestrator.model.secrets import HeldSecrets
 from orchestrator.platforms.base import Answers, Log, Running
 from orchestrator.platforms.kubernetes import leasing
 from orchestrator.platforms.kubernetes.api import ClusterError, tolerating
@@ -106,6 +107,12 @@ def _secrets_of(space: Namespace, pod: str) -> list[str]:
     secret = space.get("Secret", secret_name(labels.get(cluster.GENERATION_LABEL, "none")))
     names = (decoded(secret, "secret.names") or "").split()
     return [line for name in names for line in (decoded(secret, name) or "").splitlines() if len(line) >= 3]
+
+
+def held_secrets(space: Namespace, generation: str | None) -> HeldSecrets:
+    secret = space.get("Secret", secret_name(generation)) if generation else None
+    variables = (name for name in (secret or {}).get("data", {}) if name.isidentifier())
+    return HeldSecrets({name: decoded(secret, name) or "" for name in variables})
 
 
 def log(space: Namespace, host: str, cursor: str | None, count: int) -> Log:

@@ -33,7 +33,7 @@ def derived(secret: str, purpose: str) -> bytes:
 
 def proxy_token(secrets: TenantSecrets) -> str:
     """It changes with the root keys, so that a host that has left can no longer speak for clients."""
-    return derived(secrets.salt, f"proxy {secrets.root.secret_key}").hex()[:32]
+    return secrets.kept(derived(secrets.salt, f"proxy {secrets.root.secret_key}").hex()[:32])
 
 
 def as_file(document: object) -> str:

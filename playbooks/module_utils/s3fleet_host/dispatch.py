@@ -59,7 +59,20 @@ _OPERATIONS: dict[str, Callable[[Site, Json], Json]] = {
 
 def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
     """Imported late: a session compiles what it imports, and most sessions only observe."""
-    from . import apply, backups, metering, peers, records, routes, services, space, stored_keys, unmanaged
+    from . import (
+        apply,
+        backups,
+        held_secrets,
+        metering,
+        peers,
+        records,
+        routes,
+        services,
+        sharing,
+        space,
+        stored_keys,
+        unmanaged,
+    )
 
     return {
         "largest-tenants": space.largest_tenants,
@@ -79,6 +92,9 @@ def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
         "metered": metering.usage,
         "audit": metering.audit,
         "backup": backups.run,
+        "share": sharing.share,
+        "readers": sharing.readers,
+        "held-secrets": held_secrets.read,
     }
 
 

@@ -85,7 +85,7 @@ def facts(name: str, entry: TenantStatus, now: datetime) -> list[Value]:
     state = entry.state
     release = re.sub(r"(?:RELEASE\.)?(\d{4}-\d\d-\d\d)T[\w.-]*", r"\1", entry.release or "-")
     return [
-        Value(name + ("" if entry.in_spec else " (not in the spec)")),
+        Value(name + (" (not in the spec)" if entry.in_spec is False else "")),
         _state(state),
         _drive_count(entry, state),
         *_capacity(entry),
@@ -119,7 +119,7 @@ def _capacity(entry: TenantStatus) -> tuple[Value, Value]:
 
 def _spare(entry: TenantStatus, state: str) -> Value:
     spare = entry.spare_hosts
-    if not spare or state not in ("healthy", "suspended", "degraded", "read-only"):
+    if not spare or state not in ("healthy", "up", "suspended", "degraded", "read-only"):
         return Value()
     writes = "-" if state == "read-only" else spare.writes
     worn = entry.layout and spare != entry.layout.tolerated_host_failures

@@ -14,7 +14,10 @@ _TIMEOUT = 20.0  # a call may wait for a silent peer more than once
 
 def call(client: Client, endpoint: str, body: object = None, **query: str) -> Any:
     """With a body it is a POST. Use the answer inside `client.attempt`."""
-    token = admin_token(client.access.keys)
+    return call_with(admin_token(client.access.keys), client, endpoint, body, **query)
+
+
+def call_with(token: str, client: Client, endpoint: str, body: object = None, **query: str) -> Any:
     with client.attempt(timeout=_TIMEOUT):
         reply = client.request(
             "GET" if body is None else "POST",

@@ -96,8 +96,11 @@ def assemble(layout: Layout, nodes: Mapping[str, Client]) -> None:
         for host, client in nodes.items()
         if ids[host] not in roles
     ]
+    # A host has a new id only if `recover` could not read the one that it had.
     changes += [
-        {"id": node, "remove": True} for node, host in roles.items() if host and host not in layout.nodes
+        {"id": node, "remove": True}
+        for node, host in roles.items()
+        if host and (host not in layout.nodes or ids.get(host, node) != node)
     ]
     if changes:
         _change(nodes[elder], changes)

@@ -40,7 +40,7 @@ def _generation(instance: Instance, pool: Pool, process: Process) -> Generation:
     def template(name: str) -> str:
         return json.dumps(_pod_template(instance, pool, process, name), indent=1)
 
-    masked = masked_env(instance.secrets.salt, process)
+    masked = masked_env(instance.secrets.mask, process)
     shown = {UNIT: template("GENERATION"), ENV: render("systemd/env.j2", env=masked), TRUST: process.trust}
     name = name_of(shown)
     env = {variable: value.text for variable, value in process.env.items()}
