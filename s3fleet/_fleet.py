@@ -147,12 +147,8 @@ class Fleet:
                 from orchestrator.state.access_file import read_access
 
                 fix = "use it with `status` or `usage`; all else needs the spec"
-                _require(
-                    reads and not self._inventory,
-                    str(file),
-                    "it gives read-only access",
-                    f"{fix}, as -i does",
-                )
+                _require(reads, str(file), "it gives read-only access", fix)
+                _require(not self._inventory, "inventory", f"{file} lists its own hosts", "leave it out")
                 with open_reading(read_access(file), file, reporter, self._forks, self._timeout) as run:
                     return command(run, request)
             settings = reporter, self._forks, self._timeout, self._passphrase

@@ -243,9 +243,7 @@ def _give(
 def _prove(run: Run, access: ReadAccess, file: Path) -> None:
     run.reporter.step("Trying the file on each host")
     connections = run.connections
-    with open_reading(
-        access, file, run.reporter, connections.forks, connections.timeout, connections.access
-    ) as own:
+    with open_reading(access, file, run.reporter, connections.forks, connections.timeout, run) as own:
         faults = own.connections.hosts.observe(dict.fromkeys(access.hosts, ())).problems
     fix = f"have sshd let {reader_user(access.fleet)} in by its ~/.ssh/authorized_keys; see AllowUsers"
     run.reporter.fail(

@@ -113,7 +113,7 @@ def _status_for_reader(run: Run, request: Status, result: StatusResult) -> Statu
     for name in names:
         seen = observation.seen_by(name)
         missing = unreachable_hosts(run, name, observation, following_spec=False)
-        run.reporter.fail(*merged(seen.unreachable[host] for host in missing))
+        run.reporter.fail(*(seen.unreachable[host] for host in missing))
         result.tenants[name] = _report(run, name, seen, readings.get(name, {}), {})
     _add_services(run, request, observation, result)
     for name, entry in result.tenants.items():
@@ -122,6 +122,7 @@ def _status_for_reader(run: Run, request: Status, result: StatusResult) -> Statu
         if (tenant := run.project.spec.tenants.get(name)) and tenant.access != "open":
             entry.warnings.append(f"{name} is {tenant.access} at the edge.")
             run.reporter.warn(entry.warnings[-1])
+    run.reporter.errors = merged(run.reporter.errors)
     return result
 
 

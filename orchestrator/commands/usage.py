@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from orchestrator.model.errors import Refusal
 from orchestrator.model.results import UsageResult
+from orchestrator.model.wording import merged
 from orchestrator.phases.metering import metered
 from orchestrator.phases.read_access import look
 from orchestrator.planning.usage import Period
@@ -38,6 +39,8 @@ def usage(run: Run, request: GetUsage) -> UsageResult:
         look(run, request.tenants)
     tenants, problems = metered(run, request.tenants, period)
     run.reporter.fail(*problems)
+    if run.project.access:  # a revoked file is refused by every host alike
+        run.reporter.errors = merged(run.reporter.errors)
     for name, entry in tenants.items():
         for gap in entry.gaps:
             times = f"{gap.start:%Y-%m-%d %H:%M:%S} to {gap.end:%Y-%m-%d %H:%M:%S} UTC"

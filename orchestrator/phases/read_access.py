@@ -1,14 +1,13 @@
 """A run from a file that `share` made. What the hosts say stands in for the spec and the lock file."""
 
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.connections import Connections
 from orchestrator.connectors.reader import reader_inventory
-from orchestrator.connectors.ssh.access import HostAccess
 from orchestrator.engines import engine_named
 from orchestrator.model.events import Reporter
 from orchestrator.model.health import DriveReport, Reading, ServerReport
@@ -16,7 +15,7 @@ from orchestrator.model.layout import Deployed, Layout, LockedEdge
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import EDGE, SERVER
 from orchestrator.model.spec import BackupSpec, Spec, StoreSpec, Tenant
-from orchestrator.model.wording import listed, merged, plural
+from orchestrator.model.wording import listed, plural
 from orchestrator.planning.assessment import Readings
 from orchestrator.planning.endpoints import peer_addresses
 from orchestrator.project import Project, is_selected
@@ -39,13 +38,15 @@ def open_reading(
     reporter: Reporter,
     forks: int,
     timeout: float,
-    like: Mapping[str, HostAccess] | None = None,
+    operator: Run | None = None,
 ) -> Iterator[Run]:
-    spec = Spec(file.absolute(), access.fleet, {}, file=file)
+    """An `operator` tries the file, and gets past any bastion in their own way."""
+    known_hosts = operator.project.spec.known_hosts if operator else None
+    spec = Spec(file.absolute(), access.fleet, {}, known_hosts=known_hosts, file=file)
     project = Project(spec, SecretStore(spec, reporter.notice), access=access)
     project.assume(spec, access.lock)
     with tempfile.TemporaryDirectory(prefix="s3fleet-") as folder:
-        loaded = reader_inventory(access, Path(folder), like or {})
+        loaded = reader_inventory(access, Path(folder), operator.connections.access if operator else {})
         with closing(Connections(project, reporter, forks, timeout, loaded)) as connections:
             yield Run(project, connections, reporter)
 
@@ -67,7 +68,7 @@ def look(run: Run, globs: Collection[str]) -> Observation:
     seen = Observation(seen.hosts, {**seen.unreachable, **beyond})
     run.project.assume(_spec_of(run.project.spec, lock, seen), lock)
     if not globs or not any(is_selected(name, globs) for name in lock.layouts):
-        run.reporter.fail(*merged(answers.problems.values()))  # each may hide tenants
+        run.reporter.fail(*answers.problems.values())  # each may hide tenants
     run.reporter.warn(
         f"This file covers the {plural(len(access.hosts), 'host')} that the fleet had on {access.made}, "
         "and misses any tenant that is wholly on others."
@@ -125,7 +126,7 @@ def readings_of(run: Run, names: Collection[str], seen: Observation) -> dict[str
     answers = run.connections.hosts.ask(
         "health", {host: {"tenants": own} for host, own in asked.items() if own}
     )
-    run.reporter.fail(*merged(answers.problems.values()))
+    run.reporter.fail(*answers.problems.values())
     found: dict[str, Readings] = {}
     for name in names:
         layout, readings = run.project.lock[name], {}

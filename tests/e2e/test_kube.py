@@ -379,6 +379,18 @@ def test_a_rolling_restart_keeps_quorum_and_keeps_a_rival_out(fleet):
 
 
 @full
+def test_lost_secrets_are_rebuilt_from_the_namespace(fleet):
+    had = fleet.credentials(B, "--user", "audit")
+    (fleet.folder / f"fleet.secrets/{B}.vault").unlink()
+    fleet.run("recover", B)
+    assert "downtime" not in disruptions(fleet.deploy("-t", B), B)
+    keys = fleet.credentials(B, "--user", "audit")
+    assert (keys["access_key"], keys["secret_key"]) == (had["access_key"], had["secret_key"])
+    s3_client(keys).list_objects_v2(Bucket="logs")
+    fleet.run("plan", "--check", "-t", B)
+
+
+@full
 def test_rotating_certificates_and_root_keys(fleet):
     old, before = fleet.credentials(B), fleet.pods(B)
     serial = served_certificate(old["endpoint"], old["ca_bundle"])["serialNumber"]

@@ -277,6 +277,11 @@ def test_standalone_servers_of_several_kinds(lab, lab_project, tmp_path):
         ]
         project.run("plan", "--check")
 
+        # Only the vault has its KMS key and its certificate.
+        (project.folder / "fleet.secrets/own.vault").unlink()
+        assert "MINIO_KMS_SECRET_KEY, its certificate" in project.run("recover", "own").out
+        project.run("plan", "--check")
+
         project.run("destroy", "plain", "--yes")
         lab.ssh(
             "pt5",
