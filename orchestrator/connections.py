@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from orchestrator.connectors.inventory import LoadedInventory, load_inventory
+from orchestrator.connectors.inventory import BadPatterns, LoadedInventory, load_inventory
 from orchestrator.connectors.reader import NEW_FILE
 from orchestrator.connectors.ssh.access import HostAccess
 from orchestrator.connectors.transport import Transport
@@ -41,6 +41,12 @@ def _patterns_of(tenant: Tenant) -> Iterator[tuple[HostPattern, str]]:
         yield pool.hosts, tenant.where("pools", pool.name, "hosts")
     if tenant.gateway:
         yield tenant.gateway.hosts, tenant.where("gateway", "hosts")
+
+
+def _placed(problem: Problem, where: str, first_use: str) -> Problem:
+    """At one use of the pattern that it is about."""
+    text = problem.problem if problem.where == first_use else f"{problem.where}: {problem.problem}"
+    return replace(problem, where=where, problem=text)
 
 
 class Connections:
@@ -90,12 +96,13 @@ class Connections:
                 for via in bastions - loaded.inventory.hosts.keys()
             )
         except Refusal as refusal:
+            by_pattern = refusal.by_pattern if isinstance(refusal, BadPatterns) else {}
             everywhere = (
-                replace(problem, where=where)
-                for problem in refusal.problems
+                _placed(problem, where, patterns[pattern])
                 for tenant in self._project.spec.tenants.values()
                 for pattern, where in _patterns_of(tenant)
-                if patterns[pattern] == problem.where
+                for problem in refusal.problems
+                if problem.where == patterns[pattern] or problem in by_pattern.get(pattern, ())
             )
             if faults := self._project.spec.in_own_files(everywhere):
                 raise WrongFiles(faults) from None

@@ -18,7 +18,7 @@ from orchestrator.connectors.ansible_environment import environment, launcher, w
 from orchestrator.connectors.inventory_cache import InventoryCache
 from orchestrator.connectors.ssh.access import HostAccess, read_host, vault_fix_or
 from orchestrator.connectors.ssh.route import Resolver
-from orchestrator.model.errors import Problem, Refusal, collecting, refuse_if
+from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.inventory import Host, Inventory
 from orchestrator.model.spec import HostPattern, Spec
 
@@ -36,6 +36,12 @@ class LoadedInventory:
     source: Path = Path()
     plugins: str = ""
     passphrase: str | None = field(default=None, repr=False)
+
+
+class BadPatterns(Refusal):
+    """Some patterns name no host, or one whose settings cannot be used."""
+
+    by_pattern: Mapping[HostPattern, list[Problem]]
 
 
 def load_inventory(
@@ -61,10 +67,11 @@ def load_inventory(
     passphrase = given if given.strip() else None
     answer = _ask_ansible(source, folder, patterns, names, passphrase)
     matches, known = {}, [*answer["groups"], *answer["names"]]
-    problems: list[Problem] = []
+    by_pattern: dict[HostPattern, list[Problem]] = {}
     for (pattern, where), found in zip(patterns.items(), answer["matches"], strict=True):
         matches[pattern] = tuple(found["hosts"])
-        problems += _pattern_problems(pattern, where, found, source, known)
+        by_pattern[pattern] = list(_pattern_problems(pattern, where, found, source, known))
+    problems = [problem for own in by_pattern.values() for problem in own]
 
     hosts, access, resolver = {}, {}, Resolver(folder)
     with ThreadPoolExecutor(8) as pool:
@@ -72,10 +79,16 @@ def load_inventory(
             name: pool.submit(read_host, name, f"{source}: host {name}", settings, resolver)
             for name, settings in answer["hosts"].items()
         }
+    unusable = Faults()
     for name, job in jobs.items():
-        with collecting(problems):
+        with unusable.of(name):
             hosts[name], access[name] = job.result()
-    refuse_if(problems)
+    if problems or unusable:
+        for pattern, matched in matches.items():
+            by_pattern[pattern] += (problem for name in matched for problem in unusable.get(name, ()))
+        refusal = BadPatterns(*dict.fromkeys([*problems, *(p for own in unusable.values() for p in own)]))
+        refusal.by_pattern = by_pattern
+        raise refusal
     inventory = Inventory(hosts, matches, tuple(answer["names"]))
     return LoadedInventory(inventory, access, folder, source.absolute(), answer["plugins"], passphrase)
 

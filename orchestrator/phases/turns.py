@@ -40,8 +40,9 @@ def in_turn(
             if is_over():
                 return
             reporter.tick("Waiting for its turn")
-        fix = f"it waited for {wait:g} s; try again, or raise --wait"
-        raise Refusal(*(replace(each, fix=fix) if wait else each for each in busy.problems))
+        fix = "wait for that run to end, or add --wait SECONDS"
+        fix = f"it waited for {wait:g} s; try again, or raise --wait" if wait else fix
+        raise Refusal(*(replace(each, fix=fix) if each.code == "busy" else each for each in busy.problems))
 
     def claim(path: Path, is_first: Callable[[], bool]) -> bool:
         with suppress(Busy):

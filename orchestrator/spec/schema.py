@@ -364,7 +364,8 @@ class Fleet(Section):
         json_schema_extra={
             "patternProperties": {"^x-": {"description": "Ignored: a place for anchors."}},
             "required": [key for key in REQUIRED if key != "tenants"],
-            "anyOf": [{"required": ["tenants"]}, {"required": ["include"]}],
+            "if": {"required": ["include"]},
+            "else": {"required": ["tenants"]},
         },
     )
 

@@ -69,7 +69,7 @@ def sole_run(spec: Path) -> Iterator[None]:
             rival = _rival_for_file(stack.enter_context(spec.open("rb")).fileno())
         if rival:
             problem = f"{rival} holds the lease on this fleet"
-            raise Busy.at(spec.name, problem, "wait for that run to end, or add --wait SECONDS", "busy")
+            raise Busy.at(spec.name, problem, "wait for that run to end, then try again", "busy")
         yield
 
 

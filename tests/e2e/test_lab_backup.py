@@ -13,7 +13,7 @@ from tests.lab.project import NODES, distributed, eventually, fetch, standalone
 from tests.lab.reaching import Reach
 
 pytestmark = pytest.mark.lab
-NAS, STORE = "pt5", "/disk2/backups"
+NAS, STORE, HOMES = "pt5", "/disk2/backups", "/var/lib/s3fleet-store"
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def project(lab, lab_project, programs):
     yield lab_project
     lab.ssh(
         NAS,
-        f"cd /var/lib/s3fleet-store && for user in *; do userdel -f $user; done; rm -rf {STORE} $PWD",
+        f"for user in $(ls {HOMES}); do userdel -f $user; done; rm -rf {STORE} {HOMES}",
         False,
     )
 

@@ -106,6 +106,14 @@ def test_a_lease_reserves_what_its_run_is_about_to_take(prod, rival):
     assert rival.acquire(z=wanted) == {"holder": None}
 
 
+def test_a_plan_gives_way_to_a_tenant_that_another_checkout_has_added_since(prod):
+    prod.install("theirs", "/data/theirs", 9002)
+    lease = {"token": "prod", "holder": "ann", "ttl": 600}
+    bid = {"lease": lease, "dead_tokens": [], "claims": {"ours": {"ports": [9002], "directories": []}}}
+    assert "took port 9002" in prod.ask("acquire", **bid, known=[])["taken"]["ours"]["problem"]
+    assert "taken" not in prod.ask("acquire", **bid, known=["theirs"])  # then the plan frees that port
+
+
 def test_files_that_appear_after_the_plan_leave_no_claim(prod):
     files.write(prod.site.path("/data/b/theirs"), "", 0o600)
     assert "not this tenant's" in prod.install("b", "/data/b", 9002)["errors"]["b"]["problem"]

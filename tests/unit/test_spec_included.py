@@ -171,3 +171,14 @@ def test_wrong_hosts_and_clashes_are_their_own_files_mistakes(tmp_path):
     assert (list(rendered["tenants"]), rendered["errors"]) == (["fine", "zed"], errors)
     for command in (["deploy", "-t"], ["smoke", "-t"], ["backup"], ["heal"], ["credentials"], ["stop"]):
         assert "half.yml:1" in project.run(*command, "half", code=2).err
+
+
+def test_a_host_that_cannot_be_used_stops_only_the_files_that_name_it(tmp_path):
+    (tmp_path / "hosts.ini").write_text("node1\noffice ansible_connection=winrm\n")
+    defaults = {"topology": "standalone", "drives": "/data", "hosts": "node1"}
+    project = Project(tmp_path, inventory="hosts.ini", include="customers", defaults=defaults)
+    project.write_tenant("fine", "{}")
+    project.write_tenant("greedy", "hosts: all")
+    project.run("validate", "-t", "fine")
+    (error,) = project.run("validate", "--json", code=2).json["errors"]
+    assert error["where"] == "customers/greedy.yml:1: hosts" and "host office" in error["problem"]
