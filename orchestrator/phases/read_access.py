@@ -12,7 +12,7 @@ from orchestrator.engines import engine_named
 from orchestrator.model.events import Reporter
 from orchestrator.model.health import DriveReport, Reading, ServerReport
 from orchestrator.model.layout import Deployed, Layout, LockedEdge
-from orchestrator.model.observation import Observation
+from orchestrator.model.observation import Directory, HostFacts, Observation
 from orchestrator.model.paths import EDGE, SERVER
 from orchestrator.model.spec import BackupSpec, Spec, StoreSpec, Tenant
 from orchestrator.model.wording import listed, plural
@@ -65,7 +65,8 @@ def look(run: Run, globs: Collection[str]) -> Observation:
         for host in each.hosts
     )
     beyond = {host: run.connections.lacking(host) for host in named if host not in access.hosts}
-    seen = Observation(seen.hosts, {**seen.unreachable, **beyond})
+    hosts = {host: _with_every_drive(host, facts, lock) for host, facts in seen.hosts.items()}
+    seen = Observation(hosts, {**seen.unreachable, **beyond})
     run.project.assume(_spec_of(run.project.spec, lock, seen), lock)
     if not globs or not any(is_selected(name, globs) for name in lock.layouts):
         run.reporter.fail(*answers.problems.values())  # each may hide tenants
@@ -76,6 +77,13 @@ def look(run: Run, globs: Collection[str]) -> Observation:
     if access.in_clusters:
         run.reporter.warn(f"It cannot show the tenants on Kubernetes: {listed(access.in_clusters)}.")
     return seen
+
+
+def _with_every_drive(host: str, facts: HostFacts, lock: Lock) -> HostFacts:
+    """A host tells a reader only of the drives that its own manifests name."""
+    paths = (path for layout in lock.layouts.values() for path in layout.slots(host))
+    unseen = {path: Directory(path, "", fault="the host has no record of it") for path in paths}
+    return replace(facts, directories={**unseen, **facts.directories})
 
 
 def _lock_of(access: ReadAccess, seen: Observation, now: int) -> Lock:

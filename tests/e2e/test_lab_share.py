@@ -215,6 +215,10 @@ def test_the_file_follows_the_fleet_and_says_where_it_cannot(lab, project, colle
     share(project, colleague)
     assert colleague.states() == {"acme": "stopped", "new": "up", "wide": "up"}
     assert colleague.run("status", "-f", earlier, code=1).err.count("may have been revoked") == 1
+    manifest = f"{project.home('wide')}/manifest.json"
+    for damage in (f"rm {manifest}", f"echo >{manifest}"):
+        with lab.altered("pt2", f"cp -p {manifest} /root/kept; {damage}", f"mv /root/kept {manifest}"):
+            assert colleague.states(code=1) == {"acme": "stopped", "new": "up", "wide": "degraded"}
     with lab.partitioned("pt2", controller=True):
         assert colleague.states(code=1)["new"] == "unknown"
         assert "may still work there" in project.run("share", "finance", "--revoke", "--yes", code=1).err
