@@ -16,6 +16,7 @@ from orchestrator.model.secrets import HeldSecrets, TenantSecrets, joined_trust
 from orchestrator.model.spec import SuppliedTls
 from orchestrator.model.wording import listed
 from orchestrator.phases.clients import probe_for
+from orchestrator.phases.edge import silent_edges
 from orchestrator.phases.observe import observe_for_change
 from orchestrator.planning import recovery
 from orchestrator.run import Run
@@ -78,16 +79,31 @@ def _in_the_way(run: Run, name: str) -> Problem:
     return Problem(where, "it still opens, so it is left as it is", fix, "conflict")
 
 
-def _rebuild_edge(run: Run, name: str, seen: Observation, _: bool) -> tuple[TenantSecrets, TenantRecovery]:
-    """No server depends on its secrets, so new ones only have to bear its id."""
+def _rebuild_edge(
+    run: Run, name: str, seen: Observation, accept_loss: bool
+) -> tuple[TenantSecrets, TenantRecovery]:
+    """It keeps its key, which every route's certificate needs until that tenant is next deployed."""
     newest, locked = seen.newest(EDGE), run.project.locked_edge
     if not (layout := newest.layout if newest else locked and locked.layout):
+        refuse_if(seen.unreachable[host] for host in silent_edges(run, seen))
         raise Refusal.at("the edge", "it is not deployed", "run `s3fleet deploy`", "not-deployed")
-    lost = ["its metrics token: after the next deploy, run `s3fleet metrics-config` again"]
+    secrets = replace(generate.new_secrets(run.project.spec.name, "edge", run.now), id=layout.id)
+    answers = run.connections.hosts.held_secrets(EDGE, dict.fromkeys(seen.members(EDGE)))
+    report = TenantRecovery(
+        lost=["its metrics token: after the next deploy, run `s3fleet metrics-config` again"]
+    )
+    if key := next((held.server_key for held in answers.replies.values() if held.server_key), None):
+        secrets = replace(secrets, server_key=key)
+        report.recovered.append("its certificates' key")
+    elif silent := [
+        *(seen.unreachable[host] for host in silent_edges(run, seen)),
+        *answers.problems.values(),
+    ]:
+        refuse_if(replace(each, fix=f"{each.fix}; {_ANYWAY} it") for each in silent if not accept_loss)
+        report.lost.append("its certificates' key: reinstall its silent hosts before they serve again")
     if not ((edge := run.project.spec.edge) and (edge.tls or edge.acme)):
-        lost.append("its CA: once a published tenant is deployed, its clients need the new bundle")
-    fresh = generate.new_secrets(run.project.spec.name, "edge", run.now)
-    return replace(fresh, id=layout.id), TenantRecovery(["its id"], lost)
+        report.lost.append("its CA: once a published tenant is deployed, its clients need the new bundle")
+    return secrets, report
 
 
 @dataclass

@@ -50,7 +50,7 @@ def test_twenty_at_once_all_succeed_beside_broken_files(project):
     address, port = keys["c19"]["endpoint"].removeprefix("https://").split(":")
     host = next(host for host in project.hosts if project.lab.address(host) == address)
     project.write_tenant("a-clash", {"hosts": host, "port": port})
-    whole = project.deploy(code=1).json
+    whole = project.deploy(code=2).json  # as nothing else had to change
     skipped = {*broken, "c00", "a-clash"}
     assert {name: each["result"] for name, each in whole["tenants"].items()} == {
         **dict.fromkeys(names, "unchanged"),

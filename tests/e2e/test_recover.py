@@ -9,6 +9,7 @@ from botocore.exceptions import ClientError, SSLError
 
 from tests import binaries
 from tests.driver import LocalProject, s3_client
+from tests.edge import DOMAIN, resolving
 
 BOTH = ("acme", "globex")
 
@@ -108,4 +109,21 @@ def test_servers_that_do_not_answer_cost_their_keys_only_with_consent(tmp_path):
             with pytest.raises(ClientError):
                 read(had[name][1])
         project.run("rotate", "globex", "--root", "--yes", "--allow-downtime")
+        project.run("plan", "--check")
+
+
+@pytest.mark.full
+def test_the_edge_serves_each_tenant_until_and_after_it_gets_the_new_ca(tmp_path):
+    edge = {"hosts": "localhost", "domain": DOMAIN, "port": 23629}
+    with resolving("127.0.0.1"), LocalProject(tmp_path / "prod", "23620-23628", *BOTH, edge=edge) as project:
+        project.spec["defaults"]["publish"] = True
+        had = deployed(project)
+        old = {**had["globex"][1], "ca_bundle": str(shutil.copy(had["globex"][1]["ca_bundle"], tmp_path))}
+        shutil.rmtree(project.folder / "fleet.secrets")
+        assert "recover _edge" in project.run("plan", code=2).err
+        assert list(project.run("recover", "--json").json["tenants"]) == [*BOTH, "_edge"]
+        project.deploy("-t", "acme")
+        assert read(project.credentials("acme", "--user", "app")) == read(old) == b"kept"
+        project.deploy()
+        assert read(project.credentials("globex", "--user", "app")) == b"kept"
         project.run("plan", "--check")

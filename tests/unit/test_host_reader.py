@@ -35,12 +35,11 @@ def test_no_other_operation_of_the_host_code_is_answered(ask):
 
 
 def test_an_answer_has_only_listed_fields_and_ends_with_the_grant(prod, ask):
-    prod.install("acme", "/data/acme", 9001)
-    path = prod.site.tenant("acme") / "manifest.json"
+    path = prod.site.tenant("a") / "manifest.json"
     saved = files.read_json(path)
     files.write_json(path, {**saved, "later": "hush", "layout": {**saved["layout"], "binary": "hush"}})
     reply = ask(op="observe", directories=["/etc"], fleet="other", root="/")
-    assert list(reply["tenants"]) == ["acme"] and list(reply["directories"]) == ["/data/acme"]
+    assert list(reply["tenants"]) == ["a"] and list(reply["directories"]) == ["/data/a"]
     assert "hush" in json.dumps(prod.observe()) and "hush" not in json.dumps(reply)
     (sharing.home(prod.site) / "readers/finance").unlink()
     assert "revoked" in ask(op="observe")["error"]["problem"]
