@@ -12,7 +12,7 @@ from orchestrator.model.observation import Installed, Observation
 from orchestrator.model.paths import EDGE, SERVER
 from orchestrator.model.provisioning import METRICS, user_title
 from orchestrator.model.results import Result, TenantRecovery
-from orchestrator.model.secrets import HeldSecrets, TenantSecrets, joined_trust
+from orchestrator.model.secrets import HeldSecrets, SecretPlaces, TenantSecrets, joined_trust
 from orchestrator.model.spec import SuppliedTls
 from orchestrator.model.wording import listed
 from orchestrator.phases.clients import probe_for
@@ -88,7 +88,7 @@ def _rebuild_edge(
         refuse_if(seen.unreachable[host] for host in silent_edges(run, seen))
         raise Refusal.at("the edge", "it is not deployed", "run `s3fleet deploy`", "not-deployed")
     secrets = replace(generate.new_secrets(run.project.spec.name, "edge", run.now), id=layout.id)
-    answers = run.connections.hosts.held_secrets(EDGE, dict.fromkeys(seen.members(EDGE)))
+    answers = run.connections.hosts.held_secrets(EDGE, dict.fromkeys(seen.members(EDGE), SecretPlaces()))
     report = TenantRecovery(
         lost=["its metrics token: after the next deploy, run `s3fleet metrics-config` again"]
     )
@@ -177,7 +177,16 @@ def _read_hosts(run: Run, name: str, seen: Observation) -> _Search:
         if found.server
         and (generation := found.server.generation(found.server.running or found.server.active))
     }
-    asked = {host: generations[host].id if host in generations else None for host in members}
+    asked, key_file = {}, engine_named(layout.engine).recovery().NODE_KEY_FILE
+    for host in (host for host in layout.nodes if host in seen.hosts):
+        drive = seen.directory(host, first := next(iter(layout.slots(host))))
+        is_its_own = (
+            drive
+            and drive.mark
+            and (drive.mark.id, drive.mark.slot) == (layout.id, layout.slots(host)[first])
+        )
+        generation_id = generations[host].id if host in generations else None
+        asked[host] = SecretPlaces(generation_id, (first, key_file) if key_file and is_its_own else None)
     answers = run.connections.platforms.of(layout).held_secrets(name, asked)
     fresh = generate.new_secrets(run.project.spec.name, name, run.now)
     secrets = recovery.succeeding(fresh, seen.installed(name).values(), layout.id)

@@ -109,6 +109,8 @@ class Identities(Protocol):
 class Recovery(Protocol):
     """Finds a lost vault's contents. The mappings are for `TenantSecrets.recovered` of the `fresh` one."""
 
+    NODE_KEY_FILE: str | None  # on a node's first drive
+
     def root(self, held: HeldSecrets, client: Client) -> Keys:
         """The client is for that node, and has no valid keys yet."""
 

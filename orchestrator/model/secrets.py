@@ -83,6 +83,14 @@ class TenantSecrets:
         return self.mask(f"{keys.access_key}\0{keys.secret_key}")
 
 
+@dataclass(frozen=True)
+class SecretPlaces:
+    """Where on one host to look for them."""
+
+    generation: str | None = None  # of its server
+    node_key: tuple[str, str] | None = None  # a drive, and the file in it
+
+
 @dataclass(frozen=True, repr=False)
 class HeldSecrets:
     """What one host has of a tenant's. The host code's held_secrets.py reads each field."""
@@ -91,6 +99,7 @@ class HeldSecrets:
     files: Mapping[str, str] = field(default_factory=dict)
     backup: BackupKey | None = None
     server_key: str | None = None
+    node_key: str | None = None  # from its drive, where that outlasts its services
 
 
 @dataclass(frozen=True)

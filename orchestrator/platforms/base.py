@@ -17,7 +17,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Lease, Observation
 from orchestrator.model.orders import Order
 from orchestrator.model.results import Change
-from orchestrator.model.secrets import HeldSecrets
+from orchestrator.model.secrets import HeldSecrets, SecretPlaces
 from orchestrator.model.spec import Spec
 from orchestrator.planning.checks.hosts import Findings
 from orchestrator.planning.generations import Generations
@@ -127,8 +127,7 @@ class Platform(Protocol):
 
     def history(self, hosts: Collection[str]) -> Answers[list[Json]]: ...
 
-    def held_secrets(self, tenant: str, generations: Mapping[str, str | None]) -> Answers[HeldSecrets]:
-        """`generations` names that of each host's server, if it has one."""
+    def held_secrets(self, tenant: str, places: Mapping[str, SecretPlaces]) -> Answers[HeldSecrets]: ...
 
     def lease(self, hosts: Collection[str]) -> Answers[Lease | None]: ...
 

@@ -22,7 +22,7 @@ from orchestrator.model.observation import HostFacts, Installed, Lease, Observat
 from orchestrator.model.orders import BESIDE_MANIFEST, Manifest, Order
 from orchestrator.model.paths import is_shared
 from orchestrator.model.results import Change
-from orchestrator.model.secrets import HeldSecrets
+from orchestrator.model.secrets import HeldSecrets, SecretPlaces
 from orchestrator.planning.checks.hosts import check_hosts
 from orchestrator.planning.generations import UNIT, Generations
 from orchestrator.planning.render import render_tenant
@@ -130,8 +130,8 @@ class Hosts:
     def history(self, hosts: Collection[str]) -> Answers[list[Json]]:
         return self._call("history", {host: {} for host in hosts}).map(lambda reply: reply["entries"])
 
-    def held_secrets(self, tenant: str, generations: Mapping[str, str | None]) -> Answers[HeldSecrets]:
-        requests = {host: {"tenant": tenant, "generation": each} for host, each in generations.items()}
+    def held_secrets(self, tenant: str, places: Mapping[str, SecretPlaces]) -> Answers[HeldSecrets]:
+        requests = {host: {"tenant": tenant, **asdict(each)} for host, each in places.items()}
         return self._call("held-secrets", requests).map(lambda reply: parsed(HeldSecrets, reply))
 
     def lease(self, hosts: Collection[str]) -> Answers[Lease | None]:

@@ -86,11 +86,12 @@ def test_every_key_comes_back_and_no_server_restarts(tmp_path):
 
 
 @pytest.mark.full
-def test_servers_that_do_not_answer_cost_their_keys_only_with_consent(tmp_path):
+@pytest.mark.parametrize("halt", ["stop", "destroy"])
+def test_servers_that_do_not_answer_cost_their_keys_only_with_consent(tmp_path, halt):
     with LocalProject(tmp_path, "23610-23619", *BOTH) as project:
         had = deployed(project)
         for name in BOTH:
-            project.run("stop", name, "--yes")
+            project.run(halt, name, "--yes")
         shutil.rmtree(project.folder / "fleet.secrets")
         assert "--accept-loss" in project.run("recover", code=2).err
         assert not (project.folder / "fleet.secrets").exists()
@@ -98,9 +99,8 @@ def test_servers_that_do_not_answer_cost_their_keys_only_with_consent(tmp_path):
             name: " ".join(each["lost"])
             for name, each in project.run("recover", "--accept-loss", "--json").json["tenants"].items()
         }
-        assert (
-            "user app" in lost["acme"] and "root keys" not in lost["acme"] and "root keys" in lost["globex"]
-        )
+        assert "user app" in lost["acme"] and "root keys" in lost["globex"]
+        assert ("root keys" in lost["acme"]) == (halt == "destroy")
         for name in BOTH:
             project.run("heal", name, "--yes", "--allow-downtime")
             assert (

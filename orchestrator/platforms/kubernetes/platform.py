@@ -16,7 +16,7 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.observation import HostFacts, Lease, Observation
 from orchestrator.model.paths import SERVER, TenantPaths
 from orchestrator.model.results import Change
-from orchestrator.model.secrets import HeldSecrets
+from orchestrator.model.secrets import HeldSecrets, SecretPlaces
 from orchestrator.model.spec import Spec
 from orchestrator.planning.checks.hosts import Findings
 from orchestrator.planning.generations import ENV, UNIT, Generations
@@ -92,10 +92,10 @@ class Kubernetes:
     def history(self, hosts: Collection[str]) -> Answers[list[Json]]:
         return self._once(hosts, lambda space, _: space.history())
 
-    def held_secrets(self, tenant: str, generations: Mapping[str, str | None]) -> Answers[HeldSecrets]:
+    def held_secrets(self, tenant: str, places: Mapping[str, SecretPlaces]) -> Answers[HeldSecrets]:
         return self._each(
-            generations,
-            lambda space, pods: Answers({p: reading.held_secrets(space, generations[p]) for p in pods}),
+            places,
+            lambda space, pods: Answers({p: reading.held_secrets(space, places[p].generation) for p in pods}),
         )
 
     def lease(self, hosts: Collection[str]) -> Answers[Lease | None]:

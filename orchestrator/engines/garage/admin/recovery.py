@@ -9,6 +9,8 @@ from orchestrator.model.secrets import HeldSecrets, Inheritance, TenantSecrets
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
 
+NODE_KEY_FILE: str | None = "meta/node_key"
+
 
 def root(held: HeldSecrets, client: Client) -> Keys:
     """A host has only a token that was made from them, so the server is asked."""
@@ -32,8 +34,8 @@ def users(client: Client) -> list[tuple[str, Keys]]:
 
 def identity(held: HeldSecrets, host: str, fresh: TenantSecrets) -> dict[str, str] | None:
     """Under another id, a node would be a stranger to the layout that says what it stores."""
-    key = held.env.get("S3FLEET_NODE_KEY")
-    return {keys.node_key(fresh, host): key} if key else None
+    key = held.env.get("S3FLEET_NODE_KEY") or held.node_key or ""
+    return {keys.node_key(fresh, host): key} if len(key) == len(keys.node_key(fresh, host)) else None
 
 
 def derived(held: HeldSecrets, fresh: TenantSecrets) -> dict[str, str]:

@@ -13,6 +13,7 @@ from orchestrator.s3.client import Client
 from orchestrator.services.front.caddy import TOKEN_FILE
 from orchestrator.services.front.launcher import proxy_token
 
+NODE_KEY_FILE: str | None = None
 _ROOT = ("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD")
 
 
