@@ -9,6 +9,7 @@ from typing import NoReturn
 from orchestrator.model.errors import Faults, FleetError, Problem, refuse_if
 from orchestrator.model.health import Reading
 from orchestrator.model.observation import Observation
+from orchestrator.model.paths import EDGE
 from orchestrator.model.results import StatusResult, TenantStatus
 from orchestrator.model.wording import format_size, listed, merged
 from orchestrator.phases.access import lost_buckets, lost_witness
@@ -18,6 +19,7 @@ from orchestrator.phases.clients import probe_for
 from orchestrator.phases.metering import metered
 from orchestrator.phases.observe import layout_of, observe, unreachable_hosts
 from orchestrator.phases.public_status import add_public_status
+from orchestrator.phases.read_access import UNCHECKED, look, readings_of
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.assessment import Largest, Readings, assess, doubtful_drives, unprobed_state
 from orchestrator.planning.checks.tenants import lacks_front
@@ -67,11 +69,14 @@ def watch(run: Run, request: Watch) -> NoReturn:
 
 def status(run: Run, request: Status) -> StatusResult:
     result = run.reporter.so_far(StatusResult(fleet=run.project.spec.name, checked_at=run.now))
+    if run.project.access:
+        return _status_for_reader(run, request, result)
     names = run.project.known_tenants(request.tenants)
     observation = observe(run, names)
-    names = sorted({*names, *(name for name in observation.tenants if is_selected(name, request.tenants))})
+    others = (*observation.tenants, *run.project.spec.unread)
+    names = sorted({*names, *(name for name in others if is_selected(name, request.tenants))})
     # One that left the spec is shown only while it may still run.
-    names = [name for name in names if name in run.project.spec.tenants or _may_run(run, name, observation)]
+    names = [name for name in names if run.project.spec.names(name) or _may_run(run, name, observation)]
     seen = {name: observation.seen_by(name) for name in names}
     probes, locked_out = {}, Faults()
     for name in names:
@@ -93,18 +98,46 @@ def status(run: Run, request: Status) -> StatusResult:
             entry.state = "degraded" if entry.state == "healthy" else entry.state
         if probe and probe.layout.server_encrypts and entry.encrypted and entry.clear_bytes is None:
             _add_clear_data(run, probe, seen[name], entry)
+    _add_services(run, request, observation, result)
+    for name in locked_out:
+        result.tenants[name] = TenantStatus(state="unknown", in_spec=run.project.spec.names(name))
+    run.reporter.fail(*locked_out.problems)
+    return replace(result, tenants=dict(sorted(result.tenants.items())))
+
+
+def _status_for_reader(run: Run, request: Status, result: StatusResult) -> StatusResult:
+    observation = look(run, request.tenants)
+    run.reporter.warn(UNCHECKED)
+    damaged = {
+        n: why for facts in observation.hosts.values() for n, why in facts.damaged.items() if n != EDGE
+    }
+    names = run.project.select(request.tenants, also=damaged)
+    readings = readings_of(run, [name for name in names if name in run.project.lock], observation)
+    for name in names:
+        seen = observation.seen_by(name)
+        missing = unreachable_hosts(run, name, observation, following_spec=False)
+        run.reporter.fail(*(seen.unreachable[host] for host in missing))
+        result.tenants[name] = _report(run, name, seen, readings.get(name, {}), {})
+    _add_services(run, request, observation, result)
+    for name, entry in result.tenants.items():
+        entry.in_spec = None
+        entry.state = "up" if entry.state in ("healthy", "suspended") else entry.state
+        if (tenant := run.project.spec.tenants.get(name)) and tenant.access != "open":
+            entry.warnings.append(f"{name} is {tenant.access} at the edge.")
+            run.reporter.warn(entry.warnings[-1])
+    run.reporter.errors = merged(run.reporter.errors)
+    return result
+
+
+def _add_services(run: Run, request: Status, observation: Observation, result: StatusResult) -> None:
     for name, entry in result.tenants.items():
         if run.project.spec.store_of(name):
             from orchestrator.phases.backup_status import add_backup_status  # slow to import
 
-            add_backup_status(run, name, seen[name], entry)
+            add_backup_status(run, name, observation.seen_by(name), entry)
     add_public_status(run, observation, result.tenants)
     if request.usage:
         _add_usage(run, result)
-    for name in locked_out:
-        result.tenants[name] = TenantStatus(state="unknown", in_spec=name in run.project.spec.tenants)
-    run.reporter.fail(*locked_out.problems)
-    return replace(result, tenants=dict(sorted(result.tenants.items())))
 
 
 def _add_clear_data(run: Run, probe: Probe, observation: Observation, entry: TenantStatus) -> None:
@@ -200,7 +233,7 @@ def _report(
         entry, faults = assess(name, layout, observation, addresses, readings, largest)
         ends = [expires(found.certificate or "") for found in observation.members(name).values()]
         summarised(entry, layout, inventory).certificate_expires = min(filter(None, ends), default=None)
-    entry.in_spec = name in run.project.spec.tenants
+    entry.in_spec = run.project.spec.names(name)
     entry.warnings += dict.fromkeys(_warnings(run, name, observation, probed=bool(readings)))
     for warning in entry.warnings:
         run.reporter.warn(warning)
@@ -212,7 +245,7 @@ def _report(
 
 def _warnings(run: Run, name: str, observation: Observation, probed: bool) -> Iterator[str]:
     if probed:
-        secrets = required_secrets(run.project, name, observation)
+        secrets = None if run.project.access else required_secrets(run.project, name, observation)
         served = [found.certificate for found in observation.members(name).values() if found.certificate]
         for certificate in served or [""]:
             yield from expiry_warnings(run, name, certificate, secrets)

@@ -2,7 +2,7 @@
 
 import functools
 import socket
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -17,6 +17,7 @@ from orchestrator.model.layout import Layout
 from orchestrator.model.observation import HostFacts, Lease, Observation
 from orchestrator.model.orders import Order
 from orchestrator.model.results import Change
+from orchestrator.model.secrets import HeldSecrets, SecretPlaces
 from orchestrator.model.spec import Spec
 from orchestrator.planning.checks.hosts import Findings
 from orchestrator.planning.generations import Generations
@@ -67,6 +68,7 @@ class Bid(NamedTuple):
     lease: Lease
     dead_tokens: list[str]  # of runs whose lease may be taken
     claims: Json  # by tenant: the ports and directories to reserve against other fleets
+    known: Sequence[str] = ()  # the fleet's tenants that the host had when it was observed
 
 
 class Edit(NamedTuple):
@@ -124,6 +126,8 @@ class Platform(Protocol):
     def logs(self, tenant: str, role: str, cursors: Mapping[str, str | None], lines: int) -> Answers[Log]: ...
 
     def history(self, hosts: Collection[str]) -> Answers[list[Json]]: ...
+
+    def held_secrets(self, tenant: str, places: Mapping[str, SecretPlaces]) -> Answers[HeldSecrets]: ...
 
     def lease(self, hosts: Collection[str]) -> Answers[Lease | None]: ...
 

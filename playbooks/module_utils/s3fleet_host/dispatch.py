@@ -22,7 +22,7 @@ def _acquire(site: Site, request: Json) -> Json:
         token = request["lease"]["token"]
         _held.add((site, token))
         with lease.writing(site):
-            if taken := claims.reserve(site, token, request.get("claims", {})):
+            if taken := claims.reserve(site, token, request.get("claims", {}), request.get("known")):
                 return {"holder": None, "taken": taken}
     return {"holder": holder}
 
@@ -64,11 +64,13 @@ def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
         backups,
         clear_data,
         maintenance,
+        held_secrets,
         metering,
         peers,
         records,
         routes,
         services,
+        sharing,
         space,
         stored_keys,
         unmanaged,
@@ -95,6 +97,9 @@ def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
         "backup": backups.run,
         "played": maintenance.played,
         "unsettled": maintenance.unsettled,
+        "share": sharing.share,
+        "readers": sharing.readers,
+        "held-secrets": held_secrets.read,
     }
 
 
