@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import delay, durability, lab, storage
+from bench import delay, durability, lab, roll, storage
 from bench.peer import Peer, PeerWithMitogen
 from bench.rows import Trial
 from bench.running import Figures, Invalid, Programs
@@ -55,6 +55,8 @@ def main() -> None:
                 figures = _plans(trial, programs, Path(folder), request["repeats"])
             elif trial.kind == "durability":
                 figures = durability.measure(programs, Path(folder), trial.hosts)
+            elif trial.kind == "roll":
+                figures = roll.measure(programs, Path(folder), trial.hosts, trial.objects)
             elif trial.kind == "storage":
                 figures = storage.measure(programs, Path(folder))
             else:

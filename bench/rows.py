@@ -12,9 +12,11 @@ class Trial:
     hosts: int = 0
     tenants: int = 0
     delay: int = 0  # milliseconds
+    objects: int = 0
 
     def __str__(self) -> str:
         shape = f" {self.hosts}x{self.tenants}" if self.tenants else ""
+        shape += f" of {self.objects:,}" if self.objects else ""
         return f"{self.kind}{shape}" + (f" +{self.delay} ms" if self.delay else "")
 
 
@@ -47,6 +49,7 @@ START, PLAN, THROUGHPUT = Trial("start"), Trial("plan", hosts=24), Trial("throug
 MIGRATION, DURABILITY = Trial("migration"), Trial("durability", hosts=4)
 EDGE, PUBLISHED = Trial("edge"), 1000
 BACKUP, UNCHANGED = Trial("backup"), (10_000, 100_000)
+ROLLS = {count: Trial("roll", hosts=4, objects=count) for count in (10_000, 100_000)}
 STORAGE = Trial("storage", hosts=1)
 STORAGE_SIDES = {"MinIO": ("size", "size-encryption", "encryption"), "Garage": ("size", "size-encryption")}
 # The engine, its hosts and their drives. The lab's / is on ext4, and its other drives are XFS.
@@ -146,6 +149,11 @@ def _storage(engine: str, side: str, workload: str) -> Row:
     return Row("storage", work, ours, plain, "the rate", None, "/s")
 
 
+def _roll(count: int, limit: float) -> Row:
+    ours, empty = Figure(ROLLS[count], "full"), Figure(ROLLS[count], "nearly empty", "nearly empty")
+    return Row("roll", f"Rolling restart, {count:,} objects", ours, empty, "as long", limit)
+
+
 ROWS = [
     _deploy("first-4x1", "first", "floor", 1.6, 4, 1),
     _deploy("first-4x1", "first", "mitogen", 1.6, 4, 1),
@@ -168,6 +176,8 @@ ROWS = [
     Row(
         "plan", "`plan`, 24 hosts", Figure(PLAN, "24 hosts"), Figure(PLAN, "4 hosts", "4 hosts"), "as long", 3
     ),
+    _roll(10_000, 1.3),
+    _roll(100_000, 1.5),
     *_scale("validate", "`validate`"),
     *_scale("plan", "Planning"),
     Row(

@@ -18,6 +18,24 @@ class PathKeys(Protocol):
     def heal_version(self, client: Client, version: StoredVersion) -> None:
         """Asks for one to be healed, which may happen later or never."""
 
+    def draw_attention(self, client: Client, version: StoredVersion) -> None:
+        """The cheap half of that. It also clears away what drives still hold of a deleted version."""
+
+    def heal_name(self, client: Client, name: str) -> None:
+        """Every version of an object that is not hidden, and its bucket. One at a time on each node."""
+
+    def heal_configuration(self, client: Client) -> None:
+        """The server's own, with its users."""
+
+    def settings_name(self, bucket: str) -> str:
+        """Of the object on the drives that holds the bucket's settings."""
+
+    def rewrite_settings(self, clients: Sequence[Client], bucket: str) -> None:
+        """As they are, so that every drive has them."""
+
+    def rewrite_headers(self, client: Client, version: StoredVersion, names: Collection[str]) -> None:
+        """Likewise those of these that can change in place: its tags, retention and legal hold."""
+
     def halt(self, client: Client, index: int | None) -> None:
         """Stops the drain of that pool, or the rebalance."""
 

@@ -3,9 +3,10 @@
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from orchestrator.engines import engine_named
 from orchestrator.model import PROBE_BUCKET, Json
@@ -21,8 +22,42 @@ _PAGE = {"limit": 5000, "seconds": 5}
 _PATIENCE = 8.0  # the server heals in the background, a second after a read at the earliest
 _SLOWEST = 5 << 20  # bytes a second
 
+Drive = tuple[str, str]  # host, directory
 Versions = dict[str, list[StoredVersion]]  # by BUCKET/KEY, the newest first
 Wanted = tuple[str, str, int]  # a version's name, id and time
+
+
+class Holding(NamedTuple):
+    """How the drives of its erasure set hold a version."""
+
+    version: StoredVersion  # with the headers that most of them have
+    remains: bool  # under half have it
+    outvoted: frozenset[
+        str
+    ]  # headers in which some differ from a majority: they missed a change of tags, say
+
+
+@contextmanager
+def temporary_table(definition: str) -> Iterator[sqlite3.Connection]:
+    """On disk: there may be millions of rows."""
+    try:
+        with closing(sqlite3.connect("")) as database:
+            database.execute(f"CREATE TABLE {definition} WITHOUT ROWID")
+            yield database
+    except sqlite3.OperationalError as error:
+        fix = "point TMPDIR at a folder with more room"
+        raise Failure.at("the temporary list of objects", str(error), fix, "file") from None
+
+
+def batched(names: Sequence[str], size: int = BATCH) -> Iterator[Sequence[str]]:
+    return (names[first : first + size] for first in range(0, len(names), size))
+
+
+def _by_host(drives: Iterable[Drive]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for host, directory in drives:
+        found[host].append(directory)
+    return found
 
 
 def hides_keys(layout: Layout) -> bool:
@@ -49,11 +84,36 @@ class DriveSearch:
             return answers.replies
         return answers.complete()
 
-    def _directories(self, pools: Sequence[Pool]) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for host, directory in (drive for pool in pools for drive in pool.drives):
-            found[host].append(directory)
-        return found
+    def _drives(self, pools: Sequence[Pool] = ()) -> list[Drive]:
+        return [drive for pool in pools or self.layout.pools for drive in pool.drives]
+
+    def states(self) -> dict[Drive, Json]:
+        requests = {h: {"directories": paths} for h, paths in _by_host(self._drives()).items()}
+        replies = self._ask("inspect", requests)
+        return {(h, path): state for h, reply in replies.items() for path, state in reply["drives"].items()}
+
+    def pages(
+        self,
+        drives: Iterable[Drive],
+        bucket: str = "",
+        hidden_only: bool = True,
+        **each: Mapping[Drive, object],
+    ) -> Iterator[tuple[Drive, Json]]:
+        """Walks the drives. `each` has the options that differ from one to the next."""
+        cursors = {host: dict.fromkeys(paths, "") for host, paths in _by_host(drives).items()}
+        while cursors:
+            self.tick("searching the drives")
+            requests = {
+                host: {"bucket": bucket, "hidden_only": hidden_only, "after": after, **_PAGE}
+                | {option: {path: values[host, path] for path in after} for option, values in each.items()}
+                for host, after in cursors.items()
+            }
+            cursors = {}
+            for host, reply in self._ask("search", requests).items():
+                for directory, page in reply["drives"].items():
+                    yield (host, directory), page
+                    if page["after"]:
+                        cursors.setdefault(host, {})[directory] = page["after"]
 
     def find(
         self, pools: Sequence[Pool] = (), bucket: str = "", hidden_only: bool = True
@@ -62,33 +122,18 @@ class DriveSearch:
 
         Their versions in other pools are among them.
         """
-        pools = pools or self.layout.pools
-        cursors = {host: dict.fromkeys(paths, "") for host, paths in self._directories(pools).items()}
-        request = {"bucket": bucket, "hidden_only": hidden_only, **_PAGE}
-        try:
-            with closing(sqlite3.connect("")) as names:  # on disk: there may be millions
-                names.execute("CREATE TABLE names (name PRIMARY KEY, hidden) WITHOUT ROWID")
-                while cursors:
-                    self.tick("searching the drives")
-                    replies = self._ask("search", {h: {**request, "after": c} for h, c in cursors.items()})
-                    cursors = {}
-                    for host, reply in replies.items():
-                        for directory, page in reply["drives"].items():
-                            names.executemany(
-                                "INSERT INTO names VALUES (?, ?) "
-                                "ON CONFLICT (name) DO UPDATE SET hidden = hidden OR excluded.hidden",
-                                (row for row in page["found"] if not row[0].startswith(f"{PROBE_BUCKET}/")),
-                            )
-                            if page["after"]:
-                                cursors.setdefault(host, {})[directory] = page["after"]
-                rows = names.execute("SELECT name, hidden FROM names")
-                while batch := dict(rows.fetchmany(BATCH)):
-                    self.tick(f"reading the drives at {next(iter(batch))!r}")
-                    found = self.inspect(list(batch))
-                    yield found, [name for name in found if batch[name]]
-        except sqlite3.OperationalError as error:
-            fix = "point TMPDIR at a folder with more room"
-            raise Failure.at("the temporary list of objects", str(error), fix, "file") from None
+        with temporary_table("names (name PRIMARY KEY, hidden)") as names:
+            for _, page in self.pages(self._drives(pools), bucket, hidden_only):
+                names.executemany(
+                    "INSERT INTO names VALUES (?, ?) "
+                    "ON CONFLICT (name) DO UPDATE SET hidden = hidden OR excluded.hidden",
+                    (row for row in page["found"] if not row[0].startswith(f"{PROBE_BUCKET}/")),
+                )
+            rows = names.execute("SELECT name, hidden FROM names")
+            while batch := dict(rows.fetchmany(BATCH)):
+                self.tick(f"reading the drives at {next(iter(batch))!r}")
+                found = self.inspect(list(batch))
+                yield found, [name for name in found if batch[name]]
 
     def everything(self, pools: Sequence[Pool]) -> Iterator[tuple[Versions, Collection[str]]]:
         return self.find(pools, hidden_only=False)
@@ -98,18 +143,23 @@ class DriveSearch:
 
     def inspect(self, names: Sequence[str]) -> Versions:
         """Those that exist. What under half of a set holds is the remains of a delete or an overwrite."""
-        pools = self.layout.pools
-        requests = {h: {"directories": d, "names": names} for h, d in self._directories(pools).items()}
-        replies = self._ask("inspect", requests)
         found: Versions = defaultdict(list)
-        for pool in pools:
+        for held in self.holdings(names):
+            if not held.remains:
+                found[held.version.name].append(held.version)
+        return {name: sorted(them, key=lambda v: -v.modified) for name, them in found.items()}
+
+    def holdings(self, names: Sequence[str]) -> Iterator[Holding]:
+        """Each version that any drive has of these objects."""
+        requests = {h: {"directories": d, "names": names} for h, d in _by_host(self._drives()).items()}
+        replies = self._ask("inspect", requests)
+        for pool in self.layout.pools:
             for members in pool.sets:
                 read = [replies[host]["drives"][path] for host, path in members if host in replies]
                 for name, copies in zip(names, zip(*read, strict=True), strict=False):
-                    found[name] += self._agreed(name, pool, copies)
-        return {name: sorted(them, key=lambda v: -v.modified) for name, them in found.items() if them}
+                    yield from self._compared(name, pool, copies)
 
-    def _agreed(self, name: str, pool: Pool, copies: Sequence[list[Json] | None]) -> Iterator[StoredVersion]:
+    def _compared(self, name: str, pool: Pool, copies: Sequence[list[Json] | None]) -> Iterator[Holding]:
         unread = pool.set_size - len(copies)
         if not self.tolerant and all(copy is None for copy in copies):
             problem = f"the metadata of {name!r} cannot be read on any drive"
@@ -119,20 +169,30 @@ class DriveSearch:
         for version in (version for copy in copies for version in copy or ()):
             holders[version["id"], version["modified"]].append(version)
         for held in holders.values():
-            if 2 * (len(held) + unread) >= pool.set_size:
-                usual = max(held, key=held.count)  # a drive may have missed a change of tags
-                fields = {**usual, "internal": tuple(usual["internal"])}
-                yield StoredVersion(name, pool=pool.name, whole=len(held) == len(copies), **fields)
+            headers = [version["headers"] for version in held]
+            usual = max(held, key=lambda each: headers.count(each["headers"]))
+            # A drive that missed a part of an upload still gets the metadata at its end.
+            whole = len({tuple(version.pop("lacking")) for version in held}) == 1 and len(held) == len(copies)
+            fields = {**usual, "internal": tuple(usual["internal"]), "whole": whole}
+            disputed = {n for one in headers for n, _ in one.items() ^ usual["headers"].items()}
+            yield Holding(
+                StoredVersion(name, pool=pool.name, **fields),
+                remains=2 * (len(held) + unread) < pool.set_size,
+                outvoted=frozenset(disputed if 2 * headers.count(usual["headers"]) > pool.set_size else ()),
+            )
 
 
 def _short(found: Versions) -> list[StoredVersion]:
     return [version for versions in found.values() for version in versions if not version.whole]
 
 
-def heal_hidden(search: DriveSearch, heal: Callable[[StoredVersion], None]) -> Problem | None:
-    """Heals what the server's heal passes over. The problem names those still short of a shard."""
+def heal_hidden(
+    search: DriveSearch, heal: Callable[[StoredVersion], None], names: Sequence[str] | None = None
+) -> Problem | None:
+    """Heals what the server's heal passes over, or these of it. The problem names those that stay short."""
     left = Tally()
-    for found, _ in search.find():
+    batches = (found for found, _ in search.find()) if names is None else map(search.inspect, batched(names))
+    for found in batches:
         short, stalled = _short(found), 0
         while short and stalled < 2:
             for version in short:  # one at a time: heals of overlapping names stop each other

@@ -2,13 +2,15 @@
 
 import math
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 from orchestrator.engines import engine_named
 from orchestrator.engines.admin import Admin, PathKeys
+from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.health import DriveReport
 from orchestrator.model.orders import Certificate, Services
@@ -16,6 +18,7 @@ from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Gate, Plan, Write
 from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.generations import Key
+from orchestrator.probes.catch_up import CatchUp, Incomplete, States
 from orchestrator.probes.drive_search import DriveSearch, heal_hidden
 from orchestrator.probes.watch import SETTLED_SECONDS, ProcessWatch, Unhealthy, Watched
 from orchestrator.s3.client import Client
@@ -220,11 +223,30 @@ class Probe(Watched[Client]):
 
         self.until([(node, SERVER)], check, "it is not safe to stop")
 
-    def mend(self, after_restart: bool = False) -> None:
+    def drive_states(self) -> States | None:
+        """For a later `catch_up`. None where the drives cannot tell what is written from now on."""
+        with suppress(Failure):
+            if self.admin.path_keys and (search := self.search) and not search.skipped:
+                return search.states()
+        return None
+
+    def mend(self, heal: Callable[[], None] | None = None) -> None:
         self.await_refilled()
         self.await_redundancy()
-        self.heal(after_restart)
+        (heal or self.heal)()
         self.await_refilled()  # a server may mark a new drive as healing only some seconds later
+
+    def catch_up(self, before: States, now: States) -> list[str]:
+        """Heals what was written between the two, or raises Incomplete. Returns the hidden keys."""
+        assert self.search
+        work = CatchUp(self.search, self.path_keys, [self.clients[node] for node in self.nodes])
+        try:
+            work.run(before, now)
+        except Failure as failure:
+            raise Incomplete(failure.problems[0].problem) from None
+        except ProbeError as error:
+            raise Incomplete(str(error)) from None
+        return sorted(name for name in work.hidden if not name.startswith(f"{PROBE_BUCKET}/"))
 
     def heal(self, after_restart: bool = False) -> None:
         heal = self.admin.catch_up if after_restart else self.admin.heal
@@ -238,11 +260,11 @@ class Probe(Watched[Client]):
                     raise Failure.at(self.name, f"healing failed: {error}", fix, "unhealthy") from None
                 time.sleep(1)
 
-    def heal_hidden(self) -> Problem | None:
+    def heal_hidden(self, names: Sequence[str] | None = None) -> Problem | None:
         keys, client, search = self.admin.path_keys, self.clients[self.nodes[0]], self.search
         if not (keys and search and self.layout.parity):
             return None
-        return heal_hidden(search, lambda version: keys.heal_version(client, version))
+        return heal_hidden(search, lambda version: keys.heal_version(client, version), names)
 
     def patiently(self, work: Callable[[], None]) -> None:
         """Repeats it while the servers are unavailable, as they can be for a while after a start."""

@@ -23,6 +23,7 @@ from orchestrator.model.plan import (
     Write,
 )
 from orchestrator.model.results import Outcome
+from orchestrator.probes.catch_up import Incomplete, States
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.public import PublicProbe
 from orchestrator.probes.watch import Unhealthy
@@ -57,6 +58,7 @@ class Job:
     rolled_back: bool = False
     unpublished: bool = False  # it failed its probe at the edge
     verified: Record | None = None  # what its servers passed their probes with
+    drives: States | None = None  # as they were when it last healed, or else before its first node stopped
 
     @property
     def outcome(self) -> Outcome:
@@ -125,22 +127,44 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
             reporter.step(f"checking that {node} is safe to stop", name)
             (probe if step.whole else probe.without([node])).await_redundancy()
             probe.await_safe_to_stop(node)
+            job.drives = job.drives or probe.drive_states()
         case Heal():
             reporter.step("waiting until every node sees every drive, then healing", name)
             if not step.after_restart:
                 probe.assemble()  # a run that was cut short may have started a node, and not made it a member
-            probe.mend(step.after_restart)
-            # A write misses only the node that is down, so a roll need not search after each one.
-            if not (step.after_restart and any(isinstance(other, Heal) for other in later)):
-                unhealed = filter(None, [probe.heal_hidden()])
-                # A roll still ends, so that no key's state holds up a change such as revoking a user.
-                (job.aside if step.after_restart else job.problems).extend(unhealed)
+            _heal(job, probe, step, later, reporter)
         case AwaitRefill():
             reporter.step("waiting until the drives that stay are whole", name)
             staying = probe.without(set(probe.layout.hosts) - set(step.nodes))
-            (staying.mend if step.mend else staying.await_refilled)()
             if step.mend:
+                staying.mend()
                 staying.heal_hidden()  # the Heal that follows names what is left
+            else:
+                staying.await_refilled()
+
+
+def _heal(job: Job, probe: Probe, step: Heal, later: Iterable[Step], reporter: Reporter) -> None:
+    more = any(isinstance(other, Heal) for other in later)
+    hidden = None
+
+    def heal() -> None:
+        nonlocal hidden
+        # Before it heals, so that the next heal takes in a multipart upload that ends meanwhile.
+        before, job.drives = job.drives, probe.drive_states() if more or job.drives else None
+        if step.after_restart and before and job.drives:
+            try:
+                hidden = probe.catch_up(before, job.drives)
+                return
+            except Incomplete as reason:
+                reporter.step(f"healing every object: {reason}", job.plan.name)
+        probe.heal(step.after_restart)
+
+    probe.mend(heal)
+    # A write misses only the node that is down, so a roll need not see to hidden keys after each one.
+    if not (step.after_restart and more):
+        unhealed = filter(None, [probe.heal_hidden(hidden)])
+        # A roll still ends, so that no key's state holds up a change such as revoking a user.
+        (job.aside if step.after_restart else job.problems).extend(unhealed)
 
 
 def steer(writer: Writer, plan: Plan, step: SetGatewayTraffic, tick: Callable[[str], None]) -> None:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import heapq
 import os
+import stat
 import time
+import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 from . import xl_meta
 from .site import Json, Site
 
 _META, _DIRECTORY_MARKER = b"xl.meta", "__XLDIR__"
 _NAMES_AT_ONCE = 200_000
+_GROUPS = 4096
 _GONE = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
 
 Parts = tuple[bytes, ...]
@@ -21,10 +24,12 @@ Parts = tuple[bytes, ...]
 def _folders(path: bytes, least: bytes) -> Iterator[bytes]:
     """In order, from `least` on. One with millions of entries is read several times, to bound memory."""
     while True:
+        batch: list[bytes] = []
         try:
             with os.scandir(path) as entries:
                 names = (e.name for e in entries if e.name >= least and e.is_dir(follow_symlinks=False))
-                batch = heapq.nsmallest(_NAMES_AT_ONCE, names)
+                while more := list(islice(names, _NAMES_AT_ONCE)):
+                    batch = sorted(batch + more)[:_NAMES_AT_ONCE]
         except _GONE:
             return
         yield from batch
@@ -33,32 +38,71 @@ def _folders(path: bytes, least: bytes) -> Iterator[bytes]:
         least = batch[-1] + b"\0"
 
 
-def _walk(path: bytes, parts: Parts, after: Parts, covered: bool) -> Iterator[tuple[Parts, bool]]:
-    """The objects at and below `path` that follow `after`, and whether each lies inside another."""
-    is_object = len(parts) > 1 and os.path.isfile(path + b"/" + _META)
-    if is_object and parts > after:
-        yield parts, covered
+def _walk(
+    path: bytes, parts: Parts, after: Parts, covered: bool, links: bool
+) -> Iterator[tuple[Parts, bool, int]]:
+    """The objects below `path` that follow `after`, whether each lies inside another, and when it changed.
+
+    `links` says that a folder with two links holds no other, and so need not be read.
+    """
     resuming = len(after) > len(parts) and after[: len(parts)] == parts
     for name in _folders(path, after[len(parts)] if resuming else b""):
-        if parts or not name.startswith(b"."):  # the server's own folder is no bucket
-            yield from _walk(path + b"/" + name, (*parts, name), after, covered or is_object)
+        if not parts and name.startswith(b"."):  # the server's own folder is no bucket
+            continue
+        folder, key = path + b"/" + name, (*parts, name)
+        try:
+            # Not the folder's time: some deletes, and older releases' tags, rewrite the file in place.
+            meta = os.lstat(folder + b"/" + _META)
+            is_object = bool(parts) and stat.S_ISREG(meta.st_mode)
+        except _GONE:
+            is_object = False
+        if is_object and key > after:
+            yield key, covered, meta.st_ctime_ns
+        if not (links and _links(folder) == 2):
+            yield from _walk(folder, key, after, covered or is_object, links)
+
+
+def _links(folder: bytes) -> int:
+    try:
+        return os.lstat(folder).st_nlink
+    except _GONE:
+        return 0
+
+
+def _name(stored: bytes) -> str:
+    name = stored.decode(errors="replace")
+    return name.removesuffix(_DIRECTORY_MARKER) + "/" * name.endswith(_DIRECTORY_MARKER)
 
 
 def _page(site: Site, request: Json, directory: str) -> Json:
+    """With `since`, it also gives what has changed since then, and checksums of the other names, by group.
+
+    Those in the `groups` that are asked for are named too.
+    """
     path, cursor = os.fsencode(site.path(directory)), request["after"][directory]
     start = (request["bucket"].encode(),) if request["bucket"] else ()
     after = tuple(bytes.fromhex(cursor).split(b"/")) if cursor else ()
+    since, groups = request.get("since", {}).get(directory), set(request.get("groups", {}).get(directory, ()))
     found: list[tuple[str, bool]] = []
-    deadline = None
-    for parts, hidden in _walk(b"/".join((path, *start)), start, after, False):
+    changed: list[str] = []
+    sums, count = [0] * (_GROUPS if since else 0), 0
+    deadline, last = None, None
+    for parts, hidden, when in _walk(b"/".join((path, *start)), start, after, False, _links(path) > 2):
         deadline = deadline or time.monotonic() + request["seconds"]
-        if hidden or not request["hidden_only"]:
-            name = b"/".join(parts).decode(errors="replace")
-            marker = name.endswith(_DIRECTORY_MARKER)
-            found.append((name.removesuffix(_DIRECTORY_MARKER) + "/" * marker, hidden))
-        if len(found) >= request["limit"] or time.monotonic() > deadline:
-            return {"found": found, "after": b"/".join(parts).hex()}
-    return {"found": found, "after": None}
+        stored, wanted = b"/".join(parts), hidden or not request["hidden_only"]
+        count += 1
+        if since and when >= since:
+            changed.append(_name(stored))
+        elif since:
+            checksum = zlib.crc32(stored)
+            sums[checksum % _GROUPS] += checksum
+            wanted = wanted or checksum % _GROUPS in groups
+        if wanted:
+            found.append((_name(stored), hidden))
+        if len(found) + len(changed) >= request["limit"] or time.monotonic() > deadline:
+            last = stored.hex()
+            break
+    return {"found": found, "changed": changed, "sums": sums, "count": count, "after": last}
 
 
 def search(site: Site, request: Json) -> Json:
@@ -71,17 +115,36 @@ def search(site: Site, request: Json) -> Json:
 def _versions(directory: bytes, name: str) -> list[Json] | None:
     stored = name[:-1] + _DIRECTORY_MARKER if name.endswith("/") else name
     try:
-        path = b"/".join((directory, stored.encode(), _META))
+        folder = b"/".join((directory, stored.encode(), b""))
         with open(
-            path, "rb", opener=lambda p, flags: os.open(p, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+            folder + _META, "rb", opener=lambda p, flags: os.open(p, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
         ) as file:
-            return xl_meta.versions(file)
+            versions = xl_meta.versions(file)
     except _GONE:
         return []
+    for version in versions or ():
+        version["lacking"] = [
+            part for part in version.pop("parts") if not os.path.exists(folder + part.encode())
+        ]
+    return versions
+
+
+def _state(path: str) -> Json:
+    """What tells later whether the times of its files can be trusted."""
+    drive, now = os.stat(path), time.time_ns()
+    return {
+        "identity": [drive.st_dev, drive.st_ino],
+        # Every write passes through this folder, so its time is by the clock that stamps the drive's files.
+        "written": min(now, os.stat(f"{path}/.minio.sys/tmp").st_ctime_ns),
+        "booted": now - time.monotonic_ns(),  # moves when the clock is set
+        "buckets": [_name(name) for name in _folders(os.fsencode(path), b"") if not name.startswith(b".")],
+    }
 
 
 def inspect(site: Site, request: Json) -> Json:
-    """For each directory, the versions that it holds of each name."""
+    """For each directory, the versions that it holds of each name. Without names, its own state."""
+    if "names" not in request:
+        return {"drives": {directory: _state(site.path(directory)) for directory in request["directories"]}}
     return {
         "drives": {
             directory: [_versions(os.fsencode(site.path(directory)), name) for name in request["names"]]

@@ -56,6 +56,15 @@ def _value(stream: IO[bytes]) -> Any:
     return {_value(stream): _value(stream) for _ in range(length)}
 
 
+def _parts(body: dict[bytes, Any]) -> list[str]:
+    """The files that hold its data, unless that is in the metadata or in a remote tier."""
+    notes = {name.lower(): value for name, value in (body.get(b"MetaSys") or {}).items()}
+    remote = notes.get(b"x-minio-internal-transition-status") == b"complete"
+    if remote or b"x-minio-internal-inline-data" in notes or not (body.get(b"Size") and body.get(b"DDir")):
+        return []
+    return [f"{uuid.UUID(bytes=body[b'DDir'])}/part.{number}" for number in body.get(b"PartNums") or ()]
+
+
 def _version(entry: dict[bytes, Any]) -> Json:
     body = entry.get(b"V2Obj") or entry.get(b"DelObj")
     if not body:  # written before 2020, and carried over
@@ -72,6 +81,7 @@ def _version(entry: dict[bytes, Any]) -> Json:
             for name, value in (body.get(b"MetaUsr") or {}).items()
         },
         "internal": sorted(name.decode("latin-1").lower() for name in body.get(b"MetaSys") or {}),
+        "parts": _parts(body),
     }
 
 

@@ -11,6 +11,7 @@ from orchestrator.engines.minio.admin import (
     listed_objects,
     moved_objects,
     pools,
+    rewrites,
     spares,
     uploads,
     users,
@@ -28,6 +29,12 @@ _HEALTH_TIMEOUT = 12.0
 
 class _PathKeys:
     heal_version = staticmethod(heal.heal_version)
+    draw_attention = staticmethod(heal.draw_attention)
+    heal_name = staticmethod(heal.heal_name)
+    heal_configuration = staticmethod(heal.heal_configuration)
+    settings_name = staticmethod(rewrites.settings_name)
+    rewrite_settings = staticmethod(rewrites.settings)
+    rewrite_headers = staticmethod(rewrites.headers)
     halt = staticmethod(pools.halt)
     tags_guard = staticmethod(moved_objects.tags_guard)
     rewrites_in_place = staticmethod(moved_objects.rewrites_in_place)

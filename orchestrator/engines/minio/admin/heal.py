@@ -4,9 +4,11 @@ import secrets
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
+from itertools import chain
 from typing import Any
+from urllib.parse import quote
 
-from orchestrator.engines.minio.admin.api import call, drives_in, server_info
+from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, call, drives_in, server_info
 from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.stored import StoredVersion
 from orchestrator.model.wording import plural
@@ -51,13 +53,40 @@ def _heal_everything(client: Client, progress: Callable[[int], None]) -> set[tup
 
 
 def heal_version(client: Client, version: StoredVersion) -> None:
-    """A heal by name finds nothing directly below an object `a`, unless `a/` exists too. A read makes the
-    server heal a version that a drive lacks, but no delete marker, nor one that a drive has an older copy of.
+    """A heal by name finds nothing directly below an object `a`, unless `a/` exists too."""
+    draw_attention(client, version)
+    _heal_path(client, version.name, recursive=False)
+
+
+def draw_attention(client: Client, version: StoredVersion) -> None:
+    """A read makes the server remove the remains of a deleted version, which its heals see on only half of
+    the drives. Soon after, it heals a version that a drive lacks, but no delete marker, nor one that a drive
+    has an older copy of. This read waits for every drive, as a HEAD does not.
     """
+    with client.attempt("heal", ADMIN_TIMEOUT):
+        client.request("GET", f"/{version.name}", {"tagging": "", "versionId": version.id})
+
+
+def heal_name(client: Client, name: str) -> None:
+    """The server does not decode the path, so a key with a space, say, is reached by what comes before."""
+    plain, escaped, _ = quote(name).partition("%")
+    _heal_path(client, plain.rstrip(".") if escaped else name, recursive=bool(escaped))
+
+
+def _heal_path(client: Client, path: str, recursive: bool) -> None:
     with client.attempt("heal"):
-        client.request("HEAD", f"/{version.name}", {"versionId": version.id})
-        for _ in _sequence(client, version.name, _HEAL_STALL, recursive=False):
+        for _ in _sequence(client, path, _HEAL_STALL, recursive=recursive):
             pass
+
+
+def heal_configuration(client: Client) -> None:
+    """It has no path of its own, but a heal of everything begins with it."""
+    with client.attempt("heal"), closing(_sequence(client, _EVERYTHING, _HEAL_STALL)) as batches:
+        for item in chain.from_iterable(batches):
+            if item["type"] == "bucket":
+                return
+            if left_short(item):
+                raise ProbeError("could not restore the shards of the server's configuration")
 
 
 def left_short(item: Any) -> bool:

@@ -1,0 +1,159 @@
+"""What a roll heals after each node, on one real server that runs for a while without one of its drives."""
+
+import os
+import time
+from contextlib import contextmanager
+from unittest.mock import Mock
+
+import pytest
+
+from orchestrator.engines.minio.admin import heal
+from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.paths import SERVER
+from orchestrator.model.plan import Heal
+from orchestrator.model.stored import SECOND
+from orchestrator.probes import catch_up, drive_search
+from orchestrator.probes.probe import Probe
+from orchestrator.rollout import steps
+from tests.binaries import NEW_MINIO, OLD_MINIO
+from tests.e2e.test_hidden_keys import hosts_here
+from tests.minio_server import ADMIN, running_minio, sdk
+from tests.missed_writes import Writes, uneven
+
+
+def probe_of(server):
+    pool = Pool("main", ("node1",), tuple(map(str, server.drives)), 4)
+    layout = Layout("id", "minio", "distributed", (pool,), 2)
+    return Probe("acme", layout, {("node1", SERVER): server.client}, hosts_here(), 20, lambda _: None)
+
+
+def differences(server):
+    def files(drive):
+        paths = (
+            path
+            for top in ("[!.]*", ".minio.sys/config", ".minio.sys/buckets")
+            for path in drive.glob(f"{top}/**/*")
+        )
+        return {str(path.relative_to(drive)): path.read_bytes() for path in paths if path.is_file()}
+
+    return uneven([files(drive) for drive in server.drives])
+
+
+@contextmanager
+def without(server, drive):
+    server.stop()
+    aside = drive.rename(drive.with_suffix(".aside"))
+    drive.touch()
+    server.start()
+    yield
+    server.stop()
+    drive.unlink()
+    aside.rename(drive)
+    server.start()
+
+
+def heal_after_restart(probe, before):
+    """Returns the lines that it printed."""
+    job, reporter = steps.Job(Mock(), probe, drives=before), Mock()
+    steps._heal(job, probe, Heal(after_restart=True), (), reporter)
+    assert not job.problems and not job.aside
+    return [call.args[0] for call in reporter.step.call_args_list]
+
+
+# The server answers from the first drive, and its heals do not list the last.
+@pytest.mark.parametrize(
+    ("release", "away"),
+    [
+        (NEW_MINIO, 0),
+        pytest.param(NEW_MINIO, 2, marks=pytest.mark.full),
+        pytest.param(NEW_MINIO, 3, marks=pytest.mark.full),
+        pytest.param(OLD_MINIO, 0, marks=pytest.mark.full),
+    ],
+)
+def test_a_drive_gets_every_kind_of_write_that_it_missed(tmp_path, monkeypatch, release, away):
+    monkeypatch.setattr(catch_up, "_IN_FLIGHT", 0)
+    monkeypatch.setitem(drive_search._PAGE, "limit", 7)
+    monkeypatch.setattr(catch_up, "sample", list)  # a node's drives go together, and here one goes alone
+    with running_minio(tmp_path, release, pools=(4,)) as server:
+        s3, probe = server.client.s3, probe_of(server)
+        writes = Writes(s3, "acme")
+        sdk(server.client).user_add("app", "its first secret")
+        before = probe.drive_states()
+        with without(server, server.drives[away]):
+            writes.while_away(s3)
+            sdk(server.client).user_add("app", "its second secret")
+        writes.afterwards(s3)
+        assert {f"acme-plain/{key}" for key in ("small", "parts", "tagged", "deleted")} <= differences(server)
+
+        by_name = Mock(side_effect=heal._heal_path)
+        monkeypatch.setattr(heal, "_heal_path", by_name)
+        # The heal of the configuration runs on into the buckets for a moment, and these are small.
+        left = []
+        last = Mock(
+            side_effect=lambda client: (left.extend(differences(server)), heal.heal_configuration(client))
+        )
+        monkeypatch.setattr(type(ADMIN.path_keys), "heal_configuration", last)
+        assert heal_after_restart(probe, before) == []
+        assert set(left) - {"acme-plain/a/hidden"} == {".minio.sys/config/iam/users/app/identity.json"}
+        assert differences(server) == set()
+        paths = [call.args[1] for call in by_name.call_args_list]
+        assert "acme-plain/small" in paths and not any("acme-plain/untouched".startswith(p) for p in paths)
+        writes.check_served(s3)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with running_minio(tmp_path_factory.mktemp("catch-up"), pools=(4,)) as server:
+        server.client.s3.create_bucket(Bucket="files")
+        yield server
+
+
+def miss_an_overwrite(server):
+    meta = server.drives[1] / "files/key/xl.meta"
+    server.client.s3.put_object(Bucket="files", Key="key", Body=b"old")
+    old = meta.read_bytes()
+    server.client.s3.put_object(Bucket="files", Key="key", Body=b"new")
+    meta.write_bytes(old)
+    assert differences(server) == {"files/key"}
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [({"booted": 0}, "its clock was set"), ({"identity": [0, 0]}, "made anew"), (None, None)],
+)
+def test_everything_is_healed_when_file_times_cannot_be_trusted(server, change, reason):
+    probe = probe_of(server)
+    miss_an_overwrite(server)
+    future = {"written": time.time_ns() + 100 * SECOND}
+    before = change and {drive: state | future | change for drive, state in probe.drive_states().items()}
+    printed = heal_after_restart(probe, before)
+    assert differences(server) == set()
+    assert [reason in line for line in printed] == [True] * bool(reason)
+
+
+def test_everything_is_healed_when_heals_by_name_take_too_long(server, monkeypatch):
+    monkeypatch.setattr(catch_up, "_LEAST_SECONDS", -100)
+    probe = probe_of(server)
+    before = probe.drive_states()
+    miss_an_overwrite(server)
+    assert heal_after_restart(probe, before) == ["healing every object: 1 object did not heal by name"]
+    assert differences(server) == set()
+
+
+def test_everything_is_healed_when_a_host_cannot_search(server, monkeypatch):
+    probe = probe_of(server)
+    before = probe.drive_states()
+    miss_an_overwrite(server)
+    monkeypatch.setattr(os, "lstat", Mock(side_effect=OSError(5, "Input/output error")))
+    with pytest.raises(catch_up.Incomplete, match="Input/output error"):
+        probe.catch_up(before, before)
+
+
+@pytest.mark.parametrize(("hosts", "drives"), [(4, 1), (4, 4), (3, 3), (5, 2), (2, 8), (16, 1)])
+def test_every_host_and_every_quorum_has_a_drive_that_is_walked(hosts, drives):
+    [members] = Pool(
+        "main", tuple(map(str, range(hosts))), tuple(map(str, range(drives))), hosts * drives
+    ).sets
+    walked = catch_up.sample(members)
+    assert {host for host, _ in walked} == {host for host, _ in members}
+    assert 2 * len(set(walked)) >= len(members) and set(walked) <= set(members)
