@@ -1,5 +1,6 @@
 """A service's whole configuration on one host."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -96,3 +97,7 @@ class Generation:
     reloads_files: bool = False
     # The real text. Hosts never send it back, so it is None for an observed generation.
     contents: Mapping[str, str] | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        # A tenant's nodes and generations mostly hold the same files, and each host sends its own copies.
+        object.__setattr__(self, "shown", {name: sys.intern(text) for name, text in self.shown.items()})

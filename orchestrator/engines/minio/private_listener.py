@@ -6,6 +6,10 @@ name that a client asks for. So the one that works has a secret name, and the de
 
 import functools
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 
 ADDRESS = "127.0.83.1"
 CERTIFICATE = "certs/front/public.crt"
@@ -14,18 +18,24 @@ CERTIFICATE = "certs/front/public.crt"
 _PRIMES = (2**128 - 159, 2**127 + 29)
 
 
+@functools.cache
+def _useless_key() -> "RSAPrivateKey":
+    from cryptography.hazmat.primitives.asymmetric import rsa
+
+    p, q = _PRIMES
+    d = rsa.rsa_recover_private_exponent(65537, p, q)
+    numbers = (p, q, d, rsa.rsa_crt_dmp1(d, p), rsa.rsa_crt_dmq1(d, q), rsa.rsa_crt_iqmp(p, q))
+    return rsa.RSAPrivateNumbers(*numbers, rsa.RSAPublicNumbers(65537, p * q)).private_key()
+
+
 @functools.lru_cache(maxsize=64)
 def certificates(name: str, seed: bytes) -> dict[str, str]:
     """By file name. Ed25519 signs without randomness, so the same input gives the same generation."""
     from cryptography import x509
-    from cryptography.hazmat.primitives.asymmetric import rsa
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
     from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-    signer, (p, q) = Ed25519PrivateKey.from_private_bytes(seed), _PRIMES
-    d = rsa.rsa_recover_private_exponent(65537, p, q)
-    numbers = (p, q, d, rsa.rsa_crt_dmp1(d, p), rsa.rsa_crt_dmq1(d, q), rsa.rsa_crt_iqmp(p, q))
-    useless = rsa.RSAPrivateNumbers(*numbers, rsa.RSAPublicNumbers(65537, p * q)).private_key()
+    signer, useless = Ed25519PrivateKey.from_private_bytes(seed), _useless_key()
     files = {}
     for folder, key, host in (("certs", useless, "nobody.invalid"), ("certs/front", signer, name)):
         subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, f"s3fleet {folder}")])
