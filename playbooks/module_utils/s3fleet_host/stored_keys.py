@@ -144,7 +144,9 @@ def _state(path: str) -> Json:
 def inspect(site: Site, request: Json) -> Json:
     """For each directory, the versions that it holds of each name. Without names, its own state."""
     if "names" not in request:
-        return {"drives": {directory: _state(site.path(directory)) for directory in request["directories"]}}
+        return {
+            "drives": {directory: _state(str(site.path(directory))) for directory in request["directories"]}
+        }
     return {
         "drives": {
             directory: [_versions(os.fsencode(site.path(directory)), name) for name in request["names"]]
