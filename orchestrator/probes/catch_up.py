@@ -103,9 +103,10 @@ class CatchUp:
         for bucket in sorted(set(buckets) - everywhere):
             self.keys.heal_name(self.clients[0], f"{bucket}/{time.time_ns()}")  # with no key, all its objects
         named = {self.keys.settings_name(bucket): bucket for bucket in buckets}
-        for bucket in {named[held.version.name] for held in self._remaining(self._flaws(list(named)))}:
+        # Only those that can be read: the server would save any other as having no settings.
+        for name in _short(self._remaining(self._flaws(list(named)))):
             with suppress(ProbeError):  # a heal of everything would not help
-                self.keys.rewrite_settings(self.clients, bucket)
+                self.keys.rewrite_settings(self.clients, named[name])
         return set(buckets)
 
     def _suspects(self, before: States) -> Iterator[list[str]]:

@@ -2,12 +2,12 @@
 
 import os
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from unittest.mock import Mock
 
 import pytest
 
-from orchestrator.engines.minio.admin import heal
+from orchestrator.engines.minio.admin import heal, rewrites
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Heal
@@ -15,6 +15,7 @@ from orchestrator.model.stored import SECOND
 from orchestrator.probes import catch_up, drive_search
 from orchestrator.probes.probe import Probe
 from orchestrator.rollout import steps
+from orchestrator.s3.errors import ProbeError
 from tests.binaries import NEW_MINIO, OLD_MINIO
 from tests.e2e.test_hidden_keys import hosts_here
 from tests.minio_server import ADMIN, running_minio, sdk
@@ -157,3 +158,24 @@ def test_every_host_and_every_quorum_has_a_drive_that_is_walked(hosts, drives):
     walked = catch_up.sample(members)
     assert {host for host, _ in walked} == {host for host, _ in members}
     assert 2 * len(set(walked)) >= len(members) and set(walked) <= set(members)
+
+
+def tagging(*keys):
+    return f"<Tagging>{''.join(f'<Tag><Key>{key}</Key><Value/></Tag>' for key in keys)}</Tagging>".encode()
+
+
+@pytest.mark.parametrize(
+    ("answers", "written"),
+    [
+        ([None, tagging("a", "b"), tagging("b", "a"), tagging("a", "b")], [tagging("a", "b")]),
+        ([ProbeError("down"), tagging("a"), tagging("a"), tagging("a")], [tagging("a")]),
+        ([tagging("a"), None, None, None], [None]),
+        ([tagging("a"), tagging("a"), None, None], []),
+    ],
+)
+def test_a_buckets_settings_are_written_again_with_the_tags_that_most_nodes_know(answers, written):
+    nodes = [
+        Mock(attempt=lambda *_, **__: nullcontext(), read_setting=Mock(side_effect=[a])) for a in answers
+    ]
+    rewrites.settings(nodes, "files")
+    assert [call.args[2] for node in nodes for call in node.write_setting.call_args_list] == written

@@ -3,7 +3,9 @@
 MinIO answers from the first drive of a set, so a version could lose its legal hold to a restart.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from urllib.parse import parse_qsl
 from xml.sax.saxutils import escape
 
@@ -12,6 +14,7 @@ from orchestrator.engines.minio.admin.moved_objects import put_tags
 from orchestrator.model.stored import TAGS, StoredVersion
 from orchestrator.s3.client import Client
 from orchestrator.s3.documents import parse_xml
+from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.signing import content_md5
 
 _HOLD, _MODE, _UNTIL = (f"x-amz-object-lock-{name}" for name in ("legal-hold", "mode", "retain-until-date"))
@@ -22,16 +25,20 @@ def settings_name(bucket: str) -> str:
 
 
 def settings(clients: Sequence[Client], bucket: str) -> None:
-    """They are all in one file, which a change to any of them writes anew."""
-    with clients[0].attempt(f"bucket {bucket}", ADMIN_TIMEOUT):
-        # Each node answers from memory, and one may not have heard of the last change.
-        bodies = [client.read_setting(bucket, "tagging") for client in clients]
-        if all(_tags(body) == _tags(bodies[0]) for body in bodies):
-            clients[0].write_setting(bucket, "tagging", bodies[0])
-
-
-def _tags(body: bytes | None) -> dict[str | None, str | None]:
-    return {tag.findtext("Key"): tag.findtext("Value") for tag in parse_xml(body or b"<none/>").iter("Tag")}
+    """They are all in one file. A change to any of them writes it anew, and has every node load it."""
+    answers = defaultdict(list)
+    for client in clients:
+        with suppress(ProbeError), client.attempt(timeout=ADMIN_TIMEOUT):
+            body = client.read_setting(bucket, "tagging")
+            tags = parse_xml(body or b"<none/>").iter("Tag")
+            answers[frozenset((tag.findtext("Key"), tag.findtext("Value")) for tag in tags)].append(
+                (client, body)
+            )
+    # Each node answers from memory. One that started with too few current drives believes in no settings.
+    for (client, body), *others in answers.values():
+        if 2 * (1 + len(others)) > len(clients):
+            with client.attempt(f"bucket {bucket}", ADMIN_TIMEOUT):
+                client.write_setting(bucket, "tagging", body)
 
 
 def headers(client: Client, version: StoredVersion, names: Collection[str]) -> None:
