@@ -102,12 +102,15 @@ class CatchUp:
         everywhere = set(buckets).intersection(*(state["buckets"] for state in now.values()))
         for bucket in sorted(set(buckets) - everywhere):
             self.keys.heal_name(self.clients[0], f"{bucket}/{time.time_ns()}")  # with no key, all its objects
+        self.mend_settings(buckets)
+        return set(buckets)
+
+    def mend_settings(self, buckets: Sequence[str]) -> None:
         named = {self.keys.settings_name(bucket): bucket for bucket in buckets}
         # Only those that can be read: the server would save any other as having no settings.
         for name in _short(self._remaining(self._flaws(list(named)))):
             with suppress(ProbeError):  # a heal of everything would not help
                 self.keys.rewrite_settings(self.clients, named[name])
-        return set(buckets)
 
     def _suspects(self, before: States) -> Iterator[list[str]]:
         """Objects that have changed, and those that only some drives have, such as deleted ones."""

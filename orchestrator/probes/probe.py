@@ -260,6 +260,14 @@ class Probe(Watched[Client]):
                     raise Failure.at(self.name, f"healing failed: {error}", fix, "unhealthy") from None
                 time.sleep(1)
 
+    def mend_settings(self) -> None:
+        """Those of buckets, which the server's heal leaves as they are on a drive that missed a change."""
+        keys, search, clients = self.admin.path_keys, self.search, [self.clients[node] for node in self.nodes]
+        if keys and search and self.layout.parity:
+            CatchUp(search, keys, clients).mend_settings(
+                self.ask(keys.buckets, "it does not list its buckets")
+            )
+
     def heal_hidden(self, names: Sequence[str] | None = None) -> Problem | None:
         keys, client, search = self.admin.path_keys, self.clients[self.nodes[0]], self.search
         if not (keys and search and self.layout.parity):

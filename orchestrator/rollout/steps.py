@@ -158,6 +158,7 @@ def _heal(job: Job, probe: Probe, step: Heal, later: Iterable[Step], reporter: R
             except Incomplete as reason:
                 reporter.step(f"healing every object: {reason}", job.plan.name)
         probe.heal(step.after_restart)
+        probe.mend_settings()
 
     probe.mend(heal)
     # A write misses only the node that is down, so a roll need not see to hidden keys after each one.

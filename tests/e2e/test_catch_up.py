@@ -132,6 +132,17 @@ def test_everything_is_healed_when_file_times_cannot_be_trusted(server, change, 
     assert [reason in line for line in printed] == [True] * bool(reason)
 
 
+def test_a_heal_of_everything_mends_the_settings_of_buckets_too(server):
+    meta = server.drives[1] / ".minio.sys/buckets/files/.metadata.bin/xl.meta"
+    old, tags = meta.read_bytes(), [{"Key": "state", "Value": "new"}]
+    server.client.s3.put_bucket_tagging(Bucket="files", Tagging={"TagSet": tags})
+    meta.write_bytes(old)
+    assert differences(server) == {".minio.sys/buckets/files/.metadata.bin"}
+    heal_after_restart(probe_of(server), None)
+    assert differences(server) == set()
+    assert server.client.s3.get_bucket_tagging(Bucket="files")["TagSet"] == tags
+
+
 def test_everything_is_healed_when_heals_by_name_take_too_long(server, monkeypatch):
     monkeypatch.setattr(catch_up, "_LEAST_SECONDS", -100)
     probe = probe_of(server)
