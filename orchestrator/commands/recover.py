@@ -19,6 +19,7 @@ from orchestrator.phases.clients import probe_for
 from orchestrator.phases.edge import silent_edges
 from orchestrator.phases.observe import observe_for_change
 from orchestrator.planning import recovery
+from orchestrator.planning.encryption import in_force
 from orchestrator.run import Run
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
@@ -153,6 +154,7 @@ def _rebuild(
     source = _find_root(search)
     _find_users(search, has_root=bool(source))
     _find_backup_key(search)
+    _find_encryption_key(search)
     _keep_certificate(search)
     _keep_derived(search, source)  # last, since it depends on all the keys
     refuse_if([] if accept_loss else search.obstacles)
@@ -238,11 +240,25 @@ def _find_backup_key(search: _Search) -> None:
         )
 
 
+def _find_encryption_key(search: _Search) -> None:
+    layout = search.newest.layout
+    if not in_force(search.name, layout, search.seen):
+        return
+    if key := recovery.encryption_key(layout, search.held.values()):
+        search.secrets = replace(search.secrets, encryption_key=key)
+        search.report.recovered.append("its encryption key")
+    else:
+        fix = f"restore the vault file from version control or a backup; {_ANYWAY} the data"
+        search.obstacles.append(Problem(search.name, "no host has its encryption key", fix, "unsafe"))
+        search.report.lost.append("the encryption key: it cannot be deployed again, only purged and restored")
+
+
 def _keep_certificate(search: _Search) -> None:
     """The old CA stays in the clients' bundle until the new one is deployed, as in a rotation."""
     spec, newest, secrets = search.run.project.spec, search.newest, search.secrets
     tenant, kept = spec.tenants.get(search.name), None
     supplied = bool(tenant and tenant.tls)
+    engine, encryption = engine_named(newest.layout.engine), newest.layout.encryption
     if newest.layout.origin and search.servers:
         held, served = (
             search.held[host := search.servers[0]],
@@ -251,8 +267,12 @@ def _keep_certificate(search: _Search) -> None:
         if served and held.server_key and not (supplied or is_generated(served, spec.name)):
             kept = SuppliedTls(served, held.server_key, newest.trust)
         env = recovery.secret_env(held, search.generations[host])
-        env = {name: text for name, text in env.items() if not (tenant and name in tenant.env)}
-        inherited = engine_named(newest.layout.engine).recovery().inheritance(held, secrets.root, env)
+        given = [
+            *(tenant.env if tenant else ()),
+            *[engine.key_variable] * bool(encryption and encryption.in_server),
+        ]
+        env = {name: text for name, text in env.items() if name not in given}
+        inherited = engine.recovery().inheritance(held, secrets.root, env)
         secrets = replace(secrets, inherited=replace(inherited, tls=kept))
         what = [*inherited.env, *["its certificate"] * bool(kept)]
         search.report.recovered += [f"what it was adopted with: {', '.join(what)}"] * bool(what)

@@ -201,7 +201,11 @@ def _service(fleet: str) -> Json:
         "health": {
             n: {"read-write": e.write_health_path, "read-only": e.health_path} for n, e in ENGINES.items()
         },
-        "settings": [DURABILITY, *filter(None, (engine.sync_variable for engine in ENGINES.values()))],
+        # A key's value is masked.
+        "settings": [
+            DURABILITY,
+            *(n for e in ENGINES.values() for n in (e.sync_variable, e.key_variable) if n),
+        ],
     }
     files = {f"s3fleet_host/{name}": text for name, text in host_code().items()}
     return {

@@ -1,12 +1,19 @@
 """Names and places on a host. The host code's site.py names the same ones."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 SERVER = "server"
 GATEWAY = "gateway"
 SHARED = "_"  # begins the name under which hosts keep a shared service, as it can begin no tenant's
 EDGE = f"{SHARED}edge"
+
+
+def parents(path: str) -> Iterator[str]:
+    """Of an absolute, normalised path, nearest first."""
+    while path not in ("/", ""):
+        yield (path := path.rpartition("/")[0] or "/")
 
 
 def is_shared(name: str) -> bool:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from orchestrator.engines import engine_named
 from orchestrator.model.generation import Generation
 from orchestrator.model.keys import Keys
+from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Installed
-from orchestrator.model.secrets import HeldSecrets, TenantSecrets
+from orchestrator.model.secrets import HeldSecrets, TenantSecrets, key_id
 
 ROOT_KEYS = "root keys"  # among a generation's anchors
 _MASK = re.compile(r"<secret \w+>")
@@ -27,6 +29,13 @@ def sole_keys(found: Iterable[tuple[str, Keys]]) -> tuple[dict[str, Keys], list[
         every.setdefault(label, set()).add(keys)
     doubtful = sorted(label for label, keys in every.items() if len(keys) > 1)
     return {label: keys.pop() for label, keys in sorted(every.items()) if label not in doubtful}, doubtful
+
+
+def encryption_key(layout: Layout, held: Iterable[HeldSecrets]) -> str | None:
+    """A host keeps it for its volumes, or its server has it after a name and a colon."""
+    variable, wanted = engine_named(layout.engine).key_variable or "", layout.encryption
+    found = (key for each in held for key in (each.volume_key, each.env.get(variable, "").partition(":")[2]))
+    return next((key for key in found if key and wanted and key_id(key) == wanted.key_id), None)
 
 
 def secret_env(held: HeldSecrets, generation: Generation) -> dict[str, str]:

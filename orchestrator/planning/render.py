@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from orchestrator.engines import engine_named
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
 from orchestrator.model.layout import Build, Layout
-from orchestrator.model.paths import SERVER, TenantPaths, title_of
+from orchestrator.model.paths import SERVER, TenantPaths, parents, title_of
 from orchestrator.model.secrets import key_id
 from orchestrator.model.spec import Tenant
 from orchestrator.planning.generations import (
@@ -22,7 +22,6 @@ from orchestrator.planning.generations import (
     name_of,
     settings,
 )
-from orchestrator.planning.layout.ledger import parents
 from orchestrator.services.front import gateway
 from orchestrator.templating import render
 

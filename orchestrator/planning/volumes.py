@@ -9,10 +9,10 @@ from orchestrator.model.generation import Instance
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Directory, Observation, SeenVolume
 from orchestrator.model.orders import Volume, Volumes
+from orchestrator.model.paths import parents
 from orchestrator.model.secrets import key_id
-from orchestrator.planning.layout.ledger import parents
-from orchestrator.planning.layout.sizes import journal_mib
 from orchestrator.planning.render import mount_units
+from orchestrator.planning.sizes import journal_mib
 from orchestrator.resources import volume_program
 from orchestrator.templating import render
 

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import shutil
 import subprocess
 import tarfile
 
@@ -143,3 +144,10 @@ def test_an_encrypted_tenant_is_backed_up_and_restored_with_its_history(tmp_path
             s3, "files"
         )
         assert not in_clear(project, NEW)
+
+
+def test_a_lost_vault_comes_back_with_its_key(project):
+    shutil.rmtree(project.folder / "fleet.secrets")
+    assert "its encryption key" in project.run("recover").out
+    assert project.deploy().json["tenants"]["acme"]["disruption"] == "none"
+    project.run("smoke")

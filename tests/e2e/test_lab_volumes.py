@@ -1,6 +1,7 @@
 """Tenants with a `size`, and with `encryption` in their volumes."""
 
 import json
+import shutil
 from signal import SIGKILL
 
 import pytest
@@ -153,6 +154,16 @@ def test_it_never_starts_without_its_volume_or_its_key_and_keeps_its_room(lab, l
         kept = acme.pop(setting)
         assert words in project.deploy("--allow-downtime", code=2).err
         acme[setting] = kept
+
+    shutil.rmtree(project.folder / "fleet.secrets")
+    assert "its encryption key" in project.run("recover").out
+    project.deploy()
+    project.run("share", "finance", "--out", "finance.access")
+    try:
+        seen = project.run("status", "--json", "-f", "finance.access").json["tenants"]["acme"]
+    finally:
+        project.run("share", "finance", "--revoke")
+    assert (seen["size_bytes"], seen["encrypted"], seen["warnings"]) == (100 * MIB, True, [])
 
     # A reinstalled system, with the drive kept.
     units = "s3fleet-scratch.*"

@@ -12,8 +12,8 @@ from orchestrator.model.errors import Refusal
 from orchestrator.model.health import RESERVE
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.spec import EnvValue, Tenant
-from orchestrator.planning.layout.sizes import MIB, capacity, journal_mib, with_size
 from orchestrator.planning.render import render_tenant
+from orchestrator.planning.sizes import MIB, capacity, journal_mib, with_size
 from orchestrator.platforms.kubernetes.planning.layout import lay_out_clusters
 from playbooks.module_utils.s3fleet_host import volume, volumes
 from tests.cases.world import GIB, ONE, World

@@ -13,7 +13,7 @@ from orchestrator.model.results import Reservation
 from orchestrator.model.wording import format_size, listed
 from orchestrator.planning.checks.drives import unusable
 from orchestrator.planning.checks.hosts import Findings
-from orchestrator.planning.layout.sizes import MIB
+from orchestrator.planning.sizes import MIB
 from orchestrator.planning.volumes import Need, needs
 
 MOST_COPIED = 50 * 1024**3  # on one host, which takes no other order meanwhile

@@ -18,7 +18,7 @@ from orchestrator.planning.encryption import with_encryption
 from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.ledger import Ledger
 from orchestrator.planning.layout.placement import PortOrder, choose_host
-from orchestrator.planning.layout.sizes import with_size
+from orchestrator.planning.sizes import with_size
 
 _PORT_KEYS = {"s3": ("port",), "console": ("console",), "gateway": ("gateway", "port")}
 

@@ -1,16 +1,11 @@
 """Who holds each port and directory on each machine. MinIO itself locks neither."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from orchestrator.model.inventory import Inventory
 from orchestrator.model.observation import Observation
-
-
-def parents(path: str) -> Iterator[str]:
-    """Of an absolute, normalised path, nearest first."""
-    while path not in ("/", ""):
-        yield (path := path.rpartition("/")[0] or "/")
+from orchestrator.model.paths import parents
 
 
 class Ledger:

@@ -2,8 +2,9 @@
 
 import hashlib
 import hmac
-import json
 from dataclasses import replace
+
+from pydantic_core import to_json
 
 from orchestrator.model.generation import FOLDER, Instance, Process
 from orchestrator.model.layout import Build, release_order
@@ -37,7 +38,7 @@ def proxy_token(secrets: TenantSecrets) -> str:
 
 
 def as_file(document: object) -> str:
-    return json.dumps(document, indent=1) + "\n"
+    return to_json(document, indent=1, ensure_ascii=True).decode() + "\n"  # `json` indents slowly
 
 
 def sampled(instance: Instance, server: Process, **settings: object) -> Process:

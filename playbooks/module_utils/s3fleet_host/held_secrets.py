@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from . import envfile, files, generations, lease
 from .site import Json, Service, Site
+from .volume_facts import Setup
 
 
 def _server(site: Site, tenant: str, generation: str | None) -> Json:
@@ -43,5 +44,6 @@ def read(site: Site, request: Json) -> Json:
             **_server(site, tenant, request["generation"]),
             "node_key": request["node_key"] and _on_drive(site, *request["node_key"]),
             "backup": _backup(site, tenant),
+            "volume_key": files.read(Setup(site, tenant).key),
             "server_key": files.read((site.tenant(tenant) / "tls/current").resolve() / "private.key"),
         }

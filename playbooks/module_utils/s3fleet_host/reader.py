@@ -33,10 +33,10 @@ _MANIFEST = (
 )
 _LAYOUT = (
     *("id", "engine", "topology", "pools", "parity", "ports", "gateways", "deployment_id", "former_hosts"),
-    "retired_pools",
+    *("retired_pools", "size", "encryption"),
 )
 _ORIGIN = ("unit", "user", "group", "sha256", "pending", "names")
-_SERVICE = ("active", "running", "pid")
+_SERVICE = ("active", "running", "verified", "pid")
 
 
 def _only(found: Json, keys: Iterable[str]) -> Json:

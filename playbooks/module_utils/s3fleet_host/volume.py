@@ -39,11 +39,14 @@ class VolumeError(Exception):
     pass
 
 
-def run(*argv: str | Path, worst: int = 0) -> str:
+def run(*argv: str | Path, worst: int = 0, seconds: int | None = None) -> str:
     env = {"PATH": SEARCH_PATH, "LC_ALL": "C.UTF-8"}
-    done = subprocess.run(
-        argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", env=env, check=False
-    )
+    try:
+        done = subprocess.run(
+            argv, input="", capture_output=True, errors="replace", env=env, timeout=seconds, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise VolumeError(f"{argv[0]} did not finish in {seconds} s") from None
     if not 0 <= done.returncode <= worst:
         raise VolumeError(f"{argv[0]} failed: {' '.join((done.stderr or done.stdout).split())[-400:]}")
     return done.stdout

@@ -21,7 +21,7 @@ _FORMAT = (
     *("-q", "-t", "ext4", "-T", "default", "-b", "4096", "-I", "256", "-i", str(BYTES_A_FILE), "-m", "0"),
     *("-O", "64bit,encrypt,meta_bg,^resize_inode", "-E", "nodiscard,lazy_itable_init=1,lazy_journal_init=1"),
 )
-_COPY_SECONDS = "3000"  # less than an order may take
+_COPY_SECONDS = 3000  # less than an order may take
 _ZEROS = bytes(1 << 20)
 
 
@@ -84,7 +84,7 @@ def _replace(work: Work, volume: Volume, wanted: Json) -> None:
             if wanted["key_id"]:
                 encrypt(data, _key(work, wanted))
             if volume.directory.exists():
-                run("timeout", _COPY_SECONDS, "cp", "--archive", "--", f"{volume.directory}/.", data)
+                run("cp", "--archive", "--", f"{volume.directory}/.", data, seconds=_COPY_SECONDS)
             run("sync", "--file-system", data)  # unlike unmounting, it reports a failure
         volume.close()
     except BaseException:

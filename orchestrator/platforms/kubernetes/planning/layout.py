@@ -14,7 +14,7 @@ from orchestrator.model.spec import KubernetesSpec, Spec, Tenant
 from orchestrator.planning.domains import is_under
 from orchestrator.planning.layout import pools
 from orchestrator.planning.layout.lay_out import kept_buckets
-from orchestrator.planning.layout.sizes import with_size
+from orchestrator.planning.sizes import with_size
 
 
 def _place(tenant: Tenant, wishes: KubernetesSpec, port: int) -> ClusterPlace:

@@ -35,6 +35,9 @@ options:
   timeout:
     description: The seconds that a server gets to pass each probe. The default is the command's.
     type: float
+  wait:
+    description: The seconds for which to queue behind other runs. By default the task fails at once.
+    type: float
 """
 
     MODULE = r"""
