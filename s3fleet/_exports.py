@@ -2,6 +2,7 @@
 
 from orchestrator.model.errors import Failure, FleetError, Problem, Refusal
 from orchestrator.model.events import Event, Question
+from orchestrator.model.maintenance import MaintenanceResult
 from orchestrator.model.results import (
     BackupAccess,
     Change,
@@ -50,6 +51,7 @@ __all__ = [
     "InitResult",
     "LockResult",
     "LogLine",
+    "MaintenanceResult",
     "MetricsResult",
     "Problem",
     "Question",

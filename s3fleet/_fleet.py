@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
 from orchestrator.model import ACCESS_SUFFIX, DEFAULT_FORKS, DEFAULT_TIMEOUT, results
 from orchestrator.model.errors import Refusal
 from orchestrator.model.events import Event, Question, Reporter
+from orchestrator.model.maintenance import MaintenanceResult
 from orchestrator.model.results import ChangeResult, Credentials, LogLine, Result, StatusResult
 from s3fleet._execute import execute
 
@@ -336,7 +337,7 @@ class Fleet:
 
     def maintain(
         self, pattern: str, playbook: StrPath, tenants: Names | None = None, *, allow_downtime: bool = False
-    ) -> ChangeResult:
+    ) -> MaintenanceResult:
         """Takes each matching host out in turn, runs the playbook on it, and brings it back."""
         from orchestrator.commands.maintenance.playbook import Maintain, maintain
 

@@ -41,7 +41,7 @@ def unreachable(host: str, reason: str) -> HostError:
 
 def no_python(host: str, python: str | None) -> HostError:
     problem = f"{python} is missing or older than Python 3.9" if python else "has no Python 3.9 or newer"
-    fix = "install python3, or set ansible_python_interpreter"
+    fix = "install Python 3.9 or later, such as python3.12 on RHEL 8, or set ansible_python_interpreter"
     return HostError("python", Problem(host, problem, fix, "unfit-host"))
 
 

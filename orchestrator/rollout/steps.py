@@ -123,6 +123,10 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
             if not final:
                 reporter.step("waiting for S3 through every node", name)
             job.deployment_id = probe.verify(final, job.certificate if final else None)
+            if final and len(probe.nodes) > 1 and not job.plan.record.layout.deployment_id:
+                # A new node takes writes for some seconds without a peer's drive, and no heal follows.
+                reporter.step("waiting until every node sees every drive", name)
+                probe.await_redundancy()
         case Gate(node=node):
             reporter.step(f"checking that {node} is safe to stop", name)
             if (staying := probe if step.whole else probe.without([node])).await_redundancy():
