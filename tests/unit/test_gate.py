@@ -21,6 +21,7 @@ def rolled_out(tmp_path, step, lacks_a_drive):
     probe.admin, probe.verify = mock.Mock(path_keys=None), mock.Mock()
     unseen = iter([[DriveReport(address="n2", path="/d1/a", state="offline")]] * lacks_a_drive)
     probe.admin.unseen_drives = lambda *_: next(unseen, [])
+    probe.without = lambda _: probe
     roll_out(mock.Mock(), [job := Job(Plan("a", record, steps=(step,)), probe)], Reporter())
     assert job.problems == [] and list(unseen) == []
     return probe
