@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from orchestrator.model import Json
-from orchestrator.model.errors import FleetError
+from orchestrator.model.errors import FleetError, Refusal
 from orchestrator.model.events import Event
 from orchestrator.model.results import ChangeResult, Result, TenantChange, to_json
 from s3fleet import _fleet
@@ -37,7 +37,10 @@ def _plan(fleet: Fleet, options: Json) -> Json:
     outages = [name for name, entry in changing.items() if entry.disruption == "downtime"]
     if outages and not options["allow_downtime"]:
         result.warnings.append(f"This takes {', '.join(outages)} down, so it needs `allow_downtime: true`.")
-    return {**to_json(result), "changed": bool(changing), "diff": _diff(changing)}
+    if result.needs_lock and options.get("frozen"):
+        problem = "`frozen`, and the lock file or the secrets are out of date"
+        raise Refusal.at("fleet.lock", problem, "run `s3fleet lock`, and commit what it writes", "frozen")
+    return {**to_json(result), "changed": bool(changing or result.needs_lock), "diff": _diff(changing)}
 
 
 def _deployed(result: ChangeResult) -> Json:

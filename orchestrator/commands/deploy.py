@@ -10,7 +10,7 @@ from orchestrator.phases.decide import decide
 from orchestrator.phases.observe import observe, observe_for_change
 from orchestrator.phases.plan import plan
 from orchestrator.phases.preflight import preflight
-from orchestrator.phases.save import check_savable, save
+from orchestrator.phases.save import check_savable, save, unsaved_decisions
 from orchestrator.planning.endpoints import summarised
 from orchestrator.rollout.lease import is_dead
 from orchestrator.run import ChangeRequest, Run, Selection
@@ -38,6 +38,7 @@ def preview(run: Run, request: Selection) -> ChangeResult:
     wanted = decide(run, seen, request.tenants, changes_edge=True)
     preflight(run, wanted)
     result = show(run, plans := plan(run, wanted))
+    result.needs_lock = bool(unsaved_decisions(run.project, wanted))
     for name in sorted(plans.unread.keys() - plans.changing.keys()):
         problem = f"its buckets and users could not be read: {plans.unread[name]}"
         run.reporter.fail(Problem(name, problem, f"see `s3fleet status -t {name}`", "unhealthy"))

@@ -8,6 +8,7 @@ from typing import TypeVar
 from orchestrator.engines import engine_named
 from orchestrator.model.errors import Faults, Problem, Refusal, refuse_if
 from orchestrator.model.generation import Generation
+from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Installed, Observation
 from orchestrator.model.paths import EDGE, SERVER
 from orchestrator.model.provisioning import METRICS, user_title
@@ -150,6 +151,9 @@ class _Search:
 def _rebuild(
     run: Run, name: str, seen: Observation, accept_loss: bool
 ) -> tuple[TenantSecrets, TenantRecovery]:
+    locked = run.project.lock.get(name)
+    if locked and locked.deployment_id and not seen.newest(name) and not seen.missing(locked.hosts):
+        return _start_afresh(run, name, locked, accept_loss)
     search = _read_hosts(run, name, seen)
     source = _find_root(search)
     _find_users(search, has_root=bool(source))
@@ -159,6 +163,21 @@ def _rebuild(
     _keep_derived(search, source)  # last, since it depends on all the keys
     refuse_if([] if accept_loss else search.obstacles)
     return search.secrets, search.report
+
+
+def _start_afresh(
+    run: Run, name: str, locked: Layout, accept_loss: bool
+) -> tuple[TenantSecrets, TenantRecovery]:
+    """Its hosts were reinstalled too. Its drives serve under new keys, unless their data needs the old."""
+    bound = locked.encryption or locked.origin or engine_named(locked.engine).recovery().NODE_KEY_FILE
+    if bound or not accept_loss:
+        fix = "restore the vault file from version control or a backup"
+        fix += ", since its data depends on them" if bound else f"; {_ANYWAY} them"
+        raise Refusal.at(
+            name, "its hosts have lost its secrets too, and its drives are untouched", fix, "unsafe"
+        )
+    secrets = replace(generate.new_secrets(run.project.spec.name, name, run.now), id=locked.id)
+    return secrets, TenantRecovery(lost=[f"every key and the CA: `s3fleet heal {name}` sets new ones"])
 
 
 def _read_hosts(run: Run, name: str, seen: Observation) -> _Search:
@@ -231,10 +250,13 @@ def _find_users(search: _Search, has_root: bool) -> None:
 
 
 def _find_backup_key(search: _Search) -> None:
-    if key := next((each.backup for each in search.held.values() if each.backup), None):
+    on_hosts = next((each.backup for each in search.held.values() if each.backup), None)
+    if key := on_hosts or search.run.project.vault.kept_backup_key(search.name):
         search.secrets = replace(search.secrets, backup=key)
         search.report.recovered.append(f"the key of its backups in store {key.stores[0]}")
     elif search.newest.layout.rclone:  # so it has had backups
+        fix = f"restore the vault file from version control or a backup; {_ANYWAY} its backups"
+        search.obstacles.append(Problem(search.name, "no host has its backup key", fix, "unsafe"))
         search.report.lost.append(
             "the backup key, which no host has: its backups so far cannot be read, and new ones get a new key"
         )

@@ -77,6 +77,8 @@ def share(run: Run, request: Share) -> ShareResult:
         write_access(out, access)
         result = _give(run, leases, seen, reader, keys)
     result.file = str(out)
+    if out.resolve().is_relative_to(project.spec.folder.resolve()):
+        run.reporter.warn(f"{out} holds a private key, so move it out of this folder before you commit.")
     _prove(run, access, out)
     return result
 

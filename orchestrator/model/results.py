@@ -157,6 +157,7 @@ class ChangeResult(Result[TenantChange]):
     """A plan and, once it is carried out, how it ended."""
 
     wrote: bool | None = field(default=None, metadata=_OPTIONAL)  # the lock file or the secrets
+    needs_lock: bool | None = field(default=None, metadata=_OPTIONAL)  # of a plan: they lack a decision
     services: dict[str, TenantChange] | None = field(default=None, metadata=_OPTIONAL)  # shared by the fleet
 
 

@@ -246,5 +246,5 @@ def _warn_of_readers(run: Run, layouts: list[Layout]) -> None:
     hosts = {host for layout in layouts if not layout.cluster for host in layout.hosts}
     for reader, covered in run.project.readers.items():
         if beyond := sorted(hosts.difference(covered)):
-            again = f"s3fleet share {reader} --out {reader}{ACCESS_SUFFIX}"
+            again = f"s3fleet share {reader} --out ~/{reader}{ACCESS_SUFFIX}"
             run.reporter.warn(f"{reader}'s read-only file does not cover {listed(beyond)}; run `{again}`.")

@@ -24,12 +24,14 @@ from orchestrator.state.lock_file import lock_path
 
 def check_savable(project: Project, decisions: Decisions) -> None:
     if decisions.frozen:
-        _check_frozen(project, decisions)
+        refuse_if(unsaved_decisions(project, decisions))
     if _unsaved_secrets(project, decisions):
         project.vault.check_can_save()
 
 
-def _check_frozen(project: Project, decisions: Decisions) -> None:
+def unsaved_decisions(project: Project, decisions: Decisions) -> list[Problem]:
+    """What the lock file and the vault lack, as --frozen refuses it."""
+
     def decided(layout: Layout) -> Layout:
         return replace(layout, deployment_id=None, buckets=(), former_hosts=(), retired_pools=(), origin=None)
 
@@ -48,7 +50,7 @@ def _check_frozen(project: Project, decisions: Decisions) -> None:
         if not (kept and decided(kept.layout) == edge.layout and project.vault.has(EDGE)):
             problem = "--frozen, and its entry for the edge is missing or out of date"
             problems.append(Problem(lock_path(project.spec).name, problem, fix, "frozen"))
-    refuse_if(problems)
+    return problems
 
 
 def _unsaved_secrets(project: Project, decisions: Decisions) -> dict[str, TenantSecrets]:

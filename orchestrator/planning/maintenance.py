@@ -1,5 +1,6 @@
 """What taking a host down would cost each of its tenants, and the steps that do it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.engines import engine_named
@@ -33,10 +34,30 @@ def outage_by_design(name: str, host: str, observation: Observation) -> str | No
     return "this is its only gateway"
 
 
+def _fault(name: str, observation: Observation, needed: Sequence[str]) -> str | None:
+    members = observation.members(name)
+    if silent := observation.missing(standing_record(name, observation).layout.hosts):
+        return f"{', '.join(silent)} is unreachable"
+    if away := sorted(observation.in_maintenance(name).intersection(needed)):
+        return f"{', '.join(away)} is in maintenance"
+    if down := [node for node in needed if not (node in members and members[node].server_runs)]:
+        return f"its server on {', '.join(down)} is not running"
+    if observation.pending(name):
+        return "a change to it was cut short, so it may have writes to heal"
+    return None
+
+
+def why_unwell(name: str, host: str, observation: Observation) -> str | None:
+    """Why the tenant might not come back whole, even where it has an outage anyway."""
+    layout = standing_record(name, observation).layout
+    is_due = name != EDGE and host in layout.hosts and host not in observation.in_maintenance(name)
+    return _fault(name, observation, layout.nodes if host in layout.nodes else ()) if is_due else None
+
+
 def why_not_now(name: str, host: str, observation: Observation) -> str | None:
     """Why the tenant would stop serving, as far as its layout and its hosts can tell."""
     layout = standing_record(name, observation).layout
-    members, out = observation.members(name), observation.in_maintenance(name)
+    members = observation.members(name)
     if not observation.installed(name)[host].anything_runs:
         return None
     if host not in layout.hosts:
@@ -46,16 +67,8 @@ def why_not_now(name: str, host: str, observation: Observation) -> str | None:
         return "this is the edge's only running host" if alone and observation.hosts[host].routes else None
     if host in layout.nodes and (why := outage_by_design(name, host, observation)):
         return why
-    if silent := observation.missing(layout.hosts):
-        return f"{', '.join(silent)} is unreachable"
-    if host in layout.nodes:
-        peers = [node for node in layout.nodes if node != host]
-        if away := sorted(out.intersection(peers)):
-            return f"{', '.join(away)} is in maintenance"
-        if down := [node for node in peers if not (node in members and members[node].server_runs)]:
-            return f"its server on {', '.join(down)} is not running"
-    if observation.pending(name):
-        return "a change to it was cut short, so it may have writes to heal"
+    if why := _fault(name, observation, [n for n in layout.nodes if n != host and host in layout.nodes]):
+        return why
     others = (found.services.get(GATEWAY) for other, found in members.items() if other != host)
     if host in layout.gateways and not any(gateway and gateway.pid for gateway in others):
         return "this is its only running gateway"

@@ -8,7 +8,7 @@ from orchestrator.model.maintenance import Played
 from orchestrator.model.observation import HostFacts, Observation
 from orchestrator.model.paths import EDGE, spoken
 from orchestrator.model.results import Change
-from orchestrator.planning.maintenance import outage_by_design, residents, why_not_now
+from orchestrator.planning.maintenance import outage_by_design, residents, why_not_now, why_unwell
 
 _RESUMABLE_SECONDS = 86_400
 
@@ -35,7 +35,9 @@ def _is_unproved(facts: HostFacts) -> bool:
 def already_played(notes: Mapping[str, Played], now: Played, seen: Observation) -> dict[str, Played]:
     """A round that was given up must not make a later one skip hosts."""
     own = {h: n for h, n in notes.items() if (n.pattern, n.playbook) == (now.pattern, now.playbook)}
-    goes_on = any(now.time - n.time < _RESUMABLE_SECONDS or _is_out(seen.hosts[h]) for h, n in own.items())
+    last = max((note.time for note in own.values()), default=0)
+    stopped_at = (host for host, note in own.items() if note.time == last)
+    goes_on = now.time - last < _RESUMABLE_SECONDS or any(_is_out(seen.hosts[host]) for host in stopped_at)
     return {host: note for host, note in own.items() if goes_on and note.succeeded}
 
 
@@ -87,8 +89,12 @@ def foreseen_faults(due: Sequence[Turn], seen: Observation) -> list[Problem]:
         for name, change in turn.changes.items():
             if not turn.plays or seen.installed(name)[turn.host].maintenance:
                 returning.add(name)
-            is_judged = change.disruption == "rolling" and name not in returning
-            if is_judged and (why := why_not_now(name, turn.host, seen)):
+            if change.disruption == "none" or name in returning:
+                continue
+            is_rolling = change.disruption == "rolling"
+            if why := why_unwell(name, turn.host, seen) or (
+                is_rolling and why_not_now(name, turn.host, seen)
+            ):
                 faults.setdefault(name, unsafe(name, turn.host, why))
     return list(faults.values())
 

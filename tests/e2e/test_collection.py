@@ -65,6 +65,7 @@ def test_a_play_plans_deploys_once_and_gets_the_keys(wheel_program, project):
         project,
         wheel_program,
         module("deploy", "planned", {"check_mode": True}),
+        module("deploy", "unlocked", {"check_mode": True}, frozen=True),
         module("deploy", "first"),
         module("deploy", "second"),
         module("status", "status"),
@@ -75,6 +76,7 @@ def test_a_play_plans_deploys_once_and_gets_the_keys(wheel_program, project):
     assert (
         changed == [True, True, False, False] and found["first"]["wrote"] and "wrote" not in found["planned"]
     )
+    assert found["unlocked"]["errors"][0]["code"] == "frozen"
     assert said.count("acme:\n  * localhost: install") == 2
     assert found["status"]["healthy"] and found["status"]["tenants"]["acme"]["state"] == "healthy"
     assert found["misspelt"]["failed"] and "no option usr" in said

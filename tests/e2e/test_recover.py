@@ -10,6 +10,7 @@ from botocore.exceptions import ClientError, SSLError
 from tests import binaries
 from tests.driver import LocalProject, s3_client
 from tests.edge import DOMAIN, resolving
+from tests.lab.project import eventually
 
 BOTH = ("acme", "globex")
 
@@ -127,3 +128,23 @@ def test_the_edge_serves_each_tenant_until_and_after_it_gets_the_new_ca(tmp_path
         project.deploy()
         assert read(project.credentials("globex", "--user", "app")) == b"kept"
         project.run("plan", "--check")
+
+
+@pytest.mark.full
+def test_neither_maintenance_nor_a_reinstalled_host_is_a_dead_end(tmp_path):
+    with LocalProject(tmp_path, "23610-23619", *BOTH) as project:
+        had, vaults = deployed(project), project.folder / "fleet.secrets"
+        project.run("maintenance", "localhost", "--begin", "--yes", "--allow-downtime")
+        shutil.rmtree(vaults)
+        project.run("maintenance", "localhost", "--end", "--yes", code=1)
+        eventually(lambda: project.run("recover", code=None).code == 0)
+        assert keys_of(project.credentials("acme", "--user", "app")) == keys_of(had["acme"][1])
+
+        for name in BOTH:
+            project.run("stop", name, "--yes")
+        for folder in (vaults, project.root / "etc"):
+            shutil.rmtree(folder)
+        assert "purge" not in project.run("recover", code=2).err
+        assert "its data depends on them" in project.run("recover", "--accept-loss", code=1).err
+        project.run("heal", "acme", "--yes")
+        assert read(project.credentials("acme")) == b"kept"

@@ -45,6 +45,7 @@ def order(*arguments):
         (None, {"n1": {"time": 98 * DAY}, "n2": {}}, "n3 n4"),
         ("n2", {"n1": {"time": 98 * DAY}, "n2": {"time": 98 * DAY, "succeeded": False}}, "n2 n3 n4"),
         ("n3", {"n1": {"time": 98 * DAY}, "n2": {"time": 98 * DAY, "succeeded": False}}, "n3 n1 n2 n4"),
+        ("n1", {"n1": {"time": 40 * DAY}, "n2": {"time": 41 * DAY}}, "n1 n2 n3 n4"),  # out anew, months later
         (None, {"n1": {}, "n2": {"succeeded": False}}, "n2 n3 n4"),  # brought back by hand
     ],
 )
@@ -97,3 +98,10 @@ def test_only_other_fleets_that_serve_there_count(world):
     claims = Claim("live", "x", (7001,), ()), Claim("stopped", "y", (7002,), ())
     world.set_host("n1", claims=claims, listening=frozenset({7001}))
     assert other_fleets("prod", world.observe().hosts["n1"]) == ["live"]
+
+
+def test_a_tenant_that_is_down_is_refused_though_it_would_have_an_outage_anyway(tmp_path):
+    (world := World(tmp_path, {"a": ONE})).deploy()
+    world.set_service("n1", "a", pid=0)
+    (fault,) = foreseen_faults(due(world, hosts=["n1"]), world.observe())
+    assert "its server on n1 is not running" in fault.problem

@@ -1,5 +1,6 @@
 """A folder with a file for each tenant."""
 
+import json
 import os
 
 import jsonschema
@@ -9,6 +10,7 @@ import s3fleet
 from orchestrator.model.errors import Refusal
 from orchestrator.spec.editing import load_edited, with_tenant
 from orchestrator.spec.load import load_spec
+from tests.cases.world import ONE, World
 from tests.driver import Project
 
 SPEC = """\
@@ -182,3 +184,18 @@ def test_a_host_that_cannot_be_used_stops_only_the_files_that_name_it(tmp_path):
     project.run("validate", "-t", "fine")
     (error,) = project.run("validate", "--json", code=2).json["errors"]
     assert error["where"] == "customers/greedy.yml:1: hosts" and "host office" in error["problem"]
+
+
+def test_a_file_that_takes_a_running_tenants_port_is_the_one_at_fault(tmp_path):
+    (tmp_path / "customers").mkdir()
+    for name, port in (("aaa", 9100), ("zzz", 9101)):
+        (tmp_path / f"customers/{name}.yml").write_text(json.dumps({**ONE, "port": port}))
+    world = World(tmp_path)
+    world.settings["include"] = "customers"
+    world.edit({})
+    world.deploy()
+    (tmp_path / "customers/aaa.yml").write_text(json.dumps({**ONE, "port": 9101}))
+    world.edit({})
+    with pytest.raises(Refusal) as refusal:
+        world.lay_out()
+    assert [each.where.rpartition("/")[2] for each in refusal.value.problems] == ["aaa.yml:1: port"]

@@ -14,7 +14,7 @@ app = typer.Typer()
 
 @command(
     app,
-    "s3fleet share finance --out finance.access",
+    "s3fleet share finance --out ~/finance.access",
     "s3fleet share finance --revoke",
     "s3fleet share --list",
     queues=True,

@@ -26,7 +26,7 @@ from orchestrator.model.plan import Plan
 from orchestrator.model.results import Outcome, TenantChange
 from orchestrator.model.wording import format_age, listed, plural
 from orchestrator.phases.consent import ask
-from orchestrator.planning.maintenance import residents
+from orchestrator.planning.maintenance import residents, why_unwell
 from orchestrator.planning.playbook_round import (
     Turn,
     already_played,
@@ -226,8 +226,9 @@ def _await_safety(
     """Consent is only to the outages that were foreseen. The last host's return may take a while to show."""
     deadline = time.monotonic() + run.connections.timeout * patiently
     while True:
-        _, risks, _ = assessed = assess(run, step)
-        faults = [unsafe(n, turn.host, why) for n, why in risks.items() if why and n not in turn.outages]
+        seen, risks, _ = assessed = assess(run, step)
+        judged = risks | {name: why_unwell(name, turn.host, seen) for name in turn.outages & risks.keys()}
+        faults = [unsafe(name, turn.host, why) for name, why in judged.items() if why]
         if not faults:
             return assessed
         if time.monotonic() >= deadline:

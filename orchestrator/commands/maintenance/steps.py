@@ -12,7 +12,7 @@ from orchestrator.model.results import ChangeResult, Result, Safety, TenantChang
 from orchestrator.phases.carry_out import carry_out
 from orchestrator.phases.clients import deployed_probe
 from orchestrator.phases.observe import host_refusals, observe, observe_for_change
-from orchestrator.phases.plan import as_plans, plan_goal
+from orchestrator.phases.plan import as_plans, plan_goal, plan_unproved
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.checks.tenants import renamed_hosts
 from orchestrator.planning.goals import Goal
@@ -185,7 +185,14 @@ def bring_back(run: Run, request: Maintenance) -> ChangeResult:
             return None
         if name == EDGE and host in observation.members(EDGE):
             return edge_return(run, host, observation)
-        if goal := way_back(run, name, host, observation):
+        if not run.project.vault.has(name) and (goal := returning(name, host, observation)):
+            # Its servers must answer before its secrets can be rebuilt.
+            problem = "it is started, but without its secrets nothing proves that it serves"
+            run.reporter.fail(
+                Problem(name, problem, f"run `s3fleet recover {name}`, then deploy", "unproved")
+            )
+            job = plan_unproved(run, goal, observation)
+        elif goal := way_back(run, name, host, observation):
             job = plan_goal(run, goal, observation)
             if job.plan.disruption == "none":  # it needs no canary, so none waits while another heals
                 job.plan = replace(job.plan, live=False)
@@ -208,7 +215,10 @@ def bring_back(run: Run, request: Maintenance) -> ChangeResult:
 
 def begin(run: Run, request: Maintenance) -> ChangeResult:
     run.project.claim_folder()
-    return take_out(run, request, *assess(run, request))
+    result = take_out(run, request, *assess(run, request))
+    # Or a playbook's round that was given up here would seem to have stopped here.
+    run.connections.hosts.ask("played", {request.host: {"note": None}})
+    return result
 
 
 def end(run: Run, request: Maintenance) -> ChangeResult:

@@ -154,7 +154,15 @@ class _Draft:
         return hosts[0] if len(hosts) == 1 else None
 
     def is_newcomer(self, tenant: Tenant) -> bool:
-        return bool(tenant.file) and self._earlier(tenant.name) is None
+        """Whether its own file asks for a port or a directory that it does not have yet."""
+        earlier = self._earlier(tenant.name)
+        if not (tenant.file and earlier):
+            return bool(tenant.file)
+        had = {(pool.name, path) for pool in earlier.pools for path in pool.directories}
+        moves = any(port and port != earlier.ports.get(name) for name, port in _wanted_ports(tenant).items())
+        return moves or any(
+            (pool.name, path) not in had for pool in tenant.pools for path in pool.directories
+        )
 
     def has_choice(self, tenant: Tenant) -> bool:
         return tenant.topology == "standalone" and self._kept_host(tenant) is None
