@@ -158,11 +158,11 @@ def test_it_never_starts_without_its_volume_or_its_key_and_keeps_its_room(lab, l
     shutil.rmtree(project.folder / "fleet.secrets")
     assert "its encryption key" in project.run("recover").out
     project.deploy()
-    project.run("share", "finance", "--out", "finance.access")
+    project.run("share", "finance", "--out", "finance.access", "--yes")
     try:
         seen = project.run("status", "--json", "-f", "finance.access").json["tenants"]["acme"]
     finally:
-        project.run("share", "finance", "--revoke")
+        project.run("share", "finance", "--revoke", "--yes")
     assert (seen["size_bytes"], seen["encrypted"], seen["warnings"]) == (100 * MIB, True, [])
 
     # A reinstalled system, with the drive kept.
