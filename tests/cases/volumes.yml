@@ -195,3 +195,8 @@ a folder in which others could swap the volume is refused:
   tenants: {a: {like: one, size: 100MiB}}
   given: [drive n1 /data/a: {shared_parent: /data}]
   refused: ["chown root /data"]
+
+a closed volume holds up no smaller size:
+  tenants: {a: {like: one, size: 200MiB}}
+  given: [deploy, volume n1 /data/a: {is_open: false}, edit: {a: {size: 100MiB}}]
+  changes: ["a n1 none irreversible: copy the data", "a n1 none irreversible: open the volume", "a n1 downtime"]

@@ -161,12 +161,11 @@ def _place_faults(need: Need) -> Iterator[Fault]:
 
 
 def _fit_faults(layout: Layout, host: str, need: Need, held: int) -> Iterator[Fault]:
-    if need.has and need.wanted.bytes >= need.has.bytes:
+    # What a closed volume holds cannot be seen. If it does not fit, the copy fails and changes nothing.
+    if need.has and (need.wanted.bytes >= need.has.bytes or not need.has.is_open):
         return
     pool = next(pool for pool in layout.pools if host in pool.hosts and need.directory in pool.directories)
-    if need.has and not need.has.is_open:
-        yield f"the volume of {need.directory} is closed", "deploy with the old `size` first", "drive"
-    elif held > (allowance := pool.allowance or 1):
+    if held > (allowance := pool.allowance or 1):
         enough = format_size(math.ceil(1.05 * (layout.size or 0) * held / allowance / MIB) * MIB)
         problem = (
             f"{need.directory} holds {format_size(held)}, and this `size` allows it {format_size(allowance)}"
