@@ -99,7 +99,8 @@ def test_a_call_prints_nothing_and_leaves_the_process_as_it_was(project, capfd):
 
 def test_json_is_the_result(project):
     printed = project.run("plan", "--json").json
-    assert to_json(project.open().plan()) == {key: printed[key] for key in ("tenants", "errors", "warnings")}
+    keys = "tenants", "errors", "warnings", "needs_lock"
+    assert to_json(project.open().plan()) == {key: printed[key] for key in keys}
 
 
 def test_an_outage_needs_consent_and_the_refusal_carries_the_plan(project):
