@@ -1,11 +1,12 @@
 """What `status` says of a tenant's size and encryption."""
 
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Problem
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.results import DriveStatus, TenantStatus
 from orchestrator.model.wording import format_size, listed
-from orchestrator.planning.encryption import in_force
+from orchestrator.planning.generations import in_service
 from orchestrator.planning.volumes import lost_bytes
 
 _NEARLY_FULL = 0.8
@@ -68,7 +69,9 @@ def assess_encryption(name: str, layout: Layout, observation: Observation, entry
     """Where the server encrypts and had data before, only it can say how much is in clear."""
     if layout.encryption is None:
         return
-    entry.encrypted = bool(in_force(name, layout, observation))
+    variable = engine_named(layout.engine).key_variable
+    has_key = all(variable in generation.settings for generation in in_service(name, observation))
+    entry.encrypted = has_key or not layout.server_encrypts
     if not entry.encrypted:
         entry.warnings.append(
             f"{name} stores uploads in clear: the deploy that was to encrypt it did not finish."

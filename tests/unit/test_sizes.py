@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from orchestrator.model.errors import Refusal
 from orchestrator.model.health import RESERVE
 from orchestrator.model.layout import Layout, Pool
+from orchestrator.model.results import TenantStatus
 from orchestrator.model.spec import EnvValue, Tenant
 from orchestrator.planning.render import render_tenant
 from orchestrator.planning.sizes import MIB, capacity, journal_mib, with_size
+from orchestrator.planning.volume_status import assess_encryption
 from orchestrator.platforms.kubernetes.planning.layout import lay_out_clusters
 from playbooks.module_utils.s3fleet_host import volume, volumes
 from tests.cases.world import GIB, ONE, World
@@ -104,3 +106,18 @@ def test_the_kms_that_an_adopted_server_brought_is_not_replaced(tmp_path):
     inherited = replace(instance.tenant, env={"MINIO_KMS_SECRET_KEY": EnvValue("old:key", secret=True)})
     with pytest.raises(Refusal, match="in place of MINIO_KMS_SECRET_KEY"):
         render_tenant(replace(instance, tenant=inherited), "")
+
+
+def test_status_does_not_call_a_tenant_encrypted_once_that_was_undone(tmp_path):
+    def status():
+        seen = world.observe()
+        assess_encryption("a", seen.newest("a").layout, seen, entry := TenantStatus(state="healthy"))
+        return entry
+
+    (world := World(tmp_path, {"a": ONE})).deploy()
+    world.edit({"a": {"encryption": True}})
+    world.carry_out(world.plan()["a"], writes=1)
+    assert status().encrypted
+    world.set_service("n1", "a", pid=0)
+    world.carry_out(world.command("rollback", "a"))
+    assert not status().encrypted and "stores uploads in clear" in status().warnings[0]

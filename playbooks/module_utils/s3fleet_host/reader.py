@@ -36,7 +36,7 @@ _LAYOUT = (
     *("retired_pools", "size", "encryption"),
 )
 _ORIGIN = ("unit", "user", "group", "sha256", "pending", "names")
-_SERVICE = ("active", "running", "verified", "pid")
+_SERVICE = ("active", "running", "pid")
 
 
 def _only(found: Json, keys: Iterable[str]) -> Json:
