@@ -18,7 +18,7 @@ def test_the_server_forms_the_planned_sets_with_the_planned_quorum(tmp_path, dri
         health = trusting.request("GET", f"{server.endpoint.url}/minio/health/cluster")
     formats = {str(d): json.loads((d / ".minio.sys/format.json").read_text())["xl"] for d in server.drives}
     size = erasure.set_size(drives)
-    sets = erasure.sets(Pool("main", ("node1",), tuple(formats), size))
+    sets = Pool("main", ("node1",), tuple(formats), size).sets
     planned = [[formats[drive]["this"] for _, drive in each] for each in sets]
     assert all(found["sets"] == planned for found in formats.values())
     parity = erasure.default_parity(size)

@@ -59,7 +59,7 @@ def test_sets_and_tolerance_agree_with_trying_every_failure(hosts, drives, data)
                     return count - 1
         raise AssertionError("a quorum with every host down")
 
-    assert list(erasure.sets(tenant.pools[0])) == sets
+    assert tenant.pools[0].sets == sets
     assert erasure.tolerance(tenant, lost) == Tolerance(
         survived(size - parity + (2 * parity == size)), survived(size - parity)
     )

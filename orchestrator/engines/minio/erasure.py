@@ -1,7 +1,7 @@
 """MinIO's erasure-coding arithmetic."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import accumulate
 
 from orchestrator.model.layout import Layout, Pool, Sizes
@@ -22,13 +22,6 @@ def default_parity(size: int) -> int:
     return min(size // 2, 4)
 
 
-def sets(pool: Pool) -> Iterator[list[tuple[str, str]]]:
-    """Each set's (host, directory) pairs."""
-    drives = pool.drives
-    for start in range(0, len(drives), pool.set_size):
-        yield drives[start : start + pool.set_size]
-
-
 def _spare_hosts(drives: list[tuple[str, str]], quorum: int) -> int:
     spare = len(drives) - quorum
     if spare < 0:
@@ -47,7 +40,7 @@ def tolerance(layout: Layout, lost: Collection[tuple[str, str]] = ()) -> Toleran
     writes, reads = [], []
     for pool in layout.pools:
         read_quorum, write_quorum = quorums(pool, layout.parity)
-        for drives in sets(pool):
+        for drives in pool.sets:
             left = [drive for drive in drives if drive not in lost]
             writes.append(_spare_hosts(left, write_quorum))
             reads.append(_spare_hosts(left, read_quorum))

@@ -81,7 +81,7 @@ def _pools(instance: Instance, host: str) -> list[Json]:
         data_drives, write_quorum = erasure.quorums(pool, instance.layout.parity)
         sets = [
             [instance.paths.root + path if at == host else None for at, path in drives]
-            for drives in erasure.sets(pool)
+            for drives in pool.sets
         ]
         pools.append({"sets": sets, "data_drives": data_drives, "write_quorum": write_quorum})
     return pools
