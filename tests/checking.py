@@ -7,6 +7,7 @@ from orchestrator.model.health import RESERVE
 from playbooks.files.s3fleet_front import checker
 from playbooks.files.s3fleet_front.accounts import Accounts
 from playbooks.files.s3fleet_front.minio_api import Account
+from playbooks.files.s3fleet_front.minio_joining import Joining
 from playbooks.files.s3fleet_front.minio_room import MinioRoom
 from playbooks.files.s3fleet_front.minio_rules import MinioRules
 from playbooks.files.s3fleet_front.request import Refused, as_bytes
@@ -45,7 +46,8 @@ class Engine:
 def rules(engine=None, room=None, **options):
     engine = engine or Engine()
     room = room or MinioRoom({"reserve": RESERVE, "pools": [{"sets": []}]}, dict)
-    return MinioRules(engine, Accounts(engine, sleep=lambda _: None), room, ["s3.test"], **options).check
+    accounts = Accounts(engine, sleep=lambda _: None)
+    return MinioRules(engine, accounts, room, Joining(engine, 1), ["s3.test"], **options).check
 
 
 def subrequest(method, target, headers=(), body=b""):

@@ -19,6 +19,16 @@ CONSOLE_PORT = "CONSOLE_PORT"  # the launcher puts a free one in its place
 _TRANSPORT = caddy.transport(
     tls={**caddy.tls(private_listener.CERTIFICATE), "server_name": "{env.S3FLEET_ENGINE_NAME}"}
 )
+# The host's minio_joining.py keeps this file. Peers, operators and monitoring still get through.
+_JOINING = {
+    "file": {"root": ".", "try_files": ["joining"]},
+    "not": [
+        caddy.matches(
+            "{http.request.uri}",
+            "^/minio/(?:storage|peer|lock|grid|admin|v2/metrics|metrics|prometheus|health/live)",
+        )
+    ],
+}
 
 
 def engine_name(secrets: TenantSecrets) -> str:
@@ -38,9 +48,8 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
     addresses = [f"{listen}:{port}"]
     if interface or listen not in ("", "0.0.0.0", "[::]"):  # its console and its FTP server call localhost
         addresses += [f"127.0.0.1:{port}", f"[::1]:{port}"]
-    servers = {
-        "s3": caddy.server(list(dict.fromkeys(addresses)), _routes(port, console, len(layout.nodes) > 1))
-    }
+    has_peers = len(layout.nodes) > 1
+    servers = {"s3": caddy.server(list(dict.fromkeys(addresses)), _routes(port, console, has_peers))}
     if console:
         servers["console"] = caddy.server([f"{console_listen}:{console}"], _console_routes())
     hidden = replace(
@@ -60,7 +69,8 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
         finish_seconds=5,
         engine="minio",
         interface=interface,
-        keep_streams=len(layout.nodes) > 1,
+        has_peers=has_peers,
+        keep_streams=has_peers,
         checker={
             "engine": "minio",
             "address": ADDRESS,
@@ -123,6 +133,8 @@ def _routes(port: int, console: int | None, has_peers: bool) -> list[Json]:
             _client_is("{http.regexp.console.1}", from_console),
             route({"handler": "headers", "response": redirect}),
         ]
+    if has_peers:
+        routes.append(route(caddy.UNAVAILABLE, match=[_JOINING]))
     engine = caddy.proxy([f"{ADDRESS}:{port}"], _TRANSPORT, headers)
     return [*routes, *guard.routes(), *caddy.s3_routes(engine, engine)]
 

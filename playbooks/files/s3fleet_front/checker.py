@@ -18,6 +18,7 @@ from .accounts import Accounts
 from .engine_client import EngineClient, garage_admin, over_tls
 from .garage_rules import GarageRules
 from .minio_api import MinioApi
+from .minio_joining import Joining
 from .minio_room import MinioRoom
 from .minio_rules import MinioRules
 from .request import Refused, Request
@@ -53,8 +54,12 @@ def _rules(settings: dict[str, Any], environ: Mapping[str, str]) -> Callable[[Re
     root = environ["MINIO_ROOT_USER"], environ["MINIO_ROOT_PASSWORD"]
     api = MinioApi(EngineClient(lambda: over_tls(*place)), root, settings["region"])
     domains = [domain for domain in environ.get("MINIO_DOMAIN", "").split(",") if domain]
+    drives = [path for pool in settings["pools"] for paths in pool["sets"] for path in paths]
+    joining, room = Joining(api, len(drives)), MinioRoom(settings, api.drives)
+    if None in drives:
+        joining.start()
     return MinioRules(
-        api, Accounts(api), MinioRoom(settings, api.drives), domains, encrypts=settings.get("encrypts", False)
+        api, Accounts(api), room, joining, domains, encrypts=settings.get("encrypts", False)
     ).check
 
 

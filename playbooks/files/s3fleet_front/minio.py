@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import signal
 import socket
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -14,6 +16,7 @@ from . import children, listeners
 from .proxy import CONFIG
 
 _CONSOLE_PORT = "CONSOLE_PORT"
+_REDIAL_SECONDS = 2.05
 _reserved: list[socket.socket] = []
 
 
@@ -25,6 +28,16 @@ def _answers(address: str, port: int) -> bool:
             return bool(connection.recv(1))
     except OSError:
         return False
+
+
+def _let_peers_call(server: children.Child) -> None:
+    """Of each pair of nodes only one calls the other, and it tries every 2 s at most.
+
+    MinIO would go on with the first half that it reaches, and do without the others for 15 s. So it is
+    paused while their calls queue up at the front.
+    """
+    server.send_signal(signal.SIGSTOP)
+    threading.Timer(_REDIAL_SECONDS, server.send_signal, [signal.SIGCONT]).start()
 
 
 def start(settings: dict[str, Any], command: Sequence[str]) -> tuple[children.Child, dict[str, str]]:
@@ -48,4 +61,6 @@ def start(settings: dict[str, Any], command: Sequence[str]) -> tuple[children.Ch
         checker.start(settings["checker"], {**os.environ, **variables})
         while children.is_starting(server) and not _answers(address, port):
             time.sleep(0.02)
+    if settings["has_peers"]:
+        _let_peers_call(server)
     return server, variables

@@ -1,4 +1,4 @@
-"""What the checker asks MinIO. Only `encrypt_by_default` changes anything."""
+"""What the checker asks MinIO. Only `encrypt_by_default` and `load_settings` write anything."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import time
 from typing import Any, NamedTuple
 
 from . import signature
@@ -17,6 +18,8 @@ UNSIGNED_TRAILER = "STREAMING-UNSIGNED-PAYLOAD-TRAILER"
 _CODE = re.compile(rb'<Code>(\w+)</Code>|"Code":"(\w+)"')
 # No empty body has this digest, so an upload that carries it is never stored.
 _NEVER_STORED = {"content-md5": "A" * 22 + "=="}
+_HEAL = "/minio/admin/v3/heal/"
+_NEVER_CREATED = re.compile(rb"<Name>([^<]+)</Name><CreationDate>0001-")
 _SSE_S3 = (
     b"<ServerSideEncryptionConfiguration><Rule><ApplyServerSideEncryptionByDefault><SSEAlgorithm>AES256"
     b"</SSEAlgorithm></ApplyServerSideEncryptionByDefault></Rule></ServerSideEncryptionConfiguration>"
@@ -106,6 +109,51 @@ class MinioApi:
             for each in json.loads(body)["Disks"]
             if each.get("totalspace")
         }
+
+    def _admin(self, method: str, path: str, query: dict[str, str], sent: object = None) -> Any:
+        content = None if sent is None else json.dumps(sent).encode()
+        code, body = self._send(self.root, method, path, query, {}, content)
+        if code != "OK":
+            raise unavailable()
+        return json.loads(body)
+
+    def online_drives(self) -> dict[str, tuple[int, int]]:
+        """By their own hosts' word: the pool and set of each endpoint."""
+        drives = self._admin("GET", "/minio/admin/v3/storageinfo", {})["Disks"] or ()
+        return {d["endpoint"]: (d["pool_index"], d["set_index"]) for d in drives if d.get("state") == "ok"}
+
+    def serves_reads(self) -> bool:
+        return self._client.send("GET", "/minio/health/cluster/read", {})[0] == 200
+
+    def survey(self, pool: int, erasure_set: int, deadline: float) -> set[str]:
+        """The drives of a set that this node itself can use, as the dry run of a heal shows.
+
+        None are named if the set is empty. The run goes on until `end_survey`.
+        """
+        options = {"recursive": True, "dryRun": True, "scanMode": 1, "pool": pool, "set": erasure_set}
+        token = self._admin("POST", _HEAL, {"forceStart": "true"}, options)["clientToken"]
+        while time.monotonic() < deadline:
+            time.sleep(0.02)
+            status = self._admin("POST", _HEAL, {"clientToken": token}, {})
+            for item in status["Items"] or ():
+                if item["type"] != "bucket" and (drives := item["before"]["drives"]):
+                    return {drive["endpoint"] for drive in drives if drive["state"] in ("ok", "missing")}
+            if status["Summary"] in ("finished", "stopped"):
+                break
+        return set()
+
+    def end_survey(self) -> None:
+        self._admin("POST", _HEAL, {"forceStop": "true"}, {})
+
+    def buckets_without_settings(self) -> list[str]:
+        """In this node's memory. The time of its creation is one of a bucket's settings."""
+        return [name.decode() for name in _NEVER_CREATED.findall(self.read("/", {}) or b"")]
+
+    def load_settings(self, bucket: str) -> bool:
+        """An update with no change. MinIO saves it only if it can read them, and each node loads it."""
+        update = json.dumps({"bucket": bucket, "updatedAt": "9999-01-01T00:00:00Z"}).encode()
+        path = "/minio/admin/v3/site-replication/peer/bucket-meta"
+        return self._send(self.root, "PUT", path, {}, {}, update)[0] == "OK"
 
     def read(self, path: str, query: dict[str, str]) -> bytes | None:
         """As root. None if the bucket has gone."""

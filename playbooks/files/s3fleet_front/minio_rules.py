@@ -11,6 +11,7 @@ from typing import Any
 from . import minio_forms as forms
 from .accounts import Accounts
 from .minio_api import UNSIGNED_TRAILER, MinioApi
+from .minio_joining import Joining
 from .minio_room import MinioRoom
 from .request import Refused, Request
 from .signature import Authorization
@@ -32,6 +33,7 @@ class MinioRules:
         api: MinioApi,
         accounts: Accounts,
         room: MinioRoom,
+        joining: Joining,
         domains: list[str],
         now: Callable[[], float] = time.time,
         encrypts: bool = False,
@@ -39,6 +41,7 @@ class MinioRules:
         self._api = api
         self._accounts = accounts
         self._room = room
+        self._joining = joining
         self._domains = domains
         self._now = now
         self._encrypts = encrypts
@@ -49,6 +52,7 @@ class MinioRules:
             bucket, _, key = key.partition("/")
         is_admin = bucket == "minio"  # no bucket can have this name
 
+        self._joining.check(bucket)
         forms.check_credentials(request)
         forms.check_condition_keys(request, is_admin)
         forms.check_presigned_digest(request, bool(key))

@@ -1,0 +1,65 @@
+"""A MinIO node that starts by itself, as after a boot, gives no client a wrong answer."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+from botocore.exceptions import BotoCoreError, ClientError
+
+from tests.driver import s3_client
+from tests.lab.load import BUCKET
+from tests.lab.project import NODES, distributed, eventually
+
+pytestmark = [pytest.mark.lab, pytest.mark.full]
+
+
+def deployed(project):
+    project.tenants["acme"] = distributed(buckets={BUCKET: {}})
+    project.deploy()
+    keys = project.credentials("acme")
+    clients = (s3_client(keys, endpoint, connect_timeout=2) for endpoint in keys["endpoints"])
+    return dict(zip(NODES, clients, strict=True))
+
+
+def first_answer(call, **arguments):
+    def attempt():
+        with suppress(BotoCoreError):
+            try:
+                return call(**arguments)
+            except ClientError as error:
+                assert error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500, error
+        return None
+
+    return eventually(attempt)
+
+
+def test_a_nodes_first_write_reaches_every_drive(lab, lab_project):
+    project, nodes = lab_project, deployed(lab_project)
+    for number, hosts in enumerate([*([host] for host in NODES), NODES, NODES]):
+        project.everywhere(f"systemctl stop {project.unit('acme')}", hosts)
+        project.everywhere(f"systemctl start {project.unit('acme')}", hosts)
+        with ThreadPoolExecutor() as pool:
+            puts = {f"{number}-{host}": nodes[host].put_object for host in hosts}
+            list(pool.map(lambda put: first_answer(put[1], Bucket=BUCKET, Key=put[0]), puts.items()))
+        for host in NODES:
+            assert {f"./{BUCKET}/{key}/xl.meta" for key in puts} <= project.objects_on(
+                host, "/disk1/data/acme"
+            )
+
+
+def test_settings_that_changed_while_a_host_was_down_hold_from_its_first_write(lab, lab_project):
+    nodes = deployed(lab_project)
+    with lab.dead("pt1"):
+        first_answer(nodes["pt2"].create_bucket, Bucket="locked", ObjectLockEnabledForBucket=True)
+        nodes["pt2"].put_bucket_versioning(Bucket=BUCKET, VersioningConfiguration={"Status": "Enabled"})
+        lab.kill(*NODES[1:])
+        lab.boot("pt2")
+    try:  # pt1 and pt2 start with one current copy of the settings, where they need two
+        for host in NODES[:2]:
+            first_answer(nodes[host].list_buckets)
+    finally:
+        lab.boot(*NODES[2:])
+    for host, s3 in nodes.items():
+        for bucket in (BUCKET, "locked"):
+            assert first_answer(s3.put_object, Bucket=bucket, Key=host).get("VersionId"), (host, bucket)
+        assert s3.get_object_lock_configuration(Bucket="locked")["ObjectLockConfiguration"]
