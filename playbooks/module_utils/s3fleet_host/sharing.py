@@ -6,7 +6,7 @@ import pwd
 import shlex
 from pathlib import Path
 
-from . import accounts, binaries, files, lease, machine
+from . import accounts, binaries, distribution, files, lease, machine
 from .site import Json, Site
 from .systemd import UNITS
 
@@ -85,6 +85,7 @@ def share(site: Site, request: Json) -> Json:
         ]
         if lines:
             files.write(home(site) / ".ssh/authorized_keys", "".join(lines), 0o644)
+            distribution.show_to_sshd(home(site) / ".ssh")
         elif home(site).exists():
             _uninstall(site, request)
         return readers(site, request)
