@@ -174,7 +174,8 @@ def _record(reporter: Reporter, writer: Writer, jobs: list[Job], plans: Plans) -
 def _report(reporter: Reporter, job: Job, plans: Plans) -> None:
     plans.described[job.plan.name].result = job.outcome
     reporter.fail(*job.problems, *job.aside)
-    reporter.finished(job.outcome.replace("-", " "), job.plan.name, ok=not job.problems)
+    ending = "done in part" if job.aside and not job.problems else job.outcome.replace("-", " ")
+    reporter.finished(ending, job.plan.name, ok=not (job.problems or job.aside))
 
 
 def _verify_unchanged(run: Run, plans: Plans) -> None:

@@ -64,7 +64,7 @@ def _faults(
         route, where = seen.routes(name).get(host), f"{name} at the edge on {host}"
         if host not in seen.hosts:
             entry.edges[host], lost = GatewayStatus("unknown"), seen.unreachable.get(host)
-            fault = lost or Problem(host, "it is not in the inventory", "put it back there", "inventory")
+            fault = lost or run.connections.lacking(host)
         elif host in seen.in_maintenance(EDGE):
             fix = f"`s3fleet maintenance {host} --end` brings it back"
             fault = Problem(where, "the host is in maintenance", fix, "unhealthy")
