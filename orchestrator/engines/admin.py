@@ -31,11 +31,14 @@ class PathKeys(Protocol):
     def settings_name(self, bucket: str) -> str:
         """Of the object on the drives that holds the bucket's settings."""
 
-    def rewrite_settings(self, clients: Sequence[Client], bucket: str) -> None:
-        """As they are, so that every drive has them."""
+    def read_settings(self, client: Client, bucket: str) -> None:
+        """From the drives. Soon after, the server heals them on a drive that has no copy."""
 
-    def rewrite_headers(self, client: Client, version: StoredVersion, names: Collection[str]) -> None:
-        """Likewise those of these that can change in place: its tags, retention and legal hold."""
+    def settings_not_loaded(self, client: Client) -> list[str]:
+        """The buckets that a node takes to have no settings, as it does if it could not read them."""
+
+    def load_settings(self, client: Client, bucket: str) -> None:
+        """Has every node read them again."""
 
     def halt(self, client: Client, index: int | None) -> None:
         """Stops the drain of that pool, or the rebalance."""

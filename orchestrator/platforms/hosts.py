@@ -191,6 +191,10 @@ class Hosts:
         replies = self._call("steer", requests).complete()
         return [node for reply in replies.values() for node in reply["nodes"].items()]
 
+    def discard(self, proof: Proof, copies: Mapping[str, Json]) -> None:
+        """Outdated copies of objects' metadata: by host, directory and name, as they were inspected."""
+        self._call("discard", {h: _proved(proof, h, drives=each) for h, each in copies.items()}).complete()
+
     def share(self, proof: Proof, requests: Mapping[str, Json]) -> Answers[Json]:
         proved = {
             host: _proved(proof, host, op="share", **self._site, **each) for host, each in requests.items()

@@ -7,7 +7,7 @@ and has none for much of what it writes.
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import add
@@ -17,6 +17,7 @@ from orchestrator.engines.admin import PathKeys
 from orchestrator.model import Json
 from orchestrator.model.stored import SECOND, StoredVersion
 from orchestrator.model.wording import plural
+from orchestrator.platforms.base import Proof
 from orchestrator.probes.drive_search import BATCH, Drive, DriveSearch, Holding, batched, temporary_table
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
@@ -28,6 +29,7 @@ States = Mapping[Drive, Json]
 # A write that is on some drives can take this long to reach the rest, before the server gives them up.
 _IN_FLIGHT = 30 * SECOND
 _SERVER_PAUSE = 1.5  # seconds; it heals a second after a read at the earliest
+_NEVER = 2**63  # as a time
 _ROUNDS = 3
 _HEALS_AT_ONCE = 32
 # A heal by name reads the object's whole folder. It may take about as long as a heal of everything would.
@@ -65,6 +67,7 @@ class CatchUp:
     search: DriveSearch
     keys: PathKeys
     clients: Sequence[Client]  # one for each node
+    proof: Proof
     hidden: set[str] = field(default_factory=set)  # every hidden key that it came across, for heal_hidden
     _objects: int = 0
 
@@ -72,21 +75,45 @@ class CatchUp:
         """`now` must be from a time when every node saw every drive again."""
         check_comparable(before, now)
         buckets = self._mend_buckets(now)
+        sets = [sample(members) for pool in self.search.layout.pools for members in pool.sets]
+        since = {drive: before[drive]["written"] - _IN_FLIGHT for drives in sets for drive in drives}
+        self._mend(self._suspects(sets, since), buckets)
+        self.keys.heal_configuration(self.clients[0])
+
+    def mend_headers(self) -> None:
+        """What the server's heal of everything leaves: bucket settings, and objects' tags and holds."""
+        buckets = self.keys.buckets(self.clients[0])
+        self._mend_settings(buckets)
+        sets = [
+            asked
+            for pool in self.search.layout.pools
+            for members in pool.sets
+            if (asked := [drive for drive in members if drive[0] not in self.search.skipped])
+        ]
+        never = {drive: _NEVER for drives in sets for drive in drives}
+        outvoted = (
+            list({held.version.name for held in self._flaws(batch) if held.outvoted})
+            for batch in self._suspects(sets, never, with_headers=True)
+        )
+        self._mend(filter(None, outvoted), buckets)
+
+    def _mend(self, batches: Iterable[list[str]], buckets: Collection[str]) -> None:
         flaws: list[Holding] = []
-        for batch in self._suspects(before):
+        for batch in batches:
             self.search.tick(f"healing: comparing the drives at {batch[0]!r}")
-            found = self._flaws([name for name in batch if name.partition("/")[0] in buckets])
+            found = self._flaws(names := [name for name in batch if name.partition("/")[0] in buckets])
+            if outvoted := {held.version.name for held in found if held.outvoted}:
+                self.search.discard_stale(list(outvoted), self.proof)
+                found = self._flaws(names)
             self._on_nodes(self.keys.draw_attention, [held.version for held in found])
-            self._rewrite(found)
             flaws += found
         flaws = self._await_server(flaws)
         deadline = time.monotonic() + _LEAST_SECONDS + _SECONDS_AN_OBJECT * self._objects
         for _ in range(_ROUNDS):
             self._heal_by_name(flaws, deadline)
             flaws = self._remaining(flaws)
-        if left := _short(flaws).keys() - self.hidden:
+        if left := (_short(flaws).keys() - self.hidden) | {f.version.name for f in flaws if f.outvoted}:
             raise Incomplete(f"{plural(len(left), 'object')} did not heal by name")
-        self.keys.heal_configuration(self.clients[0])
 
     def _on_nodes(self, work: Callable[[Client, Item], None], items: Sequence[Item]) -> None:
         def share(number: int) -> None:
@@ -102,27 +129,38 @@ class CatchUp:
         everywhere = set(buckets).intersection(*(state["buckets"] for state in now.values()))
         for bucket in sorted(set(buckets) - everywhere):
             self.keys.heal_name(self.clients[0], f"{bucket}/{time.time_ns()}")  # with no key, all its objects
-        self.mend_settings(buckets)
+        self._mend_settings(buckets)
         return set(buckets)
 
-    def mend_settings(self, buckets: Sequence[str]) -> None:
+    def _mend_settings(self, buckets: Sequence[str]) -> None:
+        # A node with a front has done this itself. It fails for a bucket that really has none.
+        for client in self.clients:
+            self._on_nodes(self.keys.load_settings, self.keys.settings_not_loaded(client))
         named = {self.keys.settings_name(bucket): bucket for bucket in buckets}
-        # Only those that can be read: the server would save any other as having no settings.
-        for name in _short(self._remaining(self._flaws(list(named)))):
-            with suppress(ProbeError):  # a heal of everything would not help
-                self.keys.rewrite_settings(self.clients, named[name])
+        flaws = self._flaws(list(named))
+        for _ in range(_ROUNDS):
+            if not (short := list(_short(flaws := self._remaining(flaws)))):
+                return
+            self.search.discard_stale(short, self.proof)
+            self._on_nodes(self.keys.read_settings, [named[name] for name in short])
+            flaws = self._await_server(flaws)
 
-    def _suspects(self, before: States) -> Iterator[list[str]]:
-        """Objects that have changed, and those that only some drives have, such as deleted ones."""
-        sets = [sample(members) for pool in self.search.layout.pools for members in pool.sets]
+    def _suspects(
+        self, sets: Sequence[Sequence[Drive]], since: Mapping[Drive, int], with_headers: bool = False
+    ) -> Iterator[list[str]]:
+        """Objects that have changed, and those that only some drives have, such as deleted ones.
+
+        `with_headers` adds those whose headers may differ, for which it reads the metadata of all.
+        """
         peers = {drive: drives for drives in sets for drive in drives}
-        since = {drive: before[drive]["written"] - _IN_FLIGHT for drive in peers}
         sums: dict[Drive, list[int]] = {}
         counts: Counter[Drive] = Counter()
         # `lacking` counts down the drives that should have it.
         with temporary_table("names (name PRIMARY KEY, changed, lacking)") as table:
             changed = "INSERT INTO names VALUES (?, 1, 0) ON CONFLICT (name) DO UPDATE SET changed = 1"
-            for drive, page in self.search.pages(peers, since=since):
+            for drive, page in self.search.pages(
+                peers, since=since, headers=dict.fromkeys(peers, with_headers)
+            ):
                 table.executemany(changed, zip(page["changed"]))
                 self.hidden.update(name for name, _ in page["found"])
                 sums[drive] = list(map(add, sums[drive], page["sums"])) if drive in sums else page["sums"]
@@ -136,7 +174,7 @@ class CatchUp:
             seen = "INSERT INTO names VALUES (?, 0, ?) ON CONFLICT (name) DO UPDATE SET lacking = lacking - 1"
             for drive, page in self.search.pages(groups, since=since, groups=groups):
                 table.executemany(seen, ((name, len(peers[drive]) - 1) for name, _ in page["found"]))
-            rows = table.execute("SELECT name FROM names WHERE changed OR lacking")
+            rows = table.execute("SELECT name FROM names WHERE changed OR lacking OR ?", [with_headers])
             while batch := rows.fetchmany(BATCH):
                 yield [name for (name,) in batch]
 
@@ -148,13 +186,6 @@ class CatchUp:
         """A version that is new since then may look uneven only because it is being written."""
         known = set(map(_identity, flaws))
         return [held for held in self._flaws(list({name for name, *_ in known})) if _identity(held) in known]
-
-    def _rewrite(self, flaws: Sequence[Holding]) -> None:
-        """S3 cannot make this conditional, so it follows straight on a look that finds nothing changed."""
-        for held in flaws:
-            if held.outvoted and held in self._remaining([held]):
-                with suppress(ProbeError):
-                    self.keys.rewrite_headers(self.clients[0], held.version, held.outvoted)
 
     def _await_server(self, flaws: list[Holding]) -> list[Holding]:
         """For as long as it gets on with the versions that it was shown."""
@@ -170,7 +201,6 @@ class CatchUp:
         for first in range(0, len(flaws), _HEALS_AT_ONCE):
             self.search.tick(f"healing: {plural(len(flaws) - first, 'version')} to go")
             found = self._remaining(flaws[first : first + _HEALS_AT_ONCE])
-            self._rewrite(found)
             self._on_nodes(self.keys.draw_attention, [held.version for held in found if held.remains])
             if time.monotonic() < deadline:
                 self._on_nodes(self._heal, list(_short(found).values()))

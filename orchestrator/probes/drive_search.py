@@ -14,6 +14,7 @@ from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.migration import Tally
 from orchestrator.model.stored import StoredVersion, named
+from orchestrator.platforms.base import Proof
 from orchestrator.platforms.hosts import Hosts, Question
 from orchestrator.s3.errors import ProbeError
 
@@ -23,6 +24,7 @@ _PATIENCE = 8.0  # the server heals in the background, a second after a read at 
 _SLOWEST = 5 << 20  # bytes a second
 
 Drive = tuple[str, str]  # host, directory
+Copy = list[Json] | None  # the versions that one drive has of an object, or None if they cannot be read
 Versions = dict[str, list[StoredVersion]]  # by BUCKET/KEY, the newest first
 Wanted = tuple[str, str, int]  # a version's name, id and time
 
@@ -32,9 +34,7 @@ class Holding(NamedTuple):
 
     version: StoredVersion  # with the headers that most of them have
     remains: bool  # under half have it
-    outvoted: frozenset[
-        str
-    ]  # headers in which some differ from a majority: they missed a change of tags, say
+    outvoted: bool  # some have other headers than a majority: they missed a change of tags, say
 
 
 @contextmanager
@@ -58,6 +58,17 @@ def _by_host(drives: Iterable[Drive]) -> dict[str, list[str]]:
     for host, directory in drives:
         found[host].append(directory)
     return found
+
+
+def stale_drives(copies: Mapping[Drive, Copy], set_size: int) -> list[Drive]:
+    """Those that differ from a majority of the set, provided that the majority can rebuild every version."""
+    held = {d: [(v["id"], v["modified"], v["headers"]) for v in copy] for d, copy in copies.items() if copy}
+    usual = max(held.values(), key=list(held.values()).count, default=None)
+    whole = [d for d in held if held[d] == usual and not any(v["lacking"] for v in copies[d] or ())]
+    needed = max((version["data_shards"] for copy in copies.values() for version in copy or ()), default=0)
+    if len(whole) < max(needed, set_size // 2 + 1):
+        return []
+    return [drive for drive in held if held[drive] != usual]
 
 
 def hides_keys(layout: Layout) -> bool:
@@ -151,15 +162,34 @@ class DriveSearch:
 
     def holdings(self, names: Sequence[str]) -> Iterator[Holding]:
         """Each version that any drive has of these objects."""
+        for name, pool, copies in self._copies(names):
+            yield from self._compared(name, pool, list(copies.values()))
+
+    def discard_stale(self, names: Sequence[str], proof: Proof) -> None:
+        """No heal replaces a drive's outdated tags or holds, but any heal replaces what a drive lacks.
+
+        Setting them again over S3 could undo a client's change at the same moment.
+        """
+        stale: dict[str, Json] = defaultdict(lambda: defaultdict(dict))
+        for name, pool, copies in self._copies(names):
+            for host, directory in stale_drives(copies, pool.set_size):
+                stale[host][directory][name] = copies[host, directory]
+        if stale:
+            self.hosts.discard(proof, stale)
+
+    def _copies(self, names: Sequence[str]) -> Iterator[tuple[str, Pool, dict[Drive, Copy]]]:
+        """Of each name in each erasure set."""
         requests = {h: {"directories": d, "names": names} for h, d in _by_host(self._drives()).items()}
         replies = self._ask("inspect", requests)
         for pool in self.layout.pools:
             for members in pool.sets:
-                read = [replies[host]["drives"][path] for host, path in members if host in replies]
-                for name, copies in zip(names, zip(*read, strict=True), strict=False):
-                    yield from self._compared(name, pool, copies)
+                read = {
+                    (host, path): replies[host]["drives"][path] for host, path in members if host in replies
+                }
+                for number, name in enumerate(names if read else ()):
+                    yield name, pool, {drive: copies[number] for drive, copies in read.items()}
 
-    def _compared(self, name: str, pool: Pool, copies: Sequence[list[Json] | None]) -> Iterator[Holding]:
+    def _compared(self, name: str, pool: Pool, copies: Sequence[Copy]) -> Iterator[Holding]:
         unread = pool.set_size - len(copies)
         if not self.tolerant and all(copy is None for copy in copies):
             problem = f"the metadata of {name!r} cannot be read on any drive"
@@ -174,11 +204,11 @@ class DriveSearch:
             # A drive that missed a part of an upload still gets the metadata at its end.
             whole = len({tuple(version.pop("lacking")) for version in held}) == 1 and len(held) == len(copies)
             fields = {**usual, "internal": tuple(usual["internal"]), "whole": whole}
-            disputed = {n for one in headers for n, _ in one.items() ^ usual["headers"].items()}
+            del fields["data_shards"]
             yield Holding(
                 StoredVersion(name, pool=pool.name, **fields),
                 remains=2 * (len(held) + unread) < pool.set_size,
-                outvoted=frozenset(disputed if 2 * headers.count(usual["headers"]) > pool.set_size else ()),
+                outvoted=pool.set_size / 2 < headers.count(usual["headers"]) < len(held),
             )
 
 

@@ -18,6 +18,7 @@ from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Gate, Plan, Write
 from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.generations import Key
+from orchestrator.platforms.base import Proof
 from orchestrator.probes.catch_up import CatchUp, Incomplete, States
 from orchestrator.probes.drive_search import DriveSearch, heal_hidden
 from orchestrator.probes.watch import SETTLED_SECONDS, ProcessWatch, Unhealthy, Watched
@@ -242,10 +243,10 @@ class Probe(Watched[Client]):
         (heal or self.heal)()
         self.await_refilled()  # a server may mark a new drive as healing only some seconds later
 
-    def catch_up(self, before: States, now: States) -> list[str]:
+    def catch_up(self, before: States, now: States, proof: Proof) -> list[str]:
         """Heals what was written between the two, or raises Incomplete. Returns the hidden keys."""
         assert self.search
-        work = CatchUp(self.search, self.path_keys, [self.clients[node] for node in self.nodes])
+        work = CatchUp(self.search, self.path_keys, [self.clients[node] for node in self.nodes], proof)
         try:
             work.run(before, now)
         except Failure as failure:
@@ -256,23 +257,24 @@ class Probe(Watched[Client]):
 
     def heal(self, after_restart: bool = False) -> None:
         heal = self.admin.catch_up if after_restart else self.admin.heal
+        self._healing(lambda: heal(self.clients[self.nodes[0]], lambda text: self.tick(f"healing: {text}")))
+
+    def _healing(self, work: Callable[[], None]) -> None:
         for attempt in reversed(range(_HEAL_ATTEMPTS)):
             try:
-                heal(self.clients[self.nodes[0]], lambda text: self.tick(f"healing: {text}"))
+                work()
                 return
-            except ProbeError as error:
+            except (ProbeError, Incomplete) as error:
                 if not attempt:
                     fix = f"see `s3fleet status -t {self.name}`; the next deploy heals again"
                     raise Failure.at(self.name, f"healing failed: {error}", fix, "unhealthy") from None
                 time.sleep(1)
 
-    def mend_settings(self) -> None:
-        """Those of buckets, which the server's heal leaves as they are on a drive that missed a change."""
+    def mend_headers(self, proof: Proof) -> None:
+        """Bucket settings, tags and holds, which the server's heal leaves as they are on a drive."""
         keys, search, clients = self.admin.path_keys, self.search, [self.clients[node] for node in self.nodes]
         if keys and search and self.layout.parity:
-            CatchUp(search, keys, clients).mend_settings(
-                self.ask(keys.buckets, "it does not list its buckets")
-            )
+            self._healing(CatchUp(search, keys, clients, proof).mend_headers)
 
     def heal_hidden(self, names: Sequence[str] | None = None) -> Problem | None:
         keys, client, search = self.admin.path_keys, self.clients[self.nodes[0]], self.search

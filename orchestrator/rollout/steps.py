@@ -23,6 +23,7 @@ from orchestrator.model.plan import (
     Write,
 )
 from orchestrator.model.results import Outcome
+from orchestrator.platforms.base import Proof
 from orchestrator.probes.catch_up import Incomplete, States
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.public import PublicProbe
@@ -137,7 +138,7 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
             reporter.step("waiting until every node sees every drive, then healing", name)
             if not step.after_restart:
                 probe.assemble()  # a run that was cut short may have started a node, and not made it a member
-            _heal(job, probe, step, later, reporter)
+            _heal(job, probe, step, later, reporter, writer.leases.proof)
         case AwaitRefill():
             reporter.step("waiting until the drives that stay are whole", name)
             staying = probe.without(set(probe.layout.hosts) - set(step.nodes))
@@ -148,7 +149,9 @@ def _check(writer: Writer, job: Job, step: Step, later: Iterable[Step], reporter
                 staying.await_refilled()
 
 
-def _heal(job: Job, probe: Probe, step: Heal, later: Iterable[Step], reporter: Reporter) -> None:
+def _heal(
+    job: Job, probe: Probe, step: Heal, later: Iterable[Step], reporter: Reporter, proof: Proof
+) -> None:
     more = any(isinstance(other, Heal) for other in later)
     hidden = None
 
@@ -158,12 +161,12 @@ def _heal(job: Job, probe: Probe, step: Heal, later: Iterable[Step], reporter: R
         before, job.drives = job.drives, probe.drive_states() if more or job.drives else None
         if step.after_restart and before and job.drives:
             try:
-                hidden = probe.catch_up(before, job.drives)
+                hidden = probe.catch_up(before, job.drives, proof)
                 return
             except Incomplete as reason:
                 reporter.step(f"healing every object: {reason}", job.plan.name)
         probe.heal(step.after_restart)
-        probe.mend_settings()
+        probe.mend_headers(proof)
 
     probe.mend(heal)
     # A write misses only the node that is down, so a roll need not see to hidden keys after each one.

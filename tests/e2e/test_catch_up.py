@@ -2,24 +2,34 @@
 
 import os
 import time
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from unittest.mock import Mock
 
 import pytest
 
-from orchestrator.engines.minio.admin import heal, rewrites
+from orchestrator.engines.minio.admin import heal
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Heal
 from orchestrator.model.stored import SECOND
+from orchestrator.platforms.base import Proof
 from orchestrator.probes import catch_up, drive_search
 from orchestrator.probes.probe import Probe
 from orchestrator.rollout import steps
-from orchestrator.s3.errors import ProbeError
+from playbooks.module_utils.s3fleet_host import lease, machine
+from playbooks.module_utils.s3fleet_host.site import Site
 from tests.binaries import NEW_MINIO, OLD_MINIO
 from tests.e2e.test_hidden_keys import hosts_here
 from tests.minio_server import ADMIN, running_minio, sdk
-from tests.missed_writes import Writes, uneven
+from tests.missed_writes import LARGE, TAGS, Writes, uneven
+
+PROOF = Proof("token", {"node1": machine.identity()})
+
+
+@pytest.fixture(autouse=True)
+def _leased(tmp_path, monkeypatch):
+    monkeypatch.setattr(Site, "leases", tmp_path / "leases")
+    lease.acquire(Site("test"), {"token": PROOF.token, "holder": "test", "ttl": 1000}, [])
 
 
 def probe_of(server):
@@ -56,7 +66,7 @@ def without(server, drive):
 def heal_after_restart(probe, before):
     """Returns the lines that it printed."""
     job, reporter = steps.Job(Mock(), probe, drives=before), Mock()
-    steps._heal(job, probe, Heal(after_restart=True), (), reporter)
+    steps._heal(job, probe, Heal(after_restart=True), (), reporter, PROOF)
     assert not job.problems and not job.aside
     return [call.args[0] for call in reporter.step.call_args_list]
 
@@ -143,6 +153,59 @@ def test_a_heal_of_everything_mends_the_settings_of_buckets_too(server):
     assert server.client.s3.get_bucket_tagging(Bucket="files")["TagSet"] == tags
 
 
+def miss_a_change_of_tags(server, key):
+    """On the drive that the server answers from."""
+    meta, s3 = server.drives[0] / f"files/{key}/xl.meta", server.client.s3
+    s3.put_object(Bucket="files", Key=key, Body=LARGE, Tagging="state=old")
+    old = meta.read_bytes()
+    s3.put_object_tagging(Bucket="files", Key=key, Tagging={"TagSet": TAGS})
+    meta.write_bytes(old)
+    assert differences(server) == {f"files/{key}"}
+
+
+def test_a_heal_of_everything_mends_tags_too(server):
+    miss_a_change_of_tags(server, "tagged")
+    heal_after_restart(probe_of(server), None)
+    assert differences(server) == set()
+    assert server.client.s3.get_object_tagging(Bucket="files", Key="tagged")["TagSet"] == TAGS
+    assert server.client.s3.get_object(Bucket="files", Key="tagged")["Body"].read() == LARGE
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_clients_change_in_the_same_instant_stays(server, monkeypatch, moment):
+    probe, s3, latest = probe_of(server), server.client.s3, [{"Key": "state", "Value": "latest"}]
+    before, discard = probe.drive_states(), probe.hosts.discard
+    miss_a_change_of_tags(server, moment)
+
+    def with_a_change(*arguments):
+        work = [
+            lambda: s3.put_object_tagging(Bucket="files", Key=moment, Tagging={"TagSet": latest}),
+            lambda: discard(*arguments),
+        ]
+        for each in work if moment == "before" else reversed(work):
+            each()
+
+    monkeypatch.setattr(probe.hosts, "discard", with_a_change)
+    assert heal_after_restart(probe, before) == []
+    assert differences(server) == set()
+    assert s3.get_object_tagging(Bucket="files", Key=moment)["TagSet"] == latest
+
+
+def test_a_node_that_started_without_a_buckets_settings_loads_them(server):
+    s3, names = server.client.s3, ".minio.sys/buckets/kept/.metadata.bin/xl.meta"
+    s3.create_bucket(Bucket="kept", ObjectLockEnabledForBucket=True)
+    server.stop()
+    saved = {drive / names: (drive / names).read_bytes() for drive in server.drives}
+    for path in saved:
+        path.unlink()
+    server.start()
+    assert "Status" not in s3.get_bucket_versioning(Bucket="kept")
+    for path, content in saved.items():
+        path.write_bytes(content)
+    heal_after_restart(probe_of(server), None)
+    assert s3.get_bucket_versioning(Bucket="kept")["Status"] == "Enabled"
+
+
 def test_everything_is_healed_when_heals_by_name_take_too_long(server, monkeypatch):
     monkeypatch.setattr(catch_up, "_LEAST_SECONDS", -100)
     probe = probe_of(server)
@@ -158,7 +221,7 @@ def test_everything_is_healed_when_a_host_cannot_search(server, monkeypatch):
     miss_an_overwrite(server)
     monkeypatch.setattr(os, "lstat", Mock(side_effect=OSError(5, "Input/output error")))
     with pytest.raises(catch_up.Incomplete, match="Input/output error"):
-        probe.catch_up(before, before)
+        probe.catch_up(before, before, PROOF)
 
 
 @pytest.mark.parametrize(("hosts", "drives"), [(4, 1), (4, 4), (3, 3), (5, 2), (2, 8), (16, 1)])
@@ -171,22 +234,32 @@ def test_every_host_and_every_quorum_has_a_drive_that_is_walked(hosts, drives):
     assert 2 * len(set(walked)) >= len(members) and set(walked) <= set(members)
 
 
-def tagging(*keys):
-    return f"<Tagging>{''.join(f'<Tag><Key>{key}</Key><Value/></Tag>' for key in keys)}</Tagging>".encode()
+def copy(tags="new", lacking=(), data_shards=2, modified=1):
+    return [
+        {
+            "id": "null",
+            "modified": modified,
+            "headers": {"tags": tags},
+            "lacking": lacking,
+            "data_shards": data_shards,
+        }
+    ]
 
 
 @pytest.mark.parametrize(
-    ("answers", "written"),
+    ("copies", "stale"),
     [
-        ([None, tagging("a", "b"), tagging("b", "a"), tagging("a", "b")], [tagging("a", "b")]),
-        ([ProbeError("down"), tagging("a"), tagging("a"), tagging("a")], [tagging("a")]),
-        ([tagging("a"), None, None, None], [None]),
-        ([tagging("a"), tagging("a"), None, None], []),
+        ([copy("old"), copy(), copy(), copy()], [0]),
+        ([copy(), copy(modified=0), copy(), copy()], [1]),
+        ([copy(), copy(), copy(), []], []),
+        ([copy("old"), copy("old"), copy(), copy()], []),  # no majority
+        ([copy("old"), copy(), copy(), None], []),
+        ([copy("old"), copy(), copy()], []),  # a host did not answer
+        ([copy("old"), copy(lacking=["part.1"]), copy(), copy()], []),
+        ([copy("old", data_shards=4), *[copy(data_shards=4)] * 3], []),  # it has no parity
+        ([copy(data_shards=4) + copy(), copy(), copy(), copy()], []),  # nor has a write that is under way
+        ([[], [], [], []], []),
     ],
 )
-def test_a_buckets_settings_are_written_again_with_the_tags_that_most_nodes_know(answers, written):
-    nodes = [
-        Mock(attempt=lambda *_, **__: nullcontext(), read_setting=Mock(side_effect=[a])) for a in answers
-    ]
-    rewrites.settings(nodes, "files")
-    assert [call.args[2] for node in nodes for call in node.write_setting.call_args_list] == written
+def test_a_copy_is_discarded_only_if_the_other_drives_can_rebuild_it(copies, stale):
+    assert drive_search.stale_drives(dict(enumerate(copies)), 4) == stale

@@ -72,6 +72,7 @@ def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
         services,
         sharing,
         space,
+        stale_copies,
         stored_keys,
         unmanaged,
     )
@@ -81,6 +82,7 @@ def _other_operations() -> dict[str, Callable[[Site, Json], Json]]:
         "clear-data": clear_data.count,
         "search": stored_keys.search,
         "inspect": stored_keys.inspect,
+        "discard": stale_copies.discard,
         "history": records.history,
         "listen": peers.listen,
         "reach": peers.reach,

@@ -13,7 +13,7 @@ from itertools import islice
 from . import xl_meta
 from .site import Json, Site
 
-_META, _DIRECTORY_MARKER = b"xl.meta", "__XLDIR__"
+META, _DIRECTORY_MARKER = b"xl.meta", "__XLDIR__"
 _NAMES_AT_ONCE = 200_000
 _GROUPS = 4096
 _GONE = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
@@ -52,7 +52,7 @@ def _walk(
         folder, key = path + b"/" + name, (*parts, name)
         try:
             # Not the folder's time: some deletes, and older releases' tags, rewrite the file in place.
-            meta = os.lstat(folder + b"/" + _META)
+            meta = os.lstat(folder + b"/" + META)
             is_object = bool(parts) and stat.S_ISREG(meta.st_mode)
         except _GONE:
             is_object = False
@@ -74,10 +74,15 @@ def _name(stored: bytes) -> str:
     return name.removesuffix(_DIRECTORY_MARKER) + "/" * name.endswith(_DIRECTORY_MARKER)
 
 
+def _of_headers(folder: bytes, seed: int) -> int:
+    headers = [sorted(version["headers"].items()) for version in _versions(folder) or ()]
+    return zlib.crc32(ascii(headers).encode(), seed)
+
+
 def _page(site: Site, request: Json, directory: str) -> Json:
     """With `since`, it also gives what has changed since then, and checksums of the other names, by group.
 
-    Those in the `groups` that are asked for are named too.
+    Those in the `groups` that are asked for are named too. With `headers`, the checksums cover those as well.
     """
     path, cursor = os.fsencode(site.path(directory)), request["after"][directory]
     start = (request["bucket"].encode(),) if request["bucket"] else ()
@@ -95,7 +100,10 @@ def _page(site: Site, request: Json, directory: str) -> Json:
             changed.append(_name(stored))
         elif since:
             checksum = zlib.crc32(stored)
-            sums[checksum % _GROUPS] += checksum
+            with_headers = request.get("headers", {}).get(directory)
+            sums[checksum % _GROUPS] += (
+                _of_headers(b"/".join((path, stored, b"")), checksum) if with_headers else checksum
+            )
             wanted = wanted or checksum % _GROUPS in groups
         if wanted:
             found.append((_name(stored), hidden))
@@ -112,12 +120,19 @@ def search(site: Site, request: Json) -> Json:
         return {"drives": dict(zip(request["after"], pages))}
 
 
-def _versions(directory: bytes, name: str) -> list[Json] | None:
+def folder_of(directory: bytes, name: str) -> bytes:
     stored = name[:-1] + _DIRECTORY_MARKER if name.endswith("/") else name
+    return b"/".join((directory, stored.encode(), b""))
+
+
+def versions_of(directory: bytes, name: str) -> list[Json] | None:
+    return _versions(folder_of(directory, name))
+
+
+def _versions(folder: bytes) -> list[Json] | None:
     try:
-        folder = b"/".join((directory, stored.encode(), b""))
         with open(
-            folder + _META, "rb", opener=lambda p, flags: os.open(p, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+            folder + META, "rb", opener=lambda p, flags: os.open(p, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
         ) as file:
             versions = xl_meta.versions(file)
     except _GONE:
@@ -149,7 +164,7 @@ def inspect(site: Site, request: Json) -> Json:
         }
     return {
         "drives": {
-            directory: [_versions(os.fsencode(site.path(directory)), name) for name in request["names"]]
+            directory: [versions_of(os.fsencode(site.path(directory)), name) for name in request["names"]]
             for directory in request["directories"]
         }
     }

@@ -70,6 +70,7 @@ def _version(entry: dict[bytes, Any]) -> Json:
     if not body:  # written before 2020, and carried over
         old = entry[b"V1Obj"]
         body = {b"MetaUsr": old.get(b"Meta"), b"Size": old[b"Stat"][b"Size"]}
+        body[b"EcM"] = old[b"Erasure"][b"DataBlocks"]
     identity = body.get(b"ID", b"")
     return {
         "id": str(uuid.UUID(bytes=identity)) if any(identity) else "null",
@@ -82,6 +83,7 @@ def _version(entry: dict[bytes, Any]) -> Json:
         },
         "internal": sorted(name.decode("latin-1").lower() for name in body.get(b"MetaSys") or {}),
         "parts": _parts(body),
+        "data_shards": body.get(b"EcM", 0),
     }
 
 

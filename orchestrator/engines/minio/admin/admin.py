@@ -5,13 +5,13 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from orchestrator.engines.minio.admin import (
+    bucket_settings,
     buckets,
     events,
     heal,
     listed_objects,
     moved_objects,
     pools,
-    rewrites,
     spares,
     uploads,
     users,
@@ -32,9 +32,10 @@ class _PathKeys:
     draw_attention = staticmethod(heal.draw_attention)
     heal_name = staticmethod(heal.heal_name)
     heal_configuration = staticmethod(heal.heal_configuration)
-    settings_name = staticmethod(rewrites.settings_name)
-    rewrite_settings = staticmethod(rewrites.settings)
-    rewrite_headers = staticmethod(rewrites.headers)
+    settings_name = staticmethod(bucket_settings.settings_name)
+    read_settings = staticmethod(bucket_settings.read_from_drives)
+    load_settings = staticmethod(bucket_settings.load)
+    settings_not_loaded = staticmethod(bucket_settings.not_loaded)
     halt = staticmethod(pools.halt)
     tags_guard = staticmethod(moved_objects.tags_guard)
     rewrites_in_place = staticmethod(moved_objects.rewrites_in_place)
