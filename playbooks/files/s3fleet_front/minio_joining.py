@@ -76,7 +76,7 @@ class Joining:
             self._deadline = min(self._deadline, time.monotonic() + _LOOKS_AGAIN)
             if not self._api.serves_reads():
                 return 0
-            sets, seen = defaultdict(set), set()
+            sets, seen = defaultdict(set), set[str]()
             for endpoint, place in online.items():
                 sets[place].add(endpoint)
             for place, members in sets.items():
