@@ -102,6 +102,7 @@ def decide(
     names = [name for name in run.project.spec.tenants if is_selected(name, globs)]
     decisions = Decisions(observation, Pins(run.project, observation, upgrade), globs, frozen, refill=refill)
     _decide_edge(run, decisions, names, changes_edge)
+    run.project.vault.open_ahead(names)
     faults = run.project.unread(globs)
     mistakes: list[Problem] = []  # in the spec, so they stop every tenant
     for name in names:

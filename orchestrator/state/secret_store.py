@@ -9,7 +9,7 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,6 +22,7 @@ from orchestrator.model.spec import Spec
 from orchestrator.spec.values import NAME
 from orchestrator.state import vault
 from orchestrator.state.files import write_atomically, writing
+from orchestrator.state.key_cache import KeyCache
 from orchestrator.state.passphrase import (
     VARIABLE,
     Passphrase,
@@ -29,9 +30,11 @@ from orchestrator.state.passphrase import (
     generate_passphrase,
     generated_path,
 )
+from orchestrator.threads import in_parallel
 
 T = TypeVar("T")
 VERSION = 2
+_MANY = 16  # files; fewer open so soon that their keys are not worth keeping
 _NAME = re.compile(f"{NAME}|{EDGE}")
 _SHAPE = TypeAdapter(TenantSecrets)
 _RESTORE = "restore it from version control or a backup"
@@ -60,6 +63,7 @@ class SecretStore:
         self._opened: dict[str, _Opened | None] = {}
         self._found: list[Passphrase] | Refusal | None = None
         self._for_saving: Passphrase | None = None
+        self._keys = KeyCache(self.folder)
 
     def path(self, tenant: str) -> Path:
         if not _NAME.fullmatch(tenant):
@@ -95,8 +99,29 @@ class SecretStore:
         opened = self._open(tenant)
         return opened.secrets if opened else None
 
+    def open_ahead(self, tenants: Collection[str]) -> None:
+        """Makes `load` quick for many tenants. A fault is left for that to report. Call without the lock."""
+
+        def attempt(tenant: str) -> _Opened | None:
+            with contextlib.suppress(Refusal):
+                return self._open(tenant)
+            return None
+
+        with contextlib.suppress(Refusal):
+            waiting = sorted(set(tenants).intersection(self._owners()).difference(self._opened))
+            if len(waiting) < _MANY:
+                return
+            with self._lock:
+                self._keys.read(passphrase.secret for passphrase in self._passphrases())
+            if opened := next(filter(None, in_parallel(attempt, waiting, os.cpu_count() or 1)), None):
+                self._keys.write(opened.passphrase.secret)
+
     def check_can_save(self) -> None:
         """Refuses unless the files that open share one passphrase, so that a folder never mixes them."""
+        self.open_ahead(self._owners())
+        self._choose_passphrase()
+
+    def _choose_passphrase(self) -> None:
         with self._lock:
             if self._for_saving:
                 return
@@ -117,7 +142,7 @@ class SecretStore:
     def save(self, tenant: str, secrets: TenantSecrets) -> None:
         path = self.path(tenant)
         with self._lock, self._excluding_other_runs():
-            self.check_can_save()
+            self._choose_passphrase()
             before = self._open(tenant)
             if self._read(tenant) != (before.content if before else None):
                 # Hosts may already use what the other run wrote, and this is the only copy.
@@ -209,16 +234,16 @@ class SecretStore:
         return self._opened[tenant]
 
     def _decrypt(self, path: Path, content: bytes) -> tuple[Passphrase, bytes]:
-        where, generated = str(path), generated_path(self._spec.name)
+        where, derive = str(path), functools.partial(self._keys.derive, path.name)
         with self._lock:
             passphrases = self._passphrases()
         if not passphrases:
-            fix = f"set {VARIABLE} or ANSIBLE_VAULT_PASSWORD_FILE, or restore {generated}"
+            fix = f"set {VARIABLE} or ANSIBLE_VAULT_PASSWORD_FILE, or restore {self._generated}"
             problem = "it is encrypted, and no passphrase was found"
             raise Refusal.at(str(self.folder), problem, fix, "passphrase")
-        for passphrase in passphrases:
+        for passphrase in sorted(passphrases, key=lambda each: each.secret != self._keys.passphrase):
             try:
-                plaintext = vault.decrypt(content, passphrase.secret)
+                plaintext = vault.decrypt(content, passphrase.secret, derive)
             except vault.WrongPassphrase:
                 continue
             except vault.Conflicted as error:
@@ -229,18 +254,23 @@ class SecretStore:
             return passphrase, plaintext
         origins = [passphrase.origin for passphrase in passphrases]
         fix = f"set {VARIABLE} to the passphrase it was saved with"
-        if str(generated) not in origins and os.path.exists(generated):
-            fix += f", perhaps the one in {generated}"
+        if str(self._generated) not in origins and os.path.exists(self._generated):
+            fix += f", perhaps the one in {self._generated}"
         problem = f"it does not open with the passphrase from {' or '.join(origins)}"
         with self._lock:
             where = where if self._some_file_opens else str(self.folder)  # then one error speaks for all
         raise Refusal.at(where, problem, f"{fix}; if the passphrase is right, {_RESTORE}", "passphrase")
 
+    @property
+    def _generated(self) -> Path:
+        return generated_path(self._spec.name)
+
     @functools.cached_property
     def _some_file_opens(self) -> bool:
         for tenant, passphrase in itertools.product(self._owners(), self._passphrases()):
             with contextlib.suppress(vault.WrongPassphrase, vault.Damaged, Refusal):
-                vault.decrypt(self._read(tenant) or b"", passphrase.secret)
+                derive = functools.partial(self._keys.derive, self.path(tenant).name)
+                vault.decrypt(self._read(tenant) or b"", passphrase.secret, derive)
                 return True
         return False
 

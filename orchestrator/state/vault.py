@@ -3,6 +3,7 @@
 import hmac
 import os
 import re
+from collections.abc import Callable
 
 from cryptography.hazmat.primitives import hashes, padding
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
@@ -11,7 +12,7 @@ from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
 from orchestrator.spec.files import as_text
 
 _HEADER = re.compile(rb"\$ANSIBLE_VAULT;1\.[12];AES256(;.*)?")
-_CONFLICT = re.compile(rb"^(<{7}|={7}|>{7})", re.MULTILINE)
+_CONFLICT = re.compile(rb"\n(<{7}|={7}|>{7})")
 _LINE_LENGTH = 80
 
 
@@ -27,10 +28,15 @@ class WrongPassphrase(Exception):
     """Or altered content: the format cannot tell the two apart."""
 
 
+def derive(passphrase: bytes, salt: bytes) -> bytes:
+    """Slow by design, but other threads run meanwhile. hashlib's took twice as long."""
+    return PBKDF2HMAC(hashes.SHA256(), length=80, salt=salt, iterations=10_000).derive(passphrase)
+
+
 def encrypt(plaintext: bytes, passphrase: bytes, label: str | None = None) -> bytes:
     """`label` is Ansible's vault id."""
     salt = os.urandom(32)
-    cipher, signing_key = _derive(passphrase, salt)
+    cipher, signing_key = _split(derive(passphrase, salt))
     padder, encryptor = padding.PKCS7(128).padder(), cipher.encryptor()
     ciphertext = encryptor.update(padder.update(plaintext) + padder.finalize()) + encryptor.finalize()
     signature = hmac.digest(signing_key, ciphertext, "sha256")
@@ -40,9 +46,9 @@ def encrypt(plaintext: bytes, passphrase: bytes, label: str | None = None) -> by
     return "\n".join([header, *lines, ""]).encode()
 
 
-def decrypt(vault: bytes, passphrase: bytes) -> bytes:
+def decrypt(vault: bytes, passphrase: bytes, derive: Callable[[bytes, bytes], bytes] = derive) -> bytes:
     salt, signature, ciphertext = _parse(vault)
-    cipher, signing_key = _derive(passphrase, salt)
+    cipher, signing_key = _split(derive(passphrase, salt))
     if not hmac.compare_digest(signature, hmac.digest(signing_key, ciphertext, "sha256")):
         raise WrongPassphrase
     unpadder, decryptor = padding.PKCS7(128).unpadder(), cipher.decryptor()
@@ -55,7 +61,7 @@ def decrypt(vault: bytes, passphrase: bytes) -> bytes:
 def _parse(vault: bytes) -> tuple[bytes, bytes, bytes]:
     # Its text is ASCII, however an editor or a Windows shell has saved it since.
     text = as_text(vault, "replace").encode().replace(b"\r", b"\n").strip()
-    if _CONFLICT.search(text):
+    if _CONFLICT.search(b"\n" + text):
         raise Conflicted("it has merge-conflict markers")
     header, _, body = text.partition(b"\n")
     if not _HEADER.fullmatch(header.strip()):
@@ -70,6 +76,5 @@ def _parse(vault: bytes) -> tuple[bytes, bytes, bytes]:
     return salt, signature, ciphertext
 
 
-def _derive(passphrase: bytes, salt: bytes) -> tuple[Cipher[modes.CTR], bytes]:
-    material = PBKDF2HMAC(hashes.SHA256(), length=80, salt=salt, iterations=10_000).derive(passphrase)
-    return Cipher(algorithms.AES(material[:32]), modes.CTR(material[64:])), material[32:64]
+def _split(key: bytes) -> tuple[Cipher[modes.CTR], bytes]:
+    return Cipher(algorithms.AES(key[:32]), modes.CTR(key[64:])), key[32:64]
