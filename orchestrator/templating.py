@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 from orchestrator.resources import ENGINE_PACKAGES, TEMPLATES
 
 if TYPE_CHECKING:
-    from jinja2 import Environment
+    from jinja2 import Environment, Template
 
 _compiling = threading.Lock()
+_NEEDS_QUOTES = re.compile(r"""[\s\\"';]""")
+_NEEDS_ESCAPES = re.compile(r"['\n\\]")
 
 
 def _double_quoted(text: str, specials: str) -> str:
@@ -20,7 +22,7 @@ def _double_quoted(text: str, specials: str) -> str:
 
 def env_value(text: str) -> str:
     """For EnvironmentFile=. Before systemd 241, a backslash escapes even within single quotes."""
-    return _double_quoted(text, '\\"`$') if set(text) & set("'\n\\") else f"'{text}'"
+    return _double_quoted(text, '\\"`$') if _NEEDS_ESCAPES.search(text) else f"'{text}'"
 
 
 def unit_value(text: str) -> str:
@@ -29,7 +31,7 @@ def unit_value(text: str) -> str:
 
 
 def unit_word(text: str) -> str:
-    plain = text and not re.search(r"""[\s\\"';]""", text)
+    plain = text and not _NEEDS_QUOTES.search(text)
     return unit_value(text if plain else _double_quoted(text, '\\"'))
 
 
@@ -61,7 +63,14 @@ def _environment() -> "Environment":
     return environment
 
 
+@functools.cache
+def _template(name: str) -> "Template":
+    template = _environment().get_template(name)
+    template.globals = dict(template.globals)  # Jinja copies its ChainMap for each rendering, slowly
+    return template
+
+
 def render(template: str, **values: object) -> str:
     with _compiling:  # or each tenant's thread would compile the same template
-        compiled = _environment().get_template(template)
+        compiled = _template(template)
     return compiled.render(values)

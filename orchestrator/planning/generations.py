@@ -1,5 +1,6 @@
 """What generations have in common, on hosts and on Kubernetes."""
 
+import functools
 import hashlib
 import json
 import re
@@ -36,7 +37,14 @@ def masked_env(mask: Callable[[str], str], process: Process) -> dict[str, str]:
 
 def name_of(shown: Mapping[str, str]) -> str:
     """From the masked text, so that the name is no way to test guesses at a secret."""
-    return hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()[:12]
+    members = b", ".join([_member(name, shown[name]) for name in sorted(shown)])
+    return hashlib.sha256(b"{%b}" % members).hexdigest()[:12]
+
+
+@functools.lru_cache(maxsize=1024)
+def _member(name: str, text: str) -> bytes:
+    """Of a JSON object. The longest files are the same in many generations, and slow to quote."""
+    return f"{json.dumps(name)}: {json.dumps(text)}".encode()
 
 
 def settings(tenant: Tenant | None, process: Process, env: dict[str, str]) -> dict[str, str]:

@@ -2,9 +2,9 @@
 
 import functools
 import hashlib
-import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 from orchestrator.engines import engine_named
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
@@ -23,7 +23,11 @@ from orchestrator.planning.generations import (
     settings,
 )
 from orchestrator.services.front import gateway
+from orchestrator.services.front.launcher import as_file
 from orchestrator.templating import render
+
+_NAME = "\0name"  # stands for the generation's name in its unit, as FOLDER does in a command
+_Renderer = Callable[[Mapping[str, str]], Generation]
 
 
 def hosts_with_fronts(tenant: Tenant, layout: Layout, builds: Mapping[str, Build]) -> list[str]:
@@ -39,57 +43,69 @@ def render_tenant(instance: Instance, trust: str) -> Generations:
     processes = [(host, p) for host in layout.nodes for p in engine.processes(instance, host, trust)]
     checks = engine.liveness_path, engine.health_path
     processes += [(host, gateway.process(instance, host, trust, *checks)) for host in layout.gateways]
-    rendered: list[tuple[Process, Generation]] = []
+    renderers: list[tuple[Process, _Renderer]] = []
     generations, of = {}, (instance.paths, layout, instance.secrets.mask, instance.tenant)
     for host, process in processes:
-        # A tenant's nodes mostly get the very same files.
-        generation = next((done for known, done in rendered if known == process), None)
-        if generation is None:
-            rendered.append((process, generation := render_process(process, *of)))
-        generations[host, process.role] = generation
+        # A tenant's nodes mostly differ in nothing but the text of a file or two.
+        outline = replace(process, files=dict.fromkeys(process.files, ""))
+        renderer = next((made for known, made in renderers if known == outline), None)
+        if renderer is None:
+            renderers.append((outline, renderer := _renderer(outline, *of)))
+        generations[host, process.role] = renderer(process.files)
     return generations
 
 
 def render_process(
-    process: Process,
-    paths: TenantPaths,
-    layout: Layout,
-    mask: Callable[[str], str],
-    tenant: Tenant | None = None,
+    process: Process, paths: TenantPaths, layout: Layout, mask: Callable[[str], str]
 ) -> Generation:
-    """`mask` hides its secrets. A shared service has no `tenant`."""
-    unit = functools.partial(_unit, paths, layout, tenant, process)
-    env = {name: value.text for name, value in process.env.items()}
-    hidden = masked_env(mask, process)
-    files = {**process.files, GUARD_INPUT: _guard_input(paths, layout, process)}
-    shown = {**files, UNIT: unit("GENERATION")}
-    shown |= {name: f"{mask(text)}\n" for name, text in process.secret_files.items()}
-    shown |= {name: f"<program {_digest(text)}>\n" for name, text in process.programs.items()}
-    files |= {**process.secret_files, **process.programs}
-    if env:
-        shown[ENV] = render("systemd/env.j2", env=hidden)
-        files[ENV] = render("systemd/env.j2", env=env)
-    name = name_of(shown)
-    folder, public = _folder(paths, process, name), layout.public_name if process.role == SERVER else None
-    return Generation(
-        id=name,
-        shown=shown,
-        contents={**files, UNIT: unit(name)},
-        settings=settings(tenant, process, hidden) | ({PUBLIC_NAME: public} if public else {}),
-        lockstep=process.lockstep,
-        anchors=process.anchors,
-        links={
-            process.certificate_file: _to_tls(process.certificate_file, "public.crt"),
-            process.key_file: _to_tls(process.key_file, "private.key"),
-        },
-        command=_command(process, folder),
-        check=process.check,
-        ports=tuple(sorted(process.ports)),
-        build=process.build,
-        front=process.front,
-        trust=process.trust,
-        reloads_files=process.reloads_files,
-    )
+    """Of a shared service. `mask` hides its secrets."""
+    return _renderer(process, paths, layout, mask, None)(process.files)
+
+
+def _renderer(
+    process: Process, paths: TenantPaths, layout: Layout, mask: Callable[[str], str], tenant: Tenant | None
+) -> _Renderer:
+    """Does all that does not depend on the text of the process's `files`."""
+    unit, hidden = _unit(paths, layout, tenant, process), masked_env(mask, process)
+    guard_input = _guard_input(paths, layout, process)
+    real = {GUARD_INPUT: guard_input, **process.secret_files, **process.programs}
+    masked = {GUARD_INPUT: guard_input, UNIT: unit.replace(_NAME, "GENERATION")}
+    masked |= {name: f"{mask(text)}\n" for name, text in process.secret_files.items()}
+    masked |= {name: _program(text) for name, text in process.programs.items()}
+    if process.env:
+        masked[ENV] = render("systemd/env.j2", env=hidden)
+        real[ENV] = render("systemd/env.j2", env={name: value.text for name, value in process.env.items()})
+    public = layout.public_name if process.role == SERVER else None
+    described = settings(tenant, process, hidden) | ({PUBLIC_NAME: public} if public else {})
+
+    def with_files(files: Mapping[str, str]) -> Generation:
+        name = name_of(shown := {**files, **masked})
+        return Generation(
+            id=name,
+            shown=shown,
+            contents={**files, **real, UNIT: unit.replace(_NAME, name)},
+            settings=described,
+            lockstep=process.lockstep,
+            anchors=process.anchors,
+            links={
+                process.certificate_file: _to_tls(process.certificate_file, "public.crt"),
+                process.key_file: _to_tls(process.key_file, "private.key"),
+            },
+            command=_command(process, _folder(paths, process, name)),
+            check=process.check,
+            ports=tuple(sorted(process.ports)),
+            build=process.build,
+            front=process.front,
+            trust=process.trust,
+            reloads_files=process.reloads_files,
+        )
+
+    return with_files
+
+
+@functools.cache
+def _program(text: str) -> str:
+    return f"<program {_digest(text)}>\n"
 
 
 @functools.cache
@@ -128,9 +144,10 @@ def _guard_input(paths: TenantPaths, layout: Layout, process: Process) -> str:
     }
     if process.key_variables:
         needs["keys"] = {name: key_id(process.env[name].text) for name in process.key_variables}
-    return json.dumps(needs, indent=1) + "\n"
+    return as_file(needs)
 
 
+@functools.lru_cache(maxsize=1024)
 def _mount_unit(path: str) -> str:
     escaped = re.sub(rb"[^A-Za-z0-9:_./]|^\.", lambda match: b"\\x%02x" % match[0][0], path[1:].encode())
     return escaped.decode().replace("/", "-") + ".mount"
@@ -141,8 +158,8 @@ def mount_units(paths: Iterable[str]) -> list[str]:
     return sorted(unit for unit in map(_mount_unit, set(paths) - {"/"}) if len(unit) < 256)
 
 
-def _unit(paths: TenantPaths, layout: Layout, tenant: Tenant | None, process: Process, name: str) -> str:
-    folder = _folder(paths, process, name)
+def _unit(paths: TenantPaths, layout: Layout, tenant: Tenant | None, process: Process) -> str:
+    folder = _folder(paths, process, _NAME)
     above = {path for directory in process.directories for path in (directory, *parents(directory))} - {"/"}
     return render(
         "systemd/service.j2",

@@ -1,3 +1,4 @@
+import hashlib
 import json
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from orchestrator.model.layout import Origin
 from orchestrator.model.spec import EnvValue
+from orchestrator.planning.generations import name_of
 from orchestrator.planning.render import render_tenant
 from orchestrator.templating import unit_command
 from playbooks.module_utils.s3fleet_host import envfile
@@ -51,6 +53,20 @@ def test_a_secret_written_inline_is_masked_and_still_counts_as_a_change(lone, na
     first, second = (server(lone, env={name: EnvValue(f"HIDDEN{n}")}) for n in (1, 2))
     assert "HIDDEN" not in repr(first)
     assert first.id != second.id
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.dictionaries(TEXT, TEXT, max_size=4))
+def test_a_generation_keeps_the_name_that_hosts_know_it_by(shown):
+    assert name_of(shown) == hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def test_each_node_gets_its_own_files_and_a_unit_that_names_its_own_generation(tmp_path):
+    generations = render_tenant(instance_of(tmp_path, FOUR), pem("CA")).values()
+    assert len({generation.contents["front.json"] for generation in generations}) == 4
+    for each in generations:
+        assert f"/server/{each.id}/env" in each.contents["unit"]
+        assert each.contents["unit"] == each.shown["unit"].replace("GENERATION", each.id)
 
 
 def test_words_of_a_command_are_not_specifiers_or_variables():
