@@ -255,11 +255,15 @@ class Observation:
 
     def seen_by(self, tenant: str) -> "Observation":
         """Where its files are damaged, the host is unreachable for this tenant, and for no other."""
-        lost = {host: facts.damaged[tenant] for host, facts in self.hosts.items() if tenant in facts.damaged}
-        if not lost:
+        if tenant not in self._damaged:
             return self
+        lost = {host: facts.damaged[tenant] for host, facts in self.hosts.items() if tenant in facts.damaged}
         hosts = {host: facts for host, facts in self.hosts.items() if host not in lost}
         return Observation(hosts, {**self.unreachable, **lost}, frozenset(lost), self.refused)
+
+    @cached_property
+    def _damaged(self) -> set[str]:
+        return {tenant for facts in self.hosts.values() for tenant in facts.damaged}
 
     @cached_property
     def _by_tenant(self) -> dict[str, dict[str, Installed]]:
@@ -284,23 +288,28 @@ class Observation:
         found = ((host, self.hosts[host].routes.get(tenant)) for host in self.installed(EDGE))
         return {host: route for host, route in found if route}
 
+    @cached_property
+    def _newest(self) -> dict[str, Installed]:
+        def rank(found: Installed) -> tuple[bool, int, bool]:
+            has_served = bool(found.layout.deployment_id) and not found.layout.awaits_takeover
+            return bool(found.services) or found.state != "active", found.epoch, has_served
+
+        return {tenant: max(found.values(), key=rank) for tenant, found in self._by_tenant.items()}
+
     def newest(self, tenant: str) -> Installed | None:
         """The manifest that speaks for the tenant. One that was only ever staged yields to the rest."""
-        return max(
-            self.installed(tenant).values(),
-            key=lambda found: (
-                bool(found.services) or found.state != "active",
-                found.epoch,
-                bool(found.layout.deployment_id) and not found.layout.awaits_takeover,
-            ),
-            default=None,
-        )
+        return self._newest.get(tenant)
 
-    def members(self, tenant: str) -> dict[str, Installed]:
+    @cached_property
+    def _members(self) -> dict[str, dict[str, Installed]]:
+        return {
+            tenant: {host: found for host, found in self._by_tenant[tenant].items() if host in hosts}
+            for tenant, hosts in ((tenant, newest.layout.hosts) for tenant, newest in self._newest.items())
+        }
+
+    def members(self, tenant: str) -> Mapping[str, Installed]:
         """The manifests on the hosts that the tenant has now, without those of hosts that left."""
-        newest = self.newest(tenant)
-        hosts = newest.layout.hosts if newest else ()
-        return {host: found for host, found in self.installed(tenant).items() if host in hosts}
+        return self._members.get(tenant, {})
 
     def state(self, tenant: str) -> TenantState | None:
         """Where a command was cut short and hosts disagree, the state that runs least wins."""

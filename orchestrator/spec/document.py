@@ -5,8 +5,7 @@ and the limits apply before the work is done.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import yaml  # type: ignore[import-untyped]
 
@@ -35,8 +34,7 @@ class Items(list[Any]):
         self.size = 1
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """A value and where it stands."""
 
     value: Any
@@ -61,7 +59,10 @@ class Place:
         return Place(value, line, keys, self.report)
 
     def entries(self) -> dict[str, "Place"]:
-        return {key: self.at(key) for key in self.value} if isinstance(self.value, Block) else {}
+        block, _, keys, report = self
+        if not isinstance(block, Block):
+            return {}
+        return {key: Place(value, block.lines[key], (*keys, key), report) for key, value in block.items()}
 
     def elements(self) -> list["Place"]:
         """The items of a list; a lone value counts as a list of one."""
@@ -72,7 +73,7 @@ class Place:
 
 
 def size_of(value: Any) -> int:
-    return value.size if isinstance(value, Block | Items) else 1 + len(value or "") // 100
+    return value.size if isinstance(value, (Block, Items)) else 1 + len(value or "") // 100
 
 
 def parse(text: str, report: Report, most_values: int = MAX_VALUES) -> Place:

@@ -95,7 +95,7 @@ def read_tenants(
 def _lent(defaults: Settings | None, report: Report) -> Settings | None:
     """Where a default does not go with a file's keys, it is that file's mistake."""
     return defaults and {
-        key: replace(setting, place=replace(setting.place, report=report))
+        key: replace(setting, place=setting.place._replace(report=report))
         for key, setting in defaults.items()
     }
 

@@ -3,9 +3,8 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, is_dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -93,11 +92,11 @@ def read_lock(spec: Spec) -> Lock:
     deployed = {name: entry.deployed for name, entry in entries.items() if entry.deployed}
     for name, record in deployed.items():
         unsound = record.outgoing and list(_unsound_keys(name, record.outgoing))
-        if unsound or not all(map(_is_one_line, _texts(asdict(record)))):
+        if unsound or not _is_plain(record):
             raise refuse(f"it is damaged at tenants.{name}.deployed")
     if rest.edge and not _has_digests(rest.edge.layout.caddy_builds):
         raise refuse("it is damaged at edge.layout.caddy_builds")
-    if not all(map(_is_one_line, _texts(asdict(rest)))):
+    if not _is_plain(rest):
         raise refuse("it is damaged at edge, former_nodes or readers")
     return Lock(layouts, deployed, rest.edge, rest.former_nodes, rest.readers)
 
@@ -115,7 +114,7 @@ def _unsound_keys(name: str, layout: Layout) -> Iterator[str]:
     """The file is merged and edited by hand, and its values go on into paths, units and configs."""
     pools = (*layout.pools, *layout.retired_pools)
     sound = {
-        "": re.fullmatch(NAME, name) and all(map(_is_one_line, _texts(asdict(layout)))),
+        "": re.fullmatch(NAME, name) and _is_plain(layout),
         ".engine": layout.engine in ENGINES,
         ".pools": layout.pools and all(map(_is_sound, pools)),
         ".parity": all(0 <= layout.parity < pool.set_size for pool in layout.pools),
@@ -138,16 +137,13 @@ def _is_sound(pool: Pool) -> bool:
     )
 
 
-def _is_one_line(text: str) -> bool:
-    return "\n" not in text and not CONTROL.search(text)
-
-
-def _texts(value: Any) -> Iterator[str]:
+def _is_plain(value: object) -> bool:
+    """Whether each text in it is one line, without control characters."""
     if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | tuple):
-        for inner in value.items() if isinstance(value, dict) else value:
-            yield from _texts(inner)
+        return "\n" not in value and not CONTROL.search(value)
+    if isinstance(value, dict | tuple):
+        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
+    return not is_dataclass(value) or all(map(_is_plain, filter(None, vars(value).values())))
 
 
 def write_lock(spec: Spec, lock: Lock) -> None:

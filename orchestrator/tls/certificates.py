@@ -1,6 +1,7 @@
 """Server certificates from a tenant's own CA, and when to renew them."""
 
 import contextlib
+import functools
 import ipaddress
 import re
 from collections.abc import Iterable, Sequence
@@ -168,6 +169,7 @@ def key_usage(*, signs_certificates: bool) -> x509.KeyUsage:
     )
 
 
+@functools.lru_cache(maxsize=4096)  # tenants share hosts
 def _parse_name(name: str) -> Name:
     with contextlib.suppress(ValueError):
         return x509.IPAddress(ipaddress.ip_address(name.strip("[]").partition("%")[0]))

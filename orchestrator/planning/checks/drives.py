@@ -125,12 +125,12 @@ def blank_drives(held: Layout | None, observation: Observation) -> list[tuple[st
         return []
     blank = []
     for host in (host for host in held.nodes if host in observation.hosts):
-        installed = [each for each in observation.hosts[host].tenants.values() if each.layout.id == held.id]
+        facts = observation.hosts[host]
         for directory in held.slots(host):
-            found = observation.hosts[host].directories[directory]
-            joining = any(_is_joining(each, directory) for each in installed)
-            if found.empty and not unusable("", found) and not (joining and found.mark):
-                blank.append((host, directory))
+            if (found := facts.directories[directory]).empty and not unusable("", found):
+                installed = (each for each in facts.tenants.values() if each.layout.id == held.id)
+                if not (found.mark and any(_is_joining(each, directory) for each in installed)):
+                    blank.append((host, directory))
     return blank
 
 

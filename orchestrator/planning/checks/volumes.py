@@ -57,12 +57,14 @@ def check_volumes(
         layout = instance.layout
         if not layout.platform.machines:
             continue
+        own = list(_needs(instance, observation))
         for host in layout.nodes:
-            for problem, fix, code in _host_faults(instance, host, observation, measured):
+            due = [need for at, need in own if at == host and need.action]
+            for problem, fix, code in _host_faults(instance, host, observation.hosts[host], due, measured):
                 found.faults.add(name, [Problem(f"{name} on {host}", problem, fix, code)])
         found.warnings += _warnings(instance, observation)
         asked, drives = Counter[Drive](), dict[Drive, tuple[str, Directory]]()
-        for host, need in _needs(instance, observation):
+        for host, need in own:
             drive = observation.hosts[host].machine, need.found.device
             asked[drive] += need.more_bytes
             drives[drive] = host, need.found
@@ -77,11 +79,12 @@ def check_volumes(
             promised += asked
 
 
-def _host_faults(instance: Instance, host: str, observation: Observation, measured: Sizes) -> Iterator[Fault]:
-    layout, facts = instance.layout, observation.hosts[host]
+def _host_faults(
+    instance: Instance, host: str, facts: HostFacts, due: list[Need], measured: Sizes
+) -> Iterator[Fault]:
+    layout = instance.layout
     for path in layout.slots(host):
         yield from _drive_faults(instance, path, facts.directories[path])
-    due = [need for at, need in _needs(instance, observation) if at == host and need.action]
     if due:
         yield from _support_faults(layout, facts)
     copied = 0

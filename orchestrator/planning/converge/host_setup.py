@@ -26,9 +26,10 @@ def _repairs(goal: Goal, observation: Observation, host: str, note: str) -> list
 
 def plan_directories(goal: Goal, observation: Observation, host: str) -> Planned:
     layout, newest = goal.record.layout, observation.newest(goal.name)
+    slots = layout.slots(host)
     # By its drives: it may leave one pool as it joins another.
-    joins = newest is not None and newest.layout.slots(host).keys().isdisjoint(layout.slots(host))
-    for directory, slot in layout.slots(host).items() if layout.platform.readable_drives else ():
+    joins = newest is not None and newest.layout.slots(host).keys().isdisjoint(slots)
+    for directory, slot in slots.items() if layout.platform.readable_drives else ():
         found, refill = observation.hosts[host].directories[directory], (host, directory) in goal.refill
         if refill or found.mark is None or not found.owned or host not in observation.installed(goal.name):
             yield Directories({directory: slot}, {directory: found.mount}, accept_empty=refill or joins)
