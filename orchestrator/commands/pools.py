@@ -24,6 +24,7 @@ from orchestrator.phases.plan import as_plans
 from orchestrator.planning.layout.capacity import usable_bytes
 from orchestrator.planning.lifecycle import require_settled, require_state
 from orchestrator.planning.records import standing_record
+from orchestrator.planning.sizes import is_shared_disk
 from orchestrator.probes.drive_search import hides_keys, searchable
 from orchestrator.probes.probe import Probe, redundancy_faults
 from orchestrator.project import Project
@@ -173,9 +174,8 @@ def _held_bytes(run: Run, found: _Pools, pool: Pool, room: int) -> int:
     if at_most * _HEADROOM <= room:
         return at_most
     if pool.volume_size and not found.probe.layout.platform.machines:
-        # A volume far larger than its claim is a folder on a node's shared disk.
         drive = pool.hosts[0], pool.directories[0]
-        shared = found.used[drive] + found.free[drive] > 2 * pool.volume_size
+        shared = is_shared_disk(found.used[drive] + found.free[drive], pool.volume_size)
         return min(at_most, found.stored_bytes) if shared else at_most
     host, directory = pool.hosts[0], pool.directories[0]  # every drive of a pool holds about the same
     run.reporter.step(f"Measuring {directory} on {host}")

@@ -137,6 +137,11 @@ class Layout:
         return self.encryption is not None and not self.has_volumes
 
     @property
+    def server_has_key(self) -> bool:
+        """Even once it has volumes, for the objects that it encrypted before."""
+        return self.encryption is not None and self.encryption.in_server
+
+    @property
     def awaits_takeover(self) -> bool:
         return self.origin is not None and self.origin.pending
 
@@ -148,11 +153,11 @@ class Layout:
 
     @property
     def nodes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(host for pool in self.pools for host in pool.hosts))
+        return tuple({host: None for pool in self.pools for host in pool.hosts})
 
     @property
     def hosts(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.nodes, *self.gateways)))
+        return tuple(dict.fromkeys((*self.nodes, *self.gateways))) if self.gateways else self.nodes
 
     @property
     def drive_count(self) -> int:

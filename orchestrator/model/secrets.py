@@ -105,7 +105,7 @@ class HeldSecrets:
     files: Mapping[str, str] = field(default_factory=dict)
     backup: BackupKey | None = None
     server_key: str | None = None
-    volume_key: str | None = field(default=None, repr=False)
+    volume_key: str | None = None
     node_key: str | None = None  # from its drive, where that outlasts its services
 
 

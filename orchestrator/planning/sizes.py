@@ -20,6 +20,11 @@ _CLAIM_OVERHEAD = 1.05
 _MOST = 2**62
 
 
+def is_shared_disk(total_bytes: int, claim: int) -> bool:
+    """A pod's volume that is far larger than its claim is a folder on a node's shared disk."""
+    return total_bytes > 2 * claim
+
+
 def journal_mib(allowance: int) -> int:
     return min(max(allowance // (128 * MIB), 8), 512)
 

@@ -7,6 +7,7 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.results import DriveStatus, TenantStatus
 from orchestrator.model.wording import format_size, listed
 from orchestrator.planning.generations import in_service
+from orchestrator.planning.sizes import is_shared_disk
 from orchestrator.planning.volumes import lost_bytes
 
 _NEARLY_FULL = 0.8
@@ -19,8 +20,9 @@ def _used(
     if layout.platform.machines:
         found = observation.directory(*place)
         return found.image.used_bytes if found and found.image and found.image.is_open else None
-    # A volume far larger than its claim is a folder on a node's shared disk.
-    return drive.total_bytes - drive.free_bytes if 0 < drive.total_bytes <= 2 * claim else None
+    if not drive.total_bytes or is_shared_disk(drive.total_bytes, claim):
+        return None
+    return drive.total_bytes - drive.free_bytes
 
 
 def assess_size(name: str, layout: Layout, observation: Observation, entry: TenantStatus) -> list[Problem]:

@@ -245,7 +245,7 @@ def _server(
         ports=tuple(layout.ports[name] for name in ("s3", "console") if name in layout.ports),
         env=env,
         required_env=("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"),
-        key_variables=(rules.KEY_VARIABLE,) if layout.encryption and layout.encryption.in_server else (),
+        key_variables=(rules.KEY_VARIABLE,) if layout.server_has_key else (),
         files={"certs/CAs/ca.crt": trust} if trust else {},
         build=build,
         trust=trust,
@@ -300,7 +300,7 @@ def _environment(instance: Instance, build: Build, guarded: bool) -> dict[str, E
         env[rules.SYNC_VARIABLE] = EnvValue("on")
     if guarded:  # it is there to stop forged addresses, which the front does, and it would hide the real ones
         env.pop("_MINIO_API_XFF_HEADER", None)
-    if layout.encryption and layout.encryption.in_server:
+    if layout.server_has_key:
         refuse_if(rules.own_kms(tenant))  # an adopted server may have brought one
         env[rules.KEY_VARIABLE] = EnvValue(f"s3fleet:{instance.secrets.encryption_key}", secret=True)
     if layout.server_encrypts:  # for whatever gets past the front's default for each bucket
