@@ -1,21 +1,32 @@
 """One measurement on a large fleet that exists only on paper.
 
-    python -m bench.scale validate|plan TENANTS HOSTS
+    python -m bench.scale validate|plan|first-plan|old-plan TENANTS HOSTS
 
 `validate` is the whole command. `plan` goes from the files to each tenant's steps: see recorded.py.
-Either runs in a fresh process, whose wall time, CPU time and peak memory are printed as JSON.
+`first-plan` does so before the vault's keys are cached, and `old-plan` is `plan` with the code of 129b447.
+Each runs in a fresh process, whose wall time, CPU time and peak memory are printed as JSON.
 """
 
 import argparse
+import io
 import json
 import os
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from pathlib import Path
 
 RACK = 10  # hosts
+_OLD_COMMIT = "129b447"
+# As the command line of either commit sets up and ends its process.
+_RECORDED = """
+import gc, os, runpy
+gc.set_threshold(100_000)
+runpy.run_module("bench.recorded", run_name="__main__")
+os._exit(0)
+"""
 _HEAD = """\
 version: 1
 name: scale
@@ -73,19 +84,30 @@ def write_fleet(folder: Path, tenants: int, hosts: int) -> None:
         (folder / program).chmod(0o755)
 
 
-def _run(folder: Path, *arguments: str) -> dict[str, float]:
+def _old_code(folder: Path) -> Path:
+    """With its own recorded.py. It runs on this environment's Python and libraries."""
+    argv, checkout = ["git", "archive", _OLD_COMMIT], Path(__file__).resolve().parent.parent
+    archive = subprocess.run(argv, cwd=checkout, stdout=subprocess.PIPE, check=False)
+    if archive.returncode:
+        raise SystemExit(f"this needs a clone that has commit {_OLD_COMMIT}; try `git fetch --unshallow`")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+def _run(code: Path, folder: Path, *arguments: str) -> dict[str, float]:
     """This process stays small, because a child's peak memory starts at its parent's."""
     environment = {**os.environ, "S3FLEET_PASSPHRASE": "scale", "XDG_CACHE_HOME": str(folder / "cache")}
     began = time.perf_counter()
     with subprocess.Popen(
-        [sys.executable, "-m", *arguments],
-        cwd=Path(__file__).parents[1],
+        [sys.executable, *arguments],
+        cwd=code,
         env=environment,
         stdout=subprocess.DEVNULL,
     ) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
-        raise SystemExit(f"`python -m {' '.join(arguments)}` failed")
+        raise SystemExit(f"`{' '.join(arguments[2:])}` failed")
     return {
         "seconds": round(time.perf_counter() - began, 3),
         "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 3),
@@ -97,15 +119,17 @@ def measure(work: str, tenants: int, hosts: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory(prefix="s3fleet-scale-") as name:
         folder = Path(name)
         write_fleet(folder, tenants, hosts)
+        code = _old_code(folder / "code") if work == "old-plan" else Path(__file__).parents[1]
         if work == "validate":
-            return _run(folder, "orchestrator", "validate", "-f", str(folder / "fleet.yml"))
-        _run(folder, "bench.recorded", "record", name)
-        return _run(folder, "bench.recorded", "replan", name)
+            return _run(code, folder, "-m", "orchestrator", "validate", "-f", str(folder / "fleet.yml"))
+        _run(code, folder, "-c", _RECORDED, "record", name)
+        first = _run(code, folder, "-c", _RECORDED, "replan", name)
+        return first if work == "first-plan" else _run(code, folder, "-c", _RECORDED, "replan", name)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.scale", description=__doc__.partition("\n")[0])
-    parser.add_argument("work", choices=("validate", "plan"))
+    parser.add_argument("work", choices=("validate", "plan", "first-plan", "old-plan"))
     parser.add_argument("tenants", type=int)
     parser.add_argument("hosts", type=int, help="4 or more")
     asked = parser.parse_args()
