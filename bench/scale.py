@@ -33,10 +33,8 @@ name: scale
 inventory: hosts.ini
 defaults:
   binary: {path: ./minio}
-tools:
-  caddy: {path: ./caddy}
-tenants:
 """
+_TOOLS = "tools: {caddy: {path: ./caddy}}\n"  # the old code has no front, and so no such key
 _TENANT = """\
   tenant-{number}:
     topology: {topology}
@@ -72,13 +70,14 @@ def _tenant(number: int, hosts: int) -> str:
     return text + (f"    gateway: {{hosts: node{first}}}\n" if kind == 0 else "")
 
 
-def write_fleet(folder: Path, tenants: int, hosts: int) -> None:
+def write_fleet(folder: Path, tenants: int, hosts: int, tools: str = _TOOLS) -> None:
     lines = []
     for number in range(hosts):
         lines += [f"[rack{number // RACK}]"] * (number % RACK == 0)
         lines.append(f"node{number} ansible_host=127.1.{number // 250}.{number % 250 + 1}")
     (folder / "hosts.ini").write_text("\n".join(lines) + "\n")
-    (folder / "fleet.yml").write_text(_HEAD + "".join(_tenant(n, hosts) for n in range(tenants)))
+    entries = "".join(_tenant(number, hosts) for number in range(tenants))
+    (folder / "fleet.yml").write_text(f"{_HEAD}{tools}tenants:\n{entries}")
     for program in ("minio", "caddy"):
         (folder / program).write_text(f"#!/bin/sh\n# {program}\n")  # pinned, never started
         (folder / program).chmod(0o755)
@@ -117,9 +116,9 @@ def _run(code: Path, folder: Path, *arguments: str) -> dict[str, float]:
 
 def measure(work: str, tenants: int, hosts: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory(prefix="s3fleet-scale-") as name:
-        folder = Path(name)
-        write_fleet(folder, tenants, hosts)
-        code = _old_code(folder / "code") if work == "old-plan" else Path(__file__).parents[1]
+        folder, is_old = Path(name), work == "old-plan"
+        write_fleet(folder, tenants, hosts, "" if is_old else _TOOLS)
+        code = _old_code(folder / "code") if is_old else Path(__file__).parents[1]
         if work == "validate":
             return _run(code, folder, "-m", "orchestrator", "validate", "-f", str(folder / "fleet.yml"))
         _run(code, folder, "-c", _RECORDED, "record", name)
