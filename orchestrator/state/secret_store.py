@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import fcntl
 import functools
+import hashlib
 import itertools
 import json
 import os
@@ -47,7 +48,7 @@ class _Kept:
 
 @dataclasses.dataclass(frozen=True)
 class _Opened:
-    content: bytes  # as on disk
+    digest: bytes  # of the file
     passphrase: Passphrase
     secrets: TenantSecrets
 
@@ -144,7 +145,8 @@ class SecretStore:
         with self._lock, self._excluding_other_runs():
             self._choose_passphrase()
             before = self._open(tenant)
-            if self._read(tenant) != (before.content if before else None):
+            content = self._read(tenant)
+            if (None if content is None else _digest(content)) != (before.digest if before else None):
                 # Hosts may already use what the other run wrote, and this is the only copy.
                 raise Failure.at(str(path), "it was changed during this run", "run the command again", "busy")
             passphrase = self._for_saving or self._generate()
@@ -153,7 +155,7 @@ class SecretStore:
             text = json.dumps(document, indent=2) + "\n"
             content = vault.encrypt(text.encode(), passphrase.secret, passphrase.label)
             write_atomically(path, content, 0o600)
-            self._opened[tenant] = _Opened(content, passphrase, secrets)
+            self._opened[tenant] = _Opened(_digest(content), passphrase, secrets)
 
     def kept_path(self, tenant: str) -> Path:
         return self.path(tenant).with_suffix(".backup.vault")
@@ -229,7 +231,7 @@ class SecretStore:
             if content is not None:
                 passphrase, plaintext = self._decrypt(path := self.path(tenant), content)
                 secrets = _parse(_SHAPE, plaintext, self._spec.name, tenant, str(path))
-                opened = _Opened(content, passphrase, secrets)
+                opened = _Opened(_digest(content), passphrase, secrets)
             self._opened.setdefault(tenant, opened)
         return self._opened[tenant]
 
@@ -273,6 +275,10 @@ class SecretStore:
                 vault.decrypt(self._read(tenant) or b"", passphrase.secret, derive)
                 return True
         return False
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
 
 
 def _parse(shape: TypeAdapter[T], plaintext: bytes, fleet: str, tenant: str, where: str) -> T:
