@@ -5,7 +5,7 @@ from orchestrator.model.generation import Instance, Process
 from orchestrator.model.health import RESERVE
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json, ask_checker, query_names, route
-from orchestrator.services.front.launcher import launched, sampled
+from orchestrator.services.front.launcher import as_file, launched, sampled
 
 HEALTH_PATH = f"{ADMIN_PATH}/health"
 _ROOM_PATH = f"{ADMIN_PATH}/room"  # where the fronts ask each other about free space, and to sync
@@ -26,7 +26,7 @@ def fronted(instance: Instance, host: str, server: Process) -> Process:
         instance.paths,
         instance.fronts[host],
         sampled(instance, server),
-        caddy.config({"s3": caddy.server([listen], _routes())}),
+        as_file(caddy.config({"s3": caddy.server([listen], _routes())})),
         finish_seconds=30,
         engine="garage",
         keep_streams=False,

@@ -4,6 +4,7 @@ The server keeps its S3 port, but on a loopback address. So its pools stay the s
 and without one can work together during a roll.
 """
 
+import functools
 from dataclasses import replace
 
 from orchestrator.engines.minio import erasure, guard, private_listener
@@ -13,7 +14,7 @@ from orchestrator.model.health import RESERVE
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json, route
-from orchestrator.services.front.launcher import derived, launched, proxy_token
+from orchestrator.services.front.launcher import as_file, derived, launched, proxy_token
 
 CONSOLE_PORT = "CONSOLE_PORT"  # the launcher puts a free one in its place
 _TRANSPORT = caddy.transport(
@@ -45,13 +46,10 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
     name = engine_name(secrets)
     port, console = layout.ports["s3"], layout.ports.get("console")
     interface = server.env["MINIO_INTERFACE"].text if "MINIO_INTERFACE" in server.env else None
+    has_peers = len(layout.nodes) > 1
     addresses = [f"{listen}:{port}"]
     if interface or listen not in ("", "0.0.0.0", "[::]"):  # its console and its FTP server call localhost
         addresses += [f"127.0.0.1:{port}", f"[::1]:{port}"]
-    has_peers = len(layout.nodes) > 1
-    servers = {"s3": caddy.server(list(dict.fromkeys(addresses)), _routes(port, console, has_peers))}
-    if console:
-        servers["console"] = caddy.server([f"{console_listen}:{console}"], _console_routes())
     hidden = replace(
         server,
         secret_files={
@@ -64,7 +62,7 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
         instance.paths,
         instance.fronts[host],
         hidden,
-        caddy.config(servers),
+        _config(tuple(dict.fromkeys(addresses)), port, console_listen, console, has_peers),
         # Short: when all nodes stop together, a request may be waiting for a peer that has gone.
         finish_seconds=5,
         engine="minio",
@@ -83,6 +81,16 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
             "encrypts": layout.server_encrypts,
         },
     )
+
+
+@functools.lru_cache(maxsize=256)  # tenants on different hosts mostly have the same ports
+def _config(
+    addresses: tuple[str, ...], port: int, console_listen: str, console: int | None, has_peers: bool
+) -> str:
+    servers = {"s3": caddy.server(addresses, _routes(port, console, has_peers))}
+    if console:
+        servers["console"] = caddy.server([f"{console_listen}:{console}"], _console_routes())
+    return as_file(caddy.config(servers))
 
 
 def _pools(instance: Instance, host: str) -> list[Json]:

@@ -11,7 +11,7 @@ from orchestrator.model.spec import Acme, EdgeSpec
 from orchestrator.resources import host_package
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json, route
-from orchestrator.services.front.launcher import derived, launched
+from orchestrator.services.front.launcher import as_file, derived, launched
 
 NO_SUCH_NAME = caddy.s3_error(404, "NoSuchEndpoint", "Nothing is published under this name.")
 _PACKAGE = "s3fleet_edge"
@@ -55,7 +55,9 @@ def process(
         settings=settings_of(edge),
     )
     settings = {"port": edge.port, "routes": paths.routes, "state": paths.state(GATEWAY)}
-    return launched(paths, build, bare, config, finish_seconds=10, runs=f"{_PACKAGE}.service", **settings)
+    return launched(
+        paths, build, bare, as_file(config), finish_seconds=10, runs=f"{_PACKAGE}.service", **settings
+    )
 
 
 def _routes(domain: str) -> list[Json]:

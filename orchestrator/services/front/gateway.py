@@ -5,7 +5,7 @@ from orchestrator.model.inventory import url_host
 from orchestrator.model.paths import GATEWAY
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json, route
-from orchestrator.services.front.launcher import launched, proxy_token
+from orchestrator.services.front.launcher import as_file, launched, proxy_token
 
 # Under the 60 s after which boto3 and the AWS CLI give up on a request.
 _LONGEST_WAIT = "50s"
@@ -31,7 +31,7 @@ def process(instance: Instance, host: str, trust: str, liveness_path: str, quoru
         instance.paths,
         instance.fronts[host],
         bare,
-        caddy.config({"s3": caddy.server([f"{everywhere}:{port}"], routes)}),
+        as_file(caddy.config({"s3": caddy.server([f"{everywhere}:{port}"], routes)})),
         finish_seconds=10,
         **nodes,
     )

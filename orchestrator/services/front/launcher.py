@@ -12,7 +12,6 @@ from orchestrator.model.paths import TenantPaths
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.resources import launcher_files, sampler_files
 from orchestrator.services.front import caddy
-from orchestrator.services.front.caddy import Json
 
 EXECUTABLE = "caddy"
 IDLE_MEMORY = 64 * 1024**2  # of Caddy and the launcher
@@ -58,19 +57,19 @@ def launched(
     paths: TenantPaths,
     build: Build,
     process: Process,
-    config: Json,
+    config: str,
     *,
     finish_seconds: int,
     **settings: object,
 ) -> Process:
-    """`finish_seconds` is what requests in flight get at a stop. `settings` are for the launcher."""
+    """`config` is Caddy's, and `settings` the launcher's. Requests get `finish_seconds` at a stop."""
     launcher = paths.python, "-IS"
     settings |= {
         "caddy": paths.program(build.sha256, EXECUTABLE),
         "finish_seconds": finish_seconds,
         "stop_seconds": process.stop_seconds,
     }
-    files = {"caddy.json": as_file(config), "front.json": as_file(settings)}
+    files = {"caddy.json": config, "front.json": as_file(settings)}
     return replace(
         process,
         command=(*launcher, f"{FOLDER}/launcher.py", "run", *process.command),
