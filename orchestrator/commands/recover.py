@@ -280,7 +280,7 @@ def _keep_certificate(search: _Search) -> None:
     spec, newest, secrets = search.run.project.spec, search.newest, search.secrets
     tenant, kept = spec.tenants.get(search.name), None
     supplied = bool(tenant and tenant.tls)
-    engine, encryption = engine_named(newest.layout.engine), newest.layout.encryption
+    engine = engine_named(newest.layout.engine)
     if newest.layout.origin and search.servers:
         held, served = (
             search.held[host := search.servers[0]],
@@ -291,7 +291,7 @@ def _keep_certificate(search: _Search) -> None:
         env = recovery.secret_env(held, search.generations[host])
         given = [
             *(tenant.env if tenant else ()),
-            *[engine.key_variable] * bool(encryption and encryption.in_server),
+            *[engine.key_variable] * newest.layout.server_has_key,
         ]
         env = {name: text for name, text in env.items() if name not in given}
         inherited = engine.recovery().inheritance(held, secrets.root, env)
