@@ -8,8 +8,8 @@ import pytest
 
 from tests import wrong_secret
 from tests.driver import end_local_servers, local_servers
+from tests.following import Reader
 from tests.installing import PACKAGED, commit_all, copy_checkout
-from tests.manual import replaced, script
 
 
 @pytest.mark.full
@@ -40,8 +40,8 @@ def test_the_demo_on_a_fresh_checkout(tmp_path):
         assert (checkout / ".demo/.s3fleet/local/data/tenant1/tried").is_dir()
         assert run("git", "status", "--porcelain") == ""
         lister = "import boto3; print(boto3.client('s3').list_buckets()['Buckets'])"
-        quick_start = replaced(script("README.md", "s3fleet"), {"cd ..": f'python -c "{lister}"\ncd ..'})
-        said = run("bash", "-ec", quick_start)
+        reader = Reader(checkout, tmp_path / "home", HOME=os.environ["HOME"], MAKEFLAGS="")
+        said = reader.follow("README.md", "s3fleet", changes={"cd ..": f'python -c "{lister}"\ncd ..'})
         assert "3 healthy" in said and "'tried'" in said and said.count("Done in") == 3
         assert not (checkout / ".demo").exists()
     finally:

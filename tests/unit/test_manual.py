@@ -1,5 +1,6 @@
 """The manual's examples are ones that the product takes, and its links lead somewhere."""
 
+import ast
 import re
 import shlex
 import textwrap
@@ -12,28 +13,74 @@ from orchestrator.cli.main import app
 from orchestrator.model.errors import Code
 from orchestrator.spec.load import load_spec
 from tests.driver import Project
-from tests.manual import ROOT, section
+from tests.manual import ROOT, blocks_of, section
 from tests.unit.test_spec_load import DEFAULTS, FILES, HEAD
 
 PAGES = {page: page.read_text() for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 COMMANDS = typer.main.get_command(app).commands
+LANGUAGES = {"sh", "console", "text", "yaml", "yml", "ini", "toml", "python"}
 
 
 def blocks(language):
     return [
-        pytest.param(block, id=page.name)
+        pytest.param(block.text, id=page.name)
         for page, text in PAGES.items()
-        for block in re.findall(rf"```{language}\n(.*?)```", text, re.S)
+        for block in blocks_of(text)
+        if block.language == language
     ]
+
+
+def followed(source):
+    """The pages and headings in calls of `Reader.follow`, which runs every block under them."""
+    calls = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
+    arguments = (map(ast.literal_eval, c.args) for c in calls if getattr(c.func, "attr", "") == "follow")
+    return {(page, title) for page, *titles in arguments for title in titles}
+
+
+def unaccounted(page, text, tested):
+    """A block in any other language, such as `bash` or none, could be commands that nothing checks."""
+    return [
+        block.title
+        for block in blocks_of(text)
+        if block.language not in LANGUAGES or (block.must_run and (page, block.title) not in tested)
+    ]
+
+
+@pytest.fixture(scope="module")
+def tested():
+    sources = (path.read_text() for path in ROOT.glob("tests/e2e/test_*.py"))
+    return set().union(*(followed(source) for source in sources if "tests.following" in source))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_shell_block_is_run_by_a_test_or_says_that_it_is_not(page, tested):
+    assert unaccounted(str(page.relative_to(ROOT)), PAGES[page], tested) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("# Run\n```sh\nls\n```", []),
+        ("# New\n```sh\n# Not run by the tests: it needs a printer.\nlpr\n```", []),
+        ("# New\n```sh\n# Not run by the tests: \nlpr\n```", ["New"]),
+        ("# Run\n## New\n```sh\nls\n```", ["New"]),
+        ("# New\n1. Type:\n   ```console\n   $ ls\n   ```", ["New"]),
+        ("# Run\n```bash\nls\n```", ["Run"]),
+        ("# Run\n\n    ls\n", ["Run"]),
+    ],
+)
+def test_a_block_that_is_neither_is_found(text, found):
+    source = 'reader.follow("a.md", "Run")\n# reader.follow("a.md", "New")\nreader.follow("b.md", "New")'
+    assert unaccounted("a.md", text, followed(source)) == found
 
 
 def whole_spec(example):
     """An example may be a spec, some of its top keys, a tenant, or some of a tenant's keys."""
-    if example.startswith("version:"):
+    if re.match(r"(#.*\n)?version:", example):
         return example
     if example.startswith("tenants:"):
         return HEAD + example
-    if example.startswith("backup_stores:"):
+    if example.startswith(("backup_stores:", "edge:")):
         return HEAD + DEFAULTS + example
     if example.startswith("defaults:"):
         return f"{HEAD}{example}tenants:\n  acme: {{topology: standalone, hosts: a, drives: /data}}\n"
@@ -118,20 +165,18 @@ def test_the_readme_lists_every_page():
     listed = section("README.md", "Manual")
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in listed] == []
 
-
-def test_the_picture_loads_nothing():
     picture = (ROOT / "docs/demo.svg").read_text()
     assert "healthy" in picture and not re.search(r"url\((?!#)|href|@import", picture)
 
 
 def test_each_link_leads_somewhere():
     def anchors(page):
-        titles = re.findall(r"^#+ (.*)", PAGES.get(page, ""), re.M)
+        titles = re.findall(r"^#+ (.*)", page.read_text() if page.suffix == ".md" else "", re.M)
         return {"", *(re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles)}
 
     links = [
         (page, (page.parent / (path or page.name)).resolve(), anchor)
-        for page, text in PAGES.items()
+        for page, text in (PAGES | {ROOT / "CHANGELOG.md": (ROOT / "CHANGELOG.md").read_text()}).items()
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text)
     ]
     broken = [link for link in links if not link[1].exists() or link[2] not in anchors(link[1])]
