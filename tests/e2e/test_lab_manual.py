@@ -95,9 +95,8 @@ def test_a_tenant_is_billed_shared_and_restored_under_its_name(lab, project, rea
 
 def test_a_server_is_adopted(lab, project, reader):
     write_inventory(project, rack1=[1])
-    (project.folder / "fleet.yml").write_text(
-        f"version: 1\nname: {project.name}\ninventory: hosts.ini\ntools: {project.spec['tools']}\ntenants: {{}}\n"
-    )
+    head = f"version: 1\nname: {project.name}\ninventory: hosts.ini\ntools: {project.spec['tools']}\n"
+    (project.folder / "fleet.yml").write_text(head + "tenants: {}\n")
     service = (
         "User=minio-user\nEnvironment=MINIO_ROOT_USER=keeper MINIO_ROOT_PASSWORD=old-secret MINIO_UPDATE=off"
     )

@@ -100,7 +100,7 @@ def test_a_tenant_is_given_users_changed_and_watched(project):
     project.save()
     assert "eu-west-1" in reader.follow("docs/operations.md", "Change or troubleshoot a tenant")
     assert project.credentials("acme")["region"] == "us-east-1"
-    assert "rollback acme" in reader.follow("docs/operations.md", "When a tenant is unwell")
+    assert "acme  rollback by" in reader.follow("docs/operations.md", "When a tenant is unwell")
     project.deploy("--allow-downtime")
     keys = project.credentials("acme")
 

@@ -1,6 +1,7 @@
 """The manual's examples are ones that the product takes, and its links lead somewhere."""
 
 import ast
+import contextlib
 import re
 import shlex
 import textwrap
@@ -13,6 +14,7 @@ from orchestrator.cli.main import app
 from orchestrator.model.errors import Code
 from orchestrator.spec.load import load_spec
 from tests.driver import Project
+from tests.following import Reader
 from tests.manual import ROOT, blocks_of, section
 from tests.unit.test_spec_load import DEFAULTS, FILES, HEAD
 
@@ -72,6 +74,22 @@ def test_each_shell_block_is_run_by_a_test_or_says_that_it_is_not(page, tested):
 def test_a_block_that_is_neither_is_found(text, found):
     source = 'reader.follow("a.md", "Run")\n# reader.follow("a.md", "New")\nreader.follow("b.md", "New")'
     assert unaccounted("a.md", text, followed(source)) == found
+
+
+@pytest.mark.parametrize(
+    ("session", "fault"),
+    [
+        ("$ echo Done in 10.5 s\nDone in 2.0 s\n$ export A=b\n$ echo $A\nb\n", None),
+        ("$ echo 2 objects\n1 object\n", "out of date"),
+        ("$ echo a; echo b\na\n", "out of date"),
+        ("$ false; echo a\na\n", "exit 1"),
+    ],
+)
+def test_a_session_must_succeed_and_print_what_the_page_shows(tmp_path, monkeypatch, session, fault):
+    monkeypatch.delenv("REWRITE_MANUAL", raising=False)
+    (tmp_path / "page.md").write_text(f"# Try\n```console\n{session}```\n")
+    with pytest.raises(AssertionError, match=fault) if fault else contextlib.nullcontext():
+        Reader(tmp_path, tmp_path / "home").follow(tmp_path / "page.md", "Try")
 
 
 def whole_spec(example):
