@@ -18,7 +18,6 @@ from tests.playing import write_playbook
 
 pytestmark = [pytest.mark.lab, pytest.mark.full]
 BUCKETS = {"buckets": {"photos": {}}}
-STORE_HOMES = "/var/lib/s3fleet-store"
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +48,12 @@ def write_inventory(project, **groups):
     (project.folder / "hosts.ini").write_text("\n".join([*lines, "[all:vars]"]) + login)
 
 
+def store_on(lab, host):
+    """Afterwards removes the backups and their users, which outlast a purge."""
+    users = "for user in $(ls /var/lib/s3fleet-store); do userdel -f $user; done"
+    return lab.altered(host, "true", f"{users}; rm -rf /srv/backups /var/lib/s3fleet-store")
+
+
 def put_cat(keys):
     s3_client(keys).put_object(Bucket="photos", Key="cat.jpg", Body=b"meow")
 
@@ -69,16 +74,15 @@ def test_a_tenant_is_billed_shared_and_restored_under_its_name(lab, project, rea
     project.spec["edge"] = {"hosts": "node2", "domain": DOMAIN}
     project.spec["backup_stores"] = {"nas": {"host": "node3", "path": "/srv/backups"}}
     project.tenants["acme"] = standalone("node1", publish=True, audit=True, backup={"to": "nas"}, **BUCKETS)
-    remove_store = f"for u in $(ls {STORE_HOMES}); do userdel -f $u; done; rm -rf /srv/backups {STORE_HOMES}"
-    with lab.altered("pt3", "true", remove_store), resolving(lab.address("pt2")):
+    with store_on(lab, "pt3"), resolving(lab.address("pt2")):
         project.deploy()
         put_cat(project.credentials("acme"))
         month = {"2026-11": time.strftime("%Y-%m", time.gmtime())}
-        assert ",acme,photos," in reader.follow("docs/usage.md", "What to bill", changes=month)
+        assert '"acme","photos",4,' in reader.follow("docs/usage.md", "What to bill", changes=month)
         assert reader.follow("docs/usage.md", "Who did what").count("cat.jpg") == 2
 
         try:
-            assert ",acme,photos," in reader.follow("docs/sharing.md", "Give read-only access")
+            assert '"acme","photos",4,' in reader.follow("docs/sharing.md", "Give read-only access")
         finally:
             assert "finance" in reader.follow("docs/sharing.md", "Revoking")
         project.run("usage", "-f", reader.home / "finance.access", code=1)

@@ -7,12 +7,12 @@ import pytest
 from tests import binaries
 from tests.conda_channel import serving_channel
 from tests.driver import PROGRAM
+from tests.e2e.test_lab_manual import store_on
 from tests.following import Reader
 from tests.lab.project import LabProject
 
 pytestmark = [pytest.mark.lab, pytest.mark.full]
 HOSTS = {"pt1": "node1.example.com", "pt2": "node2.example.com"}
-STORE_HOMES = "/var/lib/s3fleet-store"
 
 
 @pytest.fixture(scope="module")
@@ -67,24 +67,20 @@ def test_the_tutorial_does_and_prints_what_it_says(lab, programs, mirror, with_d
         NO_PROXY="*",
         no_proxy="*",
     )
-    with LabProject(lab, tmp_path / "wiper", "prod"):
-        try:
-            printed = reader.follow(
-                "docs/tutorial.md",
-                "Describe the fleet",
-                "Deploy it",
-                "Store a file",
-                "Publish it, and turn on backups",
-                "Lose a file, and restore it",
-                "Check on it",
-                "Clean up",
-            )
-            assert "\nhttps://acme.s3.example.com\n" in printed and "cat.txt -\nmeow\n" in printed
-            assert lab.ssh("pt1", "test ! -e /data/acme && ss -Hltn sport = 443").stdout
-            assert lab.ssh("pt2", "find /srv/backups -type f").stdout
+    with LabProject(lab, tmp_path / "wiper", "prod"), store_on(lab, "pt2"):
+        printed = reader.follow(
+            "docs/tutorial.md",
+            "Describe the fleet",
+            "Deploy it",
+            "Store a file",
+            "Publish it, and turn on backups",
+            "Lose a file, and restore it",
+            "Check on it",
+            "Clean up",
+        )
+        assert "\nhttps://acme.s3.example.com\n" in printed and "cat.txt -\nmeow\n" in printed
+        assert lab.ssh("pt1", "test ! -e /data/acme && ss -Hltn sport = 443").stdout
+        assert lab.ssh("pt2", "find /srv/backups -type f").stdout
 
-            reader.run("sed -i -e /^edge/d -e '/^tenants/,$c tenants: {}' fleet.yml; s3fleet deploy")
-            assert not lab.ssh("pt1", "ss -Hltn sport = 443").stdout
-        finally:
-            users = f"for user in $(ls {STORE_HOMES}); do userdel -f $user; done"
-            lab.ssh("pt2", f"{users}; rm -rf /srv/backups {STORE_HOMES}", check=False)
+        reader.run("sed -i -e /^edge/d -e '/^tenants/,$c tenants: {}' fleet.yml; s3fleet deploy")
+        assert not lab.ssh("pt1", "ss -Hltn sport = 443").stdout
