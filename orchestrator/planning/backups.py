@@ -130,7 +130,7 @@ def with_backups(
         if store.host in seen.hosts and not inventory.local and not store_outages(store, seen):
             access = backup.store_access(store, key.key)
             if seen.hosts[store.host].stores.get(access.user) != f"{access.folder} {access.key}":
-                changes.append(Change(store.host, f"let it keep backups in {access.folder}"))
+                changes.append(Change(store.host, f"make a folder for its backups, {access.folder}"))
                 steps.append(Write("opening the store", {store.host: Order(access)}))
         if runs_on_hosts(layout, inventory):
             wanted = _wanted(

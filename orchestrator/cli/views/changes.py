@@ -44,7 +44,7 @@ def show_deploy(screen: Screen, result: ChangeResult) -> None:
         for name, entry in tenants.items()
     ]
     rows += [
-        (f"the {name}", "", "", str(len(entry.changes)), _HEALTH[entry.result or "not-attempted"])
+        (f"the {name}", "", "", str(len(entry.changes)), _service_health(entry))
         for name, entry in (result.services or {}).items()
         if entry.changes or not entry.succeeded
     ]
@@ -61,6 +61,11 @@ def show_deploy(screen: Screen, result: ChangeResult) -> None:
         changed = any(entry.changes for entry in (*tenants.values(), *(result.services or {}).values()))
         screen.closing = [("Deployed" if changed else "No changes", "green"), f" in {screen.elapsed}."]
         screen.closing += [" Next: ", screen.suggest(f"credentials {healthy[0]}")] if healthy else []
+
+
+def _service_health(entry: TenantChange) -> Span:
+    is_gone = entry.result == "done" and not entry.ports
+    return ("removed", "dim") if is_gone else _HEALTH[entry.result or "not-attempted"]
 
 
 def _other_nodes(entry: TenantChange) -> str:

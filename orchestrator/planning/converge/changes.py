@@ -54,7 +54,7 @@ def diffs(units: Mapping[Key, Unit], wanted: Generations) -> Iterator[str]:
 
 
 def _summary(layout: Layout, host: str, role: str, generation: Generation) -> str:
-    program = generation.build.label if generation.build else f"the {role}"
+    program = generation.build.label if generation.build else f"the {role if layout.pools else 'edge'}"
     drives = f", with data in {', '.join(layout.slots(host))}" if role == SERVER else ""
     if generation.build and generation.front:
         program += " behind a front"
