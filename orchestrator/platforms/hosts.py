@@ -191,9 +191,14 @@ class Hosts:
         replies = self._call("steer", requests).complete()
         return [node for reply in replies.values() for node in reply["nodes"].items()]
 
-    def discard(self, proof: Proof, copies: Mapping[str, Json]) -> None:
+    def set_aside(self, proof: Proof, copies: Mapping[str, Json]) -> None:
         """Outdated copies of objects' metadata: by host, directory and name, as they were inspected."""
-        self._call("discard", {h: _proved(proof, h, drives=each) for h, each in copies.items()}).complete()
+        self._call("set-aside", {h: _proved(proof, h, drives=each) for h, each in copies.items()}).complete()
+
+    def settle(self, proof: Proof, copies: Mapping[str, Json], put_back: list[str]) -> None:
+        """Deletes those copies, but for the ones of these names."""
+        requests = {h: _proved(proof, h, drives=each, put_back=put_back) for h, each in copies.items()}
+        self._call("settle", requests).complete()
 
     def share(self, proof: Proof, requests: Mapping[str, Json]) -> Answers[Json]:
         proved = {

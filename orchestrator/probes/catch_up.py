@@ -7,7 +7,7 @@ and has none for much of what it writes.
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import add
@@ -19,6 +19,7 @@ from orchestrator.model.stored import SECOND, StoredVersion
 from orchestrator.model.wording import plural
 from orchestrator.platforms.base import Proof
 from orchestrator.probes.drive_search import BATCH, Drive, DriveSearch, Holding, batched, temporary_table
+from orchestrator.probes.stale_copies import replace_stale
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import in_parallel
@@ -62,6 +63,10 @@ def _short(flaws: Sequence[Holding]) -> dict[str, StoredVersion]:
     return {held.version.name: held.version for held in flaws if not (held.version.whole or held.remains)}
 
 
+def _outvoted(flaws: Sequence[Holding]) -> set[str]:
+    return {held.version.name for held in flaws if held.outvoted}
+
+
 @dataclass
 class CatchUp:
     search: DriveSearch
@@ -77,13 +82,19 @@ class CatchUp:
         buckets = self._mend_buckets(now)
         sets = [sample(members) for pool in self.search.layout.pools for members in pool.sets]
         since = {drive: before[drive]["written"] - _IN_FLIGHT for drives in sets for drive in drives}
-        self._mend(self._suspects(sets, since), buckets)
+        flaws, left = [], self._mend_settings(buckets)
+        for batch in self._suspects(sets, since):
+            found = self._flaws_left([name for name in batch if name.partition("/")[0] in buckets])
+            self._on_nodes(self.keys.draw_attention, [held.version for held in found])
+            flaws += found
+        flaws = self._heal_all(flaws)
+        if left := left | _outvoted(flaws) | (_short(flaws).keys() - self.hidden):
+            raise Incomplete(f"{plural(len(left), 'object')} did not heal by name")
         self.keys.heal_configuration(self.clients[0])
 
-    def mend_headers(self) -> None:
-        """What the server's heal of everything leaves: bucket settings, and objects' tags and holds."""
-        buckets = self.keys.buckets(self.clients[0])
-        self._mend_settings(buckets)
+    def mend_headers(self) -> set[str]:
+        """Bucket settings, tags and holds, which a heal of everything leaves. Names what still differs."""
+        left = self._mend_settings(self.keys.buckets(self.clients[0]))
         sets = [
             asked
             for pool in self.search.layout.pools
@@ -91,29 +102,34 @@ class CatchUp:
             if (asked := [drive for drive in members if drive[0] not in self.search.skipped])
         ]
         never = {drive: _NEVER for drives in sets for drive in drives}
-        outvoted = (
-            list({held.version.name for held in self._flaws(batch) if held.outvoted})
-            for batch in self._suspects(sets, never, with_headers=True)
-        )
-        self._mend(filter(None, outvoted), buckets)
+        for batch in self._suspects(sets, never, with_headers=True):
+            # Twice, since a client's change that is under way looks the same.
+            left |= _outvoted(self._flaws_left(list(_outvoted(self._flaws_left(batch)))))
+        return left
 
-    def _mend(self, batches: Iterable[list[str]], buckets: Collection[str]) -> None:
-        flaws: list[Holding] = []
-        for batch in batches:
-            self.search.tick(f"healing: comparing the drives at {batch[0]!r}")
-            found = self._flaws(names := [name for name in batch if name.partition("/")[0] in buckets])
-            if outvoted := {held.version.name for held in found if held.outvoted}:
-                self.search.discard_stale(list(outvoted), self.proof)
-                found = self._flaws(names)
+    def _flaws_left(self, names: Sequence[str]) -> list[Holding]:
+        """Once the copies with outvoted headers have been replaced."""
+
+        def heal(names: list[str]) -> Collection[str]:
+            found = self._flaws(names)
             self._on_nodes(self.keys.draw_attention, [held.version for held in found])
-            flaws += found
+            return _short(self._heal_all(found))
+
+        if names:
+            self.search.tick(f"healing: comparing the drives at {names[0]!r}")
+        if not (outvoted := _outvoted(found := self._flaws(names))):
+            return found
+        replace_stale(self.search, self.proof, sorted(outvoted), heal)
+        return self._flaws(names)
+
+    def _heal_all(self, flaws: list[Holding]) -> list[Holding]:
+        """Returns those that remain."""
         flaws = self._await_server(flaws)
         deadline = time.monotonic() + _LEAST_SECONDS + _SECONDS_AN_OBJECT * self._objects
         for _ in range(_ROUNDS):
             self._heal_by_name(flaws, deadline)
             flaws = self._remaining(flaws)
-        if left := (_short(flaws).keys() - self.hidden) | {f.version.name for f in flaws if f.outvoted}:
-            raise Incomplete(f"{plural(len(left), 'object')} did not heal by name")
+        return flaws
 
     def _on_nodes(self, work: Callable[[Client, Item], None], items: Sequence[Item]) -> None:
         def share(number: int) -> None:
@@ -129,21 +145,24 @@ class CatchUp:
         everywhere = set(buckets).intersection(*(state["buckets"] for state in now.values()))
         for bucket in sorted(set(buckets) - everywhere):
             self.keys.heal_name(self.clients[0], f"{bucket}/{time.time_ns()}")  # with no key, all its objects
-        self._mend_settings(buckets)
         return set(buckets)
 
-    def _mend_settings(self, buckets: Sequence[str]) -> None:
+    def _mend_settings(self, buckets: Collection[str]) -> set[str]:
+        """Names those that a drive still lacks."""
         # A node with a front has done this itself. It fails for a bucket that really has none.
         for client in self.clients:
             self._on_nodes(self.keys.load_settings, self.keys.settings_not_loaded(client))
         named = {self.keys.settings_name(bucket): bucket for bucket in buckets}
-        flaws = self._flaws(list(named))
+
+        def heal(names: list[str]) -> Collection[str]:
+            self._on_nodes(self.keys.read_settings, [named[name] for name in names])
+            return _short(self._await_server(self._flaws(names)))
+
+        short = list(_short(self._flaws(list(named))))
         for _ in range(_ROUNDS):
-            if not (short := list(_short(flaws := self._remaining(flaws)))):
-                return
-            self.search.discard_stale(short, self.proof)
-            self._on_nodes(self.keys.read_settings, [named[name] for name in short])
-            flaws = self._await_server(flaws)
+            replace_stale(self.search, self.proof, short, heal)
+            short = list(heal(short))
+        return {f"the settings of {named[name]}" for name in short}
 
     def _suspects(
         self, sets: Sequence[Sequence[Drive]], since: Mapping[Drive, int], with_headers: bool = False

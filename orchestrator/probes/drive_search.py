@@ -14,7 +14,6 @@ from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.migration import Tally
 from orchestrator.model.stored import StoredVersion, named
-from orchestrator.platforms.base import Proof
 from orchestrator.platforms.hosts import Hosts, Question
 from orchestrator.s3.errors import ProbeError
 
@@ -58,17 +57,6 @@ def _by_host(drives: Iterable[Drive]) -> dict[str, list[str]]:
     for host, directory in drives:
         found[host].append(directory)
     return found
-
-
-def stale_drives(copies: Mapping[Drive, Copy], set_size: int) -> list[Drive]:
-    """Those that differ from a majority of the set, provided that the majority can rebuild every version."""
-    held = {d: [(v["id"], v["modified"], v["headers"]) for v in copy] for d, copy in copies.items() if copy}
-    usual = max(held.values(), key=list(held.values()).count, default=None)
-    whole = [d for d in held if held[d] == usual and not any(v["lacking"] for v in copies[d] or ())]
-    needed = max((version["data_shards"] for copy in copies.values() for version in copy or ()), default=0)
-    if len(whole) < max(needed, set_size // 2 + 1):
-        return []
-    return [drive for drive in held if held[drive] != usual]
 
 
 def hides_keys(layout: Layout) -> bool:
@@ -162,22 +150,10 @@ class DriveSearch:
 
     def holdings(self, names: Sequence[str]) -> Iterator[Holding]:
         """Each version that any drive has of these objects."""
-        for name, pool, copies in self._copies(names):
+        for name, pool, copies in self.copies(names):
             yield from self._compared(name, pool, list(copies.values()))
 
-    def discard_stale(self, names: Sequence[str], proof: Proof) -> None:
-        """No heal replaces a drive's outdated tags or holds, but any heal replaces what a drive lacks.
-
-        Setting them again over S3 could undo a client's change at the same moment.
-        """
-        stale: dict[str, Json] = defaultdict(lambda: defaultdict(dict))
-        for name, pool, copies in self._copies(names):
-            for host, directory in stale_drives(copies, pool.set_size):
-                stale[host][directory][name] = copies[host, directory]
-        if stale:
-            self.hosts.discard(proof, stale)
-
-    def _copies(self, names: Sequence[str]) -> Iterator[tuple[str, Pool, dict[Drive, Copy]]]:
+    def copies(self, names: Sequence[str]) -> Iterator[tuple[str, Pool, dict[Drive, Copy]]]:
         """Of each name in each erasure set."""
         requests = {h: {"directories": d, "names": names} for h, d in _by_host(self._drives()).items()}
         replies = self._ask("inspect", requests)

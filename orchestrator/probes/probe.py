@@ -13,9 +13,11 @@ from orchestrator.engines.admin import Admin, PathKeys
 from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.health import DriveReport
+from orchestrator.model.migration import Tally
 from orchestrator.model.orders import Certificate, Services
 from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Gate, Plan, Write
+from orchestrator.model.stored import named
 from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.generations import Key
 from orchestrator.platforms.base import Proof
@@ -259,22 +261,28 @@ class Probe(Watched[Client]):
         heal = self.admin.catch_up if after_restart else self.admin.heal
         self._healing(lambda: heal(self.clients[self.nodes[0]], lambda text: self.tick(f"healing: {text}")))
 
-    def _healing(self, work: Callable[[], None]) -> None:
-        for attempt in reversed(range(_HEAL_ATTEMPTS)):
-            try:
-                work()
-                return
-            except (ProbeError, Incomplete) as error:
-                if not attempt:
-                    fix = f"see `s3fleet status -t {self.name}`; the next deploy heals again"
-                    raise Failure.at(self.name, f"healing failed: {error}", fix, "unhealthy") from None
-                time.sleep(1)
+    def _healing(self, work: Callable[[], Answer]) -> Answer:
+        for _ in range(_HEAL_ATTEMPTS - 1):
+            with suppress(ProbeError):
+                return work()
+            time.sleep(1)
+        try:
+            return work()
+        except ProbeError as error:
+            fix = f"see `s3fleet status -t {self.name}`; the next deploy heals again"
+            raise Failure.at(self.name, f"healing failed: {error}", fix, "unhealthy") from None
 
-    def mend_headers(self, proof: Proof) -> None:
+    def mend_headers(self, proof: Proof) -> Problem | None:
         """Bucket settings, tags and holds, which the server's heal leaves as they are on a drive."""
         keys, search, clients = self.admin.path_keys, self.search, [self.clients[node] for node in self.nodes]
-        if keys and search and self.layout.parity:
-            self._healing(CatchUp(search, keys, clients, proof).mend_headers)
+        if not (keys and search and self.layout.parity):
+            return None
+        left = Tally()
+        for name in sorted(self._healing(CatchUp(search, keys, clients, proof).mend_headers)):
+            left.add(name)
+        problem = f"some drives keep outdated tags, retention, holds or settings: {named(left)}"
+        fix = f"set those again with an S3 client, then run `s3fleet heal {self.name}`"
+        return Problem(self.name, problem, fix, "unhealthy") if left.count else None
 
     def heal_hidden(self, names: Sequence[str] | None = None) -> Problem | None:
         keys, client, search = self.admin.path_keys, self.clients[self.nodes[0]], self.search

@@ -154,6 +154,8 @@ def _heal(
 ) -> None:
     more = any(isinstance(other, Heal) for other in later)
     hidden = None
+    # A roll still ends, so that no key's state holds up a change such as revoking a user.
+    unhealed = job.aside if step.after_restart else job.problems
 
     def heal() -> None:
         nonlocal hidden
@@ -166,14 +168,12 @@ def _heal(
             except Incomplete as reason:
                 reporter.step(f"healing every object: {reason}", job.plan.name)
         probe.heal(step.after_restart)
-        probe.mend_headers(proof)
+        unhealed.extend(filter(None, [probe.mend_headers(proof)]))
 
     probe.mend(heal)
     # A write misses only the node that is down, so a roll need not see to hidden keys after each one.
     if not (step.after_restart and more):
-        unhealed = filter(None, [probe.heal_hidden(hidden)])
-        # A roll still ends, so that no key's state holds up a change such as revoking a user.
-        (job.aside if step.after_restart else job.problems).extend(unhealed)
+        unhealed.extend(filter(None, [probe.heal_hidden(hidden)]))
 
 
 def steer(writer: Writer, plan: Plan, step: SetGatewayTraffic, tick: Callable[[str], None]) -> None:

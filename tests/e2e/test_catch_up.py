@@ -15,6 +15,7 @@ from orchestrator.model.stored import SECOND
 from orchestrator.platforms.base import Proof
 from orchestrator.probes import catch_up, drive_search
 from orchestrator.probes.probe import Probe
+from orchestrator.probes.stale_copies import next_to_replace
 from orchestrator.rollout import steps
 from playbooks.module_utils.s3fleet_host import lease, machine
 from playbooks.module_utils.s3fleet_host.site import Site
@@ -171,21 +172,35 @@ def test_a_heal_of_everything_mends_tags_too(server):
     assert server.client.s3.get_object(Bucket="files", Key="tagged")["Body"].read() == LARGE
 
 
+def test_a_copy_that_cannot_be_rebuilt_is_put_back_and_named(server):
+    miss_a_change_of_tags(server, "rotten")
+    metadata = (server.drives[0] / "files/rotten/xl.meta").read_bytes()
+    for drive in server.drives[1:3]:
+        (part,) = drive.glob("files/rotten/*/part.1")
+        part.write_bytes(bytes(part.stat().st_size))
+    problem = probe_of(server).mend_headers(PROOF)
+    assert problem.problem.endswith("settings: files/rotten")
+    assert (server.drives[0] / "files/rotten/xl.meta").read_bytes() == metadata
+    assert server.client.s3.get_object(Bucket="files", Key="rotten")["Body"].read() == LARGE
+    assert not list(server.drives[0].glob(".minio.sys/tmp/s3fleet-*"))
+    server.client.s3.delete_object(Bucket="files", Key="rotten")
+
+
 @pytest.mark.parametrize("moment", ["before", "after"])
 def test_a_clients_change_in_the_same_instant_stays(server, monkeypatch, moment):
     probe, s3, latest = probe_of(server), server.client.s3, [{"Key": "state", "Value": "latest"}]
-    before, discard = probe.drive_states(), probe.hosts.discard
+    before, set_aside = probe.drive_states(), probe.hosts.set_aside
     miss_a_change_of_tags(server, moment)
 
     def with_a_change(*arguments):
         work = [
             lambda: s3.put_object_tagging(Bucket="files", Key=moment, Tagging={"TagSet": latest}),
-            lambda: discard(*arguments),
+            lambda: set_aside(*arguments),
         ]
         for each in work if moment == "before" else reversed(work):
             each()
 
-    monkeypatch.setattr(probe.hosts, "discard", with_a_change)
+    monkeypatch.setattr(probe.hosts, "set_aside", with_a_change)
     assert heal_after_restart(probe, before) == []
     assert differences(server) == set()
     assert s3.get_object_tagging(Bucket="files", Key=moment)["TagSet"] == latest
@@ -234,32 +249,31 @@ def test_every_host_and_every_quorum_has_a_drive_that_is_walked(hosts, drives):
     assert 2 * len(set(walked)) >= len(members) and set(walked) <= set(members)
 
 
-def copy(tags="new", lacking=(), data_shards=2, modified=1):
-    return [
-        {
-            "id": "null",
-            "modified": modified,
-            "headers": {"tags": tags},
-            "lacking": lacking,
-            "data_shards": data_shards,
-        }
-    ]
+def copy(tags="new", lacking=(), data_shards=2, modified=1, id="null"):
+    fields = {"headers": {"tags": tags}, "lacking": lacking, "data_shards": data_shards}
+    return [{"id": id, "modified": modified, **fields}]
+
+
+NEW, OLD = copy(), copy("old")
 
 
 @pytest.mark.parametrize(
-    ("copies", "stale"),
+    ("copies", "chosen"),
     [
-        ([copy("old"), copy(), copy(), copy()], [0]),
-        ([copy(), copy(modified=0), copy(), copy()], [1]),
-        ([copy(), copy(), copy(), []], []),
-        ([copy("old"), copy("old"), copy(), copy()], []),  # no majority
-        ([copy("old"), copy(), copy(), None], []),
-        ([copy("old"), copy(), copy()], []),  # a host did not answer
-        ([copy("old"), copy(lacking=["part.1"]), copy(), copy()], []),
+        ([OLD, NEW, NEW, NEW], [0]),
+        ([NEW, OLD, NEW, OLD, NEW, NEW], [1]),  # one at a time
+        ([OLD, OLD, NEW, NEW, NEW, NEW], [0, 1]),  # or the heal would copy the second
+        ([NEW, copy(modified=0), NEW, copy(modified=0), NEW, NEW], [1, 3]),
+        ([NEW + copy(id="2"), OLD + copy(id="2"), NEW + copy("old", id="2"), NEW + copy(id="2")], [1]),
+        ([NEW, NEW, NEW, []], []),
+        ([OLD, OLD, NEW, NEW], []),  # no majority
+        ([OLD, NEW, NEW, None], []),
+        ([OLD, copy(lacking=["part.1"]), copy(lacking=["part.1"]), NEW], []),
         ([copy("old", data_shards=4), *[copy(data_shards=4)] * 3], []),  # it has no parity
-        ([copy(data_shards=4) + copy(), copy(), copy(), copy()], []),  # nor has a write that is under way
+        ([copy(modified=2), NEW, NEW, NEW], []),  # a write is under way
+        ([copy(id="2") + OLD, NEW, NEW, NEW], []),
         ([[], [], [], []], []),
     ],
 )
-def test_a_copy_is_discarded_only_if_the_other_drives_can_rebuild_it(copies, stale):
-    assert drive_search.stale_drives(dict(enumerate(copies)), 4) == stale
+def test_a_copy_is_replaced_only_if_the_other_drives_can_rebuild_it(copies, chosen):
+    assert next_to_replace(dict(enumerate(copies)), len(copies)) == chosen

@@ -26,7 +26,7 @@ _JOINING = {
     "not": [
         caddy.matches(
             "{http.request.uri}",
-            "^/minio/(?:storage|peer|lock|grid|admin|v2/metrics|metrics|prometheus|health/live)",
+            "^/minio/(?:storage|peer|lock|grid|bootstrap|admin|v2/metrics|metrics|prometheus|health/live)",
         )
     ],
 }

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import time
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from . import signature
 from .engine_client import EngineClient, unavailable
@@ -128,7 +128,7 @@ class MinioApi:
     def survey(self, pool: int, erasure_set: int, deadline: float) -> set[str]:
         """The drives of a set that this node itself can use, as the dry run of a heal shows.
 
-        None are named if the set is empty. The run goes on until `end_survey`.
+        None are named if the set is empty or being drained. The run goes on until `end_survey`.
         """
         options = {"recursive": True, "dryRun": True, "scanMode": 1, "pool": pool, "set": erasure_set}
         token = self._admin("POST", _HEAL, {"forceStart": "true"}, options)["clientToken"]
@@ -138,9 +138,11 @@ class MinioApi:
             for item in status["Items"] or ():
                 if item["type"] != "bucket" and (drives := item["before"]["drives"]):
                     return {drive["endpoint"] for drive in drives if drive["state"] in ("ok", "missing")}
-            if status["Summary"] in ("finished", "stopped"):
+            if status["Summary"] == "finished":
+                return set()
+            if status["Summary"] == "stopped":
                 break
-        return set()
+        raise unavailable()
 
     def end_survey(self) -> None:
         self._admin("POST", _HEAL, {"forceStop": "true"}, {})
@@ -149,11 +151,12 @@ class MinioApi:
         """In this node's memory. The time of its creation is one of a bucket's settings."""
         return [name.decode() for name in _NEVER_CREATED.findall(self.read("/", {}) or b"")]
 
-    def load_settings(self, bucket: str) -> bool:
+    def load_settings(self, bucket: str) -> Literal["loaded", "not found", "failed"]:
         """An update with no change. MinIO saves it only if it can read them, and each node loads it."""
         update = json.dumps({"bucket": bucket, "updatedAt": "9999-01-01T00:00:00Z"}).encode()
         path = "/minio/admin/v3/site-replication/peer/bucket-meta"
-        return self._send(self.root, "PUT", path, {}, {}, update)[0] == "OK"
+        code, body = self._send(self.root, "PUT", path, {}, {}, update)
+        return "loaded" if code == "OK" else "not found" if b"config file not found" in body else "failed"
 
     def read(self, path: str, query: dict[str, str]) -> bytes | None:
         """As root. None if the bucket has gone."""

@@ -22,6 +22,7 @@ from .request import Refused
 
 FLAG = Path("joining")  # while it exists, Caddy answers clients with 503
 _LOOKS_AGAIN = 17.0  # seconds, after which MinIO has connected to every drive that was there
+_RELOADS = 16 * 60.0  # after which it has read the settings of buckets again by itself
 _FAILURES = (Refused, ValueError, LookupError)
 
 
@@ -46,19 +47,23 @@ class Joining:
     def _join(self) -> None:
         while not (connected := self._connected()) and time.monotonic() < self._deadline:
             time.sleep(0.1)
+        opened = time.monotonic()
         # When it last may have lacked a drive. Without one, a bucket may only seem to have no settings.
-        lacked = -math.inf if connected == self._drive_count else time.monotonic()
+        lacked = -math.inf if connected == self._drive_count else opened
         while True:
             with suppress(*_FAILURES):
                 if len(self._api.online_drives()) < self._drive_count:
                     lacked = time.monotonic()
-                is_whole = time.monotonic() - lacked > _LOOKS_AGAIN
-                unread = {b for b in self._api.buckets_without_settings() if not self._api.load_settings(b)}
-                if unread - self._unsettled and not is_whole:
-                    print(
-                        f"s3fleet: waiting for the settings of {', '.join(sorted(unread))}", file=sys.stderr
-                    )
-                self._unsettled = set() if is_whole else unread
+                now = time.monotonic()
+                outcomes = {b: self._api.load_settings(b) for b in self._api.buckets_without_settings()}
+                waits = {
+                    "not found": now - lacked < _LOOKS_AGAIN,
+                    "failed": now - max(lacked, opened) < _RELOADS,
+                }
+                unsettled = {bucket for bucket, outcome in outcomes.items() if waits.get(outcome)}
+                for bucket in sorted(unsettled - self._unsettled):
+                    print(f"s3fleet: waiting for the settings of bucket {bucket}", file=sys.stderr)
+                self._unsettled = unsettled
                 if FLAG.exists():
                     FLAG.unlink()
                     self._api.end_survey()
@@ -69,7 +74,7 @@ class Joining:
     def _connected(self) -> int:
         """How many drives their own hosts report as online, or 0 if this node lacks one of those.
 
-        A host's drives connect together, so one of its sets tells.
+        A host's drives connect together, so one of its sets tells. An empty set has only their word.
         """
         with suppress(*_FAILURES):
             online = self._api.online_drives()
@@ -85,5 +90,5 @@ class Joining:
                     if usable and not members <= usable:
                         return 0
                     seen |= usable
-            return len(online) if _hosts(online) <= _hosts(seen) else 0
+            return len(online)
         return 0

@@ -1,27 +1,58 @@
-"""Removes one drive's outdated metadata of an object, so that MinIO's heal writes it anew."""
+"""Takes a drive's outdated metadata of an object away, so that MinIO's heal writes it anew."""
 
 from __future__ import annotations
 
+import hashlib
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from . import lease, stored_keys
 from .site import Json, Site
+from .stored_keys import META
 
 
-def discard(site: Site, request: Json) -> Json:
+@contextmanager
+def _folder(drive: bytes, path: bytes) -> Iterator[int]:
+    """The tenant's user could have put a link to another's folder on the way."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        if os.fstat(descriptor).st_uid != os.stat(drive).st_uid:
+            raise FileNotFoundError(path)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _each(site: Site, request: Json) -> Iterator[tuple[bytes, str, list[Json], int, str]]:
+    """Copies wait in the server's temporary folder, which it empties itself should the controller die."""
+    for directory, copies in request["drives"].items():
+        drive = os.fsencode(site.path(directory))
+        with _folder(drive, drive + b"/.minio.sys/tmp") as temporary:
+            for name, seen in copies.items():
+                yield drive, name, seen, temporary, f"s3fleet-{hashlib.sha256(name.encode()).hexdigest()}"
+
+
+def set_aside(site: Site, request: Json) -> Json:
     """Only what is still as the controller saw it."""
     with lease.guarded(site, request):
-        for directory, copies in request["drives"].items():
-            drive = os.fsencode(site.path(directory))
-            for name, seen in copies.items():
-                with suppress(FileNotFoundError):
-                    folder = os.open(stored_keys.folder_of(drive, name), os.O_RDONLY | os.O_DIRECTORY)
-                    try:
-                        # The tenant's user could have put a link to another's object on the way.
-                        is_own = os.fstat(folder).st_uid == os.stat(drive).st_uid
-                        if is_own and stored_keys.versions_of(drive, name) == seen:
-                            os.unlink(stored_keys.META, dir_fd=folder)
-                    finally:
-                        os.close(folder)
+        for drive, name, seen, temporary, aside in _each(site, request):
+            with suppress(FileNotFoundError):
+                os.unlink(aside, dir_fd=temporary)  # a killed run's
+            with suppress(FileNotFoundError), _folder(drive, stored_keys.folder_of(drive, name)) as folder:
+                if stored_keys.versions_of(drive, name) == seen:
+                    os.rename(META, aside, src_dir_fd=folder, dst_dir_fd=temporary)
+    return {}
+
+
+def settle(site: Site, request: Json) -> Json:
+    """Deletes the copies that were set aside, or puts them back where nothing has taken their place."""
+    with lease.guarded(site, request):
+        for drive, name, _, temporary, aside in _each(site, request):
+            if name in request["put_back"]:
+                place = _folder(drive, stored_keys.folder_of(drive, name))
+                with suppress(FileNotFoundError, FileExistsError), place as folder:
+                    os.link(aside, META, src_dir_fd=temporary, dst_dir_fd=folder, follow_symlinks=False)
+            with suppress(FileNotFoundError):
+                os.unlink(aside, dir_fd=temporary)
     return {}
