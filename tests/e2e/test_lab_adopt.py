@@ -93,6 +93,14 @@ def test_a_packaged_server_is_taken_over_with_its_keys_and_objects(lab, lab_proj
         assert project.pids("legacy") and not project.holds("pt1", "systemctl is-active byhand")
         project.run("plan", "--check")
 
+        s3_client(keys).put_object(Bucket="other", Key="second", Body=b"second")
+        project.run("destroy", "legacy", "--yes")  # and the rest of "The way back" in docs/adopting.md
+        leftovers = "/disk1/byhand01/.s3fleet /etc/systemd/system/byhand.service.d/zz-s3fleet.conf"
+        lab.ssh("pt1", f"set -e; rm -r {leftovers} {project.home('legacy')}")
+        lab.ssh("pt1", "systemctl daemon-reload && systemctl enable --now byhand")
+        await_bucket(old := keys_for(f"http://{lab.address('pt1')}:9000", "keeper", SECRET), "other")
+        assert s3_client(old).get_object(Bucket="other", Key="second")["Body"].read() == b"second"
+
 
 @pytest.mark.full
 def test_four_nodes_are_adopted_and_upgraded_with_nothing_lost(lab, lab_project):

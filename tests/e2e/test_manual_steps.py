@@ -1,6 +1,7 @@
 """The guides whose commands need no hosts, run as printed on local tenants."""
 
 import os
+import re
 import shutil
 
 import platformdirs
@@ -11,7 +12,7 @@ from tests.conda_channel import serving_channel
 from tests.driver import PROGRAM, LocalProject, s3_client
 from tests.following import Reader
 from tests.installing import copy_checkout
-from tests.manual import blocks_under, example
+from tests.manual import blocks_under, example, section
 
 pytestmark = pytest.mark.full
 
@@ -151,6 +152,23 @@ def test_objects_are_copied_from_a_tenant_and_from_a_url(project):
     s3_client(old).put_object(Bucket="photos", Key="a/b", Body=b"")
     reader.run("cd .s3fleet/local/data/old")
     assert reader.follow("docs/migration.md", "Keys that MinIO hides") == "photos/a/b\n"
+
+
+def test_clients_are_moved_to_another_tenant_and_back(project):
+    access = {"buckets": {"photos": {}}, "users": {"app": {"read_write": ["photos"]}}}
+    project.spec["tenants"] = {"old": access, "new": access}
+    project.deploy()
+    s3_client(project.credentials("old")).put_object(Bucket="photos", Key="a", Body=b"meow")
+    *there, back = re.findall(
+        r"`(s3fleet [^`]+)`", section("docs/migration.md", "Move clients to the new tenant")
+    )
+    reader = reader_of(project)
+    reader.run("\n".join(there).replace("USER", "app"))
+    new = project.credentials("new", "--user", "app")
+    assert read(new, "photos", "a") == b"meow"
+    s3_client(new).put_object(Bucket="photos", Key="b", Body=b"purr")
+    reader.run(back)
+    assert read(project.credentials("old"), "photos", "b") == b"purr"
 
 
 def test_a_customer_signs_up(project):
