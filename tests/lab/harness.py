@@ -144,15 +144,19 @@ class Lab:
         return self.altered(host, f"nft 'table inet test {{ {chain}; }}'", "nft delete table inet test")
 
     @contextlib.contextmanager
-    def partitioned(self, host, controller=False, peers=False):
-        """Packets vanish, both ways. Routes do it from outside, so it can be undone without SSH."""
+    def partitioned(self, *hosts, controller=False, peers=False):
+        """Packets vanish, both ways, but for those among `hosts`.
+
+        Routes do it from outside, so it can be undone without SSH.
+        """
         others = [f"{self._subnet}.1"] * controller + [
-            self.address(h) for h in self.every_host if h != host
+            self.address(h) for h in self.every_host if h not in hosts
         ] * peers
 
         def routes(verb):
             batch = "".join(f"route {verb} blackhole {address}\n" for address in others)
-            subprocess.run(["ip", "-n", host, "-batch", "-"], input=batch, text=True, check=True)
+            for host in hosts:
+                subprocess.run(["ip", "-n", host, "-batch", "-"], input=batch, text=True, check=True)
 
         routes("add")
         try:
@@ -181,7 +185,8 @@ class Lab:
         """Leaves an empty directory at each mount point."""
         away = "mkdir -p /run/away$d; mount --bind $d /run/away$d; mount --make-private /run/away$d"
         away += "; umount --lazy $d"  # with the volumes on it
-        back = "mount --bind /run/away$d $d; umount /run/away$d"
+        back = "test -d /run/away$d || continue"  # a boot has mounted it again
+        back += "; mount --bind /run/away$d $d; umount /run/away$d"
         each = f"for d in {' '.join(drives)}; do %s; done"
         return self.altered(host, each % away, each % back)
 

@@ -1,123 +1,141 @@
-"""The fleet that the soak disturbs, its clients, and what must hold of it between rounds."""
+"""The fleets that the soak disturbs on the lab's hosts."""
 
 import contextlib
 import posixpath
-import time
+from urllib.parse import urlsplit
 
-from tests import binaries
-from tests.lab.load import BUCKET, Load
-from tests.lab.project import NODES, distributed, repeating, standalone
+from tests import backups, binaries
+from tests.edge import DOMAIN, resolving
+from tests.lab.load import BUCKET
+from tests.lab.project import NODES, LabProject, distributed, standalone
+from tests.soak.impostor import FORMS, Door
 
 LONE_HOST = "pt5"
-STORES = {"nas": {"host": "pt3", "path": "/disk4/backups"}}  # on a host that faults strike too
+EDGE_HOSTS = ["pt5", "pt6"]
+STORE_HOST, STORE_DRIVE = "pt3", "/disk4"
+BYSTANDER = "bystander"
 # Of each pair, one host serves the tenant and the other stands by to replace it.
 TWINS = {"minio": {"pt1", "pt6"}, "garage": {"pt7", "pt8"}}
-# Tenants that come with two pools, lose the first, and go.
-POOLS = {
-    "minio-mover": {
-        "old": (["pt1", "pt2", "pt3"], "/disk3/data"),
-        "new": (["pt3", "pt4", "pt5"], "/disk4/data"),
-    },
-    "garage-mover": {
-        "old": (["pt1", "pt2", "pt3"], "/disk3/data"),
-        "new": (["pt4", "pt5", "pt6"], "/disk4/data"),
-    },
-}
+# The tenants that share a fleet. Any other is a guest, which comes and goes within one round.
+FLEETS = [{"minio"}, {"garage"}, {"solo", "sized"}, {"sized-garage"}, {"published", "published-garage"}]
 
 
 def access():
     return {"buckets": {BUCKET: {}}, "users": {name: {"read_write": [BUCKET]} for name in ("app", "spare")}}
 
 
-def garage():
-    return {"engine": "garage", "binary": {"path": str(binaries.garage())}}
+def _pools(new_hosts, **more):
+    pools = {
+        "old": {"hosts": ["pt1", "pt2", "pt3"], "drives": "/disk3/data"},
+        "new": {"hosts": new_hosts, "drives": "/disk4/data"},
+    }
+    return {"topology": "distributed", "pools": pools, **more}
 
 
-def tenants():
+def spec_of(tenant):
+    garage = {"engine": "garage", "binary": {"path": str(binaries.garage())}}
     saved = {"backup": {"to": "nas", "every": "28d"}}
     sealed = {"size": "900MiB", "encryption": True}
-    return {
-        "minio": distributed(NODES, "/disk1/data", gateway={"hosts": LONE_HOST}, **access(), **saved),
-        "garage": distributed(["pt2", "pt3", "pt7"], "/disk2/data", **garage(), **access(), **saved),
-        "solo": standalone(LONE_HOST, "/disk3/data", **access(), **saved),
-        "solo-ext4": standalone(LONE_HOST, "/data", **access()),  # only a bystander; the others have XFS
-        "sized": standalone(LONE_HOST, "/disk1/data", **sealed, **access()),
-        "sized-garage": distributed(["pt2", "pt4", "pt5"], "/disk4/data", **sealed, **garage(), **access()),
+    specs = {
+        BYSTANDER: standalone("pt3", "/data"),  # on ext4; the others have XFS
+        "minio": distributed(NODES, "/disk1/data", gateway={"hosts": LONE_HOST}, **saved),
+        "garage": distributed(["pt2", "pt3", "pt7"], "/disk2/data", **garage, **saved),
+        "solo": standalone(LONE_HOST, "/disk3/data", **saved),
+        "sized": standalone(LONE_HOST, "/disk1/data", **sealed, **saved),
+        "sized-garage": distributed(["pt2", "pt3", "pt5"], "/disk2/data", **sealed, **garage),
+        "published": standalone("pt2", "/disk1/data", publish=True, audit=True),
+        "published-garage": distributed(["pt2", "pt3", "pt5"], "/disk2/data", publish=True, **garage),
+        "solo-guest": standalone(LONE_HOST, "/disk3/data"),
+        "minio-guest": distributed(NODES, "/disk3/data"),
+        "garage-guest": distributed(NODES[:3], "/disk3/data", **garage),
+        "minio-pools": _pools(["pt3", "pt4", "pt5"]),
+        "versioned-pools": _pools(["pt3", "pt4", "pt5"], buckets={BUCKET: {"versioning": True}}),
+        "garage-pools": _pools(["pt4", "pt5", "pt6"], **garage),
     }
+    return access() | specs[tenant]
 
 
-def drives_of(project, tenant):
-    """Pairs of a host and a mount point."""
-    spec = project.tenants.get(tenant, {"hosts": LONE_HOST, "drives": "/disk3/data"})
-    pools = POOLS[tenant].values() if tenant in POOLS else [(spec["hosts"], spec["drives"])]
+def _drives_in(spec):
     return [
-        (host, posixpath.dirname(drives))
-        for hosts, drives in pools
-        for host in ([hosts] if isinstance(hosts, str) else hosts)
+        (host, posixpath.dirname(pool["drives"]))
+        for pool in spec.get("pools", {"main": spec}).values()
+        for host in ([pool["hosts"]] if isinstance(pool["hosts"], str) else pool["hosts"])
     ]
 
 
-def hosts_of(project, tenant):
-    return list(dict.fromkeys(host for host, _ in drives_of(project, tenant)))
+class HostFleet(LabProject):
+    apart = True
+    wrong_secret_forms = FORMS
 
+    def __init__(self, lab, folder, tenants):
+        super().__init__(lab, folder, "soak", ports="9500-9599")
+        self.use_spares()
+        store = {"host": STORE_HOST, "path": f"{STORE_DRIVE}/backups"}
+        self.spec |= {"tools": backups.tools(), "backup_stores": {"nas": store}}
+        self.tenants.update({name: spec_of(name) for name in (*tenants, BYSTANDER)})
+        if any(spec.get("publish") for spec in self.tenants.values()):
+            self.spec["edge"] = {"hosts": EDGE_HOSTS, "domain": DOMAIN}
+        self._leaving = contextlib.ExitStack()
 
-def standby(project, tenant):
-    (host,) = TWINS[tenant] - set(hosts_of(project, tenant))
-    return host
+    def __enter__(self):
+        self._leaving.enter_context(resolving(*map(self.lab.address, EDGE_HOSTS)))
+        return self
 
+    def __exit__(self, *_):
+        self._leaving.close()
+        self.wipe(*self.lab.every_host)
+        self.lab.ssh(STORE_HOST, f"rm -rf {STORE_DRIVE}/backups")
 
-class Clients:
-    """One per tenant, writing and reading without a break."""
+    def drives_of(self, tenant):
+        """Pairs of a host and a mount point. A guest has them before it is deployed."""
+        return _drives_in(self.tenants.get(tenant) or spec_of(tenant))
 
-    def __init__(self, project):
-        self._project, self._active, self._checked = project, {}, {}
-        self.loads, self.lost = [], set()
+    def hosts_of(self, tenant):
+        return list(dict.fromkeys(host for host, _ in self.drives_of(tenant)))
 
-    @contextlib.contextmanager
-    def of(self, name):
-        keys = self._project.credentials(name, "--user", "app")
-        load = self._active[name] = Load.failing_over(keys, connect_timeout=2, read_timeout=8).fill(3)
-        self.loads.append(load)
-        try:
-            with repeating(load.write_and_read, pause=0.8):
-                yield load
-        finally:
-            del self._active[name]
+    def standby(self, tenant):
+        (host,) = TWINS[tenant] - set(self.hosts_of(tenant))
+        return host
 
-    @contextlib.contextmanager
-    def running(self):
-        with contextlib.ExitStack() as stack:
-            for name in self._project.tenants:
-                stack.enter_context(self.of(name))
-            yield
+    def choose_victims(self, operation, tenant, chance):
+        """The host that a round's faults strike, and the one that joins it in those on two hosts."""
+        own, edge = self.hosts_of(tenant), EDGE_HOSTS if "edge" in self.spec else []
+        first = chance.choice(own)
+        if operation == "replace_host":
+            first = self.standby(tenant)
+        elif operation == "edge_maintenance" or (edge and chance.random() < 0.6):
+            first = chance.choice(edge)
+        gateways = [LONE_HOST for spec in self.tenants.values() if "gateway" in spec]
+        in_use = {host for name in self.tenants for host in self.hosts_of(name)}
+        self.hosts = sorted({first, *own, *edge, *gateways, *in_use})
+        others = [host for host in own if host != first] or [host for host in self.hosts if host != first]
+        is_backup = operation == "back_up_and_restore" and first != STORE_HOST
+        return first, STORE_HOST if is_backup else chance.choice(others)
 
-    @contextlib.contextmanager
-    def hurrying(self):
-        """With no pause between writes, so that a fault finds some that were only just acknowledged."""
-        with contextlib.ExitStack() as stack:
-            for load in list(self._active.values()):
-                stack.enter_context(repeating(load.write, pause=0.02))
-            time.sleep(0.3)
-            yield
+    def edge_doors(self, tenant):
+        return {Door(self.lab.address(host), 443, f"{tenant}.{DOMAIN}") for host in EDGE_HOSTS}
 
-    def check(self, everything=False):
-        """Reads back what was acknowledged since the last check."""
-        for name, load in list(self._active.items()):
-            first = 0 if everything else self._checked.get(load, 0)
-            keys = load.acknowledged[first:]
-            self._checked[load] = first + len(keys)
-            lost = set(load.unreadable(keys)) - self.lost
-            self.lost |= lost
-            assert not lost, f"{name} lost {sorted(lost)}: {load.failures[-1]}"
+    def doors(self, tenant, keys):
+        """With the hosts that may join it, so that those are tried from their first moment."""
+        spec, port = spec_of(tenant), urlsplit(keys["endpoints"][0]).port
+        hosts = {*(host for host, _ in _drives_in(spec)), *TWINS.get(tenant, ())}
+        nodes, main = {Door(self.lab.address(host), port) for host in hosts}, urlsplit(keys["endpoint"])
+        return nodes | (self.edge_doors(tenant) if spec.get("publish") else {Door(main.hostname, main.port)})
 
+    def environments(self, tenant):
+        return {host: self.environment(tenant, host) for host in self.hosts_of(tenant)}
 
-def processes(project):
-    """Every unit's main process, by host and unit."""
-    script = f"systemctl show -p Id -p MainPID --value 's3fleet-{project.name}.*.service'"
-    found = {}
-    for host, text in project.everywhere(script).items():
-        for block in filter(None, text.split("\n\n")):
-            pid, unit = sorted(block.split())
-            if ".backup@" not in unit:
-                found[host, unit.split(".")[1], unit] = pid
-    return found
+    def servers(self):
+        """Every unit's main process, by host, tenant and unit."""
+        script = f"systemctl show -p Id -p MainPID --value 's3fleet-{self.name}.*.service'"
+        found = {}
+        for host, text in self.everywhere(script).items():
+            for block in filter(None, text.split("\n\n")):
+                pid, unit = sorted(block.split())
+                if ".backup@" not in unit:
+                    found[host, unit.split(".")[1], unit] = pid
+        return found
+
+    def evidence(self):
+        script = f"journalctl --no-pager -n 40 -u 's3fleet-{self.name}.*' | cut -c1-240"
+        return "\n\n".join(self.everywhere(script, check=False).values())

@@ -3,18 +3,22 @@
 `victim` is the host that the faults strike.
 """
 
+import hashlib
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 from botocore.exceptions import ClientError
 
 from tests import backups
 from tests.binaries import NEW_MINIO, OLD_MINIO
-from tests.driver import read_until, s3_client
-from tests.lab.load import BUCKET, Load
-from tests.lab.project import release, served_certificate, standalone
-from tests.soak.fleet import LONE_HOST, POOLS, TWINS, access, garage, hosts_of, standby
+from tests.driver import s3_client
+from tests.lab.load import BUCKET
+from tests.lab.project import eventually, release, served_certificate
+from tests.soak.faults import JOB_FAULTS, STORE_FAULTS
+from tests.soak.fleet import BYSTANDER, TWINS, spec_of
+from tests.soak.impostor import upload
 
 
 @dataclass(frozen=True)
@@ -24,17 +28,26 @@ class Command:
     repeatable: bool = True  # after it has succeeded
     finished_when_it_says: str | None = None  # a refusal that means an earlier try got to the end
     calm: bool = False  # no fault strikes it
+    faults: dict = field(default_factory=dict)  # that can strike only this command
 
 
 def command(*arguments, **more):
     return Command(arguments, **more)
 
 
+# In place of a command: the fleet must be well again. A copy can succeed while its tenant still recovers.
+SETTLE = object()
+
+
+def _check_variable(project, tenant, name, value):
+    found = {node: env.get(name) for node, env in project.environments(tenant).items()}
+    assert list(found.values()) == [value] * len(project.hosts_of(tenant)), f"{name} is not {value}: {found}"
+
+
 def _set_variable(project, tenant, name, value):
     project.tenants[tenant].setdefault("env", {})[name] = value
     yield command("deploy")
-    for host in hosts_of(project, tenant):
-        assert project.environment(tenant, host).get(name) == value, f"{host} runs without the new {name}"
+    _check_variable(project, tenant, name, value)
 
 
 def rolling_setting(project, tenant, victim, chance):
@@ -50,8 +63,7 @@ def change_and_roll_back(project, tenant, victim, chance):
     yield from rolling_setting(project, tenant, victim, chance)
     project.tenants[tenant]["env"] = before
     yield command("rollback", tenant, repeatable=False, finished_when_it_says="undone already")
-    for host in hosts_of(project, tenant):
-        assert project.environment(tenant, host).get("SOAK_MARK") == before.get("SOAK_MARK"), host
+    _check_variable(project, tenant, "SOAK_MARK", before.get("SOAK_MARK"))
 
 
 def new_bucket_and_user(project, tenant, victim, chance):
@@ -74,7 +86,7 @@ def resize(project, tenant, victim, chance):
         project.tenants[tenant]["size"] = f"{mib}MiB"
         yield command("deploy")
         script = f"df --output=size -m {project.tenants[tenant]['drives']}/{tenant} | tail -1"
-        for host, size in project.everywhere(script, hosts_of(project, tenant)).items():
+        for host, size in project.everywhere(script, project.hosts_of(tenant)).items():
             assert mib < int(size) < 1.12 * mib, f"{host} has a volume of {size} MiB"
 
 
@@ -96,6 +108,7 @@ def _rotate_keys(project, tenant, option, whose):
 
 def rotate_root(project, tenant, victim, chance):
     yield from _rotate_keys(project, tenant, ["--root"], [])
+    project.traffic.follow(tenant)  # Garage's access key is new too
 
 
 def rotate_user(project, tenant, victim, chance):
@@ -137,97 +150,193 @@ def maintenance(project, tenant, victim, chance):
 
 
 def replace_host(project, tenant, victim, chance):
-    new = standby(project, tenant)
+    new = project.standby(tenant)
     (old,) = TWINS[tenant] - {new}
-    project.tenants[tenant]["hosts"] = [new if host == old else host for host in hosts_of(project, tenant)]
+    project.tenants[tenant]["hosts"] = [new if host == old else host for host in project.hosts_of(tenant)]
     yield command("replace-host", old, new)
     assert new in project.pids(tenant) and old not in project.pids(tenant)
     project.wipe(old)
+    project.traffic.follow(tenant)
 
 
-def whole_life(project, tenant, victim, chance):
-    """A tenant of its own is deployed, upgraded and purged."""
-    project.tenants[tenant] = standalone(
-        LONE_HOST, "/disk3/data", binary=release(OLD_MINIO), buckets={BUCKET: {}}
-    )
+def arrive(project, tenant, spec):
+    project.tenants[tenant] = spec
     yield command("deploy")
-    s3_client(project.credentials(tenant)).put_object(Bucket=BUCKET, Key="k", Body=b"old")
-    project.tenants[tenant]["binary"] = release(NEW_MINIO)
-    yield command("deploy")
-    assert s3_client(project.credentials(tenant)).get_object(Bucket=BUCKET, Key="k")["Body"].read() == b"old"
+    project.traffic.add(tenant)
+
+
+def leave(project, tenant):
+    project.traffic.retire(tenant)
     del project.tenants[tenant]
     yield command(
         "destroy", tenant, "--purge-data", steps=2, repeatable=False, finished_when_it_says="no tenant"
     )
-    assert project.holds(LONE_HOST, f"! test -e /disk3/data/{tenant} && ! test -e {project.home(tenant)}")
+
+
+def _purge(project, tenant):
+    yield from leave(project, tenant)
+    paths = [project.home(tenant), *(f"{drive}/data/{tenant}" for _, drive in project.drives_of(tenant))]
+    left = project.everywhere(f"ls -d {' '.join(paths)}", project.hosts_of(tenant), check=False)
+    assert not any(left.values()), f"the purge left {left}"
+
+
+def upgrade(project, tenant, victim, chance):
+    """A tenant's whole life: it is deployed, upgraded and purged."""
+    spec = spec_of(tenant)
+    if spec.get("engine") == "garage":  # the tests have one release of it, so this is another build
+        new = {"path": str(project.folder / "garage")}
+        Path(new["path"]).write_bytes(Path(spec["binary"]["path"]).read_bytes() + b"\0")
+        Path(new["path"]).chmod(0o755)
+    else:
+        spec["binary"], new = release(OLD_MINIO), release(NEW_MINIO)
+    yield from arrive(project, tenant, spec)
+    spec["binary"] = new
+    yield command("deploy")
+    digest = hashlib.sha256(Path(new["path"]).read_bytes()).hexdigest()
+    children = f"pgrep -P $(systemctl show --value -p MainPID {project.unit(tenant)})"
+    script = f"for pid in $({children}); do sha256sum /proc/$pid/exe; done"
+    for host, digests in project.everywhere(script, project.hosts_of(tenant), check=False).items():
+        assert digest in digests, f"{host} does not run the new binary"
+    yield from _purge(project, tenant)
+
+
+def add_pool(project, tenant, victim, chance):
+    spec = spec_of(tenant)
+    new = spec["pools"].pop("new")
+    yield from arrive(project, tenant, spec)
+    project.traffic.fill(tenant, 60)
+    spec["pools"]["new"] = new
+    yield command("deploy")
+    assert set(project.pids(tenant)) == set(project.hosts_of(tenant)), "a node does not run"
+    project.traffic.follow(tenant)
+    project.traffic.fill(tenant, 60)
+    script = f"find {new['drives']}/{tenant} -type f -size +16k -not -path '*/meta/*' | head -1"
+    assert any(project.everywhere(script, new["hosts"]).values()), "no object went to the new pool"
+    yield from _purge(project, tenant)
 
 
 def drain(project, tenant, victim, chance):
     """On a tenant of its own, since MinIO takes minutes to move a thousand objects."""
-    pools = {name: {"hosts": hosts, "drives": drives} for name, (hosts, drives) in POOLS[tenant].items()}
-    engine = garage() if tenant.startswith("garage") else {}
-    project.tenants[tenant] = {"topology": "distributed", "pools": pools, **engine, **access()}
-    project.deploy("-t", tenant)
-    with project.clients.of(tenant) as load:
-        load.fill(250)
-        yield command("drain", tenant, "old", steps=4, repeatable=False)
-        del pools["old"]
-        yield command("deploy", calm=True)
-        load.clients = Load.failing_over(project.credentials(tenant, "--user", "app")).clients
-        yield command("destroy", tenant, "--pool", "old", "--purge-data", calm=True)
-        project.clients.check()
-    del project.tenants[tenant]
-    yield command("destroy", tenant, "--purge-data", calm=True)
+    yield from arrive(project, tenant, spec := spec_of(tenant))
+    project.traffic.fill(tenant, 250)
+    yield command("drain", tenant, "old", steps=4, repeatable=False)
+    del spec["pools"]["old"]
+    yield command("deploy")
+    project.traffic.follow(tenant)
+    yield command("destroy", tenant, "--pool", "old", "--purge-data", calm=True)
+    yield from _purge(project, tenant)
 
 
-def _kill_backup_soon(project, tenant, delay):
-    """On its host. The command that asked for it fails, and is run again."""
-    kill = f"systemctl kill --signal=KILL 's3fleet-{project.name}.{tenant}.backup@*'"
-    host = hosts_of(project, tenant)[0]
-    with project.start("backup", tenant) as asking:
-        read_until(asking, "Backing up", [])
-        time.sleep(delay)
-        project.lab.ssh(host, kill, check=False)
-        print(f"  killed the job after {delay:.1f} s: {asking.communicate()[1].splitlines()[-2:]}")
+def _client(project, tenant):
+    """A new one, since a power cut may have ended the connections of the last."""
+    return backups.client(project.credentials(tenant))
+
+
+def _fill(s3, bucket, chance, numbers):
+    for number in numbers:
+        s3.put_object(Bucket=bucket, Key=f"k{number}", Body=chance.randbytes(chance.randrange(400_000)))
+
+
+def migrate(project, tenant, victim, chance):
+    """One bucket out to another tenant, and then one in from it."""
+    for source, destination in ((tenant, BYSTANDER), (BYSTANDER, tenant)):
+        bucket, s3 = f"moved-{chance.randrange(10**6)}", _client(project, source)
+        s3.create_bucket(Bucket=bucket)
+        backups.fill_plainly(s3, bucket)
+        _fill(s3, bucket, chance, range(100))
+        before = backups.current(s3, bucket)
+        yield command("migrate", source, destination, "--bucket", bucket, steps=3)
+        yield SETTLE
+        for name in (source, destination):
+            assert backups.current(_client(project, name), bucket) == before, f"{name}'s bucket differs"
 
 
 def back_up_and_restore(project, tenant, victim, chance):
-    bucket, s3 = f"saved-{chance.randrange(10**6)}", backups.client(project.credentials(tenant))
+    """The second backup builds on the first, and an emptied bucket is restored from it."""
+    bucket, s3 = f"saved-{chance.randrange(10**6)}", _client(project, tenant)
     s3.create_bucket(Bucket=bucket)
     if is_versioned := tenant != "garage":
         backups.fill_with_history(s3, bucket)
-    for number in range(60):
-        s3.put_object(Bucket=bucket, Key=f"k{number}", Body=chance.randbytes(chance.randrange(400_000)))
     picture = backups.history if is_versioned else backups.current
-    before = picture(s3, bucket)
-    for _ in range(2):
-        _kill_backup_soon(project, tenant, chance.uniform(0.3, 2.5))
-    yield command("backup", tenant, steps=1)
+    for numbers in (range(40), range(20, 60)):
+        _fill(s3, bucket, chance, numbers)
+        before = picture(s3, bucket)
+        yield command("backup", tenant, steps=1, faults=STORE_FAULTS | JOB_FAULTS)
+        yield SETTLE
+        s3 = _client(project, tenant)
     yield command("backup", tenant, "--verify", calm=True)
-    s3 = backups.client(project.credentials(tenant))  # a power cut may have ended the other's connections
     for key, version in before if is_versioned else ((key, None) for key in before):
         s3.delete_object(Bucket=bucket, Key=key, **({"VersionId": version} if version else {}))
-    yield command("restore", tenant, "--bucket", bucket, steps=3)
-    assert picture(backups.client(project.credentials(tenant)), bucket) == before, "the restore differs"
+    yield command("restore", tenant, "--bucket", bucket, steps=3, faults=STORE_FAULTS)
+    yield SETTLE
+    assert picture(_client(project, tenant), bucket) == before, "the restore differs"
+
+
+def _uploads_at_the_edge(project, tenant, keys):
+    """The status that each of its hosts gives to an upload with the right secret."""
+    return {door.address: door.status(upload(door, keys, "right")) for door in project.edge_doors(tenant)}
+
+
+def _await_edge(project, tenant, keys, status):
+    found = {}
+
+    def agrees():
+        found.update(_uploads_at_the_edge(project, tenant, keys))
+        assert status == 200 or 200 not in found.values(), f"the edge still takes uploads: {found}"
+        return set(found.values()) == {status}
+
+    eventually(agrees, 60, explain=lambda: found)  # a host that has just booted may not listen yet
+
+
+def publish(project, tenant, victim, chance):
+    """It is withdrawn, and published again."""
+    keys = project.credentials(tenant, "--user", "app")
+    for is_published, status in ((False, 0), (True, 200)):
+        project.tenants[tenant]["publish"] = is_published
+        if "audit" in project.tenants[tenant]:
+            project.tenants[tenant]["audit"] = is_published
+        yield command("deploy", steps=2)
+        _await_edge(project, tenant, keys, status)
+
+
+def suspend(project, tenant, victim, chance):
+    keys = project.credentials(tenant, "--user", "app")
+    for suspended, status in ((chance.choice([True, "read-only"]), 403), (False, 200)):
+        project.tenants[tenant]["suspended"] = suspended
+        yield command("deploy", steps=2)
+        _await_edge(project, tenant, keys, status)
+
+
+def edge_maintenance(project, tenant, victim, chance):
+    keys, address = project.credentials(tenant, "--user", "app"), project.lab.address(victim)
+    yield command("maintenance", victim, "--begin", steps=2)
+    assert _uploads_at_the_edge(project, tenant, keys)[address] == 0, "the edge still listens there"
+    yield command("maintenance", victim, "--end", steps=3)
+    _await_edge(project, tenant, keys, 200)
 
 
 # With the tenants that each may be done to. A MinIO cluster's CA rotation is slow, and has its own test.
 OPERATIONS = {
-    rolling_setting: ["minio", "garage", "solo"],
+    rolling_setting: ["minio", "garage", "solo", "published"],
     shared_setting: ["minio", "solo"],
     change_and_roll_back: ["garage", "solo"],
     new_bucket_and_user: ["minio", "garage", "solo"],
-    restart: ["minio", "garage", "solo"],
-    rotate_root: ["minio", "garage", "solo", "sized"],
+    restart: ["minio", "garage", "solo", "sized-garage", "published-garage"],
+    rotate_root: ["minio", "garage", "solo", "sized", "published"],
     rotate_user: ["minio", "garage"],
     rotate_certificate: ["minio", "garage"],
-    rotate_ca: ["garage", "solo"],
-    heal: ["minio", "garage"],
+    rotate_ca: ["garage", "solo", "published"],
+    heal: ["minio", "garage", "sized-garage"],
     stop_and_start: ["minio", "garage", "solo", "sized"],
     maintenance: ["minio", "garage", "sized-garage"],
     replace_host: ["minio", "garage"],
-    whole_life: ["guest"],
-    drain: list(POOLS),
-    back_up_and_restore: ["minio", "garage", "solo"],
+    upgrade: ["solo-guest", "minio-guest", "garage-guest"],
+    add_pool: ["minio-pools", "garage-pools"],
+    drain: ["minio-pools", "versioned-pools", "garage-pools"],
+    migrate: ["minio", "garage", "solo"],
+    back_up_and_restore: ["minio", "garage", "solo", "sized"],
     resize: ["sized", "sized-garage"],
+    publish: ["published", "published-garage"],
+    suspend: ["published", "published-garage"],
+    edge_maintenance: ["published"],
 }

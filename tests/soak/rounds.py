@@ -1,131 +1,185 @@
 """One round of the soak: an operation, faults while it runs, the reruns, and the checks after it."""
 
-import collections
+import contextlib
 import json
 import queue
 import random
 import re
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from tests.soak.faults import (
-    FAULTS,
-    Scene,
-    controller_interrupted,
-    controller_killed,
-    power_cut_on_every_host,
-)
-from tests.soak.fleet import TWINS, hosts_of, processes, standby
-from tests.soak.operations import OPERATIONS, command, replace_host
+from tests.soak.faults import Layer, Missed, Scene, controller_interrupted, controller_killed
+from tests.soak.operations import SETTLE, command
+from tests.soak.tally import Tally, say
 
 HANG_SECONDS = 420
 RERUNS = 3
 PREAMBLE = re.compile(r"^warning:|Reading \d|connected with")
 
 
-@dataclass
-class Tally:
-    faults: collections.Counter = field(default_factory=collections.Counter)
-    operations: collections.Counter = field(default_factory=collections.Counter)
-    endings: collections.Counter = field(default_factory=collections.Counter)
-    commands_until_converged: collections.Counter = field(default_factory=collections.Counter)
-    unproved: int = 0
+class Running:
+    """A command, whose progress can be waited for. Leaving the `with` block ends it."""
 
+    def __init__(self, fleet, step):
+        self.title, self.last_line = " ".join(step.arguments), "its start"
+        takes_none = step.arguments[0] in ("backup", "restore", "migrate")
+        outage = [] if takes_none else ["--allow-downtime", "--timeout", "40"]
+        self.arguments = [*step.arguments, *outage, "--yes", "--json", "-v"]
+        self.process = fleet.start(*self.arguments)
+        self._printed, self._pool = queue.SimpleQueue(), ThreadPoolExecutor(2)
+        self._out, self._err = self._pool.submit(self.process.stdout.read), self._pool.submit(self._relay)
 
-def say(text):
-    print(f"{time.strftime('%X')} {text}", flush=True)
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with self.process, self._pool:
+            self.process.kill()
+            self.progress = self._err.result()
+        say(f"  $ s3fleet {self.title}  # exit {self.process.returncode}\n{self.progress}")
+
+    def _relay(self):
+        lines = []
+        for line in self.process.stderr:
+            if not PREAMBLE.search(line):
+                self.last_line = line.strip()
+                self._printed.put(line)
+            if "connected with" not in line:
+                lines.append(f"    {time.strftime('%M:%S')} {line}")
+        self._printed.put("")
+        return "".join(lines)
+
+    def await_lines(self, count, seconds):
+        """New ones, each within that time. False if one is late."""
+        while not self._printed.empty():
+            if not self._printed.get():
+                return True
+        try:
+            all(self._printed.get(timeout=seconds) for _ in range(count))
+        except queue.Empty:
+            return False
+        return True
+
+    def ends_within(self, seconds, unless=None):
+        deadline = time.monotonic() + seconds
+        while self.process.poll() is None and time.monotonic() < deadline and not (unless and unless()):
+            time.sleep(0.02)
+        return self.process.poll() is not None
+
+    def errors(self):
+        """Afterwards. Each must say where, what, and what to do next."""
+        assert "Traceback" not in self.progress and "this is a bug" not in self.progress, "it crashed"
+        if self.process.returncode not in (1, 2):
+            return []
+        errors = json.loads(self._out.result())["errors"]
+        assert errors and all(all(error.values()) for error in errors), f"not explained: {errors}"
+        return errors
 
 
 class Round:
-    def __init__(self, project, clients, tally, seed):
-        self.project, self.clients, self.tally = project, clients, tally
-        self.all_restarted = False
-        self.chance = random.Random(seed)
-        self.operation, self.tenant = self.chance.choice(
-            [(operation, tenant) for operation, tenants in OPERATIONS.items() for tenant in tenants]
-        )
-        # One host a round, which is what every distributed tenant here tolerates.
-        self.host = self.chance.choice(hosts_of(project, self.tenant))
-        if self.operation is replace_host:
-            self.host = standby(project, self.tenant)
+    def __init__(self, fleet, faults, seed, operation, tenant):
+        self.fleet, self.faults, self.operation, self.tenant = fleet, faults, operation, tenant
+        self.chance, self.tally = random.Random(seed), Tally()
+        self.victims = fleet.choose_victims(operation.__name__, tenant, self.chance)
+        self._shaken = set(self.victims[:1])
 
     def __str__(self):
-        return f"{self.operation.__name__} of {self.tenant}, faults on {self.host}"
+        return f"{self.operation.__name__} of {self.tenant}, faults on {' and '.join(self.victims)}"
 
     def play(self):
-        before = processes(self.project)
-        for step in self.operation(self.project, self.tenant, self.host, self.chance):
-            self.project.save()
-            self._see_through(step)
+        self.tally.rounds[self.operation.__name__] += 1
+        before = self.fleet.servers()
+        for step in self.operation(self.fleet, self.tenant, self.victims[0], self.chance):
+            self.fleet.save()
+            self._settle() if step is SETTLE else self._see_through(step)
         self._settle()
-        after = processes(self.project)
-        bystanders = [key for key in before if key[0] != self.host and key[1] != self.tenant]
+        after = self.fleet.servers()
+        bystanders = [key for key in before if key[0] not in self._shaken and key[1] != self.tenant]
         restarted = [key for key in bystanders if before[key] != after.get(key)]
-        assert self.all_restarted or not restarted, f"bystanders restarted: {restarted}"
-        self.clients.check()
-        self.tally.operations[self.operation.__name__] += 1
+        assert not restarted, f"bystanders restarted: {restarted}"
+
+    def revive(self):
+        """After a failure, so that its writes can be read back. Returns whether the fleet is well."""
+        for remedy in (("start", self.tenant), ("heal", self.tenant), None):
+            with contextlib.suppress(AssertionError):
+                if self.fleet.run("status", code=None).code == 0 and self.fleet.pids(self.tenant):
+                    return True
+                if remedy:
+                    self._run(command(*remedy))
+        return False
 
     def _see_through(self, step):
-        code, steps = None, step.steps if self.tenant in TWINS else min(step.steps, 3)
-        for _ in range(0 if step.calm else self.chance.choice([2, 3, 4])):
-            lines = self.chance.randint(1, steps) if self.chance.random() < 0.92 else 0
-            code, struck = self._disturb(step, lines)
+        # Timing decides how many numbers a start draws, which must not change what the next one does.
+        seed, code = self.chance.random(), None
+        steps = step.steps if len(self.fleet.hosts_of(self.tenant)) > 1 else min(step.steps, 3)
+        for start in range(0 if step.calm else self.chance.choice([3, 4, 5])):
+            chance = random.Random(f"{seed}/{start}")
+            lines = chance.randint(1, steps) if chance.random() < 0.92 else 0
+            code, struck = self._disturb(step, lines, chance)
             if code == 0 and (struck or not step.repeatable):
                 break
             steps = steps if struck else 1
         if code != 0:  # a claim of success gets no rerun, so that the checks put it to the test
             self._converge(step)
 
-    def _disturb(self, step, lines):
-        """Strikes soon after that many lines of progress. Returns the exit code, and whether it struck."""
-        (fault,) = self.chance.choices(list(FAULTS), list(FAULTS.values()))
-        delay = self.chance.uniform(0, 1.2) ** 2
-        lasts = self.chance.choice([2, 2, 4, 4, 6, 10, 10, HANG_SECONDS])
-        # Whoever watches a command wait on a broken host tends to end it.
-        ending = self.chance.choice([None, controller_killed, controller_interrupted])
-        arguments, printed = _words(step), queue.SimpleQueue()
-        with self.project.start(*arguments) as process, ThreadPoolExecutor() as pool:
-            try:
-                out, err = pool.submit(process.stdout.read), pool.submit(_relay, process.stderr, printed)
-                seen = ["its start"]
-                while len(seen) <= lines and (line := printed.get(timeout=HANG_SECONDS)):
-                    if not PREAMBLE.search(line):
-                        seen.append(line.strip())
-                _wait(process, delay)
-                if struck := process.poll() is None:
-                    say(f"  after `{seen[-1][:80]}` in {' '.join(step.arguments)}:")
-                    scene = Scene(self.project, self.clients, self.tenant, self.host, arguments, process)
-                    with self._strike(fault, scene):
-                        ended = _wait(process, lasts)
-                        assert ended or lasts < HANG_SECONDS, "the command hangs while the fault lasts"
-                        if ending and not ended:
-                            with self._strike(ending, scene):
-                                assert _wait(process, 30), "the command hangs after Ctrl-C"
-                    say("  the fault is over")
-                    assert _wait(process, HANG_SECONDS), "the command hangs after the fault"
-                    self.tally.endings[process.returncode] += 1
-            finally:
-                process.kill()
-                say(f"  $ s3fleet {' '.join(step.arguments)}  # exit {process.wait()}\n{err.result()}")
-        assert "Traceback" not in err.result() and "this is a bug" not in err.result()
-        if process.returncode in (1, 2):
-            _check_explained(out.result())
-        return process.returncode, struck
+    def _disturb(self, step, lines, chance):
+        """Strikes soon after that many lines of progress, and again if the command outlives that.
 
-    def _strike(self, fault, scene):
-        say(f"    {fault.__name__}")
-        self.tally.faults[fault.__name__] += 1
-        self.all_restarted |= fault is power_cut_on_every_host
-        return fault(scene)
+        Returns the exit code, and whether it struck.
+        """
+        before = self.tally.faults.total()
+        with Running(self.fleet, step) as running:
+            process, faults = running.process, self.faults | step.faults
+            scene = Scene(self.fleet, self.tenant, self.victims, running.arguments, process, self._shaken)
+            assert running.await_lines(lines, HANG_SECONDS), "the command hangs"
+            for _ in range(chance.choice([1, 2, 4, 8])):
+                if running.ends_within(chance.uniform(0, 1.2) ** 2):
+                    break
+                say(f"  after `{running.last_line[:80]}` in {running.title}:")
+                self._strike(running, scene, faults, chance)
+                say("    over")
+                if not running.ends_within(0):
+                    running.await_lines(1, seconds=2)
+            assert running.ends_within(HANG_SECONDS), "the command hangs after the fault"
+        running.errors()
+        return process.returncode, self.tally.faults.total() > before
+
+    def _strike(self, running, scene, faults, chance):
+        def begin(fault):
+            with contextlib.suppress(Missed):
+                is_over = lasting.enter_context(fault(scene))
+                say(f"    {fault.__name__}")
+                self.tally.faults[fault.__name__] += 1
+                return is_over
+            return lambda: True
+
+        def draw(layers):
+            weights = {fault: weight for fault, (layer, weight) in faults.items() if layer in layers}
+            return chance.choices(list(weights), list(weights.values()))[0]
+
+        first, lasts = draw(set(Layer)), chance.choice([2, 2, 4, 4, 6, 10, 10, HANG_SECONDS])
+        later = {layer for layer, _ in faults.values() if faults[first][0] < layer < Layer.CONTROLLER}
+        second = draw(later) if later and chance.random() < 0.6 else None
+        # Whoever watches a command wait on a broken host tends to end it.
+        ending = chance.choice([None, controller_killed, controller_interrupted])
+        with contextlib.ExitStack() as lasting:
+            is_over = begin(first)
+            if second and not running.ends_within(chance.uniform(0, 1.5)):
+                is_over = begin(second)
+            ended = running.ends_within(lasts, unless=is_over)
+            assert ended or lasts < HANG_SECONDS or is_over, "the command hangs while the fault lasts"
+            if ending and not ended and faults[first][0] is not Layer.CONTROLLER:
+                begin(ending)
+            if (ending and not ended) or faults[first][0] is Layer.CONTROLLER:
+                assert running.ends_within(30), "the command hangs after Ctrl-C"
 
     def _run(self, step):
-        result = self.project.run(*_words(step), code=None)
-        if result.code and not (step.finished_when_it_says and step.finished_when_it_says in result.err):
-            _check_explained(result.out)
-            return result.json["errors"]
-        return []
+        with Running(self.fleet, step) as running:
+            assert running.ends_within(HANG_SECONDS), "the command hangs"
+        errors = running.errors()
+        assert errors or running.process.returncode == 0, f"it exited with {running.process.returncode}"
+        return [] if step.finished_when_it_says and step.finished_when_it_says in running.progress else errors
 
     def _converge(self, step):
         """Runs it again, as the manual says, and first a deploy if the refusal names one."""
@@ -133,51 +187,30 @@ class Round:
         for _ in range(RERUNS):
             commands += 1
             if not (errors := self._run(step)):
-                self.tally.commands_until_converged[commands] += 1
+                self.tally.recoveries[commands] += not step.calm
                 return
-            say(f"  explained: {errors[0]}")
             if step.arguments != ("deploy",) and any("s3fleet deploy" in error["fix"] for error in errors):
                 commands += 1
                 self._run(command("deploy"))
             # A drain that went on unwatched says so. Whether it lost a write is for the clients to find.
             if any("--accept-unproved" in error["fix"] for error in errors):
-                self.tally.unproved += 1
+                self.tally.figures["unproved"] += 1
                 step = replace(step, arguments=(*step.arguments, "--accept-unproved"))
         raise AssertionError(f"{RERUNS} reruns did not converge: {errors}")
 
     def _settle(self):
         """A fault on a host also strikes its other tenants, which one deploy must mend."""
-        if self.project.run("plan", "--check", code=None).code:
+        with ThreadPoolExecutor() as pool:
+            drifted, unwell = pool.map(
+                lambda words: self.fleet.run(*words, code=None).code, (["plan", "--check"], ["status"])
+            )
+        if drifted:
             say("  a deploy follows")
             self._converge(command("deploy"))
-            self.project.run("plan", "--check")
+            self.fleet.run("plan", "--check")
         deadline = time.monotonic() + 90  # MinIO looks for a lost drive every 15 s
-        while self.project.run("status", code=None if time.monotonic() < deadline else 0).code:
-            time.sleep(2)
-
-
-def _words(step):
-    outage = [] if step.arguments[0] in ("backup", "restore") else ["--allow-downtime", "--timeout", "40"]
-    return [*step.arguments, *outage, "--yes", "--json", "-v"]
-
-
-def _relay(stream, printed):
-    lines = []
-    for line in stream:
-        lines.append(f"    {time.strftime('%M:%S')} {line}")
-        printed.put(line)
-    printed.put("")
-    return "".join(lines)
-
-
-def _wait(process, seconds):
-    try:
-        process.wait(seconds)
-    except subprocess.TimeoutExpired:
-        return False
-    return True
-
-
-def _check_explained(output):
-    errors = json.loads(output)["errors"]
-    assert errors and all(all(error.values()) for error in errors), f"not explained: {errors}"
+        while drifted or unwell:
+            drifted, unwell = (
+                0,
+                self.fleet.run("status", code=None if time.monotonic() < deadline else 0).code,
+            )
