@@ -10,16 +10,18 @@ import pytest
 
 import orchestrator
 from orchestrator.engines import ENGINES
-from orchestrator.engines.garage.admin import heal, roles
+from orchestrator.engines.garage.admin import access, heal, roles
 from orchestrator.model.errors import Refusal
 from orchestrator.model.inventory import Endpoint
 from orchestrator.model.layout import Build, release_order
+from orchestrator.model.provisioning import CreateBucket
 from orchestrator.model.results import Tolerance
 from orchestrator.model.spec import BinarySource
 from orchestrator.planning.render import render_tenant
 from orchestrator.platforms.base import Answers
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.watch import Unhealthy
+from orchestrator.s3.errors import ProbeError, reply_error
 from tests.cases.world import ONE, World, pem
 
 GARAGE = ENGINES["garage"]
@@ -143,3 +145,17 @@ def test_only_an_engines_own_files_compare_its_name():
 @pytest.mark.parametrize(("release", "refused"), [("1.3.0", True), ("2.0.0", False), (None, False)])
 def test_a_release_without_the_second_admin_api_is_refused(release, refused):
     assert bool(ENGINES["garage"].build_fault(Build("0", "x86_64", "garage", release))) == refused
+
+
+@pytest.mark.parametrize(("status", "code"), [(403, "AccessDenied"), (404, "NoSuchBucket")])
+def test_a_new_bucket_waits_until_the_clients_own_node_has_heard_of_it(monkeypatch, status, code):
+    monkeypatch.setattr(access, "_shared_bucket", MagicMock())
+    client, behind = MagicMock(), reply_error(status, code, "", ())
+    client.read_setting.side_effect = [behind, None]
+    access.apply(client, CreateBucket("logs", False), None)
+    client.write_setting.assert_called_once()
+
+    monkeypatch.setattr(access, "_SYNC_SECONDS", 0)
+    client.read_setting.side_effect = behind
+    with pytest.raises(ProbeError, match=code):
+        access.apply(client, CreateBucket("logs", False), None)

@@ -3,6 +3,7 @@
 It has no root key either: "root" is a key that may create buckets, and owns all that s3fleet knows of.
 """
 
+import time
 from typing import Any
 
 from orchestrator.engines.garage.admin.api import call
@@ -35,6 +36,7 @@ from orchestrator.s3.errors import ProbeError, tolerating
 
 ROOT = "s3fleet-root"
 _RIGHTS = ("read", "write", "owner")
+_SYNC_SECONDS = 25  # nodes compare their buckets and keys every 10 s
 
 
 def _key(client: Client, access_key: str) -> Any:
@@ -81,6 +83,16 @@ def _shared_bucket(client: Client, name: str) -> str:
         call(client, "RemoveBucketAlias", {"bucketId": bucket, "localAlias": name, "accessKeyId": root})
     _grant(client, "Allow", bucket, root, *_RIGHTS)
     return str(bucket)
+
+
+def _abort_old_uploads(client: Client, bucket: str) -> None:
+    """A majority of the nodes takes a new bucket and its grant, but S3 asks only the client's own node."""
+    deadline = time.monotonic() + _SYNC_SECONDS
+    while time.monotonic() < deadline:
+        with tolerating("AccessDenied", "NoSuchBucket"):
+            return expiry.abort_old_uploads(client, bucket)
+        time.sleep(0.2)
+    return expiry.abort_old_uploads(client, bucket)
 
 
 def install_root(client: Client) -> None:
@@ -167,7 +179,7 @@ def apply(client: Client, step: Step, secrets: TenantSecrets) -> None:
     match step:
         case CreateBucket(bucket) | AbortOldUploads(bucket):
             _shared_bucket(client, bucket)
-            expiry.abort_old_uploads(client, bucket)  # MinIO does so by itself
+            _abort_old_uploads(client, bucket)  # MinIO does so by itself
         case SetQuota(bucket, size):
             bucket_id = _shared_bucket(client, bucket)
             quotas = call(client, "GetBucketInfo", id=bucket_id)["quotas"] | {"maxSize": size}
