@@ -295,7 +295,7 @@ def publish(project, tenant, victim, chance):
         project.tenants[tenant]["publish"] = is_published
         if "audit" in project.tenants[tenant]:
             project.tenants[tenant]["audit"] = is_published
-        yield command("deploy", steps=2)
+        yield command("deploy", steps=1)
         _await_edge(project, tenant, keys, status)
 
 
@@ -303,15 +303,15 @@ def suspend(project, tenant, victim, chance):
     keys = project.credentials(tenant, "--user", "app")
     for suspended, status in ((chance.choice([True, "read-only"]), 403), (False, 200)):
         project.tenants[tenant]["suspended"] = suspended
-        yield command("deploy", steps=2)
+        yield command("deploy", steps=1)
         _await_edge(project, tenant, keys, status)
 
 
 def edge_maintenance(project, tenant, victim, chance):
     keys, address = project.credentials(tenant, "--user", "app"), project.lab.address(victim)
-    yield command("maintenance", victim, "--begin", steps=2)
+    yield command("maintenance", victim, "--begin", steps=1)
     assert _uploads_at_the_edge(project, tenant, keys)[address] == 0, "the edge still listens there"
-    yield command("maintenance", victim, "--end", steps=3)
+    yield command("maintenance", victim, "--end", steps=1)
     _await_edge(project, tenant, keys, 200)
 
 

@@ -50,13 +50,17 @@ class Running:
         self._printed.put("")
         return "".join(lines)
 
+    @property
+    def is_finishing(self):
+        return self.last_line.endswith(": done")
+
     def await_lines(self, count, seconds):
-        """New ones, each within that time. False if one is late."""
+        """New ones, each within that time, or fewer if it is about to end. False if one is late."""
         while not self._printed.empty():
             if not self._printed.get():
                 return True
         try:
-            all(self._printed.get(timeout=seconds) for _ in range(count))
+            all(self._printed.get(timeout=seconds) and not self.is_finishing for _ in range(count))
         except queue.Empty:
             return False
         return True
@@ -93,7 +97,8 @@ class Round:
         for step in self.operation(self.fleet, self.tenant, self.victims[0], self.chance):
             self.fleet.save()
             self._settle() if step is SETTLE else self._see_through(step)
-        self._settle()
+        if step is not SETTLE:
+            self._settle()
         after = self.fleet.servers()
         bystanders = [key for key in before if key[0] not in self._shaken and key[1] != self.tenant]
         restarted = [key for key in bystanders if before[key] != after.get(key)]
@@ -112,7 +117,7 @@ class Round:
     def _see_through(self, step):
         # Timing decides how many numbers a start draws, which must not change what the next one does.
         seed, code = self.chance.random(), None
-        steps = step.steps if len(self.fleet.hosts_of(self.tenant)) > 1 else min(step.steps, 3)
+        steps = step.steps if len(self.fleet.hosts_of(self.tenant)) > 1 else min(step.steps, 2)
         for start in range(0 if step.calm else self.chance.choice([3, 4, 5])):
             chance = random.Random(f"{seed}/{start}")
             lines = chance.randint(1, steps) if chance.random() < 0.92 else 0
@@ -134,7 +139,8 @@ class Round:
             scene = Scene(self.fleet, self.tenant, self.victims, running.arguments, process, self._shaken)
             assert running.await_lines(lines, HANG_SECONDS), "the command hangs"
             for _ in range(chance.choice([1, 2, 4, 8])):
-                if running.ends_within(chance.uniform(0, 1.2) ** 2):
+                delay = chance.uniform(0, 1.2) ** 2 * chance.choice([0.1, 1])  # some steps are very short
+                if running.ends_within(0 if running.is_finishing else delay):
                     break
                 say(f"  after `{running.last_line[:80]}` in {running.title}:")
                 self._strike(running, scene, faults, chance)
