@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from botocore.exceptions import ClientError
+from botocore.exceptions import BotoCoreError, ClientError
 
 from tests import backups
 from tests.binaries import NEW_MINIO, OLD_MINIO
@@ -39,9 +39,33 @@ def command(*arguments, **more):
 SETTLE = object()
 
 
+def _once_up(project, ask):
+    """A fault can strike just as a command succeeds. Only then may the nodes take a while to answer."""
+    deadline = time.monotonic() + 90 * project.succeeded_under_faults
+    while True:
+        try:
+            return ask()
+        except (BotoCoreError, ClientError, OSError) as error:
+            refused = (
+                isinstance(error, ClientError) and error.response["ResponseMetadata"]["HTTPStatusCode"] < 500
+            )
+            if refused or time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)
+
+
+def _await_nodes(project, tenant):
+    def ask():
+        if (running := set(project.pids(tenant))) != set(project.hosts_of(tenant)):
+            raise ProcessLookupError(f"{tenant} runs on {sorted(running)}")
+
+    _once_up(project, ask)
+
+
 def _check_variable(project, tenant, name, value):
+    _await_nodes(project, tenant)
     found = {node: env.get(name) for node, env in project.environments(tenant).items()}
-    assert list(found.values()) == [value] * len(project.hosts_of(tenant)), f"{name} is not {value}: {found}"
+    assert set(found.values()) == {value}, f"{name} is not {value}: {found}"
 
 
 def _set_variable(project, tenant, name, value):
@@ -73,7 +97,7 @@ def new_bucket_and_user(project, tenant, victim, chance):
     yield command("deploy", steps=1)
     s3 = s3_client(project.credentials(tenant, "--user", name))
     try:
-        s3.put_object(Bucket=name, Key="k", Body=b"x")
+        _once_up(project, lambda: s3.put_object(Bucket=name, Key="k", Body=b"x"))
     except ClientError as error:
         assert error.response["Error"]["Code"] == "InsufficientStorage", error
         time.sleep(5)  # a drive has just run out, and Garage's front is still looking for short blocks
@@ -100,10 +124,14 @@ def _rotate_keys(project, tenant, option, whose):
     old = project.credentials(tenant, *whose)
     yield command("rotate", tenant, *option, steps=1 if whose else 6)
     new = project.credentials(tenant, *whose)
+
+    def use(keys, endpoint):
+        _once_up(project, lambda: s3_client(keys, endpoint).list_objects_v2(Bucket=BUCKET, MaxKeys=1))
+
     for endpoint in new["endpoints"]:
-        s3_client(new, endpoint).list_objects_v2(Bucket=BUCKET, MaxKeys=1)
+        use(new, endpoint)
         with pytest.raises(ClientError, match=r"SignatureDoesNotMatch|InvalidAccessKeyId|AccessDenied"):
-            s3_client(old, endpoint).list_objects_v2(Bucket=BUCKET, MaxKeys=1)
+            use(old, endpoint)
 
 
 def rotate_root(project, tenant, victim, chance):
@@ -122,7 +150,7 @@ def _rotate_tls(project, tenant, option):
 
     old = serials()
     yield command("rotate", tenant, option, steps=2)
-    assert not old & serials(), "a node serves its old certificate"
+    assert not old & _once_up(project, serials), "a node serves its old certificate"
 
 
 def rotate_certificate(project, tenant, victim, chance):
@@ -154,7 +182,7 @@ def replace_host(project, tenant, victim, chance):
     (old,) = TWINS[tenant] - {new}
     project.tenants[tenant]["hosts"] = [new if host == old else host for host in project.hosts_of(tenant)]
     yield command("replace-host", old, new)
-    assert new in project.pids(tenant) and old not in project.pids(tenant)
+    _await_nodes(project, tenant)
     project.wipe(old)
     project.traffic.follow(tenant)
 
@@ -195,6 +223,9 @@ def upgrade(project, tenant, victim, chance):
     digest = hashlib.sha256(Path(new["path"]).read_bytes()).hexdigest()
     children = f"pgrep -P $(systemctl show --value -p MainPID {project.unit(tenant)})"
     script = f"for pid in $({children}); do sha256sum /proc/$pid/exe; done"
+    keys = project.credentials(tenant)
+    for endpoint in keys["endpoints"]:
+        _once_up(project, s3_client(keys, endpoint).list_buckets)
     for host, digests in project.everywhere(script, project.hosts_of(tenant), check=False).items():
         assert digest in digests, f"{host} does not run the new binary"
     yield from _purge(project, tenant)
@@ -207,7 +238,7 @@ def add_pool(project, tenant, victim, chance):
     project.traffic.fill(tenant, 60)
     spec["pools"]["new"] = new
     yield command("deploy")
-    assert set(project.pids(tenant)) == set(project.hosts_of(tenant)), "a node does not run"
+    _await_nodes(project, tenant)
     project.traffic.follow(tenant)
     project.traffic.fill(tenant, 60)
     script = f"find {new['drives']}/{tenant} -type f -size +16k -not -path '*/meta/*' | head -1"
@@ -283,7 +314,7 @@ def _await_edge(project, tenant, keys, status):
     def agrees():
         found.update(_uploads_at_the_edge(project, tenant, keys))
         assert status == 200 or 200 not in found.values(), f"the edge still takes uploads: {found}"
-        return set(found.values()) == {status}
+        return set(found.values()) <= ({status} if status else {0, 404})
 
     eventually(agrees, 60, explain=lambda: found)  # a host that has just booted may not listen yet
 

@@ -66,7 +66,7 @@ class PodFleet(KubeProject):
         return {impostor.Door(url.hostname, url.port) for url in urls}
 
     def pids(self, tenant):
-        return {env["HOSTNAME"]: pid for pid, env in self.processes(tenant).items()}
+        return {env["HOSTNAME"]: pid for pid, env in self.processes(tenant).items() if env}
 
     def servers(self):
         """What tells each server from the next one, by node, tenant and pod."""

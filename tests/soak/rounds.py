@@ -125,6 +125,7 @@ class Round:
             if code == 0 and (struck or not step.repeatable):
                 break
             steps = steps if struck else 1
+        self.fleet.succeeded_under_faults = code == 0
         if code != 0:  # a claim of success gets no rerun, so that the checks put it to the test
             self._converge(step)
 

@@ -145,8 +145,14 @@ class Run:
                     with contextlib.suppress(AssertionError):
                         print(fleet.evidence())
                     played.tally.figures.update(fleet.traffic.finish(healthy=played.revive()))
-                    self._record(played.tally, f"round {seed}, {played}", repr(error)[:300])
+                    problem = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+                    self._record(played.tally, f"round {seed}, {played}", problem)
                     return
+                except KeyboardInterrupt:
+                    say("Reading back what was acknowledged. A second Ctrl-C skips that.")
+                    played.tally.figures.update(fleet.traffic.finish(healthy=played.revive()))
+                    self._record(played.tally, f"round {seed}, {played}, which was cut short")
+                    raise
                 played.tally.figures.update(fleet.traffic.check())
                 self._record(played.tally, f"round {seed}, {played}")
             self._record(Tally(figures=fleet.traffic.finish(healthy=True)), "the last look at a fleet")
