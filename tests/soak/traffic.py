@@ -16,6 +16,8 @@ from tests.soak.client import Client
 from tests.soak.impostor import PREFIX, Impostor
 
 KEPT = "kept"  # the object that the impostor tries to delete
+# The client compares each body itself, and botocore crashes on an error reply that has a checksum.
+_SETTINGS = {"connect_timeout": 2, "read_timeout": 8, "response_checksum_validation": "when_required"}
 
 
 class Users:
@@ -49,7 +51,7 @@ class Users:
             ask = functools.partial(self._fleet.credentials, self._tenant)
             root, app = pool.map(lambda whose: ask(*whose), ([], ["--user", "app"]))
         urls = dict.fromkeys([app["endpoint"], *app["endpoints"]])
-        self._every_way = [s3_client(app, url, connect_timeout=2, read_timeout=8) for url in urls]
+        self._every_way = [s3_client(app, url, **_SETTINGS) for url in urls]
         is_published = self._fleet.tenants[self._tenant].get("publish")
         self.client.ways = self._every_way[:1] if is_published else self._every_way
         self.impostor.know(root, app)
@@ -103,7 +105,8 @@ class Traffic:
     def retire(self, tenant):
         """Before it is destroyed."""
         self._users[tenant].stop()
-        self._of_those_gone.update(self._users.pop(tenant).check(everything=True))
+        self._of_those_gone.update(self._users[tenant].check(everything=True))
+        del self._users[tenant]
 
     @contextlib.contextmanager
     def hurrying(self):
