@@ -241,7 +241,7 @@ def add_pool(project, tenant, victim, chance):
     _await_nodes(project, tenant)
     project.traffic.follow(tenant)
     project.traffic.fill(tenant, 60)
-    script = f"find {new['drives']}/{tenant} -type f -size +16k -not -path '*/meta/*' | head -1"
+    script = f"find {new['drives']}/{tenant} -type f -size +16k | grep -Ev '/meta/|/.minio.sys/' | head -1"
     assert any(project.everywhere(script, new["hosts"]).values()), "no object went to the new pool"
     yield from _purge(project, tenant)
 

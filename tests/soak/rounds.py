@@ -55,15 +55,15 @@ class Running:
         return self.last_line.endswith(": done")
 
     def await_lines(self, count, seconds):
-        """New ones, each within that time, or fewer if it is about to end. False if one is late."""
-        while not self._printed.empty():
-            if not self._printed.get():
-                return True
-        try:
+        """Or for fewer, if one takes longer than that or the command is about to end."""
+        with contextlib.suppress(queue.Empty):
             all(self._printed.get(timeout=seconds) and not self.is_finishing for _ in range(count))
-        except queue.Empty:
-            return False
-        return True
+
+    def await_news(self, seconds):
+        while not self._printed.empty():
+            self._printed.get()
+        if not self.ends_within(0):
+            self.await_lines(1, seconds)
 
     def ends_within(self, seconds, unless=None):
         deadline = time.monotonic() + seconds
@@ -118,7 +118,7 @@ class Round:
         # Timing decides how many numbers a start draws, which must not change what the next one does.
         seed, code = self.chance.random(), None
         steps = step.steps if len(self.fleet.hosts_of(self.tenant)) > 1 else min(step.steps, 2)
-        for start in range(0 if step.calm else self.chance.choice([3, 4, 5])):
+        for start in range(0 if step.calm else self.chance.choice([4, 5, 7])):
             chance = random.Random(f"{seed}/{start}")
             lines = chance.randint(1, steps) if chance.random() < 0.92 else 0
             code, struck = self._disturb(step, lines, chance)
@@ -138,16 +138,17 @@ class Round:
         with Running(self.fleet, step) as running:
             process, faults = running.process, self.faults | step.faults
             scene = Scene(self.fleet, self.tenant, self.victims, running.arguments, process, self._shaken)
-            assert running.await_lines(lines, HANG_SECONDS), "the command hangs"
-            for _ in range(chance.choice([1, 2, 4, 8])):
+            running.await_lines(min(lines, 1), seconds=20)
+            if not running.ends_within(0):
+                running.await_lines(lines - 1, seconds=4)  # a long step is a good one to strike
+            for _ in range(chance.choice([1, 4, 8, 8])):
                 delay = chance.uniform(0, 1.2) ** 2 * chance.choice([0.1, 1])  # some steps are very short
                 if running.ends_within(0 if running.is_finishing else delay):
                     break
                 say(f"  after `{running.last_line[:80]}` in {running.title}:")
                 self._strike(running, scene, faults, chance)
                 say("    over")
-                if not running.ends_within(0):
-                    running.await_lines(1, seconds=2)
+                running.await_news(seconds=2)
             assert running.ends_within(HANG_SECONDS), "the command hangs after the fault"
         running.errors()
         return process.returncode, self.tally.faults.total() > before
