@@ -47,7 +47,7 @@ for tenant in /etc/s3fleet/$fleet/*; do
 done
 rm -rf /etc/s3fleet/$fleet /var/lib/s3fleet/$fleet /var/lib/s3fleet-state/$fleet.*
 rm -rf /run/s3fleet/leases/$fleet.*
-sync -f /etc
+sync -f /etc /disk*  # or a later power cut would bring the data back
 """
 
 

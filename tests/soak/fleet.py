@@ -84,7 +84,7 @@ class HostFleet(LabProject):
     def __exit__(self, *_):
         self._leaving.close()
         self.wipe(*self.lab.every_host)
-        self.lab.ssh(STORE_HOST, f"rm -rf {STORE_DRIVE}/backups")
+        self.lab.ssh(STORE_HOST, f"rm -rf {STORE_DRIVE}/backups; sync -f {STORE_DRIVE}")
 
     def drives_of(self, tenant):
         """Pairs of a host and a mount point. A guest has them before it is deployed."""

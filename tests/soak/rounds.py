@@ -200,11 +200,19 @@ class Round:
             if step.arguments != ("deploy",) and any("s3fleet deploy" in error["fix"] for error in errors):
                 commands += 1
                 self._run(command("deploy"))
+            if any("s3fleet status" in error["fix"] for error in errors):
+                self._await_tenant()
             # A drain that went on unwatched says so. Whether it lost a write is for the clients to find.
             if any("--accept-unproved" in error["fix"] for error in errors):
                 self.tally.figures["unproved"] += 1
                 step = replace(step, arguments=(*step.arguments, "--accept-unproved"))
         raise AssertionError(f"{RERUNS} reruns did not converge: {errors}")
+
+    def _await_tenant(self):
+        """A host that has just booted is back only when MinIO next looks for its drives, within 15 s."""
+        deadline = time.monotonic() + 30
+        while time.monotonic() < deadline and self.fleet.run("status", "-t", self.tenant, code=None).code:
+            pass
 
     def _settle(self):
         """A fault on a host also strikes its other tenants, which one deploy must mend."""
