@@ -185,3 +185,16 @@ def test_objects_that_a_drain_is_moving_survive(fleet):
         del pools["old"]
         fleet.deploy("-t", "guest", "--allow-downtime")
         corpus.check(fleet.credentials("guest")["endpoint"])
+
+
+@pytest.mark.full
+def test_garage_starts_again_after_a_cut_just_after_its_first_start(fleet, lab, lab_project):
+    garage = {"engine": "garage", "binary": {"path": str(binaries.garage())}}
+    lab_project.tenants["fresh"] = standalone("pt5", "/disk4/data", **garage)
+    with lab_project.midway("deploy", "--yes", after="installing") as deploying:
+        layout = "/disk4/data/fresh/meta/data_layout"
+        lab.ssh("pt5", f"until test -s {layout}; do sleep 0.02; done; sync -d {layout}")  # as its front does
+        lab.kill("pt5")
+        deploying.kill()
+    lab.boot("pt5")
+    lab_project.deploy()

@@ -29,8 +29,26 @@ def _keep(path: Path, content: bytes) -> None:
     draft = path.with_name(f"{path.name}.new")
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
         stream.write(content)
+        stream.flush()
         os.fsync(stream.fileno())
     draft.replace(path)
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _mark(data: Path) -> None:
+    """Garage would write the marker unsynced, and never start again once a power cut had emptied it."""
+    if not (data / "garage-marker").exists():
+        data.mkdir(0o700, exist_ok=True)
+        _keep(data / "garage-marker", os.urandom(32).hex().encode())
+        _sync(data)
+        _sync(data.parent)
 
 
 def _prepare(node: dict[str, Any]) -> None:
@@ -48,6 +66,9 @@ def _prepare(node: dict[str, Any]) -> None:
         sys.exit(f"s3fleet refuses to start: {', '.join(lost)} should hold this tenant's data, and does not")
     if lost:
         (meta / "data_layout").unlink(missing_ok=True)  # or Garage takes a new drive for an unmounted one
+        _sync(meta)
+    for drive in drives:
+        _mark(drive / "data")
     key = bytes.fromhex(os.environ.pop("S3FLEET_NODE_KEY"))
     _keep(meta / "node_key", key)
     _keep(meta / "node_key.pub", key[32:])
