@@ -63,3 +63,27 @@ def test_settings_that_changed_while_a_host_was_down_hold_from_its_first_write(l
         for bucket in (BUCKET, "locked"):
             assert first_answer(s3.put_object, Bucket=bucket, Key=host).get("VersionId"), (host, bucket)
         assert s3.get_object_lock_configuration(Bucket="locked")["ObjectLockConfiguration"]
+
+
+def test_an_object_is_called_missing_only_while_enough_drives_can_tell(lab, lab_project):
+    project, s3 = lab_project, deployed(lab_project)["pt1"]
+    unit = project.unit("acme")
+
+    def codes(key):
+        found = []
+        for read in (s3.get_object, s3.head_object):
+            with pytest.raises(ClientError) as refusal:
+                read(Bucket=BUCKET, Key=key)
+            found.append(refusal.value.response["Error"]["Code"])
+        return found
+
+    s3.put_object(Bucket=BUCKET, Key="stored", Body=b"text")
+    assert codes("absent") == ["NoSuchKey", "404"]
+    lab.ssh("pt4", f"systemctl stop {unit}")
+    assert codes("absent") == ["NoSuchKey", "404"]
+    lab.ssh("pt3", f"systemctl stop {unit}")
+    lab.ssh("pt2", f"rm -r /disk1/data/acme/{BUCKET}/stored")  # as if it had missed the write
+    assert codes("stored") == ["ServiceUnavailable", "503"]  # the front's, in place of MinIO's 404
+    project.everywhere(f"systemctl start {unit}", NODES[2:])
+    assert first_answer(s3.get_object, Bucket=BUCKET, Key="stored")["Body"].read() == b"text"
+    eventually(lambda: codes("absent") == ["NoSuchKey", "404"])

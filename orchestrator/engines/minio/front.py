@@ -144,7 +144,24 @@ def _routes(port: int, console: int | None, has_peers: bool) -> list[Json]:
     if has_peers:
         routes.append(route(caddy.UNAVAILABLE, match=[_JOINING]))
     engine = caddy.proxy([f"{ADDRESS}:{port}"], _TRANSPORT, headers)
-    return [*routes, *guard.routes(), *caddy.s3_routes(engine, engine)]
+    reads = {**engine, "handle_response": [_doubted_miss()]} if has_peers else engine
+    return [*routes, *guard.routes(), *caddy.s3_routes(reads, engine)]
+
+
+def _doubted_miss() -> Json:
+    """A 404 stands only if the host's minio_quorum.py agrees.
+
+    That it does is passed on as an error, since only an error's handler can still copy MinIO's reply.
+    """
+    agreed = {"match": {"status_code": [2]}, "routes": [route({"handler": "error", "status_code": 404})]}
+    ask = {**caddy.ask_checker(), "upstreams": [{"dial": "unix/misses.sock"}], "handle_response": [agreed]}
+    stands = route({"handler": "copy_response"}, match=[caddy.is_one_of("{http.error.status_code}", "404")])
+    asking = {
+        "handler": "subroute",
+        "routes": [route(ask)],
+        "errors": {"routes": [stands, route(caddy.UNAVAILABLE)]},
+    }
+    return {"match": {"status_code": [404]}, "routes": [route(asking)]}
 
 
 def _console_routes() -> list[Json]:

@@ -127,7 +127,10 @@ def _keeping_metadata_names(proxy: Json) -> Json:
     return {
         **proxy,
         "headers": {**proxy["headers"], "response": {"delete": ["X-Amz-Meta-*"]}},
-        "handle_response": [{"match": of_an_object, "routes": [route(restore)]}],
+        "handle_response": [
+            *proxy.get("handle_response", ()),
+            {"match": of_an_object, "routes": [route(restore)]},
+        ],
     }
 
 

@@ -19,11 +19,13 @@ from .engine_client import EngineClient, garage_admin, over_tls
 from .garage_rules import GarageRules
 from .minio_api import MinioApi
 from .minio_joining import Joining
+from .minio_quorum import Quorum
 from .minio_room import MinioRoom
-from .minio_rules import MinioRules
+from .minio_rules import MinioRules, bucket_and_key
 from .request import Refused, Request
 
 SOCKET = "checker.sock"
+_MISSES = "misses.sock"
 PASS = b"HTTP/1.1 204 No Content\r\n\r\n"
 _LONGEST_HEAD = 8 << 20  # a body may come in a header
 
@@ -58,9 +60,21 @@ def _rules(settings: dict[str, Any], environ: Mapping[str, str]) -> Callable[[Re
     joining, room = Joining(api, len(drives)), MinioRoom(settings, api.drives)
     if None in drives:
         joining.start()
+        _doubt_misses(Quorum(settings["pools"], joining.usable_drives), domains)
     return MinioRules(
         api, Accounts(api), room, joining, domains, encrypts=settings.get("encrypts", False)
     ).check
+
+
+def _doubt_misses(quorum: Quorum, domains: list[str]) -> None:
+    """The front asks here about each read that MinIO has answered with 404."""
+
+    def check(request: Request) -> None:
+        bucket, key = bucket_and_key(request, domains)
+        if key and bucket not in ("minio", "s3fleet-probe"):
+            quorum.check()
+
+    listen(_MISSES, lambda head: answer(head, check))
 
 
 def answer(head: bytes, check: Callable[[Request], None]) -> bytes:

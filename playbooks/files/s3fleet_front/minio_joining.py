@@ -35,6 +35,7 @@ class Joining:
         self._api, self._drive_count = api, drive_count
         self._deadline = math.inf
         self._unsettled: set[str] = set()
+        self._usable_from: dict[str, float] = {}  # by endpoint
 
     def start(self) -> None:
         FLAG.touch()
@@ -44,22 +45,23 @@ class Joining:
         if bucket in self._unsettled:
             raise Refused("SlowDown", "This node cannot read the bucket's settings yet. Try again.")
 
+    def usable_drives(self) -> dict[str, tuple[int, int]]:
+        """Those that are online, but for any that came so lately that this node may not have found it."""
+        online, now = self._api.online_drives(), time.monotonic()
+        found = {each: self._usable_from.setdefault(each, now + _LOOKS_AGAIN) <= now for each in online}
+        return {endpoint: place for endpoint, place in online.items() if found[endpoint]}
+
     def _join(self) -> None:
-        while not (connected := self._connected()) and time.monotonic() < self._deadline:
+        while not self._connect() and time.monotonic() < self._deadline:
             time.sleep(0.1)
-        opened = time.monotonic()
-        # When it last may have lacked a drive. Without one, a bucket may only seem to have no settings.
-        lacked = -math.inf if connected == self._drive_count else opened
+        lacked = time.monotonic()  # when it last may have lacked a drive
         while True:
             with suppress(*_FAILURES):
-                if len(self._api.online_drives()) < self._drive_count:
-                    lacked = time.monotonic()
-                now = time.monotonic()
+                now, is_whole = time.monotonic(), len(self.usable_drives()) == self._drive_count
+                lacked = lacked if is_whole else now
                 outcomes = {b: self._api.load_settings(b) for b in self._api.buckets_without_settings()}
-                waits = {
-                    "not found": now - lacked < _LOOKS_AGAIN,
-                    "failed": now - max(lacked, opened) < _RELOADS,
-                }
+                # Without a drive, a bucket may only seem to have no settings.
+                waits = {"not found": not is_whole, "failed": now - lacked < _RELOADS}
                 unsettled = {bucket for bucket, outcome in outcomes.items() if waits.get(outcome)}
                 for bucket in sorted(unsettled - self._unsettled):
                     print(f"s3fleet: waiting for the settings of bucket {bucket}", file=sys.stderr)
@@ -67,20 +69,21 @@ class Joining:
                 if FLAG.exists():
                     FLAG.unlink()
                     self._api.end_survey()
-                if not self._unsettled:
+                if not self._unsettled and len(self._usable_from) == self._drive_count:
                     return
             time.sleep(1)
 
-    def _connected(self) -> int:
-        """How many drives their own hosts report as online, or 0 if this node lacks one of those.
+    def _connect(self) -> bool:
+        """Whether this node can use every drive that its own host reports as online.
 
         A host's drives connect together, so one of its sets tells. An empty set has only their word.
         """
         with suppress(*_FAILURES):
+            self.usable_drives()  # notes when each was first seen
             online = self._api.online_drives()
             self._deadline = min(self._deadline, time.monotonic() + _LOOKS_AGAIN)
             if not self._api.serves_reads():
-                return 0
+                return False
             sets, seen = defaultdict(set), set[str]()
             for endpoint, place in online.items():
                 sets[place].add(endpoint)
@@ -88,7 +91,8 @@ class Joining:
                 if not _hosts(members) <= _hosts(seen):
                     usable = self._api.survey(*place, self._deadline)
                     if usable and not members <= usable:
-                        return 0
+                        return False
                     seen |= usable
-            return len(online)
-        return 0
+            self._usable_from.update(dict.fromkeys(online, 0.0))
+            return True
+        return False

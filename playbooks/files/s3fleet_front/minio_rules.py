@@ -47,9 +47,7 @@ class MinioRules:
         self._encrypts = encrypts
 
     def check(self, request: Request) -> None:
-        bucket, key = request.bucket_in_host(self._domains), request.path[1:]
-        if bucket in ("", "minio"):
-            bucket, _, key = key.partition("/")
+        bucket, key = bucket_and_key(request, self._domains)
         is_admin = bucket == "minio"  # no bucket can have this name
 
         self._joining.check(bucket)
@@ -192,6 +190,13 @@ class MinioRules:
         account = self._accounts.exported_now().get(claim.access_key)
         policy = account.own_policy if account else None
         return [policy] if policy and any(policy.values()) else []
+
+
+def bucket_and_key(request: Request, domains: list[str]) -> tuple[str, str]:
+    bucket, key = request.bucket_in_host(domains), request.path[1:]
+    if bucket in ("", "minio"):
+        bucket, _, key = key.partition("/")
+    return bucket, key
 
 
 def _stores_data(request: Request, key: str) -> bool:
