@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import shutil
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,6 +24,44 @@ def names(count: int) -> list[str]:
 def name_range(count: int) -> str:
     """As MinIO writes it."""
     return f"{_PREFIX}{{1...{count}}}"
+
+
+def power_off(host: str) -> None:
+    """As the lab's controller, whose environment names the lab."""
+    output([_SCRIPT, "kill", host])
+
+
+@contextlib.contextmanager
+def dropping_packets(host: str, count: int) -> Iterator[None]:
+    others = [CONTROLLER, *(f"{_SUBNET}.{10 + n}" for n, name in enumerate(names(count), 1) if name != host)]
+
+    def routes(verb: str) -> None:
+        for address in others:
+            output(["ip", "-n", host, "route", verb, "blackhole", address])
+
+    routes("add")
+    try:
+        yield
+    finally:
+        routes("delete")
+
+
+@contextlib.contextmanager
+def hanging(host: str) -> Iterator[None]:
+    """Its kernel still accepts connections, but none of its processes runs."""
+    cgroup = Path((STATE / "cgroups").read_text().split()[0], f"lab-{host}")
+    pids = [int(pid) for file in cgroup.rglob("cgroup.procs") for pid in file.read_text().split()]
+
+    def send(which: signal.Signals) -> None:
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, which)
+
+    send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send(signal.SIGCONT)
 
 
 @contextlib.contextmanager

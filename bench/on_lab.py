@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import delay, durability, lab, roll, storage
+from bench import dead_host, delay, durability, lab, one_more, roll, storage
 from bench.peer import Peer, PeerWithMitogen
 from bench.rows import Trial
 from bench.running import Figures, Invalid, Programs
@@ -53,6 +53,10 @@ def main() -> None:
         try:
             if trial.kind == "plan":
                 figures = _plans(trial, programs, Path(folder), request["repeats"])
+            elif trial.kind == "dead-host":
+                figures = dead_host.measure(programs, Path(folder), trial.hosts, request["repeats"])
+            elif trial.kind == "one-more":
+                figures = one_more.measure(programs, Path(folder), trial, request["repeats"])
             elif trial.kind == "durability":
                 figures = durability.measure(programs, Path(folder), trial.hosts)
             elif trial.kind == "roll":

@@ -45,6 +45,19 @@ def _mirror(programs: Programs, folder: Path) -> str:
     return f"http://{lab.CONTROLLER}:{server.server_port}"
 
 
+def _with_a_wait(role: str, port: int) -> list[dict[str, Any]]:
+    """The role's own three parts. Its last one fails unless the first node serves, and it does not wait."""
+
+    def part(name: str) -> dict[str, Any]:
+        return {"ansible.builtin.import_role": {"name": role, "tasks_from": name}}
+
+    # A loop on the host, since each of Ansible's own retries would cost a task and a whole second.
+    loop = f"until curl -fsk https://127.0.0.1:{port}/minio/health/cluster; do sleep 0.1; done"
+    wait = {"ansible.builtin.command": {"argv": ["timeout", "120", "sh", "-c", loop]}}
+    once = {"run_once": True}
+    return [part("install_server"), part("install_client"), wait | once, part("configure_server") | once]
+
+
 class Peer(Side):
     patience = 60.0  # the role does not wait until every node serves
 
@@ -70,16 +83,19 @@ class Peer(Side):
             "minio_server_env_extra": "MINIO_UPDATE=off\nMINIO_BROWSER=off",
         }
         play = {"hosts": "lab", "become": True, "gather_subset": ["min"], "vars": variables}
-        (folder / "play.yml").write_text(json.dumps([play | {"roles": [programs.peer]}]))
+        (folder / "first.yml").write_text(json.dumps([play | {"tasks": _with_a_wait(programs.peer, port)}]))
+        (folder / "again.yml").write_text(json.dumps([play | {"roles": [programs.peer]}]))
+        self._play = "first.yml"
 
     def _deploy(self) -> tuple[float, list[str]]:
         argv = [
             Path(sys.executable).with_name("ansible-playbook"),
             "-i",
             lab.STATE / "inventory.ini",
-            "play.yml",
+            self._play,
         ]
         seconds, log = timed(argv, self.folder, self.env)
+        self._play = "again.yml"
         return seconds, re.findall(r"\S+ +: ok=\d+ +changed=[1-9]\d*", log)
 
 

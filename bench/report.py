@@ -49,6 +49,9 @@ def judge(row: Row, ours: Sequence[float], theirs: Sequence[float]) -> tuple[str
     elif row.target == "as long":
         ratio = median(ours) / median(theirs)
         text, met = f"{ratio:.2f} as long", ratio <= limit
+    elif row.target == "s more":
+        extra = median(ours) - median(theirs)
+        text, met = f"{extra:.2f} s more", extra <= limit
     else:
         ratio = median(theirs) / median(ours)
         text, met = f"{ratio:.2f} as fast", ratio >= limit
@@ -71,7 +74,8 @@ def _cells(row: Row, results: Results, failed: Collection[Trial]) -> list[str]:
         client = results[row.ours.trial].get(f"{row.ours.name.rpartition(', ')[0]}, client cores")
         if row.target == "the rate" and client and median(client) > _SATURATED_CORES:
             met = "the client was the limit"
-    bound = {"as long": "at most {:g}", "under": f"under {{:g}} {row.unit}"}.get(row.target, "at least {:g}")
+    bounds = {"as long": "at most {:g}", "s more": "at most {:g}", "under": f"under {{:g}} {row.unit}"}
+    bound = bounds.get(row.target, "at least {:g}")
     target = "none" if row.limit is None else bound.format(row.limit)
     return [row.work, shown(row.ours), shown(row.baseline) if row.baseline else "", ratio, target, met]
 

@@ -33,8 +33,9 @@ class Row:
     work: str
     ours: Figure
     baseline: Figure | None
-    # The limit is on: our time over theirs, their time over ours, our rate over theirs, or our own figure.
-    target: Literal["as long", "as fast", "the rate", "under"]
+    # The limit is on: our time over theirs, their time over ours, our time less theirs, our rate over
+    # theirs, or our own figure.
+    target: Literal["as long", "as fast", "s more", "the rate", "under"]
     limit: float | None
     unit: str = "s"
 
@@ -50,6 +51,9 @@ MIGRATION, DURABILITY = Trial("migration"), Trial("durability", hosts=4)
 EDGE, PUBLISHED = Trial("edge"), 1000
 BACKUP, UNCHANGED = Trial("backup"), (10_000, 100_000)
 ROLLS = {count: Trial("roll", hosts=4, objects=count) for count in (10_000, 100_000)}
+DEAD_HOST, ONE_MORE = Trial("dead-host", hosts=4), Trial("one-more", hosts=20, tenants=60)
+DEATHS = ("dropping packets", "hanging", "powered off")
+WAYS_TO_ADD = ("deploy", "deploy -t")
 STORAGE = Trial("storage", hosts=1)
 STORAGE_SIDES = {"MinIO": ("size", "size-encryption", "encryption"), "Garage": ("size", "size-encryption")}
 # The engine, its hosts and their drives. The lab's / is on ext4, and its other drives are XFS.
@@ -66,6 +70,8 @@ WORKLOADS = {
     "GET 4 MiB": ("get_object", 4 << 20),
     "PUT 4 MiB": ("put_object", 4 << 20),
 }
+# Each repeats its work within one lab, whose set-up takes longer than that work.
+SHARING_A_LAB = (PLAN, DEAD_HOST, ONE_MORE)
 
 
 def _deploy(name: str, run: str, side: str, limit: float | None, *shape: int) -> Row:
@@ -154,13 +160,25 @@ def _roll(count: int, limit: float) -> Row:
     return Row("roll", f"Rolling restart, {count:,} objects", ours, empty, "as long", limit)
 
 
+def _dead_host(death: str, when: str) -> Row:
+    ours, healthy = Figure(DEAD_HOST, f"{death}, {when}"), Figure(DEAD_HOST, "healthy", "healthy")
+    return Row("dead-host", f"`status`, 4 x 1, a host {death}, {when}", ours, healthy, "s more", 5)
+
+
+def _one_more(way: str) -> Row:
+    empty = Figure(ONE_MORE, "empty", "to an empty fleet")
+    return Row(
+        "one-more", f"Adding a tenant to 20 x 60, `{way}`", Figure(ONE_MORE, way), empty, "as long", 1.5
+    )
+
+
 ROWS = [
     _deploy("first-4x1", "first", "floor", 1.6, 4, 1),
-    _deploy("first-4x1", "first", "mitogen", 1.6, 4, 1),
+    _deploy("first-4x1", "first", "mitogen", 1.8, 4, 1),
     _deploy("plain-peer", "first", "peer", None, 4, 1),
-    _deploy("first-4x3", "first", "floor", 1.5, 4, 3),
-    _deploy("first-1x20", "first", "floor", 1.6, 1, 20),
-    _deploy("again-4x1", "again", "mitogen", 8, 4, 1),
+    _deploy("first-4x3", "first", "floor", 1.4, 4, 3),
+    _deploy("first-1x20", "first", "floor", 1.4, 1, 20),
+    _deploy("again-4x1", "again", "mitogen", 15, 4, 1),
     _deploy("plain-peer", "again", "peer", None, 4, 1),
     Row(
         "again-1x20",
@@ -171,8 +189,11 @@ ROWS = [
         1.5,
     ),
     _deploy("first-delayed", "first", "floor", 1.6, 4, 1, _DELAY),
-    _deploy("first-delayed", "first", "mitogen", 1.6, 4, 1, _DELAY),
-    _deploy("again-delayed", "again", "mitogen", 8, 4, 1, _DELAY),
+    _deploy("first-delayed", "first", "mitogen", 1.8, 4, 1, _DELAY),
+    _deploy("again-delayed", "again", "mitogen", 10, 4, 1, _DELAY),
+    *(_dead_host(death, "at once") for death in DEATHS),
+    _dead_host(DEATHS[-1], "later"),
+    *map(_one_more, WAYS_TO_ADD),
     Row(
         "plan", "`plan`, 24 hosts", Figure(PLAN, "24 hosts"), Figure(PLAN, "4 hosts", "4 hosts"), "as long", 3
     ),

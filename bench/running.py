@@ -44,9 +44,9 @@ def plain_environment(home: Path) -> dict[str, str]:
 
 
 def timed(
-    argv: Sequence[object], folder: Path = ROOT, env: Mapping[str, str] | None = None
+    argv: Sequence[object], folder: Path = ROOT, env: Mapping[str, str] | None = None, code: int = 0
 ) -> tuple[float, str]:
-    """The whole process's wall seconds, and what it printed."""
+    """The whole process's wall seconds, and what it printed. It must exit with `code`."""
     words = list(map(str, argv))
     began = time.perf_counter()
     pipes: dict[str, Any] = {
@@ -63,7 +63,7 @@ def timed(
             process.communicate()
             raise
     seconds = time.perf_counter() - began
-    if process.returncode:
+    if process.returncode != code:
         said = f"{out[-1500:]}{err[-1500:]}".rstrip()
         raise Invalid(f"{Path(words[0]).name} exited with {process.returncode}:\n{said}")
     return seconds, out

@@ -61,6 +61,7 @@ class S3fleet(Side):
                 "hosts": self.hosts,
                 "drives": "/disk{1...4}/data" if hosts > 1 else "/disk1/data",
                 "port": port,
+                "durability": "strict",
                 "root": {"access_key": keys.access, "secret_key_file": f"{port}.key"},
             }
 
@@ -69,6 +70,10 @@ class S3fleet(Side):
 
     def run(self, *arguments: str) -> tuple[float, dict[str, Any]]:
         """The seconds, and each tenant's part of the answer."""
+        seconds, answer = self.answer(*arguments)
+        return seconds, answer["tenants"]
+
+    def answer(self, *arguments: str, code: int = 0) -> tuple[float, dict[str, Any]]:
         lines = (lab.STATE / "inventory.ini").read_text().splitlines()
         used = [line for line in lines if "ansible_host=" not in line or line.split()[0] in self.hosts]
         spec = {
@@ -79,11 +84,10 @@ class S3fleet(Side):
             "tools": {"caddy": {"path": self.programs.caddy}},
             "tenants": self.tenants,
         }
-        if not (self.folder / "fleet.yml").exists():
-            (self.folder / "hosts.ini").write_text("\n".join(used))
-            (self.folder / "fleet.yml").write_text(json.dumps(spec, indent=2))
-        seconds, answer = timed([self.programs.s3fleet, *arguments, "--json"], self.folder, self.env)
-        return seconds, json.loads(answer)["tenants"]
+        (self.folder / "hosts.ini").write_text("\n".join(used))
+        (self.folder / "fleet.yml").write_text(json.dumps(spec, indent=2))
+        seconds, answer = timed([self.programs.s3fleet, *arguments, "--json"], self.folder, self.env, code)
+        return seconds, json.loads(answer)
 
     def _deploy(self) -> tuple[float, list[str]]:
         seconds, tenants = self.run("deploy", "--yes")

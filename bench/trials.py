@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bench import backup, edge, lab, throughput
-from bench.rows import BACKUP, EDGE, MIGRATION, PLAN, START, THROUGHPUT, Row, Trial
+from bench.rows import BACKUP, EDGE, MIGRATION, ONE_MORE, PLAN, SHARING_A_LAB, START, THROUGHPUT, Row, Trial
 from bench.running import Figures, Invalid, Programs, output, plain_environment, timed
 
 _STARTS = 20  # a repeat's worth: each takes only milliseconds
@@ -26,8 +26,8 @@ def needed(rows: Sequence[Row], programs: Programs) -> dict[Trial, set[str]]:
 
 def schedule(trials: Collection[Trial], repeats: int) -> Iterator[Trial]:
     """Every other pass runs backwards, so that no side always follows the same one."""
-    # Plans repeat within their lab. The peer without Mitogen is slow, and no target rests on it.
-    repeated = [trial for trial in trials if trial != PLAN and trial.kind != "peer"]
+    # The peer without Mitogen is slow, and no target rests on it.
+    repeated = [trial for trial in trials if trial not in SHARING_A_LAB and trial.kind != "peer"]
     yield from trials
     for number in range(1, repeats):
         yield from reversed(repeated) if number % 2 else repeated
@@ -94,7 +94,7 @@ def run(trial: Trial, wanted: set[str], programs: Programs, repeats: int) -> Fig
             "wanted": [*wanted],
             "repeats": repeats,
         }
-        with lab.fresh(trial.hosts, drives=0 if trial == PLAN else 4) as controller:
+        with lab.fresh(trial.hosts, drives=0 if trial in (PLAN, ONE_MORE) else 4) as controller:
             argv = [*controller, sys.executable, "-m", "bench.on_lab", json.dumps(request)]
             figures: Figures = json.loads(output(argv, home, plain_environment(home)))
             return figures

@@ -34,10 +34,12 @@ def test_sides_take_turns_at_going_first():
 @pytest.mark.parametrize(
     ("name", "ours", "theirs", "verdict"),
     [
-        ("first-4x3", [15, 14, 99], [10], ("1.50 as long", "yes")),
-        ("first-4x3", [15.1], [10], ("1.51 as long", "**no**")),
-        ("again-4x1", [2], [16], ("8.00 as fast", "yes")),
-        ("again-4x1", [2], [15], ("7.50 as fast", "**no**")),
+        ("first-4x3", [14, 13, 99], [10], ("1.40 as long", "yes")),
+        ("first-4x3", [14.1], [10], ("1.41 as long", "**no**")),
+        ("again-4x1", [2], [30], ("15.00 as fast", "yes")),
+        ("again-4x1", [2], [29], ("14.50 as fast", "**no**")),
+        ("dead-host", [6], [1], ("5.00 s more", "yes")),
+        ("dead-host", [6.1], [1], ("5.10 s more", "**no**")),
         ("plain-peer", [2], [15], ("7.50 as fast", "")),
         ("throughput", [96, 99] * 3, [100] * 6, ("0.97 (0.96-0.99) the rate", "yes")),
         ("throughput", [90, 110] * 3, [100] * 6, ("1.00 (0.90-1.10) the rate", "too close to tell")),
@@ -60,7 +62,7 @@ def test_a_missing_or_failed_side_meets_no_target():
     start = "| First deploy, 4 x 1 | 9.00 s (8.00-12.0)"
     assert report.table(named("first-4x1"), results, failed=[]).splitlines()[2:] == [
         f"{start} | floor: 8.00 s (1 run) | 1.12 as long | at most 1.6 | yes |",
-        f"{start} | peer with Mitogen: not run |  | at least 1.6 |  |",
+        f"{start} | peer with Mitogen: not run |  | at least 1.8 |  |",
     ]
     assert report.table(named("first-4x1"), results, failed=[ours]).count("a run failed") == 2
 
