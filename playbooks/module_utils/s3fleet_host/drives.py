@@ -12,10 +12,9 @@ from . import files, formats, volume_facts
 from .accounts import Account
 from .manifest import Work
 from .mounts import Mounts, can_be_synced
-from .site import HostProblem, Json, Site
+from .site import MARK, HostProblem, Json, Site
 from .volume import Volume
 
-MARK = ".s3fleet"
 _NOT_DATA = {"lost+found", MARK, files.draft_of(Path(MARK)).name}
 
 
@@ -82,7 +81,8 @@ def inspect(site: Site, directory: str, mounts: Mounts, manifest: Json, owner: A
         if facts["empty"] or (path / ".minio.sys").is_dir():
             facts["syncs_renames"] = can_be_synced(path, mounts)
         volume = Volume(path)
-        facts["shared_parent"] = None if site.local else volume.shared_folder and str(volume.shared_folder)
+        shared = None if site.local else volume.shared_folder
+        facts["shared_parent"] = shared and str(shared)
         if mark := _mark_in(volume.folder):
             facts["volume"] = volume_facts.inspect(volume, mark)
             if volume.current and not volume.is_open:  # what it holds is taken on trust

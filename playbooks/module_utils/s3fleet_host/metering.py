@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from . import files, formats, machine, manifest, services
-from .site import EDGE, Json, Service, Site
+from .site import EDGE, MARK, Json, Service, Site
 
 _KEPT_SECONDS = 400 * 86400
 _SAMPLE_SECONDS = 20
@@ -116,7 +116,7 @@ def usage(site: Site, request: Json) -> Json:
     for name, saved in manifest.load_each(site, set(manifest.tenants(site)) - {EDGE})[0].items():
         ids[name] = saved["layout"]["id"]
         with suppress(OSError, IndexError):
-            created[ids[name]] = (site.path(saved["directories"][0]) / ".s3fleet").lstat().st_mtime
+            created[ids[name]] = (site.path(saved["directories"][0]) / MARK).lstat().st_mtime
     hours = [start // 3600, end // 3600]
     reply = _ask_ledger(site, traffic=(_TRAFFIC, hours), published=("SELECT id, since FROM tenants", ()))
     return {**reply, "published": dict(reply["published"]), "ids": ids, "stored": stored, "created": created}

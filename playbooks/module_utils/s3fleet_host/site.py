@@ -8,6 +8,7 @@ from typing import Any
 
 Json = dict[str, Any]
 EDGE = "_edge"
+MARK = ".s3fleet"  # the file that says whose a data directory or a volume is
 
 
 class HostProblem(Exception):

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from . import files, formats
-from .site import Json, Service, Site
+from .site import MARK, Json, Service, Site
 from .systemd import Systemd
 from .volume import SEARCH_PATH, Volume
 
@@ -64,7 +64,7 @@ def _used_bytes(space: os.statvfs_result) -> int:
 def inspect(volume: Volume, mark: Json) -> Json:
     """`mark` is that of its folder."""
     image, drive = volume.current, os.statvfs(volume.folder)
-    noted = formats.read(volume.folder / ".s3fleet") or {}
+    noted = formats.read(volume.folder / MARK) or {}
     found, is_open = image.stat() if image else None, bool(image) and volume.is_open
     inside = os.statvfs(volume.directory) if is_open else None
     unfinished = volume.new.stat().st_blocks * 512 if volume.new != image and volume.new.exists() else 0

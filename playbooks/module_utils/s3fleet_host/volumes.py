@@ -11,7 +11,7 @@ from pathlib import Path
 from . import drives, files, formats
 from .manifest import Work
 from .mounts import Mounts
-from .site import HostProblem, Json
+from .site import MARK, HostProblem, Json
 from .systemd import Systemd
 from .volume import Volume, VolumeError, encrypt, loop_devices, move, opened, reserve, run
 from .volume_facts import BYTES_A_FILE, Setup
@@ -51,10 +51,8 @@ def _note(work: Work, volume: Volume, wanted: Json, **more: object) -> None:
     """The mark says whose it is, and how it was last left whole."""
     files.make_folder(volume.folder, 0o700)
     mark = {"fleet": work.site.fleet, "tenant": work.tenant, "id": work.saved["layout"]["id"]}
-    known = formats.read(volume.folder / drives.MARK) or {"bytes": 0, "key_id": ""}
-    files.write_json(
-        volume.folder / drives.MARK, formats.stamped({**known, **mark, "slot": wanted["slot"], **more})
-    )
+    known = formats.read(volume.folder / MARK) or {"bytes": 0, "key_id": ""}
+    files.write_json(volume.folder / MARK, formats.stamped({**known, **mark, "slot": wanted["slot"], **more}))
 
 
 def _extend(image: Path, size: int) -> None:
