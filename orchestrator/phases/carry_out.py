@@ -1,7 +1,8 @@
 """The one way in which tenants and shared services are changed."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,6 +14,7 @@ from orchestrator.model.events import Reporter
 from orchestrator.model.layout import Layout
 from orchestrator.model.observation import Observation
 from orchestrator.model.paths import EDGE, is_shared
+from orchestrator.model.plan import Plan
 from orchestrator.model.results import ChangeResult
 from orchestrator.model.wording import listed
 from orchestrator.phases.access import late_access_faults, provision_access, with_buckets
@@ -38,7 +40,7 @@ from orchestrator.rollout.steps import Job, roll_out
 from orchestrator.rollout.writer import Verdict, Writer
 from orchestrator.run import ChangeRequest, Run
 from orchestrator.s3.errors import ProbeError
-from orchestrator.threads import in_parallel
+from orchestrator.threads import in_parallel, results, start_each
 
 
 def carry_out(run: Run, request: ChangeRequest, plans: Plans) -> ChangeResult:
@@ -49,13 +51,14 @@ def carry_out(run: Run, request: ChangeRequest, plans: Plans) -> ChangeResult:
     consent(run.reporter, request, plans)
     with _leases(run, request, plans) as writer:
         _save(run, plans, result)
+        elsewhere = _verify_meanwhile(run, plans)
         for batch in _batches(run, request, plans):
             ready = _upload(run, writer, batch, binaries, plans)
             roll_out(writer, ready, run.reporter)
             _provision(plans, ready)
             undo_failures(run, writer, ready)
             _record(run.reporter, writer, ready, plans)
-    _verify_unchanged(run, plans)
+    _verify_unchanged(run, plans, elsewhere)
     _verify_published(run, plans)
     return _conclude(run, plans, result)
 
@@ -177,27 +180,50 @@ def _report(reporter: Reporter, job: Job, plans: Plans) -> None:
     reporter.finished(job.outcome.replace("-", " "), job.plan.name, ok=not job.problems)
 
 
-def _verify_unchanged(run: Run, plans: Plans) -> None:
+def _unchanged(plans: Plans) -> dict[str, Job]:
+    return {name: job for name, job in plans.jobs.items() if not job.plan.changes}
+
+
+def _verify(plans: Plans, job: Job, observation: Observation) -> None:
+    name = job.plan.name
+    try:
+        if job.prove:
+            job.prove()
+        elif job.probe:
+            job.probe.verify_unchanged(job.certificate, observation.youngest(name))
+    except Failure as failure:
+        job.problems += failure.problems
+    if plans.decisions and job.probe and name in plans.unread and not job.problems:
+        instance = plans.decisions.tenants[name].instance
+        job.problems += late_access_faults(job.probe, instance.tenant, instance.secrets)
+
+
+def _verify_meanwhile(run: Run, plans: Plans) -> dict[str, Future[None]]:
+    """Begins with the unchanged tenants that the rollout cannot disturb, since it mostly waits."""
+    seen, changing = plans.observation, [job.plan for job in plans.changing.values()]
+    jobs = {
+        name: partial(_verify, plans, job, seen)
+        for name, job in _unchanged(plans).items()
+        if changing and is_apart(job.plan.record.layout, changing, seen)
+    }
+    return start_each(jobs, run.connections.forks)
+
+
+def is_apart(layout: Layout, changing: Iterable[Plan], seen: Observation) -> bool:
+    """A cluster may put any two tenants' pods on one machine."""
+    touched = {seen.hosts[host].machine for plan in changing for host in plan.hosts if host in seen.hosts}
+    own = (seen.hosts[host].machine for host in layout.hosts if host in seen.hosts)
+    return not layout.cluster and touched.isdisjoint(own)
+
+
+def _verify_unchanged(run: Run, plans: Plans, begun: Mapping[str, Future[None]]) -> None:
     # After a rollout, what the hosts said before it proves nothing.
-    observation = Observation() if plans.changing else plans.observation
-    unchanged = {name: job for name, job in plans.jobs.items() if not job.plan.changes}
-
-    def verify(job: Job) -> None:
-        name = job.plan.name
-        try:
-            if job.prove:
-                job.prove()
-            elif job.probe:
-                job.probe.verify_unchanged(job.certificate, observation.youngest(name))
-        except Failure as failure:
-            job.problems += failure.problems
-        if plans.decisions and job.probe and name in plans.unread and not job.problems:
-            instance = plans.decisions.tenants[name].instance
-            job.problems += late_access_faults(job.probe, instance.tenant, instance.secrets)
-
-    if serving := [job for job in unchanged.values() if job.probe or job.prove]:
+    observation, unchanged = Observation() if plans.changing else plans.observation, _unchanged(plans)
+    if any(job.probe or job.prove for job in unchanged.values()):
         run.reporter.step("Proving S3 through every node")
-        in_parallel(verify, serving, run.connections.forks)
+    rest = [job for name, job in unchanged.items() if name not in begun]
+    in_parallel(lambda job: _verify(plans, job, observation), rest, run.connections.forks)
+    results(begun)
     for name, job in unchanged.items():
         run.reporter.fail(*job.problems)
         plans.described[name].result = "failed" if job.problems else "unchanged"

@@ -77,3 +77,16 @@ def test_a_tenant_on_a_healthy_host_is_installed_with_its_binary(tmp_path, monke
 def test_a_canary_that_fails_with_room_to_spare_still_stops_the_rollout(tmp_path, monkeypatch):
     results, _ = roll_out(tmp_path, monkeypatch, "apply", True, free_on_n1=2**30)
     assert results == {"a": "failed", "b": "not-attempted"}
+
+
+def test_only_a_tenant_on_other_machines_is_proved_during_a_rollout(tmp_path):
+    world = World(
+        tmp_path,
+        {name: {**ONE, "hosts": host} for name, host in zip("abcd", ["n1", "n1", "n2", "n3"], strict=True)},
+    )
+    plans = world.plan([])
+    world.set_host("n3", machine=world.hosts["n1"].machine)  # one machine under two names
+    seen = Observation(dict(world.hosts))
+    assert [name for name in "bcd" if applying.is_apart(plans[name].record.layout, [plans["a"]], seen)] == [
+        "c"
+    ]
