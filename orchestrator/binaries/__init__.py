@@ -1,5 +1,5 @@
 """Executables from a path, a URL or conda-forge, known by their digest."""
 
-from orchestrator.binaries.supply import Binaries
+from orchestrator.binaries.supply import Binaries, identify_early
 
-__all__ = ["Binaries"]
+__all__ = ["Binaries", "identify_early"]

@@ -7,7 +7,8 @@ import re
 import shutil
 import stat
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -20,6 +21,7 @@ from orchestrator.engines import ENGINES
 from orchestrator.model.errors import FleetError, Refusal
 from orchestrator.model.layout import ANY_CPU, Build
 from orchestrator.model.spec import BinarySource
+from orchestrator.threads import in_background
 
 _T = TypeVar("_T")
 
@@ -163,6 +165,13 @@ class Binaries:
         offer = f"; or bring the executable or its .tar.gz here, and set `{self._key}` to `{{path: FILE}}`"
         fix = error.fix + (offer if error.offer_file else "")
         return Refusal.at(f"{self._key} {location}", error.problem, fix, "binary")
+
+
+def identify_early(folder: Path, sources: Iterable[BinarySource]) -> None:
+    """Reads new files while the run waits for its inventory and hosts. `resolve` then finds the notes."""
+    for path in {folder / os.path.expanduser(each.location) for each in sources if each.kind == "path"}:
+        if os.path.isfile(path):
+            in_background(partial(Cache(path.name).identify, path))
 
 
 def _digest_as_given(build: Build) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from orchestrator.binaries import identify_early
 from orchestrator.model.errors import Problem
 from orchestrator.model.results import ChangeResult, LockResult, TenantLock
 from orchestrator.phases.carry_out import carry_out
@@ -23,7 +24,9 @@ class Deploy(Selection, ChangeRequest):
 
 def deploy(run: Run, request: Deploy) -> ChangeResult:
     run.project.claim_folder()
-    seen = observe_for_change(run, run.project.known_tenants(request.tenants))
+    spec, names = run.project.spec, run.project.known_tenants(request.tenants)
+    identify_early(spec.folder, [spec.caddy, *(spec.tenants[n].binary for n in names if n in spec.tenants)])
+    seen = observe_for_change(run, names)
     wanted = decide(run, seen, request.tenants, frozen=request.frozen, changes_edge=True)
     preflight(run, wanted)
     return carry_out(run, request, plan(run, wanted))
