@@ -1,8 +1,10 @@
 """A tenant's buckets and users: compared with the spec for the plan, and set up once its servers serve."""
 
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import as_completed
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from orchestrator.engines import engine_named
 from orchestrator.model import PROBE_BUCKET
@@ -32,7 +34,9 @@ from orchestrator.s3.client import Client
 from orchestrator.s3.documents import parse_xml
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.probe import PLAIN, has_plain_witness
+from orchestrator.threads import start_each
 
+_NODES_AT_ONCE = 32
 _AFTER_TAKEOVER = (
     "then add its metrics user, and set up the spec's buckets and users; all others stay as they are"
 )
@@ -69,6 +73,20 @@ def _through_any(probe: Probe, ask: Callable[[Client], Answer]) -> Answer:
     return ask(last)
 
 
+def _ask_for_witness(probe: Probe) -> Callable[[], bool]:
+    """Of the other nodes, while the first is read. That also connects to them for the probes that follow."""
+    others = {key: partial(has_plain_witness, probe.clients[key]) for key in probe.nodes[1:]}
+    asked = start_each(others, _NODES_AT_ONCE)
+
+    def answer() -> bool:
+        for future in as_completed(asked.values()):
+            with suppress(ProbeError):
+                return future.result()
+        return has_plain_witness(probe.clients[probe.nodes[0]])
+
+    return answer
+
+
 def with_access_changes(
     reporter: Reporter, plan: Plan, decision: Decision, before: Probe
 ) -> tuple[Plan, str | None]:
@@ -78,8 +96,9 @@ def with_access_changes(
         return replace(plan, changes=(*plan.changes, Change(None, _AFTER_TAKEOVER, reversible=False))), None
     try:
         former = former_keys(plan.record, tenant, secrets)
-        live = _read(before, tenant, secrets, former) if layout.deployment_id else None
-        lacks_witness = live is not None and not _through_any(before, has_plain_witness)
+        has_witness = _ask_for_witness(before) if layout.deployment_id else None
+        live = _read(before, tenant, secrets, former) if has_witness else None
+        lacks_witness = has_witness is not None and not has_witness()
     except ProbeError as error:
         if plan.changes:
             at_stake = tenant.buckets or tenant.users or (decision.stored and decision.stored.users)
