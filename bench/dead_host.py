@@ -16,7 +16,7 @@ _RECOVERY_SECONDS = 120
 def _status_without(fleet: S3fleet, dead: str) -> float:
     seconds, answer = fleet.answer("status", code=1)
     [tenant] = answer["tenants"].values()
-    named = {error["where"] for error in answer["errors"]}
+    named = {error["where"].rpartition(" on ")[2] for error in answer["errors"]}
     named |= {host for host, node in tenant["nodes"].items() if node["state"] != "up"}
     if named != {dead} or tenant["state"] != "degraded":
         raise Invalid(f"with {dead} dead, status says {tenant['state']}: {answer['errors']}")

@@ -1,10 +1,10 @@
 """`status`: the state of each tenant, node, drive and certificate. Changes none of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from orchestrator.model.errors import Faults, FleetError, Problem, refuse_if
 from orchestrator.model.health import Reading
@@ -19,16 +19,17 @@ from orchestrator.phases.clients import probe_for
 from orchestrator.phases.metering import metered
 from orchestrator.phases.observe import layout_of, observe, unreachable_hosts
 from orchestrator.phases.public_status import add_public_status
-from orchestrator.phases.read_access import UNCHECKED, look, readings_of
+from orchestrator.phases.read_access import UNCHECKED, drives_on_host, look, readings_of
 from orchestrator.phases.secrets import required_secrets
 from orchestrator.planning.assessment import Largest, Readings, assess, doubtful_drives, unprobed_state
 from orchestrator.planning.checks.tenants import lacks_front
 from orchestrator.planning.durability import unsynced_drives
-from orchestrator.planning.endpoints import peer_addresses, summarised
+from orchestrator.planning.endpoints import endpoints, peer_addresses, summarised
 from orchestrator.planning.usage import Period
 from orchestrator.platforms.kubernetes.planning.images import deployed_holes, exposure
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.proofs import explain_dead_servers, try_old_data, try_policies, try_writes
+from orchestrator.probes.stalls import read_beside_the_dead
 from orchestrator.project import is_selected
 from orchestrator.run import Run, Selection
 from orchestrator.s3.client import Client
@@ -38,6 +39,16 @@ from orchestrator.tls.certificates import expires
 
 _WATCH_PAUSE = 2
 _DAY, _USAGE_DAYS = 86400, 30
+_STALLED = (
+    "{name}'s other nodes still wait for {dead}, so requests may hang, and their writes, reads and drives "
+    "were not all checked. Run `s3fleet status -t {name}` again in a minute."
+)
+
+
+class _Examined(NamedTuple):
+    readings: Readings
+    doubtful: list[tuple[str, str]]  # drives
+    is_stalled: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,7 @@ def watch(run: Run, request: Watch) -> NoReturn:
 
 def status(run: Run, request: Status) -> StatusResult:
     result = run.reporter.so_far(StatusResult(fleet=run.project.spec.name, checked_at=run.now))
+    run.connections.hosts.give_up_on_the_dead(_servers(run))
     if run.project.access:
         return _status_for_reader(run, request, result)
     names = run.project.known_tenants(request.tenants)
@@ -86,23 +98,37 @@ def status(run: Run, request: Status) -> StatusResult:
         refuse_if(locked_out.problems)
     names = list(probes)
     examined = in_parallel(lambda name: _examine(run, probes[name], seen[name]), names, run.connections.forks)
-    largest = _largest_tenants(run, observation, [drive for _, drives in examined for drive in drives])
+    largest = _largest_tenants(run, observation, [drive for each in examined for drive in each.doubtful])
     missing = {name: unreachable_hosts(run, name, observation, following_spec=False) for name in names}
     run.reporter.fail(*merged(seen[name].unreachable[host] for name in names for host in missing[name]))
-    for name, (readings, _) in zip(names, examined, strict=True):
+    stalled = [name for name, each in zip(names, examined, strict=True) if each.is_stalled]
+    for name, (readings, _, is_stalled) in zip(names, examined, strict=True):
         entry = result.tenants[name] = _report(run, name, seen[name], readings, largest)
-        if (probe := probes[name]) and (
+        probe = probes[name]
+        if is_stalled:
+            entry.warnings.append(_STALLED.format(name=name, dead=listed(missing[name])))
+            run.reporter.warn(entry.warnings[-1])
+        elif probe and (
             lost := lost_buckets(run.project, probe, readings) + lost_witness(run.project, probe, readings)
         ):
             run.reporter.fail(*lost)
             entry.state = "degraded" if entry.state == "healthy" else entry.state
         if probe and probe.layout.server_encrypts and entry.encrypted and entry.clear_bytes is None:
             _add_clear_data(run, probe, seen[name], entry)
-    _add_services(run, request, observation, result)
+    _add_services(run, request, observation, result, stalled)
     for name in locked_out:
         result.tenants[name] = TenantStatus(state="unknown", in_spec=run.project.spec.names(name))
     run.reporter.fail(*locked_out.problems)
     return replace(result, tenants=dict(sorted(result.tenants.items())))
+
+
+def _servers(run: Run) -> dict[str, list[tuple[str, int]]]:
+    found: dict[str, list[tuple[str, int]]] = {}
+    edge = [locked.layout] if (locked := run.project.locked_edge) else []
+    for layout in (*run.project.lock.values(), *edge):
+        for endpoint in endpoints(layout, run.connections.inventory).values():
+            found.setdefault(endpoint.host, []).append((endpoint.address, endpoint.port))
+    return found
 
 
 def _status_for_reader(run: Run, request: Status, result: StatusResult) -> StatusResult:
@@ -129,13 +155,15 @@ def _status_for_reader(run: Run, request: Status, result: StatusResult) -> Statu
     return result
 
 
-def _add_services(run: Run, request: Status, observation: Observation, result: StatusResult) -> None:
+def _add_services(
+    run: Run, request: Status, observation: Observation, result: StatusResult, stalled: Collection[str] = ()
+) -> None:
     for name, entry in result.tenants.items():
         if run.project.spec.store_of(name):
             from orchestrator.phases.backup_status import add_backup_status  # slow to import
 
             add_backup_status(run, name, observation.seen_by(name), entry)
-    add_public_status(run, observation, result.tenants)
+    add_public_status(run, observation, result.tenants, stalled)
     if request.usage:
         _add_usage(run, result)
 
@@ -175,21 +203,24 @@ def _probe(run: Run, name: str, observation: Observation) -> Probe | None:
     return probe_for(run, name, layout, secrets, observation)
 
 
-def _examine(
-    run: Run, probe: Probe | None, observation: Observation
-) -> tuple[Readings, list[tuple[str, str]]]:
-    """The readings, and the drives in doubt."""
+def _examine(run: Run, probe: Probe | None, observation: Observation) -> _Examined:
     if probe is None:
-        return {}, []
-    found = in_parallel(partial(_read, probe), probe.clients.values())
-    readings = dict(zip(probe.clients, found, strict=True))
-    addresses = peer_addresses(probe.layout, run.connections.inventory)
-    claimed = assess(probe.name, probe.layout, observation, addresses, readings)[0]
-    try_writes(probe, readings)
-    try_old_data(probe, readings)
+        return _Examined({}, [])
+    layout, dead, is_complete = probe.layout, run.connections.hosts.dead, True
+    if lacks_a_node := any(host in dead for host in layout.nodes):
+        on_hosts = {host: drives_on_host(run, layout, host, observation) for host, _ in probe.nodes}
+        readings, is_complete = read_beside_the_dead(probe, dead, on_hosts)
+    else:
+        live = {key: client for key, client in probe.clients.items() if key[0] not in dead}
+        readings = dict(zip(live, in_parallel(partial(_read, probe), live.values()), strict=True))
+    addresses = peer_addresses(layout, run.connections.inventory)
+    claimed = assess(probe.name, layout, observation, addresses, readings)[0]
+    if not lacks_a_node:
+        try_writes(probe, readings)
+        try_old_data(probe, readings)
+        try_policies(probe, readings, claimed.state == "healthy")
     explain_dead_servers(probe, readings, observation)
-    try_policies(probe, readings, claimed.state == "healthy")
-    return readings, [] if probe.layout.has_volumes else doubtful_drives(claimed)
+    return _Examined(readings, [] if layout.has_volumes else doubtful_drives(claimed), not is_complete)
 
 
 def _largest_tenants(run: Run, observation: Observation, drives: list[tuple[str, str]]) -> Largest:

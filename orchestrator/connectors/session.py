@@ -72,7 +72,7 @@ class Session:
         self.timed_out = False
         self.closed = False
         self._pipe = pipe
-        self._heard = 0.0
+        self.heard = 0.0
         self.socket = pipe.socket
 
     def start(self, seconds: float, python: str | None, persistent: bool, sends_code: bool = True) -> None:
@@ -96,7 +96,6 @@ class Session:
             if _LOGGED_IN.encode() in seen:
                 raise NoReply(errors.unreachable(self.host, "the connection was lost")) from None
             raise NoReply(errors.ssh_failure(self.host, said or seen.decode(errors="replace"))) from None
-        self._heard = time.monotonic()
         if sends_code:
             with self._talking():
                 self._send(_opening(persistent))
@@ -106,7 +105,7 @@ class Session:
         if self.closed:
             return False
         try:
-            if time.monotonic() - self._heard > FRESH_SECONDS or self._has_input():
+            if time.monotonic() - self.heard > FRESH_SECONDS or self._has_input():
                 self.ask({})
         except NoReply:
             if self.timed_out:
@@ -206,7 +205,6 @@ class Session:
         while (reply := self._frame()) is None:
             if time.monotonic() > deadline:
                 raise TimeoutError
-        self._heard = time.monotonic()
         return reply
 
     def _frame(self) -> dict[str, Any] | None:
@@ -222,5 +220,6 @@ class Session:
 
     def _receive_some(self, most: int) -> bytes:
         if data := self.socket.recv(most):
+            self.heard = time.monotonic()
             return data
         raise EOFError

@@ -44,6 +44,9 @@ class SessionConnector(ABC):
     def upload(self, host: str, request: Request, file: BinaryIO) -> Reply:
         return _reply(self._upload, request, file)
 
+    def spoke_since(self, moment: float) -> bool:
+        return any(session.heard > moment for session in self._started)
+
     def close(self) -> None:
         self._closed = True
         while session := self._take_idle():

@@ -1,10 +1,12 @@
 """Picks a connector for each host, and sends requests to many hosts at once."""
 
 import socket
+import time
 from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from orchestrator.connectors import errors
 from orchestrator.connectors.ansible.connector import AnsibleConnector
@@ -13,11 +15,12 @@ from orchestrator.connectors.errors import HostError, NoReply, Reply
 from orchestrator.connectors.inventory import LoadedInventory
 from orchestrator.connectors.outages import Outages
 from orchestrator.connectors.reader import ReaderConnector
-from orchestrator.connectors.session_connector import LocalConnector
+from orchestrator.connectors.roll_call import RollCall, Servers
+from orchestrator.connectors.session_connector import LocalConnector, SessionConnector
 from orchestrator.connectors.ssh.connector import SshConnector
 from orchestrator.connectors.ssh.network import SshNetwork
 from orchestrator.model.spec import Spec
-from orchestrator.threads import in_parallel, results, start_each
+from orchestrator.threads import in_background, in_parallel, results, start_each
 
 __all__ = ["HostError", "Reply", "Transport"]
 
@@ -27,6 +30,7 @@ class Transport:
 
     def __init__(self, spec: Spec, loaded: LoadedInventory, forks: int, log: Callable[[str], None]) -> None:
         self._access, self._forks, self._log = loaded.access, max(1, forks), log
+        self.dead: set[str] = set()  # as the last roll call of each found
         outages = Outages(lambda host: self._connectors[host].call({host: PING})[host])
         self._network = SshNetwork(spec.known_hosts, self._forks, outages, log)
         self._ansible = AnsibleConnector(loaded, self._forks, self._network)
@@ -61,6 +65,38 @@ class Transport:
 
     def call(self, requests: Requests) -> dict[str, Reply]:
         return self._fan_out(lambda connector, share: connector.call(share), requests)
+
+    def call_unless_dead(self, requests: Requests, servers: Servers) -> dict[str, Reply]:
+        """For reads only, since a request may be left behind or sent twice."""
+        began = time.monotonic()
+
+        def spoke(host: str) -> bool:
+            connector = self._connectors[host]
+            return isinstance(connector, SessionConnector) and connector.spoke_since(began)
+
+        self.dead -= requests.keys()
+        roll_call = RollCall(self._access, self._network, servers, spoke)
+        return self._fan_out(partial(self._call_unless_dead, roll_call), requests)
+
+    def _call_unless_dead(
+        self, roll_call: RollCall, connector: Connector, share: Requests
+    ) -> dict[str, Reply]:
+        asked = in_background(lambda: connector.call(share))
+        judged = in_background(lambda: in_parallel(roll_call.verdict, share, self._forks))
+        wait(list[Future[Any]]((asked, judged)), return_when=FIRST_COMPLETED)
+
+        def has_replied(host: str) -> bool:
+            return asked.done() and not (
+                isinstance(reply := asked.result()[host], HostError) and reply.silent
+            )
+
+        if not all(map(has_replied, share)):
+            for host, error in zip(share, judged.result(), strict=True):
+                if error and not has_replied(host):
+                    self._network.outages.note(host, error)
+                    self.dead.add(host)
+        # Asked again, the dead fail at once, and a playbook goes ahead without them.
+        return connector.call(share) if self.dead & share.keys() and not asked.done() else asked.result()
 
     def change(self, requests: Requests) -> dict[str, Reply]:
         return self._fan_out(lambda connector, share: connector.change(share), requests)

@@ -1,6 +1,6 @@
 """Adds to each tenant's status what its customers meet at the edge."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from orchestrator.model.edge import HeldCertificate, Published
 from orchestrator.model.errors import Problem
@@ -19,7 +19,10 @@ from orchestrator.threads import in_parallel
 _SERVING = ("healthy", "degraded")
 
 
-def add_public_status(run: Run, seen: Observation, entries: Mapping[str, TenantStatus]) -> None:
+def add_public_status(
+    run: Run, seen: Observation, entries: Mapping[str, TenantStatus], stalled: Collection[str] = ()
+) -> None:
+    """A request to a `stalled` tenant would hang, through no fault of the edge."""
     if not edge_hosts(run) and not seen.installed(EDGE):
         return
     held = held_certificates(run.connections.hosts, seen.installed(EDGE), entries)
@@ -27,7 +30,7 @@ def add_public_status(run: Run, seen: Observation, entries: Mapping[str, TenantS
     def examine(name: str) -> None:
         entry, routes = entries[name], seen.routes(name)
         public = next((route.public for route in routes.values() if route.public), None)
-        faults = list(_faults(run, seen, name, public, entry, held))
+        faults = list(_faults(run, seen, name, public, entry, held, name in stalled))
         if len(modes := {r.public.access for r in routes.values() if r.public}) > 1:
             problem = f"the edge's hosts disagree on whether it is {' or '.join(sorted(modes))}"
             faults.append(Problem(name, problem, f"run `s3fleet deploy -t {name}`", "unhealthy"))
@@ -53,6 +56,7 @@ def _faults(
     public: Published | None,
     entry: TenantStatus,
     held: Mapping[str, Mapping[str, list[HeldCertificate]]],
+    is_stalled: bool,
 ) -> Iterator[Problem]:
     newest, locked, recorded = seen.newest(EDGE), run.project.locked_edge, run.project.deployed.get(name)
     hosts = newest.layout.hosts if newest else locked.layout.hosts if locked else ()
@@ -73,7 +77,7 @@ def _faults(
             fault = Problem(
                 where, problem, f"see `s3fleet logs {EDGE}`, and run `s3fleet deploy`", "unhealthy"
             )
-        elif entry.state not in _SERVING or run.project.access:  # a reader has no keys to try it with
+        elif entry.state not in _SERVING or is_stalled or run.project.access:  # a reader has no keys
             entry.edges[host] = GatewayStatus("up")
             continue
         else:

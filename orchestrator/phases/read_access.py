@@ -141,13 +141,14 @@ def readings_of(run: Run, names: Collection[str], seen: Observation) -> dict[str
         for host in (host for host in seen.seen_by(name).members(name) if host in answers.replies):
             for role, said in answers.replies[host]["tenants"].get(name, {}).items():
                 serves = role == SERVER and said.get("service") in ("read-write", "read-only")
-                report = _drives(run, layout, host, seen) if serves else None
+                report = drives_on_host(run, layout, host, seen) if serves else None
                 readings[host, role] = Reading(said.get("service"), report, said.get("fault"))
         found[name] = readings
     return found
 
 
-def _drives(run: Run, layout: Layout, host: str, seen: Observation) -> ServerReport:
+def drives_on_host(run: Run, layout: Layout, host: str, seen: Observation) -> ServerReport:
+    """As the host sees them, for when its server cannot be asked."""
     by_url = len(layout.nodes) > 1 or layout.topology == "distributed"
     address = peer_addresses(layout, run.connections.inventory)[host].lower() if by_url else None
     # An engine that keeps whole copies names its deployment on one drive only.

@@ -11,6 +11,8 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
+from orchestrator.connectors.connector import PING
+from orchestrator.connectors.roll_call import Servers
 from orchestrator.connectors.transport import HostError, Reply, Transport
 from orchestrator.engines.adoption import UnmanagedService
 from orchestrator.model import Json
@@ -65,6 +67,15 @@ class Hosts:
     def __init__(self, transport: Transport, fleet: str, root: str) -> None:
         self._transport, self._site = transport, {"fleet": fleet, "root": root}
         self._looks: dict[tuple[str, frozenset[str]], _Look] = {}
+        self._servers: Servers | None = None
+
+    def give_up_on_the_dead(self, servers: Servers) -> None:
+        """From now on `observe` waits only briefly for a host whose sshd and `servers` are all silent."""
+        self._servers = servers
+
+    @property
+    def dead(self) -> Collection[str]:
+        return self._transport.dead
 
     def review(self, instance: Instance, generations: Generations) -> dict[str, str]:
         return {
@@ -83,7 +94,8 @@ class Hosts:
 
     def observe(self, directories: Mapping[str, Collection[str]]) -> Answers[HostFacts]:
         asked = time.time()
-        answers = self._call("observe", {host: {"directories": sorted(d)} for host, d in directories.items()})
+        requests = {host: {"directories": sorted(paths)} for host, paths in directories.items()}
+        answers = self._call("observe", requests, self._servers)
         answered, facts = time.time(), {}
         for host, reply in answers.replies.items():
             # The host read its clock at some moment in between, so only what lies outside is skew.
@@ -183,6 +195,10 @@ class Hosts:
         request = _proved(proof, host, op="install", **self._site, sha256=sha256, name=name)
         return _answers({host: self._transport.upload(host, request, file)}).problems.get(host)
 
+    def prepare_for_orders(self, hosts: Collection[str]) -> None:
+        """Opens the sessions that `apply` will use, which takes several round trips."""
+        self._transport.change({host: PING for host in hosts if self.has_session(host)})
+
     def steer(
         self, proof: Proof, tenant: str, gateways: Collection[str], drain: tuple[str, ...], hold: int
     ) -> list[tuple[str, Json]]:
@@ -203,8 +219,10 @@ class Hosts:
     def ask(self, question: Question, requests: Mapping[str, Json]) -> Answers[Json]:
         return self._call(question, requests)
 
-    def _call(self, op: str, requests: Mapping[str, Json]) -> Answers[Json]:
+    def _call(self, op: str, requests: Mapping[str, Json], servers: Servers | None = None) -> Answers[Json]:
         addressed = {host: {"op": op, **self._site, **request} for host, request in requests.items()}
+        if servers is not None:
+            return _answers(self._transport.call_unless_dead(addressed, servers))
         return _answers(self._transport.call(addressed))
 
     def _coalesced(self, op: str, tenant: str, hosts: Collection[str], since: float) -> Answers[Json]:

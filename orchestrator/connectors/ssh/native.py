@@ -12,7 +12,7 @@ import paramiko
 from orchestrator.connectors.session import START_SECONDS
 from orchestrator.connectors.ssh import trust
 from orchestrator.connectors.ssh.route import Route
-from orchestrator.connectors.ssh.trust import FallBackToOpenSsh, Unreachable
+from orchestrator.connectors.ssh.trust import FallBackToOpenSsh, TimedOut, Unreachable
 
 # paramiko logs a traceback for each failure that is reported here in words.
 _LOG = logging.getLogger("s3fleet.paramiko")
@@ -97,7 +97,7 @@ class Connection:
             if getattr(error, "code", None) == paramiko.common.OPEN_FAILED_CONNECT_FAILED:
                 raise Unreachable(f"cannot connect to {address} port {port}") from None
             if "Timeout" in str(error):
-                raise Unreachable(f"no answer from {address} port {port} in {seconds:.0f} s") from None
+                raise TimedOut(f"no answer from {address} port {port} in {seconds:.0f} s") from None
             raise FallBackToOpenSsh("sshd did not forward the connection") from None
         return _bridge(channel)
 
@@ -166,7 +166,7 @@ class Client:
 
     def _socket(self, route: Route) -> socket.socket:
         if route.jump:
-            bastion = self._bastion(route.jump)
+            bastion = self.bastion(route.jump)
             return bastion.dial(route.hostname, route.port, route.timeout)
         try:
             direct = socket.create_connection((route.hostname, route.port), route.timeout)
@@ -175,7 +175,7 @@ class Client:
         direct.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return direct
 
-    def _bastion(self, route: Route) -> Connection:
+    def bastion(self, route: Route) -> Connection:
         before = self._bastions.get(route)
         with self._bastion_locks.setdefault(route, threading.Lock()):
             found = self._bastions.get(route)

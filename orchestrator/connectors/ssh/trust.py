@@ -34,6 +34,10 @@ class Unreachable(Exception):
     """The network gave paramiko its answer, and asking ssh too would only double the wait."""
 
 
+class TimedOut(Unreachable):
+    """Nothing answered, not even with a refusal."""
+
+
 def check_settings(route: Route) -> None:
     if route.program != "ssh":
         raise FallBackToOpenSsh("it has its own ssh program")
