@@ -103,7 +103,7 @@ class Watched(Generic[C]):
         complaint: str,
         meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
-        began, pause = time.monotonic(), 0.05
+        began = time.monotonic()
         while faults := self.faults(keys, check):
             keys = list(faults)
             meanwhile()
@@ -111,7 +111,7 @@ class Watched(Generic[C]):
                 late = f"{complaint} after {self.timeout:g} s"
                 raise self.unhealthy({key: f"{late}: {fault}" for key, fault in faults.items()})
             self.tick(f"waiting for {', '.join(host for host, _ in keys)}: {faults[keys[0]]}")
-            time.sleep(pause := min(pause * 1.3, 0.4))
+            time.sleep(min(0.4, 0.05 + (time.monotonic() - began) / 50))
 
     def unhealthy(self, faults: Mapping[Key, str]) -> Unhealthy:
         problems = self._lost_hosts() or self._with_logs(faults)

@@ -15,7 +15,7 @@ from orchestrator.planning.render import format_file
 from orchestrator.platforms import Platforms
 from orchestrator.platforms.base import Answers, Edit, Written
 from orchestrator.rollout.lease import Leases, operator
-from orchestrator.threads import in_parallel
+from orchestrator.threads import in_background, in_parallel
 
 Problems = dict[str, list[Problem]]  # by tenant
 
@@ -59,10 +59,13 @@ class Writer:
             host, name, _ = wanted[key]
             return self.platforms.hosts.install(self.leases.proof, host, name, key[1], files[key[1]])
 
+        hosts = {host for host, _, _ in wanted.values()}
+        prepared = in_background(lambda: self.platforms.hosts.prepare_for_orders(hosts))
         problems: Problems = {}
         for (host, _, users), fault in zip(wanted.values(), in_parallel(send, wanted, forks), strict=True):
             if fault:
                 _blame(problems, [plan.name for plan in users], host, fault)
+        prepared.result()
         return problems
 
     def apply(self, work: list[tuple[Plan, Mapping[str, Order]]]) -> Problems:
