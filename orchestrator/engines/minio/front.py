@@ -4,6 +4,7 @@ The server keeps its S3 port, but on a loopback address. So its pools stay the s
 and without one can work together during a roll.
 """
 
+import functools
 from dataclasses import replace
 
 from orchestrator.engines.minio import erasure, guard, private_listener
@@ -13,12 +14,22 @@ from orchestrator.model.health import RESERVE
 from orchestrator.model.secrets import TenantSecrets
 from orchestrator.services.front import caddy
 from orchestrator.services.front.caddy import Json, route
-from orchestrator.services.front.launcher import derived, launched, proxy_token
+from orchestrator.services.front.launcher import as_file, derived, launched, proxy_token
 
 CONSOLE_PORT = "CONSOLE_PORT"  # the launcher puts a free one in its place
 _TRANSPORT = caddy.transport(
     tls={**caddy.tls(private_listener.CERTIFICATE), "server_name": "{env.S3FLEET_ENGINE_NAME}"}
 )
+# The host's minio_joining.py keeps this file. Peers, operators and monitoring still get through.
+_JOINING = {
+    "file": {"root": ".", "try_files": ["joining"]},
+    "not": [
+        caddy.matches(
+            "{http.request.uri}",
+            "^/minio/(?:storage|peer|lock|grid|admin|v2/metrics|metrics|prometheus|health/live)",
+        )
+    ],
+}
 
 
 def engine_name(secrets: TenantSecrets) -> str:
@@ -35,14 +46,10 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
     name = engine_name(secrets)
     port, console = layout.ports["s3"], layout.ports.get("console")
     interface = server.env["MINIO_INTERFACE"].text if "MINIO_INTERFACE" in server.env else None
+    has_peers = len(layout.nodes) > 1
     addresses = [f"{listen}:{port}"]
     if interface or listen not in ("", "0.0.0.0", "[::]"):  # its console and its FTP server call localhost
         addresses += [f"127.0.0.1:{port}", f"[::1]:{port}"]
-    servers = {
-        "s3": caddy.server(list(dict.fromkeys(addresses)), _routes(port, console, len(layout.nodes) > 1))
-    }
-    if console:
-        servers["console"] = caddy.server([f"{console_listen}:{console}"], _console_routes())
     hidden = replace(
         server,
         secret_files={
@@ -55,12 +62,13 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
         instance.paths,
         instance.fronts[host],
         hidden,
-        caddy.config(servers),
+        _config(tuple(dict.fromkeys(addresses)), port, console_listen, console, has_peers),
         # Short: when all nodes stop together, a request may be waiting for a peer that has gone.
         finish_seconds=5,
         engine="minio",
         interface=interface,
-        keep_streams=len(layout.nodes) > 1,
+        has_peers=has_peers,
+        keep_streams=has_peers,
         checker={
             "engine": "minio",
             "address": ADDRESS,
@@ -73,6 +81,16 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
             "encrypts": layout.server_encrypts,
         },
     )
+
+
+@functools.lru_cache(maxsize=256)  # tenants on different hosts mostly have the same ports
+def _config(
+    addresses: tuple[str, ...], port: int, console_listen: str, console: int | None, has_peers: bool
+) -> str:
+    servers = {"s3": caddy.server(addresses, _routes(port, console, has_peers))}
+    if console:
+        servers["console"] = caddy.server([f"{console_listen}:{console}"], _console_routes())
+    return as_file(caddy.config(servers))
 
 
 def _pools(instance: Instance, host: str) -> list[Json]:
@@ -123,6 +141,8 @@ def _routes(port: int, console: int | None, has_peers: bool) -> list[Json]:
             _client_is("{http.regexp.console.1}", from_console),
             route({"handler": "headers", "response": redirect}),
         ]
+    if has_peers:
+        routes.append(route(caddy.UNAVAILABLE, match=[_JOINING]))
     engine = caddy.proxy([f"{ADDRESS}:{port}"], _TRANSPORT, headers)
     return [*routes, *guard.routes(), *caddy.s3_routes(engine, engine)]
 
