@@ -42,6 +42,8 @@ from orchestrator.run import ChangeRequest, Run
 from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import in_parallel, results, start_each
 
+_MEANWHILE_AT_ONCE = 2  # more would slow the rollout itself
+
 
 def carry_out(run: Run, request: ChangeRequest, plans: Plans) -> ChangeResult:
     if plans.decisions:
@@ -207,7 +209,7 @@ def _verify_meanwhile(run: Run, plans: Plans) -> dict[str, Future[None]]:
         for name, job in _unchanged(plans).items()
         if changing and is_apart(job.plan.record.layout, changing, seen)
     }
-    return start_each(jobs, run.connections.forks)
+    return start_each(jobs, _MEANWHILE_AT_ONCE)
 
 
 def is_apart(layout: Layout, changing: Iterable[Plan], seen: Observation) -> bool:
@@ -222,9 +224,9 @@ def _verify_unchanged(run: Run, plans: Plans, begun: Mapping[str, Future[None]])
     observation, unchanged = Observation() if plans.changing else plans.observation, _unchanged(plans)
     if any(job.probe or job.prove for job in unchanged.values()):
         run.reporter.step("Proving S3 through every node")
-    rest = [job for name, job in unchanged.items() if name not in begun]
+    rest = [job for name, job in unchanged.items() if name not in begun or begun[name].cancel()]
     in_parallel(lambda job: _verify(plans, job, observation), rest, run.connections.forks)
-    results(begun)
+    results({name: future for name, future in begun.items() if not future.cancelled()})
     for name, job in unchanged.items():
         run.reporter.fail(*job.problems)
         plans.described[name].result = "failed" if job.problems else "unchanged"
