@@ -13,6 +13,7 @@ from orchestrator.phases.plan import plan
 from orchestrator.phases.preflight import preflight
 from orchestrator.phases.save import check_savable, save, unsaved_decisions
 from orchestrator.planning.endpoints import summarised
+from orchestrator.project import is_selected
 from orchestrator.rollout.lease import is_dead
 from orchestrator.run import ChangeRequest, Run, Selection
 
@@ -24,9 +25,10 @@ class Deploy(Selection, ChangeRequest):
 
 def deploy(run: Run, request: Deploy) -> ChangeResult:
     run.project.claim_folder()
-    spec, names = run.project.spec, run.project.known_tenants(request.tenants)
-    identify_early(spec.folder, [spec.caddy, *(spec.tenants[n].binary for n in names if n in spec.tenants)])
-    seen = observe_for_change(run, names)
+    spec = run.project.spec
+    binaries = [tenant.binary for name, tenant in spec.tenants.items() if is_selected(name, request.tenants)]
+    identify_early(spec.folder, [*binaries, spec.caddy])
+    seen = observe_for_change(run, run.project.known_tenants(request.tenants))
     wanted = decide(run, seen, request.tenants, frozen=request.frozen, changes_edge=True)
     preflight(run, wanted)
     return carry_out(run, request, plan(run, wanted))
