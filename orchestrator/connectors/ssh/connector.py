@@ -47,7 +47,10 @@ class SshConnector(SessionConnector):
     def _open(self, purpose: Purpose) -> Session:
         # An upload has a connection to itself, where no heartbeat waits behind its bytes. ssh is quicker too.
         if purpose == "upload":
-            return self._open_with_ssh(purpose, "ControlPath=none")
+            # sntrup761 takes a tenth of a second of CPU, and a binary is no secret.
+            exchanges = sorted(self._route.get("kexalgorithms").split(","), key=lambda name: "sntrup" in name)
+            preferred = [f"KexAlgorithms={','.join(exchanges)}"] if any(exchanges) else []
+            return self._open_with_ssh(purpose, "ControlPath=none", *preferred)
         try:
             if purpose == "calls":
                 return self._connect_with_paramiko()

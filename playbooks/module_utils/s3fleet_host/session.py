@@ -7,6 +7,7 @@ A frame is a four-byte length and that much JSON. An empty frame means "still wo
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import importlib
 import io
 import json
@@ -22,6 +23,7 @@ from typing import Any, BinaryIO
 PACKAGE = "s3fleet_host"
 TICK_SECONDS = 2
 DIAL_SECONDS = 5
+_SET_PIPE_SIZE = 1031  # Python 3.9 has no name for it
 
 
 class MemoryImporter:
@@ -47,6 +49,10 @@ class Payload(io.RawIOBase):
     def __init__(self, source: io.BufferedReader, size: int) -> None:
         self.source = source
         self.left = size
+        if size:
+            # With the usual 64 kB, sshd and this process spend a third of their CPU on waking each other.
+            with contextlib.suppress(OSError):  # not a pipe
+                fcntl.fcntl(source, _SET_PIPE_SIZE, 1 << 20)
 
     def readable(self) -> bool:
         return True
