@@ -41,7 +41,7 @@ _WATCH_PAUSE = 2
 _DAY, _USAGE_DAYS = 86400, 30
 _STALLED = (
     "{name}'s other nodes still wait for {dead}, so requests may hang, and their writes, reads and drives "
-    "were not all checked. Run `s3fleet status -t {name}` again in a minute."
+    "were not all checked. Run `s3fleet status -t {name}` again later."
 )
 
 

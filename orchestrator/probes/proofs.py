@@ -1,5 +1,6 @@
 """What `status` tries for itself, since servers call themselves healthy when they cannot read or write."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from orchestrator.model.health import Reading
@@ -9,14 +10,17 @@ from orchestrator.planning.generations import Key
 from orchestrator.planning.stored_data import bound_variables
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.watch import untimed
+from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.probe import ENCRYPTED, PLAIN, read_witness, round_trip
 from orchestrator.threads import in_parallel
 
 
-def try_writes(probe: Probe, readings: dict[Key, Reading]) -> None:
+def try_writes(
+    probe: Probe, readings: dict[Key, Reading], write: Callable[[Client], object] = round_trip
+) -> None:
     writers = [key for key in probe.nodes if readings[key].service == "read-write"]
-    for key, fault in probe.faults(writers, round_trip).items():
+    for key, fault in probe.faults(writers, write).items():
         readings[key] = replace(readings[key], write_fault=fault)
 
 

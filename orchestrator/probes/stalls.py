@@ -1,7 +1,7 @@
 """What `status` asks of a tenant that has a dead node.
 
-The other nodes of a MinIO tenant go on waiting for it: every request hangs for up to 30 s, and the first
-reads after that for some seconds more. So what they do not answer soon is left unproved, and is no fault.
+The other nodes of a MinIO tenant go on waiting for it: every request hangs for up to 30 s, and each node's
+first read after that for 5 s. So what they do not answer soon is left unproved, and is no fault.
 """
 
 import time
@@ -19,6 +19,7 @@ from orchestrator.planning.generations import Key
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.proofs import try_old_data, try_policies, try_writes
 from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.probe import write_and_delete
 from orchestrator.s3.sockets import TIMEOUT
 from orchestrator.threads import in_background, in_parallel, start_each
 
@@ -56,7 +57,7 @@ def read_beside_the_dead(
 
     def prove() -> None:
         in_parallel(ask_service, answering)
-        try_writes(probe, readings)
+        try_writes(probe, readings, write_and_delete)
         try_old_data(probe, readings)
         try_policies(probe, readings, seems_healthy=False)
 

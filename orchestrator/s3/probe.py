@@ -88,6 +88,14 @@ def round_trip(client: Client) -> float:
     return time.monotonic() - started
 
 
+def write_and_delete(client: Client) -> None:
+    """For where a read may hang, and the object would then be left behind."""
+    key = f"probe/{secrets.token_hex(16)}"
+    with probe_objects(client) as written, client.attempt("write"):
+        put_probe(client, key, _BODY)
+        written.append(key)
+
+
 def takes_wrong_secret(client: Client) -> bool:
     """Uploads as boto3 does, in the mode whose signature MinIO does not check. Needs the probe bucket."""
     key, content = f"probe/{secrets.token_hex(16)}", b"wrong secret"

@@ -1,10 +1,14 @@
 """`status` names a dead host and no other, and waits for one that is only slow."""
 
+import contextlib
+
 import pytest
+from botocore.exceptions import BotoCoreError, ClientError
 
 from tests import binaries
+from tests.driver import s3_client
 from tests.edge import DOMAIN
-from tests.lab.project import LabProject, distributed, eventually, standalone
+from tests.lab.project import NODES, LabProject, distributed, eventually, standalone
 from tests.lab.reaching import Reach
 
 pytestmark = [pytest.mark.lab, pytest.mark.full]
@@ -30,6 +34,15 @@ def project(lab, lab_programs, tmp_path_factory):
         yield project
 
 
+def read_through(project, hosts):
+    """As clients would. It is from a read that a node learns the last of its peer's death."""
+    keys = project.credentials("acme")
+    for host in hosts:
+        url = keys["endpoints"][NODES.index(host)]
+        with contextlib.suppress(BotoCoreError, ClientError):
+            s3_client(keys, url).get_object(Bucket="s3fleet-probe", Key="witness/plain")["Body"].read()
+
+
 def await_health(project):
     eventually(lambda: project.run("status", code=None).code == 0)
 
@@ -49,7 +62,9 @@ def test_only_the_dead_host_is_named_before_and_after_its_peers_give_up_on_it(la
         for tenant in status["tenants"].values():
             assert {name for name, node in tenant["nodes"].items() if node["state"] != "up"} <= {host}
         assert status["tenants"]["acme"]["spare_hosts"] == {"writes": 0, "reads": 1}
-        return not any("were not all checked" in warning for warning in status["warnings"])
+        if stalled := any("were not all checked" in warning for warning in status["warnings"]):
+            read_through(project, set(NODES) - {host})
+        return not stalled
 
     await_health(project)
     with lab.partitioned(host, controller=True, peers=True):
