@@ -13,6 +13,7 @@ from typing import BinaryIO
 from . import distribution, files
 from .site import HostProblem, Site
 
+_SYNC_BYTES = 16 << 20
 _HEAD = (
     "#!/bin/sh\n# Written by s3fleet. An upgrade of the system may remove the Python that was found then.\n"
 )
@@ -47,12 +48,19 @@ def present(site: Site) -> list[str]:
 
 
 def install(site: Site, sha256: str, name: str, payload: BinaryIO) -> None:
+    from concurrent.futures import ThreadPoolExecutor  # slow to import, and most sessions only observe
+
     path = site.programs / sha256 / name
     seen = hashlib.sha256()
-    with files.replacing(path, 0o755) as stream:
+    with files.replacing(path, 0o755) as stream, ThreadPoolExecutor(1) as disk:
+        syncs = []  # on the way, so that the last has little to wait for
         while chunk := payload.read(1024 * 1024):
             seen.update(chunk)
             stream.write(chunk)
+            if stream.tell() > _SYNC_BYTES * (len(syncs) + 1):
+                syncs.append(disk.submit(os.fdatasync, stream.fileno()))
+        for each in syncs:
+            each.result()  # a failure is reported only once
         if seen.hexdigest() != sha256:
             raise HostProblem("the binary arrived incomplete or altered", "run the command again")
     files.write(path.parent / ".stamp", _stamp(path), 0o644)
