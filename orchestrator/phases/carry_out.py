@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from orchestrator.model import ACCESS_SUFFIX
@@ -51,16 +51,16 @@ def carry_out(run: Run, request: ChangeRequest, plans: Plans) -> ChangeResult:
     result = show(run, plans)
     binaries = _fetch_binaries(run, plans)
     consent(run.reporter, request, plans)
+    elsewhere = cache(partial(_verify_meanwhile, run, plans))
     with _leases(run, request, plans) as writer:
         _save(run, plans, result)
-        elsewhere = _verify_meanwhile(run, plans)
         for batch in _batches(run, request, plans):
             ready = _upload(run, writer, batch, binaries, plans)
-            roll_out(writer, ready, run.reporter)
+            roll_out(writer, ready, run.reporter, after_a_write=elsewhere)
             _provision(plans, ready)
             undo_failures(run, writer, ready)
             _record(run.reporter, writer, ready, plans)
-    _verify_unchanged(run, plans, elsewhere)
+    _verify_unchanged(run, plans, elsewhere())
     _verify_published(run, plans)
     return _conclude(run, plans, result)
 
@@ -202,7 +202,7 @@ def _verify(plans: Plans, job: Job, observation: Observation) -> None:
 
 
 def _verify_meanwhile(run: Run, plans: Plans) -> dict[str, Future[None]]:
-    """Begins with the unchanged tenants that the rollout cannot disturb, since it mostly waits."""
+    """Begins with the unchanged tenants that the rollout cannot disturb, while its servers start."""
     seen, changing = plans.observation, [job.plan for job in plans.changing.values()]
     jobs = {
         name: partial(_verify, plans, job, seen)

@@ -66,7 +66,9 @@ class Job:
         return "rolled-back" if self.rolled_back else "failed" if self.problems else "done"
 
 
-def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
+def roll_out(
+    writer: Writer, jobs: list[Job], reporter: Reporter, after_a_write: Callable[[], object] = lambda: None
+) -> None:
     """A job that fails drops out with its problems; the others in the batch finish."""
     queues = {job.plan.name: deque(job.plan.steps) for job in jobs}
 
@@ -93,6 +95,7 @@ def roll_out(writer: Writer, jobs: list[Job], reporter: Reporter) -> None:
             reporter.step(step.title, job.plan.name)
             job.switched |= any(o[Services].restart or o[Services].reload for o in step.orders.values())
         problems = writer.apply([(job.plan, step.orders) for job, step in due])
+        after_a_write()
         for job, step in due:
             # A store that is down must not hold up a change such as revoking a user.
             (job.aside if step.is_for_backups else job.problems).extend(problems.get(job.plan.name, []))
