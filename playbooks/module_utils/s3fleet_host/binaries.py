@@ -48,12 +48,12 @@ def present(site: Site) -> list[str]:
 
 
 def install(site: Site, sha256: str, name: str, payload: BinaryIO) -> None:
-    from concurrent.futures import ThreadPoolExecutor  # slow to import, and most sessions only observe
+    from concurrent.futures import Future, ThreadPoolExecutor  # slow to import, and most sessions only read
 
     path = site.programs / sha256 / name
     seen = hashlib.sha256()
     with files.replacing(path, 0o755) as stream, ThreadPoolExecutor(1) as disk:
-        syncs = []  # on the way, so that the last has little to wait for
+        syncs: list[Future[None]] = []  # on the way, so that the last has little to wait for
         while chunk := payload.read(1024 * 1024):
             seen.update(chunk)
             stream.write(chunk)
