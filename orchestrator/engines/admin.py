@@ -172,6 +172,9 @@ class Admin(Protocol):
     def catch_up(self, client: Client, progress: Callable[[str], None]) -> None:
         """As much of that as it takes for another node to stop, after one has restarted."""
 
+    def drive_report(self, client: Client) -> ServerReport:
+        """Of the drives at least, and without the wait for a dead peer that `report` may have."""
+
     def report(self, client: Client) -> ServerReport:
         """Drives and usage. Writes nothing."""
 

@@ -61,7 +61,7 @@ def read_beside_the_dead(
         try_old_data(probe, readings)
         try_policies(probe, readings, seems_healthy=False)
 
-    reports = start_each({key: partial(probe.admin.report, probe.clients[key]) for key in nodes}, 32)
+    reports = start_each({key: partial(probe.admin.drive_report, probe.clients[key]) for key in nodes}, 32)
     proofs = in_background(prove)
     with suppress(TimeoutError):  # each names every drive, so one will do
         any(not each.exception() for each in as_completed(reports.values(), deadline - time.monotonic()))

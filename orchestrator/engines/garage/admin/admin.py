@@ -72,6 +72,8 @@ class GarageAdmin:
                     drives.append(DriveReport(address, path, "offline"))
         return ServerReport(tuple(drives), fault=heal.cannot_fetch(lacking) if lacking else None)
 
+    drive_report = report
+
     def heal(self, client: Client, progress: Callable[[str], None]) -> None:
         self._follow(client, heal.fetch_blocks(client, set(self._nodes)), progress)
 

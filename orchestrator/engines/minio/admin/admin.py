@@ -16,7 +16,7 @@ from orchestrator.engines.minio.admin import (
     uploads,
     users,
 )
-from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, drives_in, server_info
+from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, call, drives_in, server_info
 from orchestrator.model.health import DriveReport, Move, ServerReport, Service
 from orchestrator.model.provisioning import BucketStep, Provisioned, ProvisioningPlan, user_title
 from orchestrator.model.secrets import TenantSecrets
@@ -85,6 +85,11 @@ class MinioAdmin:
     def report(self, client: Client) -> ServerReport:
         with client.attempt():
             return parse_report(server_info(client))
+
+    def drive_report(self, client: Client) -> ServerReport:
+        # For `info`, each node calls every other anew, and gives a dead one 5 s.
+        with client.attempt():
+            return parse_report({"servers": [{"drives": call(client, "GET", "storageinfo", {})["Disks"]}]})
 
     def follow_drain(self, client: Client, index: int) -> Move:
         return self.drains(client)[index]
