@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from orchestrator.binaries import identify_early
 from orchestrator.model.errors import Problem
 from orchestrator.model.results import ChangeResult, LockResult, TenantLock
 from orchestrator.phases.carry_out import carry_out
@@ -12,6 +13,7 @@ from orchestrator.phases.plan import plan
 from orchestrator.phases.preflight import preflight
 from orchestrator.phases.save import check_savable, save, unsaved_decisions
 from orchestrator.planning.endpoints import summarised
+from orchestrator.project import is_selected
 from orchestrator.rollout.lease import is_dead
 from orchestrator.run import ChangeRequest, Run, Selection
 
@@ -23,6 +25,9 @@ class Deploy(Selection, ChangeRequest):
 
 def deploy(run: Run, request: Deploy) -> ChangeResult:
     run.project.claim_folder()
+    spec = run.project.spec
+    binaries = [tenant.binary for name, tenant in spec.tenants.items() if is_selected(name, request.tenants)]
+    identify_early(spec.folder, [*binaries, spec.caddy])
     seen = observe_for_change(run, run.project.known_tenants(request.tenants))
     wanted = decide(run, seen, request.tenants, frozen=request.frozen, changes_edge=True)
     preflight(run, wanted)
