@@ -82,12 +82,21 @@ def _deploy(name: str, run: str, side: str, limit: float | None, *shape: int) ->
     return Row(name, work, Figure(ours, run), baseline, "as long" if side == "floor" else "as fast", limit)
 
 
-def _scale(command: str, work: str) -> list[Row]:
-    large, small = Trial(f"scale-{command}", 200, 1000), Trial(f"scale-{command}", 20, 100)
-    work = f"{work}, 200 x 1,000"
+def _scale() -> list[Row]:
+    def figure(kind: str, name: str = "seconds", label: str = "") -> Figure:
+        return Figure(Trial(f"scale-{kind}", 200, 1000), name, label)
+
+    small, old = (
+        Figure(Trial("scale-validate", 20, 100), "seconds", "20 x 100"),
+        figure("old-plan", label="129b447"),
+    )
     return [
-        Row("scale", work, Figure(large, "seconds"), Figure(small, "seconds", "20 x 100"), "as long", 12),
-        Row("scale", f"{work}: memory", Figure(large, "MB"), None, "under", 400, "MB"),
+        Row("scale", "`validate`, 200 x 1,000", figure("validate"), small, "as long", 12),
+        Row("scale", "Planning, 200 x 1,000", figure("plan"), old, "as fast", 3),
+        Row(
+            "scale", "Planning, 200 x 1,000, with no cached keys", figure("first-plan"), old, "as fast", None
+        ),
+        Row("scale", "Planning, 200 x 1,000: memory", figure("plan", "MB"), None, "under", 200, "MB"),
     ]
 
 
@@ -199,8 +208,7 @@ ROWS = [
     ),
     _roll(10_000, 1.3),
     _roll(100_000, 1.5),
-    *_scale("validate", "`validate`"),
-    *_scale("plan", "Planning"),
+    *_scale(),
     Row(
         "help",
         "`--help`",
