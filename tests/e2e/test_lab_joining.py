@@ -83,7 +83,7 @@ def test_an_object_is_called_missing_only_while_enough_drives_can_tell(lab, lab_
     assert codes("absent") == ["NoSuchKey", "404"]
     lab.ssh("pt3", f"systemctl stop {unit}")
     lab.ssh("pt2", f"rm -r /disk1/data/acme/{BUCKET}/stored")  # as if it had missed the write
-    assert codes("stored") == ["ServiceUnavailable", "503"]  # the front's, in place of MinIO's 404
+    assert codes("stored") == ["SlowDown", "503"]
     project.everywhere(f"systemctl start {unit}", NODES[2:])
     assert first_answer(s3.get_object, Bucket=BUCKET, Key="stored")["Body"].read() == b"text"
     eventually(lambda: codes("absent") == ["NoSuchKey", "404"])

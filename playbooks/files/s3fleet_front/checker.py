@@ -60,7 +60,7 @@ def _rules(settings: dict[str, Any], environ: Mapping[str, str]) -> Callable[[Re
     joining, room = Joining(api, len(drives)), MinioRoom(settings, api.drives)
     if None in drives:
         joining.start()
-        _doubt_misses(Quorum(settings["pools"], joining.usable_drives), domains)
+        _doubt_misses(Quorum(settings["pools"], api.takes_writes, joining.found), domains)
     return MinioRules(
         api, Accounts(api), room, joining, domains, encrypts=settings.get("encrypts", False)
     ).check

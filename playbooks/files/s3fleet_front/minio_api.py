@@ -122,8 +122,8 @@ class MinioApi:
         drives = self._admin("GET", "/minio/admin/v3/storageinfo", {})["Disks"] or ()
         return {d["endpoint"]: (d["pool_index"], d["set_index"]) for d in drives if d.get("state") == "ok"}
 
-    def serves_reads(self) -> bool:
-        return self._client.send("GET", "/minio/health/cluster/read", {})[0] == 200
+    def takes_writes(self) -> bool:
+        return self._client.send("GET", "/minio/health/cluster", {})[0] == 200
 
     def survey(self, pool: int, erasure_set: int, deadline: float) -> set[str]:
         """The drives of a set that this node itself can use, as the dry run of a heal shows.

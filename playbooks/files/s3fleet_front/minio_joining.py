@@ -20,6 +20,8 @@ from urllib.parse import urlsplit
 from .minio_api import MinioApi
 from .request import Refused
 
+Place = tuple[int, int]  # a pool, and a set in it
+
 FLAG = Path("joining")  # while it exists, Caddy answers clients with 503
 _LOOKS_AGAIN = 17.0  # seconds, after which MinIO has connected to every drive that was there
 _RELOADS = 16 * 60.0  # after which it has read the settings of buckets again by itself
@@ -35,7 +37,7 @@ class Joining:
         self._api, self._drive_count = api, drive_count
         self._deadline = math.inf
         self._unsettled: set[str] = set()
-        self._usable_from: dict[str, float] = {}  # by endpoint
+        self._drives: dict[str, tuple[Place, float]] = {}  # by endpoint, with when the node can use it
 
     def start(self) -> None:
         FLAG.touch()
@@ -45,11 +47,15 @@ class Joining:
         if bucket in self._unsettled:
             raise Refused("SlowDown", "This node cannot read the bucket's settings yet. Try again.")
 
-    def usable_drives(self) -> dict[str, tuple[int, int]]:
-        """Those that are online, but for any that came so lately that this node may not have found it."""
-        online, now = self._api.online_drives(), time.monotonic()
-        found = {each: self._usable_from.setdefault(each, now + _LOOKS_AGAIN) <= now for each in online}
-        return {endpoint: place for endpoint, place in online.items() if found[endpoint]}
+    def found(self) -> list[Place]:
+        """Of each drive that the node has connected to."""
+        return [place for place, since in list(self._drives.values()) if since <= time.monotonic()]
+
+    def _online(self) -> dict[str, Place]:
+        online = self._api.online_drives()
+        for endpoint, place in online.items():
+            self._drives.setdefault(endpoint, (place, time.monotonic() + _LOOKS_AGAIN))
+        return online
 
     def _join(self) -> None:
         while not self._connect() and time.monotonic() < self._deadline:
@@ -57,7 +63,10 @@ class Joining:
         lacked = time.monotonic()  # when it last may have lacked a drive
         while True:
             with suppress(*_FAILURES):
-                now, is_whole = time.monotonic(), len(self.usable_drives()) == self._drive_count
+                is_whole, now = (
+                    len(self._online()) == len(self.found()) == self._drive_count,
+                    time.monotonic(),
+                )
                 lacked = lacked if is_whole else now
                 outcomes = {b: self._api.load_settings(b) for b in self._api.buckets_without_settings()}
                 # Without a drive, a bucket may only seem to have no settings.
@@ -69,20 +78,19 @@ class Joining:
                 if FLAG.exists():
                     FLAG.unlink()
                     self._api.end_survey()
-                if not self._unsettled and len(self._usable_from) == self._drive_count:
+                if not self._unsettled and len(self._drives) == self._drive_count:
                     return
             time.sleep(1)
 
     def _connect(self) -> bool:
-        """Whether this node can use every drive that its own host reports as online.
+        """Whether this node takes writes, and can use every drive that its own host reports as online.
 
         A host's drives connect together, so one of its sets tells. An empty set has only their word.
         """
         with suppress(*_FAILURES):
-            self.usable_drives()  # notes when each was first seen
-            online = self._api.online_drives()
+            takes_writes, online = self._api.takes_writes(), self._online()
             self._deadline = min(self._deadline, time.monotonic() + _LOOKS_AGAIN)
-            if not self._api.serves_reads():
+            if not takes_writes:
                 return False
             sets, seen = defaultdict(set), set[str]()
             for endpoint, place in online.items():
@@ -93,6 +101,6 @@ class Joining:
                     if usable and not members <= usable:
                         return False
                     seen |= usable
-            self._usable_from.update(dict.fromkeys(online, 0.0))
+            self._drives.update({endpoint: (place, 0.0) for endpoint, place in online.items()})
             return True
         return False
