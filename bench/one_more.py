@@ -1,4 +1,7 @@
-"""Adding one standalone tenant to a fleet that runs many, and to the same hosts while they run none."""
+"""Adding one standalone tenant to a fleet that runs many, and to the same hosts while they run none.
+
+It goes to a spare host, so that both deploys send the same binaries.
+"""
 
 from itertools import cycle
 from pathlib import Path
@@ -27,15 +30,17 @@ def _add(fleet: S3fleet, name: str, tenant: dict[str, Any], node: serving.Node, 
 
 def measure(programs: Programs, folder: Path, trial: Trial, repeats: int) -> Figures:
     fleet = S3fleet(programs, folder, trial.hosts, trial.tenants + 1)
-    for tenant, host in zip(fleet.tenants.values(), cycle(fleet.hosts)):
+    *hosts, spare = fleet.hosts
+    for tenant, host in zip(fleet.tenants.values(), cycle(hosts)):
         tenant.update(topology="standalone", hosts=host, drives="/data")
     name, new = fleet.tenants.popitem()
+    new["hosts"] = spare
     node = serving.Node(f"https://{new['hosts']}:{new['port']}", fleet.keys[new["port"]])
     others, fleet.tenants = fleet.tenants, {}
     figures = {"empty": [_add(fleet, name, new, node) for _ in range(repeats)]}
     for other, tenant in others.items():
         fleet.tenants[other] = tenant
-        if len(fleet.tenants) % trial.hosts == 0:  # a server a host at a time, since all share two cores
+        if len(fleet.tenants) % len(hosts) == 0:  # a server a host at a time, since all share two cores
             fleet.run("deploy", "--yes")
     for _ in range(repeats):
         for way, choice in zip(WAYS_TO_ADD, ((), ("-t", name)), strict=True):

@@ -51,7 +51,7 @@ MIGRATION, DURABILITY = Trial("migration"), Trial("durability", hosts=4)
 EDGE, PUBLISHED = Trial("edge"), 1000
 BACKUP, UNCHANGED = Trial("backup"), (10_000, 100_000)
 ROLLS = {count: Trial("roll", hosts=4, objects=count) for count in (10_000, 100_000)}
-DEAD_HOST, ONE_MORE = Trial("dead-host", hosts=4), Trial("one-more", hosts=20, tenants=60)
+DEAD_HOST, ONE_MORE = Trial("dead-host", hosts=4), Trial("one-more", hosts=21, tenants=60)
 DEATHS = ("dropping packets", "hanging", "powered off")
 WAYS_TO_ADD = ("deploy", "deploy -t")
 STORAGE = Trial("storage", hosts=1)

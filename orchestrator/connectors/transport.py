@@ -96,7 +96,9 @@ class Transport:
                     self._network.outages.note(host, error)
                     self.dead.add(host)
         # Asked again, the dead fail at once, and a playbook goes ahead without them.
-        return connector.call(share) if self.dead & share.keys() and not asked.done() else asked.result()
+        replies = connector.call(share) if self.dead & share.keys() and not asked.done() else asked.result()
+        self.dead -= {host for host, reply in replies.items() if not isinstance(reply, HostError)}
+        return replies
 
     def change(self, requests: Requests) -> dict[str, Reply]:
         return self._fan_out(lambda connector, share: connector.change(share), requests)

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from orchestrator.model.keys import Access
 from orchestrator.model.migration import Headers
-from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.errors import ProbeError, tolerating
 from orchestrator.s3.pool import Body, Pool, Reply, Response, Unreachable
 from orchestrator.s3.signing import SPACINGS, signed, spacing_matters
 
@@ -23,6 +23,7 @@ Endpoint = tuple[str, Callable[[], socket.socket]]  # a Host header, and how to 
 _MOST_IDLE = 1024  # so that every stream finds a connection; `--forks` is the real bound
 _SILENCE = 120.0
 _PAUSES = (0, 0, 0.5, 2, 8)
+_LAST_PAUSE = 25  # only for SlowDown, which a front answers for half a minute after an outage
 _NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 
 
@@ -40,6 +41,9 @@ def with_retries(attempt: Callable[[], T]) -> T:
             if not (busy or error.kind == "connection" or isinstance(error, _Resign)):
                 raise
         time.sleep(pause)
+    with tolerating("SlowDown"):
+        return attempt()
+    time.sleep(_LAST_PAUSE)
     return attempt()
 
 

@@ -103,8 +103,10 @@ class CatchUp:
         ]
         never = {drive: _NEVER for drives in sets for drive in drives}
         for batch in self._suspects(sets, never, with_headers=True):
-            # Twice, since a client's change that is under way looks the same.
-            left |= _outvoted(self._flaws_left(list(_outvoted(self._flaws_left(batch)))))
+            outvoted = list(_outvoted(self._flaws(batch)))
+            self._flaws_left(outvoted)  # twice, since a client's write can get in the way
+            flaws = self._heal_all(self._flaws_left(outvoted))
+            left |= _outvoted(flaws) | (_short(flaws).keys() - self.hidden)
         return left
 
     def _flaws_left(self, names: Sequence[str]) -> list[Holding]:

@@ -127,7 +127,7 @@ def read_witness(client: Client, path: str) -> bool:
 
 def has_plain_witness(client: Client) -> bool:
     with client.attempt(PLAIN):
-        return client.request("HEAD", f"/{PLAIN}").status != 404
+        return client.request("HEAD", f"/{PLAIN}", expect=(200, 404)).status == 200
 
 
 def leave_witness(client: Client, path: str) -> None:

@@ -186,6 +186,23 @@ def test_a_copy_that_cannot_be_rebuilt_is_put_back_and_named(server):
     server.client.s3.delete_object(Bucket="files", Key="rotten")
 
 
+def test_a_copy_is_put_back_when_only_some_of_its_versions_heal(server):
+    s3, place = server.client.s3, {"Bucket": "history", "Key": "key"}
+    s3.create_bucket(Bucket="history", ObjectLockEnabledForBucket=True)
+    first = s3.put_object(**place, Body=LARGE)["VersionId"]
+    for drive in server.drives[1:3]:
+        (part,) = drive.glob("history/key/*/part.1")
+        part.write_bytes(bytes(part.stat().st_size))
+    second = s3.put_object(**place, Body=b"second")["VersionId"]
+    old = (meta := server.drives[0] / "history/key/xl.meta").read_bytes()
+    s3.put_object_tagging(**place, Tagging={"TagSet": TAGS})
+    meta.write_bytes(old)
+    assert probe_of(server).mend_headers(PROOF).problem.endswith("settings: history/key")
+    assert s3.get_object(**place, VersionId=first)["Body"].read() == LARGE
+    for version in (first, second):
+        s3.delete_object(**place, VersionId=version)
+
+
 @pytest.mark.parametrize("moment", ["before", "after"])
 def test_a_clients_change_in_the_same_instant_stays(server, monkeypatch, moment):
     probe, s3, latest = probe_of(server), server.client.s3, [{"Key": "state", "Value": "latest"}]

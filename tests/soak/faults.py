@@ -89,7 +89,14 @@ def cut_off_from_the_controller(scene):
     return scene.fleet.lab.partitioned(scene.host, controller=True)
 
 
+def _require_peers(scene):
+    talks_to_others = "edge" in scene.fleet.spec or scene.arguments[0] in ("backup", "restore")
+    if len(scene.fleet.hosts_of(scene.tenant)) == 1 and not talks_to_others:
+        raise Missed
+
+
 def cut_off_from_its_peers(scene):
+    _require_peers(scene)
     return scene.fleet.lab.partitioned(scene.host, peers=True)
 
 
@@ -99,6 +106,7 @@ def cut_off_from_everything(scene):
 
 def two_hosts_cut_off_from_their_peers(scene):
     """They still reach each other, and clients reach both sides."""
+    _require_peers(scene)
     return scene.fleet.lab.partitioned(*scene.victims, peers=True)
 
 

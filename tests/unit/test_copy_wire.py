@@ -27,6 +27,7 @@ def reply(body=b"", status=200, length=None, more=""):
 def scripted(monkeypatch):
     """Makes a store that gets these replies, one for each connection. `peers` hold what it sent."""
     monkeypatch.setattr(wire, "_PAUSES", (0, 0))
+    monkeypatch.setattr(wire, "_LAST_PAUSE", 0)
     opened = []
 
     def store(*replies, writable=True):

@@ -1,6 +1,8 @@
 """Checks who may do what in a tenant's declared buckets and its console, without touching an object."""
 
 import json
+import time
+from collections.abc import Callable
 from functools import partial
 from secrets import token_hex
 
@@ -14,9 +16,11 @@ from orchestrator.model.spec import Tenant, UserSpec
 from orchestrator.probes.smoke.run import Series, is_allowed
 from orchestrator.s3.client import Client, Network
 from orchestrator.s3.errors import ProbeError
+from orchestrator.s3.pool import Reply
 
 _WRONG_MD5 = "A" * 22 + "=="  # well formed, and no body's digest
 _PUT_WAS_AUTHORISED = ("BadDigest", "InvalidDigest", "XMinioAdminBucketQuotaExceeded", "XMinioStorageFull")
+_DOUBT_SECONDS = 40
 _READ = frozenset({"get", "list"})
 
 
@@ -67,12 +71,22 @@ def _check_user(caller: Client | None, user: UserSpec, tenant: Tenant) -> None:
         raise ProbeError("; ".join(faults))
 
 
+def _once_certain(read: Callable[[], Reply]) -> Reply:
+    """For half a minute after an outage, a front will not say that a key is absent."""
+    deadline = time.monotonic() + _DOUBT_SECONDS
+    while (
+        (reply := read()).status == 503 and reply.error().code == "SlowDown" and time.monotonic() < deadline
+    ):
+        time.sleep(1)
+    return reply
+
+
 def _allowed(caller: Client, bucket: str, *, signed: bool) -> frozenset[str]:
     """Each request can only be refused or come to nothing: the key is absent and the digest wrong."""
     key = f"s3fleet-smoke-{token_hex(16)}"
     request = partial(caller.request, signed=signed)
     replies = {
-        "get": request("GET", f"/{bucket}/{key}"),
+        "get": _once_certain(partial(request, "GET", f"/{bucket}/{key}")),
         "list": request("GET", f"/{bucket}", {"list-type": "2", "prefix": key}),
         "put": request("PUT", f"/{bucket}/{key}", body=b"smoke", headers={"Content-MD5": _WRONG_MD5}),
     }

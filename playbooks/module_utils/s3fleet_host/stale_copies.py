@@ -45,14 +45,23 @@ def set_aside(site: Site, request: Json) -> Json:
     return {}
 
 
+def _identities(versions: list[Json] | None) -> set[tuple[str, int]]:
+    return {(version["id"], version["modified"]) for version in versions or ()}
+
+
 def settle(site: Site, request: Json) -> Json:
-    """Deletes the copies that were set aside, or puts them back where nothing has taken their place."""
+    """Deletes the copies that were set aside, or puts them back, unless a client has written since."""
     with lease.guarded(site, request):
-        for drive, name, _, temporary, aside in _each(site, request):
-            if name in request["put_back"]:
-                place = _folder(drive, stored_keys.folder_of(drive, name))
-                with suppress(FileNotFoundError, FileExistsError), place as folder:
-                    os.link(aside, META, src_dir_fd=temporary, dst_dir_fd=folder, follow_symlinks=False)
+        for drive, name, seen, temporary, aside in _each(site, request):
+            # The heal may have written some of its versions, and failed at another.
+            if name in request["put_back"] and _identities(
+                stored_keys.versions_of(drive, name)
+            ) <= _identities(seen):
+                with (
+                    suppress(FileNotFoundError),
+                    _folder(drive, stored_keys.folder_of(drive, name)) as folder,
+                ):
+                    os.rename(aside, META, src_dir_fd=temporary, dst_dir_fd=folder)
             with suppress(FileNotFoundError):
                 os.unlink(aside, dir_fd=temporary)
     return {}
