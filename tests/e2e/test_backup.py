@@ -447,9 +447,9 @@ def test_the_manuals_steps_get_an_object_back_with_rclone_alone(fleet, tmp_path)
     back_up(fleet)
     (tmp_path / "open-store.sh").write_text(fleet.run("credentials", "acme", "--format", "backup").out)
     (tmp_path / "rclone").symlink_to(binaries.rclone())
-    script = manual.script("docs/backup.md", "With rclone alone")
+    _, reading = manual.blocks_under("docs/backup.md", "With rclone alone")
     env = {"PATH": f"{tmp_path}:{os.defpath}", "HOME": str(tmp_path)}
-    subprocess.run(["bash", "-euo", "pipefail", "-c", script], cwd=tmp_path, env=env, check=True)
+    subprocess.run(["bash", "-euo", "pipefail", "-c", reading.text], cwd=tmp_path, env=env, check=True)
     assert (tmp_path / "cat.jpg").read_bytes() == s3.get_object(Bucket="photos", Key="cat.jpg")["Body"].read()
 
 
