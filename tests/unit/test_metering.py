@@ -244,3 +244,11 @@ def test_a_failed_issuance_has_its_cause(failure, cause):
     assert (
         f"because of {cause}" in issuance_problem("a", HeldCertificate("a.test", None, None, failure)).problem
     )
+
+
+@pytest.mark.parametrize(("age", "wait"), [(None, 15), (100, 800), (890, 15), (5 * HOUR, 15), (-50, 900)])
+def test_a_restart_keeps_the_time_of_the_next_sample(tmp_path, age, wait):
+    samples, now = sampler.Samples(tmp_path / "samples"), START + 12 * HOUR
+    if age is not None:
+        samples.add(now - age, Counter(photos=1))
+    assert samples.first_wait(now) == wait

@@ -94,10 +94,18 @@ class Samples:
             os.fsync(draft.fileno())
         os.replace(draft.name, self._folder / f"{day}.json")
 
+    def _days(self, now: int) -> list[str]:
+        return sorted(path.stem for path in self._folder.glob("*.json") if path.stem <= _day(now))
+
+    def first_wait(self, now: int) -> int:
+        """A restart brings no sample forward: in a roll, each node's listing would slow the next one down."""
+        last = int(self._load(days[-1]).get("time", 0)) if (days := self._days(now)) else 0
+        return max(_FIRST_AFTER, min(_INTERVAL, last + _INTERVAL - now))
+
     def add(self, now: int, sizes: Counter[str]) -> None:
         """The time since the last sample counts with what that one found."""
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
-        days = sorted(path.stem for path in self._folder.glob("*.json") if path.stem <= _day(now))
+        days = self._days(now)
         last = self._load(days[-1]) if days else {}
         begun = last.get("time", now)
         if begun > now:
@@ -126,7 +134,7 @@ def _run(measure: Callable[[], Counter[str]], samples: Samples) -> None:
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind("sample.sock")
         listener.listen()
-        listener.settimeout(_FIRST_AFTER)
+        listener.settimeout(samples.first_wait(int(time.time())))
         while True:
             asker = None
             with suppress(OSError):
