@@ -31,8 +31,11 @@ def execute(command: Callable[[], R], reporter: Reporter, strict: bool = True) -
     except KeyboardInterrupt:
         error = Interrupted()  # still a KeyboardInterrupt, and one that can carry the result
     except Exception as fault:
-        reporter.fail(unexpected(cause := fault))
-        error = Failure(*reporter.errors)
+        if isinstance(fault.__context__, KeyboardInterrupt):  # Ctrl-C can break one of threading's locks
+            error = Interrupted()
+        else:
+            reporter.fail(unexpected(cause := fault))
+            error = Failure(*reporter.errors)
     finally:
         reporter.ended = True
     if reporter.callback_error:

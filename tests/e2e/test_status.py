@@ -86,7 +86,7 @@ def test_on_a_terminal_it_redraws_and_gives_the_cursor_back(project):
             assert "\x1b[2K" in read_until(terminal, "1 healthy")  # erased what stood there
             process.send_signal(signal.SIGINT)
             read_until(terminal, "\x1b[?25h")
-            assert process.wait() == 0
+            assert process.wait() == 0, read_until(terminal, "fix:")
     finally:
         process.kill()
 
