@@ -34,6 +34,7 @@ from orchestrator.phases.takeover import recover_binary
 from orchestrator.phases.undo import undo_failures
 from orchestrator.planning.batches import next_batch
 from orchestrator.planning.checks.drives import lacks_room
+from orchestrator.planning.records import record_for
 from orchestrator.probes.public import PublicProbe
 from orchestrator.rollout.lease import Leases
 from orchestrator.rollout.steps import Job, roll_out
@@ -156,8 +157,10 @@ def _provision(plans: Plans, jobs: list[Job]) -> None:
         job.verified = replace(record, layout=layout, since=record.since or int(time.time()))
         if plans.decisions and job.probe:
             instance = plans.decisions.tenants[name].instance
+            # The new record no longer names the keys that are to be revoked.
+            standing = record_for(name, record.layout, plans.observation.seen_by(name))
             try:
-                buckets = provision_access(job.probe, instance.tenant, instance.secrets, record)
+                buckets = provision_access(job.probe, instance.tenant, instance.secrets, standing)
                 job.verified = with_buckets(job.verified, buckets)
             except ProbeError as error:
                 problem = f"its buckets and users could not be set up: {error}"

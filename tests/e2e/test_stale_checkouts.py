@@ -118,7 +118,6 @@ def test_going_back_to_superseded_access_needs_its_own_consent(project):
     assert is_public(root, "site")
 
 
-@pytest.mark.full
 def test_a_key_is_revoked_though_its_policy_was_replaced_by_hand(project, tmp_path):
     project.deploy()
     site, old = Site(project.credentials("acme"), tmp_path), project.credentials("acme", "--user", "app")
