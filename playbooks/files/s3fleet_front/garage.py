@@ -15,7 +15,7 @@ from typing import Any
 from . import children
 from .engine_client import garage_admin
 from .garage_drives import GarageDrives
-from .garage_log import GarageLog, syncing
+from .garage_log import GarageLog, sync_path, syncing
 from .garage_room import GarageRoom, over_https
 from .proxy import CONFIG
 from .reserve import Reserve
@@ -34,21 +34,13 @@ def _keep(path: Path, content: bytes) -> None:
     draft.replace(path)
 
 
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 def _mark(data: Path) -> None:
     """Garage would write the marker unsynced, and never start again once a power cut had emptied it."""
     if not (data / "garage-marker").exists():
         data.mkdir(0o700, exist_ok=True)
         _keep(data / "garage-marker", os.urandom(32).hex().encode())
-        _sync(data)
-        _sync(data.parent)
+        sync_path(data, with_metadata=True)
+        sync_path(data.parent, with_metadata=True)
 
 
 def _prepare(node: dict[str, Any]) -> None:
@@ -66,7 +58,7 @@ def _prepare(node: dict[str, Any]) -> None:
         sys.exit(f"s3fleet refuses to start: {', '.join(lost)} should hold this tenant's data, and does not")
     if lost:
         (meta / "data_layout").unlink(missing_ok=True)  # or Garage takes a new drive for an unmounted one
-        _sync(meta)
+        sync_path(meta, with_metadata=True)
     for drive in drives:
         _mark(drive / "data")
     key = bytes.fromhex(os.environ.pop("S3FLEET_NODE_KEY"))

@@ -23,10 +23,10 @@ _LOG = "db.sqlite-wal"
 _LAYOUTS = ("cluster_layout", "data_layout")
 
 
-def _sync(path: Path) -> None:
+def sync_path(path: Path, with_metadata: bool = False) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fdatasync(descriptor)
+        (os.fsync if with_metadata else os.fdatasync)(descriptor)
     finally:
         os.close(descriptor)
 
@@ -49,12 +49,12 @@ class GarageLog:
             for path in (self._meta / name for name in (_LOG, *_LAYOUTS)):
                 with suppress(OSError):
                     if path.stat().st_mtime >= since:
-                        _sync(path)
+                        sync_path(path)
             time.sleep(_PAUSE_SECONDS)
 
     def sync_here(self) -> None:
         try:
-            _sync(self._meta / _LOG)
+            sync_path(self._meta / _LOG)
         except OSError:
             raise _unsynced() from None
 

@@ -45,8 +45,9 @@ def set_aside(site: Site, request: Json) -> Json:
     return {}
 
 
-def _identities(versions: list[Json] | None) -> set[tuple[str, int]]:
-    return {(version["id"], version["modified"]) for version in versions or ()}
+def _has_only(versions: list[Json] | None, seen: list[Json]) -> bool:
+    known = {(version["id"], version["modified"]) for version in seen}
+    return all((version["id"], version["modified"]) in known for version in versions or ())
 
 
 def settle(site: Site, request: Json) -> Json:
@@ -54,9 +55,7 @@ def settle(site: Site, request: Json) -> Json:
     with lease.guarded(site, request):
         for drive, name, seen, temporary, aside in _each(site, request):
             # The heal may have written some of its versions, and failed at another.
-            if name in request["put_back"] and _identities(
-                stored_keys.versions_of(drive, name)
-            ) <= _identities(seen):
+            if name in request["put_back"] and _has_only(stored_keys.versions_of(drive, name), seen):
                 with (
                     suppress(FileNotFoundError),
                     _folder(drive, stored_keys.folder_of(drive, name)) as folder,
