@@ -1,7 +1,9 @@
 """Finds the playbooks, templates and example inventories, installed or in a checkout."""
 
 import functools
+import runpy
 from pathlib import Path
+from typing import Any
 
 _PACKAGE = Path(__file__).resolve().parent
 # Looked up from this file: an editable install leaves a stale copy in site-packages.
@@ -29,6 +31,12 @@ def host_package(name: str) -> dict[str, str]:
     """By their paths in a generation's folder."""
     modules = sorted(f"{name}/{path.name}" for path in (PLAYBOOKS / "files" / name).glob("*.py"))
     return {module: host_program(module) for module in modules}
+
+
+@functools.cache
+def host_module(name: str) -> dict[str, Any]:
+    """One of the host code that stands alone, for the controller's own use."""
+    return runpy.run_path(str(PLAYBOOKS / f"module_utils/s3fleet_host/{name}.py"))
 
 
 def launcher_files() -> dict[str, str]:

@@ -25,7 +25,7 @@ from orchestrator.planning.layout.capacity import usable_bytes
 from orchestrator.planning.lifecycle import require_settled, require_state
 from orchestrator.planning.records import standing_record
 from orchestrator.planning.sizes import is_shared_disk
-from orchestrator.probes.drive_search import hides_keys, searchable
+from orchestrator.probes.drive_search import hides_keys
 from orchestrator.probes.probe import Probe, redundancy_faults
 from orchestrator.project import Project
 from orchestrator.rollout.moves.pools import conclude
@@ -128,19 +128,11 @@ def _check_list(found: _Pools, pool: str | None, record: Path | None, accept: bo
     return ". Its list is missing: what has moved so far is not checked, and may lack its tags and Expires"
 
 
-def _check_objects(reporter: Reporter, probe: Probe, pools: Sequence[Pool], begun: bool) -> str:
-    """Refuses what a move would harm. Returns what the operator must accept besides."""
-    if not hides_keys(probe.layout):
-        return ""
-    if not begun:  # otherwise it must be stopped, and what has moved must get its tags back
-        reporter.step("Searching the drives" if searchable(probe.layout) else "Listing the objects")
+def _check_objects(reporter: Reporter, probe: Probe, pools: Sequence[Pool], begun: bool) -> None:
+    """Refuses what a move would harm. One that has begun must be stopped, and get its tags back, instead."""
+    if hides_keys(probe.layout) and not begun:
+        reporter.step("Searching the drives")
         refuse_if(obstacles(probe, pools))
-    if searchable(probe.layout):
-        return ""
-    return (
-        ". Its drives cannot be searched: any key `a/b` below an object `a` is destroyed unseen, "
-        "as is the Expires of an object that is encrypted with a client's own key"
-    )
 
 
 def _open(run: Run, name: str) -> tuple[Observation, Layout]:
@@ -228,7 +220,7 @@ def drain(run: Run, request: Drain) -> ChangeResult:
     record = _record(run.project, name, layout, pool_name)
     caveat = _check_list(found, pool_name, record, accept_unproved)
     if state != "complete":
-        caveat += _check_objects(run.reporter, found.probe, [pools[pool_name]], state != "idle")
+        _check_objects(run.reporter, found.probe, [pools[pool_name]], state != "idle")
         if record and request.abandon_uploads and state == "idle":
             caveat += ". Multipart uploads that are under way in it are lost"
         change = Change(None, what + caveat, reversible=False)
@@ -264,6 +256,6 @@ def rebalance(run: Run, request: Rebalance) -> ChangeResult:
     record = _record(run.project, name, layout, None)
     caveat = _check_list(found, None, record, accept_unproved)
     begun = running or move_name(None) in found.unproved
-    caveat += _check_objects(run.reporter, found.probe, layout.pools, begun)
+    _check_objects(run.reporter, found.probe, layout.pools, begun)
     change = Change(None, f"move objects until its pools are about equally full{caveat}")
     return _move(run, request, found, change, steps.Rebalance(excess, record, accept_unproved))

@@ -14,7 +14,6 @@ from orchestrator.phases.plan import plan
 from orchestrator.phases.preflight import preflight
 from orchestrator.planning.layout.lay_out import held_layout
 from orchestrator.planning.layout.pools import is_replacing, with_host_replaced
-from orchestrator.probes.drive_search import hides_keys, searchable
 from orchestrator.run import ChangeRequest, Run, Selection
 
 
@@ -27,10 +26,6 @@ def heal(run: Run, request: Heal) -> ChangeResult:
     name = request.tenant
     decisions = decide(run, observe_deployed(run, name, at_rest_too=True), [name], refill=True)
     layouts = [decision.instance.layout for decision in decisions.tenants.values()]
-    if any(hides_keys(layout) and not searchable(layout) for layout in layouts):
-        run.reporter.warn(
-            f"{name}'s drives cannot be searched, so any key `a/b` below an object `a` is not healed."
-        )
     preflight(run, decisions)
     result = carry_out(run, request, plan(run, decisions))
     if any(layout.parity == 0 for layout in layouts):

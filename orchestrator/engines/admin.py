@@ -9,7 +9,7 @@ from orchestrator.model.keys import Keys
 from orchestrator.model.provisioning import Provisioned, ProvisioningPlan
 from orchestrator.model.secrets import HeldSecrets, Inheritance, TenantSecrets
 from orchestrator.model.spec import Tenant
-from orchestrator.model.stored import ExpiryRule, Happening, StoredVersion
+from orchestrator.model.stored import ExpiryRule, Folders, Happening, StoredVersion
 from orchestrator.s3.client import Client
 
 
@@ -64,14 +64,13 @@ class PathKeys(Protocol):
 
     def buckets(self, client: Client) -> list[str]: ...
 
-    def list_versions(
+    def list_names(
         self, client: Client, bucket: str, place: dict[str, str]
-    ) -> tuple[list[StoredVersion], dict[str, str]]:
-        """A page without headers, and the place of the next if there is one."""
+    ) -> tuple[list[str], dict[str, str]]:
+        """A page of those that have any version, and the place of the next if there is one."""
 
-    def read_version(
-        self, client: Client, name: str, version: str, modified: int
-    ) -> StoredVersion | None: ...
+    def read_folder(self, client: Client, name: str, may_be_data: bool) -> Folders:
+        """From each drive that answers. `may_be_data` is for a name that was found inside an object."""
 
     def listen(self, client: Client) -> Iterator[Happening | None]:
         """What clients do from now on, with None now and then."""

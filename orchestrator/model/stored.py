@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 from urllib.parse import parse_qsl
 
+from orchestrator.model import Json
 from orchestrator.model.migration import Tally
 
 TAGS, EXPIRES = "x-amz-tagging", "expires"
-UNKNOWN_POOL = ""
 SECOND = 10**9
 _DAY = 86_400 * SECOND
 
@@ -33,6 +33,17 @@ class StoredVersion:
     def fragile(self) -> dict[str, str]:
         """What a move between pools drops."""
         return {name: self.headers[name] for name in (TAGS, EXPIRES) if self.headers.get(name)}
+
+
+class Folder(NamedTuple):
+    """What one drive has under a key."""
+
+    is_object: bool
+    versions: list[Json] | None  # None if they cannot be read
+    inner: frozenset[str]  # the folders in it, but for those that hold its data
+
+
+Folders = dict[tuple[str | None, str], Folder]  # by each drive's address, if it has one, and path
 
 
 class Happening(NamedTuple):

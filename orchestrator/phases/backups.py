@@ -28,7 +28,7 @@ from orchestrator.phases.copying import drive_search, tenant_store
 from orchestrator.phases.in_use import InUse, as_deployed
 from orchestrator.phases.moments import parse_moment
 from orchestrator.planning.backups import remote_of
-from orchestrator.probes.drive_search import DriveSearch
+from orchestrator.probes.drive_search import Search
 from orchestrator.project import Project
 from orchestrator.run import Run
 from orchestrator.s3.errors import ProbeError
@@ -84,7 +84,7 @@ def explained(name: str) -> Iterator[None]:
 class LiveTenant:
     served: InUse
     source: Source
-    search: DriveSearch | None
+    search: Search | None
 
     def unsearched(self) -> list[str]:
         """As in backup/hidden_keys.py: one drive more than the parity, of each set, has every key."""

@@ -2,13 +2,16 @@
 
 from orchestrator.copier.store import Store
 from orchestrator.copier.wire import Wire
+from orchestrator.engines import engine_named
 from orchestrator.model.errors import Refusal
 from orchestrator.model.inventory import Endpoint, url_host
 from orchestrator.model.layout import Layout
+from orchestrator.model.paths import SERVER
 from orchestrator.phases.clients import clients_for
 from orchestrator.phases.external_endpoint import USUAL_PORTS
-from orchestrator.phases.in_use import InUse
-from orchestrator.probes.drive_search import DriveSearch, searchable
+from orchestrator.phases.in_use import InUse, as_deployed
+from orchestrator.probes.drive_search import DriveSearch, Search, hides_keys
+from orchestrator.probes.server_search import ServerSearch
 from orchestrator.run import Run
 
 
@@ -25,9 +28,16 @@ def tenant_store(run: Run, name: str, served: InUse, *, writable: bool) -> Store
     return Store(Wire(name, endpoints, clients[0].access, writable=writable))
 
 
-def drive_search(run: Run, name: str, layout: Layout) -> DriveSearch | None:
+def drive_search(run: Run, name: str, layout: Layout) -> Search | None:
     """Leaving a tenant whose hosts are failing must stay possible, so it passes over them."""
-    if not searchable(layout):
+    if not hides_keys(layout):
         return None
-    gone = set(layout.nodes) - set(run.connections.inventory.names)
-    return DriveSearch(name, layout, run.connections.hosts, run.reporter.tick, gone, tolerant=True)
+    connections = run.connections
+    scope = name, layout, run.reporter.tick, set(layout.nodes) - set(connections.inventory.names), True
+    if layout.platform.readable_drives:
+        return DriveSearch(*scope, hosts=connections.hosts)
+    clients = clients_for(connections, layout, as_deployed(run, name).as_root)
+    nodes = {host: client for (host, role), client in clients.items() if role == SERVER}
+    keys = engine_named(layout.engine).admin(layout, nodes).path_keys
+    assert keys
+    return ServerSearch(*scope, keys=keys, clients=nodes, timeout=connections.timeout)

@@ -1,7 +1,8 @@
-"""The one search of a tenant's drives, for the keys that its listings, heals and drains pass over."""
+"""The search of a tenant's drives, for the keys that its listings, heals and drains pass over."""
 
 import sqlite3
 import time
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -25,7 +26,6 @@ _SLOWEST = 5 << 20  # bytes a second
 Drive = tuple[str, str]  # host, directory
 Copy = list[Json] | None  # the versions that one drive has of an object, or None if they cannot be read
 Versions = dict[str, list[StoredVersion]]  # by BUCKET/KEY, the newest first
-Wanted = tuple[str, str, int]  # a version's name, id and time
 
 
 class Holding(NamedTuple):
@@ -63,18 +63,75 @@ def hides_keys(layout: Layout) -> bool:
     return engine_named(layout.engine).capabilities.keys_are_paths
 
 
-def searchable(layout: Layout) -> bool:
-    return hides_keys(layout) and layout.platform.readable_drives
-
-
 @dataclass
-class DriveSearch:
+class Search(ABC):
     tenant: str
     layout: Layout
-    hosts: Hosts
     tick: Callable[[str], None]
     skipped: set[str] = field(default_factory=set)  # nodes that are not asked
     tolerant: bool = False  # a node that fails joins them
+
+    @abstractmethod
+    def find(
+        self, pools: Sequence[Pool] = (), bucket: str = "", hidden_only: bool = True
+    ) -> Iterator[tuple[Versions, Collection[str]]]:
+        """Batches of objects, each with the names in it that are hidden. By default, of all pools.
+
+        Their versions in other pools are among them.
+        """
+
+    @abstractmethod
+    def copies(self, names: Sequence[str]) -> Iterator[tuple[str, Pool, dict[Drive, Copy]]]:
+        """Of each name in each erasure set."""
+
+    def _drives(self, pools: Sequence[Pool] = ()) -> list[Drive]:
+        return [drive for pool in pools or self.layout.pools for drive in pool.drives]
+
+    def inspect(self, names: Iterable[str]) -> Versions:
+        return self._existing(self.copies(list(dict.fromkeys(names))))
+
+    def _existing(self, copies: Iterable[tuple[str, Pool, dict[Drive, Copy]]]) -> Versions:
+        """What under half of a set holds is the remains of a delete or an overwrite."""
+        found: Versions = defaultdict(list)
+        for name, pool, by_drive in copies:
+            for held in self._compared(name, pool, list(by_drive.values())):
+                if not held.remains:
+                    found[name].append(held.version)
+        return {name: sorted(them, key=lambda v: -v.modified) for name, them in found.items()}
+
+    def holdings(self, names: Sequence[str]) -> Iterator[Holding]:
+        """Each version that any drive has of these objects."""
+        for name, pool, copies in self.copies(names):
+            yield from self._compared(name, pool, list(copies.values()))
+
+    def _compared(self, name: str, pool: Pool, copies: Sequence[Copy]) -> Iterator[Holding]:
+        unread = pool.set_size - len(copies)
+        if not self.tolerant and all(copy is None for copy in copies):
+            problem = f"the metadata of {name!r} cannot be read on any drive"
+            fix = "upload it again or delete it, or upgrade s3fleet"
+            raise Failure.at(self.tenant, problem, fix, "host-failed")
+        holders = defaultdict(list)
+        for version in (version for copy in copies for version in copy or ()):
+            holders[version["id"], version["modified"]].append(version)
+        for held in holders.values():
+            headers = [version["headers"] for version in held]
+            usual = max(held, key=lambda each: headers.count(each["headers"]))
+            # A drive that missed a part of an upload still gets the metadata at its end.
+            whole = len({tuple(version.pop("lacking")) for version in held}) == 1 and len(held) == len(copies)
+            fields = {**usual, "internal": tuple(usual["internal"]), "whole": whole}
+            del fields["data_shards"]
+            yield Holding(
+                StoredVersion(name, pool=pool.name, **fields),
+                remains=2 * (len(held) + unread) < pool.set_size,
+                outvoted=pool.set_size / 2 < headers.count(usual["headers"]) < len(held),
+            )
+
+
+@dataclass(kw_only=True)
+class DriveSearch(Search):
+    """Each host reads its own."""
+
+    hosts: Hosts
 
     def _ask(self, op: Question, requests: dict[str, Json]) -> dict[str, Json]:
         answers = self.hosts.ask(op, {h: request for h, request in requests.items() if h not in self.skipped})
@@ -82,9 +139,6 @@ class DriveSearch:
             self.skipped |= answers.problems.keys()
             return answers.replies
         return answers.complete()
-
-    def _drives(self, pools: Sequence[Pool] = ()) -> list[Drive]:
-        return [drive for pool in pools or self.layout.pools for drive in pool.drives]
 
     def states(self) -> dict[Drive, Json]:
         requests = {h: {"directories": paths} for h, paths in _by_host(self._drives()).items()}
@@ -117,10 +171,6 @@ class DriveSearch:
     def find(
         self, pools: Sequence[Pool] = (), bucket: str = "", hidden_only: bool = True
     ) -> Iterator[tuple[Versions, Collection[str]]]:
-        """Batches of objects, each with the names in it that are hidden. By default, of all pools.
-
-        Their versions in other pools are among them.
-        """
         with temporary_table("names (name PRIMARY KEY, hidden)") as names:
             for _, page in self.pages(self._drives(pools), bucket, hidden_only):
                 names.executemany(
@@ -134,27 +184,7 @@ class DriveSearch:
                 found = self.inspect(list(batch))
                 yield found, [name for name in found if batch[name]]
 
-    def everything(self, pools: Sequence[Pool]) -> Iterator[tuple[Versions, Collection[str]]]:
-        return self.find(pools, hidden_only=False)
-
-    def look_up(self, wanted: Iterable[Wanted]) -> Versions:
-        return self.inspect(list({name for name, _, _ in wanted}))
-
-    def inspect(self, names: Sequence[str]) -> Versions:
-        """Those that exist. What under half of a set holds is the remains of a delete or an overwrite."""
-        found: Versions = defaultdict(list)
-        for held in self.holdings(names):
-            if not held.remains:
-                found[held.version.name].append(held.version)
-        return {name: sorted(them, key=lambda v: -v.modified) for name, them in found.items()}
-
-    def holdings(self, names: Sequence[str]) -> Iterator[Holding]:
-        """Each version that any drive has of these objects."""
-        for name, pool, copies in self.copies(names):
-            yield from self._compared(name, pool, list(copies.values()))
-
     def copies(self, names: Sequence[str]) -> Iterator[tuple[str, Pool, dict[Drive, Copy]]]:
-        """Of each name in each erasure set."""
         requests = {h: {"directories": d, "names": names} for h, d in _by_host(self._drives()).items()}
         replies = self._ask("inspect", requests)
         for pool in self.layout.pools:
@@ -165,35 +195,13 @@ class DriveSearch:
                 for number, name in enumerate(names if read else ()):
                     yield name, pool, {drive: copies[number] for drive, copies in read.items()}
 
-    def _compared(self, name: str, pool: Pool, copies: Sequence[Copy]) -> Iterator[Holding]:
-        unread = pool.set_size - len(copies)
-        if not self.tolerant and all(copy is None for copy in copies):
-            problem = f"the metadata of {name!r} cannot be read on any drive"
-            fix = "upload it again or delete it, or upgrade s3fleet"
-            raise Failure.at(self.tenant, problem, fix, "host-failed")
-        holders = defaultdict(list)
-        for version in (version for copy in copies for version in copy or ()):
-            holders[version["id"], version["modified"]].append(version)
-        for held in holders.values():
-            headers = [version["headers"] for version in held]
-            usual = max(held, key=lambda each: headers.count(each["headers"]))
-            # A drive that missed a part of an upload still gets the metadata at its end.
-            whole = len({tuple(version.pop("lacking")) for version in held}) == 1 and len(held) == len(copies)
-            fields = {**usual, "internal": tuple(usual["internal"]), "whole": whole}
-            del fields["data_shards"]
-            yield Holding(
-                StoredVersion(name, pool=pool.name, **fields),
-                remains=2 * (len(held) + unread) < pool.set_size,
-                outvoted=pool.set_size / 2 < headers.count(usual["headers"]) < len(held),
-            )
-
 
 def _short(found: Versions) -> list[StoredVersion]:
     return [version for versions in found.values() for version in versions if not version.whole]
 
 
 def heal_hidden(
-    search: DriveSearch, heal: Callable[[StoredVersion], None], names: Sequence[str] | None = None
+    search: Search, heal: Callable[[StoredVersion], None], names: Sequence[str] | None = None
 ) -> Problem | None:
     """Heals what the server's heal passes over, or these of it. The problem names those that stay short."""
     left = Tally()
@@ -208,7 +216,7 @@ def heal_hidden(
             while short and time.monotonic() - since < _PATIENCE + max(v.size for v in short) / _SLOWEST:
                 search.tick(f"healing hidden keys, such as {short[0].name!r}")
                 time.sleep(0.5)
-                now = _short(search.inspect(list({version.name for version in short})))
+                now = _short(search.inspect(version.name for version in short))
                 short, since = now, time.monotonic() if len(now) < len(short) else since
             stalled += 1 if len(short) < before else 2
         for name in dict.fromkeys(version.name for version in short):

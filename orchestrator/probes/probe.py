@@ -22,7 +22,8 @@ from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.generations import Key
 from orchestrator.platforms.base import Proof
 from orchestrator.probes.catch_up import CatchUp, Incomplete, States
-from orchestrator.probes.drive_search import DriveSearch, heal_hidden
+from orchestrator.probes.drive_search import DriveSearch, Search, heal_hidden
+from orchestrator.probes.server_search import ServerSearch
 from orchestrator.probes.watch import SETTLED_SECONDS, ProcessWatch, Unhealthy, Watched
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError, tolerating
@@ -75,9 +76,12 @@ class Probe(Watched[Client]):
         return {key[0]: names.get(key[0]) or self.clients[key].endpoint.address.lower() for key in self.nodes}
 
     @property
-    def search(self) -> DriveSearch | None:
-        others = set(self.layout.nodes) - {host for host, _ in self.nodes}
-        return DriveSearch(self.name, self.layout, self.hosts, self.tick, others) if self.hosts else None
+    def search(self) -> Search:
+        nodes = {host: self.clients[host, role] for host, role in self.nodes}
+        scope = self.name, self.layout, self.tick, set(self.layout.nodes) - nodes.keys()
+        if self.hosts:
+            return DriveSearch(*scope, hosts=self.hosts)
+        return ServerSearch(*scope, keys=self.path_keys, clients=nodes, timeout=self.timeout)
 
     def covers(self, address: str | None) -> bool:
         """Whether a drive that a server reports at this address is on one of the probed nodes."""
@@ -235,7 +239,7 @@ class Probe(Watched[Client]):
     def drive_states(self) -> States | None:
         """For a later `catch_up`. None where the drives cannot tell what is written from now on."""
         with suppress(Failure):
-            if self.admin.path_keys and (search := self.search) and not search.skipped:
+            if self.admin.path_keys and isinstance(search := self.search, DriveSearch) and not search.skipped:
                 return search.states()
         return None
 
@@ -247,8 +251,9 @@ class Probe(Watched[Client]):
 
     def catch_up(self, before: States, now: States, proof: Proof) -> list[str]:
         """Heals what was written between the two, or raises Incomplete. Returns the hidden keys."""
-        assert self.search
-        work = CatchUp(self.search, self.path_keys, [self.clients[node] for node in self.nodes], proof)
+        search = self.search
+        assert isinstance(search, DriveSearch)
+        work = CatchUp(search, self.path_keys, [self.clients[node] for node in self.nodes], proof)
         try:
             work.run(before, now)
         except Failure as failure:
@@ -274,8 +279,8 @@ class Probe(Watched[Client]):
 
     def mend_headers(self, proof: Proof) -> Problem | None:
         """Bucket settings, tags and holds, which the server's heal leaves as they are on a drive."""
-        keys, search, clients = self.admin.path_keys, self.search, [self.clients[node] for node in self.nodes]
-        if not (keys and search and self.layout.parity):
+        keys, clients = self.admin.path_keys, [self.clients[node] for node in self.nodes]
+        if not (keys and self.layout.parity and isinstance(search := self.search, DriveSearch)):
             return None
         left = Tally()
         for name in sorted(self._healing(CatchUp(search, keys, clients, proof).mend_headers)):
@@ -285,10 +290,10 @@ class Probe(Watched[Client]):
         return Problem(self.name, problem, fix, "unhealthy") if left.count else None
 
     def heal_hidden(self, names: Sequence[str] | None = None) -> Problem | None:
-        keys, client, search = self.admin.path_keys, self.clients[self.nodes[0]], self.search
-        if not (keys and search and self.layout.parity):
+        keys, client = self.admin.path_keys, self.clients[self.nodes[0]]
+        if not (keys and self.layout.parity):
             return None
-        return heal_hidden(search, lambda version: keys.heal_version(client, version), names)
+        return heal_hidden(self.search, lambda version: keys.heal_version(client, version), names)
 
     def patiently(self, work: Callable[[], None]) -> None:
         """Repeats it while the servers are unavailable, as they can be for a while after a start."""

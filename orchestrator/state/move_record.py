@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from orchestrator.model.errors import Failure
-from orchestrator.model.stored import SECOND, TAGS, UNKNOWN_POOL, Happening, StoredVersion
+from orchestrator.model.stored import TAGS, Happening, StoredVersion
 
 Note = Literal["token", "left", "unwatched"]
 
@@ -60,9 +60,7 @@ class MoveRecord:
 
     def note(self, versions: Iterable[StoredVersion]) -> None:
         for v in versions:
-            # Where the pool is unknown, one that has no tags may have moved and lost them.
-            clash = "IGNORE" if v.pool == UNKNOWN_POOL and not v.fragile else "REPLACE"
-            query = f"INSERT OR {clash} INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, 0, '')"
+            query = "INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, 0, '')"
             row = (
                 v.name,
                 v.id,
@@ -105,8 +103,8 @@ class MoveRecord:
         self._db.execute("UPDATE overwrites SET at = ?, saved = 0 WHERE name = ? AND at < ?", (at, name, at))
         self._db.execute(
             "INSERT OR IGNORE INTO overwrites SELECT name, :at, 0, 0 FROM versions "
-            "WHERE name = :name AND id = 'null' AND modified + max((pool = :unknown) * :second, 1) <= :at",
-            {"name": name, "at": at, "unknown": UNKNOWN_POOL, "second": SECOND},
+            "WHERE name = :name AND id = 'null' AND modified < :at",
+            {"name": name, "at": at},
         )
 
     def overwritten(self) -> list[str]:

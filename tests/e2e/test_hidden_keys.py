@@ -145,6 +145,10 @@ def add_pool(server):
     return Probe("acme", layout, {("node1", SERVER): server.client}, hosts_here(), 20, lambda _: None)
 
 
+def in_pods(probe):
+    return replace(probe, layout=replace(probe.layout, cluster=ClusterPlace("acme")), platform=None)
+
+
 def described(s3, bucket, key, version):
     which = {"Bucket": bucket, "Key": key, "VersionId": version or "null"}
     reply = s3.get_object(**which)
@@ -203,8 +207,7 @@ def test_a_drain_refuses_what_it_would_harm_and_keeps_the_rest(tmp_path, monkeyp
             "plain/folder/, plain/secret, plain/é +%41?",
             "locked/dated",
         ]
-        in_pods = replace(probe, layout=replace(probe.layout, cluster=ClusterPlace("acme")), platform=None)
-        assert obstacles(in_pods, probe.layout.pools)[0].problem.endswith("plain/secret, plain/é +%41?")
+        assert obstacles(in_pods(probe), probe.layout.pools) == list(stopped.value.problems[:3])
         assert ADMIN.drains(server.client)[0].state == "idle"
 
         s3.delete_object(Bucket="plain", Key="reports")

@@ -114,12 +114,16 @@ def test_a_cloud_scale_tenant_is_backed_up_and_restored_through_the_controller(r
     fleet.deploy()
     s3.create_bucket(Bucket="photos")
     backups.fill_with_history(s3, "photos")
+    for key in ("above", "above/hidden"):
+        s3.put_object(Bucket="photos", Key=key, Body=b"x")
     before, both = backups.history(s3, "photos"), [fleet.start("backup", B) for _ in range(2)]
     assert [(each.communicate()[1], each.returncode)[1] for each in both] == [0, 0]
     assert fleet.run("status", "-t", B, "--json").json["tenants"][B]["backup"]["state"] == "ok"
     backups.erase(s3, "photos")
+    backups.erase(s3, "photos")  # what the first erasure brought to light
     fleet.run("restore", B, "--yes")
     assert backups.history(s3, "photos") == before
+    assert s3.get_object(Bucket="photos", Key="above/hidden")["Body"].read() == b"x"
 
 
 def test_limits_quota_budget_and_users(fleet):
@@ -493,12 +497,13 @@ def test_draining_and_removing_a_pool(scratch):
     s3, tagged = scratch.client("t"), {"Bucket": "other", "Key": "tagged"}
     s3.create_bucket(Bucket="other")
     s3.put_object(**tagged, Tagging="class=secret")
-    s3.put_object(Bucket="other", Key="dated", Expires="2040-01-02")
+    for key in ("dated", "dated/hidden"):
+        s3.put_object(Bucket="other", Key=key, Expires="2040-01-02")
     upload = s3.create_multipart_upload(Bucket="other", Key="parts")["UploadId"]
     tenant["pools"]["extra"] = pool(2, volumes=2)
     scratch.deploy(DOWNTIME)
     s3 = scratch.client("t")
-    assert "other/dated" in scratch.run("drain", "t", "main", "--yes", code=2).err
+    assert "other/dated/hidden" in scratch.run("drain", "t", "main", "--yes", code=2).err
     s3.delete_object(Bucket="other", Key="dated")
     assert "multipart uploads" in scratch.run("drain", "t", "main", "--yes", "--timeout", "5", code=1).err
     s3.abort_multipart_upload(Bucket="other", Key="parts", UploadId=upload)
@@ -508,6 +513,7 @@ def test_draining_and_removing_a_pool(scratch):
     scratch.save()
     scratch.run("drain", "t", "main", "--yes")
     assert s3.get_object_tagging(**tagged)["TagSet"] == [{"Key": "class", "Value": "secret"}]
+    assert "2040" in s3.head_object(Bucket="other", Key="dated/hidden")["ExpiresString"]
     del tenant["pools"]["main"]
     scratch.deploy(DOWNTIME)
     assert list(scratch.objects("t", "statefulsets")) == ["extra"] and len(scratch.objects("t", "pvc")) == 8

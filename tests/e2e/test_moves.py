@@ -1,7 +1,7 @@
-"""Drains of a tenant whose clients are at work, with the drives searched and, as on Kubernetes, without."""
+"""Drains of a tenant whose clients are at work, with the drives read by the host or by the servers."""
 
 import json
-import time
+import shutil
 from dataclasses import replace
 from datetime import UTC, datetime
 from unittest.mock import Mock
@@ -11,12 +11,11 @@ import pytest
 
 from orchestrator.engines.minio.admin.admin import MinioAdmin
 from orchestrator.model import PROBE_BUCKET
-from orchestrator.model.cluster import ClusterPlace
 from orchestrator.model.errors import Failure
 from orchestrator.model.plan import Drain
 from orchestrator.rollout.moves import pools as pool_moves
 from orchestrator.rollout.moves.safekeeping import obstacles
-from tests.e2e.test_hidden_keys import LATER, VERSIONED, add_pool, described, put
+from tests.e2e.test_hidden_keys import LATER, VERSIONED, add_pool, described, in_pods, put
 from tests.minio_server import ADMIN, eventually, running_minio, sdk
 
 ODD = "é +%41?/"
@@ -37,9 +36,7 @@ def server(tmp_path):
 
 def grown(server, source):
     probe = add_pool(server)
-    if source == "s3":
-        return replace(probe, layout=replace(probe.layout, cluster=ClusterPlace("acme")), platform=None)
-    return probe
+    return in_pods(probe) if source == "servers" else probe
 
 
 def drain(probe, step, before=lambda: None, after=lambda: None):
@@ -71,7 +68,7 @@ def destroy(server, name):
         file.unlink()
 
 
-@pytest.mark.parametrize("source", [pytest.param("drives", marks=full), "s3"])
+@pytest.mark.parametrize("source", [pytest.param("drives", marks=full), "servers"])
 def test_what_clients_do_meanwhile_stands_and_is_no_loss(server, source, monkeypatch):
     monkeypatch.setattr("orchestrator.engines.minio.admin.listed_objects._PAGE", 2)
     s3 = server.s3
@@ -108,7 +105,7 @@ def test_what_clients_do_meanwhile_stands_and_is_no_loss(server, source, monkeyp
 
 
 @full
-@pytest.mark.parametrize("source", ["drives", "s3"])
+@pytest.mark.parametrize("source", ["drives", "servers"])
 def test_a_loss_fails_the_drain_until_it_is_accepted_by_name(server, source):
     for key in ("lost", "deleted", "safe"):
         put(server.s3, "plain", key)
@@ -133,7 +130,7 @@ def test_a_loss_fails_the_drain_until_it_is_accepted_by_name(server, source):
 
 
 @full
-@pytest.mark.parametrize("source", ["drives", "s3"])
+@pytest.mark.parametrize("source", ["drives", "servers"])
 def test_what_has_expired_is_no_loss_and_its_history_stays(server, source):
     s3 = server.s3
     put(s3, "plain", "logs/old", Tagging="a=b")
@@ -156,20 +153,18 @@ def test_what_has_expired_is_no_loss_and_its_history_stays(server, source):
 def overwritable(server, source):
     for key in (*map(str, range(300)), "z", "z deleted", "z deleted with others"):
         put(server.s3, "plain", key, Tagging="old=yes")
-    time.sleep(1)  # S3 gives times in whole seconds
     return grown(server, source)
 
 
 @full
-@pytest.mark.parametrize("source", ["drives", "s3"])
+@pytest.mark.parametrize("source", ["drives", "servers"])
 def test_an_overwrite_outlives_the_move_of_what_it_replaced(server, source, monkeypatch):
     s3, probe, written = server.s3, overwritable(server, source), []
-    dated = {"Expires": LATER} if source == "drives" else {}
 
     def start(client, index):
         ADMIN_START(client, index)
         for key in ("z", "z", "z deleted", "z deleted with others"):
-            put(s3, "plain", key, Body=b"new", Tagging="new=yes", Metadata={"a": "b"}, **dated)
+            put(s3, "plain", key, Body=b"new", Tagging="new=yes", Metadata={"a": "b"}, Expires=LATER)
         written.append(described(s3, "plain", "z", None))
         s3.delete_object(Bucket="plain", Key="z deleted")
         s3.delete_objects(Bucket="plain", Delete={"Objects": [{"Key": "z deleted with others"}]})
@@ -182,7 +177,7 @@ def test_an_overwrite_outlives_the_move_of_what_it_replaced(server, source, monk
 
 
 @full
-@pytest.mark.parametrize("source", ["drives", "s3"])
+@pytest.mark.parametrize("source", ["drives", "servers"])
 def test_an_interrupt_halts_the_drain_and_an_overwrite_before_the_next_run_is_kept(server, source):
     s3, probe = server.s3, overwritable(server, source)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -196,7 +191,7 @@ def test_an_interrupt_halts_the_drain_and_an_overwrite_before_the_next_run_is_ke
 
 
 @full
-@pytest.mark.parametrize("source", ["drives", "s3"])
+@pytest.mark.parametrize("source", ["drives", "servers"])
 def test_an_overwrite_that_is_undone_before_it_is_saved_is_named(server, source, monkeypatch):
     probe = overwritable(server, source)
 
@@ -212,13 +207,40 @@ def test_an_overwrite_that_is_undone_before_it_is_saved_is_named(server, source,
     pool_moves.drain(probe, server.step, Mock())
 
 
-@full
-def test_without_the_drives_expires_is_refused_by_name(server):
-    put(server.s3, "kept", "dated", Expires=LATER)
-    put(server.s3, "kept", "dated")
-    with pytest.raises(Failure, match=r"Expires header.*: kept/dated"):
-        drain(grown(server, "s3"), server.step)
-    assert ADMIN.drains(server.client)[0].state == "idle"
+def test_the_servers_show_all_that_the_drives_do(server, monkeypatch):
+    monkeypatch.setattr("orchestrator.engines.minio.admin.listed_objects._PAGE", 2)
+    s3, large, uuid = server.s3, {"Body": b"1" * 2**20}, "0b1f6c1e-8a52-4c57-9d1b-0e7f3a9c2d44"
+    above = ("a", "[x]", "*", "**", "b\\c", "é +%41?")
+    below = ("b", "b/c", "d/e/f", "g/", "[", uuid, f"{uuid}/page1")
+    hidden = {f"plain/{a}/{b}" for a in above for b in below} | {"kept/gone/inside"}
+    for name in sorted(hidden, reverse=True):
+        put(s3, *name.split("/", 1), **(large if name.startswith("plain/a/") else {}))
+    for key in (*above, "x", "open/door", "folder/"):
+        put(s3, "plain", key, Tagging="a=b", Expires=LATER, **(large if key == "a" else {}))
+    for _ in range(3):
+        put(s3, "kept", "gone", **large)
+    s3.delete_object(Bucket="kept", Key="gone")
+    for drive in server.folder.glob("pool0/d*"):  # the data of an overwrite that was cut short
+        (drive / "plain/x" / uuid).mkdir()
+        (drive / "plain/x" / uuid / "part.1").write_bytes(b"1")
+    shutil.rmtree(server.folder / "pool0/d2/plain/a/d")
+    on_host = grown(server, "drives")
+
+    def found(probe, **options):
+        batches = list(probe.search.find(**options))
+        versions = {name: them for batch, _ in batches for name, them in batch.items()}
+        return sorted(name for _, names in batches for name in names), versions
+
+    for options in ({}, {"hidden_only": False}):
+        names, versions = found(in_pods(on_host), **options)
+        assert names == sorted(hidden) and (names, versions) == found(on_host, **options)
+        assert [name for name, them in versions.items() if not them[0].whole] == ["plain/a/d/e/f"]
+    assert found(in_pods(on_host), pools=on_host.layout.pools[1:]) == ([], {})
+    assert in_pods(on_host).search.inspect(["plain/absent"]) == {}
+
+    shutil.rmtree(server.folder / "pool0/d1")
+    with pytest.raises(Failure, match=r"cannot be searched: drive .*d1 of node1 does not answer"):
+        replace(in_pods(on_host), timeout=0).search.inspect(["plain/absent"])
 
 
 @full

@@ -17,7 +17,7 @@ from orchestrator.model.migration import Listed, Tally
 from orchestrator.model.results import TenantMigration
 from orchestrator.model.spec import Tenant
 from orchestrator.model.stored import StoredVersion
-from orchestrator.probes.drive_search import DriveSearch
+from orchestrator.probes.drive_search import Search
 from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import as_finished
 
@@ -40,7 +40,7 @@ class Migration:
     reporter: Reporter
     streams: int
     source_can: Capabilities | None  # None for a server of an unknown kind
-    search: DriveSearch | None  # of the source's drives, if it hides keys and has hosts
+    search: Search | None  # of the source's drives, if it is a tenant that hides keys
     buckets: list[str] = field(default_factory=list)
     missing_buckets: list[str] = field(default_factory=list)
     counts: dict[str, Tally] = field(default_factory=lambda: {name: Tally() for name in _COUNTS})

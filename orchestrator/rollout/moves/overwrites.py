@@ -5,10 +5,10 @@ When its turn comes, the server moves that over the new one. So the new one is c
 put back then.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 
-from orchestrator.model.stored import SECOND, UNKNOWN_POOL, Happening, StoredVersion
-from orchestrator.probes.drive_search import Versions, Wanted
+from orchestrator.model.stored import Happening
+from orchestrator.probes.drive_search import Search
 from orchestrator.probes.probe import Probe
 from orchestrator.state.move_record import DELETED, MoveRecord, Overwrite
 from orchestrator.threads import in_parallel
@@ -16,18 +16,12 @@ from orchestrator.threads import in_parallel
 _UNKEPT = "it does not keep spare copies"
 
 
-def _behind(current: StoredVersion, written: int) -> bool:
-    return current.modified + (SECOND if current.pool == UNKNOWN_POOL else 1) <= written
-
-
-def tend(
-    probe: Probe, record: MoveRecord, look_up: Callable[[Iterable[Wanted]], Versions], names: Sequence[str]
-) -> None:
+def tend(probe: Probe, record: MoveRecord, search: Search, names: Sequence[str]) -> None:
     """Saves or restores each, and forgets those that are out of danger."""
     keys, overwrites = probe.path_keys, record.overwrites(names)
     if not overwrites:
         return
-    found = look_up((each.name, "null", each.at) for each in overwrites)
+    found = search.inspect(each.name for each in overwrites)
 
     def tended(each: Overwrite) -> Overwrite | None:
         copies = [version for version in found.get(each.name, ()) if version.id == "null"]
@@ -37,16 +31,16 @@ def tend(
             # DeleteObjects takes a key from one pool only, which uncovers the old object.
             if not copies or copies[0].deleted:
                 return None
-            if _behind(copies[0], each.at):
+            if copies[0].modified < each.at:
                 probe.ask(lambda client: keys.delete_again(client, each.name), "it does not delete")
             return each._replace(undone=False)
         if not copies or copies[0].deleted:  # its delete may be yet to be heard
             return each._replace(undone=True)
         current = copies[0]
-        if _behind(current, each.at):
+        if current.modified < each.at:
             back = each.saved and probe.ask(lambda c: keys.restore_spare(c, each.name, each.saved), _UNKEPT)
             return each._replace(undone=not back)
-        if len(copies) == 1 and current.pool != UNKNOWN_POOL:
+        if len(copies) == 1:
             return None
         if each.saved != current.modified:
             saved = probe.ask(lambda c: keys.save_spare(c, each.name, current.modified), _UNKEPT)

@@ -8,7 +8,7 @@ from orchestrator.model.events import Reporter
 from orchestrator.model.migration import Tally
 from orchestrator.model.stored import TAGS, StoredVersion, named
 from orchestrator.probes.drive_search import Versions
-from orchestrator.rollout.moves.safekeeping import Keeper, copies_of, lost, may_have_moved
+from orchestrator.rollout.moves.safekeeping import Keeper, copies_of, lost
 from orchestrator.state.move_record import Entry
 
 _NEWS_DELAY = 1.0  # a delete takes effect before it is reported
@@ -72,7 +72,7 @@ def _fault(entry: Entry, found: Versions, drained: str | None) -> str:
     safe = [copy for copy in copies if copy.pool != drained]
     if not safe:
         return "unfinished" if copies else "missing"
-    if not all(may_have_moved(entry, copy) for copy in safe):
+    if any(copy.pool == entry.pool for copy in safe):
         return ""
     if entry.pending and lost(entry, safe[0]):
         return "unfinished"

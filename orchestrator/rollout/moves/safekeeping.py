@@ -2,23 +2,21 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
-from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Problem
 from orchestrator.model.layout import Pool
 from orchestrator.model.migration import Tally
-from orchestrator.model.stored import EXPIRES, TAGS, UNKNOWN_POOL, Happening, StoredVersion, named
+from orchestrator.model.stored import EXPIRES, TAGS, Happening, StoredVersion, named
 from orchestrator.planning.migration import parents
-from orchestrator.probes.drive_search import BATCH, Versions, Wanted
+from orchestrator.probes.drive_search import BATCH, Versions
 from orchestrator.probes.probe import Probe
 from orchestrator.rollout.moves.overwrites import tend
 from orchestrator.state.move_record import Entry, MoveRecord
 from orchestrator.threads import in_parallel
 
-_UNLISTED = "its objects cannot be listed"
 _UNREAD = "its settings cannot be read"
 _OBSTACLES = {
     "hidden": (
@@ -40,10 +38,6 @@ def copies_of(entry: Entry, found: Versions) -> list[StoredVersion]:
     return [v for v in found.get(entry.name, ()) if (v.id, v.modified) == (entry.id, entry.modified)]
 
 
-def may_have_moved(entry: Entry, copy: StoredVersion) -> bool:
-    return entry.pool == UNKNOWN_POOL or copy.pool != entry.pool
-
-
 def lost(entry: Entry, copy: StoredVersion) -> dict[str, str]:
     """Tags that a client has set since the move stay. So does their removal, which leaves an empty value."""
     return {name: value for name, value in entry.fragile.items() if name not in copy.headers}
@@ -61,7 +55,7 @@ class Keeper:
     ) -> None:
         self.probe, self._pools, self._record, self._news = probe, pools, record, news
         self._keys = probe.path_keys
-        self._search = replace(probe.search, tick=self._tick) if probe.search else S3Search(probe, self._tick)
+        self._search = replace(probe.search, tick=self._tick)
         self._obstacles: dict[str, Tally] = defaultdict(Tally)
         self._forget_settings()
 
@@ -86,16 +80,16 @@ class Keeper:
         news = self._news()
         for happening in news:
             self.record.hear(happening)
-        written = [(each.name, each.id, each.at) for each in news if each.kind == "written" and each.id]
+        written = [each.name for each in news if each.kind == "written" and each.id]
         for first in range(0, len(written), BATCH):
-            self._take(self._search.look_up(written[first : first + BATCH]), ())
+            self._take(self._search.inspect(written[first : first + BATCH]), ())
         if news:
             self._tend(list({each.name for each in news if each.kind in ("tagged", "deleted")}))
             self.record.save()
 
     def _tend(self, names: Sequence[str]) -> None:
         for first in range(0, len(names), BATCH):
-            tend(self.probe, self.record, self._search.look_up, names[first : first + BATCH])
+            tend(self.probe, self.record, self._search, names[first : first + BATCH])
 
     def keep_overwrites(self) -> None:
         names = self.record.overwritten()
@@ -105,7 +99,7 @@ class Keeper:
 
     def search(self) -> None:
         self._forget_settings()
-        for found, hidden in self._search.everything(self._pools):
+        for found, hidden in self._search.find(self._pools, hidden_only=False):
             self._take(found, hidden)
         if self._record:
             self._record.save()
@@ -120,7 +114,7 @@ class Keeper:
 
     def _take(self, found: Versions, hidden: Collection[str]) -> None:
         in_the_way = [above for name in hidden for above in parents(name)]
-        sources = {UNKNOWN_POOL, *(pool.name for pool in self._pools)}
+        sources = {pool.name for pool in self._pools}
         for name, everywhere in found.items():
             versions = [version for version in everywhere if version.pool in sources]
             if name in hidden:
@@ -157,7 +151,7 @@ class Keeper:
         for names in self.record.names(BATCH, pending_only):
             self._tick(f"{doing} at {names[0]!r}")
             entries = self.record.entries(names)
-            yield entries, self._search.look_up(entry[:3] for entry in entries)
+            yield entries, self._search.inspect(entry.name for entry in entries)
             self.record.save()
 
     def put_back(self) -> None:
@@ -169,12 +163,11 @@ class Keeper:
                 (entry, copies[0])
                 for entry in self.record.entries(dict.fromkeys(entry.name for entry in entries))
                 if entry.pending and (copies := copies_of(entry, found))
-                if all(may_have_moved(entry, copy) for copy in copies)
+                if all(copy.pool != entry.pool for copy in copies)
             ]
             in_parallel(self._restore, [pair for pair in moved if lost(*pair)], limit=8)
-            arrived = [entry for entry, _ in moved if entry.pool != UNKNOWN_POOL]
-            now = self._search.look_up(entry[:3] for entry in arrived) if arrived else {}
-            for entry in arrived:
+            now = self._search.inspect(entry.name for entry, _ in moved) if moved else {}
+            for entry, _ in moved:
                 if not any(lost(entry, copy) for copy in copies_of(entry, now)):
                     self.record.settle(entry)
 
@@ -191,30 +184,3 @@ def obstacles(probe: Probe, pools: Sequence[Pool]) -> list[Problem]:
     keeper = Keeper(probe, pools)
     keeper.search()
     return keeper.obstacles()
-
-
-@dataclass
-class S3Search:
-    """Stands in for the search where the drives cannot be read. It sees no hidden key, and no pool."""
-
-    probe: Probe
-    tick: Callable[[str], None]
-
-    def everything(self, pools: Sequence[Pool]) -> Iterator[tuple[Versions, Collection[str]]]:
-        for bucket in self.probe.ask(self.probe.path_keys.buckets, _UNLISTED):
-            place: dict[str, str] | None = None if bucket == PROBE_BUCKET else {}
-            while place is not None:
-                self.tick(f"listing {bucket}")
-                page = partial(self.probe.path_keys.list_versions, bucket=bucket, place=place)
-                listed, following = self.probe.ask(page, _UNLISTED)
-                place = following or None
-                yield self.look_up((version.name, version.id, version.modified) for version in listed), ()
-
-    def look_up(self, wanted: Iterable[Wanted]) -> Versions:
-        def read(one: Wanted) -> StoredVersion | None:
-            return self.probe.ask(lambda c: self.probe.path_keys.read_version(c, *one), _UNLISTED)
-
-        found: Versions = defaultdict(list)
-        for version in filter(None, in_parallel(read, dict.fromkeys(wanted), limit=8)):
-            found[version.name].append(version)
-        return dict(found)

@@ -7,8 +7,6 @@ import struct
 import uuid
 from typing import IO, Any
 
-from .site import Json
-
 _MAGIC = b"XL2 "
 _MOST_BYTES = 256 << 20
 _DELETE_MARKER = 2
@@ -65,7 +63,7 @@ def _parts(body: dict[bytes, Any]) -> list[str]:
     return [f"{uuid.UUID(bytes=body[b'DDir'])}/part.{number}" for number in body.get(b"PartNums") or ()]
 
 
-def _version(entry: dict[bytes, Any]) -> Json:
+def _version(entry: dict[bytes, Any]) -> dict[str, Any]:
     body = entry.get(b"V2Obj") or entry.get(b"DelObj")
     if not body:  # written before 2020, and carried over
         old = entry[b"V1Obj"]
@@ -87,7 +85,7 @@ def _version(entry: dict[bytes, Any]) -> Json:
     }
 
 
-def versions(file: IO[bytes]) -> list[Json] | None:
+def versions(file: IO[bytes]) -> list[dict[str, Any]] | None:
     """None if it is damaged, or of an unknown format. Small objects' data follows, and is not read."""
     try:
         header = _take(file, 8)

@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 from orchestrator.engines.minio.admin import (
     bucket_settings,
     buckets,
+    drive_files,
     events,
     heal,
     listed_objects,
@@ -45,8 +46,8 @@ class _PathKeys:
     touch = staticmethod(moved_objects.touch)
     expiry_rules = staticmethod(listed_objects.expiry_rules)
     buckets = staticmethod(listed_objects.buckets)
-    list_versions = staticmethod(listed_objects.list_versions)
-    read_version = staticmethod(listed_objects.read_version)
+    list_names = staticmethod(listed_objects.list_names)
+    read_folder = staticmethod(drive_files.read_folder)
     listen = staticmethod(events.listen)
     unfinished_uploads = staticmethod(uploads.unfinished)
     unproved = staticmethod(pools.unproved)

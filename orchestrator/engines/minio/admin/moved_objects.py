@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, quote
 
 from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, call, read_encrypted, unzipped
 from orchestrator.engines.minio.admin.events import OWN_AGENT
-from orchestrator.engines.minio.admin.listed_objects import read_version
+from orchestrator.engines.minio.admin.listed_objects import modified_in, read_tags
 from orchestrator.model.stored import EXPIRES, SECOND, TAGS, StoredVersion
 from orchestrator.s3.client import Client
 from orchestrator.s3.documents import parse_xml, tagging
@@ -102,10 +102,11 @@ def put_back(client: Client, version: StoredVersion, lost: Mapping[str, str]) ->
     """Keeps the version's id, time and ETag. Leaves alone what a client has just replaced or tagged."""
     path, which = f"/{version.name}", {"versionId": version.id}
     with client.attempt(repr(version.name), ADMIN_TIMEOUT):
-        now = read_version(client, version.name, version.id, version.modified)
-        if not now or now.deleted or now.modified // SECOND != version.modified // SECOND:
+        now = client.request("HEAD", path, which, expect=(200, 400, 404, 405))  # 400: it wants its own key
+        is_replaced = now.status == 200 and modified_in(now.headers) // SECOND != version.modified // SECOND
+        if now.status > 400 or is_replaced:
             return
-        if TAGS in lost and TAGS not in now.fragile:
+        if TAGS in lost and not read_tags(client, version.name, version.id):
             put_tags(client, path, which, parse_qsl(lost[TAGS], keep_blank_values=True))
         if EXPIRES in lost:
             headers = {n: v for n, v in {**version.headers, **lost}.items() if n.startswith(COPIED)}

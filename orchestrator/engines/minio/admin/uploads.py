@@ -9,7 +9,8 @@ from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, drives_in, server_info, unsealed, unzipped
+from orchestrator.engines.minio.admin.api import ADMIN_TIMEOUT, drives_in, server_info
+from orchestrator.engines.minio.admin.drive_files import matching
 from orchestrator.engines.minio.admin.listed_objects import buckets
 from orchestrator.s3.client import Client
 from orchestrator.s3.documents import parse_xml
@@ -21,9 +22,7 @@ def _on_drives(client: Client, index: int, least: int) -> list[tuple[str, str]]:
     """The digest of each one's name, and its id. S3 lists neither all uploads, nor their pools."""
     urls = (urlsplit(d["endpoint"]) for d in drives_in(server_info(client)) if d["pool_index"] == index)
     drives = {f"{url.netloc}{unquote(url.path)}".lower() for url in urls}
-    query = {"volume": ".minio.sys", "file": "multipart/*/*/xl.meta"}
-    body = client.fetch("GET", "/minio/admin/v3/inspect-data", query)
-    names = unzipped(unsealed(body[1:33], body[33:])).namelist()
+    names = matching(client, ".minio.sys", "multipart/*/*/xl.meta").namelist()
     files = filter(None, map(_FILE.fullmatch, names))
     copies = Counter((file["digest"], file["upload"]) for file in files if file["drive"].lower() in drives)
     return [upload for upload, count in copies.items() if count >= least]
