@@ -135,6 +135,20 @@ def test_host_keys_are_checked_whatever_the_settings(reach, monkeypatch, connect
     assert not (reach.folder / "own_known_hosts").exists()
 
 
+def test_a_host_that_hangs_up_on_a_piped_module_says_why(reach):
+    """ssh stops reading a moment before it exits. This one takes longer over that, as on a busy machine."""
+    ssh = reach.folder / "slow-ssh"
+    ssh.write_text(
+        '#!/bin/sh\ncase "$*" in *ansible-tmp*) exec ssh "$@";; esac\n'
+        'ssh "$@" </dev/null; code=$?; exec <&-; sleep 0.5; exit $code\n'
+    )
+    ssh.chmod(0o755)
+    hosts = {"a": reach.at(0, f"ansible_python_interpreter=/usr/bin/absent ansible_ssh_executable={ssh}")}
+    with reach.connect(hosts, connection="ansible") as transport:
+        assert kinds(transport.call(ping(hosts))) == {"a": "python"}
+    assert reach.playbooks() == 2
+
+
 @pytest.mark.parametrize("connection", CONNECTIONS)
 def test_each_failure_is_told_apart_and_spares_other_hosts(reach, connection):
     cases = {

@@ -22,6 +22,7 @@ _BECOME_COMPLAINT = re.compile(
     r"^.*(\b(sudo|su|doas)\b(:| password)|sudoers|not allowed to|become success|privilege escalation).*$",
     re.MULTILINE,
 )
+_NOT_SENT = re.compile(r"Data could not be sent.* over SSH\b")  # with ssh's own failure, it is `over ssh:`
 
 
 class AnsibleConnector:
@@ -73,6 +74,10 @@ class AnsibleConnector:
             if refused := [host for host in due if "must have a tty" in _said(results[host])]:
                 self._need_terminal.update(refused)
                 results |= self._play({host: due[host] for host in refused}, file)
+            # A host without Python hangs up while the module is piped to it, and its own words are lost.
+            cut_off = [host for host in due if _NOT_SENT.search(results[host].get("msg", ""))]
+            told = self._play(dict.fromkeys(cut_off, PING), None, pipelining=False)
+            results |= {host: result for host, result in told.items() if "reply" not in result}
         except NoReply as error:
             return dict.fromkeys(requests, error.error)
         for host in due:
@@ -83,13 +88,13 @@ class AnsibleConnector:
                 outages.note(host, failure)
         return replies
 
-    def _play(self, requests: Requests, file: str | None) -> dict[str, Result]:
+    def _play(self, requests: Requests, file: str | None, pipelining: bool = True) -> dict[str, Result]:
         if not requests:
             return {}
         with self._lock:
             if self._closed:
                 raise NoReply(errors.cancelled("Ansible"))
-            jobs = {host: self._job(host, request, file) for host, request in requests.items()}
+            jobs = {host: self._job(host, request, file, pipelining) for host, request in requests.items()}
             logs_in = any(job["ssh_args"] and not self._network.master(h).exists() for h, job in jobs.items())
             forks = self._network.logins_at_once if logs_in else self._forks
             playbook = Playbook(self._loaded, jobs, forks, self._network.folder)
@@ -101,7 +106,7 @@ class AnsibleConnector:
             with self._lock:
                 self._running.discard(playbook)
 
-    def _job(self, host: str, request: Request, file: str | None) -> dict[str, Any]:
+    def _job(self, host: str, request: Request, file: str | None, pipelining: bool) -> dict[str, Any]:
         """What converge.yml knows as `s3fleet`."""
         access = self._loaded.access[host]
         route, ssh_args = access.route, []
@@ -120,7 +125,7 @@ class AnsibleConnector:
             "destination": route.destination if route else host,
             "ssh_args": shlex.join(ssh_args),
             "become": not route or route.user != "root",
-            "pipelining": host not in self._need_terminal,
+            "pipelining": pipelining and host not in self._need_terminal,
             "python": access.python or ("auto_silent" if route else sys.executable),
         }
 
