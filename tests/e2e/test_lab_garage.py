@@ -56,6 +56,17 @@ def test_three_nodes_pass_smoke_roll_without_a_failure_and_outlast_a_frozen_node
     plain.check_nothing_lost()
 
 
+def test_a_node_whose_peers_lost_power_behind_a_partition_rejoins_before_garage_would(
+    lab, lab_project, garage
+):
+    project = lab_project
+    project.tenants["acme"] = distributed(THREE, **garage)
+    project.deploy()
+    with lab.partitioned("pt2", "pt3", peers=True):
+        lab.power_cycle("pt2", "pt3")
+    eventually(lambda: project.state("acme") == "healthy", 25)
+
+
 @pytest.mark.timeout(1200)
 def test_nodes_join_and_leave_only_with_their_data(lab, lab_project, garage):
     project = lab_project

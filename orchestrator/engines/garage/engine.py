@@ -136,7 +136,7 @@ class Garage:
             lockstep={"region": instance.tenant.region, **lockstep},
             anchors={**lockstep, "pools or addresses": addresses},
         )
-        return [fronted(instance, host, process)]
+        return [fronted(instance, host, process, _peers(instance, host))]
 
     def container(self, instance: Instance, trust: str) -> Process:
         raise AssertionError("`check` refuses the cloud-scale topology")
@@ -167,9 +167,13 @@ def _server_config(instance: Instance, host: str, drives: tuple[str, ...]) -> st
         domain=next(iter(instance.domains), None),
         rpc_listen=f"{'127.0.0.1' if alone else everywhere}:{port}",
         rpc_address=f"{'127.0.0.1' if alone else url_host(instance.addresses[host])}:{port}",
-        peers=[
-            f"{node_id(instance.secrets, node)}@{url_host(instance.addresses[node])}:{port}"
-            for node in layout.nodes
-            if node != host
-        ],
+        peers=_peers(instance, host),
     )
+
+
+def _peers(instance: Instance, host: str) -> list[str]:
+    return [
+        f"{node_id(instance.secrets, node)}@{url_host(instance.addresses[node])}:{instance.layout.ports[RPC]}"
+        for node in instance.layout.nodes
+        if node != host
+    ]

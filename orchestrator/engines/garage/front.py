@@ -19,7 +19,7 @@ _SETTINGS = (
 )  # fmt: skip
 
 
-def fronted(instance: Instance, host: str, server: Process) -> Process:
+def fronted(instance: Instance, host: str, server: Process, peers: list[str]) -> Process:
     everywhere = "[::]" if ":" in instance.addresses[host] else "0.0.0.0"
     listen = f"{'127.0.0.1' if instance.local else everywhere}:{instance.layout.ports['s3']}"
     return launched(
@@ -37,6 +37,7 @@ def fronted(instance: Instance, host: str, server: Process) -> Process:
         reserve=RESERVE,
         peers={
             "addresses": [instance.addresses[node] for node in instance.layout.nodes if node != host],
+            "nodes": peers,
             "port": instance.layout.ports["s3"],
             "path": _ROOM_PATH,
             "certificate": f"{caddy.CONFIG}/{caddy.CERTIFICATE}",

@@ -16,6 +16,7 @@ from . import children
 from .engine_client import garage_admin
 from .garage_drives import GarageDrives
 from .garage_log import GarageLog, sync_path, syncing
+from .garage_peers import keep_calling
 from .garage_room import GarageRoom, over_https
 from .proxy import CONFIG
 from .reserve import Reserve
@@ -120,6 +121,10 @@ def start(settings: dict[str, Any], command: Sequence[str]) -> tuple[children.Ch
     room, log, strict = _room(settings), _log(settings), settings["durability"] == "strict"
     if strict:
         threading.Thread(target=log.follow, daemon=True).start()
+    if peers := settings["peers"]["nodes"]:
+        threading.Thread(
+            target=keep_calling, args=(peers, os.environ["GARAGE_ADMIN_TOKEN"]), daemon=True
+        ).start()
     checker.listen(
         "room.sock", lambda head: log.reply() if head.startswith(b"POST") else room.report().reply()
     )
