@@ -11,6 +11,7 @@ from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.model.results import DriveStatus, GatewayStatus, NodeStatus, TenantStatus, Tolerance
 from orchestrator.model.wording import format_size, listed, merged
 from orchestrator.planning.checks.drives import blank_drives, is_full, lacks_inodes
+from orchestrator.planning.endpoints import reads_stop_with_writes
 from orchestrator.planning.layout.capacity import shares, usable_bytes
 from orchestrator.planning.stored_data import RESTORE_KEY
 from orchestrator.planning.volume_status import assess_encryption, assess_size, volume_faults
@@ -125,6 +126,7 @@ def assess(
     readable = {key for key in lost if drives[key].state in _UNWRITABLE and nodes[key[0]].state != "down"}
     tolerance = engine_named(layout.engine).tolerance
     writes, reads = tolerance(layout, lost).writes, tolerance(layout, lost - readable).reads
+    reads = writes if reads_stop_with_writes(layout) else reads
     states = {node.state for node in nodes.values()}
     if "up" in states:
         state = "degraded" if faults or lost or missing else "healthy"

@@ -1,5 +1,6 @@
 """Where a tenant listens, and the summary of its layout that reports share."""
 
+from dataclasses import replace
 from typing import TypeVar
 
 from orchestrator.engines import engine_named
@@ -40,6 +41,11 @@ def urls(layout: Layout, inventory: Inventory) -> tuple[str | None, list[str]]:
     return public or next(iter(gateways + nodes), None), nodes
 
 
+def reads_stop_with_writes(layout: Layout) -> bool:
+    """A pod that may have missed writes has no front, so its Service must keep clients from wrong answers."""
+    return bool(layout.cluster) and engine_named(layout.engine).tolerance(layout).writes > 0
+
+
 def summary(layout: Layout) -> LayoutSummary:
     engine = engine_named(layout.engine)
     pools = {
@@ -47,7 +53,9 @@ def summary(layout: Layout) -> LayoutSummary:
         for pool in layout.pools
     }
     copies = None if engine.capabilities.parity else layout.parity + 1
-    return LayoutSummary(layout.engine, layout.topology, pools, copies, engine.tolerance(layout))
+    spare = engine.tolerance(layout)
+    spare = replace(spare, reads=spare.writes) if reads_stop_with_writes(layout) else spare
+    return LayoutSummary(layout.engine, layout.topology, pools, copies, spare)
 
 
 def summarised(entry: Entry, layout: Layout, inventory: Inventory) -> Entry:

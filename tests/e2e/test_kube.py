@@ -11,6 +11,7 @@ import time
 import pytest
 from botocore.exceptions import ClientError
 
+from orchestrator.platforms.kubernetes.planning import workload
 from tests import backups, binaries
 from tests.driver import Project, s3_client
 from tests.lab.kube import NEW_IMAGE, OLD_IMAGE
@@ -277,7 +278,7 @@ def test_a_server_that_its_peers_turn_away_gets_no_clients(fleet):
         return any(status["started"] for status in statuses)
 
     eventually(has_started)
-    time.sleep(5)  # for two readiness checks
+    time.sleep(workload.JOINING_SECONDS + 4)
     assert fleet.serving(B) == PODS[:3]
     fleet.deploy("-t", B)
     eventually(lambda: fleet.serving(B) == PODS)
@@ -364,6 +365,7 @@ def test_a_rolling_restart_keeps_quorum_and_keeps_a_rival_out(fleet):
     intact, before = fleet.fill(B, "rolling"), fleet.pods(B)
     rival = KubeProject(fleet.kube, fleet.folder.with_name("rival"), "prod", **fleet.tenants)
     fleet.copy_state_to(rival)
+    eventually(lambda: fleet.serving(B) == PODS)
     with fleet.start("restart", B, "--yes") as process:
         eventually(lambda: fleet.objects(B, "leases"))
         assert "holds the lease" in said(rival.run("stop", B, "--yes", "--json", code=2))
@@ -376,6 +378,7 @@ def test_a_rolling_restart_keeps_quorum_and_keeps_a_rival_out(fleet):
                 )
                 >= 3
             )
+            assert len(fleet.serving(B)) >= 3
             time.sleep(0.5)
         assert process.returncode == 0, process.communicate()
     assert all_replaced(before, fleet.pods(B)) and not fleet.objects(B, "leases")

@@ -201,6 +201,19 @@ def test_readiness_outwaits_a_frozen_peer(make):
     assert template(make())["spec"]["containers"][0]["readinessProbe"]["timeoutSeconds"] > 10
 
 
+@pytest.mark.parametrize(
+    ("pool", "path", "successes"),
+    [
+        ({"servers": 4}, "cluster", 9),
+        ({"servers": 2, "volumes": 2}, "cluster/read", None),
+        ({"servers": 1}, "cluster/read", None),
+    ],
+)
+def test_a_pod_that_may_have_missed_writes_gets_clients_only_with_write_quorum(make, pool, path, successes):
+    probe = template(make(pools={"main": MAIN | pool}))["spec"]["containers"][0]["readinessProbe"]
+    assert (probe["httpGet"]["path"], probe.get("successThreshold")) == (f"/minio/health/{path}", successes)
+
+
 def test_a_manifest_keeps_every_field_of_a_record(make):
     record, manifest = asdict(Record(make().layout, 2, 3, fallback={"a/main-0": "g1"})), {}
     manifests.note(manifest, {**record, "user": "of a host"})

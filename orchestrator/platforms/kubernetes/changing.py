@@ -3,7 +3,7 @@
 import json
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict
 
 from orchestrator.model import Json, cluster
@@ -172,10 +172,25 @@ class Change:
 
     def _restart(self) -> None:
         old = {cluster.pod_of(h): self.before.pod(h) for h, part in self.services.items() if part.restart}
+        if any(pod and pod_state.is_ready(pod) for pod in old.values()):
+            self._await_the_others(old.keys())
         for pod in filter(None, old.values()):
             self.space.delete(pod)
         replaced = {name: pod["metadata"]["uid"] if pod else None for name, pod in old.items()}
         await_pods(self.space, replaced, pod_state.has_started)
+
+    def _await_the_others(self, leaving: Collection[str]) -> None:
+        """A roll would otherwise take pods out of the Service faster than they join it again."""
+        deadline = time.monotonic() + 2 * workload.JOINING_SECONDS
+
+        def joining() -> list[str]:
+            pods = self.space.ours("Pod") if time.monotonic() < deadline else []
+            staying = (pod for pod in pods if pod["metadata"]["name"] not in leaving)
+            return [
+                title(pod) for pod in staying if pod_state.process_id(pod) and not pod_state.is_ready(pod)
+            ]
+
+        until(self.space, "join the Service", joining)
 
     def _reload(self) -> None:
         """Touching a pod has its kubelet refresh the Secret's files now, not in a minute or two."""

@@ -43,6 +43,10 @@ def has_started(pod: Json) -> bool:
     return bool({"running", "terminated"} & status["state"].keys() or status.get("restartCount"))
 
 
+def is_ready(pod: Json) -> bool:
+    return _condition(pod, "Ready").get("status") == "True"
+
+
 def is_on_lost_node(pod: Json) -> bool:
     """The node controller marks such a pod unready, while the silent kubelet's last word stands."""
     ready, containers = _condition(pod, "Ready"), _condition(pod, "ContainersReady")

@@ -9,6 +9,7 @@ from orchestrator.model import Json, cluster
 from orchestrator.model.generation import FOLDER, Generation, Instance, Process
 from orchestrator.model.layout import Layout, Pool
 from orchestrator.model.paths import SERVER, TenantPaths
+from orchestrator.planning.endpoints import reads_stop_with_writes
 from orchestrator.planning.generations import ENV, UNIT, Generations, masked_env, name_of, settings
 from orchestrator.platforms.kubernetes.planning.objects import SERVERS, STOPPED, make, named, tenant_labels
 from orchestrator.templating import render
@@ -21,6 +22,9 @@ _LEAVE_SERVICE_SECONDS = 3
 # A sound server waits 10 s for a frozen peer before it answers its health check. With less patience than
 # that, one frozen pod takes every pod out of the Service.
 _READY_SECONDS = 15
+_READY_PERIOD = 2
+# MinIO's health check counts a peer's drives before the server uses them: it looks for those every 15 s.
+JOINING_SECONDS = 18
 
 
 def secret_name(generation: str) -> str:
@@ -123,6 +127,12 @@ def _container(instance: Instance, pool: Pool, process: Process, generation: str
             "failureThreshold": failures,
         }
 
+    # One failure is enough, or a frozen pod would get clients for twice as long.
+    readiness = probe(engine.health_path, _READY_PERIOD, 1, _READY_SECONDS)
+    if reads_stop_with_writes(instance.layout):
+        # With only enough drives to read, a server calls an object missing that one of those has missed.
+        readiness = probe(engine.write_health_path, _READY_PERIOD, 1, _READY_SECONDS)
+        readiness["successThreshold"] = JOINING_SECONDS // _READY_PERIOD
     amounts = {"memory": str(limits.memory)} if limits.memory else {}
     amounts |= {"cpu": f"{round(limits.cpu * 1000)}m"} if limits.cpu else {}
     volumes = [cluster.volume_of(directory) for directory in pool.directories]
@@ -143,8 +153,7 @@ def _container(instance: Instance, pool: Pool, process: Process, generation: str
         "resources": {"limits": amounts},
         "startupProbe": probe(engine.liveness_path, 1, 600),
         "livenessProbe": probe(engine.liveness_path, 10, 6),
-        # One failure is enough, or the frozen pod itself would get clients for twice as long.
-        "readinessProbe": probe(engine.health_path, 2, 1, _READY_SECONDS),
+        "readinessProbe": readiness,
         "lifecycle": {"preStop": {"sleep": {"seconds": _LEAVE_SERVICE_SECONDS}}},
         "securityContext": {
             "allowPrivilegeEscalation": False,
