@@ -62,7 +62,7 @@ def test_a_node_whose_peers_lost_power_behind_a_partition_rejoins_before_garage_
     project = lab_project
     project.tenants["acme"] = distributed(THREE, **garage)
     project.deploy()
-    with lab.partitioned("pt2", "pt3", peers=True):
+    with lab.partitioned("pt1", peers=True):
         lab.power_cycle("pt2", "pt3")
     eventually(lambda: project.state("acme") == "healthy", 25)
 
