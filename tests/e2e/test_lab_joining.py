@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
@@ -13,12 +14,12 @@ from tests.lab.project import NODES, distributed, eventually
 pytestmark = [pytest.mark.lab, pytest.mark.full]
 
 
-def deployed(project):
-    project.tenants["acme"] = distributed(buckets={BUCKET: {}})
+def deployed(project, hosts=NODES):
+    project.tenants["acme"] = distributed(hosts, buckets={BUCKET: {}})
     project.deploy()
     keys = project.credentials("acme")
     clients = (s3_client(keys, endpoint, connect_timeout=2) for endpoint in keys["endpoints"])
-    return dict(zip(NODES, clients, strict=True))
+    return dict(zip(hosts, clients, strict=True))
 
 
 def first_answer(call, **arguments):
@@ -31,6 +32,15 @@ def first_answer(call, **arguments):
         return None
 
     return eventually(attempt)
+
+
+def refusals(s3, key, bucket=BUCKET):
+    found = []
+    for read in (s3.get_object, s3.head_object):
+        with pytest.raises(ClientError) as refusal:
+            read(Bucket=bucket, Key=key)
+        found.append(refusal.value.response["Error"]["Code"])
+    return found
 
 
 def test_a_nodes_first_write_reaches_every_drive(lab, lab_project):
@@ -68,15 +78,7 @@ def test_settings_that_changed_while_a_host_was_down_hold_from_its_first_write(l
 def test_an_object_is_called_missing_only_while_enough_drives_can_tell(lab, lab_project):
     project, s3 = lab_project, deployed(lab_project)["pt1"]
     unit = project.unit("acme")
-
-    def codes(key):
-        found = []
-        for read in (s3.get_object, s3.head_object):
-            with pytest.raises(ClientError) as refusal:
-                read(Bucket=BUCKET, Key=key)
-            found.append(refusal.value.response["Error"]["Code"])
-        return found
-
+    codes = partial(refusals, s3)
     s3.put_object(Bucket=BUCKET, Key="stored", Body=b"text")
     assert codes("absent") == ["NoSuchKey", "404"]
     lab.ssh("pt4", f"systemctl stop {unit}")
@@ -87,3 +89,22 @@ def test_an_object_is_called_missing_only_while_enough_drives_can_tell(lab, lab_
     project.everywhere(f"systemctl start {unit}", NODES[2:])
     assert first_answer(s3.get_object, Bucket=BUCKET, Key="stored")["Body"].read() == b"text"
     eventually(lambda: codes("absent") == ["NoSuchKey", "404"])
+
+
+def test_on_three_hosts_an_object_that_one_missed_is_not_called_missing_while_another_is_down(
+    lab, lab_project
+):
+    project, s3 = lab_project, deployed(lab_project, NODES[:3])["pt1"]
+    stored = ["stored", "é [+%41?*\\", "folder/"]
+    for key in (*stored, "prefix/key"):
+        s3.put_object(Bucket=BUCKET, Key=key)
+    s3.create_bucket(Bucket="kept", ObjectLockEnabledForBucket=True)
+    s3.put_object(Bucket="kept", Key="deleted")
+    s3.delete_object(Bucket="kept", Key="deleted")
+    lab.ssh("pt3", f"systemctl stop {project.unit('acme')}")
+    lab.ssh("pt1", f"rm -r /disk1/data/acme/{BUCKET}/*")  # as if it had missed the writes
+    for key in stored:
+        assert refusals(s3, key) == ["SlowDown", "503"]
+    for key, bucket in (("absent", BUCKET), ("prefix", BUCKET), ("s*", BUCKET), ("deleted", "kept")):
+        assert refusals(s3, key, bucket) == ["NoSuchKey", "404"]
+    assert refusals(s3, "any", "absent") == ["NoSuchBucket", "404"]

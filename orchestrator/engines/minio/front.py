@@ -154,7 +154,8 @@ def _doubted_miss() -> Json:
     That it does is passed on as an error, since only an error's handler can still copy MinIO's reply.
     """
     agreed = {"match": {"status_code": [2]}, "routes": [route({"handler": "error", "status_code": 404})]}
-    ask = {**caddy.ask_checker(), "upstreams": [{"dial": "unix/misses.sock"}], "handle_response": [agreed]}
+    ask = caddy.ask_checker(also={"S3fleet-Marker": "{http.reverse_proxy.header.X-Amz-Delete-Marker}"})
+    ask |= {"upstreams": [{"dial": "unix/misses.sock"}], "handle_response": [agreed]}
     stands = route({"handler": "copy_response"}, match=[caddy.is_one_of("{http.error.status_code}", "404")])
     asking = {
         "handler": "subroute",

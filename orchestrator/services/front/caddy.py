@@ -203,7 +203,7 @@ def config(servers: Mapping[str, Json]) -> Json:
     }
 
 
-def ask_checker(*, with_body: bool = False) -> Json:
+def ask_checker(*, with_body: bool = False, also: Mapping[str, str] | None = None) -> Json:
     """A handler that asks playbooks/files/s3fleet_front/checker.py, and goes on only after a 2xx.
 
     Any other reply goes to the client, and no reply is a 502.
@@ -216,6 +216,7 @@ def ask_checker(*, with_body: bool = False) -> Json:
         "S3fleet-Length": "{http.request.header.Content-Length}",
         "S3fleet-Client": CLIENT,
         "S3fleet-Body": "{http.request.body_base64}" if with_body else "",
+        **(also or {}),
     }
     return {
         "handler": "reverse_proxy",

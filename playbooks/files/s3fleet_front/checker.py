@@ -60,7 +60,7 @@ def _rules(settings: dict[str, Any], environ: Mapping[str, str]) -> Callable[[Re
     joining, room = Joining(api, len(drives)), MinioRoom(settings, api.drives)
     if None in drives:
         joining.start()
-        _doubt_misses(Quorum(settings["pools"], api.takes_writes, joining.found), domains)
+        _doubt_misses(Quorum(settings["pools"], api, joining.found), domains)
     return MinioRules(
         api, Accounts(api), room, joining, domains, encrypts=settings.get("encrypts", False)
     ).check
@@ -72,7 +72,7 @@ def _doubt_misses(quorum: Quorum, domains: list[str]) -> None:
     def check(request: Request) -> None:
         bucket, key = bucket_and_key(request, domains)
         if key and bucket not in ("minio", "s3fleet-probe"):
-            quorum.check()
+            quorum.check(bucket, key, request.header("s3fleet-marker") == "true")
 
     listen(_MISSES, lambda head: answer(head, check))
 

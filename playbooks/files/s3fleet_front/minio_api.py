@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import io
 import json
 import os
@@ -20,6 +21,8 @@ _CODE = re.compile(rb'<Code>(\w+)</Code>|"Code":"(\w+)"')
 _NEVER_STORED = {"content-md5": "A" * 22 + "=="}
 _HEAL = "/minio/admin/v3/heal/"
 _NEVER_CREATED = re.compile(rb"<Name>([^<]+)</Name><CreationDate>0001-")
+# An RSA key in PKCS #1 that nobody can decrypt for. MinIO then sends nothing in the clear but its errors.
+_NOBODYS_KEY = base64.b64encode(bytes.fromhex(f"3082010a0282010100{'ff' * 256}0203010001")).decode()
 _SSE_S3 = (
     b"<ServerSideEncryptionConfiguration><Rule><ApplyServerSideEncryptionByDefault><SSEAlgorithm>AES256"
     b"</SSEAlgorithm></ApplyServerSideEncryptionByDefault></Rule></ServerSideEncryptionConfiguration>"
@@ -124,6 +127,14 @@ class MinioApi:
 
     def takes_writes(self) -> bool:
         return self._client.send("GET", "/minio/health/cluster", {})[0] == 200
+
+    def holds(self, bucket: str, key: str) -> bool:
+        """Whether any drive that is online has a version of the key."""
+        folder = key[:-1] + "__XLDIR__" if key.endswith("/") else key
+        literal = re.sub(r"[*?[\\]", lambda found: "[" + found[0].replace("\\", "\\\\") + "]", folder)
+        query = {"volume": bucket, "file": f"{literal}/xl.meta", "public-key": _NOBODYS_KEY}
+        _, body = self._send(self.root, "GET", "/minio/admin/v3/inspect-data", query, {})
+        return b"No files matched the given pattern" not in body
 
     def survey(self, pool: int, erasure_set: int, deadline: float) -> set[str]:
         """The drives of a set that this node itself can use, as the dry run of a heal shows.
