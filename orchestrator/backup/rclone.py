@@ -127,6 +127,10 @@ class Rclone:
             r"^[\d/: ]*[A-Z]+ ?: |\S*[0-9a-f]{16}\S*|(Request|Host)ID: \S*", "", "".join(self._said)
         )
         said = said.rpartition("NewFs: ")[2]
+        if "error receiving version packet" in said:  # the key's own command ends where the folder is missing
+            return (
+                "its host ended the SFTP session at once, as it does while the store's drive is not mounted"
+            )
         return printable(said.strip()[-190:], self._hidden).lstrip(": ")
 
     def error(self, otherwise: str) -> StoreError:

@@ -185,7 +185,9 @@ class Probe(Watched[Client]):
         self.until(keys, check, "it does not serve S3", watch.check_now_and_then)
         # MinIO starts with any key, so each node must decrypt an old object, if there is one.
         nodes = self.nodes if self.may_encrypt else []
-        self.until(nodes, lambda client: read_witness(client, ENCRYPTED), "its encryption key is unusable")
+        self.until(
+            nodes, lambda client: read_witness(client, ENCRYPTED), "it cannot read an encrypted object"
+        )
         return not full
 
     def _settle(self, watch: ProcessWatch) -> str | None:

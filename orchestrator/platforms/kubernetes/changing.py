@@ -185,10 +185,8 @@ class Change:
 
         def joining() -> list[str]:
             pods = self.space.ours("Pod") if time.monotonic() < deadline else []
-            staying = (pod for pod in pods if pod["metadata"]["name"] not in leaving)
-            return [
-                title(pod) for pod in staying if pod_state.process_id(pod) and not pod_state.is_ready(pod)
-            ]
+            unready = (pod for pod in pods if pod_state.process_id(pod) and not pod_state.is_ready(pod))
+            return [name for pod in unready if (name := pod["metadata"]["name"]) not in leaving]
 
         until(self.space, "join the Service", joining)
 
