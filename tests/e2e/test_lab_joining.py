@@ -108,3 +108,5 @@ def test_on_three_hosts_an_object_that_one_missed_is_not_called_missing_while_an
     for key, bucket in (("absent", BUCKET), ("prefix", BUCKET), ("s*", BUCKET), ("deleted", "kept")):
         assert refusals(s3, key, bucket) == ["NoSuchKey", "404"]
     assert refusals(s3, "any", "absent") == ["NoSuchBucket", "404"]
+    with pytest.raises(ClientError, match="NoSuchUpload"):
+        s3.list_parts(Bucket=BUCKET, Key="stored", UploadId="absent")

@@ -72,7 +72,8 @@ def _doubt_misses(quorum: Quorum, domains: list[str]) -> None:
     def check(request: Request) -> None:
         bucket, key = bucket_and_key(request, domains)
         if key and bucket not in ("minio", "s3fleet-probe"):
-            quorum.check(bucket, key, request.header("s3fleet-marker") == "true")
+            is_deleted = request.header("s3fleet-marker") == "true"
+            quorum.check(bucket, key, is_explained=is_deleted or "uploadId" in request.query)
 
     listen(_MISSES, lambda head: answer(head, check))
 

@@ -128,7 +128,7 @@ class MinioApi:
     def takes_writes(self) -> bool:
         return self._client.send("GET", "/minio/health/cluster", {})[0] == 200
 
-    def holds(self, bucket: str, key: str) -> bool:
+    def has_key(self, bucket: str, key: str) -> bool:
         """Whether any drive that is online has a version of the key."""
         folder = key[:-1] + "__XLDIR__" if key.endswith("/") else key
         literal = re.sub(r"[*?[\\]", lambda found: "[" + found[0].replace("\\", "\\\\") + "]", folder)

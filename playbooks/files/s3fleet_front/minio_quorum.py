@@ -20,43 +20,59 @@ _RETRIES_WITHIN = 33.0  # seconds. Until then MinIO may go on reading without a 
 _PATIENCE = 25.0  # MinIO waits 10 s for a frozen peer, and an earlier question may be waiting already
 
 
+class _Doubt:
+    """Holds while some set has too few drives, and for a while afterwards."""
+
+    def __init__(
+        self,
+        needed: Counter[Place],
+        found: Callable[[], list[Place]],
+        suffice: Callable[[], bool],
+        pause: int,
+    ) -> None:
+        self._needed, self._found, self._suffice = needed, found, Poll(suffice, _PATIENCE)
+        self._until = 0.0
+        threading.Thread(target=self._watch, args=(pause,), daemon=True).start()
+
+    def holds(self) -> bool:
+        return time.monotonic() < self._until or self._look()
+
+    def _watch(self, pause: int) -> None:
+        while True:
+            self._look()
+            time.sleep(pause)
+
+    def _look(self) -> bool:
+        if self._needed - Counter(self._found()):
+            return True
+        if too_few := not self._suffice.answer(time.monotonic()):
+            self._until = time.monotonic() + _RETRIES_WITHIN
+        return too_few
+
+
 class Quorum:
     def __init__(self, pools: list[dict[str, Any]], api: MinioApi, found: Callable[[], list[Place]]) -> None:
         """`found` gives the set of each drive that this node has connected to since it started."""
-        self._to_write: Counter[Place] = Counter()
-        self._to_tell: Counter[Place] = Counter()  # with these, half of the set has any acknowledged write
+        to_write: Counter[Place] = Counter()
+        to_tell: Counter[Place] = Counter()  # with these, half of the set has any acknowledged write
         for index, pool in enumerate(pools):
             for number, drives in enumerate(pool["sets"]):
-                self._to_write[index, number] = pool["write_quorum"]
-                self._to_tell[index, number] = len(drives) - pool["write_quorum"] + (len(drives) + 1) // 2
-        self._api, self._found = api, found
-        self._online = Poll(lambda: Counter(api.online_drives().values()), _PATIENCE)
-        self._doubts_all_until = self._doubts_some_until = 0.0
-        threading.Thread(target=self._watch, daemon=True).start()
+                to_write[index, number] = pool["write_quorum"]
+                to_tell[index, number] = len(drives) - pool["write_quorum"] + (len(drives) + 1) // 2
 
-    def check(self, bucket: str, key: str, is_delete_marker: bool) -> None:
-        """Asked after the answer, so that it covers the moment at which the drives were read."""
-        self._look()
-        found, now = Counter(self._found()), time.monotonic()
-        is_unsure = (self._to_tell - found or now < self._doubts_some_until) and not is_delete_marker
-        # With enough drives to write, at least one of them has each acknowledged write.
-        if (
-            self._to_write - found
-            or now < self._doubts_all_until
-            or (is_unsure and self._api.holds(bucket, key))
-        ):
+        def can_tell() -> bool:
+            return not to_tell - Counter(api.online_drives().values())
+
+        self._api, self._about_all = api, _Doubt(to_write, found, api.takes_writes, pause=2)
+        # While a peer is down, counting the drives takes MinIO a second and adds to its log.
+        self._about_held = _Doubt(to_tell, found, can_tell, pause=10) if to_tell - to_write else None
+
+    def check(self, bucket: str, key: str, is_explained: bool) -> None:
+        """Asked after the answer, so that it covers the moment at which the drives were read.
+
+        With enough drives to write, one of them has each acknowledged write. So only a key that a drive has
+        is in doubt then, unless the 404 `is_explained` by something else.
+        """
+        doubt = None if is_explained else self._about_held
+        if self._about_all.holds() or (doubt and self._api.has_key(bucket, key) and doubt.holds()):
             raise Refused("SlowDown", "Too few drives are online to tell whether the object exists.")
-
-    def _watch(self) -> None:
-        while True:
-            self._look()
-            time.sleep(2)
-
-    def _look(self) -> None:
-        if self._to_write - Counter(self._found()):
-            return  # it is still starting
-        online = self._online.answer(time.monotonic()) or Counter()
-        if self._to_write - online:
-            self._doubts_all_until = time.monotonic() + _RETRIES_WITHIN
-        if self._to_tell - online:
-            self._doubts_some_until = time.monotonic() + _RETRIES_WITHIN
