@@ -35,7 +35,7 @@ def host_package(name: str) -> dict[str, str]:
 
 @functools.cache
 def host_module(name: str) -> dict[str, Any]:
-    """One of the host code that stands alone, for the controller's own use."""
+    """A module of the host code that imports no other, so that the controller can run it too."""
     return runpy.run_path(str(PLAYBOOKS / f"module_utils/s3fleet_host/{name}.py"))
 
 

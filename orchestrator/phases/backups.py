@@ -88,11 +88,11 @@ class LiveTenant:
 
     def unsearched(self) -> list[str]:
         """As in backup/hidden_keys.py: one drive more than the parity, of each set, has every key."""
-        layout, skipped = self.served.layout, self.search.skipped if self.search else set()
+        layout, unread = self.served.layout, self.search.unread() if self.search else set()
         for pool in layout.pools:
             for members in pool.sets:
-                if sum(host not in skipped for host, _ in members) <= layout.parity:
-                    where = ", ".join(sorted(skipped))
+                if len(set(members) - unread) <= layout.parity:
+                    where = ", ".join(sorted({host for host, _ in unread}))
                     return [f"any keys that its listings hide: too few drives could be searched on {where}"]
         return []
 

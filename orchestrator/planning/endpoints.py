@@ -43,7 +43,8 @@ def urls(layout: Layout, inventory: Inventory) -> tuple[str | None, list[str]]:
 
 def reads_stop_with_writes(layout: Layout) -> bool:
     """A pod that may have missed writes has no front, so its Service must keep clients from wrong answers."""
-    return bool(layout.cluster) and engine_named(layout.engine).tolerance(layout).writes > 0
+    alone = (replace(layout, pools=(pool,)) for pool in layout.pools if layout.cluster)
+    return any(engine_named(layout.engine).tolerance(each).writes > 0 for each in alone)
 
 
 def summary(layout: Layout) -> LayoutSummary:

@@ -69,7 +69,11 @@ class Search(ABC):
     layout: Layout
     tick: Callable[[str], None]
     skipped: set[str] = field(default_factory=set)  # nodes that are not asked
-    tolerant: bool = False  # a node that fails joins them
+    tolerant: bool = False  # it goes on without what fails
+
+    def unread(self) -> set[Drive]:
+        """The drives that it has passed over so far."""
+        return {drive for drive in self._drives() if drive[0] in self.skipped}
 
     @abstractmethod
     def find(

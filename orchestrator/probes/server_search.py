@@ -3,7 +3,8 @@
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TypeVar
 
@@ -18,7 +19,7 @@ from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import in_parallel
 
 Answer = TypeVar("Answer")
-Folders = dict[str, dict[Drive, Folder]]  # by BUCKET/KEY
+Held = dict[str, dict[Drive, Folder]]  # by BUCKET/KEY
 
 
 @dataclass(kw_only=True)
@@ -28,6 +29,7 @@ class ServerSearch(Search):
     keys: PathKeys
     clients: Mapping[str, Client]  # by node
     timeout: float
+    _silent: set[Drive] = field(default_factory=set)
 
     @cached_property
     def _turns(self) -> deque[Client]:
@@ -46,25 +48,42 @@ class ServerSearch(Search):
                 self._turns.rotate(-(self._turns[0] is client))
                 time.sleep(0.2)
 
-    def _read(self, client: Client, name: str, inner: bool) -> dict[Drive, Folder]:
-        sent, found = self.keys.read_folder(client, name, inner), {}
-        for host, path in (drive for drive in self._drives() if drive[0] not in self.skipped):
-            address = self.clients[host].endpoint.address.lower() if len(self.layout.nodes) > 1 else None
-            if folder := sent.get((address, path)):
-                found[host, path] = folder
-            elif self.tolerant:
-                self.skipped.add(host)
-            else:
-                raise ProbeError(f"drive {path} of {host} does not answer")
-        return found
+    def unread(self) -> set[Drive]:
+        return super().unread() | self._silent
 
-    def _folders(self, names: Iterable[str], inner: bool = False) -> Folders:
+    def _read(self, client: Client, name: str, inner: bool) -> dict[Drive, Folder]:
+        places = {
+            (host, path): (
+                self.clients[host].endpoint.address.lower() if len(self.layout.nodes) > 1 else None,
+                path,
+            )
+            for host, path in self._drives()
+            if host not in self.skipped
+        }
+        sent = self.keys.read_folder(client, name, inner)
+
+        def missing() -> list[Drive]:
+            return [
+                drive for drive, place in places.items() if place not in sent and drive not in self._silent
+            ]
+
+        for other in self.clients.values():  # one that has just started lacks some of its peers' drives
+            if self.tolerant and other is not client and missing():
+                with suppress(ProbeError):
+                    sent |= self.keys.read_folder(other, name, inner)
+        for host, path in missing():
+            if not self.tolerant:
+                raise ProbeError(f"drive {path} of {host} does not answer")
+            self._silent.add((host, path))
+        return {drive: sent[place] for drive, place in places.items() if place in sent}
+
+    def _folders(self, names: Iterable[str], inner: bool = False) -> Held:
         def read(name: str) -> tuple[str, dict[Drive, Folder]]:
             return name, self._ask(partial(self._read, name=name, inner=inner))
 
         return dict(in_parallel(read, names, limit=8))
 
-    def _by_set(self, folders: Folders) -> Iterator[tuple[str, Pool, dict[Drive, Copy]]]:
+    def _by_set(self, folders: Held) -> Iterator[tuple[str, Pool, dict[Drive, Copy]]]:
         for name, drives in folders.items():
             for pool in self.layout.pools:
                 for members in pool.sets:
@@ -83,8 +102,8 @@ class ServerSearch(Search):
                 yield from batched([name for name in names if name != last])
                 place, last = following or None, names[-1] if names else last
 
-    def _hidden_in(self, listed: Folders, drives: Collection[Drive]) -> Folders:
-        hidden: Folders = {}
+    def _hidden_in(self, listed: Held, drives: Collection[Drive]) -> Held:
+        hidden: Held = {}
         level = {
             name: {drive: folder for drive, folder in held.items() if drive in drives and folder.is_object}
             for name, held in listed.items()

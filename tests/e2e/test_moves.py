@@ -211,7 +211,7 @@ def test_the_servers_show_all_that_the_drives_do(server, monkeypatch):
     monkeypatch.setattr("orchestrator.engines.minio.admin.listed_objects._PAGE", 2)
     s3, large, uuid = server.s3, {"Body": b"1" * 2**20}, "0b1f6c1e-8a52-4c57-9d1b-0e7f3a9c2d44"
     above = ("a", "[x]", "*", "**", "b\\c", "é +%41?")
-    below = ("b", "b/c", "d/e/f", "g/", "[", uuid, f"{uuid}/page1")
+    below = ("b", "b/c", "d/e/f", "g/", "[", uuid, f"{uuid}/page1", f"{uuid}/part.7", f"{uuid}/part.0.csv/x")
     hidden = {f"plain/{a}/{b}" for a in above for b in below} | {"kept/gone/inside"}
     for name in sorted(hidden, reverse=True):
         put(s3, *name.split("/", 1), **(large if name.startswith("plain/a/") else {}))
@@ -241,6 +241,9 @@ def test_the_servers_show_all_that_the_drives_do(server, monkeypatch):
     shutil.rmtree(server.folder / "pool0/d1")
     with pytest.raises(Failure, match=r"cannot be searched: drive .*d1 of node1 does not answer"):
         replace(in_pods(on_host), timeout=0).search.inspect(["plain/absent"])
+    tolerant = replace(in_pods(on_host).search, tolerant=True)
+    assert {name for _, names in tolerant.find() for name in names} == hidden
+    assert tolerant.unread() == {("node1", f"{server.folder}/pool0/d1")}
 
 
 @full

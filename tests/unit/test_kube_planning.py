@@ -214,6 +214,11 @@ def test_a_pod_that_may_have_missed_writes_gets_clients_only_with_write_quorum(m
     assert (probe["httpGet"]["path"], probe.get("successThreshold")) == (f"/minio/health/{path}", successes)
 
 
+def test_a_pool_without_a_pod_to_spare_does_not_lift_that_for_the_others(make):
+    instance = make(pools={"main": MAIN, "small": MAIN | {"servers": 2, "volumes": 2}})
+    assert template(instance)["spec"]["containers"][0]["readinessProbe"]["successThreshold"] == 9
+
+
 def test_a_manifest_keeps_every_field_of_a_record(make):
     record, manifest = asdict(Record(make().layout, 2, 3, fallback={"a/main-0": "g1"})), {}
     manifests.note(manifest, {**record, "user": "of a host"})

@@ -48,7 +48,7 @@ def show_findings(migration: Migration) -> None:
             if name in migration.left_behind:
                 tally = migration.left_behind[name]
                 lines.append(f"  {words}: {tally.count} ({_examples(tally)})")
-    searched = migration.search is not None and not migration.search.skipped
+    searched = migration.search is not None and not migration.search.unread()
     if not searched and (not migration.source_can or migration.source_can.keys_are_paths):
         lines.append(
             "Not seen: any key `a/b` that the source hides behind an object `a`, even a deleted one. "

@@ -12,8 +12,8 @@ from orchestrator.s3.client import Client
 
 _OWN, _FORMAT, _META, _DIRECTORY_MARKER = ".minio.sys", "format.json", "xl.meta", "__XLDIR__"
 _UUID = re.compile(r"/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
-# Every file that matches is sent. Together these match any name but those of an object's parts.
-_NO_PARTS = ("[^p]*", "p", "p[^a]*", "pa", "pa[^r]*", "par", "par[^t]*", "part", "part[^.]*")
+# Every file that matches is sent. Together these show all in a folder but the files of an object's parts.
+_NO_PARTS = ("[^p]*", "p", "p[^a]*", "pa", "pa[^r]*", "par", "par[^t]*", "part", "part[^.]*", "part.*/*")
 
 
 def matching(client: Client, bucket: str, pattern: str) -> zipfile.ZipFile:
@@ -55,7 +55,7 @@ def _folder(archives: list[zipfile.ZipFile], path: str) -> Folder:
     if _META in entries:
         with entries[_META].open(path + _META) as file:
             versions = host_module("xl_meta")["versions"](file)
-    inner = {entry[:-1] for entry in entries if entry.endswith("/")}
+    inner = {entry.partition("/")[0] for entry in entries if "/" in entry}
     data = set()
     for version in versions or ():
         parts = version.pop("parts")
