@@ -118,7 +118,8 @@ def test_a_cloud_scale_tenant_is_backed_up_and_restored_through_the_controller(r
     for key in ("above", "above/hidden"):
         s3.put_object(Bucket="photos", Key=key, Body=b"x")
     before, both = backups.history(s3, "photos"), [fleet.start("backup", B) for _ in range(2)]
-    assert [(each.communicate()[1], each.returncode)[1] for each in both] == [0, 0]
+    said_by = [each.communicate()[1] for each in both]
+    assert [each.returncode for each in both] == [0, 0], "".join(said_by)
     assert fleet.run("status", "-t", B, "--json").json["tenants"][B]["backup"]["state"] == "ok"
     backups.erase(s3, "photos")
     backups.erase(s3, "photos")  # what the first erasure brought to light
