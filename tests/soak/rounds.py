@@ -197,11 +197,12 @@ class Round:
             if not (errors := self._run(step)):
                 self.tally.recoveries[commands] += not step.calm
                 return
-            if step.arguments != ("deploy",) and any("s3fleet deploy" in error["fix"] for error in errors):
+            advice = [error["fix"] for error in errors]
+            if any("s3fleet status" in fix for fix in advice):
+                advice += self._await_tenant()
+            if step.arguments != ("deploy",) and any("s3fleet deploy" in fix for fix in advice):
                 commands += 1
                 self._run(command("deploy"))
-            if any("s3fleet status" in error["fix"] for error in errors):
-                self._await_tenant()
             # A drain that went on unwatched says so. Whether it lost a write is for the clients to find.
             if any("--accept-unproved" in error["fix"] for error in errors):
                 self.tally.figures["unproved"] += 1
@@ -209,10 +210,15 @@ class Round:
         raise AssertionError(f"{RERUNS} reruns did not converge: {errors}")
 
     def _await_tenant(self):
-        """A host that has just booted is back only when MinIO next looks for its drives, within 15 s."""
+        """A host that has just booted is back only when MinIO next looks for its drives, within 15 s.
+
+        Returns what `status` then advises.
+        """
         deadline = time.monotonic() + 30
-        while time.monotonic() < deadline and self.fleet.run("status", "-t", self.tenant, code=None).code:
-            pass
+        while True:
+            status = self.fleet.run("status", "-t", self.tenant, "--json", code=None)
+            if not status.code or time.monotonic() > deadline:
+                return [error["fix"] for error in status.json["errors"]]
 
     def _settle(self):
         """A fault on a host also strikes its other tenants, which one deploy must mend."""
