@@ -5,6 +5,7 @@ import os
 import shutil
 
 import pytest
+from botocore.exceptions import ClientError
 
 from tests import binaries
 from tests.driver import LocalProject, s3_client
@@ -80,3 +81,22 @@ def test_a_drive_with_room_that_takes_no_writes_is_not_healthy(tmp_path):
         shutil.rmtree(project.root / "data/acme/data")
         (project.root / "data/acme/data").write_text("")
         assert "takes no writes" in faults(project)
+
+
+def test_a_server_whose_drive_is_gone_calls_nothing_missing(tmp_path):
+    with LocalProject(tmp_path / "project", "26100-26109") as project:
+        project.tenants["acme"] = {"buckets": {"kept": {}}}
+        project.deploy()
+        client = s3_client(project.credentials("acme"))
+        client.put_object(Bucket="kept", Key="k", Body=b"value")
+
+        def status(read, **arguments):
+            with pytest.raises(ClientError) as refusal:
+                read(Bucket="kept", **arguments)
+            return refusal.value.response["ResponseMetadata"]["HTTPStatusCode"]
+
+        assert status(client.get_object, Key="absent") == 404
+        (drive,) = (file.parents[1] for file in project.root.rglob(".minio.sys/format.json"))
+        drive.rename(tmp_path / "away")
+        drive.mkdir(exist_ok=True)  # as an unmount leaves it
+        assert status(client.get_object, Key="k") == status(client.head_bucket) == 503

@@ -144,7 +144,7 @@ def _routes(port: int, console: int | None, has_peers: bool) -> list[Json]:
     if has_peers:
         routes.append(route(caddy.UNAVAILABLE, match=[_JOINING]))
     engine = caddy.proxy([f"{ADDRESS}:{port}"], _TRANSPORT, headers)
-    reads = {**engine, "handle_response": [_doubted_miss()]} if has_peers else engine
+    reads = {**engine, "handle_response": [_doubted_miss()]}
     return [*routes, *guard.routes(), *caddy.s3_routes(reads, engine)]
 
 

@@ -19,7 +19,7 @@ from .engine_client import EngineClient, garage_admin, over_tls
 from .garage_rules import GarageRules
 from .minio_api import MinioApi
 from .minio_joining import Joining
-from .minio_quorum import Quorum
+from .minio_quorum import Quorum, check_own_drives
 from .minio_room import MinioRoom
 from .minio_rules import MinioRules, bucket_and_key
 from .request import Refused, Request
@@ -58,20 +58,26 @@ def _rules(settings: dict[str, Any], environ: Mapping[str, str]) -> Callable[[Re
     domains = [domain for domain in environ.get("MINIO_DOMAIN", "").split(",") if domain]
     drives = [path for pool in settings["pools"] for paths in pool["sets"] for path in paths]
     joining, room = Joining(api, len(drives)), MinioRoom(settings, api.drives)
+    quorum = None
     if None in drives:
         joining.start()
-        _doubt_misses(Quorum(settings["pools"], api, joining.found), domains)
+        quorum = Quorum(settings["pools"], api, joining.found)
+    _doubt_misses(settings["pools"], quorum, domains)
     return MinioRules(
         api, Accounts(api), room, joining, domains, encrypts=settings.get("encrypts", False)
     ).check
 
 
-def _doubt_misses(quorum: Quorum, domains: list[str]) -> None:
-    """The front asks here about each read that MinIO has answered with 404."""
+def _doubt_misses(pools: list[dict[str, Any]], quorum: Quorum | None, domains: list[str]) -> None:
+    """The front asks here about each read that MinIO has answered with 404. A lone server has no `quorum`."""
 
     def check(request: Request) -> None:
         bucket, key = bucket_and_key(request, domains)
-        if key and bucket not in ("minio", "s3fleet-probe"):
+        if bucket in ("minio", "s3fleet-probe"):
+            return
+        if not quorum:
+            check_own_drives(pools)
+        elif key:
             is_deleted = request.header("s3fleet-marker") == "true"
             quorum.check(bucket, key, is_explained=is_deleted or "uploadId" in request.query)
 

@@ -1,10 +1,11 @@
-"""Whether a distributed MinIO node can know that an object does not exist.
+"""Whether a MinIO server can know that an object does not exist.
 
 It answers NoSuchKey unless it finds the object on half of a set's drives, though the rest may be offline.
 """
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections import Counter
@@ -18,6 +19,21 @@ from .request import Refused
 
 _RETRIES_WITHIN = 33.0  # seconds. Until then MinIO may go on reading without a peer that is back.
 _PATIENCE = 25.0  # MinIO waits 10 s for a frozen peer, and an earlier question may be waiting already
+
+
+def _cannot_tell() -> Refused:
+    return Refused("SlowDown", "Too few drives are online to tell whether the object exists.")
+
+
+def check_own_drives(pools: list[dict[str, Any]]) -> None:
+    """For a server without peers. Until it notices that a drive is gone, it answers NoSuchBucket."""
+    for pool in pools:
+        for drives in pool["sets"]:
+            if (
+                sum(os.path.exists(f"{drive}/.minio.sys/format.json") for drive in drives)
+                < pool["write_quorum"]
+            ):
+                raise _cannot_tell()
 
 
 class _Doubt:
@@ -75,4 +91,4 @@ class Quorum:
         """
         doubt = None if is_explained else self._about_held
         if self._about_all.holds() or (doubt and self._api.has_key(bucket, key) and doubt.holds()):
-            raise Refused("SlowDown", "Too few drives are online to tell whether the object exists.")
+            raise _cannot_tell()
