@@ -32,12 +32,12 @@ def drive_search(run: Run, name: str, layout: Layout) -> Search | None:
     """Leaving a tenant whose hosts are failing must stay possible, so it passes over them."""
     if not hides_keys(layout):
         return None
-    connections = run.connections
-    scope = name, layout, run.reporter.tick, set(layout.nodes) - set(connections.inventory.names), True
+    connections, scope = run.connections, (name, layout, run.reporter.tick)
     if layout.platform.readable_drives:
-        return DriveSearch(*scope, hosts=connections.hosts)
+        gone = set(layout.nodes) - set(connections.inventory.names)
+        return DriveSearch(*scope, gone, tolerant=True, hosts=connections.hosts)
     clients = clients_for(connections, layout, as_deployed(run, name).as_root)
     nodes = {host: client for (host, role), client in clients.items() if role == SERVER}
     keys = engine_named(layout.engine).admin(layout, nodes).path_keys
     assert keys
-    return ServerSearch(*scope, keys=keys, clients=nodes, timeout=connections.timeout)
+    return ServerSearch(*scope, tolerant=True, keys=keys, clients=nodes, timeout=connections.timeout)
