@@ -268,6 +268,15 @@ def _fill(s3, bucket, chance, numbers):
         s3.put_object(Bucket=bucket, Key=f"k{number}", Body=chance.randbytes(chance.randrange(400_000)))
 
 
+def _typed(s3, bucket):
+    """Garage serves an object that has no type without one. MinIO cannot, and gives its default."""
+    found = backups.current(s3, bucket)
+    return {
+        key: each | {"ContentType": each["ContentType"] or "binary/octet-stream"}
+        for key, each in found.items()
+    }
+
+
 def migrate(project, tenant, victim, chance):
     """One bucket out to another tenant, and then one in from it."""
     for source, destination in ((tenant, BYSTANDER), (BYSTANDER, tenant)):
@@ -275,11 +284,11 @@ def migrate(project, tenant, victim, chance):
         s3.create_bucket(Bucket=bucket)
         backups.fill_plainly(s3, bucket)
         _fill(s3, bucket, chance, range(100))
-        before = backups.current(s3, bucket)
+        before = _typed(s3, bucket)
         yield command("migrate", source, destination, "--bucket", bucket, steps=3)
         yield SETTLE
         for name in (source, destination):
-            assert backups.current(_client(project, name), bucket) == before, f"{name}'s bucket differs"
+            assert _typed(_client(project, name), bucket) == before, f"{name}'s bucket differs"
 
 
 def back_up_and_restore(project, tenant, victim, chance):
