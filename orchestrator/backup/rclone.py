@@ -13,8 +13,8 @@ import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from orchestrator.model.backup import Remote
@@ -33,6 +33,7 @@ _QUIET = (
     "--contimeout=15s",
 )
 _LONGEST_START = 120
+_SILENT_MINUTES = 5.0
 
 
 class StoreError(ProbeError):
@@ -57,6 +58,9 @@ class Rclone:
             *(remote.options.get(k, "") for k in ("access_key_id", "secret_access_key")),
         ]
         self._said: deque[str] = deque(maxlen=1)
+        self._waiting: set[object] = set()
+        self._heard = time.monotonic()
+        self.gave_up: StoreError | None = None
         self.folder = Path(tempfile.mkdtemp(prefix="s3fleet-rclone-"))
         (self.folder / CA_FILE).write_text(remote.ca or "")
         (self.folder / KNOWN_HOSTS_FILE).write_text(remote.known_hosts or "")
@@ -96,6 +100,7 @@ class Rclone:
         self._open.enter_context(server)
         listener = threading.Thread(target=self._listen, args=(server,), daemon=True)
         listener.start()
+        threading.Thread(target=self._watch, args=(server,), daemon=True).start()
         self._open.callback(listener.join)
         self._open.callback(server.kill)
         self._open.callback(self.pool.close)
@@ -110,6 +115,40 @@ class Rclone:
         for line in server.stderr or ():
             if line.strip() and "directory not found" not in line:  # which is only an empty listing
                 self._said.append(line)
+
+    def _watch(self, server: subprocess.Popen[str]) -> None:
+        """rclone's time-outs and retries add up for each request. One may also just be waiting its turn."""
+        while server.poll() is None:
+            time.sleep(0.5)
+            if self._waiting and time.monotonic() - self._heard > 60 * _SILENT_MINUTES:
+                self.gave_up = StoreError(f"{self.name}: nothing has moved for {_SILENT_MINUTES:g} minutes")
+                server.kill()
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """For a request. The run is given up once none of those under way has moved for long."""
+        if not self._waiting:
+            self._heard = time.monotonic()
+        self._waiting.add(request := object())
+        try:
+            yield
+            self._heard = time.monotonic()
+        finally:
+            self._waiting.remove(request)
+
+    def sending(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            yield chunk
+            self._heard = time.monotonic()
+
+    def receiving(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """The time that its caller takes is no wait for the store."""
+        while True:
+            with self.waiting():
+                chunk = next(chunks, None)
+            if chunk is None:
+                return
+            yield chunk
 
     def _connect(self) -> socket.socket:
         link = socket.socket(socket.AF_UNIX)

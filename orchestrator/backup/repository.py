@@ -86,6 +86,8 @@ class Repository:
         try:
             yield
         except ProbeError as error:
+            if self._rclone.gave_up:
+                raise self._rclone.gave_up from None
             if isinstance(error, (Damaged, StoreError)) or not str(error).startswith(f"{self.name}: "):
                 raise
             raise StoreError(str(error), error.kind, status=error.status) from None
@@ -93,10 +95,10 @@ class Repository:
     @contextmanager
     def _request(self, method: str, name: str, body: Body = b"", size: int = 0) -> Iterator[Response]:
         headers = {"accept": "application/vnd.x.restic.rest.v2", "content-length": str(size)}
-        with (
-            self._failing_as_store(),
-            closing(self._rclone.pool.request(method, f"/{name}", headers, body, _SILENCE)) as response,
-        ):
+        body = body if isinstance(body, bytes) else self._rclone.sending(body)
+        with self._failing_as_store(), self._rclone.waiting():
+            response = self._rclone.pool.request(method, f"/{name}", headers, body, _SILENCE)
+        with self._failing_as_store(), closing(response):
             if response.status not in (200, 404) or (method == "POST" and response.status == 404):
                 raise self._rclone.error(f"{name} cannot be {'read' if method == 'GET' else 'changed'}")
             yield response
@@ -136,7 +138,7 @@ class Repository:
                 response.read()
                 raise Damaged(f"{self.name}: {name} is missing or cannot be decrypted", status=404)
             try:
-                yield from response.chunks()
+                yield from self._rclone.receiving(response.chunks())
             except ProbeError:
                 raise Damaged(f"{self.name}: {name} is damaged: {self._rclone.last_words()}") from None
 
