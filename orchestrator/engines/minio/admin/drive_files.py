@@ -1,5 +1,6 @@
 """What the drives hold, as the servers send it. This serves where nothing else can read them."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
@@ -53,8 +54,7 @@ def _folder(archives: list[zipfile.ZipFile], path: str) -> Folder:
     entries = {entry: archive for archive in archives for entry in _entries(archive, path)}
     versions = []
     if _META in entries:
-        with entries[_META].open(path + _META) as file:
-            versions = host_module("xl_meta")["versions"](file)
+        versions = host_module("xl_meta")["versions"](io.BytesIO(entries[_META].read(path + _META)))
     inner = {entry.partition("/")[0] for entry in entries if "/" in entry}
     data = set()
     for version in versions or ():
