@@ -51,15 +51,18 @@ class ServerSearch(Search):
     def unread(self) -> set[Drive]:
         return super().unread() | self._silent
 
-    def _read(self, client: Client, name: str, inner: bool) -> dict[Drive, Folder]:
-        places = {
-            (host, path): (
-                self.clients[host].endpoint.address.lower() if len(self.layout.nodes) > 1 else None,
-                path,
-            )
+    @cached_property
+    def _places(self) -> dict[Drive, tuple[str | None, str]]:
+        """The drives to read, as the servers name them. A lone server gives no address."""
+        is_alone = len(self.layout.nodes) == 1
+        return {
+            (host, path): (None if is_alone else self.clients[host].endpoint.address.lower(), path)
             for host, path in self._drives()
             if host not in self.skipped
         }
+
+    def _read(self, client: Client, name: str, inner: bool) -> dict[Drive, Folder]:
+        places = self._places
         sent = self.keys.read_folder(client, name, inner)
 
         def missing() -> list[Drive]:

@@ -11,7 +11,7 @@ from orchestrator.model.layout import Pool
 from orchestrator.model.migration import Tally
 from orchestrator.model.stored import EXPIRES, TAGS, Happening, StoredVersion, named
 from orchestrator.planning.migration import parents
-from orchestrator.probes.drive_search import BATCH, Versions
+from orchestrator.probes.drive_search import BATCH, Versions, batched
 from orchestrator.probes.probe import Probe
 from orchestrator.rollout.moves.overwrites import tend
 from orchestrator.state.move_record import Entry, MoveRecord
@@ -81,21 +81,20 @@ class Keeper:
         for happening in news:
             self.record.hear(happening)
         written = [each.name for each in news if each.kind == "written" and each.id]
-        for first in range(0, len(written), BATCH):
-            self._take(self._search.inspect(written[first : first + BATCH]), ())
+        for batch in batched(written):
+            self._take(self._search.inspect(batch), ())
         if news:
             self._tend(list({each.name for each in news if each.kind in ("tagged", "deleted")}))
             self.record.save()
 
     def _tend(self, names: Sequence[str]) -> None:
-        for first in range(0, len(names), BATCH):
-            tend(self.probe, self.record, self._search, names[first : first + BATCH])
+        for batch in batched(names):
+            tend(self.probe, self.record, self._search, batch)
 
     def keep_overwrites(self) -> None:
-        names = self.record.overwritten()
-        for first in range(0, len(names), BATCH):
+        for batch in batched(self.record.overwritten()):
             self.hear()
-            self._tend(names[first : first + BATCH])
+            self._tend(batch)
 
     def search(self) -> None:
         self._forget_settings()
