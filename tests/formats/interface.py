@@ -1,4 +1,4 @@
-"""Describes today's interface in the terms of v1/interface.yml."""
+"""Describes today's interface in the terms of a release's interface.yml."""
 
 import shlex
 import typing
@@ -11,8 +11,8 @@ from tests.formats.stored import listing
 _KINDS = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
 
 
-def frozen(section):
-    return listing("interface.yml")[section]
+def frozen(section, release):
+    return listing("interface.yml", release)[section]
 
 
 def command_line():
@@ -84,7 +84,7 @@ def breaks(old, new):
 
 def replay(project, stage):
     """Runs a stage's commands in order. Each must exit as it did, and print every key that it did."""
-    for step in frozen("outputs")[stage]:
+    for step in frozen("outputs", project.release)[stage]:
         kinds = {}
         for path, kind in json_keys(project.run(*shlex.split(step["run"]), code=step["exit"]).json):
             kinds.setdefault(path, set()).add(kind)

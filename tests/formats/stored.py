@@ -1,11 +1,10 @@
-"""Lays out the files of v1/ where s3fleet expects them, and compares what it reads with what they hold."""
+"""Lays out a release's files where s3fleet expects them, and compares what it reads with what they hold."""
 
 import dataclasses
 import hashlib
-import os
 import platform
 import shutil
-import tarfile
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,17 +13,17 @@ import yaml
 
 from tests.driver import LocalProject, Project
 
-V1 = Path(__file__).with_name("v1")
+V1, V2 = (Path(__file__).with_name(name) for name in ("v1", "v2"))
 PASSPHRASE = "test passphrase, not a secret"
-# A local tenant's files hold absolute paths. This stands for the project's folder in them.
-WRITTEN_IN = "/srv/v1-project"
+# A local tenant's files hold absolute paths. These stand for the project's folder in them.
+WRITTEN_IN = {V1: "/srv/v1-project", V2: "/srv/v2-project"}
 
 
-def listing(name):
-    return yaml.load((V1 / name).read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+def listing(name, release=V1):
+    return yaml.load((release / name).read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
-def lay_out_host(name, root, project_folder=WRITTEN_IN):
+def lay_out_host(name, root, project_folder=WRITTEN_IN[V1]):
     """A host's files are kept as one listing, since git would lose their modes and empty folders."""
     for place, entry in listing(name).items():
         path = root / place.lstrip("/")
@@ -33,33 +32,40 @@ def lay_out_host(name, root, project_folder=WRITTEN_IN):
             path.symlink_to(entry["link"])
             continue
         if "text" in entry:
-            path.write_text(entry["text"].replace(WRITTEN_IN, str(project_folder)))
+            path.write_text(entry["text"].replace(WRITTEN_IN[V1], str(project_folder)))
         else:
             path.mkdir()
         path.chmod(int(entry["mode"], 8))
 
 
 class StoredProject(LocalProject):
-    """A copy of v1/FLEET. Never let the driver write its spec: do not call `save` or `deploy`."""
+    """A copy of RELEASE/FLEET. Never let the driver write its spec: do not call `save` or `deploy`."""
 
-    def __init__(self, folder, fleet):
+    def __init__(self, folder, fleet, release=V1):
         Project.__init__(self, folder, fleet)
-        shutil.copytree(V1 / fleet, self.folder, dirs_exist_ok=True)
+        shutil.copytree(release / fleet, self.folder, dirs_exist_ok=True)
+        self.release = release
         self.env = {"S3FLEET_PASSPHRASE": PASSPHRASE}
         self.root = self.folder / ".s3fleet/local"
 
 
-def local_project(folder):
+def unpack(archive, folder):
+    subprocess.run(["tar", "--no-same-owner", "-xpf", archive, "-C", folder], check=True)
+
+
+def local_project(folder, release=V1):
     """As after a reboot: both tenants have data and should run, and neither does."""
     if platform.machine() != "x86_64":
         pytest.skip("the stored tenants are pinned to x86_64 binaries")
-    project = StoredProject(folder, "local")
-    lay_out_host("local/host.yml", project.root, project.folder)
-    with tarfile.open(V1 / "local/drives.tar.xz") as drives:
-        drives.extraction_filter = getattr(tarfile, "tar_filter", None)  # from Python 3.11.4
-        drives.extractall(project.root)
-    for path in (project.root / "data").rglob("*"):
-        os.chown(path, os.geteuid(), os.getegid())
+    project = StoredProject(folder, "local", release)
+    if release == V1:
+        lay_out_host("local/host.yml", project.root, project.folder)
+        unpack(V1 / "local/drives.tar.xz", project.root)
+        return project
+    unpack(release / "local/host.tar.xz", project.folder)
+    for path in (project.folder / "fleet.yml", *(project.root / "etc").rglob("*")):
+        if path.is_file() and not path.is_symlink():
+            path.write_text(path.read_text().replace(WRITTEN_IN[release], str(project.folder)))
     return project
 
 

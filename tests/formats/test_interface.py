@@ -4,20 +4,26 @@ import pytest
 
 from orchestrator.spec.schema import json_schema
 from tests.driver import Terminal
+from tests.edge import resolving
 from tests.formats.interface import breaks, command_line, frozen, replay, spec_keys
-from tests.formats.stored import contents, local_project
+from tests.formats.stored import V1, V2, contents, local_project
+
+RELEASES = pytest.mark.parametrize("release", [V1, V2], ids=lambda folder: folder.name)
 
 
-def test_every_command_and_flag_is_still_there():
-    assert breaks(frozen("commands"), command_line()) == []
+@RELEASES
+def test_every_command_and_flag_is_still_there(release):
+    assert breaks(frozen("commands", release), command_line()) == []
 
 
-def test_every_spec_key_still_takes_what_it_did():
-    assert breaks(frozen("spec"), spec_keys(json_schema())) == []
+@RELEASES
+def test_every_spec_key_still_takes_what_it_did(release):
+    assert breaks(frozen("spec", release), spec_keys(json_schema())) == []
 
 
-def test_commands_that_only_read_answer_as_they_did_and_write_nothing(tmp_path):
-    with local_project(tmp_path / "project") as project:
+@RELEASES
+def test_commands_that_only_read_answer_as_they_did_and_write_nothing(release, tmp_path):
+    with resolving("127.0.0.1"), local_project(tmp_path / "project", release) as project:
         before = contents(project.folder)
         replay(project, "reading")
         with Terminal(project, "destroy", "acme") as terminal:
