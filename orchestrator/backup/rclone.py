@@ -105,11 +105,19 @@ class Rclone:
         self._open.callback(server.kill)
         self._open.callback(self.pool.close)
         deadline = time.monotonic() + _LONGEST_START
-        while not (self.folder / "socket").exists():
+        while not self._is_serving():
             if not listener.is_alive() or time.monotonic() > deadline:
                 raise self.error("it does not answer")
             tick()
             time.sleep(0.01)
+
+    def _is_serving(self) -> bool:
+        """The socket's file appears a moment before it takes connections."""
+        try:
+            self._connect().close()
+        except ProbeError:
+            return False
+        return True
 
     def _listen(self, server: subprocess.Popen[str]) -> None:
         for line in server.stderr or ():

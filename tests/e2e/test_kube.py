@@ -388,12 +388,13 @@ def test_a_rolling_restart_keeps_quorum_and_keeps_a_rival_out(fleet):
 
 @full
 def test_lost_secrets_are_rebuilt_from_the_namespace(fleet):
-    had = fleet.credentials(B, "--user", "audit")
+    had, root = fleet.credentials(B, "--user", "audit"), fleet.credentials(B)["secret_key"]
     (fleet.folder / f"fleet.secrets/{B}.vault").unlink()
-    fleet.run("recover", B)
+    fleet.run("recover", B, "--accept-loss")  # an earlier test gave it a backup key, which no pod has
     assert "downtime" not in disruptions(fleet.deploy("-t", B), B)
     keys = fleet.credentials(B, "--user", "audit")
     assert (keys["access_key"], keys["secret_key"]) == (had["access_key"], had["secret_key"])
+    assert fleet.credentials(B)["secret_key"] == root
     s3_client(keys).list_objects_v2(Bucket="logs")
     fleet.run("plan", "--check", "-t", B)
 

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import sys
 import threading
 import time
 from contextlib import closing
@@ -14,9 +15,11 @@ from orchestrator.model.backup import Remote
 from tests import binaries
 
 
-def opened(options, path):
+def opened(options, path, program=None):
     key = subprocess.check_output([binaries.rclone(), "obscure", "key"], text=True).strip()
-    return closing(Repository(str(binaries.rclone()), Remote("nas", key, options, path), lambda: None))
+    return closing(
+        Repository(str(program or binaries.rclone()), Remote("nas", key, options, path), lambda: None)
+    )
 
 
 def test_a_store_that_never_answers_is_given_up(monkeypatch):
@@ -45,3 +48,15 @@ def test_a_request_may_wait_for_long_while_another_moves(monkeypatch, tmp_path):
         done.set()
         waiter.join()
         assert repository.names("objects/00") == {"a", "b"}
+
+
+def test_a_run_waits_until_rclone_listens_on_the_socket_that_it_has_made(tmp_path):
+    """A busy host can hold rclone up between the two. This wrapper makes that moment last."""
+    bind = "import socket; socket.socket(socket.AF_UNIX).bind('socket')"
+    slow = tmp_path / "rclone"
+    slow.write_text(
+        f'#!/bin/sh\n{sys.executable} -c "{bind}"; sleep 1; rm socket; exec {binaries.rclone()} "$@"'
+    )
+    slow.chmod(0o755)
+    with opened({"type": "local"}, str(tmp_path / "store"), slow) as repository:
+        assert repository.names("runs") == set()
