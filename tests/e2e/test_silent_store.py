@@ -59,4 +59,5 @@ def test_a_run_waits_until_rclone_listens_on_the_socket_that_it_has_made(tmp_pat
     )
     slow.chmod(0o755)
     with opened({"type": "local"}, str(tmp_path / "store"), slow) as repository:
-        assert repository.names("runs") == set()
+        repository.write("objects/00/a", b"x", 1)  # which, unlike a listing, is tried only once
+        assert repository.names("objects/00") == {"a"}
