@@ -28,6 +28,9 @@ class PathKeys(Protocol):
     def heal_configuration(self, client: Client) -> None:
         """The server's own, with its users."""
 
+    def set_again(self, client: Client, version: StoredVersion, names: Collection[str]) -> None:
+        """Those of its headers that are its tags, retention or legal hold, as a client would."""
+
     def settings_name(self, bucket: str) -> str:
         """Of the object on the drives that holds the bucket's settings."""
 

@@ -9,6 +9,8 @@ from orchestrator.model import Json
 from orchestrator.model.migration import Tally
 
 TAGS, EXPIRES = "x-amz-tagging", "expires"
+LEGAL_HOLD = "x-amz-object-lock-legal-hold"
+RETENTION_MODE, RETAIN_UNTIL = "x-amz-object-lock-mode", "x-amz-object-lock-retain-until-date"
 SECOND = 10**9
 _DAY = 86_400 * SECOND
 

@@ -33,7 +33,7 @@ class Holding(NamedTuple):
 
     version: StoredVersion  # with the headers that most of them have
     remains: bool  # under half have it
-    outvoted: bool  # some have other headers than a majority: they missed a change of tags, say
+    outvoted: frozenset[str]  # the headers in which some differ from a majority, having missed a change
 
 
 @contextmanager
@@ -97,16 +97,18 @@ class Search(ABC):
     def _existing(self, copies: Iterable[tuple[str, Pool, dict[Drive, Copy]]]) -> Versions:
         """What under half of a set holds is the remains of a delete or an overwrite."""
         found: Versions = defaultdict(list)
-        for name, pool, by_drive in copies:
-            for held in self._compared(name, pool, list(by_drive.values())):
-                if not held.remains:
-                    found[name].append(held.version)
+        for held in self._holdings(copies):
+            if not held.remains:
+                found[held.version.name].append(held.version)
         return {name: sorted(them, key=lambda v: -v.modified) for name, them in found.items()}
 
     def holdings(self, names: Sequence[str]) -> Iterator[Holding]:
         """Each version that any drive has of these objects."""
-        for name, pool, copies in self.copies(names):
-            yield from self._compared(name, pool, list(copies.values()))
+        return self._holdings(self.copies(names))
+
+    def _holdings(self, copies: Iterable[tuple[str, Pool, dict[Drive, Copy]]]) -> Iterator[Holding]:
+        for name, pool, by_drive in copies:
+            yield from self._compared(name, pool, list(by_drive.values()))
 
     def _compared(self, name: str, pool: Pool, copies: Sequence[Copy]) -> Iterator[Holding]:
         unread = pool.set_size - len(copies)
@@ -124,10 +126,11 @@ class Search(ABC):
             whole = len({tuple(version.pop("lacking")) for version in held}) == 1 and len(held) == len(copies)
             fields = {**usual, "internal": tuple(usual["internal"]), "whole": whole}
             del fields["data_shards"]
+            differing = (name for each in headers for name, _ in each.items() ^ usual["headers"].items())
             yield Holding(
                 StoredVersion(name, pool=pool.name, **fields),
                 remains=2 * (len(held) + unread) < pool.set_size,
-                outvoted=pool.set_size / 2 < headers.count(usual["headers"]) < len(held),
+                outvoted=frozenset(differing if 2 * headers.count(usual["headers"]) > pool.set_size else ()),
             )
 
 

@@ -22,8 +22,9 @@ from orchestrator.model.wording import format_size, plural
 from orchestrator.planning.generations import Key
 from orchestrator.platforms.base import Proof
 from orchestrator.probes.catch_up import CatchUp, Incomplete, States
-from orchestrator.probes.drive_search import DriveSearch, Search, heal_hidden
+from orchestrator.probes.drive_search import DriveSearch, heal_hidden
 from orchestrator.probes.server_search import ServerSearch
+from orchestrator.probes.stale_copies import set_stale_again
 from orchestrator.probes.watch import SETTLED_SECONDS, ProcessWatch, Unhealthy, Watched
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError, tolerating
@@ -76,7 +77,7 @@ class Probe(Watched[Client]):
         return {key[0]: names.get(key[0]) or self.clients[key].endpoint.address.lower() for key in self.nodes}
 
     @property
-    def search(self) -> Search:
+    def search(self) -> DriveSearch | ServerSearch:
         nodes = {host: self.clients[host, role] for host, role in self.nodes}
         scope = self.name, self.layout, self.tick, set(self.layout.nodes) - nodes.keys()
         if self.hosts:
@@ -282,10 +283,14 @@ class Probe(Watched[Client]):
     def mend_headers(self, proof: Proof) -> Problem | None:
         """Bucket settings, tags and holds, which the server's heal leaves as they are on a drive."""
         keys, clients = self.admin.path_keys, [self.clients[node] for node in self.nodes]
-        if not (keys and self.layout.parity and isinstance(search := self.search, DriveSearch)):
+        if not (keys and self.layout.parity):
             return None
-        left = Tally()
-        for name in sorted(self._healing(CatchUp(search, keys, clients, proof).mend_headers)):
+        search, left = self.search, Tally()
+        if isinstance(search, DriveSearch):
+            names = self._healing(CatchUp(search, keys, clients, proof).mend_headers)
+        else:
+            names = set_stale_again(search, clients[0])
+        for name in sorted(names):
             left.add(name)
         problem = f"some drives keep outdated tags, retention, holds or settings: {named(left)}"
         fix = f"set those again with an S3 client, then run `s3fleet heal {self.name}`"

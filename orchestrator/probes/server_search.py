@@ -13,7 +13,7 @@ from orchestrator.model import PROBE_BUCKET
 from orchestrator.model.errors import Failure
 from orchestrator.model.layout import Pool
 from orchestrator.model.stored import Folder
-from orchestrator.probes.drive_search import Copy, Drive, Search, Versions, batched
+from orchestrator.probes.drive_search import Copy, Drive, Holding, Search, Versions, batched
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import in_parallel
@@ -122,12 +122,23 @@ class ServerSearch(Search):
             hidden |= {name: read[name] for name in level if any(f.is_object for f in level[name].values())}
         return hidden
 
-    def find(
-        self, pools: Sequence[Pool] = (), bucket: str = "", hidden_only: bool = True
-    ) -> Iterator[tuple[Versions, Collection[str]]]:
+    def _walk(self, pools: Sequence[Pool] = (), bucket: str = "") -> Iterator[tuple[Held, Held]]:
+        """Batches of listed keys, each with the hidden ones inside them."""
         for names in self._listed(bucket):
             self.tick(f"reading the drives at {names[0]!r}")
             listed = self._folders(names)
-            hidden = self._hidden_in(listed, self._drives(pools))
+            yield listed, self._hidden_in(listed, self._drives(pools))
+
+    def find(
+        self, pools: Sequence[Pool] = (), bucket: str = "", hidden_only: bool = True
+    ) -> Iterator[tuple[Versions, Collection[str]]]:
+        for listed, hidden in self._walk(pools, bucket):
             if found := self._existing(self._by_set(hidden if hidden_only else listed | hidden)):
                 yield found, [name for name in found if name in hidden]
+
+    def outvoted(self) -> Iterator[list[Holding]]:
+        """Batches of the versions whose headers differ between drives."""
+        for listed, hidden in self._walk():
+            every = self._holdings(self._by_set(listed | hidden))
+            if found := [held for held in every if held.outvoted]:
+                yield found

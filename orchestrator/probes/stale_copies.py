@@ -1,18 +1,26 @@
 """Replaces the metadata of a drive that missed a change of tags, retention, a hold or a bucket's settings.
 
 No heal of MinIO's replaces that, but any heal replaces what a drive lacks, so the copy is set aside first.
-Setting the value again over S3 could undo a client's change at the same moment.
+Setting the value again over S3 could undo a client's change at the same moment, so that is done only where
+the drives are out of reach.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import takewhile
 
 from orchestrator.model import Json
+from orchestrator.model.stored import LEGAL_HOLD, RETAIN_UNTIL, RETENTION_MODE, TAGS
 from orchestrator.platforms.base import Proof
 from orchestrator.probes.drive_search import Copy, Drive, DriveSearch, batched
+from orchestrator.probes.server_search import ServerSearch
+from orchestrator.s3.client import Client
+from orchestrator.s3.errors import ProbeError
 
 _MOST_STALE = 8  # drives of one erasure set
+_SET_BY_CLIENTS = frozenset((TAGS, LEGAL_HOLD, RETENTION_MODE, RETAIN_UNTIL))
+_IN_FLIGHT = 2.0  # seconds for a client's change to reach every drive
 
 
 def next_to_replace(copies: Mapping[Drive, Copy], set_size: int) -> list[Drive]:
@@ -64,3 +72,21 @@ def replace_stale(
             finally:
                 search.hosts.settle(proof, stale, put_back=list(short))
             batch[:] = (name for name in batch if name not in short)
+
+
+def set_stale_again(search: ServerSearch, client: Client) -> set[str]:
+    """Names the objects on which the drives still disagree."""
+    left = set()
+    for found in search.outvoted():
+        time.sleep(_IN_FLIGHT)
+        for held in found:
+            version, stale = held.version, held.outvoted & _SET_BY_CLIENTS
+            # Looking again just before the write leaves a client only an instant in which to be undone.
+            if stale and held in search.holdings([version.name]):
+                try:
+                    search.keys.set_again(client, version, stale)
+                except ProbeError:
+                    left.add(version.name)
+                if held in search.holdings([version.name]):
+                    left.add(version.name)
+    return left

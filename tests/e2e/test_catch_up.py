@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import contextmanager
+from functools import partial
 from unittest.mock import Mock
 
 import pytest
@@ -13,18 +14,19 @@ from orchestrator.model.paths import SERVER
 from orchestrator.model.plan import Heal
 from orchestrator.model.stored import SECOND
 from orchestrator.platforms.base import Proof
-from orchestrator.probes import catch_up, drive_search
+from orchestrator.probes import catch_up, drive_search, stale_copies
 from orchestrator.probes.probe import Probe
 from orchestrator.probes.stale_copies import next_to_replace
 from orchestrator.rollout import steps
 from playbooks.module_utils.s3fleet_host import lease, machine
 from playbooks.module_utils.s3fleet_host.site import Site
 from tests.binaries import NEW_MINIO, OLD_MINIO
-from tests.e2e.test_hidden_keys import hosts_here
+from tests.e2e.test_hidden_keys import hosts_here, in_pods
 from tests.minio_server import ADMIN, running_minio, sdk
-from tests.missed_writes import LARGE, TAGS, Writes, uneven
+from tests.missed_writes import LARGE, ODD, TAGS, UNTIL, Writes, uneven
 
 PROOF = Proof("token", {"node1": machine.identity()})
+RETAG = {"put_object_tagging": {"Tagging": {"TagSet": TAGS}}}
 
 
 @pytest.fixture(autouse=True)
@@ -154,13 +156,18 @@ def test_a_heal_of_everything_mends_the_settings_of_buckets_too(server):
     assert server.client.s3.get_bucket_tagging(Bucket="files")["TagSet"] == tags
 
 
-def miss_a_change_of_tags(server, key):
+def miss_changes(server, bucket, key, changes, **first):
     """On the drive that the server answers from."""
-    meta, s3 = server.drives[0] / f"files/{key}/xl.meta", server.client.s3
-    s3.put_object(Bucket="files", Key=key, Body=LARGE, Tagging="state=old")
-    old = meta.read_bytes()
-    s3.put_object_tagging(Bucket="files", Key=key, Tagging={"TagSet": TAGS})
+    s3, place = server.client.s3, {"Bucket": bucket, "Key": key}
+    s3.put_object(**place, Body=LARGE, **first)
+    old = (meta := server.drives[0] / bucket / key / "xl.meta").read_bytes()
+    for call, values in changes.items():
+        getattr(s3, call)(**place, **values)
     meta.write_bytes(old)
+
+
+def miss_a_change_of_tags(server, key):
+    miss_changes(server, "files", key, RETAG, Tagging="state=old")
     assert differences(server) == {f"files/{key}"}
 
 
@@ -170,6 +177,58 @@ def test_a_heal_of_everything_mends_tags_too(server):
     assert differences(server) == set()
     assert server.client.s3.get_object_tagging(Bucket="files", Key="tagged")["TagSet"] == TAGS
     assert server.client.s3.get_object(Bucket="files", Key="tagged")["Body"].read() == LARGE
+
+
+def test_in_pods_the_tags_holds_and_retention_that_a_drive_missed_are_set_again(server):
+    s3, lock = server.client.s3, {"Bucket": "pods"}
+    s3.create_bucket(**lock, ObjectLockEnabledForBucket=True)
+    hold = {"put_object_legal_hold": {"LegalHold": {"Status": "ON"}}}
+    retain = {"put_object_retention": {"Retention": {"Mode": "COMPLIANCE", "RetainUntilDate": UNTIL}}}
+    release = {"put_object_retention": {"Retention": {}, "BypassGovernanceRetention": True}}
+    miss_changes(server, "pods", "all", RETAG | hold | retain, Tagging="a=b", ObjectLockLegalHoldStatus="OFF")
+    miss_changes(
+        server, "pods", "released", release, ObjectLockMode="GOVERNANCE", ObjectLockRetainUntilDate=UNTIL
+    )
+    miss_changes(server, "pods", ODD, {"delete_object_tagging": {}}, Tagging="a=b")
+    miss_changes(server, "pods", "all/hidden", hold)
+    miss_changes(server, "files", "unversioned", RETAG)
+    assert s3.get_object_legal_hold(**lock, Key="all")["LegalHold"] == {"Status": "OFF"}
+    assert len(differences(server)) == 5
+
+    heal_after_restart(in_pods(probe_of(server)), None)
+    assert differences(server) == set()
+    for key in ("all", "all/hidden"):
+        assert s3.get_object_legal_hold(**lock, Key=key)["LegalHold"] == {"Status": "ON"}
+    assert (
+        s3.get_object_retention(**lock, Key="all")["Retention"] == retain["put_object_retention"]["Retention"]
+    )
+    assert "ObjectLockMode" not in s3.head_object(**lock, Key="released")
+    for bucket, key, tags in (("pods", "all", TAGS), ("pods", ODD, []), ("files", "unversioned", TAGS)):
+        assert s3.get_object_tagging(Bucket=bucket, Key=key)["TagSet"] == tags
+
+
+def test_in_pods_a_value_that_a_client_has_changed_since_the_search_stays(server, monkeypatch):
+    place, latest = {"Bucket": "files", "Key": "busy"}, [{"Key": "state", "Value": "latest"}]
+    miss_a_change_of_tags(server, "busy")
+    change = partial(server.client.s3.put_object_tagging, **place, Tagging={"TagSet": latest})
+    monkeypatch.setattr(stale_copies, "time", Mock(sleep=lambda _: change()))
+    assert in_pods(probe_of(server)).mend_headers(PROOF) is None
+    assert server.client.s3.get_object_tagging(**place)["TagSet"] == latest
+
+
+def test_in_pods_a_value_that_cannot_be_set_again_is_named(server):
+    """The first drive alone has a lock that the server will not lift."""
+    s3, place = server.client.s3, {"Bucket": "strict", "Key": "key"}
+    s3.create_bucket(Bucket="strict", ObjectLockEnabledForBucket=True)
+    s3.put_object(**place, ObjectLockMode="GOVERNANCE", ObjectLockRetainUntilDate=UNTIL)
+    saved = {meta: meta.read_bytes() for meta in (d / "strict/key/xl.meta" for d in server.drives[1:])}
+    lock = {"Retention": {"Mode": "COMPLIANCE", "RetainUntilDate": UNTIL}, "BypassGovernanceRetention": True}
+    s3.put_object_retention(**place, **lock)
+    for meta, content in saved.items():
+        meta.write_bytes(content)
+    assert in_pods(probe_of(server)).mend_headers(PROOF).problem.endswith("settings: strict/key")
+    s3.put_object_retention(**place, **lock)
+    assert in_pods(probe_of(server)).mend_headers(PROOF) is None
 
 
 def test_a_copy_that_cannot_be_rebuilt_is_put_back_and_named(server):

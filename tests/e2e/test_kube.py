@@ -248,6 +248,24 @@ def test_objects_survive_a_power_cut(fleet):
 
 
 @full
+def test_heal_gives_a_pod_the_legal_hold_that_it_missed(fleet):
+    s3, place = fleet.client(B), {"Bucket": "evidence", "Key": "key"}
+    s3.create_bucket(Bucket="evidence", ObjectLockEnabledForBucket=True)
+    s3.put_object(**place, ObjectLockLegalHoldStatus="OFF")
+    node = fleet.objects(B, "pods")["main-0"]["spec"]["nodeName"].removeprefix("node")
+    fleet.kube.control("stop-node", node)
+    try:
+        eventually(lambda: fleet.serving(B) == PODS[1:])
+        s3.put_object_legal_hold(**place, LegalHold={"Status": "ON"})
+    finally:
+        fleet.kube.control("start-node", node)
+    eventually(lambda: fleet.run("status", code=None).code == 0)
+    assert s3.get_object_legal_hold(**place)["LegalHold"] == {"Status": "OFF"}  # MinIO asks the first drive
+    fleet.run("heal", B, "--yes")
+    assert s3.get_object_legal_hold(**place)["LegalHold"] == {"Status": "ON"}
+
+
+@full
 def test_one_frozen_server_leaves_the_other_three_in_the_service(fleet):
     intact, others = fleet.fill(B, "frozen"), PODS[:3]
     eventually(lambda: fleet.serving(B) == PODS)

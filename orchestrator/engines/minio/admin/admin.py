@@ -14,6 +14,7 @@ from orchestrator.engines.minio.admin import (
     moved_objects,
     pools,
     spares,
+    stale_headers,
     uploads,
     users,
 )
@@ -33,6 +34,7 @@ class _PathKeys:
     draw_attention = staticmethod(heal.draw_attention)
     heal_name = staticmethod(heal.heal_name)
     heal_configuration = staticmethod(heal.heal_configuration)
+    set_again = staticmethod(stale_headers.set_again)
     settings_name = staticmethod(bucket_settings.settings_name)
     read_settings = staticmethod(bucket_settings.read_from_drives)
     load_settings = staticmethod(bucket_settings.load)
