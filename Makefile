@@ -29,7 +29,7 @@ demo: $(VENV)/.has-product
 		'' \
 		'  Get the command   . $(BIN)/activate' \
 		'  Check on them     s3fleet status $(DEMO)' \
-		'  Use one           eval "$$(s3fleet credentials tenant1 $(DEMO))"   # for any AWS client' \
+		'  Use one           eval "$$(s3fleet credentials tenant1 $(DEMO))"   # for boto3 or the AWS CLI' \
 		'  Change them       edit .demo/fleet.yml, then: make demo' \
 		'  Remove them       make demo-clean'
 
