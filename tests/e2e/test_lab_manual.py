@@ -33,8 +33,9 @@ def project(lab, lab_project, tools):
 
 
 @pytest.fixture
-def reader(project, tmp_path):
+def reader(project, tmp_path, tmp_path_factory):
     env = {"XDG_CACHE_HOME": str(platformdirs.user_cache_path()), "LC_ALL": "C.UTF-8", **project.env}
+    env["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(tmp_path_factory.mktemp("ssh"))  # too long a path in the home
     return Reader(project.folder, tmp_path / "home", **env)
 
 
