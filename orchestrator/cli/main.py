@@ -1,10 +1,7 @@
-"""The `s3fleet` command."""
+"""Reads the words of the `s3fleet` command."""
 
-import gc
-import os
 import re
 import shlex
-import signal
 import sys
 from typing import Annotated, Any
 
@@ -92,26 +89,17 @@ def run(words: list[str]) -> int:
         if not words:
             print(error.format_message(), file=sys.stderr)
             return 2
-        problem = _usage_problem(error)
-        if "--json" in words:
-            print_json(Result(errors=[problem]), 2, {})
-        print(f"error: {problem.where}: {problem.problem}\n  fix: {problem.fix}", file=sys.stderr)
-        return 2
+        return _report(_usage_problem(error), words, 2)
 
 
-def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job cleans up like Ctrl-C
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # looking for them reads every installed package's metadata
-    gc.set_threshold(100_000)  # start-up makes many objects and little garbage
-    # paramiko imports it if it can, for what `ssh -G` does here.
-    sys.modules["invoke"] = None  # type: ignore[assignment]
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    try:
-        code = run(sys.argv[1:])
+def interrupted(words: list[str]) -> int:
+    """Before a command has begun, which would report that itself."""
+    return _report(Problem("s3fleet", "interrupted", "run the command again", "interrupted"), words, 130)
+
+
+def _report(problem: Problem, words: list[str], code: int) -> int:
+    if "--json" in words:
+        print_json(Result(errors=[problem]), code, {})
         sys.stdout.flush()
-    except BrokenPipeError:  # as after `| head`
-        code = 1
-    sys.stderr.flush()
-    os._exit(code)  # all is closed by now, and tearing the interpreter down takes 0.2 s
+    print(f"error: {problem.where}: {problem.problem}\n  fix: {problem.fix}", file=sys.stderr)
+    return code

@@ -1,9 +1,13 @@
 """Start-up stays quick because of what is not loaded, and nothing reads differently for it."""
 
+import json
 import os
 import re
+import signal
 import subprocess
 import sys
+
+import pytest
 
 from orchestrator.cli.arguments import Call
 from orchestrator.cli.screen import Screen
@@ -32,6 +36,25 @@ def test_help_loads_no_heavy_library_and_no_command(tmp_path):
 def test_validate_into_a_log_loads_neither_clients_nor_rich(tmp_path):
     Project(tmp_path, tenants={"acme": {"topology": "standalone", "drives": "/data"}})
     assert not imported_by(tmp_path, "validate") & (FOR_SERVERS | {"rich"})
+
+
+@pytest.mark.parametrize("by", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_while_it_loads_is_reported_like_any_other(tmp_path, by):
+    script = (
+        "import os, sys\n"
+        "def interrupt(event, of):\n"
+        f"    if event == 'import' and of[0] == 'typer': os.kill(os.getpid(), {by})\n"
+        "sys.addaudithook(interrupt)\n"
+        "from orchestrator.__main__ import main\n"
+        "main()"
+    )
+    argv = [sys.executable, "-c", script, "plan", "--json"]
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (
+        130,
+        "error: s3fleet: interrupted\n  fix: run the command again\n",
+    )
+    assert [error["code"] for error in json.loads(done.stdout)["errors"]] == ["interrupted"]
 
 
 def test_a_log_reads_like_a_terminal_without_its_colours(capsys, monkeypatch):

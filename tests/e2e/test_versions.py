@@ -27,7 +27,7 @@ from tests.unit.test_inventory import vaulted
 WITH_HOST_PYTHON = """#!{controller}
 from orchestrator.connectors import session_connector
 session_connector.LOCAL_COMMAND = ({host!r}, *session_connector.LOCAL_COMMAND[1:])
-from orchestrator.cli.main import main
+from orchestrator.__main__ import main
 main()
 """
 
