@@ -1,6 +1,7 @@
 """Every way of reaching a real host, and every way of failing to."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -264,3 +265,18 @@ def test_a_power_cut_is_unreachable_until_the_host_is_back(reach):
         reach.lab.kill(reach.lab.hosts[4])
         reach.lab.boot(reach.lab.hosts[4])
         assert transport.call(ping(hosts)) == transport.change(ping(hosts)) == pong(hosts)
+
+
+@pytest.mark.full
+def test_a_tunnel_to_a_host_that_has_gone_silent_fails_even_with_no_room_to_ask(reach):
+    host = reach.lab.hosts[4]
+    with reach.connect({"a": reach.at(4)}) as transport, ThreadPoolExecutor(1) as pool:
+        assert transport.call(ping("a")) == pong("a")
+        with transport.dial("a", "127.0.0.1", 22) as tunnel, reach.lab.partitioned(host, controller=True):
+            tunnel.settimeout(2)
+            with pytest.raises(TimeoutError):
+                tunnel.sendall(bytes(64 << 20))
+            for _ in range(2):  # the second has to log in again
+                assert isinstance(pool.submit(transport.dial, "a", "127.0.0.1", 22).exception(90), OSError)
+        eventually(lambda: transport.call(ping("a")) == pong("a"))
+        transport.dial("a", "127.0.0.1", 22).close()

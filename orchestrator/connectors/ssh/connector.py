@@ -39,7 +39,8 @@ class SshConnector(SessionConnector):
 
     def _log_in(self) -> "Connection | None":
         """Waits for no call if it is logged in already. None if the ssh program holds the login."""
-        if self._persistent is None or self._persistent.closed:
+        is_lost = self._connection is not None and not self._connection.transport.is_active()
+        if self._persistent is None or self._persistent.closed or is_lost:
             with self._turn():
                 pass
         return self._connection

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import paramiko
 
-from orchestrator.connectors.session import START_SECONDS
+from orchestrator.connectors.session import SILENCE_SECONDS, START_SECONDS
 from orchestrator.connectors.ssh import trust
 from orchestrator.connectors.ssh.route import Route
 from orchestrator.connectors.ssh.trust import FallBackToOpenSsh, TimedOut, Unreachable
@@ -91,15 +91,17 @@ class Connection:
         raise FallBackToOpenSsh("sshd refused a second session")  # MaxSessions; the first one goes on
 
     def dial(self, address: str, port: int, seconds: float = _DIAL_SECONDS) -> socket.socket:
-        try:
-            channel = self._forward(address, port, seconds)
-        except _BROKEN as error:
-            if getattr(error, "code", None) == paramiko.common.OPEN_FAILED_CONNECT_FAILED:
-                raise Unreachable(f"cannot connect to {address} port {port}") from None
-            if "Timeout" in str(error):
-                raise TimedOut(f"no answer from {address} port {port} in {seconds:.0f} s") from None
-            raise FallBackToOpenSsh("sshd did not forward the connection") from None
-        return _bridge(channel)
+        # paramiko's time-out starts once it has sent the request, which a dead link's full buffer prevents.
+        with self.within(seconds + SILENCE_SECONDS):
+            try:
+                return _bridge(self._forward(address, port, seconds))
+            except _BROKEN as error:
+                refusal = error  # raised outside, since the connection may still be good
+        if getattr(refusal, "code", None) == paramiko.common.OPEN_FAILED_CONNECT_FAILED:
+            raise Unreachable(f"cannot connect to {address} port {port}")
+        if "Timeout" in str(refusal):
+            raise TimedOut(f"no answer from {address} port {port} in {seconds:.0f} s")
+        raise FallBackToOpenSsh("sshd did not forward the connection")
 
     def _forward(self, address: str, port: int, seconds: float, tries: int = 4) -> paramiko.Channel:
         try:
