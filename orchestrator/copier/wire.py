@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import socket
 import threading
@@ -24,6 +25,7 @@ _MOST_IDLE = 1024  # so that every stream finds a connection; `--forks` is the r
 _SILENCE = 120.0
 _PAUSES = (0, 0, 0.5, 2, 8)
 _LAST_PAUSE = 25  # only for SlowDown, which a front answers for half a minute after an outage
+_PATIENCE = 40.0  # seconds without a connection, after which each request gets only one attempt
 _NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 
 
@@ -31,11 +33,17 @@ class _Resign(ProbeError):
     """The next attempt signs blanks in another way."""
 
 
+class _StillUnreachable(Unreachable):
+    """Earlier requests have done the waiting, which each object would otherwise repeat."""
+
+
 def with_retries(attempt: Callable[[], T]) -> T:
     """Tries again after failures that may pass."""
     for pause in _PAUSES:
         try:
             return attempt()
+        except _StillUnreachable:
+            raise
         except ProbeError as error:
             busy = error.status in (408, 429, 500, 502, 503, 504)
             if not (busy or error.kind == "connection" or isinstance(error, _Resign)):
@@ -64,6 +72,7 @@ class Wire:
         self._writable = writable
         self._always = {"x-amz-security-token": token} if token else {}
         self._this_thread = threading.local()
+        self._unreachable_since = math.inf
 
     def close(self) -> None:
         for pool in self._pools:
@@ -96,6 +105,9 @@ class Wire:
             with closing(response):
                 yield response
             return
+        self._unreachable_since = min(self._unreachable_since, time.monotonic())
+        if time.monotonic() - self._unreachable_since > _PATIENCE:
+            raise _StillUnreachable(str(failures[0]), failures[0].kind)
         raise failures[0]
 
     def _ask(self, pool: Pool, method: str, path: str, search: str, headers: Headers, body: Body) -> Response:
@@ -105,6 +117,7 @@ class Wire:
             final = signed(self.access, method, path, search, final, spacing)
         try:
             response = pool.request(method, f"{path}?{search}" if search else path, final, body, _SILENCE)
+            self._unreachable_since = math.inf
             if response.status < 300:
                 return response
             with closing(response):

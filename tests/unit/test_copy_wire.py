@@ -2,6 +2,9 @@
 
 import socket
 import threading
+from collections import Counter
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -117,6 +120,24 @@ def test_a_node_that_cannot_be_reached_is_passed_over(scripted):
     sound = scripted(reply(length=7))
     both = Wire("both", [("down", refuse), ("sound", sound.connect)], sound.wire.access, writable=False)
     assert Store(both).describe("b", "k").size == 7
+
+
+def test_a_server_that_stays_away_is_not_waited_for_again_until_it_has_answered(scripted, monkeypatch):
+    sound, tries, now = scripted(reply(length=7)), [], [0.0]
+    monkeypatch.setattr(wire, "time", SimpleNamespace(monotonic=lambda: now[0], sleep=lambda _: None))
+
+    def connect():
+        tries.append(key)
+        now[0] += 10
+        if key != "back":
+            raise ProbeError("connection timed out", "connection")
+        return sound.connect()
+
+    store = Store(Wire("server", [("host", connect)], sound.wire.access, writable=False))
+    for key in ("first", "second", "third", "back", "later"):
+        with nullcontext() if key == "back" else pytest.raises(ProbeError, match="timed out"):
+            store.describe("b", key)
+    assert Counter(tries) == {"first": 3, "second": 3, "third": 1, "back": 1, "later": 3}
 
 
 def test_closing_breaks_off_a_read_and_opens_no_connection(scripted):
