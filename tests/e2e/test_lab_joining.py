@@ -1,15 +1,17 @@
 """A MinIO node that starts by itself, as after a boot, gives no client a wrong answer."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from urllib.error import HTTPError
 
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tests.driver import s3_client
 from tests.lab.load import BUCKET
-from tests.lab.project import NODES, distributed, eventually
+from tests.lab.project import NODES, distributed, eventually, fetch
 
 pytestmark = [pytest.mark.lab, pytest.mark.full]
 
@@ -110,3 +112,33 @@ def test_on_three_hosts_an_object_that_one_missed_is_not_called_missing_while_an
     assert refusals(s3, "any", "absent") == ["NoSuchBucket", "404"]
     with pytest.raises(ClientError, match="NoSuchUpload"):
         s3.list_parts(Bucket=BUCKET, Key="stored", UploadId="absent")
+
+
+@pytest.mark.parametrize("outage", ["cut off", "frozen"])
+def test_a_node_that_ran_on_while_it_was_away_heeds_what_changed_meanwhile(lab, lab_project, outage):
+    project, nodes = lab_project, deployed(lab_project)
+    s3, keys = nodes["pt2"], project.credentials("acme")
+    admin = {**keys, "endpoint": keys["endpoints"][1]}
+    project.mc(admin, "admin", "user", "add", "t", "leaver", "leavers-secret")
+    project.mc(admin, "admin", "policy", "attach", "t", "readwrite", "--user", "leaver")
+    project.mc(admin, "anonymous", "set", "download", f"t/{BUCKET}")
+    s3.put_object(Bucket=BUCKET, Key="private")
+    leaver = s3_client({**keys, "access_key": "leaver", "secret_key": "leavers-secret"}, keys["endpoints"][0])
+    public = partial(fetch, f"{keys['endpoints'][0]}/{BUCKET}/private", keys["ca_bundle"])
+    leaver.head_object(Bucket=BUCKET, Key="private")
+    public().close()
+
+    signal = f"systemctl kill -s %s {project.unit('acme')}"
+    frozen = lab.altered("pt1", signal % "STOP", signal % "CONT")
+    with frozen if outage == "frozen" else lab.partitioned("pt1", peers=True):
+        time.sleep(35)  # until the peers have hung up
+        assert project.mc(admin, "admin", "user", "rm", "t", "leaver").returncode == 0
+        s3.delete_bucket_policy(Bucket=BUCKET)
+        s3.put_bucket_versioning(Bucket=BUCKET, VersioningConfiguration={"Status": "Enabled"})
+    assert first_answer(nodes["pt1"].put_object, Bucket=BUCKET, Key="first").get("VersionId")
+    with pytest.raises(ClientError, match="InvalidAccessKeyId"):
+        leaver.get_object(Bucket=BUCKET, Key="private")
+    with pytest.raises(HTTPError, match="403"):
+        public()
+    said = project.everywhere(f"journalctl -o cat -u {project.unit('acme')} --since -10min", NODES)
+    assert [host for host in NODES if "restarting MinIO" in said[host]] == ["pt1"]

@@ -14,6 +14,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from . import minio_isolation
 from .accounts import Accounts
 from .engine_client import EngineClient, garage_admin, over_tls
 from .garage_rules import GarageRules
@@ -61,6 +62,7 @@ def _rules(settings: dict[str, Any], environ: Mapping[str, str]) -> Callable[[Re
     quorum = None
     if None in drives:
         joining.start()
+        minio_isolation.watch(api, settings["pools"])
         quorum = Quorum(settings["pools"], api, joining.found)
     _doubt_misses(settings["pools"], quorum, domains)
     return MinioRules(

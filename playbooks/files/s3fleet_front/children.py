@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import signal
 import subprocess
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 
 Child = subprocess.Popen[bytes]
 STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
+RESTART = threading.Event()  # any thread may set it, to have the server and its front start anew
 _PR_SET_PDEATHSIG = 1
 
 

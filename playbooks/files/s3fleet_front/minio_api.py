@@ -125,6 +125,19 @@ class MinioApi:
         drives = self._admin("GET", "/minio/admin/v3/storageinfo", {})["Disks"] or ()
         return {d["endpoint"]: (d["pool_index"], d["set_index"]) for d in drives if d.get("state") == "ok"}
 
+    def unreachable_drives(self) -> list[tuple[int, int]]:
+        """The pool and set of each drive whose host did not answer. A host calls its own drives local."""
+        drives = self._admin("GET", "/minio/admin/v3/storageinfo", {})["Disks"] or ()
+        away = (d for d in drives if d.get("state") == "offline" and not d.get("local"))
+        return [(d["pool_index"], d["set_index"]) for d in away]
+
+    def ping(self) -> None:
+        """Asks no peer."""
+        self._client.send("GET", "/minio/health/live", {})
+
+    def serves_reads(self) -> bool:
+        return self._client.send("GET", "/minio/health/cluster/read", {})[0] == 200
+
     def takes_writes(self) -> bool:
         return self._client.send("GET", "/minio/health/cluster", {})[0] == 200
 

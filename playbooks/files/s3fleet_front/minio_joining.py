@@ -17,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from . import children
 from .minio_api import MinioApi
 from .request import Refused
 
@@ -25,7 +26,7 @@ Place = tuple[int, int]  # a pool, and a set in it
 FLAG = Path("joining")  # while it exists, Caddy answers clients with 503
 _LOOKS_AGAIN = 17.0  # seconds, after which MinIO has connected to every drive that was there
 _RELOADS = 16 * 60.0  # after which it has read the settings of buckets again by itself
-_FAILURES = (Refused, ValueError, LookupError)
+FAILURES = (Refused, ValueError, LookupError)
 
 
 def _hosts(endpoints: Iterable[str]) -> set[str]:
@@ -62,7 +63,7 @@ class Joining:
             time.sleep(0.1)
         lacked = time.monotonic()  # when it last may have lacked a drive
         while True:
-            with suppress(*_FAILURES):
+            with suppress(*FAILURES):
                 is_whole, now = (
                     len(self._online()) == len(self.found()) == self._drive_count,
                     time.monotonic(),
@@ -75,7 +76,7 @@ class Joining:
                 for bucket in sorted(unsettled - self._unsettled):
                     print(f"s3fleet: waiting for the settings of bucket {bucket}", file=sys.stderr)
                 self._unsettled = unsettled
-                if FLAG.exists():
+                if FLAG.exists() and not children.RESTART.is_set():
                     FLAG.unlink()
                     self._api.end_survey()
                 if not self._unsettled and len(self._drives) == self._drive_count:
@@ -87,7 +88,7 @@ class Joining:
 
         A host's drives connect together, so one of its sets tells. An empty set has only their word.
         """
-        with suppress(*_FAILURES):
+        with suppress(*FAILURES):
             takes_writes, online = self._api.takes_writes(), self._online()
             self._deadline = min(self._deadline, time.monotonic() + _LOOKS_AGAIN)
             if not takes_writes:

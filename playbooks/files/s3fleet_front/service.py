@@ -88,17 +88,19 @@ def _run_node(settings: dict[str, Any], command: Sequence[str]) -> bool:
         settings, command
     )
     asked, image = server.poll() is None, children.image(server)
+
+    def restarts() -> bool:
+        # MinIO restarts by replacing its own image, and would then share the front's addresses.
+        return children.RESTART.is_set() or children.image(server) not in (None, image)
+
     if children.is_starting(server):
         proxies = Proxies(variables, settings["keep_streams"])
         from . import sampler
 
         sampler.start(json.loads((CONFIG / "sampler.json").read_text()))
-        asked = supervise(
-            proxies, lambda: server.poll() is None and children.image(server) == image, proxies.reload
-        )
+        asked = supervise(proxies, lambda: server.poll() is None and not restarts(), proxies.reload)
         proxies.stop(settings["finish_seconds"])
-    # MinIO restarts by replacing its own image, and would then share the front's addresses.
-    restarted = not asked and children.image(server) not in (None, image)
+    restarted = not asked and restarts()
     server.terminate()
     children.await_exit(server, settings["stop_seconds"])
     if restarted:

@@ -1,0 +1,71 @@
+"""Restarts a distributed MinIO node while its peers could be going on without it.
+
+They tell it only once of a change to users or to a bucket's settings. For up to 15 minutes after its return,
+it would accept a revoked key, keep a bucket public, and overwrite where it should add a version.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from . import children
+from .minio_api import MinioApi
+from .minio_joining import FAILURES, FLAG, Place
+
+_STALL = 10.0  # seconds; peers may hang up on a node that is silent for that long
+
+
+def could_write(pools: list[dict[str, Any]], drives: Counter[Place]) -> bool:
+    """Whether so many drives could take a write. For that they must look for its key in every pool."""
+    most = [
+        (max(drives[index, number] for number in range(len(pool["sets"]))), pool)
+        for index, pool in enumerate(pools)
+    ]
+    return all(count >= pool["data_drives"] for count, pool in most) and any(
+        count >= pool["write_quorum"] for count, pool in most
+    )
+
+
+def _await_partition(api: MinioApi, pools: list[dict[str, Any]]) -> str:
+    was_well = has_started = False
+    while True:
+        with suppress(*FAILURES):
+            if api.serves_reads():
+                was_well = has_started = True
+            elif has_started:
+                away = Counter(api.unreachable_drives())
+                # If all are back already, nothing says which were away.
+                if could_write(pools, away) or (was_well and not away and api.serves_reads()):
+                    return "it was cut off from its peers"
+                was_well = False
+        time.sleep(2)
+
+
+def _await_stall(api: MinioApi) -> str:
+    answered = math.inf
+    while True:
+        with suppress(*FAILURES):
+            api.ping()
+            if time.monotonic() - answered > _STALL:
+                return "it was frozen"
+            answered = math.inf if FLAG.exists() else time.monotonic()
+        time.sleep(1)
+
+
+def _restart_after(event: Callable[[], str]) -> None:
+    reason = event()
+    children.RESTART.set()
+    FLAG.touch()
+    print(f"s3fleet: restarting MinIO, which may have missed changes since {reason}", file=sys.stderr)
+
+
+def watch(api: MinioApi, pools: list[dict[str, Any]]) -> None:
+    for event in (lambda: _await_partition(api, pools), lambda: _await_stall(api)):
+        threading.Thread(target=_restart_after, args=(event,), daemon=True).start()
