@@ -18,7 +18,7 @@ _COMPARED = re.compile(
 
 
 class Writes:
-    """Made while every drive is there. Call `while_away` while some are not, then `afterwards`."""
+    """Made with every drive. Call `while_away` and `change_locks` without some, then `afterwards`."""
 
     def __init__(self, s3, name):
         self.name = name
@@ -55,7 +55,7 @@ class Writes:
         self.upload["UploadId"] = s3.create_multipart_upload(**self.upload)["UploadId"]
 
     def while_away(self, s3):
-        plain, kept, locked = ({"Bucket": bucket} for bucket in (self.plain, self.kept, self.locked))
+        plain, kept = {"Bucket": self.plain}, {"Bucket": self.kept}
         for key in ("fresh", "small", "large", ODD, f"odd/{ODD}", "marker/", "a/hidden"):
             s3.put_object(**plain, Key=key, Body={"large": LARGE + b"new", "marker/": b""}.get(key, b"new"))
         source = {"CopySource": f"{self.plain}/copied", "MetadataDirective": "REPLACE"}
@@ -72,15 +72,17 @@ class Writes:
         s3.delete_object(**kept, Key="thinned", VersionId=self.versions["thinned"])
         s3.delete_objects(**kept, Delete={"Objects": [{"Key": "swept", "VersionId": self.versions["swept"]}]})
 
-        s3.put_object_legal_hold(**locked, Key="held", LegalHold={"Status": "ON"})
-        retention = {"Mode": "COMPLIANCE", "RetainUntilDate": UNTIL}
-        s3.put_object_retention(**locked, Key="retained", Retention=retention)
-        s3.put_object_retention(**locked, Key="released", Retention={}, BypassGovernanceRetention=True)
-
         s3.put_bucket_tagging(**plain, Tagging={"TagSet": TAGS})
         s3.put_bucket_versioning(**kept, VersioningConfiguration={"Status": "Suspended"})
         s3.create_bucket(Bucket=self.new)
         s3.put_object(Bucket=self.new, Key="first")
+
+    def change_locks(self, s3):
+        locked = {"Bucket": self.locked}
+        s3.put_object_legal_hold(**locked, Key="held", LegalHold={"Status": "ON"})
+        retention = {"Mode": "COMPLIANCE", "RetainUntilDate": UNTIL}
+        s3.put_object_retention(**locked, Key="retained", Retention=retention)
+        s3.put_object_retention(**locked, Key="released", Retention={}, BypassGovernanceRetention=True)
 
     def afterwards(self, s3):
         parts = {"Parts": [{"PartNumber": 1, "ETag": self.part}]}

@@ -95,6 +95,7 @@ def test_a_drive_gets_every_kind_of_write_that_it_missed(tmp_path, monkeypatch, 
         before = probe.drive_states()
         with without(server, server.drives[away]):
             writes.while_away(s3)
+            writes.change_locks(s3)
             sdk(server.client).user_add("app", "its second secret")
         writes.afterwards(s3)
         assert {f"acme-plain/{key}" for key in ("small", "parts", "tagged", "deleted")} <= differences(server)

@@ -1,4 +1,4 @@
-"""A MinIO node that starts by itself, as after a boot, gives no client a wrong answer."""
+"""A MinIO node that comes back by itself, as after a boot, gives no client a wrong answer."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +9,10 @@ from urllib.error import HTTPError
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tests.driver import s3_client
+from tests.driver import default_client, s3_client
 from tests.lab.load import BUCKET
 from tests.lab.project import NODES, distributed, eventually, fetch
+from tests.missed_writes import UNTIL
 
 pytestmark = [pytest.mark.lab, pytest.mark.full]
 
@@ -117,7 +118,8 @@ def test_on_three_hosts_an_object_that_one_missed_is_not_called_missing_while_an
 @pytest.mark.parametrize("outage", ["cut off", "frozen"])
 def test_a_node_that_ran_on_while_it_was_away_heeds_what_changed_meanwhile(lab, lab_project, outage):
     project, nodes = lab_project, deployed(lab_project)
-    s3, keys = nodes["pt2"], project.credentials("acme")
+    keys, began = project.credentials("acme"), int(time.time())
+    s3 = s3_client(keys, keys["endpoints"][1], read_timeout=120)  # it may wait for the node that is away
     admin = {**keys, "endpoint": keys["endpoints"][1]}
     project.mc(admin, "admin", "user", "add", "t", "leaver", "leavers-secret")
     project.mc(admin, "admin", "policy", "attach", "t", "readwrite", "--user", "leaver")
@@ -140,5 +142,34 @@ def test_a_node_that_ran_on_while_it_was_away_heeds_what_changed_meanwhile(lab, 
         leaver.get_object(Bucket=BUCKET, Key="private")
     with pytest.raises(HTTPError, match="403"):
         public()
-    said = project.everywhere(f"journalctl -o cat -u {project.unit('acme')} --since -10min", NODES)
+    said = project.everywhere(f"journalctl -o cat -u {project.unit('acme')} --since @{began}", NODES)
     assert [host for host in NODES if "restarting MinIO" in said[host]] == ["pt1"]
+
+
+def test_a_lock_is_acknowledged_only_once_the_first_drive_has_it(lab, lab_project):
+    project, s3 = lab_project, deployed(lab_project)["pt2"]
+    keys, unit = project.credentials("acme"), project.unit("acme")
+    s3.create_bucket(Bucket="locked", ObjectLockEnabledForBucket=True)
+    held, retained = (
+        {"Bucket": "locked", "Key": key, "VersionId": s3.put_object(Bucket="locked", Key=key)["VersionId"]}
+        for key in ("held", "retained")
+    )
+    hold, until = {"Status": "ON"}, {"Mode": "COMPLIANCE", "RetainUntilDate": UNTIL}
+    patient = default_client(keys, keys["endpoints"][1])
+    with ThreadPoolExecutor() as pool:
+        with lab.altered("pt1", f"systemctl stop {unit}", f"systemctl start {unit}"):
+            calls = [
+                pool.submit(patient.put_object_legal_hold, **held, LegalHold=hold),
+                pool.submit(patient.put_object_retention, **retained, Retention=until),
+            ]
+            stranger = s3_client({**keys, "secret_key": "wrong"}, keys["endpoints"][1])
+            with pytest.raises(ClientError, match="must record holds and retention"):
+                stranger.put_object_legal_hold(**held, LegalHold=hold)
+            s3.put_object(Bucket="locked", Key="new", ObjectLockLegalHoldStatus="ON")
+            time.sleep(3)
+            assert not any(call.done() for call in calls)
+        for call in calls:
+            call.result()
+    for version in (held, retained):
+        with pytest.raises(ClientError, match="WORM protected"):
+            s3.delete_object(**version)

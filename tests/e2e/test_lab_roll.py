@@ -51,7 +51,7 @@ def deployed(project, drives):
     project.deploy()
     keys = project.credentials("acme")
     project.everywhere(PAUSES.format(unit=project.unit("acme")), NODES)
-    return keys, [s3_client(keys, endpoint) for endpoint in keys["endpoints"]]
+    return keys, [s3_client(keys, endpoint, read_timeout=60) for endpoint in keys["endpoints"]]
 
 
 def test_a_roll_under_a_mixed_load_leaves_all_drives_alike(lab, lab_project):
@@ -79,6 +79,8 @@ def test_a_roll_under_a_mixed_load_leaves_all_drives_alike(lab, lab_project):
                 lab.ssh(host, "rm /run/stopping")
                 await_pause(host, "starting")
                 scenes[number].while_away(nodes[other])
+                if number:  # the front has these wait until the first node is back
+                    scenes[number].change_locks(nodes[other])
                 through = keys | {"endpoint": keys["endpoints"][other]}
                 assert (
                     project.mc(through, "admin", "user", "add", "t", "app", f"secret-of-{host}").returncode
@@ -88,6 +90,7 @@ def test_a_roll_under_a_mixed_load_leaves_all_drives_alike(lab, lab_project):
         finally:
             unpause(project)
         assert "healing every object" not in rolling.result().text
+    scenes[0].change_locks(nodes[0])
     assert differences(project, (1, 2)) == set()
     for scene in scenes:
         scene.check_served(nodes[0])

@@ -20,7 +20,7 @@ from .engine_client import EngineClient, garage_admin, over_tls
 from .garage_rules import GarageRules
 from .minio_api import MinioApi
 from .minio_joining import Joining
-from .minio_quorum import Quorum, check_own_drives
+from .minio_quorum import Quorum, check_own_drives, lacks_own_first_drive
 from .minio_room import MinioRoom
 from .minio_rules import MinioRules, bucket_and_key
 from .request import Refused, Request
@@ -66,7 +66,15 @@ def _rules(settings: dict[str, Any], environ: Mapping[str, str]) -> Callable[[Re
         quorum = Quorum(settings["pools"], api, joining.found)
     _doubt_misses(settings["pools"], quorum, domains)
     return MinioRules(
-        api, Accounts(api), room, joining, domains, encrypts=settings.get("encrypts", False)
+        api,
+        Accounts(api),
+        room,
+        joining,
+        domains,
+        encrypts=settings.get("encrypts", False),
+        lacks_first_drive=quorum.lacks_first_drive
+        if quorum
+        else lambda: lacks_own_first_drive(settings["pools"]),
     ).check
 
 

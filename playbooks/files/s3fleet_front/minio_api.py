@@ -120,16 +120,22 @@ class MinioApi:
             raise unavailable()
         return json.loads(body)
 
+    def _drives_that_are(self, state: str) -> list[dict[str, Any]]:
+        drives = self._admin("GET", "/minio/admin/v3/storageinfo", {})["Disks"] or ()
+        return [drive for drive in drives if drive.get("state") == state]
+
     def online_drives(self) -> dict[str, tuple[int, int]]:
         """By their own hosts' word: the pool and set of each endpoint."""
-        drives = self._admin("GET", "/minio/admin/v3/storageinfo", {})["Disks"] or ()
-        return {d["endpoint"]: (d["pool_index"], d["set_index"]) for d in drives if d.get("state") == "ok"}
+        return {d["endpoint"]: (d["pool_index"], d["set_index"]) for d in self._drives_that_are("ok")}
+
+    def sets_with_first_drive(self) -> int:
+        return sum(drive["disk_index"] == 0 for drive in self._drives_that_are("ok"))
 
     def unreachable_drives(self) -> list[tuple[int, int]]:
         """The pool and set of each drive whose host did not answer. A host calls its own drives local."""
-        drives = self._admin("GET", "/minio/admin/v3/storageinfo", {})["Disks"] or ()
-        away = (d for d in drives if d.get("state") == "offline" and not d.get("local"))
-        return [(d["pool_index"], d["set_index"]) for d in away]
+        return [
+            (d["pool_index"], d["set_index"]) for d in self._drives_that_are("offline") if not d.get("local")
+        ]
 
     def ping(self) -> None:
         """Asks no peer."""

@@ -1,6 +1,7 @@
-"""Whether a MinIO server can know that an object does not exist.
+"""Whether a MinIO server has the drives to know that an object does not exist, and to keep a lock.
 
 It answers NoSuchKey unless it finds the object on half of a set's drives, though the rest may be offline.
+It takes an object's hold and retention from the set's first drive, even if that has missed a change.
 """
 
 from __future__ import annotations
@@ -25,15 +26,21 @@ def _cannot_tell() -> Refused:
     return Refused("SlowDown", "Too few drives are online to tell whether the object exists.")
 
 
+def _is_there(drive: str) -> bool:
+    return os.path.exists(f"{drive}/.minio.sys/format.json")
+
+
 def check_own_drives(pools: list[dict[str, Any]]) -> None:
     """For a server without peers. Until it notices that a drive is gone, it answers NoSuchBucket."""
     for pool in pools:
         for drives in pool["sets"]:
-            if (
-                sum(os.path.exists(f"{drive}/.minio.sys/format.json") for drive in drives)
-                < pool["write_quorum"]
-            ):
+            if sum(map(_is_there, drives)) < pool["write_quorum"]:
                 raise _cannot_tell()
+
+
+def lacks_own_first_drive(pools: list[dict[str, Any]]) -> bool:
+    """Likewise."""
+    return not all(_is_there(drives[0]) for pool in pools for drives in pool["sets"])
 
 
 class _Doubt:
@@ -82,6 +89,9 @@ class Quorum:
         self._api, self._about_all = api, _Doubt(to_write, found, api.takes_writes, pause=2)
         # While a peer is down, counting the drives takes MinIO a second and adds to its log.
         self._about_held = _Doubt(to_tell, found, can_tell, pause=10) if to_tell - to_write else None
+        self.lacks_first_drive = _Doubt(
+            to_write, found, lambda: api.sets_with_first_drive() == len(to_write), pause=10
+        ).holds
 
     def check(self, bucket: str, key: str, is_explained: bool) -> None:
         """Asked after the answer, so that it covers the moment at which the drives were read.

@@ -25,6 +25,7 @@ _LENGTH = re.compile("[0-9]{1,19}")
 _RANGE = re.compile("bytes=([0-9]{1,19})-([0-9]{1,19})")
 # With these few bytes a restart proves that every drive is back, so they may come out of the reserve.
 _DRIVE_PROBES = "/s3fleet-probe/drives/"
+_RESTART_SECONDS = 45  # enough for a node's restart, and less than the minute that boto3 waits
 
 
 class MinioRules:
@@ -37,6 +38,7 @@ class MinioRules:
         domains: list[str],
         now: Callable[[], float] = time.time,
         encrypts: bool = False,
+        lacks_first_drive: Callable[[], bool] = lambda: False,
     ) -> None:
         self._api = api
         self._accounts = accounts
@@ -45,6 +47,7 @@ class MinioRules:
         self._domains = domains
         self._now = now
         self._encrypts = encrypts
+        self._lacks_first_drive = lacks_first_drive
 
     def check(self, request: Request) -> None:
         bucket, key = bucket_and_key(request, self._domains)
@@ -83,6 +86,18 @@ class MinioRules:
             self._check_room(request, f"/{bucket}/{key}")
             if self._encrypts and _BUCKET.fullmatch(bucket) and "uploadId" not in request.query:
                 self._api.encrypt_by_default(bucket)
+        if request.method == "PUT" and request.query.keys() & {"legal-hold", "retention"}:
+            self._await_first_drive(request)
+
+    def _await_first_drive(self, request: Request) -> None:
+        """Once that drive was back, MinIO would forget the lock and let the version be deleted."""
+        deadline = time.monotonic() + _RESTART_SECONDS
+        while self._lacks_first_drive():
+            if time.monotonic() > deadline or not self._is_signed(request):
+                raise Refused(
+                    "SlowDown", "A drive that must record holds and retention is offline. Try again."
+                )
+            time.sleep(1)
 
     def _check_room(self, request: Request, path: str) -> None:
         lengths = request.header("x-amz-decoded-content-length"), request.header("content-length")
