@@ -84,8 +84,16 @@ def test_an_object_is_called_missing_only_while_enough_drives_can_tell(lab, lab_
     codes = partial(refusals, s3)
     s3.put_object(Bucket=BUCKET, Key="stored", Body=b"text")
     assert codes("absent") == ["NoSuchKey", "404"]
+    torn = f"/disk1/data/acme/{BUCKET}/torn"
+    s3.put_object(Bucket=BUCKET, Key="torn", Body=b"old")
+    lab.ssh("pt1", f"cp {torn}/xl.meta /run/old.meta")
+    s3.put_object(Bucket=BUCKET, Key="torn", Body=b"new")
     lab.ssh("pt4", f"systemctl stop {unit}")
     assert codes("absent") == ["NoSuchKey", "404"]
+    # As if one drive had missed the key, and an overwrite had reached only another.
+    lab.ssh("pt1", f"cat /run/old.meta >{torn}/xl.meta")
+    lab.ssh("pt2", f"rm -r {torn}")
+    assert codes("torn") == ["SlowDown", "503"]
     lab.ssh("pt3", f"systemctl stop {unit}")
     lab.ssh("pt2", f"rm -r /disk1/data/acme/{BUCKET}/stored")  # as if it had missed the write
     assert codes("stored") == ["SlowDown", "503"]

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import itertools
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -180,10 +181,20 @@ def test_no_secret_reaches_an_artifact_a_journal_or_a_process_list(fleet):
 @pytest.mark.full
 def test_one_node_of_four_is_not_healthy_though_it_says_it_is_live(fleet):
     keys = fleet.keys["dist-c"]
+    log = f"journalctl -o cat -u {fleet.unit('dist-c')} --since @{int(time.time())}"
+
+    def says_it_is_live():
+        with (
+            contextlib.suppress(OSError),
+            fetch(f"{keys['endpoints'][0]}/minio/health/live", keys["ca_bundle"]) as reply,
+        ):
+            return reply.status == 200
+
     fleet.everywhere(f"systemctl stop {fleet.unit('dist-c')}", NODES[1:])
     try:
-        with fetch(f"{keys['endpoints'][0]}/minio/health/live", keys["ca_bundle"]) as reply:
-            assert reply.status == 200
+        # Left alone, it starts anew.
+        eventually(lambda: fleet.holds("pt1", f"{log} | grep 'localhost belongs to the front'"))
+        eventually(says_it_is_live)
         assert (
             fleet.run("status", "--json", "-t", "dist-c", code=1).json["tenants"]["dist-c"]["state"] == "down"
         )

@@ -276,7 +276,8 @@ def test_a_tunnel_to_a_host_that_has_gone_silent_fails_even_with_no_room_to_ask(
             tunnel.settimeout(2)
             with pytest.raises(TimeoutError):
                 tunnel.sendall(bytes(64 << 20))
-            for _ in range(2):  # the second has to log in again
-                assert isinstance(pool.submit(transport.dial, "a", "127.0.0.1", 22).exception(90), OSError)
+            for words in ("no answer in 20 s", "unreachable"):  # the second has to log in again
+                with pytest.raises(OSError, match=words):
+                    pool.submit(transport.dial, "a", "127.0.0.1", 22).result(90)
         eventually(lambda: transport.call(ping("a")) == pong("a"))
         transport.dial("a", "127.0.0.1", 22).close()

@@ -1,6 +1,5 @@
 """What the front of a MinIO node decides while peers or drives are away."""
 
-from collections import Counter
 from contextlib import nullcontext
 
 import pytest
@@ -10,9 +9,8 @@ from playbooks.files.s3fleet_front.minio_quorum import lacks_own_first_drive
 from playbooks.files.s3fleet_front.request import Refused, Request
 from tests.checking import rules, subrequest
 
-THREE = {"sets": [[None] * 3], "data_drives": 2, "write_quorum": 2}
-FOUR = {"sets": [[None] * 4], "data_drives": 2, "write_quorum": 3}
-TWO_SETS = {"sets": [[None] * 4] * 2, "data_drives": 2, "write_quorum": 3}
+THREE, FOUR, FIFTEEN = ({"sets": [[None] * size]} for size in (3, 4, 15))
+TWO_SETS = {"sets": [[None] * 4] * 2}
 
 
 @pytest.mark.parametrize(
@@ -23,6 +21,8 @@ TWO_SETS = {"sets": [[None] * 4] * 2, "data_drives": 2, "write_quorum": 3}
         ([THREE], {(0, 0): 2}, True),
         ([FOUR], {(0, 0): 2}, False),
         ([FOUR], {(0, 0): 3}, True),
+        ([FIFTEEN], {(0, 0): 7}, False),
+        ([FIFTEEN], {(0, 0): 8}, True),  # settings have the greatest parity, whatever objects have
         ([TWO_SETS], {(0, 0): 2, (0, 1): 2}, False),
         ([TWO_SETS], {(0, 1): 3}, True),
         ([THREE, THREE], {(1, 0): 3}, False),
@@ -31,7 +31,8 @@ TWO_SETS = {"sets": [[None] * 4] * 2, "data_drives": 2, "write_quorum": 3}
     ],
 )
 def test_only_peers_that_could_write_by_themselves_count(pools, unreachable, expected):
-    assert could_write(pools, Counter(unreachable)) == expected
+    slots = [(*members, place) for members, count in unreachable.items() for place in range(count)]
+    assert could_write(pools, slots) == expected
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,9 @@ class Connection:
             try:
                 return _bridge(self._forward(address, port, seconds))
             except _BROKEN as error:
-                refusal = error  # raised outside, since the connection may still be good
+                if not self.transport.is_active():
+                    raise
+                refusal = error  # raised outside, which leaves the connection open
         if getattr(refusal, "code", None) == paramiko.common.OPEN_FAILED_CONNECT_FAILED:
             raise Unreachable(f"cannot connect to {address} port {port}")
         if "Timeout" in str(refusal):

@@ -89,7 +89,12 @@ def _doubt_misses(pools: list[dict[str, Any]], quorum: Quorum | None, domains: l
             check_own_drives(pools)
         elif key:
             is_deleted = request.header("s3fleet-marker") == "true"
-            quorum.check(bucket, key, is_explained=is_deleted or "uploadId" in request.query)
+            quorum.check(
+                bucket,
+                key,
+                is_explained=is_deleted or "uploadId" in request.query,
+                is_of_version=request.query.get("versionId", ["null"]) != ["null"],
+            )
 
     listen(_MISSES, lambda head: answer(head, check))
 

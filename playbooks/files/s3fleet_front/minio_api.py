@@ -29,6 +29,13 @@ _SSE_S3 = (
 )
 
 
+Slot = tuple[int, int, int]  # a pool, a set in it, and a drive's place in that
+
+
+def _slot(drive: dict[str, Any]) -> Slot:
+    return drive["pool_index"], drive["set_index"], drive["disk_index"]
+
+
 class Account(NamedTuple):
     secret: str
     own_policy: Any = None  # of a service account that has less than its parent's rights
@@ -100,11 +107,11 @@ class MinioApi:
             raise unavailable()
         return code == "InvalidArgument"
 
-    def drives(self) -> dict[tuple[int, int, int], Drive]:
-        """Those that are online, by pool, set and place in it."""
+    def drives(self) -> dict[Slot, Drive]:
+        """Those that are online."""
         _, body = self._send(self.root, "GET", "/minio/admin/v3/storageinfo", {}, {})
         return {
-            (each["pool_index"], each["set_index"], each["disk_index"]): Drive(
+            _slot(each): Drive(
                 each["totalspace"],
                 each.get("availspace", 0),
                 each.get("free_inodes", 0) if each.get("used_inodes") else None,
@@ -124,18 +131,13 @@ class MinioApi:
         drives = self._admin("GET", "/minio/admin/v3/storageinfo", {})["Disks"] or ()
         return [drive for drive in drives if drive.get("state") == state]
 
-    def online_drives(self) -> dict[str, tuple[int, int]]:
-        """By their own hosts' word: the pool and set of each endpoint."""
-        return {d["endpoint"]: (d["pool_index"], d["set_index"]) for d in self._drives_that_are("ok")}
+    def online_drives(self) -> dict[str, Slot]:
+        """By their own hosts' word, for each endpoint."""
+        return {drive["endpoint"]: _slot(drive) for drive in self._drives_that_are("ok")}
 
-    def sets_with_first_drive(self) -> int:
-        return sum(drive["disk_index"] == 0 for drive in self._drives_that_are("ok"))
-
-    def unreachable_drives(self) -> list[tuple[int, int]]:
-        """The pool and set of each drive whose host did not answer. A host calls its own drives local."""
-        return [
-            (d["pool_index"], d["set_index"]) for d in self._drives_that_are("offline") if not d.get("local")
-        ]
+    def unreachable_drives(self) -> list[Slot]:
+        """Those whose host did not answer. A host calls its own drives local."""
+        return [_slot(drive) for drive in self._drives_that_are("offline") if not drive.get("local")]
 
     def ping(self) -> None:
         """Asks no peer."""

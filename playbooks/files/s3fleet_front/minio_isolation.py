@@ -11,26 +11,25 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from . import children
-from .minio_api import MinioApi
-from .minio_joining import FAILURES, FLAG, Place
+from .minio_api import MinioApi, Slot
+from .minio_joining import FAILURES, FLAG
 
 _STALL = 10.0  # seconds; peers may hang up on a node that is silent for that long
 
 
-def could_write(pools: list[dict[str, Any]], drives: Counter[Place]) -> bool:
-    """Whether so many drives could take a write. For that they must look for its key in every pool."""
-    most = [
-        (max(drives[index, number] for number in range(len(pool["sets"]))), pool)
+def could_write(pools: list[dict[str, Any]], drives: Iterable[Slot]) -> bool:
+    """Whether these could save a setting. That takes most of one set, and half of a set in every pool."""
+    counts = Counter(slot[:2] for slot in drives)
+    shares = [
+        max(counts[index, number] / len(members) for number, members in enumerate(pool["sets"]))
         for index, pool in enumerate(pools)
     ]
-    return all(count >= pool["data_drives"] for count, pool in most) and any(
-        count >= pool["write_quorum"] for count, pool in most
-    )
+    return min(shares) >= 0.5 and max(shares) > 0.5
 
 
 def _await_partition(api: MinioApi, pools: list[dict[str, Any]]) -> str:
@@ -40,9 +39,8 @@ def _await_partition(api: MinioApi, pools: list[dict[str, Any]]) -> str:
             if api.serves_reads():
                 was_well = has_started = True
             elif has_started:
-                away = Counter(api.unreachable_drives())
-                # If all are back already, nothing says which were away.
-                if could_write(pools, away) or (was_well and not away and api.serves_reads()):
+                # If they are back already, nothing says which were away.
+                if could_write(pools, api.unreachable_drives()) or (was_well and api.serves_reads()):
                     return "it was cut off from its peers"
                 was_well = False
         time.sleep(2)
@@ -53,9 +51,10 @@ def _await_stall(api: MinioApi) -> str:
     while True:
         with suppress(*FAILURES):
             api.ping()
-            if time.monotonic() - answered > _STALL:
+            now = time.clock_gettime(time.CLOCK_BOOTTIME)  # it counts while the host is suspended
+            if now - answered > _STALL:
                 return "it was frozen"
-            answered = math.inf if FLAG.exists() else time.monotonic()
+            answered = math.inf if FLAG.exists() else now
         time.sleep(1)
 
 

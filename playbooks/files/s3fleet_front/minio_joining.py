@@ -18,10 +18,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from . import children
-from .minio_api import MinioApi
+from .minio_api import MinioApi, Slot
 from .request import Refused
-
-Place = tuple[int, int]  # a pool, and a set in it
 
 FLAG = Path("joining")  # while it exists, Caddy answers clients with 503
 _LOOKS_AGAIN = 17.0  # seconds, after which MinIO has connected to every drive that was there
@@ -38,7 +36,7 @@ class Joining:
         self._api, self._drive_count = api, drive_count
         self._deadline = math.inf
         self._unsettled: set[str] = set()
-        self._drives: dict[str, tuple[Place, float]] = {}  # by endpoint, with when the node can use it
+        self._drives: dict[str, tuple[Slot, float]] = {}  # by endpoint, with when the node can use it
 
     def start(self) -> None:
         FLAG.touch()
@@ -48,14 +46,14 @@ class Joining:
         if bucket in self._unsettled:
             raise Refused("SlowDown", "This node cannot read the bucket's settings yet. Try again.")
 
-    def found(self) -> list[Place]:
-        """Of each drive that the node has connected to."""
-        return [place for place, since in list(self._drives.values()) if since <= time.monotonic()]
+    def found(self) -> list[Slot]:
+        """The drives that the node has connected to."""
+        return [slot for slot, since in list(self._drives.values()) if since <= time.monotonic()]
 
-    def _online(self) -> dict[str, Place]:
+    def _online(self) -> dict[str, Slot]:
         online = self._api.online_drives()
-        for endpoint, place in online.items():
-            self._drives.setdefault(endpoint, (place, time.monotonic() + _LOOKS_AGAIN))
+        for endpoint, slot in online.items():
+            self._drives.setdefault(endpoint, (slot, time.monotonic() + _LOOKS_AGAIN))
         return online
 
     def _join(self) -> None:
@@ -94,14 +92,14 @@ class Joining:
             if not takes_writes:
                 return False
             sets, seen = defaultdict(set), set[str]()
-            for endpoint, place in online.items():
-                sets[place].add(endpoint)
+            for endpoint, slot in online.items():
+                sets[slot[:2]].add(endpoint)
             for place, members in sets.items():
                 if not _hosts(members) <= _hosts(seen):
                     usable = self._api.survey(*place, self._deadline)
                     if usable and not members <= usable:
                         return False
                     seen |= usable
-            self._drives.update({endpoint: (place, 0.0) for endpoint, place in online.items()})
+            self._drives.update({endpoint: (slot, 0.0) for endpoint, slot in online.items()})
             return True
         return False

@@ -13,8 +13,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from .minio_api import MinioApi
-from .minio_joining import Place
+from .minio_api import MinioApi, Slot
 from .polling import Poll
 from .request import Refused
 
@@ -44,16 +43,12 @@ def lacks_own_first_drive(pools: list[dict[str, Any]]) -> bool:
 
 
 class _Doubt:
-    """Holds while some set has too few drives, and for a while afterwards."""
+    """Holds while the drives are not `enough`, and for `lasts` seconds afterwards."""
 
     def __init__(
-        self,
-        needed: Counter[Place],
-        found: Callable[[], list[Place]],
-        suffice: Callable[[], bool],
-        pause: int,
+        self, has_found_enough: Callable[[], bool], enough: Callable[[], bool], pause: int, lasts: float
     ) -> None:
-        self._needed, self._found, self._suffice = needed, found, Poll(suffice, _PATIENCE)
+        self._has_found_enough, self._enough, self._lasts = has_found_enough, Poll(enough, _PATIENCE), lasts
         self._until = 0.0
         threading.Thread(target=self._watch, args=(pause,), daemon=True).start()
 
@@ -66,39 +61,51 @@ class _Doubt:
             time.sleep(pause)
 
     def _look(self) -> bool:
-        if self._needed - Counter(self._found()):
+        if not self._has_found_enough():
             return True
-        if too_few := not self._suffice.answer(time.monotonic()):
-            self._until = time.monotonic() + _RETRIES_WITHIN
+        if too_few := not self._enough.answer(time.monotonic()):
+            self._until = time.monotonic() + self._lasts
         return too_few
 
 
 class Quorum:
-    def __init__(self, pools: list[dict[str, Any]], api: MinioApi, found: Callable[[], list[Place]]) -> None:
-        """`found` gives the set of each drive that this node has connected to since it started."""
-        to_write: Counter[Place] = Counter()
-        to_tell: Counter[Place] = Counter()  # with these, half of the set has any acknowledged write
+    def __init__(self, pools: list[dict[str, Any]], api: MinioApi, found: Callable[[], list[Slot]]) -> None:
+        """`found` gives the drives that this node has connected to since it started."""
+        to_write: Counter[tuple[int, int]] = Counter()
+        slots: set[Slot] = set()
+        # Whether a version can be on under half of a set's online drives, while these suffice for a write.
+        self._may_miss_versions = False
         for index, pool in enumerate(pools):
             for number, drives in enumerate(pool["sets"]):
                 to_write[index, number] = pool["write_quorum"]
-                to_tell[index, number] = len(drives) - pool["write_quorum"] + (len(drives) + 1) // 2
+                slots.update((index, number, place) for place in range(len(drives)))
+                self._may_miss_versions |= 2 * pool["write_quorum"] - len(drives) < (len(drives) + 1) // 2
 
-        def can_tell() -> bool:
-            return not to_tell - Counter(api.online_drives().values())
+        def without_one_of(needed: set[Slot], lasts: float) -> _Doubt:
+            # While a peer is down, listing the drives takes MinIO a second and adds to its log.
+            return _Doubt(
+                lambda: needed <= set(found()), lambda: needed <= set(api.online_drives().values()), 10, lasts
+            )
 
-        self._api, self._about_all = api, _Doubt(to_write, found, api.takes_writes, pause=2)
-        # While a peer is down, counting the drives takes MinIO a second and adds to its log.
-        self._about_held = _Doubt(to_tell, found, can_tell, pause=10) if to_tell - to_write else None
-        self.lacks_first_drive = _Doubt(
-            to_write, found, lambda: api.sets_with_first_drive() == len(to_write), pause=10
+        self._api = api
+        self._cannot_write = _Doubt(
+            lambda: not to_write - Counter(slot[:2] for slot in found()), api.takes_writes, 2, _RETRIES_WITHIN
+        )
+        # Longer, since a retry can fall into a second outage that is too short to be seen.
+        self._lacks_drive = without_one_of(slots, 3 * _RETRIES_WITHIN)
+        self.lacks_first_drive = without_one_of(
+            {slot for slot in slots if not slot[2]}, _RETRIES_WITHIN
         ).holds
 
-    def check(self, bucket: str, key: str, is_explained: bool) -> None:
+    def check(self, bucket: str, key: str, is_explained: bool, is_of_version: bool) -> None:
         """Asked after the answer, so that it covers the moment at which the drives were read.
 
         With enough drives to write, one of them has each acknowledged write. So only a key that a drive has
-        is in doubt then, unless the 404 `is_explained` by something else.
+        is in doubt then, unless the 404 `is_explained` by something else. That holds on every layout, since
+        an overwrite that failed can leave the drives with different objects.
         """
-        doubt = None if is_explained else self._about_held
-        if self._about_all.holds() or (doubt and self._api.has_key(bucket, key) and doubt.holds()):
+        is_sure = is_explained or (is_of_version and not self._may_miss_versions)
+        if self._cannot_write.holds() or (
+            not is_sure and self._lacks_drive.holds() and self._api.has_key(bucket, key)
+        ):
             raise _cannot_tell()
