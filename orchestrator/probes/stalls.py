@@ -38,12 +38,13 @@ def read_beside_the_dead(
 ) -> tuple[dict[Key, Reading], bool]:
     """Also says whether all was answered. `on_hosts` has each node's drives as its host sees them."""
     began, live = time.monotonic(), [key for key in probe.clients if key[0] not in dead]
-    # A server turns this down without asking its peers.
-    faults = probe.faults(live, lambda client: client.request("GET", "/", signed=False))
+    # A server turns this down without asking its peers. A gateway might pass it to the dead node.
+    servers = [key for key in live if key[1] == SERVER]
+    faults = probe.faults(servers, lambda client: client.request("GET", "/", signed=False))
     answering = [key for key in live if key not in faults]
     deadline = time.monotonic() + min(_PATIENCE_SECONDS + 4 * (time.monotonic() - began), _MOST_SECONDS)
 
-    nodes = [key for key in answering if key[1] == SERVER]
+    nodes = [key for key in servers if key not in faults]
     presumed = service_by_quorum(probe.layout, [host for host, _ in nodes])
     readings = {key: Reading(fault=faults.get(key)) for key in probe.clients}
     readings |= {key: Reading(presumed, on_hosts[key[0]] if key in nodes else None) for key in answering}

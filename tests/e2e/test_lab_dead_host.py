@@ -1,6 +1,7 @@
 """`status` names a dead host and no other, and waits for one that is only slow."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
@@ -37,10 +38,14 @@ def project(lab, lab_programs, tmp_path_factory):
 def read_through(project, hosts):
     """As clients would. It is from a read that a node learns the last of its peer's death."""
     keys = project.credentials("acme")
-    for host in hosts:
-        url = keys["endpoints"][NODES.index(host)]
+
+    def read(host):
+        s3 = s3_client(keys, keys["endpoints"][NODES.index(host)], read_timeout=60)
         with contextlib.suppress(BotoCoreError, ClientError):
-            s3_client(keys, url).get_object(Bucket="s3fleet-probe", Key="witness/plain")["Body"].read()
+            s3.get_object(Bucket="s3fleet-probe", Key="witness/plain")["Body"].read()
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(read, hosts))
 
 
 def await_health(project):

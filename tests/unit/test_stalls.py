@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 
 from orchestrator.model.health import DriveReport, Reading, ServerReport
-from orchestrator.model.paths import SERVER
+from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.probes import stalls
 from orchestrator.probes.probe import Probe
 from orchestrator.s3.errors import ProbeError
@@ -45,6 +45,21 @@ def test_a_second_fault_is_not_put_down_to_the_dead_host(probe):
     readings, _ = stalls.read_beside_the_dead(probe, {"n3"}, ON_HOSTS)
     assert readings["n0", SERVER] == Reading(fault="connection refused")
     assert readings["n1", SERVER].service == "read-only"
+
+
+def test_a_gateway_that_passes_a_request_to_the_dead_node_has_no_fault(probe):
+    probe.clients["door", GATEWAY] = Mock(request=Mock(side_effect=ProbeError("no reply in time")))
+    readings, is_complete = stalls.read_beside_the_dead(probe, {"n3"}, ON_HOSTS)
+    assert (readings["door", GATEWAY], is_complete) == (Reading("read-write"), False)
+
+
+def test_a_gateway_that_is_down_beside_a_dead_node_is_named(probe, monkeypatch):
+    monkeypatch.setattr(stalls, "_PATIENCE_SECONDS", 3)
+    probe.clients["door", GATEWAY] = Mock()
+    refuse = Mock(side_effect=ProbeError("connection refused"))
+    probe.admin = Mock(service=refuse, drive_report=refuse)
+    readings, _ = stalls.read_beside_the_dead(probe, {"n3"}, ON_HOSTS)
+    assert readings["door", GATEWAY] == Reading(fault="connection refused")
 
 
 @pytest.mark.parametrize(
