@@ -18,7 +18,7 @@ from orchestrator.cli.commands import (
     reporting,
     resizing,
 )
-from orchestrator.cli.runner import print_json
+from orchestrator.cli.runner import INTERRUPTED, print_json
 from orchestrator.cli.text import printable
 from orchestrator.model.errors import Problem
 from orchestrator.model.results import Result
@@ -94,7 +94,8 @@ def run(words: list[str]) -> int:
 
 def interrupted(words: list[str]) -> int:
     """Before a command has begun, which would report that itself."""
-    return _report(Problem("s3fleet", "interrupted", "run the command again", "interrupted"), words, 130)
+    problem = Problem("s3fleet", "interrupted", "run the command again", "interrupted")
+    return _report(problem, words, INTERRUPTED)
 
 
 def _report(problem: Problem, words: list[str], code: int) -> int:

@@ -19,7 +19,7 @@ from orchestrator.model.results import Result, to_json
 
 R = TypeVar("R", bound=Result[Any])
 _JSON_VERSION = 1
-_INTERRUPTED = 130
+INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class _Ending:
             self.errors += error.problems
         except KeyboardInterrupt as interrupt:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
-            self.result, self.code = self.result or getattr(interrupt, "result", None), _INTERRUPTED
+            self.result, self.code = self.result or getattr(interrupt, "result", None), INTERRUPTED
             fix = "nothing was changed" if self.screen.asking else "run the command again to finish"
             self.errors.append(Problem(self.screen.call.command, "interrupted", fix, "interrupted"))
         except BrokenPipeError:
@@ -106,7 +106,7 @@ def run(
             written[report.key] = str(report.path)
     if call.as_json:
         print_json(result, ending.code, {**written, "seconds": round(time.monotonic() - screen.began, 2)})
-    elif ending.result and ending.code not in (2, _INTERRUPTED):
+    elif ending.result and ending.code not in (2, INTERRUPTED):
         with ending.catching():
             view(screen, ending.result)
             for path in written.values():
