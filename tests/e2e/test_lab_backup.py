@@ -102,6 +102,7 @@ def test_the_timer_works_alone_catches_up_and_its_faults_show(lab, project, prog
         assert "takes no backup" in project.deploy("-t", "acme", code=1).err
         assert current(client(project.credentials("acme", "--user", "app")), "site") == before
     project.run("backup", "acme", "--verify")  # after a power cut of the store
+    eventually(lambda: backup_of(project, "acme")["state"] == "ok")  # by the timer's next turn
 
     # The last run of a timer that fires every four weeks is made to lie before its last turn.
     stamp = f"/var/lib/systemd/timers/stamp-s3fleet-{project.name}.other.backup.timer"
