@@ -145,6 +145,12 @@ def test_a_node_that_ran_on_while_it_was_away_heeds_what_changed_meanwhile(lab, 
         assert project.mc(admin, "admin", "user", "rm", "t", "leaver").returncode == 0
         s3.delete_bucket_policy(Bucket=BUCKET)
         s3.put_bucket_versioning(Bucket=BUCKET, VersioningConfiguration={"Status": "Enabled"})
+        if outage == "frozen":  # Caddy and MinIO thaw first, and the launcher that would notice comes last
+            lab.ssh("pt1", f"pkill -CONT -P $(systemctl show -p MainPID --value {project.unit('acme')})")
+            for _ in range(5):
+                time.sleep(1)
+                with pytest.raises(HTTPError, match="503"):
+                    public()
     assert first_answer(nodes["pt1"].put_object, Bucket=BUCKET, Key="first").get("VersionId")
     with pytest.raises(ClientError, match="InvalidAccessKeyId"):
         leaver.get_object(Bucket=BUCKET, Key="private")

@@ -20,15 +20,20 @@ CONSOLE_PORT = "CONSOLE_PORT"  # the launcher puts a free one in its place
 _TRANSPORT = caddy.transport(
     tls={**caddy.tls(private_listener.CERTIFICATE), "server_name": "{env.S3FLEET_ENGINE_NAME}"}
 )
-# The host's minio_joining.py keeps this file. Peers, operators and monitoring still get through.
+_PEERS_AND_LIVENESS = caddy.matches(
+    "{http.request.uri}", "^/minio/(?:storage|peer|lock|grid|bootstrap|health/live)"
+)
+# The host's minio_joining.py keeps this file. Operators and monitoring still get through.
 _JOINING = {
     "file": {"root": ".", "try_files": ["joining"]},
     "not": [
-        caddy.matches(
-            "{http.request.uri}",
-            "^/minio/(?:storage|peer|lock|grid|bootstrap|admin|v2/metrics|metrics|prometheus|health/live)",
-        )
+        _PEERS_AND_LIVENESS,
+        caddy.matches("{http.request.uri}", "^/minio/(?:admin|v2/metrics|metrics|prometheus)"),
     ],
+}
+# Its minio_isolation.py keeps these for as long as the node has not been frozen.
+_LEASE_ENDED = {
+    "not": [_PEERS_AND_LIVENESS, {"file": {"root": ".", "try_files": ["awake.{time.now.unix}"]}}],
 }
 
 
@@ -142,7 +147,7 @@ def _routes(port: int, console: int | None, has_peers: bool) -> list[Json]:
             route({"handler": "headers", "response": redirect}),
         ]
     if has_peers:
-        routes.append(route(caddy.UNAVAILABLE, match=[_JOINING]))
+        routes.append(route(caddy.UNAVAILABLE, match=[_JOINING, _LEASE_ENDED]))
     engine = caddy.proxy([f"{ADDRESS}:{port}"], _TRANSPORT, headers)
     reads = {**engine, "handle_response": [_doubted_miss()]}
     return [*routes, *guard.routes(), *caddy.s3_routes(reads, engine)]

@@ -13,13 +13,14 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from . import children
 from .minio_api import MinioApi, Slot
 from .minio_joining import FAILURES, FLAG
 
-_STALL = 10.0  # seconds; peers may hang up on a node that is silent for that long
+_STALL = 10  # seconds; peers may hang up on a node that is silent for that long
 
 
 def could_write(pools: list[dict[str, Any]], drives: Iterable[Slot]) -> bool:
@@ -46,15 +47,31 @@ def _await_partition(api: MinioApi, pools: list[dict[str, Any]]) -> str:
         time.sleep(2)
 
 
+def _renew_lease(moment: int) -> None:
+    """Caddy serves clients only in a second that has its file, since it may thaw before this process does.
+
+    Those of the last seconds stay, for a request that has just read the clock.
+    """
+    wanted = {Path(f"awake.{second}") for second in range(moment - _STALL, moment + _STALL)}
+    present = set(Path().glob("awake.*"))
+    for path in sorted(wanted - present):
+        path.touch()
+    for path in present - wanted:
+        path.unlink()
+
+
 def _await_stall(api: MinioApi) -> str:
     answered = math.inf
+    _renew_lease(int(time.time()))
     while True:
-        with suppress(*FAILURES):
+        with suppress(OSError, *FAILURES):
             api.ping()
+            moment = int(time.time())  # before the check, so that a freeze after it renews nothing
             now = time.clock_gettime(time.CLOCK_BOOTTIME)  # it counts while the host is suspended
             if now - answered > _STALL:
                 return "it was frozen"
             answered = math.inf if FLAG.exists() else now
+            _renew_lease(moment)
         time.sleep(1)
 
 
