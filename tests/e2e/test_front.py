@@ -7,6 +7,7 @@ import signal
 import socket
 import ssl
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -112,6 +113,20 @@ def test_an_upload_whose_client_stops_sending_is_stored_or_fails(project, expect
             reply.status >= 400
             or reply.headers["ETag"] == client.head_object(Bucket="files", Key=key)["ETag"]
         )
+
+
+def test_no_long_reply_to_a_post_is_cut_off(project):
+    client, text = s3_client(project.keys), b"x" * 20_000 + b"\n"
+    client.put_object(Bucket="files", Key="row.csv", Body=text)
+    query = {"Expression": "SELECT * FROM S3Object", "ExpressionType": "SQL"}
+    formats = {"InputSerialization": {"CSV": {}}, "OutputSerialization": {"CSV": {}}}
+
+    def select(_):
+        events = client.select_object_content(Bucket="files", Key="row.csv", **query, **formats)["Payload"]
+        return b"".join(event["Records"]["Payload"] for event in events if "Records" in event)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(select, range(2000))) == {text}
 
 
 def test_a_new_certificate_fails_no_upload_and_restarts_no_server(project):

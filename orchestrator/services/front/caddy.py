@@ -148,6 +148,14 @@ def _never_silent() -> Json:
     )
 
 
+def _read_short_posts_first() -> Json:
+    """Go closes a request's body once the reply begins. If the proxy is still looking for the end of that
+    body, it then cuts the reply off. Only a POST has both a body and a long reply.
+    """
+    short = {"method": ["POST"], "header_regexp": {"Content-Length": {"pattern": "^[1-9][0-9]{0,4}$"}}}
+    return route({"handler": "vars", "body": "{http.request.body}"}, match=[short])
+
+
 def server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
     """One of a tenant's."""
     expiry = route(answer("{file.expiry}\n", {}), match=[is_one_of("{http.request.uri}", EXPIRY_TARGET)])
@@ -169,7 +177,7 @@ def any_server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
         # Caddy has no limit for a pause within a body, so this is time enough for 5 GiB on a slow line.
         "read_timeout": "6h",
         "idle_timeout": "2m",
-        "routes": [route(closing, match=[retired]), _never_silent(), *routes],
+        "routes": [route(closing, match=[retired]), _read_short_posts_first(), _never_silent(), *routes],
         "errors": {"routes": [route(UNAVAILABLE)]},
     }
 
