@@ -115,10 +115,11 @@ def test_an_upload_whose_client_stops_sending_is_stored_or_fails(project, expect
         )
 
 
-def test_no_long_reply_to_a_post_is_cut_off(project):
+@pytest.mark.parametrize("padding", [0, 110_000])
+def test_no_long_reply_to_a_post_is_cut_off(project, padding):
     client, text = s3_client(project.keys), b"x" * 20_000 + b"\n"
     client.put_object(Bucket="files", Key="row.csv", Body=text)
-    query = {"Expression": "SELECT * FROM S3Object", "ExpressionType": "SQL"}
+    query = {"Expression": "SELECT * FROM S3Object" + " " * padding, "ExpressionType": "SQL"}
     formats = {"InputSerialization": {"CSV": {}}, "OutputSerialization": {"CSV": {}}}
 
     def select(_):
@@ -127,6 +128,14 @@ def test_no_long_reply_to_a_post_is_cut_off(project):
 
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(select, range(2000))) == {text}
+
+
+@pytest.mark.full
+def test_a_client_that_stalls_in_a_bulk_delete_is_not_waited_for(project):
+    with connect(project, project.ports["s3"]) as connection:
+        connection.timeout = 120  # twice the front's limit
+        connection.request("POST", "/files?delete", b"<Delete>", {"Content-Length": "100"})
+        assert connection.getresponse().status >= 400
 
 
 def test_a_new_certificate_fails_no_upload_and_restarts_no_server(project):

@@ -92,7 +92,7 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
 def _config(
     addresses: tuple[str, ...], port: int, console_listen: str, console: int | None, has_peers: bool
 ) -> str:
-    servers = {"s3": caddy.server(addresses, _routes(port, console, has_peers))}
+    servers = {"s3": caddy.server(addresses, _routes(port, console, has_peers), guard.limits())}
     if console:
         servers["console"] = caddy.server([f"{console_listen}:{console}"], _console_routes())
     return as_file(caddy.config(servers))

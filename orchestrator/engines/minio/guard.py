@@ -17,16 +17,21 @@ _LONGEST_BODY = 2 << 20  # a bulk delete names at most 1,000 keys of 1,024 bytes
 _BUFFERED = {"handler": "request_body", "max_size": _LONGEST_BODY, "read_timeout": 60 * 10**9}  # in ns
 _FORM = {"header_regexp": {"Content-Type": {"pattern": "(?i)x-www-form-urlencoded"}}}
 _NEW_POLICY = {"method": ["PUT"], "vars": {"{http.request.uri.path}": ["/minio/admin/v3/add-canned-policy"]}}
+_WITH_BODY = ({"method": ["POST"], **query_names("delete")}, {"method": ["POST"], **_FORM}, _NEW_POLICY)
 _GROUP = "guard"  # only the first route of a group that matches is taken
 
 
+def limits() -> list[Json]:
+    """On the bodies that `routes` holds in memory."""
+    return [route(_BUFFERED, match=_WITH_BODY)]
+
+
 def routes() -> list[Json]:
-    with_body = [{"method": ["POST"], **query_names("delete")}, {"method": ["POST"], **_FORM}, _NEW_POLICY]
     first_of = (
         route({"handler": "vars"}, match=[_plain_read()]),
         # Under a bucket's host name the same path would be an object's key, so the name is replaced.
         route(_headers(set={"Host": ["localhost"]}), match=[_between_nodes()]),
-        route(_BUFFERED, ask_checker(with_body=True), match=with_body),
+        route(ask_checker(with_body=True), match=_WITH_BODY),
         route(ask_checker()),
     )
     # MinIO would take the stored object's tags and version from these.

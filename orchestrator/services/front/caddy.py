@@ -148,24 +148,30 @@ def _never_silent() -> Json:
     )
 
 
-def _read_short_posts_first() -> Json:
+def _read_posts_first() -> Json:
     """Go closes a request's body once the reply begins. If the proxy is still looking for the end of that
     body, it then cuts the reply off. Only a POST has both a body and a long reply.
     """
-    short = {"method": ["POST"], "header_regexp": {"Content-Length": {"pattern": "^[1-9][0-9]{0,4}$"}}}
-    return route({"handler": "vars", "body": "{http.request.body}"}, match=[short])
+
+    def post(length: str) -> Json:
+        return {"method": ["POST"], "header_regexp": {"Content-Length": {"pattern": f"^{length}$"}}}
+
+    # Other long bodies are uploads, which must stream.
+    under_100_kb, under_2_mb = post("[1-9][0-9]{0,4}"), post("1?[0-9]{6}") | query_names("delete", "select")
+    return route({"handler": "vars", "body": "{http.request.body}"}, match=[under_100_kb, under_2_mb])
 
 
-def server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
+def server(listen: Sequence[str], routes: Sequence[Json], limits: Sequence[Json] = ()) -> Json:
     """One of a tenant's."""
     expiry = route(answer("{file.expiry}\n", {}), match=[is_one_of("{http.request.uri}", EXPIRY_TARGET)])
     backup = route(answer("{file.backup}\n", {}), match=[is_one_of("{http.request.uri}", BACKUP_TARGET)])
     # One certificate, whichever name the client asks for.
     policies = [{"certificate_selection": {"any_tag": ["tenant"]}}]
-    return {**any_server(listen, [expiry, backup, *routes]), "tls_connection_policies": policies}
+    return {**any_server(listen, [expiry, backup, *routes], limits), "tls_connection_policies": policies}
 
 
-def any_server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
+def any_server(listen: Sequence[str], routes: Sequence[Json], limits: Sequence[Json] = ()) -> Json:
+    """`limits` on a body come before anything reads it. A deadline set afterwards would end the reply."""
     closing = {"handler": "headers", "response": {**set_headers({"Connection": "close"}), "deferred": True}}
     retired = {"file": {"root": ".", "try_files": ["{env.S3FLEET_PROXY}.retired"]}}
     return {
@@ -177,7 +183,7 @@ def any_server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
         # Caddy has no limit for a pause within a body, so this is time enough for 5 GiB on a slow line.
         "read_timeout": "6h",
         "idle_timeout": "2m",
-        "routes": [route(closing, match=[retired]), _read_short_posts_first(), _never_silent(), *routes],
+        "routes": [route(closing, match=[retired]), *limits, _read_posts_first(), _never_silent(), *routes],
         "errors": {"routes": [route(UNAVAILABLE)]},
     }
 
