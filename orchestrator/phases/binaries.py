@@ -15,7 +15,7 @@ from orchestrator.model.paths import EDGE
 from orchestrator.model.spec import BinarySource, Tenant
 from orchestrator.project import Project
 from orchestrator.services.front.launcher import EXECUTABLE as CADDY
-from orchestrator.services.front.launcher import build_fault
+from orchestrator.services.front.launcher import TESTED_RELEASE, build_fault
 
 
 @contextmanager
@@ -70,10 +70,13 @@ class Pins:
 
     def _for_cpus(self, name: str, program: str, cpus: Iterable[str]) -> dict[str, Build]:
         (source, where), supply = self._source(name, program), self._supplies[program]
+        pins = {cpu: self._pinned(name, program, source, cpu) for cpu in cpus}
+        if program == CADDY and source == BinarySource():
+            # Even Caddy's patch releases change which requests and configs it accepts.
+            source = BinarySource(location=TESTED_RELEASE)
+            pins = {cpu: None if pin and build_fault(pin) else pin for cpu, pin in pins.items()}
         with blaming(where):
-            return {
-                cpu: supply.resolve(source, cpu, self._pinned(name, program, source, cpu)) for cpu in cpus
-            }
+            return {cpu: supply.resolve(source, cpu, pin) for cpu, pin in pins.items()}
 
     def builds(self, tenant: Tenant, layout: Layout) -> Mapping[str, Build]:
         if not layout.platform.host_code:

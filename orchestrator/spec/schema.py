@@ -79,7 +79,7 @@ class Tools(Section):
     """Programs that run beside the servers."""
 
     caddy: Binary | None = described(
-        "Caddy, for fronts, gateways and the edge. The default is {conda: latest}."
+        "Caddy, for fronts, gateways and the edge. The default, {conda: latest}, gives the tested release."
     )
     rclone: Binary | None = described("rclone, for backups. The default is {conda: latest}.")
 

@@ -29,27 +29,56 @@ def pins(project):
     return {name: tenant["caddy_builds"][CPU]["sha256"] for name, tenant in tenants.items()}
 
 
-def test_it_is_pinned_shared_with_new_tenants_and_moved_only_on_request(tmp_path):
+def digest(version):
+    return hashlib.sha256(caddy(version)).hexdigest()
+
+
+@pytest.fixture
+def project(tmp_path):
     project = LocalProject(tmp_path / "project", "24400-24409", "acme", tools={})
-    old, new = (hashlib.sha256(caddy(version)).hexdigest() for version in ("2.11.2", "2.12.0"))
     with serving_channel(tmp_path / "channel") as channel:
         project.env |= {
             "S3FLEET_CONDA_MIRROR": channel.url,
             "XDG_CACHE_HOME": str(tmp_path / "cache"),
             "NO_PROXY": "127.0.0.1",
         }
-        channel.publish("caddy", "2.11.2", {"bin/caddy": caddy("2.11.2")})
-        project.run("lock")
-        assert pins(project) == {"acme": old}
+        project.publish = lambda version: channel.publish("caddy", version, {"bin/caddy": caddy(version)})
+        project.publish("2.11.2")
+        yield project
 
-        channel.publish("caddy", "2.12.0", {"bin/caddy": caddy("2.12.0")})
-        project.tenants["globex"] = {}
-        project.save()
-        project.run("lock")
-        assert pins(project) == {"acme": old, "globex": old}
 
-        project.run("lock", "--upgrade")
-        assert pins(project) == {"acme": new, "globex": new}
+def test_it_is_pinned_shared_with_new_tenants_and_moved_only_on_request(project):
+    project.spec["tools"] = {"caddy": {"conda": "2.11"}}
+    project.save()
+    old, new = digest("2.11.2"), digest("2.11.3")
+    project.run("lock")
+    assert pins(project) == {"acme": old}
+
+    project.publish("2.11.3")
+    project.tenants["globex"] = {}
+    project.save()
+    project.run("lock")
+    assert pins(project) == {"acme": old, "globex": old}
+
+    project.run("lock", "--upgrade")
+    assert pins(project) == {"acme": new, "globex": new}
+
+
+def test_the_default_is_the_release_that_the_tests_run(project):
+    project.publish("2.11.4")
+    project.publish("2.12.0")
+    for flags in ([], ["--upgrade"]):
+        project.run("lock", *flags)
+        assert pins(project) == {"acme": digest(binaries.CADDY)}
+
+
+def test_a_default_that_was_pinned_to_a_lossy_release_is_pinned_anew(project):
+    project.run("lock")
+    lock = project.folder / "fleet.lock"
+    lock.write_text(lock.read_text().replace("2.11.2", "2.11.4").replace(digest("2.11.2"), digest("2.11.4")))
+    assert pins(project) == {"acme": digest("2.11.4")}
+    project.run("lock")
+    assert pins(project) == {"acme": digest("2.11.2")}
 
 
 @pytest.mark.parametrize(
@@ -57,8 +86,10 @@ def test_it_is_pinned_shared_with_new_tenants_and_moved_only_on_request(tmp_path
     [
         (go_program("github.com/rclone/rclone", "golang.org/x/sys\tv0.1.0"), "this is rclone, not Caddy"),
         (caddy("2.9.1"), "releases before 2.11.2"),
+        (caddy("2.11.4"), "drop the metadata"),
+        (caddy("2.12.0"), "drop the metadata"),
     ],
-    ids=["another program", "too old"],
+    ids=["another program", "too old", "lossy", "later still"],
 )
 def test_a_file_that_would_not_do_is_refused(tmp_path, content, words):
     project = LocalProject(tmp_path, "24400-24409", "acme", tools={"caddy": {"path": "./caddy"}})

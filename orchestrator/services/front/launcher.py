@@ -15,7 +15,8 @@ from orchestrator.services.front import caddy
 
 EXECUTABLE = "caddy"
 IDLE_MEMORY = 64 * 1024**2  # of Caddy and the launcher
-_FIRST_RELEASE = "2.11.2"
+TESTED_RELEASE = "2.11.2"  # what `latest` gives
+_FIRST_RELEASE, _FIRST_LOSSY_RELEASE = "2.11.2", "2.11.4"
 _MARGIN_SECONDS = 10
 
 
@@ -24,6 +25,8 @@ def build_fault(build: Build) -> str | None:
         return f"this is {build.product}, not Caddy"
     if build.release and release_order(build.release) < release_order(_FIRST_RELEASE):
         return f"releases before {_FIRST_RELEASE} cannot tell when a node has finished its requests"
+    if build.release and release_order(build.release) >= release_order(_FIRST_LOSSY_RELEASE):
+        return f"releases from {_FIRST_LOSSY_RELEASE} drop the metadata of objects if its name has a _"
     return None
 
 
