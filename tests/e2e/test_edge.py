@@ -9,8 +9,9 @@ import random
 import re
 import ssl
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -145,6 +146,17 @@ def test_an_abandoned_download_is_counted_and_an_unpublished_tenant_is_sampled(p
     assert (usage(project, "private")["stored_bytes"], usage(project, "private")["requests"]) == (1234, 0)
     project.run("status", "--html", "page.html")
     assert (project.folder / "page.html").read_text().count("<svg") == 3 * 4
+
+
+@pytest.mark.full
+def test_a_client_that_stalls_in_a_body_that_is_held_in_memory_is_not_waited_for(project):
+    with ExitStack() as stack:
+        links = []
+        for name, target in product(["minio", "garage"], ["/site?delete", "/site/key?select"]):
+            links.append(stack.enter_context(connect(project.keys[name])))
+            links[-1].sock.settimeout(120)  # twice the limit
+            links[-1].request("POST", target, b"<", {"Content-Length": "1000000"})
+        assert all(link.getresponse().status >= 400 for link in links)
 
 
 @ENGINES

@@ -151,6 +151,10 @@ def test_a_node_that_ran_on_while_it_was_away_heeds_what_changed_meanwhile(lab, 
                 time.sleep(1)
                 with pytest.raises(HTTPError, match="503"):
                     public()
+            for key in ("minio/storage-report.csv", "minio/storage/report.csv", "minio/health/live.txt"):
+                with pytest.raises(HTTPError, match="503"):  # under a bucket's host name, these are objects
+                    fetch(f"{keys['endpoints'][0]}/{key}", keys["ca_bundle"])
+            fetch(f"{keys['endpoints'][0]}/minio/health/live", keys["ca_bundle"]).close()
     assert first_answer(nodes["pt1"].put_object, Bucket=BUCKET, Key="first").get("VersionId")
     with pytest.raises(ClientError, match="InvalidAccessKeyId"):
         leaver.get_object(Bucket=BUCKET, Key="private")

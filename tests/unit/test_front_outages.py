@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from playbooks.files.s3fleet_front.minio_isolation import could_write
+from playbooks.files.s3fleet_front.minio_isolation import _renew_lease, could_write
 from playbooks.files.s3fleet_front.minio_quorum import lacks_own_first_drive
 from playbooks.files.s3fleet_front.request import Refused, Request
 from tests.checking import rules, subrequest
@@ -57,3 +57,10 @@ def test_a_lone_server_changes_no_lock_without_the_first_drive_of_a_set(
     check = rules(lacks_first_drive=lambda: lacks_own_first_drive(pools))
     with pytest.raises(Refused, match="must record") if is_refused else nullcontext():
         check(Request(subrequest(method, target)))
+
+
+def test_a_lease_that_cannot_be_renewed_is_logged(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.rmdir()
+    _renew_lease(1000)
+    assert "clients get 503" in capsys.readouterr().err

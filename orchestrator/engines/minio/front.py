@@ -20,20 +20,29 @@ CONSOLE_PORT = "CONSOLE_PORT"  # the launcher puts a free one in its place
 _TRANSPORT = caddy.transport(
     tls={**caddy.tls(private_listener.CERTIFICATE), "server_name": "{env.S3FLEET_ENGINE_NAME}"}
 )
-_PEERS_AND_LIVENESS = caddy.matches(
-    "{http.request.uri}", "^/minio/(?:storage|peer|lock|grid|bootstrap|health/live)"
+# Exact, since under a bucket's host name any other path is an object's key.
+_PEERS_AND_LIVENESS = (
+    guard.between_nodes(),
+    {
+        "method": ["GET", "HEAD"],
+        **caddy.matches("{http.request.uri}", r"^/minio/(?:grid/(?:lock/)?v1|health/live)(?:\?|$)"),
+    },
+)
+_METRICS = (
+    r"^/minio/(?:metrics/v3|(?:v2/metrics/(?:cluster|bucket|node|resource)|prometheus/metrics)(?:\?|$))"
 )
 # The host's minio_joining.py keeps this file. Operators and monitoring still get through.
 _JOINING = {
     "file": {"root": ".", "try_files": ["joining"]},
     "not": [
-        _PEERS_AND_LIVENESS,
-        caddy.matches("{http.request.uri}", "^/minio/(?:admin|v2/metrics|metrics|prometheus)"),
+        *_PEERS_AND_LIVENESS,
+        caddy.matches("{http.request.uri}", "^/minio/admin/"),
+        {"method": ["GET"], **caddy.matches("{http.request.uri}", _METRICS)},
     ],
 }
 # Its minio_isolation.py keeps these for as long as the node has not been frozen.
 _LEASE_ENDED = {
-    "not": [_PEERS_AND_LIVENESS, {"file": {"root": ".", "try_files": ["awake.{time.now.unix}"]}}],
+    "not": [*_PEERS_AND_LIVENESS, {"file": {"root": ".", "try_files": ["awake.{time.now.unix}"]}}],
 }
 
 
@@ -92,7 +101,7 @@ def guarded(instance: Instance, host: str, server: Process, listen: str, console
 def _config(
     addresses: tuple[str, ...], port: int, console_listen: str, console: int | None, has_peers: bool
 ) -> str:
-    servers = {"s3": caddy.server(addresses, _routes(port, console, has_peers), guard.limits())}
+    servers = {"s3": caddy.server(addresses, _routes(port, console, has_peers))}
     if console:
         servers["console"] = caddy.server([f"{console_listen}:{console}"], _console_routes())
     return as_file(caddy.config(servers))

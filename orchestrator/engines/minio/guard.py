@@ -1,6 +1,7 @@
 """What MinIO's front drops from a request, and which requests it shows to the checker."""
 
-from orchestrator.services.front.caddy import Json, ask_checker, query_names, route
+from orchestrator.services.front import caddy
+from orchestrator.services.front.caddy import FORM, Json, ask_checker, query_names, route
 
 # MinIO lets a header with one of these names replace the value of a policy's condition key.
 # The checker's minio_forms.py refuses them in the query.
@@ -13,25 +14,17 @@ CONDITION_HEADERS = (
     "securetransport", "signatureage", "signatureversion", "sourceip", "sub", "upn", "user", "useragent",
     "userid", "username", "versionid", "website", "x-amz-signature-age",
 )  # fmt: skip
-_LONGEST_BODY = 2 << 20  # a bulk delete names at most 1,000 keys of 1,024 bytes
-_BUFFERED = {"handler": "request_body", "max_size": _LONGEST_BODY, "read_timeout": 60 * 10**9}  # in ns
-_FORM = {"header_regexp": {"Content-Type": {"pattern": "(?i)x-www-form-urlencoded"}}}
 _NEW_POLICY = {"method": ["PUT"], "vars": {"{http.request.uri.path}": ["/minio/admin/v3/add-canned-policy"]}}
-_WITH_BODY = ({"method": ["POST"], **query_names("delete")}, {"method": ["POST"], **_FORM}, _NEW_POLICY)
 _GROUP = "guard"  # only the first route of a group that matches is taken
 
 
-def limits() -> list[Json]:
-    """On the bodies that `routes` holds in memory."""
-    return [route(_BUFFERED, match=_WITH_BODY)]
-
-
 def routes() -> list[Json]:
+    with_body = [{"method": ["POST"], **query_names("delete")}, {"method": ["POST"], **FORM}, _NEW_POLICY]
     first_of = (
         route({"handler": "vars"}, match=[_plain_read()]),
         # Under a bucket's host name the same path would be an object's key, so the name is replaced.
-        route(_headers(set={"Host": ["localhost"]}), match=[_between_nodes()]),
-        route(ask_checker(with_body=True), match=_WITH_BODY),
+        route(_headers(set={"Host": ["localhost"]}), match=[between_nodes()]),
+        route(caddy.AT_MOST_2_MIB, ask_checker(with_body=True), match=with_body),
         route(ask_checker()),
     )
     # MinIO would take the stored object's tags and version from these.
@@ -39,6 +32,7 @@ def routes() -> list[Json]:
     return [
         route(_headers(delete=CONDITION_HEADERS)),
         route(untagged, match=[{"method": ["GET", "HEAD", "DELETE"]}]),
+        route(caddy.WITHIN_A_MINUTE, match=[_NEW_POLICY]),
         *({"group": _GROUP, **each} for each in first_of),
     ]
 
@@ -56,15 +50,15 @@ def _plain_read() -> Json:
     }
 
 
-def _between_nodes() -> Json:
+def between_nodes() -> Json:
     """By the path as it was sent, since Caddy's path matchers clean it and MinIO does not."""
     return {
         "method": ["GET", "POST"],
-        "vars_regexp": {"{http.request.uri}": {"pattern": "^/minio/(?:storage|peer|lock|grid)/"}},
+        "vars_regexp": {"{http.request.uri}": {"pattern": "^/minio/(?:storage|peer|lock|grid|bootstrap)/"}},
         "header": {"Authorization": ["Bearer *"], "X-Amz-Content-Sha256": None},
         "not": [
             query_names("Action", "delete"),  # MinIO takes these on every path
-            _FORM,
+            FORM,
             {"vars_regexp": {"{http.request.uri.path}": {"pattern": "/(rmpl|readmultiple)$"}}},
         ],
     }

@@ -13,7 +13,6 @@ from orchestrator.services.front.gateway import node_routes
 
 _BUCKET, _PATH = "{http.vars.bucket}", "{http.request.uri.path}"
 _PATH_STYLE = is_one_of(_BUCKET, "")
-_LONGEST_DELETE = 2 << 20  # 1,000 keys of 1,024 bytes
 
 
 def tenant_route(
@@ -75,9 +74,8 @@ def _suspension(access: str) -> Iterator[Json]:
 
 def _bulk_deletes() -> Iterator[Json]:
     """Their keys are in the body."""
-    limit = {"handler": "request_body", "max_size": _LONGEST_DELETE, "read_timeout": 60 * 10**9}  # in ns
     body = _logging("body", "{http.request.body_base64}")
-    yield route(limit, body, match=[{"method": ["POST"], **caddy.query_names("delete")}])
+    yield route(caddy.AT_MOST_2_MIB, body, match=[{"method": ["POST"], **caddy.query_names("delete")}])
 
 
 def _origin_pattern(origins: Sequence[str]) -> str:

@@ -17,6 +17,10 @@ CLIENT = "{http.vars.client_ip}"
 HOST = "{http.request.hostport}"
 EXPIRY_TARGET = "/?s3fleet=certificate"  # needs no token: any handshake tells as much
 BACKUP_TARGET = "/?s3fleet=backup"  # two times and a flag
+FORM = {"header_regexp": {"Content-Type": {"pattern": "(?i)x-www-form-urlencoded"}}}
+# For a body that is held in memory. Once it has been read, as a POST's is, a deadline would end the reply.
+WITHIN_A_MINUTE = {"handler": "request_body", "read_timeout": 60 * 10**9}  # in ns
+AT_MOST_2_MIB = {"handler": "request_body", "max_size": 2 << 20}  # a bulk delete: 1,000 keys of 1,024 bytes
 
 _RESTORE_HEADERS = plain_template("caddy/restore-headers.gotmpl").strip()
 
@@ -148,7 +152,7 @@ def _never_silent() -> Json:
     )
 
 
-def _read_posts_first() -> Json:
+def _read_posts_first() -> list[Json]:
     """Go closes a request's body once the reply begins. If the proxy is still looking for the end of that
     body, it then cuts the reply off. Only a POST has both a body and a long reply.
     """
@@ -156,22 +160,24 @@ def _read_posts_first() -> Json:
     def post(length: str) -> Json:
         return {"method": ["POST"], "header_regexp": {"Content-Length": {"pattern": f"^{length}$"}}}
 
-    # Other long bodies are uploads, which must stream.
-    under_100_kb, under_2_mb = post("[1-9][0-9]{0,4}"), post("1?[0-9]{6}") | query_names("delete", "select")
-    return route({"handler": "vars", "body": "{http.request.body}"}, match=[under_100_kb, under_2_mb])
+    documents = query_names("delete", "select")  # other long bodies are uploads, which must stream
+    under_100_kb, under_2_mb = post("[1-9][0-9]{0,4}"), post("1?[0-9]{6}") | documents
+    return [
+        route(WITHIN_A_MINUTE, match=[{"method": ["POST"], **each} for each in (documents, FORM)]),
+        route({"handler": "vars", "body": "{http.request.body}"}, match=[under_100_kb, under_2_mb]),
+    ]
 
 
-def server(listen: Sequence[str], routes: Sequence[Json], limits: Sequence[Json] = ()) -> Json:
+def server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
     """One of a tenant's."""
     expiry = route(answer("{file.expiry}\n", {}), match=[is_one_of("{http.request.uri}", EXPIRY_TARGET)])
     backup = route(answer("{file.backup}\n", {}), match=[is_one_of("{http.request.uri}", BACKUP_TARGET)])
     # One certificate, whichever name the client asks for.
     policies = [{"certificate_selection": {"any_tag": ["tenant"]}}]
-    return {**any_server(listen, [expiry, backup, *routes], limits), "tls_connection_policies": policies}
+    return {**any_server(listen, [expiry, backup, *routes]), "tls_connection_policies": policies}
 
 
-def any_server(listen: Sequence[str], routes: Sequence[Json], limits: Sequence[Json] = ()) -> Json:
-    """`limits` on a body come before anything reads it. A deadline set afterwards would end the reply."""
+def any_server(listen: Sequence[str], routes: Sequence[Json]) -> Json:
     closing = {"handler": "headers", "response": {**set_headers({"Connection": "close"}), "deferred": True}}
     retired = {"file": {"root": ".", "try_files": ["{env.S3FLEET_PROXY}.retired"]}}
     return {
@@ -183,7 +189,7 @@ def any_server(listen: Sequence[str], routes: Sequence[Json], limits: Sequence[J
         # Caddy has no limit for a pause within a body, so this is time enough for 5 GiB on a slow line.
         "read_timeout": "6h",
         "idle_timeout": "2m",
-        "routes": [route(closing, match=[retired]), *limits, _read_posts_first(), _never_silent(), *routes],
+        "routes": [route(closing, match=[retired]), *_read_posts_first(), _never_silent(), *routes],
         "errors": {"routes": [route(UNAVAILABLE)]},
     }
 

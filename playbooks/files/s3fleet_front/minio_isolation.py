@@ -53,18 +53,21 @@ def _renew_lease(moment: int) -> None:
     Those of the last seconds stay, for a request that has just read the clock.
     """
     wanted = {Path(f"awake.{second}") for second in range(moment - _STALL, moment + _STALL)}
-    present = set(Path().glob("awake.*"))
-    for path in sorted(wanted - present):
-        path.touch()
-    for path in present - wanted:
-        path.unlink()
+    try:
+        present = set(Path().glob("awake.*"))
+        for path in sorted(wanted - present):
+            path.touch()
+        for path in present - wanted:
+            path.unlink()
+    except OSError as error:
+        print(f"s3fleet: clients get 503 unless the node can write under /run: {error}", file=sys.stderr)
 
 
 def _await_stall(api: MinioApi) -> str:
     answered = math.inf
     _renew_lease(int(time.time()))
     while True:
-        with suppress(OSError, *FAILURES):
+        with suppress(*FAILURES):
             api.ping()
             moment = int(time.time())  # before the check, so that a freeze after it renews nothing
             now = time.clock_gettime(time.CLOCK_BOOTTIME)  # it counts while the host is suspended
