@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import subprocess
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from signal import SIGKILL
 
 import pytest
@@ -36,6 +39,24 @@ def neighbour(project, **layout):
     project.tenants["next-door"] = {**layout, "buckets": {LOAD: {}}}
     project.deploy()
     return Load.failing_over(project.credentials("next-door"))
+
+
+@contextmanager
+def next_loop_device_trims(folder):
+    """Occupies the free ones that cannot. Once trims are off on one, Linux may refuse to turn them on."""
+    image = folder / "placeholder"
+    image.write_bytes(bytes(MIB))
+    with ExitStack() as held:
+        while True:
+            device = subprocess.check_output(["losetup", "--find", "--show", image], text=True).strip()
+            with ExitStack() as attached:
+                attached.callback(subprocess.check_call, ["losetup", "--detach", device])
+                queue = Path("/sys/block", Path(device).name, "queue")
+                limits = [int((queue / f"discard_max_{name}").read_text()) for name in ("bytes", "hw_bytes")]
+                if limits[0] == limits[1]:
+                    break
+                held.push(attached.pop_all())
+        yield
 
 
 def key_of(project, host, name):
@@ -121,14 +142,15 @@ def test_a_distributed_tenant_fills_loses_power_grows_by_a_roll_and_is_purged(
 
 
 @pytest.mark.full
-def test_it_never_starts_without_its_volume_or_its_key_and_keeps_its_room(lab, lab_project):
+def test_it_never_starts_without_its_volume_or_its_key_and_keeps_its_room(lab, lab_project, tmp_path):
     project, unit = lab_project, lab_project.unit("acme")
     acme = project.tenants["acme"] = standalone(drives="/disk1/data", **sized(5000, encryption=True))
     assert "needs 5.3 GiB more of /disk1" in project.deploy(code=2).err
     acme.update(size="100MiB", drives="/data")
     assert "would protect nothing" in project.deploy(code=2).err
     acme["drives"] = "/disk1/data"
-    project.deploy()
+    with next_loop_device_trims(tmp_path):
+        project.deploy()
     filler, key = Filler(project, "acme").fill_to(5 * MIB), f"{project.home('acme')}/volumes/key"
 
     def is_refused():
