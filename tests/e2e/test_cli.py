@@ -167,19 +167,24 @@ def test_a_fleet_without_tenants(tmp_path):
         found = project.run(*command.split(), "--json").json
         assert (found["ok"], found["errors"], found["tenants"]) == (True, [], {})
     assert "tenants" in json.loads(project.run("schema").out)["properties"]
+    assert "topology" in json.loads(project.run("schema", "--tenant-file").out)["properties"]
 
 
 @pytest.mark.parametrize(
     ("words", "offered"), [("dep", ["deploy"]), ("logs ac", ["acme", "acme-2"]), ("plan -t g", ["globex"])]
 )
-def test_bash_completes_commands_and_tenants(project, words, offered):
+def test_bash_completes_commands_and_tenants(project, words, offered, tmp_path_factory):
     script = """
-        eval "$(s3fleet --show-completion)"
+        s3fleet --install-completion >&2
+        . ~/.bashrc
         COMP_WORDS=(s3fleet "$@") COMP_CWORD=$#
         _s3fleet_completion s3fleet
         echo "${COMPREPLY[@]}"
     """
-    env = os.environ | {"PATH": f"{PROGRAM.parent}:{os.defpath}"}
+    env = os.environ | {
+        "PATH": f"{PROGRAM.parent}:{os.defpath}",
+        "HOME": str(tmp_path_factory.mktemp("home")),
+    }
     argv = ["bash", "-c", script, "bash", *words.split()]
     done = subprocess.run(argv, cwd=project.folder, env=env, capture_output=True, text=True, check=True)
     assert done.stdout.split() == offered

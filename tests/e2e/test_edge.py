@@ -77,6 +77,11 @@ def test_probes_are_not_billed_and_a_second_deploy_changes_nothing(project):
     assert project.run("audit", "minio", "--json").json["tenants"]["minio"]["events"] == []
 
 
+def test_the_edge_has_a_log_and_a_history_under_its_own_name(project):
+    assert "Starting s3fleet-test._edge." in project.run("logs", "_edge").out
+    assert re.search(r"_edge  deploy .*\n +install and start the edge", project.run("history").out)
+
+
 @ENGINES
 def test_both_styles_reach_the_same_objects(project, name):
     by_path, by_name = client(project, name), client(project, name, "virtual")

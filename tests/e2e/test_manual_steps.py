@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
 import platformdirs
 import pytest
+from botocore.exceptions import ClientError
 
 from tests import backups, binaries
 from tests.conda_channel import serving_channel
@@ -203,3 +205,20 @@ def test_an_image_and_manifests_are_made_for_kubernetes(tmp_path):
         reader.follow("docs/kubernetes.md", "Run tenants on Kubernetes")
     assert (tmp_path / "silo.tar").stat().st_size > 10_000_000
     assert {"manifests.yml", "rbac.yml"} <= {path.name for path in tmp_path.glob("review/**/*")}
+
+
+def test_each_step_after_a_leak_ends_what_leaked(project):
+    project.tenants["acme"] = {"buckets": {"logs": {}}, "users": {"app": {"read_write": ["logs"]}}}
+    project.deploy()
+    steps = re.findall(r"`(s3fleet [^`]+)`", section("docs/security.md", "After a leak"))
+    reader = reader_of(project)
+    for step, who in zip(steps, (("--user", "app"), (), ()), strict=True):
+        leaked = project.credentials("acme", *who)
+        authority = Path(leaked["ca_bundle"]).read_text()
+        s3_client(leaked).put_object(Bucket="logs", Key="kept", Body=step)
+        reader.run(step.replace("TENANT", "acme").replace("LABEL", "app"))
+        new = project.credentials("acme", *who)
+        assert read(new, "logs", "kept") == step.encode()
+        with pytest.raises(ClientError, match=r"SignatureDoesNotMatch|InvalidAccessKeyId"):
+            read(leaked, "logs", "kept")
+        assert (authority in Path(new["ca_bundle"]).read_text()) == ("--ca" not in step)
