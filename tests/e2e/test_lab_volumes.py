@@ -9,6 +9,7 @@ from signal import SIGKILL
 
 import pytest
 
+from playbooks.module_utils.s3fleet_host.volume import INSIDE, Volume, loop_devices
 from tests import binaries
 from tests.lab.load import BUCKET as LOAD
 from tests.lab.load import Load
@@ -41,6 +42,12 @@ def neighbour(project, **layout):
     return Load.failing_over(project.credentials("next-door"))
 
 
+def trim_limits(device):
+    """The one in force, and the device's own."""
+    queue = Path("/sys/block", Path(device).name, "queue")
+    return [int((queue / f"discard_max_{name}").read_text()) for name in ("bytes", "hw_bytes")]
+
+
 @contextmanager
 def next_loop_device_trims(folder):
     """Occupies the free ones that cannot. Once trims are off on one, Linux may refuse to turn them on."""
@@ -51,9 +58,8 @@ def next_loop_device_trims(folder):
             device = subprocess.check_output(["losetup", "--find", "--show", image], text=True).strip()
             with ExitStack() as attached:
                 attached.callback(subprocess.check_call, ["losetup", "--detach", device])
-                queue = Path("/sys/block", Path(device).name, "queue")
-                limits = [int((queue / f"discard_max_{name}").read_text()) for name in ("bytes", "hw_bytes")]
-                if limits[0] == limits[1]:
+                in_force, own = trim_limits(device)
+                if in_force == own:
                     break
                 held.push(attached.pop_all())
         yield
@@ -139,6 +145,26 @@ def test_a_distributed_tenant_fills_loses_power_grows_by_a_roll_and_is_purged(
     assert all(project.holds(host, gone) for host in NODES)
     assert not (project.folder / "fleet.secrets/acme.vault").exists()
     eventually(lambda: empty - free_bytes(lab, "pt3", "/disk1") < 16 * MIB, 20)
+
+
+def test_a_volume_forbids_trims_and_its_loop_devices_next_user_has_them(tmp_path):
+    """On this machine, since the lab's hosts may not change a device."""
+    volume = Volume(tmp_path / "acme")
+    volume.folder.mkdir()
+    (tmp_path / "top" / INSIDE).mkdir(parents=True)
+    subprocess.check_call(["mkfs.ext4", "-q", "-d", tmp_path / "top", volume.image, "16M"])
+    try:
+        with next_loop_device_trims(tmp_path):
+            volume.open(tmp_path / "no-key")
+        [device] = loop_devices(volume.image)
+        assert trim_limits(device)[0] == 0
+    finally:
+        volume.close()
+    subprocess.check_call(["losetup", device, volume.image])
+    try:
+        assert trim_limits(device)[0] > 0
+    finally:
+        subprocess.check_call(["losetup", "--detach", device])
 
 
 @pytest.mark.full

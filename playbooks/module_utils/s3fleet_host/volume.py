@@ -29,6 +29,7 @@ INSIDE = "s3fleet-data"
 # The file reads as zeros, and the kernel would clear inode tables by punching holes in it.
 _OPTIONS = "loop,nodev,nosuid,noexec,noatime,noinit_itable,errors=remount-ro,X-fstrim.notrim"
 _ADD_KEY, _SET_POLICY, _GET_POLICY = 0xC0506617, 0x800C6613, 0xC0096616
+_ADD_LOOP, _REMOVE_LOOP = 0x4C80, 0x4C81
 _AES_256_POLICY = bytes((2, 1, 4, 3, 0, 0, 0, 0))  # version 2: XTS for contents, CTS for padded names
 _CHUNK = 8 << 20
 _PATIENCE = 10  # seconds
@@ -80,13 +81,24 @@ def loop_devices(image: Path) -> list[str]:
     return run("losetup", "--noheadings", "--output", "NAME", "--associated", image).split()
 
 
-def _allow_trims(image: Path, allowed: bool) -> None:
-    """A trim would punch holes in the file. The setting outlasts its use, so it is put back."""
+def _trim_limit(device: str) -> Path:
+    return Path("/sys/block", os.path.basename(device), "queue/discard_max_bytes")
+
+
+def _forbid_trims(image: Path) -> None:
+    """A trim would punch holes in the file."""
     for device in loop_devices(image):
-        queue = Path("/sys/block", os.path.basename(device), "queue")
         with suppress(OSError):  # as in a container; `keep` makes up for that
-            most = (queue / "discard_max_hw_bytes").read_text() if allowed else "0"
-            (queue / "discard_max_bytes").write_text(most)
+            _trim_limit(device).write_text("0")
+
+
+def _restore_trims(device: str) -> None:
+    """Linux keeps them off for the next user, and may refuse any other limit. So the device is made anew."""
+    with suppress(OSError):  # it refuses that for a device that is in use again
+        if _trim_limit(device).read_text().strip() == "0":
+            with opened(Path("/dev/loop-control")) as control:
+                for request in (_REMOVE_LOOP, _ADD_LOOP):
+                    fcntl.ioctl(control, request, int(device.rpartition("loop")[2]))
 
 
 def _add_key(top: Path, key: str) -> bytes:
@@ -177,7 +189,7 @@ class Volume:
         with suppress(OSError):  # a full drive must not keep the data from being read
             reserve(self.image)
         with self.mounted(self.image) as data:
-            _allow_trims(self.image, False)
+            _forbid_trims(self.image)
             _unlock(data, key_file)
             self.directory.mkdir(0o700)
             run("mount", "--bind", data, self.directory)
@@ -185,8 +197,7 @@ class Volume:
     def close(self) -> None:
         """Returns once the kernel has let go of the image."""
         deadline, images = time.monotonic() + _PATIENCE, [self.image] if self.image.is_file() else []
-        for image in images:
-            _allow_trims(image, True)
+        devices = [device for image in images for device in loop_devices(image)]
         while True:
             try:
                 for point in filter(os.path.ismount, (self.folder / "mounted", self.directory)):
@@ -194,13 +205,13 @@ class Volume:
                     point.rmdir()
                 if any(map(loop_devices, images)):
                     raise VolumeError("a process still has it mounted")
-                return
+                break
             except VolumeError:
                 if time.monotonic() > deadline:
-                    for image in images:
-                        _allow_trims(image, False)
                     raise
                 time.sleep(0.05)
+        for device in devices:
+            _restore_trims(device)
 
 
 def _open_each(key_file: str, *directories: str) -> None:
