@@ -480,8 +480,19 @@ def test_a_policy_sees_the_clients_address_and_no_other(guarded, bare):
 def test_calls_that_need_other_setups_are_refused_all_the_same(guarded):
     """The bare server has neither peers nor an identity provider, so these show only the front's answer."""
     as_node = {"Authorization": "Bearer x"}
-    assert b"turned off" in guarded.send("POST", "/minio/storage/data/v63/rmpl", as_node).body
-    assert b"turned off" not in guarded.send("POST", "/minio/storage/data/v63/rall", as_node).body
+    inside, outside = b"\x81\xa2bk\xb4.minio.sys/multipart", b"\x81\xa2bk\xa9../../etc"  # MessagePack
+
+    def refuses(call, body, headers=as_node):
+        return (
+            b"inside a drive" in guarded.send("POST", f"/minio/storage/data/v63/{call}", headers, body).body
+        )
+
+    for call in ("rmpl", "readmultiple", "%72mpl"):
+        assert not refuses(call, inside)
+        assert refuses(call, outside)
+        assert refuses(call, iter([outside]))  # chunked
+        assert refuses(call, iter([outside]), {"Authorization": "bearer x"})  # which MinIO accepts too
+    assert not refuses("rall", outside)
 
     def sign_in(algorithm, path="/", **headers):
         token = base64.urlsafe_b64encode(json.dumps({"alg": algorithm}).encode()).decode().rstrip("=")

@@ -15,16 +15,26 @@ CONDITION_HEADERS = (
     "userid", "username", "versionid", "website", "x-amz-signature-age",
 )  # fmt: skip
 _NEW_POLICY = {"method": ["PUT"], "vars": {"{http.request.uri.path}": ["/minio/admin/v3/add-canned-policy"]}}
+_READ_MULTIPLE = {
+    "method": ["POST"],
+    **caddy.matches("{http.request.uri.path}", "(?s)^/minio/storage/.*/(?:rmpl|readmultiple)$"),
+}
 _GROUP = "guard"  # only the first route of a group that matches is taken
 
 
 def routes() -> list[Json]:
     with_body = [{"method": ["POST"], **query_names("delete")}, {"method": ["POST"], **FORM}, _NEW_POLICY]
+    check_body = caddy.AT_MOST_2_MIB, ask_checker(with_body=True)
+    check_paths = route(caddy.WITHIN_A_MINUTE, *check_body, match=[_READ_MULTIPLE])
     first_of = (
         route({"handler": "vars"}, match=[_plain_read()]),
         # Under a bucket's host name the same path would be an object's key, so the name is replaced.
-        route(_headers(set={"Host": ["localhost"]}), match=[between_nodes()]),
-        route(caddy.AT_MOST_2_MIB, ask_checker(with_body=True), match=with_body),
+        route(
+            _headers(set={"Host": ["localhost"]}),
+            {"handler": "subroute", "routes": [check_paths]},
+            match=[between_nodes()],
+        ),
+        route(*check_body, match=with_body),
         route(ask_checker()),
     )
     # MinIO would take the stored object's tags and version from these.
@@ -56,9 +66,5 @@ def between_nodes() -> Json:
         "method": ["GET", "POST"],
         "vars_regexp": {"{http.request.uri}": {"pattern": "^/minio/(?:storage|peer|lock|grid|bootstrap)/"}},
         "header": {"Authorization": ["Bearer *"], "X-Amz-Content-Sha256": None},
-        "not": [
-            query_names("Action", "delete"),  # MinIO takes these on every path
-            FORM,
-            {"vars_regexp": {"{http.request.uri.path}": {"pattern": "/(rmpl|readmultiple)$"}}},
-        ],
+        "not": [query_names("Action", "delete"), FORM],  # MinIO takes these on every path
     }
