@@ -162,6 +162,8 @@ class MinioApi:
 
         None are named if the set is empty or being drained. The run goes on until `end_survey`.
         """
+        # A heal crashes a starting MinIO from before March 2024. This raises until it has loaded its users.
+        self.accepts(*self.root)
         options = {"recursive": True, "dryRun": True, "scanMode": 1, "pool": pool, "set": erasure_set}
         token = self._admin("POST", _HEAL, {"forceStart": "true"}, options)["clientToken"]
         while time.monotonic() < deadline:
