@@ -531,8 +531,8 @@ def test_without_the_checker_nothing_is_written(project, guarded):
         eventually(lambda: guarded.send("PUT", "/data/x?SourceIp=127.0.0.1").status >= 500)
         assert upload_with_trailer(guarded, "/data/unchecked", guarded.root, b"x").status >= 500
         assert guarded.read("private", "secret") == b"secret"  # a plain read asks nobody
-        between_nodes = guarded.send("POST", "/minio/storage/d/v63/rall?vol=a", {"Authorization": "Bearer x"})
-        assert between_nodes.status < 500
+        for call in ("storage/d/v63/rall?vol=a", "peer-s3/v1/list-buckets", "bootstrap/v1/verify"):
+            assert guarded.send("POST", f"/minio/{call}", {"Authorization": "Bearer x"}).status < 500, call
     finally:
         hidden.rename(listening)
     assert guarded.read("data", "unchecked") is None

@@ -64,7 +64,7 @@ def between_nodes() -> Json:
     """By the path as it was sent, since Caddy's path matchers clean it and MinIO does not."""
     return {
         "method": ["GET", "POST"],
-        "vars_regexp": {"{http.request.uri}": {"pattern": "^/minio/(?:storage|peer|lock|grid|bootstrap)/"}},
+        **caddy.matches("{http.request.uri}", "^/minio/(?:storage|peer|peer-s3|lock|grid|bootstrap)/"),
         "header": {"Authorization": ["Bearer *"], "X-Amz-Content-Sha256": None},
         "not": [query_names("Action", "delete"), FORM],  # MinIO takes these on every path
     }
