@@ -16,6 +16,7 @@ from orchestrator.model.spec import BinarySource
 
 NEW_MINIO = "2025.01.20"
 OLD_MINIO = "2024.12.18"
+EARLY_MINIO = "2024.02.06"  # its nodes make other calls to each other
 GARAGE = "2.2.0"
 CADDY = "2.11.2"
 MC = "2025.08.13"

@@ -13,7 +13,7 @@ from orchestrator.binaries import Binaries
 from orchestrator.binaries.conda import matches
 from orchestrator.model.errors import Refusal
 from orchestrator.model.spec import BinarySource
-from tests.binaries import NEW_MINIO, OLD_MINIO, minio
+from tests.binaries import EARLY_MINIO, NEW_MINIO, OLD_MINIO, minio
 
 CPU = platform.machine()
 
@@ -52,7 +52,7 @@ def test_versions_match_by_whole_numbers():
     [
         NEW_MINIO,
         OLD_MINIO,
-        *(pytest.param(old, marks=pytest.mark.full) for old in ("2024.02.06", "2023.08.23")),
+        *(pytest.param(old, marks=pytest.mark.full) for old in (EARLY_MINIO, "2023.08.23")),
     ],
 )
 def test_the_release_read_from_the_file_is_the_one_it_prints(version):
