@@ -129,20 +129,37 @@ def test_garage_drops_an_upload_of_unknown_length_when_a_neighbour_fills_the_dri
     assert read(client, key) == body
 
 
+@contextmanager
+def held_upload(project, url, body):
+    """The front has let it through, and Garage reads it once the second value is called."""
+    garage = int(subprocess.check_output(["pgrep", "-P", str(project.pid("garage")), "-x", "garage"]))
+    with ThreadPoolExecutor() as pool:
+        os.kill(garage, signal.SIGSTOP)
+        answer = pool.submit(request, project.keys["garage"], "PUT", url, body)
+        time.sleep(1)  # for the front to pass it on; if it is slower, it refuses the upload sooner
+        yield answer, lambda: os.kill(garage, signal.SIGCONT)
+
+
+def test_garage_blames_the_full_drive_when_its_database_fails_first(project):
+    client, body = client_of(project, "garage"), body_of("unlogged", 5000)
+    url = client.generate_presigned_url("put_object", {"Bucket": "files", "Key": "unlogged"})
+    with held_upload(project, url, body) as (answer, release), neighbour(project.drives["garage"]):
+        release()
+        assert answer.result() == 507
+    eventually(lambda: status_of(client.put_object, Key="unlogged", Body=body) == 200)
+    assert read(client, "unlogged") == body
+
+
 @pytest.mark.full
 def test_garage_stores_a_retry_of_an_upload_whose_last_block_was_cut_short(project):
     client, body = client_of(project, "garage"), body_of("cut", 100_000)
     url = client.generate_presigned_url("put_object", {"Bucket": "files", "Key": "cut"})
     for _ in range(150):  # the database's log reaches its full size, so only the block lacks room
         assert put(client, "log", 10) == 200
-    garage = int(subprocess.check_output(["pgrep", "-P", str(project.pid("garage")), "-x", "garage"]))
-    with ThreadPoolExecutor() as pool:
-        os.kill(garage, signal.SIGSTOP)
-        answer = pool.submit(request, project.keys["garage"], "PUT", url, body)
-        time.sleep(1)  # for the front to pass it on; if it is slower, it refuses the upload sooner
-        with neighbour(project.drives["garage"], leaving=40960):
-            os.kill(garage, signal.SIGCONT)
-            assert answer.result() >= 500
+    drive = project.drives["garage"]
+    with held_upload(project, url, body) as (answer, release), neighbour(drive, leaving=40960):
+        release()
+        assert answer.result() >= 500
     eventually(lambda: status_of(client.put_object, Key="cut", Body=body) == 200)
     assert read(client, "cut") == body
 

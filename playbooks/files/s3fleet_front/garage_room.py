@@ -134,6 +134,10 @@ class Upload:
         if self._size is None or max(self._size, self._passed) >= _INLINE:
             self._room.confirm()
 
+    def explain_failure(self) -> None:
+        """Garage answers 503 when its database finds the drive full, as if a node were down."""
+        self._room.confirm()
+
     def end(self) -> None:
         with self._lock:
             self._room.count(0, self._held)

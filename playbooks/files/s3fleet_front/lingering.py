@@ -137,6 +137,8 @@ class _Exchange:
                 self._commit()
             except Refused as refusal:
                 self._refused = self._refused or refusal
+        elif head[9:10] == b"5":
+            self._check(Upload.explain_failure)
         if self._refused:
             self._body_ended.wait(_DRAIN_SECONDS if is_sending else 0)
             with suppress(OSError):
