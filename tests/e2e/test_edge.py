@@ -107,6 +107,7 @@ def test_no_other_name_and_no_other_route_reaches_a_tenant(project):
             "/minio/admin/v3/info",
             "/minio/v2/metrics/cluster",
             "/%6dinio/grid/v1",
+            "/minio/peer-s3/v1/health",
         ],
         "garage": ["/_garage/health", "//_garage/v2/ListKeys", "/_garage/metrics", "/?s3fleet=certificate"],
     }

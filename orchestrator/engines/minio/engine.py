@@ -46,7 +46,7 @@ class Minio:
     health_path = "/minio/health/cluster/read"
     write_health_path = "/minio/health/cluster"
     liveness_path = "/minio/health/live"
-    own_paths = "minio", r"admin|bootstrap|grid|health|kms|lock|metrics|peer|prometheus|storage|v\d+"
+    own_paths = "minio", r"admin|bootstrap|grid|health|kms|lock|metrics|peer|peer-s3|prometheus|storage|v\d+"
     idle_memory, idle_bytes = 128 * 1024**2, 0
     peer_ports: tuple[str, ...] = ()
     data_variables: tuple[str, ...] = rules.DATA_VARIABLES
