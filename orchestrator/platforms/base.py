@@ -24,6 +24,8 @@ from orchestrator.planning.generations import Generations
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+NEW_CONTAINER = "s3fleet: the container started again"  # in a pod's log, where a journal has systemd's line
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 

@@ -1,4 +1,4 @@
-"""Waits for services to pass a check. One that exits is not waited for, and its log says why."""
+"""Waits for services to pass a check. One that exits fails the wait, unless its log shows a false start."""
 
 import re
 import time
@@ -10,7 +10,7 @@ from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.planning.generations import Key
-from orchestrator.platforms.base import Platform
+from orchestrator.platforms.base import NEW_CONTAINER, Platform
 from orchestrator.platforms.hosts import Hosts
 from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import in_parallel
@@ -22,7 +22,11 @@ SETTLED_SECONDS = 2.0
 _LISTEN_SECONDS = 15  # after that, the probes say what is wrong
 _LINES_TO_READ = 200
 _LINES_TO_SHOW = 12
-_NEW_START = re.compile(r"Starting s3fleet-")
+_NEW_START = re.compile(f"Starting s3fleet-|{NEW_CONTAINER}")
+_ENDED = re.compile(r"s3fleet-\S+ (Main process exited|Deactivated|Succeeded|Failed with result)")
+# A node that starts with a new list of pools saves it in `pool.bin`. MinIO retries most faults of that write,
+# but reports a vanished file or a cancelled call like this, and exits. It has served nothing by then.
+_FALSE_START = re.compile(r"Unable to initialize backend: \S+/pool\.bin ?has incomplete body")
 _ROUTINE = re.compile(
     r"(Started|Stopping|Stopped) s3fleet-"
     r"|s3fleet-\S+ (Deactivated|Succeeded|Consumed|Scheduled restart|Failed with result)"
@@ -38,17 +42,30 @@ def untimed(line: str) -> str:
     return re.sub(r"^\d{4}-\d\d-\d\dT\S+ ", "", line)
 
 
+def _starts(lines: Iterable[str]) -> list[list[str]]:
+    starts: list[list[str]] = [[]]
+    for line in lines:
+        if _NEW_START.match(untimed(line)):
+            starts.append([])
+        else:
+            starts[-1].append(line)
+    return starts
+
+
 def excerpt(lines: Iterable[str]) -> list[str]:
     """What says why a server failed, from its last start that said anything."""
-    earlier: list[str] = []
-    latest: list[str] = []
-    for line in lines:
-        text = untimed(line)
-        if _NEW_START.match(text):
-            earlier, latest = latest or earlier, []
-        elif not _ROUTINE.match(text):
-            latest.append(line)
-    return (latest or earlier)[-_LINES_TO_SHOW:]
+    said = ([line for line in start if not _ROUTINE.match(untimed(line))] for start in _starts(lines)[::-1])
+    return next(filter(None, said), [])[-_LINES_TO_SHOW:]
+
+
+def is_false_start(lines: Iterable[str]) -> bool:
+    """Whether a server last exited for a reason that another start puts right. One may be under way."""
+    for start in _starts(lines)[:-3:-1]:
+        if any(map(_FALSE_START.search, start)):
+            return True
+        if any(_ENDED.match(untimed(line)) for line in start):
+            break
+    return False
 
 
 class Unhealthy(Failure):
@@ -83,6 +100,12 @@ class Watched(Generic[C]):
     def excerpts(self, role: str, hosts: Iterable[str]) -> dict[str, list[str]]:
         logs = self.platform.logs(self.name, role, dict.fromkeys(hosts), _LINES_TO_READ)
         return logs.map(lambda log: excerpt(log.lines)).replies
+
+    def false_starts(self, keys: Iterable[Key]) -> set[Key]:
+        """A lone server has no peer to race with, and a local one is not started again."""
+        hosts = [host for host, role in keys if role == SERVER and len(self.layout.nodes) > 1]
+        logs = self.platform.logs(self.name, SERVER, dict.fromkeys(hosts), _LINES_TO_READ)
+        return {(host, SERVER) for host, log in logs.replies.items() if is_false_start(log.lines)}
 
     def faults(self, keys: Iterable[Key], check: Callable[[C], object]) -> dict[Key, str]:
         """One attempt on each. A check fails by raising ProbeError."""
@@ -166,12 +189,12 @@ class ProcessWatch:
     def check_now_and_then(self) -> None:
         if time.monotonic() > self._next_look:
             began = time.monotonic()
-            self._look(self._last_look)
+            self._look(self._last_look, starting=True)
             self._next_look = time.monotonic() + max(
                 1, 3 * (time.monotonic() - began), min(5, began - self._created)
             )
 
-    def _look(self, since: float) -> float:
+    def _look(self, since: float, starting: bool = False) -> float:
         """Returns the age of the youngest process."""
         name = self._probe.name
         answers = self._probe.platform.processes(name, {host for host, _ in self._keys}, since)
@@ -179,10 +202,12 @@ class ProcessWatch:
         if answers.errors:
             raise Failure(*(replace(p, where=f"{name} on {host}") for host, p in answers.problems.items()))
         states = {key: answers.replies[key[0]].roles.get(key[1], (0, 0.0)) for key in self._keys}
-        if gone := [
-            key for key, (pid, _) in states.items() if not pid or self._pids.setdefault(key, pid) != pid
-        ]:
-            raise self._probe.unhealthy({key: f"the {key[1]} exited" for key in gone})
+        running = {key: pid for key, (pid, _) in states.items() if pid}
+        if gone := [key for key, (pid, _) in states.items() if not pid or self._pids.get(key, pid) != pid]:
+            excused = self._probe.false_starts(key for key in gone if starting or key in running)
+            if exited := {key: f"the {key[1]} exited" for key in gone if key not in excused}:
+                raise self._probe.unhealthy(exited)
+        self._pids |= running
         self._deployments = {each for reply in answers.replies.values() for each in reply.deployment_ids}
         return min(age for _, age in states.values())
 

@@ -135,9 +135,12 @@ def held_upload(project, url, body):
     garage = int(subprocess.check_output(["pgrep", "-P", str(project.pid("garage")), "-x", "garage"]))
     with ThreadPoolExecutor() as pool:
         os.kill(garage, signal.SIGSTOP)
-        answer = pool.submit(request, project.keys["garage"], "PUT", url, body)
-        time.sleep(1)  # for the front to pass it on; if it is slower, it refuses the upload sooner
-        yield answer, lambda: os.kill(garage, signal.SIGCONT)
+        try:
+            answer = pool.submit(request, project.keys["garage"], "PUT", url, body)
+            time.sleep(1)  # for the front to pass it on; if it is slower, it refuses the upload sooner
+            yield answer, lambda: os.kill(garage, signal.SIGCONT)
+        finally:
+            os.kill(garage, signal.SIGCONT)
 
 
 def test_garage_blames_the_full_drive_when_its_database_fails_first(project):

@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 import time
+from pathlib import Path
 
 import pytest
 from botocore.exceptions import ClientError
@@ -14,6 +15,7 @@ from botocore.exceptions import ClientError
 from orchestrator.platforms.kubernetes.planning import workload
 from tests import backups, binaries
 from tests.driver import Project, s3_client
+from tests.lab import false_start
 from tests.lab.kube import NEW_IMAGE, OLD_IMAGE
 from tests.lab.kube_project import KubeProject, cloud, pool
 from tests.lab.project import eventually, served_certificate
@@ -512,6 +514,31 @@ def test_several_volumes_stop_start_destroy_and_purge(scratch):
     assert "NotFound" in scratch.kube.kubectl("get", "namespace", f"{scratch.name}-t", check=False).stderr
 
 
+def deploy_with_a_false_start(project, tenant):
+    links = []
+    for claim in project.objects(tenant, "pvc").values():
+        volume = project.kube.get("pv", claim["spec"]["volumeName"])["spec"]["local"]["path"]
+        saved = Path(volume, "data", false_start.POOL_LIST)
+        links.append(link := saved / false_start.backup_of((saved / "xl.meta").read_bytes()))
+        link.parent.mkdir()
+        link.parent.chmod(0o777)
+        link.symlink_to(false_start.NOWHERE)
+
+    old = {uid for uid, _ in project.pods(tenant).values()}
+
+    def restarted():
+        return any(any(counts) for uid, counts in project.pods(tenant).values() if uid not in old)
+
+    project.save()
+    with project.start("deploy", "--yes", DOWNTIME) as deploy:
+        eventually(lambda: deploy.poll() is not None or restarted())
+        for link in links:
+            link.unlink(missing_ok=True)
+        printed = deploy.communicate()
+    assert deploy.returncode == 0, printed
+    assert false_start.LAST_WORDS in project.run("logs", tenant, "-n", "1000").out
+
+
 @full
 def test_draining_and_removing_a_pool(scratch):
     scratch.tenants["t"] = tenant = cloud(main=pool(2, volumes=2))
@@ -524,7 +551,7 @@ def test_draining_and_removing_a_pool(scratch):
         s3.put_object(Bucket="other", Key=key, Expires="2040-01-02")
     upload = s3.create_multipart_upload(Bucket="other", Key="parts")["UploadId"]
     tenant["pools"]["extra"] = pool(2, volumes=2)
-    scratch.deploy(DOWNTIME)
+    deploy_with_a_false_start(scratch, "t")
     s3 = scratch.client("t")
     assert "other/dated/hidden" in scratch.run("drain", "t", "main", "--yes", code=2).err
     s3.delete_object(Bucket="other", Key="dated")

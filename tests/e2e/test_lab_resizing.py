@@ -5,8 +5,9 @@ from signal import SIGKILL
 import pytest
 
 from tests.driver import s3_client
+from tests.lab import false_start
 from tests.lab.corpus import BUCKETS, Corpus
-from tests.lab.project import NODES, distributed, served_certificate, standalone
+from tests.lab.project import NODES, distributed, eventually, served_certificate, standalone
 
 pytestmark = pytest.mark.lab
 DATA = "/disk1/data/acme"
@@ -114,6 +115,28 @@ def test_a_tenant_outlives_its_first_pool_and_two_hosts(lab, lab_project):
     assert project.holds("pt2", f"! systemctl is-enabled {project.unit('acme')}")
     app = s3_client(project.credentials("acme", "--user", "app"))
     assert app.list_objects_v2(Bucket="plain", MaxKeys=1)["KeyCount"] == 1
+    project.run("plan", "--check")
+
+
+@pytest.mark.full
+def test_growing_waits_for_nodes_that_exit_because_they_could_not_save_the_pools(lab, lab_project):
+    project, hosts, saved = lab_project, ["pt1", "pt2", "pt3"], f"{DATA}/{false_start.POOL_LIST}"
+    project.tenants["acme"] = distributed(hosts, buckets=BUCKETS)
+    project.deploy()
+    corpus = Corpus(project.credentials("acme")).add("first", 10)
+
+    for host, dump in project.everywhere(f"od -An -v -tx1 {saved}/xl.meta", hosts).items():
+        link = f"{saved}/{false_start.backup_of(bytes.fromhex(dump))}"
+        lab.ssh(host, f"install -d -m 777 $(dirname {link}) && ln -s {false_start.NOWHERE} {link}")
+    grow(project, pool(*hosts, drives="/disk2/data"))
+    restarted = f"test $(systemctl show --value -p NRestarts {project.unit('acme')}) -gt 0"
+    with project.midway("deploy", *OUTAGE, after="waiting for S3") as deploy:
+        eventually(lambda: deploy.poll() is not None or project.holds("pt1", restarted))
+        project.everywhere(f"find {saved} -type l -delete", hosts)
+
+    assert deploy.returncode == 0
+    assert false_start.LAST_WORDS in project.run("logs", "acme", "-n", "1000").out
+    corpus.check()
     project.run("plan", "--check")
 
 

@@ -1,5 +1,6 @@
 """The operations that only read a tenant's namespace."""
 
+import re
 from collections.abc import Collection, Mapping
 from datetime import datetime
 
@@ -10,7 +11,7 @@ from orchestrator.model.layout import ANY_CPU
 from orchestrator.model.observation import HostFacts
 from orchestrator.model.paths import SERVER
 from orchestrator.model.secrets import HeldSecrets
-from orchestrator.platforms.base import Answers, Log, Running
+from orchestrator.platforms.base import NEW_CONTAINER, Answers, Log, Running
 from orchestrator.platforms.kubernetes import leasing
 from orchestrator.platforms.kubernetes.api import ClusterError, tolerating
 from orchestrator.platforms.kubernetes.namespace import SERVICE_KINDS, Namespace, stored
@@ -25,6 +26,7 @@ _SURROUNDINGS = (
     "PodDisruptionBudget quorum",
     "NetworkPolicy servers",
 )
+_TIMED_LINE = re.compile(r"^(\d{4}-\S+) ?(.*)", re.MULTILINE)  # a kubelet's own remarks have no time
 
 
 def _check_owner(space: Namespace, found: Json, snapshot: Snapshot) -> None:
@@ -117,10 +119,19 @@ def held_secrets(space: Namespace, generation: str | None) -> HeldSecrets:
 
 def log(space: Namespace, host: str, cursor: str | None, count: int) -> Log:
     pod, extent = cluster.pod_of(host), {"sinceTime": cursor[:19] + "Z"} if cursor else {"tailLines": count}
-    text = space.api.log(space.name, pod, container=cluster.CONTAINER, timestamps="true", **extent)
+
+    def read(**which: str) -> list[tuple[str, str]]:
+        query = {"container": cluster.CONTAINER, "timestamps": "true", **extent, **which}
+        return _TIMED_LINE.findall(space.api.log(space.name, pod, **query))
+
     # The server's times have nanoseconds, and `sinceTime` only whole seconds.
-    entries = [line.partition(" ") for line in text.split("\n") if line.partition(" ")[0] > (cursor or "")]
-    lines = [f"{when[:19]}Z {message}" for when, _, message in entries if message.strip()]
+    entries = [entry for entry in read() if entry[0] > (cursor or "")]
+    # Only the previous container can say why it exited. Asked second, it cannot slip by in a restart.
+    if not cursor and (earlier := read(previous="true")):
+        later = [entry for entry in entries if entry[0] > earlier[-1][0]]
+        entries = [*earlier, (later[0][0], NEW_CONTAINER), *later] if later else earlier
+    lines = [f"{when[:19]}Z {message}" for when, message in entries if message.strip()]
+    lines = lines if cursor else lines[-count:]
     for secret in _secrets_of(space, pod) if lines else ():
         lines = [line.replace(secret, "<secret>") for line in lines]
     return Log(lines, entries[-1][0] if entries else cursor)
