@@ -8,8 +8,8 @@ from orchestrator.model.observation import Observation
 from orchestrator.model.paths import SERVER
 from orchestrator.planning.generations import Key
 from orchestrator.planning.stored_data import bound_variables
+from orchestrator.probes.exits import untimed
 from orchestrator.probes.probe import Probe
-from orchestrator.probes.watch import untimed
 from orchestrator.s3.client import Client
 from orchestrator.s3.errors import ProbeError
 from orchestrator.s3.probe import ENCRYPTED, PLAIN, read_witness, round_trip

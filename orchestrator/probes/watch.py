@@ -1,6 +1,5 @@
 """Waits for services to pass a check. One that exits fails the wait, unless its log shows a false start."""
 
-import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -10,8 +9,9 @@ from orchestrator.model.errors import Failure, Problem
 from orchestrator.model.layout import Layout
 from orchestrator.model.paths import GATEWAY, SERVER
 from orchestrator.planning.generations import Key
-from orchestrator.platforms.base import NEW_CONTAINER, Platform
+from orchestrator.platforms.base import Platform
 from orchestrator.platforms.hosts import Hosts
+from orchestrator.probes.exits import excerpt, is_false_start, untimed
 from orchestrator.s3.errors import ProbeError
 from orchestrator.threads import in_parallel
 
@@ -21,51 +21,6 @@ C = TypeVar("C")
 SETTLED_SECONDS = 2.0
 _LISTEN_SECONDS = 15  # after that, the probes say what is wrong
 _LINES_TO_READ = 200
-_LINES_TO_SHOW = 12
-_NEW_START = re.compile(f"Starting s3fleet-|{NEW_CONTAINER}")
-_ENDED = re.compile(r"s3fleet-\S+ (Main process exited|Deactivated|Succeeded|Failed with result)")
-# A node that starts with a new list of pools saves it in `pool.bin`. MinIO retries most faults of that write,
-# but reports a vanished file or a cancelled call like this, and exits. It has served nothing by then.
-_FALSE_START = re.compile(r"Unable to initialize backend: \S+/pool\.bin ?has incomplete body")
-_ROUTINE = re.compile(
-    r"(Started|Stopping|Stopped) s3fleet-"
-    r"|s3fleet-\S+ (Deactivated|Succeeded|Consumed|Scheduled restart|Failed with result)"
-    # MinIO behind a front says this at every start.
-    r"|s3fleet: localhost belongs|Error: Unable to listen on `(127\.0\.0\.1|\[::1\]):"
-    # Stack frames, as Go's runtime and MinIO's logger print them.
-    r"|\s+(\d+: )?\S+\.(go|s):\d+|[\w./*()\[\]-]+\(.*\)$|\s*$"
-)
-
-
-def untimed(line: str) -> str:
-    """A journal's or a pod's lines begin with their time, and a local server's may not."""
-    return re.sub(r"^\d{4}-\d\d-\d\dT\S+ ", "", line)
-
-
-def _starts(lines: Iterable[str]) -> list[list[str]]:
-    starts: list[list[str]] = [[]]
-    for line in lines:
-        if _NEW_START.match(untimed(line)):
-            starts.append([])
-        else:
-            starts[-1].append(line)
-    return starts
-
-
-def excerpt(lines: Iterable[str]) -> list[str]:
-    """What says why a server failed, from its last start that said anything."""
-    said = ([line for line in start if not _ROUTINE.match(untimed(line))] for start in _starts(lines)[::-1])
-    return next(filter(None, said), [])[-_LINES_TO_SHOW:]
-
-
-def is_false_start(lines: Iterable[str]) -> bool:
-    """Whether a server last exited for a reason that another start puts right. One may be under way."""
-    for start in _starts(lines)[:-3:-1]:
-        if any(map(_FALSE_START.search, start)):
-            return True
-        if any(_ENDED.match(untimed(line)) for line in start):
-            break
-    return False
 
 
 class Unhealthy(Failure):
@@ -97,15 +52,17 @@ class Watched(Generic[C]):
         self.until(list(self.clients), check, "it does not serve", watch.check_now_and_then)
         watch.settle()
 
-    def excerpts(self, role: str, hosts: Iterable[str]) -> dict[str, list[str]]:
+    def _logs(self, role: str, hosts: Iterable[str]) -> dict[str, list[str]]:
         logs = self.platform.logs(self.name, role, dict.fromkeys(hosts), _LINES_TO_READ)
-        return logs.map(lambda log: excerpt(log.lines)).replies
+        return logs.map(lambda log: log.lines).replies
+
+    def excerpts(self, role: str, hosts: Iterable[str]) -> dict[str, list[str]]:
+        return {host: excerpt(lines) for host, lines in self._logs(role, hosts).items()}
 
     def false_starts(self, keys: Iterable[Key]) -> set[Key]:
         """A lone server has no peer to race with, and a local one is not started again."""
         hosts = [host for host, role in keys if role == SERVER and len(self.layout.nodes) > 1]
-        logs = self.platform.logs(self.name, SERVER, dict.fromkeys(hosts), _LINES_TO_READ)
-        return {(host, SERVER) for host, log in logs.replies.items() if is_false_start(log.lines)}
+        return {(host, SERVER) for host, lines in self._logs(SERVER, hosts).items() if is_false_start(lines)}
 
     def faults(self, keys: Iterable[Key], check: Callable[[C], object]) -> dict[Key, str]:
         """One attempt on each. A check fails by raising ProbeError."""

@@ -1,7 +1,7 @@
 import pytest
 
 from orchestrator.platforms.base import NEW_CONTAINER
-from orchestrator.probes.watch import excerpt, is_false_start
+from orchestrator.probes.exits import excerpt, is_false_start
 
 UNIT = "s3fleet-prod.acme.service"
 START = [f"Starting {UNIT} - s3fleet server...", f"Started {UNIT} - s3fleet server."]
