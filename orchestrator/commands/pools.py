@@ -21,7 +21,7 @@ from orchestrator.phases.carry_out import carry_out
 from orchestrator.phases.clients import deployed_probe
 from orchestrator.phases.observe import observe_one
 from orchestrator.phases.plan import as_plans
-from orchestrator.planning.layout.capacity import usable_bytes
+from orchestrator.planning.layout.capacity import room_left, usable_bytes
 from orchestrator.planning.lifecycle import require_settled, require_state
 from orchestrator.planning.records import standing_record
 from orchestrator.planning.sizes import is_shared_disk
@@ -209,7 +209,7 @@ def drain(run: Run, request: Drain) -> ChangeResult:
         raise Refusal.at(name, f"it has no deployed pool {pool_name}", fix, "not-found")
     found = _look(run, name, observation, layout)
     state, takers = found.drains[pool_name].state, _takers(found, pool_name)
-    room = found.usable(takers, found.free)
+    room = room_left(replace(layout, pools=tuple(takers)), observation, found.free)
     needed = _held_bytes(run, found, pools[pool_name], room) if state != "complete" else 0
     if state in ("idle", "failed") and (not takers or needed * _HEADROOM > room):
         problem = f"pool {pool_name} holds about {format_size(needed)}, "

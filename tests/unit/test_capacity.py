@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.planning.layout.capacity import outlook, zone_losses
+from orchestrator.planning.layout.capacity import outlook, room_left, zone_losses
 from tests.cases.world import FOUR, GIB, World
 
 MAIN = {"hosts": FOUR["hosts"], "drives": "/d1"}
@@ -31,6 +31,27 @@ def test_the_smallest_drive_sets_the_pace(tmp_path):
 def test_drives_on_one_filesystem_count_it_once(tmp_path):
     world = World(tmp_path, {"a": {**FOUR, "drives": ["/d1/x", "/d1/y"]}})
     assert outlook_of(world)[0] == 2 * GIB
+
+
+@pytest.mark.parametrize(
+    ("seen", "room"),
+    [
+        ({"free_bytes": GIB // 8}, GIB // 4),  # filled since the server looked
+        ({"free_bytes": GIB}, GIB),
+        ({"free_bytes": 0, "total_bytes": 0}, GIB),  # a pod's, which only its server sees
+    ],
+)
+def test_the_room_for_a_drain_is_the_lesser_of_what_host_and_server_see(tmp_path, seen, room):
+    world = World(tmp_path, {"a": FOUR})
+    world.set_drive("n2", "/d1/a", **seen)
+    layout = world.lay_out()["a"]
+    assert room_left(layout, world.observe(), dict.fromkeys(layout.pools[0].drives, GIB // 2)) == room
+
+
+def test_the_room_for_a_drain_counts_a_shared_filesystem_once(tmp_path):
+    world = World(tmp_path, {"a": {**FOUR, "drives": ["/d1/x", "/d1/y"]}})
+    layout = world.lay_out()["a"]
+    assert room_left(layout, world.observe(), dict.fromkeys(layout.pools[0].drives, GIB)) == 2 * GIB
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,12 @@ def shares(layout: Layout, observation: Observation) -> tuple[Sizes, Sizes]:
     )
 
 
+def room_left(layout: Layout, observation: Observation, reported_free: Sizes) -> int:
+    """Servers cache free space and count a shared filesystem once per drive, so hosts cap their figures."""
+    seen = shares(layout, observation)[1]
+    return usable_bytes(layout, {key: min(free, seen.get(key, free)) for key, free in reported_free.items()})
+
+
 def outlook(layout: Layout, observation: Observation) -> Outlook:
     sizes = {
         (host, path): pool.allowance or pool.volume_size

@@ -1,5 +1,6 @@
 """Draining and rebalancing MinIO's pools, and marking those moves until they are proved."""
 
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +12,8 @@ from orchestrator.s3.client import Client
 from orchestrator.s3.documents import parse_xml
 from orchestrator.s3.errors import ProbeError, tolerating
 from orchestrator.s3.probe import create_bucket
+
+_SPACE_CACHED_FOR = 1.0  # seconds
 
 
 def _pools(client: Client) -> Any:
@@ -62,6 +65,7 @@ def rebalancing(client: Client) -> Move:
 
 
 def start_rebalance(client: Client) -> None:
+    time.sleep(_SPACE_CACHED_FOR)  # MinIO picks the pools to move data from once, by their free space
     # Without asking first: once a pool is gone, the status of an earlier rebalance cannot be read.
     with tolerating("XMinioAdminRebalanceAlreadyStarted"):
         call(client, "POST", "rebalance/start", {})
