@@ -150,6 +150,7 @@ def test_rebalance_and_a_drain_that_lacks_room_with_both_pools_on_the_same_hosts
     grow(project, pool(*hosts, drives="/disk2/data"))
     project.deploy("--allow-downtime")
 
+    project.run("status")  # the servers now have the free space of empty drives cached
     with lab.all_filled(hosts, "/disk2", leaving=2 * 1024**2):
         assert "the others have room for" in project.run("drain", "acme", "main", "--yes", code=2).err
     with lab.all_filled(hosts, "/disk1", leaving=2 * 1024**3):
