@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from botocore.exceptions import ClientError
 
 from orchestrator.engines.minio.private_listener import ADDRESS
 from tests import wrong_secret
@@ -128,6 +129,27 @@ def test_no_long_reply_to_a_post_is_cut_off(project, padding):
 
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(select, range(2000))) == {text}
+
+
+def test_a_read_that_fails_at_the_data_gets_an_error_without_the_objects_headers(project):
+    client, where = s3_client(project.keys), {"Bucket": "files", "Key": "rotten"}
+    described = {
+        "CacheControl": "max-age=86400",
+        "ContentDisposition": "attachment",
+        "ContentEncoding": "gzip",
+        "Expires": "2040-01-01",
+    }
+    misleading = {"cache-control", "content-disposition", "content-encoding", "expires"}
+    misleading.add("x-amz-checksum-crc32")
+    client.put_object(**where, **described, Body=bytes(400_000))
+    with closing((sound := client.get_object(**where))["Body"]):
+        assert misleading <= set(sound["ResponseMetadata"]["HTTPHeaders"])
+
+    (part,) = project.root.glob("data/**/files/rotten/*/part.1")
+    part.write_bytes(b"x" * part.stat().st_size)
+    with pytest.raises(ClientError, match="SlowDownRead") as failure:
+        client.get_object(**where)
+    assert not misleading & set(failure.value.response["ResponseMetadata"]["HTTPHeaders"])
 
 
 @pytest.mark.full

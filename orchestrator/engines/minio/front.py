@@ -44,6 +44,13 @@ _JOINING = {
 _LEASE_ENDED = {
     "not": [*_PEERS_AND_LIVENESS, {"file": {"root": ".", "try_files": ["awake.{time.now.unix}"]}}],
 }
+# A read that fails at the data gets an error with the object's own headers. The checksum crashes boto3
+# before it can retry, the encoding garbles the error, and a cache would keep it as long as the object.
+_PLAIN_ERRORS = {
+    "require": {"status_code": [4, 5]},
+    "delete": ["X-Amz-Checksum-*", "Content-Encoding", "Content-Disposition", "Cache-Control", "Expires"],
+    "deferred": True,
+}
 
 
 def engine_name(secrets: TenantSecrets) -> str:
@@ -159,7 +166,8 @@ def _routes(port: int, console: int | None, has_peers: bool) -> list[Json]:
         routes.append(route(caddy.UNAVAILABLE, match=[_JOINING, _LEASE_ENDED]))
     engine = caddy.proxy([f"{ADDRESS}:{port}"], _TRANSPORT, headers)
     reads = {**engine, "handle_response": [_doubted_miss()]}
-    return [*routes, *guard.routes(), *caddy.s3_routes(reads, engine)]
+    plain_errors = route({"handler": "headers", "response": _PLAIN_ERRORS}, match=[{"method": ["GET"]}])
+    return [*routes, *guard.routes(), plain_errors, *caddy.s3_routes(reads, engine)]
 
 
 def _doubted_miss() -> Json:
