@@ -7,7 +7,7 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, FlexibleChecksumError
 
 from tests.lab.load import BUCKET, body_of
 from tests.soak.tally import say
@@ -76,6 +76,8 @@ class Client:
                 return RIGHT  # it has been counted as lost
             try:
                 found = self._fault_in(way.get_object(Bucket=BUCKET, Key=key)["Body"].read(), key, least)
+            except FlexibleChecksumError:
+                found = "bytes that fail their checksum"
             except (BotoCoreError, ClientError) as error:
                 self._last_error = error
                 code = error.response["Error"]["Code"] if isinstance(error, ClientError) else None

@@ -66,6 +66,7 @@ def _drives_in(spec):
 class HostFleet(LabProject):
     apart = True
     wrong_secret_forms = FORMS
+    checksum_validation = "when_supported"  # boto3's default
 
     def __init__(self, lab, folder, tenants):
         super().__init__(lab, folder, "soak", ports="9500-9599")

@@ -28,6 +28,8 @@ class PodFleet(KubeProject):
     # The lab's images are MinIO's. No front runs in a pod, so they take an upload with a trailer from anyone,
     # which is why s3fleet refuses them without `accept_known_holes`.
     wrong_secret_forms = (impostor.upload, impostor.delete)
+    # Without a front, a failed read's error has the object's checksum, on which boto3 crashes.
+    checksum_validation = "when_required"
 
     def __init__(self, kube, folder, name, tenants):
         specs = {tenant: cloud(**access()) for tenant in tenants}

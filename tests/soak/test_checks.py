@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+from botocore.exceptions import FlexibleChecksumError
 
 from tests.driver import s3_client
 from tests.lab.load import BUCKET
@@ -75,6 +76,16 @@ def test_a_wrong_answer_counts_though_another_node_answers_rightly(servers, s3, 
         client.read()
     assert +client.read_back([s3]) == {"acknowledged": 1, "wrong_answers": 1}
     assert f"{servers[1]['endpoint']}: NoSuchKey for on-one" in capsys.readouterr().out
+
+
+def test_a_failed_checksum_is_a_wrong_answer(s3):
+    def mismatch(**_):
+        raise FlexibleChecksumError(error_msg="a mismatch")
+
+    client = client_of(s3)
+    client.write("garbled")
+    s3.meta.events.register("after-call.s3.GetObject", mismatch)  # MinIO refuses to store a wrong one
+    assert +client.read_back([s3]) == {"acknowledged": 1, "wrong_answers": 1, "lost": 1}
 
 
 def test_an_overwrite_that_failed_allows_the_old_body(servers, s3):

@@ -16,8 +16,7 @@ from tests.soak.client import Client
 from tests.soak.impostor import PREFIX, Impostor
 
 KEPT = "kept"  # the object that the impostor tries to delete
-# The client compares each body itself, and botocore crashes on an error reply that has a checksum.
-_SETTINGS = {"connect_timeout": 2, "read_timeout": 8, "response_checksum_validation": "when_required"}
+_TIME_OUTS = {"connect_timeout": 2, "read_timeout": 8}
 
 
 class Users:
@@ -51,7 +50,8 @@ class Users:
             ask = functools.partial(self._fleet.credentials, self._tenant)
             root, app = pool.map(lambda whose: ask(*whose), ([], ["--user", "app"]))
         urls = dict.fromkeys([app["endpoint"], *app["endpoints"]])
-        self._every_way = [s3_client(app, url, **_SETTINGS) for url in urls]
+        settings = {**_TIME_OUTS, "response_checksum_validation": self._fleet.checksum_validation}
+        self._every_way = [s3_client(app, url, **settings) for url in urls]
         is_published = self._fleet.tenants[self._tenant].get("publish")
         self.client.ways = self._every_way[:1] if is_published else self._every_way
         self.impostor.know(root, app)
